@@ -1,0 +1,304 @@
+//! Text to term ids, with each distinct word analysed only once.
+
+use std::hash::BuildHasher;
+
+use super::words::{CHUNK, find_edges, is_word_byte};
+use super::{Analyzer, Splitting, Vocabulary};
+use crate::simd::{Simd, prefetch};
+use crate::store::BigArray;
+
+/// Text is taken in pieces of this many bytes, so that all working arrays stay in the first cache.
+const PIECE: usize = 2048;
+/// Words of up to this many bytes sit in the table itself.
+const INLINE: usize = 12;
+/// Longer words than this seldom come twice.
+const LONGEST_REMEMBERED: usize = 64;
+const STOPPED: u32 = u32::MAX;
+const OVER_LIMIT: u32 = u32::MAX - 1;
+
+/// A word's bytes, padded with zeros, and its term id or why it has none. No word starts with zero.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Entry {
+    head: u64,
+    tail: u32,
+    value: u32,
+}
+
+/// For each length, the mask of a word's bytes. Longer words get no bytes, and a tail that no entry has.
+static KEY_MASKS: [(u64, u32, u32); INLINE + 2] = {
+    let mut masks = [(0, 0, 1); INLINE + 2];
+    let mut length = 0;
+    while length <= INLINE {
+        let mask = (1u128 << (8 * length)) - 1;
+        masks[length] = (mask as u64, (mask >> 64) as u32, 0);
+        length += 1;
+    }
+    masks
+};
+
+/// Open addressing with linear probing.
+struct WordTable {
+    slots: BigArray<Entry>,
+    /// Growing adds the words again in this order, so that common ones, which come early, keep their first slot.
+    arrivals: Vec<Entry>,
+    seeds: [u64; 2],
+}
+
+#[inline(always)]
+fn hash(key: Entry, seeds: [u64; 2]) -> usize {
+    let product = u128::from(key.head ^ seeds[0]) * u128::from(u64::from(key.tail) ^ seeds[1]);
+    (product as u64 ^ (product >> 64) as u64) as usize
+}
+
+impl WordTable {
+    fn new() -> Self {
+        let random = foldhash::quality::RandomState::default();
+        Self { slots: BigArray::zeroed(1 << 10), arrivals: Vec::new(), seeds: [0, 1].map(|n| random.hash_one(n)) }
+    }
+
+    /// The slot that holds `key`, or else the free one where it belongs.
+    fn slot(&mut self, key: Entry) -> &mut Entry {
+        let slots = &mut *self.slots;
+        let (mask, mut at) = (slots.len() - 1, hash(key, self.seeds));
+        while slots[at & mask].head != 0 && (slots[at & mask].head, slots[at & mask].tail) != (key.head, key.tail) {
+            at = at.wrapping_add(1);
+        }
+        &mut slots[at & mask]
+    }
+
+    fn insert(&mut self, entry: Entry) {
+        *self.slot(entry) = entry;
+        self.arrivals.push(entry);
+        if 2 * self.arrivals.len() > self.slots.len() {
+            self.slots = BigArray::zeroed(2 * self.slots.len());
+            for index in 0..self.arrivals.len() {
+                let entry = self.arrivals[index];
+                *self.slot(entry) = entry;
+            }
+        }
+    }
+}
+
+/// The working arrays for one piece of text.
+struct Piece {
+    text: [u8; PIECE + 2 * CHUNK],
+    edges: [u16; PIECE + 2 * CHUNK],
+    /// Each word's key, with its hash in place of the value.
+    keys: [Entry; PIECE / 2],
+    values: [u32; PIECE / 2],
+}
+
+/// Turns text into term ids, giving exactly the terms that its [`Analyzer`] would.
+pub struct TermCache<'a> {
+    analyzer: &'a Analyzer,
+    simd: Simd,
+    terms: Vocabulary,
+    table: WordTable,
+    /// Words that are too long for the table, or that give several tokens.
+    other_words: Vocabulary,
+    /// Where each such word's values end in `other_values`.
+    other_ends: Vec<usize>,
+    other_values: Vec<u32>,
+    piece: Option<Box<Piece>>,
+    over_limit: u64,
+}
+
+impl<'a> TermCache<'a> {
+    /// An empty cache.
+    pub fn new(analyzer: &'a Analyzer, simd: Simd) -> Self {
+        let (terms, other_words) = Default::default();
+        let (other_ends, other_values) = (vec![0], Vec::new());
+        Self {
+            analyzer,
+            simd,
+            terms,
+            table: WordTable::new(),
+            other_words,
+            other_ends,
+            other_values,
+            piece: None,
+            over_limit: 0,
+        }
+    }
+
+    /// The terms behind the ids.
+    pub fn terms(&self) -> &Vocabulary {
+        &self.terms
+    }
+
+    /// The bytes of memory held.
+    pub fn memory(&self) -> usize {
+        let table = size_of::<Entry>() * (self.table.slots.len() + self.table.arrivals.len());
+        table
+            + self.terms.memory()
+            + self.other_words.memory()
+            + 8 * self.other_ends.len()
+            + 4 * self.other_values.len()
+    }
+
+    /// Forgets everything. Earlier ids lose their meaning.
+    pub fn clear(&mut self) {
+        *self = Self::new(self.analyzer, self.simd);
+    }
+
+    /// Appends the ids of the terms of `text`. Returns how many tokens the tokeniser's limits dropped.
+    pub fn add_terms(&mut self, mut text: &str, ids: &mut Vec<u32>) -> u64 {
+        if self.analyzer.analysis.tokeniser.splitting == Splitting::Identity {
+            self.add_unremembered(std::mem::take(&mut text), ids);
+        }
+        let mut piece = self.piece.take().unwrap_or_else(|| {
+            Box::new(Piece { text: [0; _], edges: [0; _], keys: [Entry::default(); _], values: [0; _] })
+        });
+        while !text.is_empty() {
+            let is_gap = |byte: &u8| !is_word_byte(*byte);
+            let bytes = text.as_bytes();
+            let end = if bytes.len() <= PIECE {
+                Some(bytes.len())
+            } else {
+                bytes[..PIECE].iter().rposition(is_gap).map(|gap| gap + 1)
+            };
+            let now;
+            (now, text) = text.split_at(end.or_else(|| bytes.iter().position(is_gap)).unwrap_or(bytes.len()));
+            match end {
+                Some(_) => self.add_piece(now, &mut piece, ids),
+                None => self.add_unremembered(now, ids),
+            }
+        }
+        self.piece = Some(piece);
+        std::mem::take(&mut self.over_limit)
+    }
+
+    fn add_unremembered(&mut self, text: &str, ids: &mut Vec<u32>) {
+        self.over_limit += self.analyzer.for_each_term(text, |term| ids.push(self.terms.intern(term.as_bytes())));
+    }
+
+    fn add_piece(&mut self, text: &str, piece: &mut Piece, ids: &mut Vec<u32>) {
+        piece.text[..text.len()].copy_from_slice(text.as_bytes());
+        piece.text[text.len()..][..CHUNK].fill(0);
+        let chunks = &piece.text.as_chunks().0[..text.len() / CHUNK + 1];
+        let count = find_edges(self.simd, chunks, &mut piece.edges) / 2;
+        let words = &piece.edges.as_chunks::<2>().0[..count];
+
+        // Asking for every slot before reading any lets the cache misses overlap.
+        let (slots, seeds) = (&*self.table.slots, self.table.seeds);
+        for (key, &[start, end]) in piece.keys.iter_mut().zip(words) {
+            let bytes: Entry = bytemuck::pod_read_unaligned(&piece.text[usize::from(start) % PIECE..][..16]);
+            let (head, tail, too_long) = KEY_MASKS[usize::from(end - start).min(INLINE + 1)];
+            *key = Entry { head: bytes.head & head, tail: bytes.tail & tail | too_long, value: 0 };
+            key.value = hash(*key, seeds) as u32;
+            prefetch(&slots[key.value as usize & (slots.len() - 1)]);
+        }
+
+        let mut done = 0;
+        while done < count {
+            let (hits, kept, over_limit) = first_probes(&self.table.slots, &piece.keys[done..count], &mut piece.values);
+            ids.extend_from_slice(&piece.values[..kept]);
+            self.over_limit += over_limit;
+            done += hits;
+            if let Some(&[start, end]) = words.get(done) {
+                self.add_missed_word(&text[usize::from(start)..usize::from(end)], piece.keys[done], ids);
+                done += 1;
+            }
+        }
+    }
+
+    fn add_missed_word(&mut self, word: &str, key: Entry, ids: &mut Vec<u32>) {
+        if word.len() > LONGEST_REMEMBERED {
+            return self.add_unremembered(word, ids);
+        }
+        let inline = (word.len() <= INLINE).then(|| *self.table.slot(key));
+        let single;
+        let values = match inline {
+            Some(entry) if entry.head != 0 => {
+                single = [entry.value];
+                &single[..]
+            }
+            Some(_) if word.is_ascii() => {
+                let mut value = STOPPED;
+                let dropped = self.analyzer.for_each_term(word, |term| value = self.terms.intern(term.as_bytes()));
+                single = [if dropped > 0 { OVER_LIMIT } else { value }];
+                self.table.insert(Entry { value: single[0], ..key });
+                &single[..]
+            }
+            _ => {
+                let id = self.other_words.intern(word.as_bytes()) as usize;
+                if id + 1 == self.other_ends.len() {
+                    let values = &mut self.other_values;
+                    let dropped =
+                        self.analyzer.for_each_term(word, |term| values.push(self.terms.intern(term.as_bytes())));
+                    values.extend(std::iter::repeat_n(OVER_LIMIT, dropped as usize));
+                    self.other_ends.push(values.len());
+                    if let (Some(_), &[value]) = (inline, &values[self.other_ends[id]..]) {
+                        self.table.insert(Entry { value, ..key });
+                    }
+                }
+                &self.other_values[self.other_ends[id]..self.other_ends[id + 1]]
+            }
+        };
+        for &value in values {
+            self.over_limit += u64::from(value == OVER_LIMIT);
+            ids.extend((value < OVER_LIMIT).then_some(value));
+        }
+    }
+}
+
+/// Looks words up until one is not in its first slot. Returns how many were, how many of those have
+/// terms, which are written to `ids`, and how many were over a limit.
+#[inline(always)]
+fn first_probes(slots: &[Entry], keys: &[Entry], ids: &mut [u32; PIECE / 2]) -> (usize, usize, u64) {
+    let (mut hits, mut kept, mut over_limit) = (0, 0, 0);
+    for key in keys {
+        let entry = slots[key.value as usize & (slots.len() - 1)];
+        if (entry.head ^ key.head) | u64::from(entry.tail ^ key.tail) != 0 {
+            break;
+        }
+        ids[kept % (PIECE / 2)] = entry.value;
+        kept += usize::from(entry.value < OVER_LIMIT);
+        over_limit += u64::from(entry.value == OVER_LIMIT);
+        hits += 1;
+    }
+    (hits, kept, over_limit)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::analysis::{Analysis, BUILT_IN_STOPWORDS};
+    use crate::config::Properties;
+
+    fn texts() -> impl Strategy<Value = String> {
+        let part = prop_oneof![
+            20 => "[a-cA-B0-2]{1,5}|the|running|[ -/:-@\\[-`{-\u{7f}\0\n]",
+            20 => " ",
+            4 => "[a-z]{10,24}",
+            4 => "[éÉßİ東京へ\u{301}\u{ad}—😀𝐀٣กั]{1,3}",
+            1 => (0..1200usize, "[aé東]b").prop_map(|(count, unit)| unit.repeat(count)),
+        ];
+        prop::collection::vec(part, 0..300).prop_map(|parts| parts.concat())
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(60))]
+
+        #[test]
+        fn the_cache_gives_the_analyzers_terms(
+            texts in prop::collection::vec(texts(), 1..12),
+            tokeniser in "(Unicode|Unicode|English|UTF|Identity)Tokeniser",
+        ) {
+            let properties = Properties::default().with("tokeniser", &tokeniser).unwrap();
+            let analyzer = Analyzer::new(Analysis::with_stop_list(&properties, BUILT_IN_STOPWORDS).unwrap()).unwrap();
+            for simd in Simd::available() {
+                let mut cache = TermCache::new(&analyzer, simd);
+                for text in &texts {
+                    let (mut ids, mut expected) = (Vec::new(), Vec::new());
+                    let dropped = analyzer.for_each_term(text, |term| expected.push(term.as_bytes().to_vec()));
+                    prop_assert_eq!(cache.add_terms(text, &mut ids), dropped);
+                    prop_assert_eq!(ids.iter().map(|&id| cache.terms().get(id).to_vec()).collect::<Vec<_>>(), expected);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Text to tokens: the plain definition, which the fast path must agree with.
+
+use serde::{Deserialize, Serialize};
+use unicode_general_category::{GeneralCategory as Category, get_general_category};
+use unicode_normalization::UnicodeNormalization;
+
+use super::words::is_word_byte;
+use crate::config::{Properties, keys, short_name};
+use crate::error::{Error, Result, choose};
+
+/// What a token is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Splitting {
+    /// Letters, digits and marks of any script, in NFC. Scripts that are written without spaces give
+    /// each character and each pair of neighbours.
+    #[serde(rename = "UnicodeTokeniser")]
+    Unicode,
+    /// ASCII letters and digits.
+    #[serde(rename = "EnglishTokeniser")]
+    English,
+    /// Letters, digits and marks up to U+FFFF, as written.
+    #[serde(rename = "UTFTokeniser")]
+    Utf,
+    /// The whole text, trimmed but otherwise as written.
+    #[serde(rename = "IdentityTokeniser")]
+    Identity,
+}
+
+/// How text is cut into tokens, and which are dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokeniser {
+    /// What a token is made of.
+    pub splitting: Splitting,
+    /// Whether tokens are lower-cased.
+    pub lowercase: bool,
+    /// The most characters in a token.
+    pub max_length: usize,
+    /// The most digits in a token.
+    pub max_digits: usize,
+    /// The most times that one character may come in a row.
+    pub max_repeats: usize,
+}
+
+/// No term is longer than this many bytes, whatever the settings.
+const MAX_TOKEN_BYTES: usize = 4096;
+
+fn is_mark(c: char) -> bool {
+    matches!(get_general_category(c), Category::NonspacingMark | Category::SpacingMark)
+}
+
+fn is_digit(c: char) -> bool {
+    if c.is_ascii() { c.is_ascii_digit() } else { get_general_category(c) == Category::DecimalNumber }
+}
+
+fn is_token_char(c: char) -> bool {
+    use Category::*;
+    matches!(
+        get_general_category(c),
+        UppercaseLetter
+            | LowercaseLetter
+            | TitlecaseLetter
+            | ModifierLetter
+            | OtherLetter
+            | DecimalNumber
+            | NonspacingMark
+            | SpacingMark
+    )
+}
+
+/// Han, kana, Thai, Lao, Myanmar and Khmer.
+fn is_unspaced(c: char) -> bool {
+    let in_script = matches!(u32::from(c),
+        0x0e00..=0x0eff | 0x1000..=0x109f | 0x1780..=0x17ff | 0x3005..=0x3006 | 0x3040..=0x30ff | 0x31f0..=0x31ff
+        | 0x3400..=0x9fff | 0xf900..=0xfaff | 0xff66..=0xff9f | 0x20000..=0x323af);
+    in_script && !is_digit(c)
+}
+
+/// Soft hyphens, word joiners and variation selectors, which a reader does not see.
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{2060}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
+}
+
+/// Calls `emit` with each character (with its marks) and each pair of neighbours in unspaced
+/// stretches of `run`, and with other stretches whole.
+fn split_unspaced(mut run: &str, emit: &mut impl FnMut(&str)) {
+    while let Some(first) = run.chars().next() {
+        let unspaced = is_unspaced(first);
+        let stretch;
+        (stretch, run) =
+            run.split_at(run.find(|c| is_unspaced(c) != unspaced && !is_mark(c) && c != first).unwrap_or(run.len()));
+        if !unspaced {
+            emit(stretch);
+            continue;
+        }
+        let ends =
+            stretch.char_indices().skip(1).filter(|&(_, c)| !is_mark(c)).map(|(at, _)| at).chain([stretch.len()]);
+        let (mut before, mut start) = (None, 0);
+        for end in ends {
+            if let Some(before) = before {
+                emit(&stretch[before..end]);
+            }
+            emit(&stretch[start..end]);
+            (before, start) = (Some(start), end);
+        }
+    }
+}
+
+impl Tokeniser {
+    pub(super) fn configured(properties: &Properties) -> Result<Self> {
+        let names = [
+            ("UnicodeTokeniser", Splitting::Unicode),
+            ("EnglishTokeniser", Splitting::English),
+            ("UTFTokeniser", Splitting::Utf),
+            ("IdentityTokeniser", Splitting::Identity),
+        ];
+        Ok(Self {
+            splitting: choose("tokeniser", short_name(&properties.get(&keys::TOKENISER)), &names)
+                .map_err(Error::invalid)?,
+            lowercase: properties.get(&keys::LOWERCASE),
+            max_length: properties.get(&keys::MAX_TERM_LENGTH),
+            max_digits: properties.get(&keys::MAX_TERM_DIGITS),
+            max_repeats: properties.get(&keys::MAX_TERM_REPEATS),
+        })
+    }
+
+    /// Writes a word as a token would be written, without splitting it.
+    pub fn normalise(&self, word: &str) -> String {
+        let word = if self.splitting == Splitting::Unicode { word.nfc().collect() } else { word.to_owned() };
+        if self.lowercase && self.splitting != Splitting::Identity { word.to_lowercase() } else { word }
+    }
+
+    /// The tokens of `text`, in order.
+    pub fn tokens(&self, text: &str) -> Vec<String> {
+        let mut tokens = Vec::new();
+        self.for_each_token(text, |token| tokens.push(token.clone()));
+        tokens
+    }
+
+    /// Calls `emit` with each token. Returns how many the limits dropped.
+    pub fn for_each_token(&self, text: &str, mut emit: impl FnMut(&mut String)) -> u64 {
+        if self.splitting == Splitting::Identity {
+            let whole = text.trim();
+            if (1..=MAX_TOKEN_BYTES).contains(&whole.len()) {
+                emit(&mut whole.into());
+            }
+            return u64::from(whole.len() > MAX_TOKEN_BYTES);
+        }
+        let (mut dropped, mut token) = (0, String::new());
+        let mut offer = |raw: &str| {
+            if raw.is_empty() {
+            } else if self.within_limits(raw) {
+                raw.clone_into(&mut token);
+                match (self.lowercase, raw.is_ascii()) {
+                    (true, true) => token.make_ascii_lowercase(),
+                    (true, false) if self.splitting == Splitting::Utf => token = raw.to_lowercase(),
+                    // A dotted capital I would otherwise keep a dot that no typed query has.
+                    (true, false) => token = raw.replace('İ', "i").to_lowercase(),
+                    (false, _) => {}
+                }
+                emit(&mut token);
+            } else {
+                dropped += 1;
+            }
+        };
+        for word in text.split(|c: char| c.is_ascii() && !is_word_byte(c as u8)) {
+            match self.splitting {
+                _ if word.is_ascii() => offer(word),
+                Splitting::English => word.split(|c: char| !c.is_ascii()).for_each(&mut offer),
+                Splitting::Utf => word.split(|c| c > '\u{ffff}' || !is_token_char(c)).for_each(&mut offer),
+                _ => {
+                    let composed: String = word.chars().filter(|&c| !is_invisible(c)).nfc().collect();
+                    composed.split(|c| !is_token_char(c)).for_each(|run| split_unspaced(run, &mut offer));
+                }
+            }
+        }
+        dropped
+    }
+
+    fn within_limits(&self, token: &str) -> bool {
+        let (mut digits, mut repeats, mut before) = (0, 0, '\0');
+        token.len() <= MAX_TOKEN_BYTES
+            && token.chars().enumerate().all(|(index, c)| {
+                digits += usize::from(is_digit(c));
+                repeats = if c == before { repeats + 1 } else { 1 };
+                before = c;
+                index < self.max_length && digits <= self.max_digits && repeats <= self.max_repeats
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tokens(name: &str, text: &str) -> String {
+        Tokeniser::configured(&Properties::default().with("tokeniser", name).unwrap()).unwrap().tokens(text).join(" ")
+    }
+
+    #[test]
+    fn limits_apply_before_lower_casing() {
+        let text = "1234 12345 a1b2c3d4e5 aaa aaaa aaAA abcdefghijklmnopqrst abcdefghijklmnopqrstu";
+        assert_eq!(tokens("EnglishTokeniser", text), "1234 aaa aaaa abcdefghijklmnopqrst");
+    }
+
+    #[test]
+    fn tokenisers_differ_only_outside_ascii() {
+        let text = "Cafe\u{301} NAÏVE 𝐀b—co\u{ad}op";
+        assert_eq!(tokens("EnglishTokeniser", text), "cafe na ve b co op");
+        assert_eq!(tokens("UTFTokeniser", text), "cafe\u{301} naïve b co op");
+        assert_eq!(tokens("UnicodeTokeniser", text), "café naïve 𝐀b coop");
+        assert_eq!(tokens("IdentityTokeniser", " A b "), "A b");
+    }
+
+    #[test]
+    fn unspaced_scripts_give_characters_and_pairs() {
+        assert_eq!(tokens("UnicodeTokeniser", "東京へGo2年。"), "東 東京 京 京へ へ go2 年");
+    }
+}

@@ -1,0 +1,171 @@
+//! Documents to a run.
+//!
+//! While documents arrive, their term ids are only appended to one array. A counting sort then groups
+//! the occurrences by term. That costs less than appending to a list for each term, which would touch
+//! a different part of memory for every token.
+
+use super::Plan;
+use super::run::RunData;
+use crate::analysis::{Analyzer, TermCache};
+use crate::collection::{Document, Place};
+use crate::segment::Postings;
+use crate::simd::Simd;
+use crate::store::BigArray;
+
+/// The first eight bytes of a term, as a number that sorts as they do.
+#[inline]
+pub(super) fn sort_key(term: &[u8]) -> u64 {
+    match term.first_chunk() {
+        Some(&head) => u64::from_be_bytes(head),
+        None => term.iter().zip((0..64).step_by(8).rev()).fold(0, |key, (&byte, shift)| key | u64::from(byte) << shift),
+    }
+}
+
+/// A single-pass indexer for one run after another.
+pub(super) struct Inverter<'a> {
+    plan: &'a Plan,
+    pub(super) cache: TermCache<'a>,
+    pub(super) run: RunData,
+    /// The term of each token in the run.
+    tokens: Vec<u32>,
+    /// The fields of each token, if there are fields.
+    token_fields: Vec<u32>,
+    /// For each term, its count and then its next slot. All zero between runs.
+    slots: Vec<u32>,
+    /// The document, fields and position of each token, grouped by term.
+    sorted: BigArray<u32>,
+}
+
+impl<'a> Inverter<'a> {
+    pub(super) fn new(plan: &'a Plan, analyzer: &'a Analyzer) -> Self {
+        let (cache, run) = (TermCache::new(analyzer, Simd::best()), RunData::new(plan.schema.detail()));
+        let (tokens, token_fields, slots, sorted) = Default::default();
+        Self { plan, cache, run, tokens, token_fields, slots, sorted }
+    }
+
+    /// The size of the run so far, counting other data as the tokens that would take as much memory.
+    pub(super) fn load(&self) -> usize {
+        self.tokens.len() + (self.token_fields.len() + self.run.document_bytes() / 4) / 2
+    }
+
+    /// Adds a document, unless it is empty and the plan leaves those out. Returns its length, and
+    /// how many of its tokens were over the tokeniser's limits.
+    pub(super) fn add(&mut self, document: &Document, place: Place) -> (usize, u64) {
+        let (start, has_fields, mut dropped) = (self.tokens.len(), self.run.lengths.len() > 1, 0);
+        for (text, fields) in document.stretches() {
+            dropped += self.cache.add_terms(text, &mut self.tokens);
+            if self.plan.max_tokens > 0 {
+                self.tokens.truncate(start + self.plan.max_tokens);
+            }
+            if has_fields {
+                self.token_fields.resize(self.tokens.len(), fields);
+            }
+        }
+        let length = self.tokens.len() - start;
+        if length > 0 || !self.plan.ignore_empty {
+            self.run.add_document(document.docno.as_bytes(), place);
+            self.run.lengths[0].push(length as u32);
+            for (field, column) in self.run.lengths[1..].iter_mut().enumerate() {
+                column.push(count_in_field(&self.token_fields[start..], field));
+            }
+        }
+        (length, dropped)
+    }
+
+    /// The run's terms in byte order, each with its number of occurrences. Leaves each term's first slot in `slots`.
+    fn sorted_terms(&mut self) -> Vec<(u64, u32, u32)> {
+        let terms = self.cache.terms();
+        self.slots.resize(terms.len(), 0);
+        for &term in &self.tokens {
+            self.slots[term as usize] += 1;
+        }
+        let present = (0..).zip(&self.slots).filter(|&(_, &count)| count > 0);
+        let mut order: Vec<_> = present.map(|(term, &count)| (sort_key(terms.get(term)), term, count)).collect();
+        order.sort_unstable_by_key(|entry| entry.0);
+        for ties in order.chunk_by_mut(|a, b| a.0 == b.0).filter(|ties| ties.len() > 1) {
+            ties.sort_unstable_by_key(|entry| terms.get(entry.1));
+        }
+        order.iter().fold(0, |slot, &(_, term, count)| {
+            self.slots[term as usize] = slot;
+            slot + count
+        });
+        order
+    }
+
+    /// Turns the tokens into `run`'s posting lists.
+    pub(super) fn invert(&mut self) {
+        let detail = self.plan.schema.detail();
+        match (detail.fields > 0, detail.positions) {
+            (false, false) => self.invert_with::<1>(false),
+            (true, true) => self.invert_with::<3>(true),
+            (has_fields, _) => self.invert_with::<2>(has_fields),
+        }
+        self.tokens.clear();
+        self.token_fields.clear();
+    }
+
+    /// A token's record is its document, then its fields if there are any, then its position if those are stored.
+    fn invert_with<const WIDTH: usize>(&mut self, has_fields: bool) {
+        let order = self.sorted_terms();
+        let sorted = self.sorted.scratch(WIDTH * self.tokens.len()).as_chunks_mut::<WIDTH>().0;
+        let (slots, mut start) = (&mut self.slots[..], 0);
+        for (doc, &length) in (0..).zip(&self.run.lengths[0]) {
+            for (position, &term) in self.tokens[start..][..length as usize].iter().enumerate() {
+                let slot = &mut slots[term as usize];
+                sorted[*slot as usize] = std::array::from_fn(|part| match part {
+                    0 => doc,
+                    1 if has_fields => self.token_fields[start + position],
+                    _ => position as u32,
+                });
+                *slot += 1;
+            }
+            start += length as usize;
+        }
+
+        let (simd, mut postings, mut rest) = (Simd::best(), Postings::new(self.plan.schema.detail()), &*sorted);
+        for (_, term, count) in order {
+            let occurrences;
+            (occurrences, rest) = rest.split_at(count as usize);
+            postings.clear();
+            group_by_document(occurrences, &mut postings);
+            for (field, column) in postings.field_tfs.iter_mut().enumerate() {
+                let mut records = occurrences.iter();
+                column.extend(postings.tfs.iter().map(|&tf| {
+                    records.by_ref().take(tf as usize).map(|record| record[1 % WIDTH] >> field & 1).sum::<u32>()
+                }));
+            }
+            if let Some(numbering) = self.plan.schema.positions {
+                let mut before = (u32::MAX, 0);
+                postings.position_gaps.extend(occurrences.iter().map(|record| {
+                    let position =
+                        if numbering.size == 1 { record[WIDTH - 1] } else { record[WIDTH - 1] / numbering.size }
+                            .min(numbering.max);
+                    let (doc, earlier) = std::mem::replace(&mut before, (record[0], position));
+                    position - std::hint::select_unpredictable(doc == record[0], earlier, 0)
+                }));
+            }
+            self.run.add_list(simd, self.cache.terms().get(term), &postings);
+            slots[term as usize] = 0;
+        }
+    }
+}
+
+fn count_in_field(token_fields: &[u32], field: usize) -> u32 {
+    token_fields.iter().map(|fields| fields >> field & 1).sum()
+}
+
+/// Turns one term's occurrences into documents and frequencies, without a branch on either.
+#[inline]
+fn group_by_document<const WIDTH: usize>(occurrences: &[[u32; WIDTH]], postings: &mut Postings) {
+    let Postings { docs, tfs, .. } = postings;
+    docs.resize(occurrences.len(), 0);
+    tfs.resize(occurrences.len(), 0);
+    let (mut count, mut tf, mut before) = (0, 0, u32::MAX);
+    for &doc in occurrences.iter().map(|record| &record[0]) {
+        count += usize::from(doc != before);
+        tf = std::hint::select_unpredictable(doc == before, tf + 1, 1);
+        (docs[count - 1], tfs[count - 1], before) = (doc, tf, doc);
+    }
+    docs.truncate(count);
+    tfs.truncate(count);
+}

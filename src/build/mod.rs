@@ -1,0 +1,58 @@
+//! The MapReduce indexer.
+//!
+//! 1. A [`Plan`] groups the files into splits.
+//! 2. Map tasks turn splits into runs: small indices, sorted by term, with their own docids.
+//! 3. Reduce tasks merge the runs for one range of terms each, shifting the docids.
+//! 4. The finish joins their outputs into a segment, adds the lexicon and the direct index, and commits.
+//!
+//! Tasks are functions of the plan and of files in a work folder. The index does not depend on threads
+//! or memory: docids follow the input, term numbers follow byte order, and no run's edge leaves a trace.
+
+mod documents;
+mod finish;
+mod invert;
+mod map;
+mod plan;
+mod progress;
+mod reduce;
+mod run;
+mod transpose;
+
+use std::fs;
+use std::path::Path;
+
+pub use plan::{Plan, Resources};
+pub use progress::Counters;
+use progress::Progress;
+
+use crate::error::{Error, IoContext, Result};
+use crate::index::{Location, WriteLock};
+use crate::parallel::Workers;
+
+/// Builds the index at `location`. An index that is already there is an error unless `overwrite` is
+/// set; it then stays whole and searchable until the new one takes its place in one step.
+pub fn build(plan: &Plan, resources: &Resources, location: &Location, overwrite: bool) -> Result<Counters> {
+    let lock = WriteLock::acquire(location, overwrite)?;
+    let work = lock.work_folder();
+    let _ = fs::remove_dir_all(&work);
+    fs::create_dir_all(&work).failed_to("create", &work)?;
+    let segment = work.join("segment");
+    let built = build_segment(plan, resources, &work, &segment);
+    let committed = built.and_then(|counters| lock.commit(&plan.schema, &[segment]).map(|()| counters));
+    committed.inspect_err(|_| drop(fs::remove_dir_all(&work)))
+}
+
+fn build_segment(plan: &Plan, resources: &Resources, work: &Path, segment: &Path) -> Result<Counters> {
+    let (workers, progress) = (Workers::new(resources.threads)?, Progress::new(resources.show_progress));
+    map::map_all(plan, resources, work, &workers, &progress)?;
+    let (runs, mut counters) = run::open_all(plan, work)?;
+    if counters.documents == 0 {
+        return Err(Error::invalid(format!(
+            "no documents were found in the {} file(s) listed; check collection.spec, and TrecDocTags.doctag",
+            plan.files.len()
+        )));
+    }
+    let job = finish::Job { detail: plan.schema.detail(), direct: plan.direct, files: &plan.files, runs: &runs, work };
+    counters.terms = job.reduce_and_finish(resources, &workers, &progress, segment)?;
+    Ok(counters)
+}

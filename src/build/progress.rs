@@ -1,0 +1,75 @@
+//! What a build says about itself: bars while it runs, and counters at the end.
+
+use std::ops::AddAssign;
+use std::time::Instant;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::{Deserialize, Serialize};
+
+macro_rules! counters {
+    ($($field:ident: $label:literal, $help:literal;)*) => {
+        /// What a build read and wrote.
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub struct Counters {
+            $(#[doc = $help] pub $field: u64,)*
+        }
+
+        impl Counters {
+            /// Each counter with its label.
+            pub fn rows(&self) -> Vec<(&'static str, u64)> {
+                vec![$(($label, self.$field)),*]
+            }
+        }
+
+        impl AddAssign<&Self> for Counters {
+            fn add_assign(&mut self, other: &Self) {
+                $(self.$field += other.$field;)*
+            }
+        }
+    };
+}
+
+counters! {
+    files: "files", "Files read.";
+    bytes: "bytes", "Bytes read, after decompression.";
+    documents: "documents", "Documents in the index.";
+    empty_documents: "empty documents", "Documents with no terms, whether kept or not.";
+    blacklisted: "blacklisted documents", "Documents left out by `trec.blacklist.docids`.";
+    tokens: "tokens", "The total length of the documents.";
+    dropped_tokens: "dropped tokens", "Tokens over a limit on length, digits or repeats.";
+    stray_bytes: "stray bytes", "Byte sequences that made no character, and were read as separators.";
+    terms: "terms", "Distinct terms.";
+    postings: "postings", "Pairs of term and document.";
+    runs: "runs", "Runs that the map tasks wrote.";
+}
+
+pub(super) struct Progress {
+    visible: bool,
+}
+
+impl Progress {
+    pub(super) fn new(visible: bool) -> Self {
+        Self { visible }
+    }
+
+    /// Runs one stage under a bar of `total` steps, and logs its end.
+    pub(super) fn stage<T, E>(
+        &self,
+        name: &'static str,
+        total: u64,
+        work: impl FnOnce(&ProgressBar) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let bar = if self.visible { ProgressBar::new(total) } else { ProgressBar::hidden() };
+        let style =
+            ProgressStyle::with_template("{msg:7} [{bar:40}] {percent:>3}%  {eta} left").expect("a valid template");
+        let bar = bar.with_style(style.progress_chars("=> ")).with_message(name).with_finish(ProgressFinish::AndClear);
+        let started = Instant::now();
+        let outcome = work(&bar)?;
+        bar.finish_and_clear();
+        if self.visible {
+            log::info!("{name}: 100% in {:.2} s", started.elapsed().as_secs_f64());
+        }
+        Ok(outcome)
+    }
+}

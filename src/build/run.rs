@@ -1,0 +1,347 @@
+//! Runs, and the files in which map tasks hand them on.
+//!
+//! One split gives one file, which takes its name only when it is complete. Each run in it has the
+//! same sections: its posting lists in term order, and its documents' lengths, docnos and places.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Counters, Plan};
+use crate::codec::varint::{put, put_bytes, take, take_bytes};
+use crate::codec::{Effort, Restore, sequence};
+use crate::collection::Place;
+use crate::error::{Error, Result};
+use crate::segment::{Detail, MAX_DOCUMENTS, Postings, docnos};
+use crate::simd::Simd;
+use crate::store::{Container, ContainerWriter, Section};
+
+const SECTIONS: [&str; 7] = ["lists", "list.offsets", "lengths", "docnos", "docno.offsets", "docno.order", "places"];
+
+pub(super) fn map_file(work: &Path, split: usize) -> PathBuf {
+    work.join(format!("map-{split:05}"))
+}
+
+/// A run in memory, ready to be written.
+pub(super) struct RunData {
+    lists: Vec<u8>,
+    list_offsets: Vec<u64>,
+    pub(super) postings: u64,
+    /// For whole documents, then for each field.
+    pub(super) lengths: Vec<Vec<u32>>,
+    docnos: Vec<u8>,
+    docno_offsets: Vec<u64>,
+    places: Vec<[u64; 2]>,
+}
+
+impl RunData {
+    pub(super) fn new(detail: Detail) -> Self {
+        let (lists, list_offsets, docnos, places) = Default::default();
+        Self {
+            lists,
+            list_offsets,
+            postings: 0,
+            lengths: vec![Vec::new(); 1 + detail.fields],
+            docnos,
+            docno_offsets: vec![0],
+            places,
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.lists.clear();
+        self.list_offsets.clear();
+        self.postings = 0;
+        self.lengths.iter_mut().for_each(Vec::clear);
+        self.docnos.clear();
+        self.docno_offsets.truncate(1);
+        self.places.clear();
+    }
+
+    pub(super) fn documents(&self) -> usize {
+        self.places.len()
+    }
+
+    /// The bytes of memory that the documents take.
+    pub(super) fn document_bytes(&self) -> usize {
+        self.docnos.len() + self.documents() * (28 + 4 * self.lengths.len())
+    }
+
+    /// Adds a document. The caller adds its lengths.
+    pub(super) fn add_document(&mut self, docno: &[u8], place: Place) {
+        self.docnos.extend_from_slice(docno);
+        self.docno_offsets.push(self.docnos.len() as u64);
+        self.places.push([place.file as u64, place.line]);
+    }
+
+    /// Adds a list. Terms must come in byte order.
+    #[inline]
+    pub(super) fn add_list(&mut self, simd: Simd, term: &[u8], postings: &Postings) {
+        let out = &mut self.lists;
+        self.list_offsets.push(out.len() as u64);
+        self.postings += postings.docs.len() as u64;
+        put_bytes(out, term);
+        put(out, postings.docs.len() as u64);
+        put(out, postings.position_gaps.len() as u64);
+        sequence::encode(simd, &postings.docs, Restore::Rising(0), Effort::Quick, out);
+        sequence::encode(simd, &postings.tfs, Restore::Plus(1), Effort::Quick, out);
+        for column in postings.field_tfs.iter().chain([&postings.position_gaps]) {
+            sequence::encode(simd, column, Restore::Plus(0), Effort::Quick, out);
+        }
+    }
+
+    /// The documents in the order of their docnos, or nothing if that is their own order with no repeats.
+    fn docno_order(&self) -> Vec<u32> {
+        let docno = |doc: u32| {
+            &self.docnos[self.docno_offsets[doc as usize] as usize..self.docno_offsets[doc as usize + 1] as usize]
+        };
+        let docs = 0..self.documents() as u32;
+        if docs.clone().is_sorted_by(|&a, &b| docnos::compare(docno(a), docno(b)).is_lt()) {
+            return Vec::new();
+        }
+        let mut order: Vec<u32> = docs.collect();
+        order.sort_by(|&a, &b| docnos::compare(docno(a), docno(b)));
+        order
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct RunMeta {
+    /// Threads finish a split's batches in any order, so each run says which it came from.
+    batch: usize,
+    documents: usize,
+}
+
+/// The footer of a map task's file.
+#[derive(Default, Serialize, Deserialize)]
+struct Receipt {
+    runs: Vec<RunMeta>,
+    counters: Counters,
+}
+
+/// Writes one map task's file.
+pub(super) struct RunWriter {
+    out: ContainerWriter,
+    receipt: Receipt,
+}
+
+impl RunWriter {
+    pub(super) fn create(path: &Path) -> Result<Self> {
+        Ok(Self { out: ContainerWriter::create(path)?, receipt: Receipt::default() })
+    }
+
+    pub(super) fn counters(&mut self) -> &mut Counters {
+        &mut self.receipt.counters
+    }
+
+    pub(super) fn add(&mut self, batch: usize, run: &RunData) -> Result<()> {
+        use bytemuck::cast_slice;
+        let (lengths, order) = (run.lengths.concat(), run.docno_order());
+        let contents = [
+            &run.lists,
+            cast_slice(&run.list_offsets),
+            cast_slice(&lengths),
+            &run.docnos,
+            cast_slice(&run.docno_offsets),
+            cast_slice(&order),
+            cast_slice(&run.places),
+        ];
+        for (name, bytes) in SECTIONS.into_iter().zip(contents) {
+            self.out.section(name, bytes)?;
+        }
+        self.receipt.runs.push(RunMeta { batch, documents: run.documents() });
+        let counters = self.counters();
+        counters.runs += 1;
+        counters.documents += run.documents() as u64;
+        counters.postings += run.postings;
+        counters.tokens += run.lengths[0].iter().map(|&length| u64::from(length)).sum::<u64>();
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> Result<()> {
+        self.out.finish(&self.receipt)?.0.commit()
+    }
+}
+
+/// A run on disk.
+pub(super) struct Run {
+    /// The docid that its first document has in the segment.
+    pub(super) first_doc: u32,
+    pub(super) documents: usize,
+    lists: Section,
+    list_offsets: Section,
+    lengths: Section,
+    docnos: Section,
+    docno_offsets: Section,
+    docno_order: Section,
+    places: Section,
+}
+
+/// Every split's runs in the order of their documents, and the sum of the map tasks' counters.
+pub(super) fn open_all(plan: &Plan, work: &Path) -> Result<(Vec<Run>, Counters)> {
+    open_files((0..plan.splits.len()).map(|split| map_file(work, split)))
+}
+
+pub(super) fn open_files(paths: impl Iterator<Item = PathBuf>) -> Result<(Vec<Run>, Counters)> {
+    let (mut runs, mut counters) = (Vec::new(), Counters::default());
+    for path in paths {
+        let (container, receipt): (_, Receipt) = Container::open(&path)?;
+        let mut sections = SECTIONS.map(|name| container.sections(name));
+        let mut found = Vec::new();
+        for RunMeta { batch, documents } in receipt.runs {
+            let [
+                Some(lists),
+                Some(list_offsets),
+                Some(lengths),
+                Some(docnos),
+                Some(docno_offsets),
+                Some(docno_order),
+                Some(places),
+            ] = sections.each_mut().map(Iterator::next)
+            else {
+                return Err(Error::corrupt(&path, "a run is missing"));
+            };
+            found.push((
+                batch,
+                Run {
+                    first_doc: 0,
+                    documents,
+                    lists,
+                    list_offsets,
+                    lengths,
+                    docnos,
+                    docno_offsets,
+                    docno_order,
+                    places,
+                },
+            ));
+        }
+        found.sort_by_key(|&(batch, _)| batch);
+        runs.extend(found.into_iter().map(|(_, run)| run));
+        counters += &receipt.counters;
+    }
+    if counters.documents > MAX_DOCUMENTS {
+        return Err(Error::invalid(format!(
+            "one build holds at most {MAX_DOCUMENTS} documents; index the collection in parts"
+        )));
+    }
+    runs.iter_mut().fold(0, |first_doc, run| {
+        run.first_doc = first_doc;
+        first_doc + run.documents as u32
+    });
+    Ok((runs, counters))
+}
+
+impl Run {
+    pub(super) fn term_count(&self) -> usize {
+        self.list_offsets.len() / size_of::<u64>()
+    }
+
+    pub(super) fn list_bytes(&self) -> usize {
+        self.lists.len()
+    }
+
+    /// Where the list numbered `index` starts, or where the last ends.
+    pub(super) fn list_offset(&self, index: usize) -> Result<usize> {
+        if index == self.term_count() {
+            Ok(self.lists.len())
+        } else {
+            Ok(self.list_offsets.items::<u64>(index..index + 1)?[0] as usize)
+        }
+    }
+
+    pub(super) fn term(&self, index: usize) -> Result<&[u8]> {
+        let mut list = self.lists.get(self.list_offset(index)?..self.list_offset(index + 1)?)?;
+        take_bytes(&mut list).ok_or_else(|| self.lists.malformed())
+    }
+
+    /// The number of the first list for which `is_before` is false.
+    pub(super) fn partition_point(&self, is_before: impl Fn(usize) -> Result<bool>) -> Result<usize> {
+        let mut range = 0..self.term_count();
+        while !range.is_empty() {
+            let middle = range.start.midpoint(range.end);
+            range = if is_before(middle)? { middle + 1..range.end } else { range.start..middle };
+        }
+        Ok(range.start)
+    }
+
+    /// Reads the lists numbered `start..end`.
+    pub(super) fn lists(&self, start: usize, end: usize) -> Result<ListReader<'_>> {
+        Ok(ListReader { run: self, bytes: self.lists.get(self.list_offset(start)?..self.list_offset(end)?)? })
+    }
+
+    pub(super) fn release_lists(&self) {
+        self.lists.release();
+    }
+
+    /// Column 0 has the documents' lengths, and the others their fields'.
+    pub(super) fn lengths(&self, column: usize) -> Result<&[u32]> {
+        self.lengths.items(column * self.documents..(column + 1) * self.documents)
+    }
+
+    pub(super) fn docnos(&self) -> Result<RunDocnos<'_>> {
+        let order = self.docno_order.items(0..self.docno_order.len() / size_of::<u32>())?;
+        Ok(RunDocnos { bytes: self.docnos.all()?, offsets: self.docno_offsets.items(0..self.documents + 1)?, order })
+    }
+
+    pub(super) fn place(&self, doc: usize) -> Result<Place> {
+        let [file, line] = self.places.items::<[u64; 2]>(doc..doc + 1)?[0];
+        Ok(Place { file: file as usize, line })
+    }
+}
+
+/// Reads consecutive lists of one run: a term, then its postings, and so on.
+pub(super) struct ListReader<'a> {
+    run: &'a Run,
+    bytes: &'a [u8],
+}
+
+impl<'a> ListReader<'a> {
+    #[inline]
+    pub(super) fn next_term(&mut self) -> Option<&'a [u8]> {
+        take_bytes(&mut self.bytes)
+    }
+
+    /// Appends the current term's postings, numbering the run's documents from `first_doc`.
+    #[inline]
+    pub(super) fn read_postings(&mut self, simd: Simd, first_doc: u32, out: &mut Postings) -> Result<()> {
+        let bytes = &mut self.bytes;
+        let mut read = || {
+            let (count, positions) = (take(bytes)? as usize, take(bytes)? as usize);
+            sequence::decode(simd, bytes, count, Restore::Rising(first_doc), &mut out.docs)?;
+            sequence::decode(simd, bytes, count, Restore::Plus(1), &mut out.tfs)?;
+            for column in &mut out.field_tfs {
+                sequence::decode(simd, bytes, count, Restore::Plus(0), column)?;
+            }
+            sequence::decode(simd, bytes, positions, Restore::Plus(0), &mut out.position_gaps)
+        };
+        read().ok_or_else(|| self.run.lists.malformed())
+    }
+}
+
+/// The docnos of one run.
+pub(super) struct RunDocnos<'a> {
+    bytes: &'a [u8],
+    offsets: &'a [u64],
+    order: &'a [u32],
+}
+
+impl<'a> RunDocnos<'a> {
+    pub(super) fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub(super) fn get(&self, doc: usize) -> &'a [u8] {
+        &self.bytes[self.offsets[doc] as usize..self.offsets[doc + 1] as usize]
+    }
+
+    /// Whether the docnos rise, with no repeats.
+    pub(super) fn is_sorted(&self) -> bool {
+        self.order.is_empty()
+    }
+
+    /// The document whose docno comes at `rank` in sorted order.
+    pub(super) fn doc_at(&self, rank: usize) -> Option<usize> {
+        (rank < self.len()).then(|| self.order.get(rank).map_or(rank, |&doc| doc as usize))
+    }
+}

@@ -1,0 +1,131 @@
+//! `trec_terrier`: Terrier 4's one command, with its default model and its run names.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+
+use super::indexing::{Indexing, Threads};
+use super::inspect::{Printer, Structure, print_statistics};
+use super::retrieval::{Evaluate, run_batch};
+use super::{Common, Context, definition, set_flag};
+use crate::config::keys;
+use crate::error::Result;
+use crate::experiment::Naming;
+
+/// Spells out `-id`, which would otherwise be read as two flags.
+pub(super) fn respell(arguments: impl IntoIterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    arguments.into_iter().scan(false, |is_legacy, argument| {
+        *is_legacy |= argument == "trec_terrier";
+        Some(if *is_legacy && argument == "-id" { "--inverted2direct".into() } else { argument })
+    })
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("action").required(true).multiple(true)))]
+pub(super) struct Legacy {
+    /// Index the files in etc/collection.spec
+    #[arg(short, long, group = "action", conflicts_with = "retrieve")]
+    index: bool,
+    /// With -i: leave out the direct index
+    #[arg(short = 'j', long, requires = "index")]
+    ifile: bool,
+    /// With -i: the MapReduce job, which is the same as -j
+    #[arg(short = 'H', long, requires = "index")]
+    hadoop: bool,
+    /// With -i: accepted, since indexing always uses all cores
+    #[arg(short = 'P', long, requires = "index")]
+    parallel: bool,
+    /// With -i: replace an existing index
+    #[arg(long, requires = "index")]
+    overwrite: bool,
+    /// Run the topics in trec.topics with trec.model [default: InL2]
+    #[arg(short, long, group = "action")]
+    retrieve: bool,
+    /// With -r: the model's main parameter
+    #[arg(short, value_name = "X", requires = "retrieve", conflicts_with = "index")]
+    c: Option<String>,
+    /// With -r: write docids in place of docnos
+    #[arg(long, requires = "retrieve")]
+    docids: bool,
+    /// Evaluate one run, or all, against trec.qrels
+    #[arg(short, long, group = "action", value_name = "RUN")]
+    evaluate: Option<Option<PathBuf>>,
+    /// With -e: also write each topic's values
+    #[arg(short, long, requires = "evaluate")]
+    perquery: bool,
+    /// With -e: named-page finding, which also prints the mean reciprocal rank
+    #[arg(short, long, requires = "evaluate")]
+    named: bool,
+    /// With -e: the run
+    #[arg(requires = "evaluate", hide = true)]
+    run: Option<PathBuf>,
+    /// Print the index's statistics
+    #[arg(long, group = "action")]
+    printstats: bool,
+    /// Print the lexicon
+    #[arg(long, group = "action")]
+    printlexicon: bool,
+    /// Print the document index
+    #[arg(long, group = "action")]
+    printdocid: bool,
+    /// Print the inverted index
+    #[arg(long, group = "action")]
+    printinverted: bool,
+    /// Print the direct index
+    #[arg(long, group = "action")]
+    printdirect: bool,
+    /// Print the metadata
+    #[arg(long, group = "action")]
+    printmeta: bool,
+    /// Set a property, overriding the properties file
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
+    definitions: Vec<(String, String)>,
+}
+
+impl Legacy {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let common = Common { definitions: self.definitions, index: None };
+        if self.index {
+            let singlepass = self.ifile || self.hadoop;
+            Indexing { singlepass, overwrite: self.overwrite, common: common.clone(), ..Indexing::default() }
+                .run(context)?;
+        }
+        if self.retrieve {
+            let (mut home, index) = context.open(&common)?;
+            // A Terrier 5 home names DPH among its default controls, which Terrier 4 did not read.
+            let has_model = home.properties.origin(&keys::MODEL) > Some(crate::config::Origin::DefaultControl);
+            set_flag(&mut home, &keys::MODEL, (!has_model).then_some("InL2"))?;
+            set_flag(&mut home, &keys::C, self.c.as_deref())?;
+            set_flag(&mut home, &keys::OUTPUT_FORMAT, self.docids.then_some("TRECDocidOutputFormat"))?;
+            run_batch(&index, &home, Threads::default(), Naming::Terrier4)?;
+        }
+        if self.printstats {
+            print_statistics(&context.open(&common)?.1, &mut context.out)?;
+        }
+        let structures = [
+            (self.printlexicon, Structure::Lexicon),
+            (self.printdocid, Structure::Document),
+            (self.printinverted, Structure::Inverted),
+            (self.printdirect, Structure::Direct),
+            (self.printmeta, Structure::Meta),
+        ];
+        for (_, structure) in structures.into_iter().filter(|&(wanted, _)| wanted) {
+            Printer { index: &context.open(&common)?.1, out: &mut context.out, json: false }
+                .structure(structure, None)?;
+        }
+        if let Some(run) = self.evaluate {
+            let runs = run.into_iter().chain(self.run).collect();
+            Evaluate {
+                perquery: self.perquery,
+                force: true,
+                reciprocal_rank: self.named,
+                runs,
+                common,
+                ..Evaluate::default()
+            }
+            .run(context)?;
+        }
+        Ok(())
+    }
+}

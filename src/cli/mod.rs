@@ -1,0 +1,162 @@
+//! The command line. It parses arguments, calls the library, and prints.
+
+mod console;
+mod indexing;
+mod inspect;
+mod legacy;
+mod properties;
+mod quickstart;
+mod retrieval;
+mod setup;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use console::Console;
+
+use crate::config::{Home, Key, Origin};
+use crate::error::Result;
+use crate::index::{Index, Location};
+
+/// An information retrieval research engine with Terrier's commands, models and scores.
+#[derive(Parser)]
+#[command(name = "patterdale", version, after_help = "New here? Run `patterdale quickstart`.")]
+struct Cli {
+    /// Set a property, overriding the properties file and any -D after the command
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
+    definitions: Vec<(String, String)>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+#[command(rename_all = "lower")]
+enum Command {
+    /// Index, search and evaluate a small sample collection
+    Quickstart(quickstart::Quickstart),
+    /// List a collection's files in etc/collection.spec
+    #[command(name = "trec_setup")]
+    TrecSetup(setup::Setup),
+    /// Build an index
+    #[command(visible_alias = "bi")]
+    BatchIndexing(indexing::Indexing),
+    /// Run topics and write a TREC run
+    #[command(visible_alias = "br", aliases = ["batchretrieve", "pbatchretrieval", "pbatchretrieve", "pbr"])]
+    BatchRetrieval(retrieval::Retrieval),
+    /// Evaluate runs against relevance judgments
+    #[command(visible_alias = "be")]
+    BatchEvaluate(retrieval::Evaluate),
+    /// Print an index's statistics
+    IndexStats(Common),
+    /// Print an index's structures
+    IndexUtil(inspect::Util),
+    /// Terrier 4's flags for indexing, retrieval and evaluation
+    #[command(name = "trec_terrier")]
+    TrecTerrier(legacy::Legacy),
+    /// List the properties, with their defaults and the values in force
+    Properties(properties::List),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// List the other names of the commands
+    #[command(name = "help-aliases")]
+    HelpAliases,
+}
+
+fn definition(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as -Dname=value")
+}
+
+/// The options that nearly every command has.
+#[derive(Args, Clone, Default)]
+struct Common {
+    /// Set a property, overriding the properties file
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
+    definitions: Vec<(String, String)>,
+    /// The index: its folder, or FOLDER/PREFIX.properties as in Terrier
+    #[arg(short = 'I', long = "indexref", value_name = "INDEX")]
+    index: Option<PathBuf>,
+}
+
+/// What a command runs in.
+struct Context {
+    /// The definitions that came before the command's name.
+    definitions: Vec<(String, String)>,
+    out: Console,
+}
+
+impl Context {
+    /// The home, before its properties file is read.
+    fn bare_home(&self, definitions: &[(String, String)]) -> Result<Home> {
+        Home::locate(&[definitions, &self.definitions].concat())
+    }
+
+    fn home(&self, common: &Common) -> Result<(Home, Location)> {
+        let home = self.bare_home(&common.definitions)?.load()?;
+        let location = common.index.as_deref().map_or_else(|| Location::configured(&home), Location::from_reference)?;
+        Ok((home, location))
+    }
+
+    fn open(&self, common: &Common) -> Result<(Home, Index)> {
+        let (home, location) = self.home(common)?;
+        Ok((home, Index::open(&location)?))
+    }
+}
+
+/// Sets the property behind a flag, if the flag was given.
+fn set_flag<T>(home: &mut Home, key: &Key<T>, value: Option<&str>) -> Result<()> {
+    value.map_or(Ok(()), |value| home.properties.set(key.name, value, Origin::Argument))
+}
+
+impl Command {
+    fn run(self, context: &mut Context) -> Result<()> {
+        match self {
+            Self::Quickstart(command) => command.run(context),
+            Self::TrecSetup(command) => command.run(context),
+            Self::BatchIndexing(command) => command.run(context),
+            Self::BatchRetrieval(command) => command.run(context),
+            Self::BatchEvaluate(command) => command.run(context),
+            Self::IndexStats(common) => inspect::print_statistics(&context.open(&common)?.1, &mut context.out),
+            Self::IndexUtil(command) => command.run(context),
+            Self::TrecTerrier(command) => command.run(context),
+            Self::Properties(command) => command.run(context),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "patterdale", &mut script);
+                context.out.line(String::from_utf8_lossy(&script).trim_end())
+            }
+            Self::HelpAliases => Cli::command().get_subcommands().try_for_each(|command| {
+                command
+                    .get_all_aliases()
+                    .try_for_each(|alias| context.out.line(format_args!("{alias}\t{}", command.get_name())))
+            }),
+        }
+    }
+}
+
+/// Runs the command line `arguments`, of which the first is the program's name.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let cli = Cli::parse_from(legacy::respell(arguments));
+    console::log_to_stderr();
+    let mut context = Context { definitions: cli.definitions, out: Console::new() };
+    let outcome = cli.command.run(&mut context);
+    match outcome.and(context.out.flush()) {
+        Err(error) if !error.is_broken_pipe() => {
+            log::error!("{error}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_arguments_are_consistent() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
+}

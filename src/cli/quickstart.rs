@@ -1,0 +1,92 @@
+//! `quickstart`: the real commands, run on the embedded sample collection.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use clap::Args;
+
+use super::Context;
+use crate::analysis::BUILT_IN_STOPWORDS;
+use crate::error::{Error, IoContext, Result};
+use crate::eval::{Evaluation, Measure, Qrels, Run};
+use crate::index::{Index, Location};
+use crate::store::write_atomically;
+
+macro_rules! embedded {
+    ($($path:literal),*) => { &[$(($path, include_str!(concat!("../../", $path)))),*] };
+}
+
+const SAMPLE: &[(&str, &str)] = embedded![
+    "share/sample/README.md",
+    "share/sample/collection/part-1.trec",
+    "share/sample/collection/part-2.trec",
+    "share/sample/collection/part-3.trec",
+    "share/sample/collection/part-4.trec",
+    "share/sample/topics.trec",
+    "share/sample/qrels"
+];
+const MODELS: [&str; 4] = ["BM25", "DPH", "PL2", "DirichletLM"];
+/// Marks a folder as ours to use again.
+const MARKER: &str = ".quickstart";
+
+#[derive(Args)]
+pub(super) struct Quickstart {
+    /// The new home, which must be empty or made by an earlier quickstart
+    #[arg(default_value = "quickstart")]
+    dir: PathBuf,
+}
+
+/// Echoes a command, then runs it in `home`.
+fn step(home: &Path, arguments: &str) -> Result<()> {
+    log::info!("\n$ patterdale {arguments}");
+    let program = std::env::current_exe().failed_to("find", "patterdale")?;
+    let mut command = Command::new(&program);
+    command.args(arguments.split(' ')).current_dir(home).env_remove("TERRIER_HOME").env_remove("TERRIER_ETC");
+    let status = command.stdout(Stdio::from(std::io::stderr())).status().failed_to("run", &program)?;
+    if status.success() { Ok(()) } else { Err(Error::invalid(format!("`patterdale {arguments}` failed"))) }
+}
+
+impl Quickstart {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let home = &self.dir;
+        let is_used = fs::read_dir(home).is_ok_and(|mut entries| entries.next().is_some());
+        let index = Index::open(&Location::new(home.join("var/index"), "data")?).ok();
+        let documents: usize = SAMPLE.iter().map(|(_, text)| text.matches("<DOCNO>").count()).sum();
+        let is_repurposed = index.as_ref().is_some_and(|index| index.documents() != documents as u64);
+        if is_used && (is_repurposed || !home.join(MARKER).exists()) {
+            return Err(Error::in_file(
+                home,
+                "this folder holds other work; name a new one, as in `patterdale quickstart demo`",
+            ));
+        }
+        for (name, text) in SAMPLE.iter().chain(&[("share/stopword-list.txt", BUILT_IN_STOPWORDS), (MARKER, "")]) {
+            if !home.join(name).exists() {
+                write_atomically(&home.join(name), text.as_bytes())?;
+            }
+        }
+        log::info!("$ cd {}", home.display());
+        step(home, "trec_setup share/sample/collection")?;
+        step(home, if index.is_some() { "batchindexing --overwrite" } else { "batchindexing" })?;
+        for model in MODELS {
+            step(home, &format!("batchretrieval -w {model} -t share/sample/topics.trec -o {model}.res"))?;
+        }
+        step(
+            home,
+            &format!("batchevaluate -q share/sample/qrels {}", MODELS.map(|model| format!("{model}.res")).join(" ")),
+        )?;
+
+        let qrels = Qrels::read(&home.join("share/sample/qrels"))?;
+        context.out.line(format_args!("\n{:12} {:>7} {:>7} {:>7}", "Model", "MAP", "nDCG@10", "P@10"))?;
+        for model in MODELS {
+            let evaluation =
+                Evaluation::new(&Run::read(&home.join(format!("var/results/{model}.res")))?, &qrels, None)?;
+            let [map, ndcg, precision] = [Measure::AveragePrecision, Measure::Ndcg(10), Measure::Precision(10)]
+                .map(|measure| evaluation.overall(measure));
+            context.out.line(format_args!("{model:12} {map:7.4} {ndcg:7.4} {precision:7.4}"))?;
+        }
+        context.out.line(
+            "\nThe sample is a demonstration with model-labelled judgments: it does not show which model is better.",
+        )
+    }
+}

@@ -1,0 +1,132 @@
+//! Terrier's tag rules: which marked-up text is indexed, and in which fields.
+
+use serde::{Deserialize, Serialize};
+
+use super::Document;
+use super::markup::{Event, Scanner, decode_entities};
+use crate::config::{Properties, keys};
+use crate::error::{Error, Result};
+
+/// The most fields that an index can have.
+pub const MAX_FIELDS: usize = 32;
+
+/// What to make of the tags in documents.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TagRules {
+    pub(super) doc_tag: String,
+    pub(super) id_tag: String,
+    case_sensitive: bool,
+    /// The tags that turn indexing on or off, and which they do.
+    switches: Vec<(String, bool)>,
+    /// Whether text outside all such tags is indexed.
+    indexed_outside: bool,
+    /// The names of the fields, in upper case.
+    pub fields: Vec<String>,
+    field_tags: Vec<(String, u32)>,
+    /// The field that takes text in no other, if there is one.
+    else_field: u32,
+}
+
+impl TagRules {
+    pub(super) fn configured(properties: &Properties) -> Result<Self> {
+        let (process, mut skip) = (properties.get(&keys::DOC_PROCESS), properties.get(&keys::DOC_SKIP));
+        let is_processed = |tag: &String| process.iter().any(|other| other.eq_ignore_ascii_case(tag));
+        if properties.origin(&keys::DOC_SKIP).is_none() {
+            skip.retain(|tag| !is_processed(tag));
+        }
+        if let Some(tag) = skip.iter().find(|tag| is_processed(tag)) {
+            return Err(Error::invalid(format!(
+                "{tag} is in both TrecDocTags.process and TrecDocTags.skip; take it out of one"
+            )));
+        }
+        let fields: Vec<String> = properties.get(&keys::FIELDS).iter().map(|name| name.to_uppercase()).collect();
+        if fields.len() > MAX_FIELDS {
+            return Err(Error::invalid(format!(
+                "FieldTags.process has {} fields; the most is {MAX_FIELDS}",
+                fields.len()
+            )));
+        }
+        if let Some((_, name)) = fields.iter().enumerate().find(|(index, name)| fields[..*index].contains(name)) {
+            return Err(Error::invalid(format!("FieldTags.process names {name} twice")));
+        }
+        let tags = fields
+            .iter()
+            .enumerate()
+            .flat_map(|(index, name)| name.split('|').map(move |tag| (tag.trim().to_owned(), 1 << index)));
+        let (others, field_tags): (Vec<_>, _) = tags.partition(|(tag, _)| tag == "ELSE");
+        let (doc_tag, id_tag) = (properties.get(&keys::DOC_TAG), properties.get(&keys::DOC_ID_TAG));
+        if doc_tag.is_empty() || id_tag.is_empty() {
+            return Err(Error::invalid(
+                "TrecDocTags.doctag and TrecDocTags.idtag must name tags; their defaults are DOC and DOCNO",
+            ));
+        }
+        Ok(Self {
+            doc_tag,
+            id_tag,
+            case_sensitive: properties.get(&keys::DOC_CASE_SENSITIVE),
+            indexed_outside: process.is_empty(),
+            switches: process
+                .into_iter()
+                .map(|tag| (tag, true))
+                .chain(skip.into_iter().map(|tag| (tag, false)))
+                .collect(),
+            fields,
+            field_tags,
+            else_field: others.iter().fold(0, |mask, (_, bit)| mask | bit),
+        })
+    }
+
+    #[inline]
+    pub(super) fn same_name(&self, found: &[u8], wanted: &str) -> bool {
+        if self.case_sensitive { found == wanted.as_bytes() } else { found.eq_ignore_ascii_case(wanted.as_bytes()) }
+    }
+
+    fn fields_of(&self, tag: &str) -> u32 {
+        self.field_tags.iter().filter(|(name, _)| name.eq_ignore_ascii_case(tag)).fold(0, |mask, (_, bit)| mask | bit)
+    }
+
+    fn switch_of(&self, tag: &str) -> Option<usize> {
+        self.switches.iter().position(|(name, _)| self.same_name(tag.as_bytes(), name))
+    }
+
+    /// Adds the text of `body` that the rules admit.
+    pub(super) fn add_markup(&self, body: &str, document: &mut Document) {
+        let mut scanner = Scanner::new(body);
+        // Counting open switches keeps stray closing tags from searching the stack.
+        let (mut stack, mut open_counts, mut fields) = (Vec::<usize>::new(), Vec::new(), 0);
+        while let Some(event) = scanner.next() {
+            match event {
+                Event::Text(text) => {
+                    if stack.last().map_or(self.indexed_outside, |&top| self.switches[top].1) {
+                        document.push(&decode_entities(text), if fields == 0 { self.else_field } else { fields });
+                    }
+                }
+                Event::Open { name, .. } => {
+                    let its_fields = self.fields_of(name);
+                    fields |= its_fields;
+                    if let Some(switch) = self.switch_of(name) {
+                        open_counts.resize(self.switches.len(), 0usize);
+                        open_counts[switch] += 1;
+                        stack.push(switch);
+                    } else if its_fields == 0
+                        && (name.eq_ignore_ascii_case("script") || name.eq_ignore_ascii_case("style"))
+                    {
+                        scanner.skip_to_close(name);
+                    }
+                }
+                Event::Close(name) => {
+                    fields &= !self.fields_of(name);
+                    let Some(switch) = self.switch_of(name).filter(|&switch| open_counts.get(switch) > Some(&0)) else {
+                        continue;
+                    };
+                    while let Some(top) = stack.pop() {
+                        open_counts[top] -= 1;
+                        if top == switch {
+                            break;
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

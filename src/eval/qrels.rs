@@ -1,0 +1,81 @@
+//! Relevance judgments.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+
+use super::{Judged, without_leading_zeros};
+use crate::error::{Error, Result, excerpt};
+use crate::store::input;
+
+/// The grade of each judged document, for each topic.
+pub struct Qrels {
+    path: PathBuf,
+    topics: BTreeMap<String, HashMap<String, i32>>,
+}
+
+impl Qrels {
+    /// Reads lines of `topic iteration docno grade`.
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = input::read_text(path, encoding_rs::UTF_8)?;
+        let mut topics = BTreeMap::<String, HashMap<String, i32>>::new();
+        for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
+            let fault = |problem: String| Error::at(path, number, problem);
+            let [topic, _, docno, grade] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+                return Err(fault(format!(
+                    "expected `topic 0 docno grade`, not '{}'; are these the judgments?",
+                    excerpt(line)
+                )));
+            };
+            // Spreadsheets and data frames write 1 as 1.0.
+            let whole = grade.parse::<f64>().ok().filter(|&value| f64::from(value as i32) == value);
+            let grade =
+                whole.ok_or_else(|| fault(format!("the grade '{}' is not a whole number", excerpt(grade))))? as i32;
+            if let Some(earlier) =
+                topics.entry(topic.into()).or_default().insert(docno.into(), grade).filter(|&earlier| earlier != grade)
+            {
+                return Err(fault(format!(
+                    "{} is graded both {earlier} and {grade} for topic {}; keep one",
+                    excerpt(docno),
+                    excerpt(topic)
+                )));
+            }
+        }
+        if topics.is_empty() {
+            return Err(Error::in_file(path, "no judgments were found; is it the right file?"));
+        }
+        Ok(Self { path: path.into(), topics })
+    }
+
+    /// The file that they came from.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The judged topics, in the byte order of their ids.
+    pub fn topics(&self) -> impl Iterator<Item = &str> {
+        self.topics.keys().map(String::as_str)
+    }
+
+    /// Finds the judged topic that an id means: itself, or else the same number with other leading zeros.
+    pub(crate) fn id_matcher<'a>(&'a self) -> impl Fn(&str) -> Option<&'a str> {
+        let by_number: HashMap<&str, &str> = self.topics().map(|id| (without_leading_zeros(id), id)).collect();
+        move |id| {
+            self.topics
+                .get_key_value(id)
+                .map(|(id, _)| id.as_str())
+                .or_else(|| by_number.get(without_leading_zeros(id)).copied())
+        }
+    }
+
+    /// Holds a ranking against one topic's judgments.
+    pub fn judge<'a>(&self, topic: &str, docnos: impl Iterator<Item = &'a str>) -> Judged {
+        let Some(judgments) = self.topics.get(topic) else {
+            return Judged { ranking: docnos.map(|_| None).collect(), grades: Vec::new() };
+        };
+        let mut grades: Vec<i32> = judgments.values().copied().collect();
+        grades.sort_unstable_by(|a, b| b.cmp(a));
+        Judged { ranking: docnos.map(|docno| judgments.get(docno).copied()).collect(), grades }
+    }
+}

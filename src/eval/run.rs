@@ -1,0 +1,92 @@
+//! Run files, read back.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+
+use crate::error::{Error, Result, excerpt};
+use crate::store::input;
+
+/// One retrieved document. [`Run::docno`] gives its docno.
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    /// Its score.
+    pub score: f64,
+    docno: (usize, usize),
+}
+
+/// A run. As in trec_eval, ranks are ignored: rows go by falling score, and then by falling docno.
+pub struct Run {
+    path: PathBuf,
+    text: String,
+    tag: String,
+    topics: Vec<(String, Vec<Row>)>,
+}
+
+impl Run {
+    /// Reads lines of `topic Q0 docno rank score tag`.
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = input::read_text(path, encoding_rs::UTF_8)?;
+        let (mut topics, mut places) = (Vec::<(String, Vec<Row>)>::new(), HashMap::default());
+        let (mut current, mut last_tag) = (0, "");
+        for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
+            let mut columns = line.split_ascii_whitespace();
+            let [Some(topic), _, Some(docno), _, Some(score), Some(tag)] = std::array::from_fn(|_| columns.next())
+            else {
+                return Err(Error::at(
+                    path,
+                    number,
+                    format!("expected `topic Q0 docno rank score tag`, not '{}'; is this a whole run?", excerpt(line)),
+                ));
+            };
+            let Some(score) = score.parse::<f64>().ok().filter(|score| !score.is_nan()) else {
+                return Err(Error::at(
+                    path,
+                    number,
+                    format!("the score '{}' is not a number, and so has no rank; mend what wrote it", excerpt(score)),
+                ));
+            };
+            if topics.get(current).is_none_or(|held| held.0 != topic) {
+                current = *places.entry(topic).or_insert_with(|| {
+                    topics.push((topic.into(), Vec::new()));
+                    topics.len() - 1
+                });
+            }
+            let start = docno.as_ptr().addr() - text.as_ptr().addr();
+            // Adding zero makes -0 tie with 0.
+            topics[current].1.push(Row { score: score + 0.0, docno: (start, start + docno.len()) });
+            last_tag = tag;
+        }
+        let (docno, mut seen) = (|row: &Row| &text[row.docno.0..row.docno.1], HashSet::default());
+        for (topic, rows) in &mut topics {
+            seen.clear();
+            if let Some(again) = rows.iter().find(|row| !seen.insert(docno(row))) {
+                let problem =
+                    format!("topic {} retrieves {} twice; keep one row", excerpt(topic), excerpt(docno(again)));
+                return Err(Error::at(path, 1 + input::count_lines(&text.as_bytes()[..again.docno.0]), problem));
+            }
+            rows.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| docno(b).cmp(docno(a))));
+        }
+        Ok(Self { path: path.into(), tag: last_tag.into(), topics, text })
+    }
+
+    /// The file that it came from.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The tag of its last row.
+    pub fn tag(&self) -> &str {
+        &self.tag
+    }
+
+    /// Each topic's id and rows, in the order of the file.
+    pub fn topics(&self) -> impl Iterator<Item = (&str, &[Row])> {
+        self.topics.iter().map(|(id, rows)| (id.as_str(), rows.as_slice()))
+    }
+
+    /// The docno of one of its rows.
+    pub fn docno(&self, row: &Row) -> &str {
+        &self.text[row.docno.0..row.docno.1]
+    }
+}

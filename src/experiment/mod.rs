@@ -1,0 +1,13 @@
+//! Batch runs and their evaluation: the files in the results folder.
+
+mod batch;
+mod evaluate;
+mod naming;
+mod output;
+mod record;
+mod rows;
+
+pub use batch::{Batch, BatchSummary};
+pub use evaluate::{evaluate_run, run_files};
+pub use naming::Naming;
+pub use rows::java_double;

@@ -1,0 +1,99 @@
+//! The tags and file names of runs.
+
+use std::fs::{self, File};
+use std::hash::BuildHasher;
+use std::io::{Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::java_double;
+use crate::config::{Home, Properties, keys, short_name};
+use crate::error::{Error, IoContext, Result, choose, excerpt};
+
+/// Whose way of naming runs to follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Naming {
+    /// The model's name as typed, such as `BM25`.
+    Terrier5,
+    /// The model's name and its main parameter, such as `BM25b0.75`.
+    Terrier4,
+}
+
+impl Naming {
+    /// The last column of the run.
+    pub(super) fn tag(self, properties: &Properties) -> Result<String> {
+        let (given, model) = (properties.get(&keys::RUN_TAG), properties.get(&keys::MODEL));
+        if given.contains(char::is_whitespace) {
+            return Err(Error::invalid(format!(
+                "trec.runtag '{}' has white space in it, which would add a column to the run",
+                excerpt(&given)
+            )));
+        }
+        if !given.is_empty() {
+            return Ok(given);
+        }
+        let model: String = model.split_whitespace().collect();
+        if self == Self::Terrier5 {
+            return Ok(model);
+        }
+        let (label, key) = match short_name(&model) {
+            "BM25" => ("b", &keys::BM25_B),
+            "Hiemstra_LM" => ("", &keys::HIEMSTRA_LAMBDA),
+            "PL2" | "InL2" | "InB2" | "IFB2" | "BB2" | "In_expB2" | "In_expC2" | "DFR_BM25" | "LGD" => {
+                ("c", &keys::DFR_C)
+            }
+            _ if model.contains('(') => return Ok(model),
+            name => return Ok(name.into()),
+        };
+        Ok(format!("{}{label}{}", short_name(&model), java_double(properties.get_or_c(key)?)))
+    }
+}
+
+/// The file for a new run, or `None` for standard output. Takes the next number if it needs one.
+pub(super) fn run_path(home: &Home, tag: &str) -> Result<Option<PathBuf>> {
+    let properties = &home.properties;
+    match properties.get(&keys::RUN_FILE).as_str() {
+        "" => {}
+        "-" => return Ok(None),
+        name => return Ok(Some(home.in_results(name))),
+    }
+    let (folder, suffix) = (home.results(), properties.get(&keys::RUN_SUFFIX));
+    let is_random = choose("counter type", &properties.get(&keys::COUNTER), &[("sequential", false), ("random", true)])
+        .map_err(Error::invalid)?;
+    fs::create_dir_all(&folder).failed_to("create", &folder)?;
+    loop {
+        let number = if is_random { random_number() } else { next_number(&folder.join("querycounter"))?.to_string() };
+        let path = folder.join(format!("{}_{number}{suffix}", tag.replace(std::path::is_separator, "_")));
+        if !path.exists() {
+            return Ok(Some(path));
+        }
+    }
+}
+
+fn random_number() -> String {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    format!("{}-{}", now.as_secs(), std::hash::RandomState::new().hash_one(now) % 1000)
+}
+
+/// The counter holds the last number given out. Its lock keeps simultaneous runs apart.
+fn next_number(counter: &Path) -> Result<i64> {
+    let mut file =
+        File::options().read(true).write(true).create(true).truncate(false).open(counter).failed_to("open", counter)?;
+    let mut last = String::new();
+    file.lock().and_then(|()| file.read_to_string(&mut last)).failed_to("read", counter)?;
+    let next =
+        match last.trim() {
+            "" => 0,
+            text => {
+                1 + i64::from(text.parse::<i32>().map_err(|_| {
+                    Error::in_file(counter, "this should hold the last run's number; mend or delete it")
+                })?)
+            }
+        };
+    let text = format!("{next}\n");
+    file.rewind()
+        .and_then(|()| file.write_all(text.as_bytes()))
+        .and_then(|()| file.set_len(text.len() as u64))
+        .failed_to("write", counter)?;
+    Ok(next)
+}

@@ -1,0 +1,82 @@
+//! The rows of a TREC run.
+
+use crate::error::Result;
+use crate::index::Index;
+use crate::search::Hit;
+
+/// Appends a finite number as Java prints it: in the fewest digits, with an exponent below 0.001 and from 1e7.
+#[inline]
+fn push_java_double(out: &mut Vec<u8>, value: f64) {
+    if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+        return out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
+    }
+    let text = format!("{value:E}");
+    out.extend_from_slice(if text.contains('.') { text } else { text.replace('E', ".0E") }.as_bytes());
+}
+
+/// A finite number as Java prints it.
+pub fn java_double(value: f64) -> String {
+    let mut text = Vec::new();
+    push_java_double(&mut text, value);
+    String::from_utf8_lossy(&text).into_owned()
+}
+
+/// What is the same in every row of a run.
+pub(super) struct RowFormat {
+    pub(super) iteration: String,
+    pub(super) tag: String,
+    pub(super) docids: bool,
+}
+
+impl RowFormat {
+    /// Appends one topic's rows.
+    pub(super) fn append(&self, index: &Index, topic: &str, hits: &[Hit], out: &mut Vec<u8>) -> Result<()> {
+        let (head, tail) = (format!("{topic} {}0 ", self.iteration), format!(" {}\n", self.tag));
+        out.reserve(hits.len() * (head.len() + tail.len() + 48));
+        let (mut integer, mut last_score, mut last_text) = (itoa::Buffer::new(), f64::NAN, 0..0);
+        for (rank, hit) in hits.iter().enumerate() {
+            out.extend_from_slice(head.as_bytes());
+            if self.docids {
+                out.extend_from_slice(integer.format(hit.doc.0).as_bytes());
+            } else {
+                index.append_docno(hit.doc, out)?;
+            }
+            out.push(b' ');
+            out.extend_from_slice(integer.format(rank).as_bytes());
+            out.push(b' ');
+            // Ties are common, and copying is quicker than formatting.
+            if hit.score == last_score {
+                out.extend_from_within(last_text.clone());
+            } else {
+                let start = out.len();
+                push_java_double(out, hit.score);
+                out.extend_from_slice(tail.as_bytes());
+                (last_score, last_text) = (hit.score, start..out.len());
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_written_as_java_writes_them() {
+        for text in [
+            "0.0",
+            "1.0",
+            "-24.56603099127159",
+            "0.001",
+            "9.99E-4",
+            "1.0E-4",
+            "9999999.0",
+            "1.0E7",
+            "-1.25E21",
+            "4.9E-300",
+        ] {
+            assert_eq!(java_double(text.parse().unwrap()), text);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Postings one at a time, for inspection. Matching reads blocks instead.
+
+use super::{DocId, Index, Term};
+use crate::error::Result;
+use crate::segment::Postings;
+
+/// All that is stored about one term in one document.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Posting {
+    /// The document.
+    pub doc: DocId,
+    /// The term's frequency in it.
+    pub tf: u32,
+    /// Its frequency in each field.
+    pub field_tfs: Vec<u32>,
+    /// Its positions, if they are stored.
+    pub positions: Vec<u32>,
+}
+
+fn each_posting(start: DocId, block: &Postings) -> impl Iterator<Item = Posting> {
+    let mut gaps = block.position_gaps.iter();
+    block.docs.iter().zip(&block.tfs).enumerate().map(move |(slot, (&doc, &tf))| {
+        let positions = gaps.by_ref().take(tf as usize).scan(0u32, |position, &gap| {
+            *position = position.wrapping_add(gap);
+            Some(*position)
+        });
+        let field_tfs = block.field_tfs.iter().map(|column| column[slot]).collect();
+        Posting { doc: DocId(start.0 + u64::from(doc)), tf, field_tfs, positions: positions.collect() }
+    })
+}
+
+impl Index {
+    /// Calls `visit` with each of a term's postings, in order.
+    pub fn for_each_posting(&self, term: &Term, mut visit: impl FnMut(Posting) -> Result<()>) -> Result<()> {
+        for ((start, segment), info) in self.segments().zip(&term.0) {
+            let Some(info) = info else { continue };
+            segment.for_each_block(info, 0..u32::MAX, |block| each_posting(start, block).try_for_each(&mut visit))?;
+        }
+        Ok(())
+    }
+
+    /// A term's posting for one document.
+    pub fn posting(&self, term: &Term, doc: DocId) -> Result<Option<Posting>> {
+        let mut found = None;
+        for ((start, segment), info) in self.segments().zip(&term.0) {
+            let local = doc.0.checked_sub(start.0).filter(|&local| local < segment.documents().into());
+            let (Some(info), Some(local)) = (info, local) else { continue };
+            segment.for_each_block(info, local as u32..local as u32 + 1, |block| {
+                found = each_posting(start, block).find(|posting| posting.doc == doc);
+                Ok(())
+            })?;
+        }
+        Ok(found)
+    }
+
+    /// Fails, naming the cure, unless there is a direct index.
+    pub fn require_direct(&self, purpose: &str) -> Result<()> {
+        if self.has_direct() {
+            return Ok(());
+        }
+        Err(crate::Error::invalid(format!(
+            "{purpose} needs the direct index, which -j and -H leave out; add it with `patterdale inverted2direct`"
+        )))
+    }
+
+    /// How many distinct terms a document has, if the direct index is there to say.
+    pub fn distinct_terms(&self, doc: DocId) -> Result<Option<usize>> {
+        let (segment, doc) = self.locate(doc)?;
+        segment.direct.as_ref().map(|direct| Ok(direct.terms(doc)?.len())).transpose()
+    }
+
+    /// A document's terms in byte order, with their frequencies.
+    pub fn document_terms(&self, doc: DocId) -> Result<Vec<(String, u32)>> {
+        self.require_direct("listing a document's terms")?;
+        let (segment, doc) = self.locate(doc)?;
+        let numbered = segment.direct.as_ref().map_or(Ok(Vec::new()), |direct| direct.terms(doc))?;
+        numbered.into_iter().map(|(number, tf)| Ok((segment.lexicon.term(number)?, tf))).collect()
+    }
+
+    /// A document's terms in byte order, with their fields and positions, which the inverted index holds.
+    pub fn document_postings(&self, doc: DocId) -> Result<Vec<(String, Posting)>> {
+        let has_detail = self.schema().detail() != Default::default();
+        let complete = |(text, tf): (String, u32)| {
+            let term = if has_detail { self.term(&text)? } else { None };
+            let posting = term.map(|term| self.posting(&term, doc)).transpose()?.flatten();
+            Ok((text, posting.unwrap_or(Posting { doc, tf, field_tfs: Vec::new(), positions: Vec::new() })))
+        };
+        self.document_terms(doc)?.into_iter().map(complete).collect()
+    }
+}

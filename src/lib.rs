@@ -1,0 +1,63 @@
+//! An information retrieval research engine with Terrier's commands, properties, models and scores.
+//!
+//! ```
+//! use patterdale::build::{Plan, Resources, build};
+//! use patterdale::config::{Home, Properties};
+//! use patterdale::index::{Index, Location};
+//! use patterdale::query::Query;
+//! use patterdale::search::Searcher;
+//!
+//! let folder = tempfile::tempdir()?;
+//! let file = folder.path().join("docs.trec");
+//! std::fs::write(&file, "<DOC><DOCNO>d1</DOCNO>red fish</DOC><DOC><DOCNO>d2</DOCNO>blue boats</DOC>")?;
+//!
+//! let home = Home::new(folder.path(), Properties::default().with("trec.model", "PL2")?);
+//! let location = Location::configured(&home)?;
+//! build(&Plan::new(&home, vec![file])?, &Resources::configured(&home.properties, 2), &location, false)?;
+//!
+//! let index = Index::open(&location)?;
+//! let hits = Searcher::new(&index, &home)?.search(&Query::plain("a boat"))?;
+//! assert_eq!(index.docno(hits[0].doc)?, "d2");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! `ARCHITECTURE.md` is a tour of the modules.
+
+pub mod analysis;
+pub mod build;
+pub mod cli;
+pub mod codec;
+pub mod collection;
+pub mod config;
+mod error;
+pub mod eval;
+pub mod experiment;
+pub mod index;
+mod matching;
+pub mod model;
+pub mod parallel;
+pub mod query;
+pub mod search;
+pub mod segment;
+pub mod simd;
+pub mod store;
+
+pub use error::{Error, Result};
+
+/// Settings for a property test that tries the same cases every time.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+pub(crate) fn knob(n: usize) -> f32 {
+    static K: std::sync::LazyLock<Vec<f32>> = std::sync::LazyLock::new(|| {
+        [0.7, 1.0, 1.0, 1.0, 1.0, 1.0]
+            .iter()
+            .enumerate()
+            .map(|(i, d)| std::env::var(format!("K{i}")).map_or(*d, |v| v.parse().unwrap()))
+            .collect()
+    });
+    K[n]
+}

@@ -1,0 +1,174 @@
+//! The kernels that work on one window of documents: add a block's bounds, and gather the sums that pass.
+#![allow(unsafe_code)]
+
+use super::bounds::Packed;
+use crate::model::LENGTH_CLASSES;
+use crate::segment::frontier::CELLS;
+use crate::simd::{Level, Simd};
+
+pub(super) const WINDOW: usize = 1 << 14;
+/// Sums are cleared and scanned in groups of this many, and only where touched.
+const GROUP: usize = 16;
+
+/// What turns a posting into bounds: its clause's table, and the window's classes of length.
+#[derive(Clone, Copy)]
+pub(super) struct Lookup<'a> {
+    pub(super) cells: &'a [Packed; CELLS],
+    pub(super) classes: &'a [u8; WINDOW],
+}
+
+impl Lookup<'_> {
+    #[inline(always)]
+    pub(super) fn bounds(self, doc: u32, tf_class: u32) -> Packed {
+        self.cells[(tf_class as usize * LENGTH_CLASSES + usize::from(self.classes[doc as usize % WINDOW])) % CELLS]
+    }
+}
+
+/// Documents of one window in rising order, with the bounds summed so far.
+#[derive(bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Shortlist {
+    pub(super) docs: [u32; WINDOW + GROUP],
+    pub(super) bounds: [Packed; WINDOW + GROUP],
+    pub(super) count: usize,
+}
+
+impl Shortlist {
+    /// Adds the postings whose bounds reach `least`.
+    #[inline]
+    pub(super) fn add_passing(&mut self, lookup: Lookup, docs: &[u32], tf_classes: &[u32], least: Packed) {
+        let mut count = self.count;
+        for (&doc, &tf_class) in docs.iter().zip(tf_classes) {
+            let bounds = lookup.bounds(doc, tf_class);
+            (self.docs[count % WINDOW], self.bounds[count % WINDOW]) = (doc, bounds);
+            count += usize::from(bounds >= least);
+        }
+        self.count = count.min(WINDOW);
+    }
+
+    /// Keeps the documents whose bounds reach `least`.
+    #[inline]
+    pub(super) fn retain(&mut self, least: Packed) {
+        let mut kept = 0;
+        for index in 0..self.count.min(WINDOW) {
+            let (doc, bounds) = (self.docs[index], self.bounds[index]);
+            (self.docs[kept % WINDOW], self.bounds[kept % WINDOW]) = (doc, bounds);
+            kept += usize::from(bounds >= least);
+        }
+        self.count = kept;
+    }
+}
+
+/// A sum of bounds for each document of a window. All zero between windows.
+#[derive(bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Sums {
+    sums: [Packed; WINDOW],
+    /// 0xff for each group that has been added to.
+    touched: [u8; WINDOW / GROUP],
+}
+
+impl Sums {
+    #[inline]
+    pub(super) fn add(&mut self, lookup: Lookup, docs: &[u32], tf_classes: &[u32]) {
+        for (&doc, &tf_class) in docs.iter().zip(tf_classes) {
+            let slot = doc as usize % WINDOW;
+            self.sums[slot] = self.sums[slot].wrapping_add(lookup.bounds(doc, tf_class));
+            self.touched[slot / GROUP] = 0xff;
+        }
+    }
+
+    /// Lists the documents whose sums reach `least`, which must be above 0, and clears all sums.
+    pub(super) fn drain(&mut self, simd: Simd, start: u32, least: Packed, out: &mut Shortlist) {
+        match simd.level() {
+            // SAFETY: a `Simd` is only made for a level that was detected.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { x86::drain(self, start, least, out) },
+            _ => simd.run(
+                #[inline(always)]
+                || self.drain_plain(start, least, out),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn drain_plain(&mut self, start: u32, least: Packed, out: &mut Shortlist) {
+        let mut count = 0;
+        for (block, touched) in self.touched.as_chunks_mut::<32>().0.iter_mut().enumerate() {
+            let mut groups = mask(&std::mem::take(touched), |flag| flag >= 0x80);
+            while groups != 0 {
+                let group = 32 * block + groups.trailing_zeros() as usize;
+                let sums = std::mem::take(&mut self.sums.as_chunks_mut::<GROUP>().0[group]);
+                let mut passing = mask(&sums, |sum| sum >= least);
+                while passing != 0 {
+                    let lane = passing.trailing_zeros() as usize % GROUP;
+                    (out.docs[count], out.bounds[count]) = (start + (GROUP * group + lane) as u32, sums[lane]);
+                    (count, passing) = (count + 1, passing & (passing - 1));
+                }
+                groups &= groups - 1;
+            }
+        }
+        out.count = count;
+    }
+}
+
+#[inline(always)]
+fn mask<T: Copy, const N: usize>(lanes: &[T; N], test: impl Fn(T) -> bool) -> u32 {
+    lanes.iter().enumerate().fold(0, |mask, (lane, &value)| mask | u32::from(test(value)) << lane)
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::{bytes_of, cast, cast_slice_mut};
+
+    use super::{GROUP, Packed, Shortlist, Sums, WINDOW};
+
+    crate::simd::avx512! {
+        pub(super) fn drain(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
+            let lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+            let (least, mut count) = (_mm512_set1_epi32(least as i32), 0);
+            for (block, touched) in window.touched.as_chunks_mut::<64>().0.iter_mut().enumerate() {
+                let mut groups = _mm512_movepi8_mask(cast(std::mem::replace(touched, [0; 64])));
+                while groups != 0 {
+                    let group = 64 * block + groups.trailing_zeros() as usize;
+                    let sums: __m512i = cast(std::mem::take(&mut window.sums.as_chunks_mut::<GROUP>().0[group]));
+                    let passing = _mm512_cmpge_epu32_mask(sums, least);
+                    let docs = _mm512_add_epi32(lanes, _mm512_set1_epi32((start as usize + GROUP * group) as i32));
+                    for (column, values) in [(&mut out.docs, docs), (&mut out.bounds, sums)] {
+                        cast_slice_mut(&mut column[count % WINDOW..][..GROUP]).copy_from_slice(bytes_of(&_mm512_maskz_compress_epi32(passing, values)));
+                    }
+                    count += passing.count_ones() as usize;
+                    groups &= groups - 1;
+                }
+            }
+            out.count = count;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(40))]
+
+        #[test]
+        fn every_kernel_drains_the_sums_that_pass(docs in prop::collection::vec(0..WINDOW as u32, 0..3000), least in 1..4u32) {
+            let lookup = Lookup { cells: &[1; CELLS], classes: &[0; WINDOW] };
+            let mut counts = std::collections::BTreeMap::new();
+            docs.iter().for_each(|&doc| *counts.entry(doc).or_insert(0) += 1);
+            let expected: Vec<_> = counts.into_iter().filter(|&(_, sum)| sum >= least).collect();
+            let (mut sums, mut out) = (bytemuck::zeroed_box::<Sums>(), bytemuck::zeroed_box::<Shortlist>());
+            for simd in Simd::available() {
+                sums.add(lookup, &docs, &vec![0; docs.len()]);
+                sums.drain(simd, 0, least, &mut out);
+                prop_assert_eq!(&out.docs.into_iter().zip(out.bounds).take(out.count).collect::<Vec<_>>(), &expected);
+            }
+        }
+    }
+}

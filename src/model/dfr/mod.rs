@@ -1,0 +1,124 @@
+//! Divergence from randomness (Amati and van Rijsbergen, TOIS 2002): a basic model and an
+//! after-effect, both of a normalised term frequency.
+
+mod basic;
+mod normalisation;
+
+use basic::{Basic, BasicModel};
+use normalisation::Normalisation;
+
+use super::{Formula, Model, Real, Statistics};
+use crate::config::{Properties, keys};
+use crate::error::{Error, Result, choose};
+
+/// How much of the information is credited, given that the term is already there.
+#[derive(Clone, Copy, PartialEq)]
+enum AfterEffect {
+    None,
+    Laplace,
+    Bernoulli,
+    LogLaplace,
+    L5,
+}
+
+const AFTER_EFFECTS: &[(&str, AfterEffect)] = &[
+    ("L", AfterEffect::Laplace),
+    ("B", AfterEffect::Bernoulli),
+    ("LL", AfterEffect::LogLaplace),
+    ("L5", AfterEffect::L5),
+];
+
+struct Dfr {
+    basic: Basic,
+    after: AfterEffect,
+    normalisation: Normalisation,
+    c: f64,
+    term: Statistics,
+}
+
+impl Dfr {
+    #[inline(always)]
+    fn score_as<R: Real>(&self, (basic, after, normalisation): Parts, tf: R, length: R) -> R {
+        let Self { c, ref term, .. } = *self;
+        let x = normalisation.apply(tf, length, c, term);
+        let information = self.basic.information_as(basic, x, length);
+        match after {
+            AfterEffect::None => information,
+            AfterEffect::Laplace => (x + 1.0).under(1.0) * information,
+            AfterEffect::Bernoulli => ((x + 1.0) * term.df).under(term.cf + 1.0) * information,
+            AfterEffect::LogLaplace => ((x + 1.0) / x).lg() * information,
+            AfterEffect::L5 => (x / (c * term.mean_length())).taken_from(1.0).squared() / (x + 1.0) * information,
+        }
+    }
+}
+
+type Parts = (BasicModel, AfterEffect, Normalisation);
+
+impl Formula for Dfr {
+    #[inline(always)]
+    fn score<R: Real>(&self, tf: R, length: R) -> R {
+        self.score_as((self.basic.model, self.after, self.normalisation), tf, length)
+    }
+}
+
+fn prepare((basic, after, normalisation): Parts, c: f64, term: &Statistics) -> Dfr {
+    Dfr { basic: Basic::new(basic, term), after, normalisation, c, term: *term }
+}
+
+/// Gives each named model a type of its own, so that its parts are chosen at compile time.
+macro_rules! named {
+    ($($name:ident = $basic:ident, $after:ident, $normalisation:ident;)*) => { $(
+        pub(super) fn $name(properties: &Properties) -> Result<Model> {
+            const PARTS: Parts = (BasicModel::$basic, AfterEffect::$after, Normalisation::$normalisation);
+            struct Named(Dfr);
+            impl Formula for Named {
+                #[inline(always)]
+                fn score<R: Real>(&self, tf: R, length: R) -> R {
+                    self.0.score_as(PARTS, tf, length)
+                }
+            }
+            let c = properties.get_or_c(&keys::DFR_C)?;
+            Ok(Model::new(move |term| Named(prepare(PARTS, c, term))))
+        }
+    )* };
+}
+
+named! {
+    pl2 = Poisson, Laplace, Two;
+    inl2 = InverseDf, Laplace, Two;
+    inb2 = InverseDf, Bernoulli, Two;
+    ifb2 = InverseCf, Bernoulli, Two;
+    bb2 = BoseEinstein, Bernoulli, Two;
+    in_exp_b2 = InverseExpectedDf, Bernoulli, Two;
+    in_exp_c2 = InverseExpectedDf, Bernoulli, TwoNatural;
+    dfr_bm25 = DfrBm, None, Two;
+}
+
+/// Looks a part up by its letter, or by its class's name.
+fn part<T: Clone>(kind: &str, class_prefix: &str, typed: &str, table: &[(&str, T)]) -> Result<T> {
+    choose(kind, typed.strip_prefix(class_prefix).unwrap_or(typed), table).map_err(Error::invalid)
+}
+
+/// `DFRWeightingModel(basic,after,normalisation)`.
+pub(super) fn composed(parts: &[&str], properties: &Properties) -> Result<Model> {
+    let Some((&[basic, after], normalisation @ ([] | [_]))) = parts.split_first_chunk() else {
+        return Err(Error::invalid(
+            "DFRWeightingModel takes a basic model, an after-effect and a normalisation, as in DFRWeightingModel(P,L,2)",
+        ));
+    };
+    let basic = part("basic model", "", basic, basic::NAMES)?;
+    let after = part("after-effect", "", after, AFTER_EFFECTS)?;
+    let normalisation =
+        part("normalisation", "Normalisation", normalisation.first().unwrap_or(&"0"), normalisation::NAMES)?;
+    let takes_c = normalisation != Normalisation::None || after == AfterEffect::L5;
+    let given = match (properties.origin(&keys::C), properties.origin(&keys::DFR_C)) {
+        _ if !takes_c => None,
+        (plain, named @ Some(_)) if named >= plain => Some(properties.get(&keys::DFR_C)),
+        _ => properties.get(&keys::C),
+    };
+    let c = given.unwrap_or(normalisation.default_c());
+    if c == 0.0 && (after == AfterEffect::L5 || normalisation.vanishes_without_c()) {
+        log::warn!("this DFRWeightingModel scores every document 0 while c is 0; add -c c:1");
+    }
+    Ok(Model::new(move |term| prepare((basic, after, normalisation), c, term)))
+}

@@ -1,0 +1,74 @@
+//! Amati's models that compare a document with itself after one more occurrence of the term.
+
+use super::{Formula, Model, Real, Statistics};
+use crate::config::Properties;
+use crate::error::Result;
+
+/// The term's share of the document, its share after one more occurrence, and its share of the collection.
+#[inline(always)]
+fn shares<R: Real>(term: &Statistics, tf: R, length: R) -> (R, R, f64) {
+    (tf / length, (tf + 1.0) / (length + 1.0), term.cf / term.tokens)
+}
+
+/// The information that one more occurrence would add.
+#[inline(always)]
+fn gain<R: Real>(tf: R, (prior, posterior, background): (R, R, f64)) -> R {
+    (tf + 1.0) * (posterior / background).lg() - tf * (prior / background).lg() + (posterior / prior).lg() * 0.5
+}
+
+struct DfRee(Statistics);
+
+impl Formula for DfRee {
+    #[inline(always)]
+    fn score<R: Real>(&self, tf: R, length: R) -> R {
+        let shares @ (prior, posterior, _) = shares(&self.0, tf, length);
+        tf * self.0.weight * (posterior / prior).lg() * gain(tf, shares)
+    }
+}
+
+struct Klim(Statistics);
+
+impl Formula for Klim {
+    #[inline(always)]
+    fn score<R: Real>(&self, tf: R, length: R) -> R {
+        let (prior, posterior, background) = shares(&self.0, tf, length);
+        tf * self.0.weight * (posterior / prior).lg() * (prior / background).lg()
+    }
+}
+
+struct XSqrAM(Statistics);
+
+impl Formula for XSqrAM {
+    #[inline(always)]
+    fn score<R: Real>(&self, tf: R, length: R) -> R {
+        let shares @ (prior, ..) = shares(&self.0, tf, length);
+        tf * self.0.weight * prior.taken_from(1.0).squared() / (tf + 1.0) * gain(tf, shares)
+    }
+}
+
+struct JsKls(Statistics);
+
+impl Formula for JsKls {
+    #[inline(always)]
+    fn score<R: Real>(&self, tf: R, length: R) -> R {
+        let (prior, posterior, background) = shares(&self.0, tf, length);
+        let jeffreys = length / (length + 1.0) * prior.taken_from(1.0) * ((tf + 1.0) / tf).lg();
+        tf * self.0.weight * jeffreys * ((posterior / background).lg() + tf * (tf.under(1.0) + 1.0).lg())
+    }
+}
+
+pub(super) fn dfree(_: &Properties) -> Result<Model> {
+    Ok(Model::new(|&term| DfRee(term)))
+}
+
+pub(super) fn klim(_: &Properties) -> Result<Model> {
+    Ok(Model::new(|&term| Klim(term)))
+}
+
+pub(super) fn x_sqr_a_m(_: &Properties) -> Result<Model> {
+    Ok(Model::new(|&term| XSqrAM(term)))
+}
+
+pub(super) fn js_kls(_: &Properties) -> Result<Model> {
+    Ok(Model::new(|&term| JsKls(term)))
+}

@@ -1,0 +1,68 @@
+//! From a formula to what matchers call: exact scores and bounds, a batch at a time.
+
+use super::{Interval, Real};
+use crate::simd::Simd;
+
+/// How many classes document lengths are sorted into.
+pub const LENGTH_CLASSES: usize = 64;
+
+/// A lower and an upper limit for each class of length.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BoundRow {
+    /// The lower limits.
+    pub low: [f64; LENGTH_CLASSES],
+    /// The upper limits.
+    pub high: [f64; LENGTH_CLASSES],
+}
+
+impl BoundRow {
+    /// Limits that hold nothing, ready to be widened.
+    pub const EMPTY: Self = Self { low: [f64::INFINITY; _], high: [f64::NEG_INFINITY; _] };
+}
+
+/// The score of one query term in one document.
+pub trait Formula: Send + Sync + 'static {
+    /// Mark this `#[inline(always)]`, so that bounds are worked out in vectors.
+    fn score<R: Real>(&self, tf: R, length: R) -> R;
+}
+
+/// A [`Formula`] behind one indirect call per batch.
+pub trait Scorer: Send + Sync {
+    /// The score, or 0 where the formula has no finite value.
+    fn score(&self, tf: u32, length: u32) -> f64;
+
+    /// Writes the score of each pair of frequency and length.
+    fn score_each(&self, tfs: &[u32], lengths: &[u32], scores: &mut [f64]);
+
+    /// Widens `bounds` to hold every score with a frequency in `tf`, for the classes of `lengths`
+    /// from `first_class` on. Limits become infinite where the formula may leave its domain.
+    fn widen(&self, simd: Simd, tf: Interval, lengths: &BoundRow, first_class: usize, bounds: &mut BoundRow);
+}
+
+impl<F: Formula> Scorer for F {
+    #[inline(always)]
+    fn score(&self, tf: u32, length: u32) -> f64 {
+        let score = Formula::score(self, f64::from(tf), f64::from(length));
+        if score.is_finite() { score } else { 0.0 }
+    }
+
+    fn score_each(&self, tfs: &[u32], lengths: &[u32], scores: &mut [f64]) {
+        for ((score, &tf), &length) in scores.iter_mut().zip(tfs).zip(lengths) {
+            *score = Scorer::score(self, tf, length);
+        }
+    }
+
+    fn widen(&self, simd: Simd, tf: Interval, lengths: &BoundRow, first_class: usize, bounds: &mut BoundRow) {
+        simd.run(
+            #[inline(always)]
+            || {
+                for class in first_class / 8 * 8..LENGTH_CLASSES {
+                    let (low, high) =
+                        Formula::score(self, tf, Interval::new(lengths.low[class], lengths.high[class])).limits();
+                    bounds.low[class] = if bounds.low[class] < low { bounds.low[class] } else { low };
+                    bounds.high[class] = if bounds.high[class] > high { bounds.high[class] } else { high };
+                }
+            },
+        );
+    }
+}

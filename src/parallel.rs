@@ -1,0 +1,133 @@
+//! Work shared between threads, with results taken in order.
+
+use std::collections::BTreeMap;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use crate::error::{Error, Result};
+
+/// The number of cores that this process may use.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Locks, carrying on after another thread's panic: rayon raises that panic again by itself.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A fixed number of threads. With one, work runs on the calling thread.
+pub struct Workers(Option<rayon::ThreadPool>);
+
+struct Queue<T, S> {
+    started: usize,
+    consumed: usize,
+    ready: BTreeMap<usize, Result<T>>,
+    /// Absent while a worker is feeding it.
+    sink: Option<S>,
+    stopped: bool,
+    error: Option<Error>,
+}
+
+/// Stops the other workers if this one unwinds, so that none waits for ever.
+struct StopOnPanic<'a, T, S>(&'a Mutex<Queue<T, S>>, &'a Condvar);
+
+impl<T, S> Drop for StopOnPanic<'_, T, S> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            lock(self.0).stopped = true;
+            self.1.notify_all();
+        }
+    }
+}
+
+impl Workers {
+    /// Starts `threads` threads.
+    pub fn new(threads: usize) -> Result<Self> {
+        if threads <= 1 {
+            return Ok(Self(None));
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map(|pool| Self(Some(pool)))
+            .map_err(|cause| Error::invalid(format!("cannot start {threads} threads ({cause}); ask for fewer")))
+    }
+
+    /// How many threads there are.
+    pub fn count(&self) -> usize {
+        self.0.as_ref().map_or(1, rayon::ThreadPool::current_num_threads)
+    }
+
+    /// Runs `work` once on every thread.
+    pub fn each<T: Send>(&self, work: impl Fn() -> T + Sync) -> Vec<T> {
+        match &self.0 {
+            Some(pool) => pool.broadcast(|_| work()),
+            None => vec![work()],
+        }
+    }
+
+    /// Runs `work` for `0..count` and hands the results to `sink` in that order, as they come.
+    ///
+    /// Each thread keeps one `State` between its items. At most `ahead` results per thread wait for
+    /// their turn, which bounds memory. The error returned is that of the earliest failed item.
+    pub fn ordered<State: Default, T: Send>(
+        &self,
+        count: usize,
+        ahead: usize,
+        work: impl Fn(&mut State, usize) -> Result<T> + Sync,
+        sink: impl FnMut(T) -> Result<()> + Send,
+    ) -> Result<()> {
+        let ready = BTreeMap::new();
+        let queue = Mutex::new(Queue { started: 0, consumed: 0, ready, sink: Some(sink), stopped: false, error: None });
+        let (turn, window) = (Condvar::new(), ahead.saturating_mul(self.count()));
+        self.each(|| {
+            let (_guard, mut state) = (StopOnPanic(&queue, &turn), State::default());
+            let mut shared = lock(&queue);
+            while !shared.stopped && shared.started < count {
+                if shared.started - shared.consumed >= window {
+                    shared = turn.wait(shared).unwrap_or_else(PoisonError::into_inner);
+                    continue;
+                }
+                let item = shared.started;
+                shared.started += 1;
+                drop(shared);
+                let result = work(&mut state, item);
+                shared = lock(&queue);
+                shared.ready.insert(item, result);
+                let Some(mut sink) = shared.sink.take() else { continue };
+                while let Some(result) = {
+                    let next = shared.consumed;
+                    shared.ready.remove(&next)
+                } {
+                    drop(shared);
+                    let outcome = result.and_then(&mut sink);
+                    shared = lock(&queue);
+                    match outcome {
+                        Ok(()) => shared.consumed += 1,
+                        Err(error) => (shared.stopped, shared.error) = (true, Some(error)),
+                    }
+                    turn.notify_all();
+                }
+                shared.sink = Some(sink);
+            }
+        });
+        lock(&queue).error.take().map_or(Ok(()), Err)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_arrive_in_order_and_the_first_error_wins() {
+        for threads in [1, 4] {
+            let mut seen = Vec::new();
+            let work = |(): &mut (), n| if n >= 700 { Err(Error::invalid(n)) } else { Ok(n) };
+            let outcome = Workers::new(threads).unwrap().ordered(1000, 2, work, |n| {
+                seen.push(n);
+                Ok(())
+            });
+            assert_eq!(outcome.unwrap_err().to_string(), "700");
+            assert_eq!(seen, (0..700).collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Reads posting lists, a block at a time.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use byteorder::{ByteOrder, LE};
+
+use super::frontier::{POINTS, tf_class};
+use super::lengths::Lengths;
+use super::list_writer::ListWriter;
+use super::{Detail, TermInfo};
+use crate::codec::{self, BLOCK, Block, Effort, Restore, sequence};
+use crate::error::{Error, Result};
+use crate::simd::Simd;
+use crate::store::Section;
+
+/// What is known of a block without decoding it.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct Skip {
+    pub(crate) last_doc: u32,
+    /// Where the block starts in its list.
+    pub(super) offset: u32,
+    pub(crate) frontier: [u16; POINTS],
+}
+
+/// One block of postings.
+#[derive(Clone)]
+#[repr(C, align(64))]
+pub(crate) struct Decoded {
+    /// Slots past `count` hold `u32::MAX`.
+    pub(crate) docs: Block,
+    pub(crate) tfs: Block,
+    pub(crate) count: usize,
+}
+
+impl Default for Decoded {
+    fn default() -> Self {
+        Self { docs: [u32::MAX; BLOCK], tfs: [0; BLOCK], count: 0 }
+    }
+}
+
+impl Decoded {
+    pub(crate) fn docs(&self) -> &[u32] {
+        &self.docs[..self.count]
+    }
+
+    pub(crate) fn tfs(&self) -> &[u32] {
+        &self.tfs[..self.count]
+    }
+
+    /// The slot of the first document from `doc` on, which must not be past the block's last.
+    /// There are no branches, so that searches for many documents overlap.
+    #[inline(always)]
+    pub(crate) fn seek(&self, doc: u32) -> usize {
+        [64, 32, 16, 8, 4, 2, 1].into_iter().fold(0, |slot, step| {
+            std::hint::select_unpredictable(self.docs[(slot + step - 1) % BLOCK] < doc, slot + step, slot)
+        }) % BLOCK
+    }
+}
+
+/// A list of documents and frequencies. Every block has a skip entry.
+pub(crate) struct List<'a> {
+    bytes: Cow<'a, [u8]>,
+    skips: Range<usize>,
+    pub(crate) df: u32,
+    pub(crate) max_tf: u32,
+    /// The column whose classes the frontiers refer to.
+    pub(crate) lengths: &'a Lengths,
+}
+
+impl<'a> List<'a> {
+    pub(super) fn open(stream: &'a Section, term: &TermInfo, lengths: &'a Lengths) -> Result<Self> {
+        let (bytes, count) = (stream.get(term.extents[0].clone())?, term.df as usize);
+        if count > BLOCK {
+            return Self::with_skips(bytes.into(), term, lengths).ok_or_else(|| stream.malformed());
+        }
+        // Short lists are stored without skip entries, which are quick to work out.
+        let (simd, mut block) = (Simd::best(), Decoded::default());
+        if count == 1 {
+            (block.docs[0], block.tfs[0]) = (term.only_doc, term.max_tf);
+        } else {
+            codec::decode(simd, bytes, count, Restore::Rising(0), &mut block.docs)
+                .and_then(|size| codec::decode(simd, &bytes[size..], count, Restore::Plus(1), &mut block.tfs))
+                .ok_or_else(|| stream.malformed())?;
+        }
+        Self::from_postings(block.docs[..count].into(), block.tfs[..count].into(), lengths)
+    }
+
+    /// A list in memory. `docs` must rise, and no frequency may be 0.
+    pub(crate) fn from_postings(docs: Vec<u32>, tfs: Vec<u32>, lengths: &'a Lengths) -> Result<Self> {
+        let (mut writer, mut term) = (ListWriter::new(Effort::Quick, Detail::default(), lengths), TermInfo::default());
+        (writer.pending.docs, writer.pending.tfs) = (docs, tfs);
+        writer.finish(true, |info| term.clone_from(info))?;
+        let [bytes, ..] = writer.streams;
+        Self::with_skips(bytes.into(), &term, lengths).ok_or_else(|| lengths.malformed())
+    }
+
+    fn with_skips(bytes: Cow<'a, [u8]>, term: &TermInfo, lengths: &'a Lengths) -> Option<Self> {
+        let end = bytes.len().checked_sub(tf_class(term.max_tf) as usize + 1)?;
+        let start = end.checked_sub((term.df as usize).div_ceil(BLOCK) * size_of::<Skip>())?;
+        Some(Self { bytes, skips: start..end, df: term.df, max_tf: term.max_tf, lengths })
+    }
+
+    pub(crate) fn blocks(&self) -> usize {
+        self.skips.len() / size_of::<Skip>()
+    }
+
+    #[inline]
+    pub(crate) fn skips(&self) -> &[Skip] {
+        bytemuck::cast_slice(&self.bytes[self.skips.clone()])
+    }
+
+    /// For each class of frequency up to the highest, the shortest class of length that it occurs with.
+    pub(crate) fn shortest(&self) -> &[u8] {
+        &self.bytes[self.skips.end..]
+    }
+
+    #[inline]
+    pub(crate) fn decode(&self, simd: Simd, block: usize, out: &mut Decoded) -> Result<()> {
+        let skips = self.skips();
+        let first_doc = block.checked_sub(1).map_or(0, |before| skips[before].last_doc.wrapping_add(1));
+        out.count = BLOCK.min(self.df as usize - block * BLOCK);
+        let bytes = self.bytes.get(skips[block].offset as usize..).unwrap_or_default();
+        let decoded = codec::decode(simd, bytes, out.count, Restore::Rising(first_doc), &mut out.docs)
+            .and_then(|size| codec::decode(simd, &bytes[size..], out.count, Restore::Plus(1), &mut out.tfs));
+        if decoded.is_none() || out.docs[out.count - 1] != skips[block].last_doc {
+            return Err(self.lengths.malformed());
+        }
+        if out.count < BLOCK {
+            out.docs[out.count..].fill(u32::MAX);
+        }
+        Ok(())
+    }
+
+    /// Decodes each block that could hold one of `docs`, which must rise, and calls `visit` with its
+    /// number, its postings, and the range of `docs` that falls in it.
+    pub(crate) fn visit_blocks(
+        &self,
+        simd: Simd,
+        docs: &[u32],
+        mut visit: impl FnMut(usize, &Decoded, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let (skips, mut decoded) = (self.skips(), Decoded::default());
+        let (mut block, mut done) = (0, 0);
+        while let Some(&doc) = docs.get(done) {
+            block += gallop(&skips[block..], |skip| skip.last_doc < doc);
+            let Some(&Skip { last_doc, .. }) = skips.get(block) else { break };
+            let end = done + gallop(&docs[done..], |&doc| doc <= last_doc).max(1);
+            self.decode(simd, block, &mut decoded)?;
+            visit(block, &decoded, done..end)?;
+            done = end;
+        }
+        Ok(())
+    }
+}
+
+/// `partition_point` for an answer that is probably near the start.
+#[inline(always)]
+pub(crate) fn gallop<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> usize {
+    if let Some(near) = items.first_chunk::<8>()
+        && !is_before(&near[7])
+    {
+        return near.iter().map(|item| usize::from(is_before(item))).sum();
+    }
+    let mut end = 32;
+    while items.get(end).is_some_and(&is_before) {
+        end *= 4;
+    }
+    items[..end.min(items.len())].partition_point(is_before)
+}
+
+/// One term's field frequencies or positions, in blocks that match those of its list.
+pub(crate) struct SideStream<'a> {
+    section: &'a Section,
+    bytes: &'a [u8],
+    offsets: &'a [u8],
+}
+
+impl<'a> SideStream<'a> {
+    pub(super) fn open(section: &'a Section, extent: Range<usize>, df: u32) -> Result<Self> {
+        let (bytes, blocks) = (section.get(extent)?, (df as usize).div_ceil(BLOCK));
+        let table = bytes.len().checked_sub(8 * blocks).and_then(|start| bytes.get(start..));
+        let offsets = if blocks > 1 { table.ok_or_else(|| section.malformed())? } else { &[0; 8] };
+        Ok(Self { section, bytes, offsets })
+    }
+
+    /// The bytes from the start of a block on.
+    pub(crate) fn block(&self, block: usize) -> Result<&'a [u8]> {
+        self.bytes.get(LE::read_u64(&self.offsets[8 * block..]) as usize..).ok_or_else(|| self.malformed())
+    }
+
+    /// Appends the first `count` values of a block.
+    pub(crate) fn decode(&self, simd: Simd, block: usize, count: usize, out: &mut Vec<u32>) -> Result<()> {
+        sequence::decode(simd, &mut self.block(block)?, count, Restore::Plus(0), out).ok_or_else(|| self.malformed())
+    }
+
+    pub(crate) fn malformed(&self) -> Error {
+        self.section.malformed()
+    }
+}

@@ -1,0 +1,175 @@
+//! A segment: one immutable file that holds everything about a range of documents.
+//!
+//! Each submodule has the writer and the reader of one structure. `docs/index-format.md` specifies them.
+
+pub(crate) mod direct;
+pub(crate) mod docnos;
+pub(crate) mod frontier;
+pub(crate) mod lengths;
+pub(crate) mod lexicon;
+pub(crate) mod list;
+pub(crate) mod list_writer;
+
+use std::ops::Range;
+use std::path::Path;
+
+pub use lexicon::TermInfo;
+pub use list_writer::Postings;
+use serde::{Deserialize, Serialize};
+
+use self::direct::Direct;
+use self::docnos::Docnos;
+use self::lengths::{LengthSummary, Lengths};
+use self::lexicon::Lexicon;
+use self::list::{List, SideStream};
+use crate::codec::{Restore, sequence};
+use crate::error::Result;
+use crate::simd::Simd;
+use crate::store::{Container, Section};
+
+#[cfg(target_endian = "big")]
+compile_error!("arrays in index files are read in place, and are little-endian");
+
+/// The version of the format that this program writes and reads.
+pub const FORMAT: u32 = 1;
+
+/// The most documents in one segment.
+pub const MAX_DOCUMENTS: u64 = (1 << 31) - 1;
+
+/// The sections that hold a term's postings, its frequencies in each field, and its positions.
+pub(crate) const STREAMS: [&str; 3] = ["postings", "fields", "positions"];
+
+/// What is kept for each posting, besides its document and frequency.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Detail {
+    /// The number of fields.
+    pub fields: usize,
+    /// Whether there are positions.
+    pub positions: bool,
+}
+
+/// The description in a segment's footer.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SegmentMeta {
+    pub(crate) format: u32,
+    pub(crate) documents: u32,
+    pub(crate) terms: u32,
+    pub(crate) postings: u64,
+    pub(crate) detail: Detail,
+    /// For whole documents, then for each field.
+    pub(crate) lengths: Vec<LengthSummary>,
+    /// The first term of each part of the lexicon.
+    pub(crate) first_terms: Vec<String>,
+}
+
+/// An open segment. Its documents are numbered from 0, and so are its terms, in byte order.
+pub struct Segment {
+    container: Container,
+    documents: u32,
+    postings: u64,
+    detail: Detail,
+    streams: [Section; 3],
+    pub(crate) lexicon: Lexicon,
+    /// For whole documents, then for each field.
+    pub(crate) lengths: Vec<Lengths>,
+    pub(crate) docnos: Docnos,
+    pub(crate) direct: Option<Direct>,
+}
+
+impl Segment {
+    /// Opens a segment, reading only its footer.
+    pub fn open(path: &Path) -> Result<Self> {
+        let (container, meta): (_, SegmentMeta) = Container::open(path)?;
+        let [postings, fields, positions] = STREAMS.map(|name| container.section(name));
+        let streams = [postings?, fields?, positions?];
+        let lengths = Lengths::open_all(&container, meta.lengths)?;
+        if meta.format != FORMAT
+            || lengths.len() != meta.detail.fields.saturating_add(1)
+            || !lengths.iter().all(|column| column.covers(meta.documents))
+        {
+            return Err(streams[0].malformed());
+        }
+        Ok(Self {
+            documents: meta.documents,
+            postings: meta.postings,
+            detail: meta.detail,
+            streams,
+            lexicon: Lexicon::open(&container, meta.first_terms, meta.terms, meta.detail)?,
+            lengths,
+            docnos: Docnos::open(&container, meta.documents)?,
+            direct: Direct::open(&container),
+            container,
+        })
+    }
+
+    /// How many documents there are.
+    pub fn documents(&self) -> u32 {
+        self.documents
+    }
+
+    /// How many pairs of term and document there are.
+    pub fn posting_count(&self) -> u64 {
+        self.postings
+    }
+
+    pub(crate) fn checksum(&self) -> u32 {
+        self.container.checksum()
+    }
+
+    /// Checks every page against its checksum.
+    pub fn verify(&self) -> Result<()> {
+        self.container.verify()
+    }
+
+    /// A term's documents and frequencies, still compressed.
+    pub(crate) fn list(&self, term: &TermInfo) -> Result<List<'_>> {
+        List::open(&self.streams[0], term, &self.lengths[0])
+    }
+
+    /// A term's frequencies in each field, still compressed.
+    pub(crate) fn field_stream(&self, term: &TermInfo) -> Result<SideStream<'_>> {
+        SideStream::open(&self.streams[1], term.extents[1].clone(), term.df)
+    }
+
+    /// A term's positions, still compressed.
+    pub(crate) fn position_stream(&self, term: &TermInfo) -> Result<SideStream<'_>> {
+        SideStream::open(&self.streams[2], term.extents[2].clone(), term.df)
+    }
+
+    /// Calls `visit` with each block of a term's postings that reaches into `docs`, with all the detail that is stored.
+    pub fn for_each_block(
+        &self,
+        term: &TermInfo,
+        docs: Range<u32>,
+        mut visit: impl FnMut(&Postings) -> Result<()>,
+    ) -> Result<()> {
+        let (list, simd) = (self.list(term)?, Simd::best());
+        let fields = (self.detail.fields > 0).then(|| self.field_stream(term)).transpose()?;
+        let positions = self.detail.positions.then(|| self.position_stream(term)).transpose()?;
+        let (mut block, mut postings) = (list::Decoded::default(), Postings::new(self.detail));
+        let block_of = |doc: u32| list.skips().partition_point(|skip| skip.last_doc < doc);
+        for index in block_of(docs.start)..list.blocks().min(block_of(docs.end.saturating_sub(1)) + 1) {
+            list.decode(simd, index, &mut block)?;
+            postings.clear();
+            postings.docs.extend(block.docs());
+            postings.tfs.extend(block.tfs());
+            if let Some(stream) = &fields {
+                let mut bytes = stream.block(index)?;
+                for column in &mut postings.field_tfs {
+                    sequence::decode(simd, &mut bytes, block.count, Restore::Plus(0), column)
+                        .ok_or_else(|| stream.malformed())?;
+                }
+            }
+            if let Some(stream) = &positions {
+                stream.decode(
+                    simd,
+                    index,
+                    block.tfs().iter().map(|&tf| tf as usize).sum(),
+                    &mut postings.position_gaps,
+                )?;
+            }
+            visit(&postings)?;
+        }
+        Ok(())
+    }
+}

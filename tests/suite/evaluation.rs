@@ -1,0 +1,73 @@
+//! `batchevaluate`.
+
+use crate::home::{FISH, Home};
+
+#[test]
+fn the_default_measures_match_values_worked_by_hand() {
+    let home = Home::new();
+    // Ties go by falling docno, so the order is n1, r1, u, n2, r2.
+    home.write(
+        "var/results/x.res",
+        "1 Q0 r2 0 1 tag\n1 Q0 n2 0 2 tag\n1 Q0 u 0 2 tag\n1 Q0 r1 0 3 tag\n1 Q0 n1 0 4e0 tag\n",
+    );
+    home.write("qrels", "1 0 r1 1\n1 0 r2 2\n1 0 r3 1\n1 0 n1 0\n1 0 n2 0\n");
+    assert!(home.run("batchevaluate -q qrels -p").ends_with("Average Precision: 0.3000\n"));
+    let report = home.read("var/results/x.eval");
+    for row in [
+        "map 1 0.3000",
+        "runid all tag",
+        "num_q all 1",
+        "num_ret all 5",
+        "num_rel all 3",
+        "num_rel_ret all 2",
+        "gm_map all 0.3000",
+        "Rprec all 0.3333",
+        "bpref all 0.1667",
+        "recip_rank all 0.5000",
+        "iprec_at_recall_0.30 all 0.5000",
+        "iprec_at_recall_0.60 all 0.4000",
+        "iprec_at_recall_0.80 all 0.0000",
+        "P_10 all 0.2000",
+    ] {
+        assert!(report.lines().any(|line| line == row.replace(' ', "\t")), "{row}: {report}");
+    }
+}
+
+#[test]
+fn topics_that_were_asked_count_and_others_do_not() {
+    let home = Home::indexing(FISH, "");
+    home.write("q", "1\tfish\n2\tunicorn\n")
+        .write("qrels", "001 0 d1 1\n2 0 d2 1\n3 0 d3 1\n4 0 d4 1\n")
+        .run("br -t q -o run.res");
+    assert!(home.run("be -q qrels").ends_with("Average Precision: 0.5000\n"));
+
+    std::fs::remove_file(home.path("var/results/run.res.settings")).unwrap();
+    let (printed, log) = home.run_noisily("be -q qrels -f");
+    assert!(printed.ends_with("Average Precision: 0.2500\n") && log.contains("3 judged topic(s) are missing"), "{log}");
+}
+
+#[test]
+fn an_old_eval_file_never_passes_for_a_new_result() {
+    let home = Home::indexing(FISH, "");
+    home.write("q", "1\tfish\n").write("qrels", "1 0 d1 1\n").write("other", "1 0 d2 1\n").run("br -t q -o run.res.gz");
+    home.run("be -q qrels");
+    let (printed, log) = home.run_noisily("be -q other");
+    assert!(printed.ends_with("0.0000\n") && log.contains("-f"), "{log}");
+    assert!(home.read("var/results/run.eval").contains("map\tall\t1.0000"));
+    home.run("br -t q -o run.res.gz");
+    assert!(!home.path("var/results/run.eval").exists());
+}
+
+#[test]
+fn runs_and_judgments_that_cannot_be_right_are_refused() {
+    for (run, qrels, mentions) in [
+        ("1 Q0 a 0 NaN t\n", "1 0 a 1\n", &["run:1", "NaN"][..]),
+        ("1 Q0 a 0 2 t\n1 Q0 a 1 1 t\n", "1 0 a 1\n", &["run:2", "twice"]),
+        ("1 Q0 a 0 2 t\n1 Q0 b 1", "1 0 a 1\n", &["run:2", "whole run"]),
+        ("1 Q0 a 0 2 t\n", "2 0 a 1\n", &["run", "qrels", "right judgments"]),
+        ("1 Q0 a 0 2 t\n", "1 0 a 1\n1 0 a 0\n", &["qrels:2", "both"]),
+        ("1 Q0 a 0 2 t\n", "1 0 a yes\n", &["qrels:1", "yes"]),
+    ] {
+        Home::new().write("run", run).write("qrels", qrels).refuses("be -q qrels run", mentions);
+    }
+}

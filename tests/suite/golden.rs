@@ -1,0 +1,51 @@
+//! Real Terrier's scores and measures on the sample collection.
+
+use std::path::Path;
+
+use patterdale::eval::{Evaluation, Measure, Qrels, Run};
+
+use crate::home::{Home, ROOT, assert_close};
+
+fn table(text: &str) -> Vec<Vec<&str>> {
+    text.lines().skip(1).map(|line| line.split('\t').collect()).collect()
+}
+
+fn sample() -> Home {
+    let home = Home::new();
+    home.run(&format!("batchindexing -b -F TITLE,TEXT '{ROOT}/share/sample/collection'"));
+    home
+}
+
+#[test]
+fn the_statistics_are_terriers() {
+    let (printed, expected) = (sample().run("indexstats"), table(include_str!("../golden/stats.tsv")));
+    for (label, count) in ["indexed documents", "vocabulary", "tokens", "postings"].iter().zip(&expected[0]) {
+        assert!(printed.contains(&format!("{label}: {count}\n")), "{printed}");
+    }
+}
+
+#[test]
+fn scores_and_measures_are_terriers() {
+    let (home, scores) = (sample(), table(include_str!("../golden/scores.tsv")));
+    let qrels = Qrels::read(&Path::new(ROOT).join("share/sample/qrels")).unwrap();
+    let mut cases = table(include_str!("../golden/cases.tsv"));
+    cases
+        .retain(|case| patterdale::model::MODELS.iter().any(|model| model.0 == case[0]) || case[0].starts_with("DFR-"));
+    assert_eq!(cases.len(), 28);
+    for case in cases {
+        println!("{}", case[0]);
+        home.run(&format!("batchretrieval -t '{ROOT}/share/sample/topics.trec' -o run {}", case[1]));
+        let text = home.read("var/results/run");
+        let rows: Vec<Vec<&str>> = text.lines().map(|line| line.split(' ').collect()).collect();
+        for expected in scores.iter().filter(|row| row[0] == case[0]) {
+            // Near ties may swap, so a rank and a document must each have the score.
+            for (column, value) in [(3, expected[2]), (2, expected[3])] {
+                let row = rows.iter().find(|row| row[0] == expected[1] && row[column] == value).unwrap();
+                assert_close(row[4].parse().unwrap(), expected[4].parse().unwrap());
+            }
+        }
+        let evaluation = Evaluation::new(&Run::read(&home.path("var/results/run")).unwrap(), &qrels, None).unwrap();
+        let measures = [Measure::AveragePrecision, Measure::Ndcg(10), Measure::Precision(10)];
+        assert_eq!(measures.map(|measure| measure.format(evaluation.overall(measure))), case[2..]);
+    }
+}

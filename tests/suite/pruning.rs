@@ -1,0 +1,126 @@
+//! Pruning never changes a ranking, nor one bit of a score.
+
+use std::sync::LazyLock;
+
+use patterdale::config::Properties;
+use patterdale::index::DocId;
+use patterdale::model::{BoundRow, Interval, MODELS, Model, Statistics};
+use patterdale::query::Query;
+use patterdale::search::{Hit, Searcher};
+use patterdale::simd::Simd;
+use proptest::prelude::*;
+
+use crate::corpus::{Built, Corpus, properties, seeded, word};
+
+/// Tiny vocabularies give ties and negative weights; many documents give many windows; long ones give high frequencies.
+pub static CORPORA: LazyLock<Vec<(Corpus, Built)>> = LazyLock::new(|| {
+    let shapes = [(0, 50_000, 300, 60), (3, 40_000, 6, 8), (6, 1_500, 300, 6_000), (9, 200, 40, 30)];
+    let build = |(seed, documents, vocabulary, longest)| {
+        let corpus = Corpus::new(seed, documents, vocabulary, longest);
+        let built = corpus.index(&[("FieldTags.process", "TITLE,ELSE"), ("block.indexing", "true")], 1, 2);
+        (corpus, built)
+    };
+    shapes.map(build).into()
+});
+
+/// A model's name, and a value for its main parameter.
+fn models() -> impl Strategy<Value = (String, &'static str)> {
+    let named = prop::sample::select(MODELS.iter().map(|model| model.0.to_owned()).collect::<Vec<_>>());
+    let composed =
+        "DFRWeightingModel\\((In|IF|In_exp|P|Br|PL|B|BM|DFR_BM),(L|B|LL|L5),(0|1|2|2exp|3|B|F|P|Static|J|JN)\\)";
+    (
+        prop_oneof![4 => named, 2 => "BM25|DPH|PL2|DirichletLM", 2 => composed],
+        prop::sample::select(&["", "", "0.001", "0.3", "0.999"][..]),
+    )
+}
+
+pub fn bits(hits: &[Hit]) -> Vec<(DocId, u64)> {
+    hits.iter().map(|hit| (hit.doc, hit.score.to_bits())).collect()
+}
+
+/// Scores every document from its text, for a query of distinct words.
+fn rank_by_hand(corpus: &Corpus, model: &Model, query: &[usize], k: usize) -> Vec<Hit> {
+    let (documents, tokens) = (corpus.0.len() as f64, corpus.0.iter().map(|doc| doc.words.len() as f64).sum());
+    let mut scores = vec![None; corpus.0.len()];
+    for term in query {
+        let tfs: Vec<u32> =
+            corpus.0.iter().map(|doc| doc.words.iter().filter(|word| *word == term).count() as u32).collect();
+        let (df, cf) = (tfs.iter().filter(|&&tf| tf > 0).count() as f64, tfs.iter().sum::<u32>().into());
+        let scorer = model.scorer(&Statistics { documents, tokens, df, cf, weight: 1.0 });
+        for ((score, tf), doc) in scores.iter_mut().zip(tfs).zip(&corpus.0).filter(|((_, tf), _)| *tf > 0) {
+            *score.get_or_insert(0.0) += scorer.score(tf, doc.words.len() as u32);
+        }
+    }
+    let mut hits: Vec<Hit> =
+        (0..).zip(scores).filter_map(|(doc, score)| Some(Hit { doc: DocId(doc), score: score? })).collect();
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    hits.into_iter().take(k).collect()
+}
+
+fn search(built: &Built, (model, c): &(String, &str), query: &[usize], k: usize, matcher: &str) -> Vec<Hit> {
+    let home = built.home(&[
+        ("trec.model", model),
+        ("c", c),
+        ("matching.retrieved_set_size", &k.to_string()),
+        ("trec.matching", matcher),
+    ]);
+    let text = query.iter().map(|&number| word(number)).collect::<Vec<_>>().join(" ");
+    Searcher::new(&built.index, &home).unwrap().search(&Query::plain(&text)).unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded(1500))]
+
+    #[test]
+    fn pruning_never_changes_a_ranking(
+        corpus in 0..4usize, model in models(), query in prop::collection::vec(prop_oneof![0..8usize, 0..310usize], 1..14), k in prop_oneof![1..20usize, 20..1200usize],
+    ) {
+        let built = &CORPORA[corpus].1;
+        prop_assert_eq!(bits(&search(built, &model, &query, k, "daat.Full")), bits(&search(built, &model, &query, k, "Exhaustive")));
+    }
+
+    #[test]
+    fn bounds_hold_every_score_in_their_cell(
+        (name, c) in models(), tf in prop_oneof![1..8u32, 1..3000u32], length in prop_oneof![1..12u32, 1..50_000u32],
+        margins in [0..3u32, 0..4u32, 0..3u32, 0..200u32], df in 1..9000u32, repeats in 0..20_000u32, weight in 0.0..1.0f64,
+    ) {
+        let term = Statistics { documents: 10_000.0, tokens: 900_000.0, df: df.into(), cf: (df + repeats).into(), weight };
+        let scorer = Model::named(&name, &properties(&[("c", c)])).unwrap().scorer(&term);
+        let [tfs, lengths] = [(tf, &margins[..2]), (length, &margins[2..])].map(|(value, by)| (f64::from(value.saturating_sub(by[0]).max(1)), f64::from(value + by[1])));
+        let score = scorer.score(tf, length);
+        for simd in Simd::available() {
+            let mut bounds = BoundRow::EMPTY;
+            scorer.widen(simd, Interval::new(tfs.0, tfs.1), &BoundRow { low: [lengths.0; _], high: [lengths.1; _] }, 0, &mut bounds);
+            prop_assert!(bounds.low[9] <= score && score <= bounds.high[9], "{} <= {score} <= {}", bounds.low[9], bounds.high[9]);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn the_exhaustive_matcher_ranks_as_the_text_says(
+        corpus in 0..4usize, model in models(), query in prop::collection::btree_set(0..40usize, 1..5), k in 1..300usize,
+    ) {
+        let ((corpus, built), query) = (&CORPORA[corpus], Vec::from_iter(query));
+        let by_hand = rank_by_hand(corpus, &Model::named(&model.0, &properties(&[("c", model.1)])).unwrap(), &query, k);
+        prop_assert_eq!(bits(&search(built, &model, &query, k, "Exhaustive")), bits(&by_hand));
+    }
+}
+
+#[test]
+fn the_usual_models_have_finite_and_tight_bounds() {
+    let term = Statistics { documents: 1e6, tokens: 5e7, df: 1e4, cf: 2e4, weight: 1.0 };
+    for name in ["BM25", "DPH", "PL2", "InL2", "DirichletLM"] {
+        let (scorer, mut bounds) = (Model::named(name, &Properties::default()).unwrap().scorer(&term), BoundRow::EMPTY);
+        scorer.widen(
+            Simd::best(),
+            Interval::new(3.0, 3.0),
+            &BoundRow { low: [50.0; _], high: [51.0; _] },
+            0,
+            &mut bounds,
+        );
+        assert!(bounds.high[0] - bounds.low[0] < 0.05 * scorer.score(3, 50), "{name}");
+    }
+}

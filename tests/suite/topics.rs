@@ -1,0 +1,53 @@
+//! What is read from topic files.
+
+use patterdale::config::Properties;
+use patterdale::query::topics;
+
+use crate::home::Home;
+
+/// Each topic as `id=text`, or the error.
+pub fn read(contents: impl AsRef<[u8]>, settings: &[(&str, &str)]) -> String {
+    let home = Home::new();
+    let properties =
+        settings.iter().fold(Properties::default(), |properties, (name, value)| properties.with(name, value).unwrap());
+    match topics::read(&[home.write("topics", contents).path("topics")], &properties) {
+        Ok(topics) => topics.iter().map(|topic| format!("{}={}", topic.id, topic.text)).collect::<Vec<_>>().join("|"),
+        Err(error) => error.to_string().rsplit_once("/topics").map_or(error.to_string(), |(_, rest)| rest.into()),
+    }
+}
+
+const EARLY: &str = "<top>\n<head> Tipster\n<num> Number: 051\n<dom> Domain: Trade\n<title> Topic: Airbus\n Subsidies\n\
+    <desc> Description:\nA description of aid.\n<narr> Narrative\nNothing else.\n</top>\n";
+
+#[test]
+fn only_the_chosen_fields_of_trec_topics_are_read_without_their_labels() {
+    assert_eq!(read(EARLY, &[]), "51=Airbus Subsidies");
+    assert_eq!(read(EARLY, &[("TrecQueryTags.process", "DESC,NARR")]), "51=A description of aid. Nothing else.");
+    assert_eq!(
+        read("<TOP><NUM>C041</NUM><TITLE>fish &amp; <i>thick</i> chips</TITLE><DESC>no</DESC></TOP>", &[]),
+        "C041=fish & thick chips"
+    );
+}
+
+#[test]
+fn lines_are_read_as_ids_and_text() {
+    assert_eq!(read("\u{feff}1\tred\tfish\r\n\r\n007\tthe <top> tag?\r\n", &[]), "1=red\tfish|007=the <top> tag?");
+    let single = ("trec.topics.parser", "SingleLineTRECQuery");
+    assert_eq!(read("# note\n1 a b\n2\tc\n3:d: e\n", &[single]), "1=a b|2=c|3=d: e");
+    assert_eq!(read("# note\na b\nc\n", &[single, ("SingleLineTRECQuery.queryid.exists", "false")]), "1=a b|2=c");
+}
+
+#[test]
+fn no_topic_is_lost_silently() {
+    for (text, start) in [
+        ("1\tfish\n2 boat\n", ":2: the topic '2 boat' needs a tab"),
+        ("1\tfish\n1\tboat\n", ":2: topic 1 is already at"),
+        ("<top><num>1<title>a\n<top><num>2<title>b</top>", ":1: this topic has no </TOP>"),
+        ("<top><num>1<title>a</top>\n<num>2<title>b</top>", ":2: <NUM> stands outside"),
+        ("<top><title>a</top>", ":1: this topic has no <NUM>"),
+        ("<top><num>1<en-title>a</top>", ":1: no topic has any text"),
+        ("\n", ": no topics"),
+    ] {
+        assert!(read(text, &[]).starts_with(start), "{}", read(text, &[]));
+    }
+}
