@@ -50,14 +50,3 @@ fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
-
-pub(crate) fn knob(n: usize) -> f32 {
-    static K: std::sync::LazyLock<Vec<f32>> = std::sync::LazyLock::new(|| {
-        [0.7, 1.0, 1.0, 1.0, 1.0, 1.0]
-            .iter()
-            .enumerate()
-            .map(|(i, d)| std::env::var(format!("K{i}")).map_or(*d, |v| v.parse().unwrap()))
-            .collect()
-    });
-    K[n]
-}

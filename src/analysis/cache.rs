@@ -10,7 +10,7 @@ use crate::store::BigArray;
 /// Text is taken in pieces of this many bytes, so that all working arrays stay in the first cache.
 const PIECE: usize = 2048;
 /// Words of up to this many bytes sit in the table itself.
-const INLINE: usize = 12;
+const INLINE: usize = 16;
 /// Longer words than this seldom come twice.
 const LONGEST_REMEMBERED: usize = 64;
 const STOPPED: u32 = u32::MAX;
@@ -18,20 +18,18 @@ const OVER_LIMIT: u32 = u32::MAX - 1;
 
 /// A word's bytes, padded with zeros, and its term id or why it has none. No word starts with zero.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
+#[repr(C, packed(4))]
 struct Entry {
-    head: u64,
-    tail: u32,
+    word: u128,
     value: u32,
 }
 
-/// For each length, the mask of a word's bytes. Longer words get no bytes, and a tail that no entry has.
-static KEY_MASKS: [(u64, u32, u32); INLINE + 2] = {
-    let mut masks = [(0, 0, 1); INLINE + 2];
-    let mut length = 0;
+/// For each length, the mask of a word's bytes, and bits to set. Longer words get a key that no entry has.
+static KEY_MASKS: [(u128, u64); INLINE + 2] = {
+    let mut masks = [(0, 1); INLINE + 2];
+    let mut length = 1;
     while length <= INLINE {
-        let mask = (1u128 << (8 * length)) - 1;
-        masks[length] = (mask as u64, (mask >> 64) as u32, 0);
+        masks[length] = (u128::MAX >> (8 * (INLINE - length)), 0);
         length += 1;
     }
     masks
@@ -47,7 +45,7 @@ struct WordTable {
 
 #[inline(always)]
 fn hash(key: Entry, seeds: [u64; 2]) -> usize {
-    let product = u128::from(key.head ^ seeds[0]) * u128::from(u64::from(key.tail) ^ seeds[1]);
+    let product = u128::from(key.word as u64 ^ seeds[0]) * u128::from((key.word >> 64) as u64 ^ seeds[1]);
     (product as u64 ^ (product >> 64) as u64) as usize
 }
 
@@ -61,7 +59,7 @@ impl WordTable {
     fn slot(&mut self, key: Entry) -> &mut Entry {
         let slots = &mut *self.slots;
         let (mask, mut at) = (slots.len() - 1, hash(key, self.seeds));
-        while slots[at & mask].head != 0 && (slots[at & mask].head, slots[at & mask].tail) != (key.head, key.tail) {
+        while ![0, key.word].contains(&{ slots[at & mask].word }) {
             at = at.wrapping_add(1);
         }
         &mut slots[at & mask]
@@ -70,7 +68,7 @@ impl WordTable {
     fn insert(&mut self, entry: Entry) {
         *self.slot(entry) = entry;
         self.arrivals.push(entry);
-        if 2 * self.arrivals.len() > self.slots.len() {
+        if 8 * self.arrivals.len() > 5 * self.slots.len() {
             self.slots = BigArray::zeroed(2 * self.slots.len());
             for index in 0..self.arrivals.len() {
                 let entry = self.arrivals[index];
@@ -183,11 +181,13 @@ impl<'a> TermCache<'a> {
         // Asking for every slot before reading any lets the cache misses overlap.
         let (slots, seeds) = (&*self.table.slots, self.table.seeds);
         for (key, &[start, end]) in piece.keys.iter_mut().zip(words) {
-            let bytes: Entry = bytemuck::pod_read_unaligned(&piece.text[usize::from(start) % PIECE..][..16]);
-            let (head, tail, too_long) = KEY_MASKS[usize::from(end - start).min(INLINE + 1)];
-            *key = Entry { head: bytes.head & head, tail: bytes.tail & tail | too_long, value: 0 };
+            let bytes: u128 = bytemuck::pod_read_unaligned(&piece.text[usize::from(start) % PIECE..][..INLINE]);
+            let (mask, too_long) = KEY_MASKS[usize::from(end - start).min(INLINE + 1)];
+            key.word = bytes & mask | u128::from(too_long);
             key.value = hash(*key, seeds) as u32;
-            prefetch(&slots[key.value as usize & (slots.len() - 1)]);
+            let slot = &slots[key.value as usize & (slots.len() - 1)];
+            prefetch(slot);
+            prefetch(&slot.value);
         }
 
         let mut done = 0;
@@ -210,7 +210,7 @@ impl<'a> TermCache<'a> {
         let inline = (word.len() <= INLINE).then(|| *self.table.slot(key));
         let single;
         let values = match inline {
-            Some(entry) if entry.head != 0 => {
+            Some(entry) if entry.word != 0 => {
                 single = [entry.value];
                 &single[..]
             }
@@ -250,7 +250,7 @@ fn first_probes(slots: &[Entry], keys: &[Entry], ids: &mut [u32; PIECE / 2]) -> 
     let (mut hits, mut kept, mut over_limit) = (0, 0, 0);
     for key in keys {
         let entry = slots[key.value as usize & (slots.len() - 1)];
-        if (entry.head ^ key.head) | u64::from(entry.tail ^ key.tail) != 0 {
+        if entry.word != key.word {
             break;
         }
         ids[kept % (PIECE / 2)] = entry.value;

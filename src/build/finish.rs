@@ -13,7 +13,7 @@ use crate::segment::direct::DirectWriter;
 use crate::segment::lengths::{self, LengthSummary, Lengths};
 use crate::segment::lexicon::{self, PART_TERMS, PartWriter};
 use crate::segment::{Detail, FORMAT, STREAMS, SegmentMeta, docnos};
-use crate::store::{Container, ContainerWriter};
+use crate::store::{AtomicFile, Container, ContainerWriter};
 
 /// The runs of a finished map stage, and what to make of them.
 pub(super) struct Job<'a> {
@@ -37,14 +37,14 @@ fn copy_sections(from: &Container, names: &[&str], out: &mut ContainerWriter) ->
 }
 
 impl Job<'_> {
-    /// Writes and syncs the segment at `path`. Returns its number of terms.
+    /// Writes the segment. Returns its file, still to be synced and committed, and its number of terms.
     pub(super) fn reduce_and_finish(
         &self,
         resources: &Resources,
         workers: &Workers,
         progress: &Progress,
         path: &Path,
-    ) -> Result<u64> {
+    ) -> Result<(AtomicFile, u64)> {
         let (lengths_path, docnos_path) = (self.work.join("lengths"), self.work.join("docnos"));
         documents::write_lengths(self.runs, self.detail, &lengths_path)?;
         let (lengths_file, summaries): (_, Vec<LengthSummary>) = Container::open(&lengths_path)?;
@@ -116,10 +116,8 @@ impl Job<'_> {
                 lengths: summaries,
                 first_terms,
             })?;
-            file.sync()?;
-            file.commit()
-        })?;
-        Ok(terms as u64)
+            Ok((file, terms as u64))
+        })
     }
 
     fn lexicon_part(&self, ranges: &[Reduced], part: usize) -> Result<(String, [Vec<u8>; 2])> {

@@ -6,7 +6,7 @@
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use indicatif::ProgressBar;
 
@@ -37,7 +37,10 @@ struct Mapping<'a> {
     plan: &'a Plan,
     resources: &'a Resources,
     work: &'a Path,
+    /// Counts the bytes read, as they are stored.
     bar: &'a ProgressBar,
+    /// How many such bytes from the end the stage is nearly over.
+    end_bytes: u64,
     queue: Mutex<Queue<'a>>,
     failed: AtomicBool,
 }
@@ -54,7 +57,8 @@ pub(super) fn map_all(
     let analyzer = Analyzer::new(plan.schema.analysis.clone())?;
     progress.stage("map", splits.iter().map(|&split| plan.splits[split].stored_bytes).sum(), |bar| {
         let queue = Mutex::new(Queue { unstarted: splits.into_iter(), under_way: Vec::new() });
-        let mapping = Mapping { plan, resources, work, bar, queue, failed: AtomicBool::new(false) };
+        let end_bytes = (bar.length().unwrap_or(0) / 16).min((resources.threads * resources.batch_bytes()) as u64);
+        let mapping = Mapping { plan, resources, work, bar, end_bytes, queue, failed: AtomicBool::new(false) };
         let outcomes = workers.each(|| {
             let mut at = (0, 0);
             mapping
@@ -82,36 +86,78 @@ impl<'a> Mapping<'a> {
         Ok(Some(task))
     }
 
+    /// A thread that is alone with its split reads little at a time, which stays in the cache, and its
+    /// run grows across batches. Threads that share a split need batches large enough to be runs, but
+    /// smaller ones at the end let them finish together.
+    fn batch_size(&self, task: &Arc<Task>) -> usize {
+        const IN_CACHE: usize = 256 << 10;
+        const QUEUE_AND_ONE_THREAD: usize = 2;
+        let is_near_end = self.bar.position() + self.end_bytes > self.bar.length().unwrap_or(0);
+        match self.resources.batch_bytes() {
+            most if Arc::strong_count(task) <= QUEUE_AND_ONE_THREAD => most.min(IN_CACHE),
+            most if is_near_end => most / 4,
+            most => most,
+        }
+    }
+
     /// One thread's share of the stage. `at` follows the split and batch in hand.
     fn work(&self, analyzer: &Analyzer, at: &mut (usize, usize)) -> Result<()> {
         let (mut inverter, mut batch) = (Inverter::new(self.plan, analyzer), Batch::default());
         while let Some(task) = self.next_task()? {
-            loop {
-                let mut input = lock(&task.input);
-                let (reader, batches) = &mut *input;
-                if self.failed.load(Relaxed) {
-                    return Ok(());
-                }
-                if reader.is_done() {
-                    break;
-                }
-                *at = (task.split, *batches);
-                *batches += 1;
-                // The flag is set under the lock, so that nobody reads on from a failed read.
-                reader
-                    .fill(&mut batch, self.resources.batch_bytes())
-                    .inspect_err(|_| self.failed.store(true, Relaxed))?;
-                if reader.is_done() {
-                    lock(&self.queue).under_way.retain(|other| other.split != task.split);
-                }
+            // The flag is set while the task is still held, so that one with a lost batch is never completed.
+            self.work_on(&task, &mut inverter, &mut batch, at).inspect_err(|_| self.failed.store(true, Relaxed))?;
+            let last_holder = Arc::into_inner(task);
+            if self.failed.load(Relaxed) {
+                break;
+            }
+            if let Some(task) = last_holder {
+                task.output.into_inner().unwrap_or_else(PoisonError::into_inner).finish()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn work_on(
+        &self,
+        task: &Arc<Task>,
+        inverter: &mut Inverter,
+        batch: &mut Batch,
+        at: &mut (usize, usize),
+    ) -> Result<()> {
+        let mut latest = 0;
+        loop {
+            let mut input = lock(&task.input);
+            let (reader, batches) = &mut *input;
+            if reader.is_done() || self.failed.load(Relaxed) {
                 drop(input);
-                // A task with a lost batch must never be completed.
-                self.index_batch(&task, at.1, &batch, &mut inverter)
-                    .inspect_err(|_| self.failed.store(true, Relaxed))?;
+                return self.flush(task, latest, inverter);
             }
-            if let Some(task) = Arc::into_inner(task).filter(|_| !self.failed.load(Relaxed)) {
-                task.output.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner).finish()?;
+            *batches += 1;
+            *at = (task.split, *batches);
+            // Here it is set under the lock, so that nobody reads on from a failed read.
+            reader.fill(batch, self.batch_size(task)).inspect_err(|_| self.failed.store(true, Relaxed))?;
+            if reader.is_done() {
+                lock(&self.queue).under_way.retain(|other| other.split != task.split);
             }
+            drop(input);
+            // A run's documents must be consecutive.
+            if at.1 != latest + 1 {
+                self.flush(task, latest, inverter)?;
+            }
+            latest = at.1;
+            self.index_batch(task, latest, batch, inverter)?;
+        }
+    }
+
+    /// Ends the run, whose last document came from `batch`.
+    fn flush(&self, task: &Task, batch: usize, inverter: &mut Inverter) -> Result<()> {
+        if inverter.run.documents() > 0 {
+            inverter.invert();
+            lock(&task.output).add(batch, &inverter.run)?;
+            inverter.run.clear();
+        }
+        if inverter.cache.memory() > self.resources.cache_bytes() {
+            inverter.cache.clear();
         }
         Ok(())
     }
@@ -120,17 +166,6 @@ impl<'a> Mapping<'a> {
         let (plan, resources) = (self.plan, self.resources);
         let (run_tokens, cache_bytes) = (resources.run_tokens(), resources.cache_bytes());
         let mut counters = Counters { bytes: batch.size() as u64, ..Counters::default() };
-        let flush = |inverter: &mut Inverter| {
-            if inverter.run.documents() > 0 {
-                inverter.invert();
-                lock(&task.output).add(number, &inverter.run)?;
-                inverter.run.clear();
-            }
-            if inverter.cache.memory() > cache_bytes {
-                inverter.cache.clear();
-            }
-            Ok(())
-        };
         let stray_bytes = batch.for_each_record(&plan.reading, |place, record| {
             let document = record.map_err(|problem| Error::at(&plan.files[place.file], place.line, problem))?;
             if plan.blacklist.contains(&document.docno) {
@@ -141,9 +176,12 @@ impl<'a> Mapping<'a> {
             counters.empty_documents += u64::from(length == 0);
             counters.dropped_tokens += dropped;
             let is_full = inverter.load() >= run_tokens || inverter.cache.memory() > cache_bytes;
-            if is_full || inverter.run.documents() >= resources.run_documents { flush(inverter) } else { Ok(()) }
+            if is_full || inverter.run.documents() >= resources.run_documents {
+                self.flush(task, number, inverter)
+            } else {
+                Ok(())
+            }
         })?;
-        flush(inverter)?;
         *lock(&task.output).counters() += &Counters { stray_bytes, ..counters };
         Ok(())
     }

@@ -29,6 +29,9 @@ use crate::error::{Error, IoContext, Result};
 use crate::index::{Location, WriteLock};
 use crate::parallel::Workers;
 
+/// The part of the work folder that holds the files which tasks exchange.
+const TASKS: &str = "tasks";
+
 /// Builds the index at `location`. An index that is already there is an error unless `overwrite` is
 /// set; it then stays whole and searchable until the new one takes its place in one step.
 pub fn build(plan: &Plan, resources: &Resources, location: &Location, overwrite: bool) -> Result<Counters> {
@@ -44,15 +47,31 @@ pub fn build(plan: &Plan, resources: &Resources, location: &Location, overwrite:
 
 fn build_segment(plan: &Plan, resources: &Resources, work: &Path, segment: &Path) -> Result<Counters> {
     let (workers, progress) = (Workers::new(resources.threads)?, Progress::new(resources.show_progress));
-    map::map_all(plan, resources, work, &workers, &progress)?;
-    let (runs, mut counters) = run::open_all(plan, work)?;
+    map::map_all(plan, resources, &work.join(TASKS), &workers, &progress)?;
+    let (runs, mut counters) = run::open_all(plan, &work.join(TASKS))?;
     if counters.documents == 0 {
         return Err(Error::invalid(format!(
             "no documents were found in the {} file(s) listed; check collection.spec, and TrecDocTags.doctag",
             plan.files.len()
         )));
     }
-    let job = finish::Job { detail: plan.schema.detail(), direct: plan.direct, files: &plan.files, runs: &runs, work };
-    counters.terms = job.reduce_and_finish(resources, &workers, &progress, segment)?;
-    Ok(counters)
+    let tasks = work.join(TASKS);
+    let job = finish::Job {
+        detail: plan.schema.detail(),
+        direct: plan.direct,
+        files: &plan.files,
+        runs: &runs,
+        work: &tasks,
+    };
+    let file;
+    (file, counters.terms) = job.reduce_and_finish(resources, &workers, &progress, segment)?;
+    // Waiting for the disk takes about as long as giving back the tasks' files.
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            drop(runs);
+            drop(fs::remove_dir_all(&tasks));
+        });
+        file.sync()
+    })?;
+    file.commit().map(|()| counters)
 }

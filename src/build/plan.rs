@@ -100,14 +100,15 @@ impl Resources {
         (self.memory / self.threads.max(1) / divisor).clamp(limits.start, limits.end)
     }
 
-    /// The input that a thread takes at a time. Beyond the upper limit, runs fall out of the cache.
+    /// The most input that a thread takes at a time.
     pub(super) fn batch_bytes(&self) -> usize {
         self.share(8, 16 << 10..20 << 20)
     }
 
     /// A token takes up to 16 bytes while its run is sorted, and as much when the direct index is made.
+    /// Beyond the upper limit, sorting falls out of the cache.
     pub(super) fn run_tokens(&self) -> usize {
-        self.share(5 * 16, 1 << 10..1 << 24)
+        self.share(5 * 16, 1 << 10..3 << 20)
     }
 
     /// The memory of a thread's word cache, which briefly takes half as much again as it grows.

@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 use std::time::Instant;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use serde::{Deserialize, Serialize};
 
 macro_rules! counters {
@@ -60,7 +60,8 @@ impl Progress {
         total: u64,
         work: impl FnOnce(&ProgressBar) -> Result<T, E>,
     ) -> Result<T, E> {
-        let bar = if self.visible { ProgressBar::new(total) } else { ProgressBar::hidden() };
+        let target = if self.visible { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
+        let bar = ProgressBar::with_draw_target(Some(total), target);
         let style =
             ProgressStyle::with_template("{msg:7} [{bar:40}] {percent:>3}%  {eta} left").expect("a valid template");
         let bar = bar.with_style(style.progress_chars("=> ")).with_message(name).with_finish(ProgressFinish::AndClear);

@@ -24,6 +24,8 @@ pub fn encode(simd: Simd, values: &[u32], restore: Restore, effort: Effort, out:
             // Most lists are short, and should not pay for a whole block's vectors.
             0 => {}
             1..=16 => encode_up_to::<16>(values, restore, effort, out),
+            17..=32 => encode_up_to::<32>(values, restore, effort, out),
+            33..=64 => encode_up_to::<64>(values, restore, effort, out),
             _ => encode_up_to::<BLOCK>(values, restore, effort, out),
         },
     );

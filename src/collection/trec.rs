@@ -60,12 +60,13 @@ struct Open {
     id_open: Option<Range<usize>>,
     id_close: Option<Range<usize>>,
     is_web_page: bool,
+    in_page_depth: usize,
     has_second_id: bool,
 }
 
 impl Open {
     fn new(tag: Range<usize>) -> Self {
-        Self { tag, id_open: None, id_close: None, is_web_page: false, has_second_id: false }
+        Self { tag, id_open: None, id_close: None, is_web_page: false, in_page_depth: 0, has_second_id: false }
     }
 
     fn docno(&self) -> Option<Range<usize>> {
@@ -134,7 +135,8 @@ pub(super) fn read(rules: &TagRules, records: &mut Records) -> Result<()> {
         let spelling = &bytes[open.tag.start + 1..][..rules.doc_tag.len()];
         let in_page = open.is_web_page && !bytes[at + 1 + usize::from(mark == Mark::Close)..].starts_with(spelling);
         match mark {
-            Mark::Open | Mark::Close if in_page => {}
+            Mark::Open if in_page => open.in_page_depth += 1,
+            Mark::Close if in_page && open.in_page_depth > 0 => open.in_page_depth -= 1,
             Mark::Open => {
                 open.reject_unterminated(rules, "the next document; add it", records)?;
                 current = Some(Open::new(at..end));

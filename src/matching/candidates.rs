@@ -56,7 +56,7 @@ impl Candidates {
             count += usize::from(upper(bounds) >= self.threshold());
         }
         docs.truncate(count);
-        docs.sort_unstable();
+        docs.sort();
         docs
     }
 }

@@ -87,6 +87,10 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    fn rewind(&mut self) {
+        (self.blocks, self.next_doc) = (0..0, 0);
+    }
+
     #[inline(always)]
     fn enter(&mut self, window: &Range<u32>) {
         self.bound = 0;
@@ -184,6 +188,39 @@ fn needed(threshold: u32, rest: u32) -> Packed {
     threshold.saturating_sub(rest).max(1) << 16
 }
 
+fn window_at(number: usize, documents: u32) -> Range<u32> {
+    (number * WINDOW) as u32..documents.min(((number + 1) * WINDOW) as u32)
+}
+
+/// The windows in the order to search them. Collections tend to keep a topic's documents together,
+/// so those where strong clauses are dense come first, and raise the threshold early. The others keep
+/// their own order, so that lists are read forwards.
+#[inline(always)]
+fn window_order(cursors: &[Cursor], documents: u32) -> Vec<usize> {
+    let mut promise = vec![0f32; (documents as usize).div_ceil(WINDOW)];
+    let mut blocks = vec![0u32; promise.len()];
+    for cursor in cursors {
+        blocks.fill(1);
+        for skip in cursor.skips {
+            blocks.get_mut(skip.last_doc as usize / WINDOW).into_iter().for_each(|count| *count += 1);
+        }
+        let bound = f32::from(cursor.table.blocks.iter().fold(0, |most, &bound| bound.max(most)));
+        // The bits of a float are nearly its logarithm.
+        promise
+            .iter_mut()
+            .zip(&blocks)
+            .for_each(|(promise, &count)| *promise += bound * ((count as f32).to_bits() - 1f32.to_bits()) as f32);
+    }
+    let mut order: Vec<usize> = (0..promise.len()).collect();
+    let early = order.len() / 16;
+    if early > 0 {
+        order.select_nth_unstable_by_key(early, |&window| std::cmp::Reverse(promise[window].to_bits()));
+        order[..early].sort_unstable_by_key(|&window| std::cmp::Reverse(promise[window].to_bits()));
+        order[early..].sort_unstable();
+    }
+    order
+}
+
 impl Scratch {
     #[inline(always)]
     fn search(&mut self, simd: Simd, clauses: &[Clause], documents: u32, k: usize) -> Result<()> {
@@ -191,8 +228,14 @@ impl Scratch {
         let mut cursors: Vec<Cursor> = clauses.iter().zip(&tables.tables).map(Cursor::new).collect();
         cursors.sort_by_key(|cursor| std::cmp::Reverse(cursor.list.df));
         candidates.reset(k, 0);
-        for start in (0..documents).step_by(WINDOW) {
-            let (window, threshold) = (start..documents.min(start + WINDOW as u32), candidates.threshold());
+        // A probe costs as much as several scanned postings, and the nearer the probed clauses come to
+        // the threshold, the more documents need one. Deep rankings have more such documents to start with.
+        let (probed_share, mut last) = (256 - 8 * k.clamp(2, 4096).ilog2(), 0);
+        for number in window_order(&cursors, documents) {
+            if std::mem::replace(&mut last, number) > number {
+                cursors.iter_mut().for_each(Cursor::rewind);
+            }
+            let (window, threshold) = (window_at(number, documents), candidates.threshold());
             let mut total = 0;
             for cursor in &mut cursors {
                 cursor.enter(&window);
@@ -203,7 +246,7 @@ impl Scratch {
             }
             let (mut rest, mut scanned) = (0, 0);
             for cursor in &mut cursors {
-                cursor.is_probed = ((rest + cursor.bound) as f32) < threshold as f32 * crate::knob(0);
+                cursor.is_probed = rest + cursor.bound < threshold * probed_share / 256;
                 rest += if cursor.is_probed { cursor.bound } else { 0 };
                 scanned += usize::from(!cursor.is_probed && cursor.bound > 0);
             }
@@ -230,7 +273,7 @@ impl Scratch {
                 }
             }
             if scanned > 1 {
-                sums.drain(simd, start, needed(threshold, rest), shortlist);
+                sums.drain(simd, window.start, needed(threshold, rest), shortlist);
             }
             for cursor in cursors.iter_mut().rev().filter(|cursor| cursor.is_probed && cursor.bound > 0) {
                 if shortlist.count == 0 {

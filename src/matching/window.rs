@@ -128,20 +128,25 @@ mod x86 {
     crate::simd::avx512! {
         pub(super) fn drain(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
             let lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+            // Listing the touched groups first leaves one loop whose end can be mispredicted, not many.
+            let (mut groups, mut touched_count) = ([0u16; WINDOW / GROUP + 32], 0);
+            let mut numbers: __m512i = cast(std::array::from_fn::<u16, 32, _>(|group| group as u16));
+            for touched in window.touched.as_chunks_mut::<32>().0 {
+                let mask = _mm256_movepi8_mask(cast(std::mem::take(touched)));
+                cast_slice_mut(&mut groups[touched_count..][..32]).copy_from_slice(bytes_of(&_mm512_maskz_compress_epi16(mask, numbers)));
+                (touched_count, numbers) = (touched_count + mask.count_ones() as usize, _mm512_add_epi16(numbers, _mm512_set1_epi16(32)));
+            }
             let (least, mut count) = (_mm512_set1_epi32(least as i32), 0);
-            for (block, touched) in window.touched.as_chunks_mut::<64>().0.iter_mut().enumerate() {
-                let mut groups = _mm512_movepi8_mask(cast(std::mem::replace(touched, [0; 64])));
-                while groups != 0 {
-                    let group = 64 * block + groups.trailing_zeros() as usize;
-                    let sums: __m512i = cast(std::mem::take(&mut window.sums.as_chunks_mut::<GROUP>().0[group]));
-                    let passing = _mm512_cmpge_epu32_mask(sums, least);
-                    let docs = _mm512_add_epi32(lanes, _mm512_set1_epi32((start as usize + GROUP * group) as i32));
-                    for (column, values) in [(&mut out.docs, docs), (&mut out.bounds, sums)] {
-                        cast_slice_mut(&mut column[count % WINDOW..][..GROUP]).copy_from_slice(bytes_of(&_mm512_maskz_compress_epi32(passing, values)));
-                    }
-                    count += passing.count_ones() as usize;
-                    groups &= groups - 1;
+
+            for group in groups[..touched_count].iter().map(|&group| usize::from(group) % (WINDOW / GROUP)) {
+                let sums: __m512i = cast(std::mem::take(&mut window.sums.as_chunks_mut::<GROUP>().0[group]));
+                let passing = _mm512_cmpge_epu32_mask(sums, least);
+
+                let docs = _mm512_add_epi32(lanes, _mm512_set1_epi32((start as usize + GROUP * group) as i32));
+                for (column, values) in [(&mut out.docs, docs), (&mut out.bounds, sums)] {
+                    cast_slice_mut(&mut column[count % WINDOW..][..GROUP]).copy_from_slice(bytes_of(&_mm512_maskz_compress_epi32(passing, values)));
                 }
+                count += passing.count_ones() as usize;
             }
             out.count = count;
         }

@@ -11,7 +11,7 @@ use super::list_writer::ListWriter;
 use super::{Detail, TermInfo};
 use crate::codec::{self, BLOCK, Block, Effort, Restore, sequence};
 use crate::error::{Error, Result};
-use crate::simd::Simd;
+use crate::simd::{Simd, prefetch};
 use crate::store::Section;
 
 /// What is known of a block without decoding it.
@@ -122,6 +122,8 @@ impl<'a> List<'a> {
         let first_doc = block.checked_sub(1).map_or(0, |before| skips[before].last_doc.wrapping_add(1));
         out.count = BLOCK.min(self.df as usize - block * BLOCK);
         let bytes = self.bytes.get(skips[block].offset as usize..).unwrap_or_default();
+        // Many lists are read in turn, which is more than the processor's own prefetching follows.
+        [192, 256, 320, 384].into_iter().filter_map(|ahead| bytes.get(ahead)).for_each(prefetch);
         let decoded = codec::decode(simd, bytes, out.count, Restore::Rising(first_doc), &mut out.docs)
             .and_then(|size| codec::decode(simd, &bytes[size..], out.count, Restore::Plus(1), &mut out.tfs));
         if decoded.is_none() || out.docs[out.count - 1] != skips[block].last_doc {

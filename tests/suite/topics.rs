@@ -12,7 +12,7 @@ pub fn read(contents: impl AsRef<[u8]>, settings: &[(&str, &str)]) -> String {
         settings.iter().fold(Properties::default(), |properties, (name, value)| properties.with(name, value).unwrap());
     match topics::read(&[home.write("topics", contents).path("topics")], &properties) {
         Ok(topics) => topics.iter().map(|topic| format!("{}={}", topic.id, topic.text)).collect::<Vec<_>>().join("|"),
-        Err(error) => error.to_string().rsplit_once("/topics").map_or(error.to_string(), |(_, rest)| rest.into()),
+        Err(error) => error.to_string().split_once("/topics").map_or(error.to_string(), |(_, rest)| rest.into()),
     }
 }
 
