@@ -10,7 +10,7 @@ from pathlib import Path
 
 from peers import BATCH_DEPTH, Built, megabytes
 from process import ONE_CORE, Usage, run
-from workload import HERE, Workload, write_copies
+from workload import HERE, Workload, write_copies, write_fields
 
 MODELS = ["DPH", "PL2", "DirichletLM"]
 BUDGET_MIB = 512
@@ -129,6 +129,12 @@ class Patterdale:
             base, *times = best_of(rounds, timed(queries), *(timed(queries, f"trec.model={model}") for model in MODELS))
             for model, time in zip(MODELS, times, strict=True):
                 yield ratio(f"{model} against BM25, {queries} queries, depth {BATCH_DEPTH}", time, base, "ms")
+
+        self.indexing(work.converted("fields", write_fields), "-b", "-F", "TITLE,ELSE", name="full")
+        dearer = {"BM25 with Bo1": "qe=on", "BM25F": "trec.model=BM25F", "Sequential dependence": "sd=on"}
+        base, *times = best_of(rounds, timed("long"), *(timed("long", how, index="full") for how in dearer.values()))
+        for what, time in zip(dearer, times, strict=True):
+            yield ratio(f"{what} against BM25, long queries, depth {BATCH_DEPTH}", time, base, "ms")
 
         def on_threads(count: int) -> Callable[[], float]:
             return lambda: run(*self.retrieval(work.queries["short"], work.run_file("ours"), "-p", count)).wall

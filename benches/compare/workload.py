@@ -40,8 +40,11 @@ def write_copies(out: Path, tsv: Path) -> None:
         (out / f"{copy}-{tsv.stem}.gz").write_bytes(gzip.compress(trec(changed), 1, mtime=0))
 
 
-def write_plain(out: Path, tsv: Path) -> None:
-    (out / f"{tsv.stem}.trec").write_bytes(trec(passages(tsv)))
+def write_fields(out: Path, tsv: Path) -> None:
+    """The first eight words of each passage become its title."""
+    split = ((docno, text.split(" ", 8)) for docno, text in passages(tsv))
+    docs = [(docno, f"<TITLE>{' '.join(words[:8])}</TITLE> {' '.join(words[8:])}") for docno, words in split]
+    (out / f"{tsv.stem}.trec").write_bytes(trec(docs))
 
 
 @dataclass(frozen=True)

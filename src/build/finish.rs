@@ -1,26 +1,23 @@
 //! From runs to a segment: drives the reduce tasks, and joins their outputs as they come.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::progress::Progress;
 use super::reduce::{Reduced, range_starts, reduce};
 use super::run::Run;
 use super::transpose::transpose;
-use super::{Resources, documents};
+use super::{Plan, Resources, documents, stored};
 use crate::error::{Error, Result};
 use crate::parallel::Workers;
 use crate::segment::direct::DirectWriter;
 use crate::segment::lengths::{self, LengthSummary, Lengths};
 use crate::segment::lexicon::{self, PART_TERMS, PartWriter};
-use crate::segment::{Detail, FORMAT, STREAMS, SegmentMeta, docnos};
+use crate::segment::{FORMAT, STREAMS, SegmentMeta, docnos};
 use crate::store::{AtomicFile, Container, ContainerWriter};
 
 /// The runs of a finished map stage, and what to make of them.
 pub(super) struct Job<'a> {
-    pub(super) detail: Detail,
-    pub(super) direct: bool,
-    /// The files that the runs' places refer to.
-    pub(super) files: &'a [PathBuf],
+    pub(super) plan: &'a Plan,
     pub(super) runs: &'a [Run],
     pub(super) work: &'a Path,
 }
@@ -46,7 +43,7 @@ impl Job<'_> {
         path: &Path,
     ) -> Result<(AtomicFile, u64)> {
         let (lengths_path, docnos_path) = (self.work.join("lengths"), self.work.join("docnos"));
-        documents::write_lengths(self.runs, self.detail, &lengths_path)?;
+        documents::write_lengths(self.runs, self.plan.schema.detail(), &lengths_path)?;
         let (lengths_file, summaries): (_, Vec<LengthSummary>) = Container::open(&lengths_path)?;
         let columns = Lengths::open_all(&lengths_file, summaries.clone())?;
 
@@ -59,14 +56,14 @@ impl Job<'_> {
         progress.stage("reduce", starts.len() as u64 + 2, |bar| {
             let task = |(): &mut (), task: usize| {
                 let Some(range) = task.checked_sub(1) else {
-                    return documents::write_docnos(self.runs, self.files, &docnos_path).map(|()| None);
+                    return documents::write_docnos(self.runs, &self.plan.files, &docnos_path).map(|()| None);
                 };
                 let bounds = (
                     range.checked_sub(1).map_or(&[][..], |before| &starts[before]),
                     starts.get(range).map(Vec::as_slice),
                 );
                 let path = self.work.join(format!("reduce-{range:05}"));
-                reduce(self.runs, self.detail, &columns[0], bounds, &path).map(|()| Some(path))
+                reduce(self.runs, self.plan.schema.detail(), &columns[0], bounds, &path).map(|()| Some(path))
             };
             workers.ordered(starts.len() + 2, usize::MAX, task, |path| {
                 bar.inc(1);
@@ -81,7 +78,7 @@ impl Job<'_> {
         let terms: usize = ranges.iter().map(|range| range.totals.terms).sum();
         let term_count = u32::try_from(terms)
             .map_err(|_| Error::invalid("one build holds at most 4294967295 terms; index the collection in parts"))?;
-        let steps = terms.div_ceil(PART_TERMS) + if self.direct { self.runs.len() } else { 0 };
+        let steps = terms.div_ceil(PART_TERMS) + if self.plan.direct { self.runs.len() } else { 0 };
         progress.stage("finish", steps as u64, |bar| {
             for name in &STREAMS[1..] {
                 out.begin(name);
@@ -90,6 +87,14 @@ impl Job<'_> {
             copy_sections(&lengths_file, &lengths::SECTIONS, &mut out)?;
             copy_sections(&Container::open::<()>(&docnos_path)?.0, &docnos::SECTIONS, &mut out)?;
 
+            let documents: usize = self.runs.iter().map(|run| run.documents).sum();
+            stored::write(
+                self.runs,
+                if self.plan.schema.stored.is_empty() { 0 } else { documents },
+                workers,
+                &mut out,
+            )?;
+
             let mut first_terms = Vec::new();
             let lexicon_part = |(): &mut (), part| self.lexicon_part(&ranges, part);
             workers.ordered(terms.div_ceil(PART_TERMS), 2, lexicon_part, |(first_term, sections)| {
@@ -97,9 +102,10 @@ impl Job<'_> {
                 first_terms.push(first_term);
                 lexicon::SECTIONS.into_iter().zip(sections).try_for_each(|(name, bytes)| out.section(name, &bytes))
             })?;
-            if self.direct {
+            if self.plan.direct {
                 let mut direct = DirectWriter::begin(&mut out);
-                let records = |scratch: &mut _, run| transpose(&self.runs[run], run, self.detail, &ranges, scratch);
+                let records =
+                    |scratch: &mut _, run| transpose(&self.runs[run], run, self.plan.schema.detail(), &ranges, scratch);
                 workers.ordered(self.runs.len(), 2, records, |records| {
                     bar.inc(1);
                     direct.append(&records, &mut out)
@@ -109,10 +115,10 @@ impl Job<'_> {
 
             let (file, _) = out.finish(&SegmentMeta {
                 format: FORMAT,
-                documents: self.runs.iter().map(|run| run.documents as u32).sum(),
+                documents: documents as u32,
                 terms: term_count,
                 postings: ranges.iter().map(|range| range.totals.postings).sum(),
-                detail: self.detail,
+                detail: self.plan.schema.detail(),
                 lengths: summaries,
                 first_terms,
             })?;
@@ -121,15 +127,14 @@ impl Job<'_> {
     }
 
     fn lexicon_part(&self, ranges: &[Reduced], part: usize) -> Result<(String, [Vec<u8>; 2])> {
-        let (start, end, mut writer) = (part * PART_TERMS, (part + 1) * PART_TERMS, PartWriter::new(self.detail));
+        let (start, end, mut writer) =
+            (part * PART_TERMS, (part + 1) * PART_TERMS, PartWriter::new(self.plan.schema.detail()));
         for range in
             ranges.iter().filter(|range| range.first_term < end && range.first_term + range.totals.terms > start)
         {
-            range.for_each_term(
-                self.detail,
-                end,
-                |number, term, info| if number >= start { writer.add(term, info) } else { Ok(()) },
-            )?;
+            range.for_each_term(self.plan.schema.detail(), end, |number, term, info| {
+                if number >= start { writer.add(term, info) } else { Ok(()) }
+            })?;
         }
         writer.finish()
     }

@@ -63,7 +63,7 @@ impl<'a> Inverter<'a> {
         }
         let length = self.tokens.len() - start;
         if length > 0 || !self.plan.ignore_empty {
-            self.run.add_document(document.docno.as_bytes(), place);
+            self.run.add_document(document, place);
             self.run.lengths[0].push(length as u32);
             for (field, column) in self.run.lengths[1..].iter_mut().enumerate() {
                 column.push(count_in_field(&self.token_fields[start..], field));

@@ -166,7 +166,7 @@ impl<'a> Mapping<'a> {
         let (plan, resources) = (self.plan, self.resources);
         let (run_tokens, cache_bytes) = (resources.run_tokens(), resources.cache_bytes());
         let mut counters = Counters { bytes: batch.size() as u64, ..Counters::default() };
-        let stray_bytes = batch.for_each_record(&plan.reading, |place, record| {
+        let stray_bytes = batch.for_each_record(&plan.reading, &plan.files, |place, record| {
             let document = record.map_err(|problem| Error::at(&plan.files[place.file], place.line, problem))?;
             if plan.blacklist.contains(&document.docno) {
                 counters.blacklisted += 1;

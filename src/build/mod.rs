@@ -15,7 +15,9 @@ mod map;
 mod plan;
 mod progress;
 mod reduce;
+mod restructure;
 mod run;
+mod stored;
 mod transpose;
 
 use std::fs;
@@ -24,8 +26,9 @@ use std::path::Path;
 pub use plan::{Plan, Resources};
 pub use progress::Counters;
 use progress::Progress;
+pub use restructure::{add_direct, merge};
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::index::{Location, WriteLock};
 use crate::parallel::Workers;
 
@@ -35,14 +38,13 @@ const TASKS: &str = "tasks";
 /// Builds the index at `location`. An index that is already there is an error unless `overwrite` is
 /// set; it then stays whole and searchable until the new one takes its place in one step.
 pub fn build(plan: &Plan, resources: &Resources, location: &Location, overwrite: bool) -> Result<Counters> {
-    let lock = WriteLock::acquire(location, overwrite)?;
-    let work = lock.work_folder();
-    let _ = fs::remove_dir_all(&work);
-    fs::create_dir_all(&work).failed_to("create", &work)?;
-    let segment = work.join("segment");
-    let built = build_segment(plan, resources, &work, &segment);
-    let committed = built.and_then(|counters| lock.commit(&plan.schema, &[segment]).map(|()| counters));
-    committed.inspect_err(|_| drop(fs::remove_dir_all(&work)))
+    let mut counters = Counters::default();
+    WriteLock::acquire(location, overwrite)?.commit_with(&plan.schema, |work| {
+        let segment = work.join("segment");
+        counters = build_segment(plan, resources, work, &segment)?;
+        Ok(vec![segment])
+    })?;
+    Ok(counters)
 }
 
 fn build_segment(plan: &Plan, resources: &Resources, work: &Path, segment: &Path) -> Result<Counters> {
@@ -56,13 +58,7 @@ fn build_segment(plan: &Plan, resources: &Resources, work: &Path, segment: &Path
         )));
     }
     let tasks = work.join(TASKS);
-    let job = finish::Job {
-        detail: plan.schema.detail(),
-        direct: plan.direct,
-        files: &plan.files,
-        runs: &runs,
-        work: &tasks,
-    };
+    let job = finish::Job { plan, runs: &runs, work: &tasks };
     let file;
     (file, counters.terms) = job.reduce_and_finish(resources, &workers, &progress, segment)?;
     // Waiting for the disk takes about as long as giving back the tasks' files.

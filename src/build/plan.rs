@@ -61,6 +61,7 @@ impl Plan {
                 analysis,
                 fields: reading.tags.fields.clone(),
                 positions: Positions::configured(properties),
+                stored: reading.tags.stored_keys(),
             },
             direct: true,
             reading,

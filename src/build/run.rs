@@ -1,7 +1,7 @@
 //! Runs, and the files in which map tasks hand them on.
 //!
 //! One split gives one file, which takes its name only when it is complete. Each run in it has the
-//! same sections: its posting lists in term order, and its documents' lengths, docnos and places.
+//! same sections: its posting lists in term order, and its documents' lengths, docnos, places and stored values.
 
 use std::path::{Path, PathBuf};
 
@@ -10,13 +10,23 @@ use serde::{Deserialize, Serialize};
 use super::{Counters, Plan};
 use crate::codec::varint::{put, put_bytes, take, take_bytes};
 use crate::codec::{Effort, Restore, sequence};
-use crate::collection::Place;
+use crate::collection::{Document, Place};
 use crate::error::{Error, Result};
 use crate::segment::{Detail, MAX_DOCUMENTS, Postings, docnos};
 use crate::simd::Simd;
 use crate::store::{Container, ContainerWriter, Section};
 
-const SECTIONS: [&str; 7] = ["lists", "list.offsets", "lengths", "docnos", "docno.offsets", "docno.order", "places"];
+const SECTIONS: [&str; 9] = [
+    "lists",
+    "list.offsets",
+    "lengths",
+    "docnos",
+    "docno.offsets",
+    "docno.order",
+    "places",
+    "stored",
+    "stored.offsets",
+];
 
 pub(super) fn map_file(work: &Path, split: usize) -> PathBuf {
     work.join(format!("map-{split:05}"))
@@ -32,6 +42,8 @@ pub(super) struct RunData {
     docnos: Vec<u8>,
     docno_offsets: Vec<u64>,
     places: Vec<[u64; 2]>,
+    stored: Vec<u8>,
+    stored_offsets: Vec<u64>,
 }
 
 impl RunData {
@@ -45,6 +57,8 @@ impl RunData {
             docnos,
             docno_offsets: vec![0],
             places,
+            stored: Vec::new(),
+            stored_offsets: vec![0],
         }
     }
 
@@ -56,6 +70,8 @@ impl RunData {
         self.docnos.clear();
         self.docno_offsets.truncate(1);
         self.places.clear();
+        self.stored.clear();
+        self.stored_offsets.truncate(1);
     }
 
     pub(super) fn documents(&self) -> usize {
@@ -64,12 +80,16 @@ impl RunData {
 
     /// The bytes of memory that the documents take.
     pub(super) fn document_bytes(&self) -> usize {
-        self.docnos.len() + self.documents() * (28 + 4 * self.lengths.len())
+        self.docnos.len() + self.stored.len() + self.documents() * (36 + 4 * self.lengths.len())
     }
 
     /// Adds a document. The caller adds its lengths.
-    pub(super) fn add_document(&mut self, docno: &[u8], place: Place) {
-        self.docnos.extend_from_slice(docno);
+    pub(super) fn add_document(&mut self, document: &Document, place: Place) {
+        document.stored.iter().for_each(|value| put_bytes(&mut self.stored, value.as_bytes()));
+        if !document.stored.is_empty() {
+            self.stored_offsets.push(self.stored.len() as u64);
+        }
+        self.docnos.extend_from_slice(document.docno.as_bytes());
         self.docno_offsets.push(self.docnos.len() as u64);
         self.places.push([place.file as u64, place.line]);
     }
@@ -145,6 +165,8 @@ impl RunWriter {
             cast_slice(&run.docno_offsets),
             cast_slice(&order),
             cast_slice(&run.places),
+            &run.stored,
+            cast_slice(&run.stored_offsets),
         ];
         for (name, bytes) in SECTIONS.into_iter().zip(contents) {
             self.out.section(name, bytes)?;
@@ -175,16 +197,14 @@ pub(super) struct Run {
     docno_offsets: Section,
     docno_order: Section,
     places: Section,
+    stored: Section,
+    stored_offsets: Section,
 }
 
 /// Every split's runs in the order of their documents, and the sum of the map tasks' counters.
 pub(super) fn open_all(plan: &Plan, work: &Path) -> Result<(Vec<Run>, Counters)> {
-    open_files((0..plan.splits.len()).map(|split| map_file(work, split)))
-}
-
-pub(super) fn open_files(paths: impl Iterator<Item = PathBuf>) -> Result<(Vec<Run>, Counters)> {
     let (mut runs, mut counters) = (Vec::new(), Counters::default());
-    for path in paths {
+    for path in (0..plan.splits.len()).map(|split| map_file(work, split)) {
         let (container, receipt): (_, Receipt) = Container::open(&path)?;
         let mut sections = SECTIONS.map(|name| container.sections(name));
         let mut found = Vec::new();
@@ -197,6 +217,8 @@ pub(super) fn open_files(paths: impl Iterator<Item = PathBuf>) -> Result<(Vec<Ru
                 Some(docno_offsets),
                 Some(docno_order),
                 Some(places),
+                Some(stored),
+                Some(stored_offsets),
             ] = sections.each_mut().map(Iterator::next)
             else {
                 return Err(Error::corrupt(&path, "a run is missing"));
@@ -213,6 +235,8 @@ pub(super) fn open_files(paths: impl Iterator<Item = PathBuf>) -> Result<(Vec<Ru
                     docno_offsets,
                     docno_order,
                     places,
+                    stored,
+                    stored_offsets,
                 },
             ));
         }
@@ -282,6 +306,19 @@ impl Run {
     pub(super) fn docnos(&self) -> Result<RunDocnos<'_>> {
         let order = self.docno_order.items(0..self.docno_order.len() / size_of::<u32>())?;
         Ok(RunDocnos { bytes: self.docnos.all()?, offsets: self.docno_offsets.items(0..self.documents + 1)?, order })
+    }
+
+    /// Where each document's stored values start, and where the last one's end.
+    pub(super) fn stored_offsets(&self) -> Result<&[u64]> {
+        self.stored_offsets.items(0..self.documents + 1)
+    }
+
+    pub(super) fn stored(&self, bytes: std::ops::Range<usize>) -> Result<&[u8]> {
+        self.stored.get(bytes)
+    }
+
+    pub(super) fn release_stored(&self) {
+        self.stored.release();
     }
 
     pub(super) fn place(&self, doc: usize) -> Result<Place> {

@@ -1,4 +1,4 @@
-//! Makes the direct index of one run, by turning its posting lists on their side.
+//! Makes the direct index of some documents, by turning their posting lists on their side.
 //!
 //! Lists come in term order, so each document's terms arrive sorted.
 
@@ -9,48 +9,72 @@ use crate::segment::{Detail, Postings, direct};
 use crate::simd::Simd;
 use crate::store::BigArray;
 
-/// The direct index's records for the documents of `runs[index]`.
+/// A term's number and its frequency.
+pub(super) type Pairs = BigArray<[u32; 2]>;
+
+pub(super) struct Transposer<'a> {
+    starts: Vec<u32>,
+    ends: Vec<u32>,
+    pairs: &'a mut [[u32; 2]],
+}
+
+impl<'a> Transposer<'a> {
+    /// For documents of these lengths. None has more terms than tokens.
+    pub(super) fn new(lengths: &[u32], scratch: &'a mut Pairs) -> Self {
+        let mut total = 0;
+        let starts: Vec<u32> = lengths
+            .iter()
+            .map(|&length| {
+                total += length;
+                total - length
+            })
+            .collect();
+        Self { ends: starts.clone(), starts, pairs: scratch.scratch(total as usize) }
+    }
+
+    /// Terms must come in order.
+    #[inline]
+    pub(super) fn add(&mut self, term: u32, docs: &[u32], tfs: &[u32]) {
+        for (&doc, &tf) in docs.iter().zip(tfs) {
+            let end = &mut self.ends[doc as usize];
+            self.pairs[*end as usize] = [term, tf];
+            *end += 1;
+        }
+    }
+
+    /// The documents' records.
+    pub(super) fn finish(self) -> Vec<u8> {
+        let (simd, mut records, mut record, mut terms, mut tfs) =
+            (Simd::best(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (start, end) in self.starts.into_iter().zip(self.ends) {
+            for (part, column) in [&mut terms, &mut tfs].into_iter().enumerate() {
+                column.clear();
+                column.extend(self.pairs[start as usize..end as usize].iter().map(|pair| pair[part]));
+            }
+            direct::encode_record(simd, &terms, &tfs, &mut record, &mut records);
+        }
+        records
+    }
+}
+
+/// The records for the documents of the run numbered `index`.
 pub(super) fn transpose(
     run: &Run,
     index: usize,
     detail: Detail,
     ranges: &[Reduced],
-    scratch: &mut BigArray<[u32; 2]>,
+    scratch: &mut Pairs,
 ) -> Result<Vec<u8>> {
-    // A document has no more terms than tokens.
-    let mut total = 0;
-    let starts: Vec<u32> = run
-        .lengths(0)?
-        .iter()
-        .map(|&length| {
-            total += length;
-            total - length
-        })
-        .collect();
-    let (mut ends, pairs) = (starts.clone(), scratch.scratch(total as usize));
-
+    let mut transposer = Transposer::new(run.lengths(0)?, scratch);
     let (simd, mut reader, mut postings) = (Simd::best(), run.lists(0, run.term_count())?, Postings::new(detail));
     for range in ranges {
         for term in range.term_numbers(index)? {
             postings.clear();
             reader.next_term();
             reader.read_postings(simd, 0, &mut postings)?;
-            for (&doc, &tf) in postings.docs.iter().zip(&postings.tfs) {
-                let end = &mut ends[doc as usize];
-                pairs[*end as usize] = [term, tf];
-                *end += 1;
-            }
+            transposer.add(term, &postings.docs, &postings.tfs);
         }
     }
     run.release_lists();
-
-    let (mut records, mut record, mut terms, mut tfs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (start, end) in starts.into_iter().zip(ends) {
-        for (part, column) in [&mut terms, &mut tfs].into_iter().enumerate() {
-            column.clear();
-            column.extend(pairs[start as usize..end as usize].iter().map(|pair| pair[part]));
-        }
-        direct::encode_record(simd, &terms, &tfs, &mut record, &mut records);
-    }
-    Ok(records)
+    Ok(transposer.finish())
 }

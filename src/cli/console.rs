@@ -31,6 +31,11 @@ impl Console {
     }
 }
 
+/// A document's text, without the characters by which it could break a line or command the terminal.
+pub(super) fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
 /// Gives each distinct warning once.
 struct Logger(Mutex<BTreeSet<String>>);
 

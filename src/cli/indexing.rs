@@ -49,6 +49,9 @@ pub(super) struct Indexing {
     /// The list of files, in place of etc/collection.spec
     #[arg(short, long, value_name = "FILE", conflicts_with = "files")]
     pub(super) spec: Option<PathBuf>,
+    /// Store each document's text, for snippets and showdocument
+    #[arg(long)]
+    pub(super) store_text: bool,
     /// Replace an existing index, in one step, once the new one is whole
     #[arg(long)]
     pub(super) overwrite: bool,
@@ -64,6 +67,8 @@ impl Indexing {
         set_flag(&mut home, &keys::POSITIONS, self.blocks.then_some("true"))?;
         set_flag(&mut home, &keys::FIELDS, self.fields.as_deref())?;
         set_flag(&mut home, &keys::COLLECTION_CLASS, self.collection.as_deref())?;
+        let with_text = [home.properties.get(&keys::STORED_KEYS).join(","), "text".into()].join(",");
+        set_flag(&mut home, &keys::STORED_KEYS, self.store_text.then_some(&with_text))?;
         let files = if self.files.is_empty() {
             spec::read(&self.spec.unwrap_or_else(|| home.collection_spec()))?
         } else {

@@ -1,10 +1,10 @@
-//! `indexstats` and `indexutil`, in Terrier's formats.
+//! `indexstats`, `indexutil` and `showdocument`, in Terrier's formats.
 
 use std::fmt::Display;
 
 use clap::{ArgGroup, Args, ValueEnum};
 
-use super::console::Console;
+use super::console::{Console, printable};
 use super::{Common, Context};
 use crate::error::{Error, Result, excerpt};
 use crate::index::{DocId, Index, Posting, Term};
@@ -195,12 +195,12 @@ impl Printer<'_> {
     }
 
     fn meta_entry(&mut self, doc: DocId) -> Result<()> {
-        let docno = self.index.docno(doc)?;
-        if self.json {
-            self.out.line(format_args!("{{ docno: {}}}", serde_json::Value::from(docno)))
-        } else {
-            self.out.line(docno)
+        let pairs = metadata(self.index, doc)?.into_iter();
+        if !self.json {
+            return self.out.line(pairs.map(|(_, value)| printable(&value)).collect::<Vec<_>>().join("\t"));
         }
+        let pairs: Vec<_> = pairs.map(|(key, value)| format!("{key}: {}", serde_json::Value::from(value))).collect();
+        self.out.line(format_args!("{{ {}}}", pairs.join(", ")))
     }
 
     fn direct_entry(&mut self, doc: DocId, texts: &[String]) -> Result<()> {
@@ -210,5 +210,79 @@ impl Printer<'_> {
             self.posting(texts.partition_point(|other| *other < text), &posting)?;
         }
         self.out.line("")
+    }
+}
+
+/// A document's docno and stored values, each with its key.
+fn metadata(index: &Index, doc: DocId) -> Result<Vec<(&str, String)>> {
+    let stored = index.schema().stored.iter().map(String::as_str).zip(index.stored(doc)?);
+    Ok([("docno", index.docno(doc)?)].into_iter().chain(stored).collect())
+}
+
+pub(super) fn find_document(index: &Index, docno: &str) -> Result<DocId> {
+    let Some(doc) = index.find(docno)? else {
+        return Err(Error::invalid(format!(
+            "no document has the docno '{}'; the first is {}",
+            excerpt(docno),
+            excerpt(&index.docno(DocId(0))?)
+        )));
+    };
+    Ok(doc)
+}
+
+#[derive(Args)]
+pub(super) struct Show {
+    /// The documents
+    #[arg(required_unless_present = "docid")]
+    docnos: Vec<String>,
+    /// A document, by its number
+    #[arg(long, value_name = "N")]
+    docid: Vec<u64>,
+    /// Also print the docno and stored text. This needs no direct index
+    #[arg(long)]
+    meta: bool,
+    /// Print the terms in the order of the text, which needs positions
+    #[arg(short, long = "inorder")]
+    in_order: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Show {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let ((_, index), out) = (context.open(&self.common)?, &mut context.out);
+        let with_terms = self.in_order || !self.meta || index.has_direct();
+        with_terms.then(|| index.require_direct("showdocument without --meta")).transpose()?;
+        self.in_order.then(|| index.require_positions("showdocument -i")).transpose()?;
+        let named = self.docnos.iter().map(|docno| find_document(&index, docno));
+        for doc in named.chain(self.docid.iter().map(|&doc| Ok(DocId(doc)))).collect::<Result<Vec<_>>>()? {
+            let lengths = index.lengths(doc)?;
+            out.line(format_args!("Docid: {doc}\nDocument Length: {}", lengths[0]))?;
+            if lengths.len() > 1 {
+                out.line(format_args!("Field Lengths: {}", joined(&lengths[1..])))?;
+            }
+            index
+                .distinct_terms(doc)?
+                .map(|count| out.line(format_args!("Document Uniq Terms: {count}")))
+                .transpose()?;
+            for (key, value) in if self.meta { metadata(&index, doc)? } else { Vec::new() } {
+                out.line(format_args!("{key}: {}", printable(&value)))?;
+            }
+            let contents: String = if self.in_order {
+                let postings = index.document_postings(doc)?;
+                let mut tokens: Vec<_> = postings
+                    .iter()
+                    .flat_map(|(term, posting)| posting.positions.iter().map(move |at| (at, term)))
+                    .collect();
+                tokens.sort();
+                tokens.into_iter().map(|(_, term)| format!("{term} ")).collect()
+            } else if with_terms {
+                index.document_terms(doc)?.into_iter().map(|(term, tf)| format!("{term}:{tf} ")).collect()
+            } else {
+                continue;
+            };
+            out.line(format_args!("Contents: \n{}", printable(&contents)))?;
+        }
+        Ok(())
     }
 }

@@ -7,6 +7,7 @@ use clap::{ArgGroup, Args};
 
 use super::indexing::{Indexing, Threads};
 use super::inspect::{Printer, Structure, print_statistics};
+use super::restructure::AddDirect;
 use super::retrieval::{Evaluate, run_batch};
 use super::{Common, Context, definition, set_flag};
 use crate::config::keys;
@@ -42,6 +43,12 @@ pub(super) struct Legacy {
     /// Run the topics in trec.topics with trec.model [default: InL2]
     #[arg(short, long, group = "action")]
     retrieve: bool,
+    /// With -r: expand the queries
+    #[arg(short, long, requires = "retrieve", conflicts_with = "index")]
+    queryexpand: bool,
+    /// Add the direct index; also written -id
+    #[arg(long, group = "action")]
+    inverted2direct: bool,
     /// With -r: the model's main parameter
     #[arg(short, value_name = "X", requires = "retrieve", conflicts_with = "index")]
     c: Option<String>,
@@ -91,11 +98,15 @@ impl Legacy {
             Indexing { singlepass, overwrite: self.overwrite, common: common.clone(), ..Indexing::default() }
                 .run(context)?;
         }
+        if self.inverted2direct {
+            AddDirect { common: common.clone(), ..AddDirect::default() }.run(context)?;
+        }
         if self.retrieve {
             let (mut home, index) = context.open(&common)?;
             // A Terrier 5 home names DPH among its default controls, which Terrier 4 did not read.
             let has_model = home.properties.origin(&keys::MODEL) > Some(crate::config::Origin::DefaultControl);
             set_flag(&mut home, &keys::MODEL, (!has_model).then_some("InL2"))?;
+            set_flag(&mut home, &keys::EXPAND, self.queryexpand.then_some("true"))?;
             set_flag(&mut home, &keys::C, self.c.as_deref())?;
             set_flag(&mut home, &keys::OUTPUT_FORMAT, self.docids.then_some("TRECDocidOutputFormat"))?;
             run_batch(&index, &home, Threads::default(), Naming::Terrier4)?;

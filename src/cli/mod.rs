@@ -5,7 +5,9 @@ mod indexing;
 mod inspect;
 mod legacy;
 mod properties;
+mod querying;
 mod quickstart;
+mod restructure;
 mod retrieval;
 mod setup;
 
@@ -43,11 +45,23 @@ enum Command {
     #[command(visible_alias = "bi")]
     BatchIndexing(indexing::Indexing),
     /// Run topics and write a TREC run
-    #[command(visible_alias = "br", aliases = ["batchretrieve", "pbatchretrieval", "pbatchretrieve", "pbr"])]
+    #[command(visible_aliases = ["br", "pbatchretrieval"], aliases = ["batchretrieve", "pbatchretrieve", "pbr"])]
     BatchRetrieval(retrieval::Retrieval),
     /// Evaluate runs against relevance judgments
     #[command(visible_alias = "be")]
     BatchEvaluate(retrieval::Evaluate),
+    /// Type queries and see the results
+    Interactive(querying::Interactive),
+    /// Break one document's score into its parts
+    Explain(querying::Explain),
+    /// Print documents' terms and stored text
+    #[command(visible_alias = "sd")]
+    ShowDocument(inspect::Show),
+    /// Add the direct index, which query expansion needs
+    #[command(visible_alias = "i2d")]
+    Inverted2Direct(restructure::AddDirect),
+    /// Join two indices into a new one
+    StructureMerger(restructure::Merge),
     /// Print an index's statistics
     IndexStats(Common),
     /// Print an index's structures
@@ -120,6 +134,11 @@ impl Command {
             Self::BatchIndexing(command) => command.run(context),
             Self::BatchRetrieval(command) => command.run(context),
             Self::BatchEvaluate(command) => command.run(context),
+            Self::Interactive(command) => command.run(context),
+            Self::Explain(command) => command.run(context),
+            Self::ShowDocument(command) => command.run(context),
+            Self::Inverted2Direct(command) => command.run(context),
+            Self::StructureMerger(command) => command.run(),
             Self::IndexStats(common) => inspect::print_statistics(&context.open(&common)?.1, &mut context.out),
             Self::IndexUtil(command) => command.run(context),
             Self::TrecTerrier(command) => command.run(context),

@@ -6,8 +6,9 @@ use std::time::Instant;
 use clap::Args;
 
 use super::indexing::Threads;
+use super::querying::Ranking;
 use super::{Common, Context, set_flag};
-use crate::config::{Home, Origin, keys};
+use crate::config::{Home, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::eval::{Measure, Qrels};
 use crate::experiment::{Batch, Naming, evaluate_run, run_files};
@@ -18,13 +19,7 @@ pub(super) struct Retrieval {
     /// The topic files, parted by commas (trec.topics)
     #[arg(short, long, value_name = "FILES")]
     topics: Option<String>,
-    /// The weighting model (trec.model) [default: DPH]
-    #[arg(short, long, value_name = "MODEL")]
-    wmodel: Option<String>,
-    /// Controls, such as 'bm25.k_1:0.9;bm25.b:0.4'
-    #[arg(short, long, value_name = "LIST")]
-    controls: Vec<String>,
-    /// Each line of the topic files is an id and a query
+    /// Each line of the topic files is an id and a query in the classic language
     #[arg(short, long)]
     singleline: bool,
     /// The run's file: under var/results unless it starts with / or ./, and - for standard output
@@ -37,24 +32,41 @@ pub(super) struct Retrieval {
     #[arg(short = 'F', long, value_name = "CLASS")]
     format: Option<String>,
     #[command(flatten)]
-    threads: Threads,
+    ranking: Ranking,
+    /// Expand queries from the relevant documents in these judgments
+    #[arg(long, value_name = "QRELS")]
+    feedback: Option<String>,
+    /// Score only the documents in this run
+    #[arg(long, value_name = "RUN")]
+    rerank: Option<String>,
+    /// Write LETOR rows with these features, such as 'WMODEL:PL2;QI:Dl'
+    #[arg(long, value_name = "LIST", conflicts_with = "docids")]
+    features: Option<String>,
+    /// Write LETOR rows, labelled from these judgments
+    #[arg(long, value_name = "QRELS", conflicts_with = "docids")]
+    labels: Option<String>,
     #[command(flatten)]
-    common: Common,
+    threads: Threads,
 }
 
 impl Retrieval {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let (mut home, index) = context.open(&self.common)?;
+        let (mut home, index) = self.ranking.open(context)?;
         set_flag(&mut home, &keys::TOPICS, self.topics.as_deref())?;
-        set_flag(&mut home, &keys::MODEL, self.wmodel.as_deref())?;
+
         set_flag(&mut home, &keys::TOPIC_PARSER, self.singleline.then_some("SingleLineTRECQuery"))?;
         set_flag(&mut home, &keys::RUN_FILE, self.output.as_deref())?;
-        set_flag(
-            &mut home,
-            &keys::OUTPUT_FORMAT,
-            self.format.as_deref().or(self.docids.then_some("TRECDocidOutputFormat")),
-        )?;
-        self.controls.iter().try_for_each(|controls| home.properties.set_controls(controls, Origin::Control))?;
+        set_flag(&mut home, &keys::FEEDBACK_QRELS, self.feedback.as_deref())?;
+        set_flag(&mut home, &keys::EXPAND, self.feedback.as_ref().map(|_| "true"))?;
+        set_flag(&mut home, &keys::RERANK, self.rerank.as_deref())?;
+        set_flag(&mut home, &keys::FEATURES, self.features.as_deref())?;
+        set_flag(&mut home, &keys::LABEL_FILE, self.labels.as_deref())?;
+        set_flag(&mut home, &keys::LABELS, self.labels.as_ref().map(|_| "true"))?;
+        let needs_letor = (self.features.is_some() || self.labels.is_some())
+            && !home.properties.get(&keys::OUTPUT_FORMAT).contains("LETOR");
+        let implied =
+            if self.docids { Some("TRECDocidOutputFormat") } else { needs_letor.then_some("LETOROutputFormat") };
+        set_flag(&mut home, &keys::OUTPUT_FORMAT, self.format.as_deref().or(implied))?;
         run_batch(&index, &home, self.threads, Naming::Terrier5)
     }
 }

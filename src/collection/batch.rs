@@ -31,12 +31,26 @@ impl Batch {
     }
 
     /// Calls `emit` with each record in order. Returns how many stray bytes were replaced.
-    pub fn for_each_record(&self, reading: &Reading, mut emit: impl FnMut(Place, Record) -> Result<()>) -> Result<u64> {
+    pub fn for_each_record(
+        &self,
+        reading: &Reading,
+        paths: &[PathBuf],
+        mut emit: impl FnMut(Place, Record) -> Result<()>,
+    ) -> Result<u64> {
         let (mut document, mut stray_bytes) = (Document::default(), 0);
+        document.stored.resize(reading.tags.stored.len(), String::new());
         for (place, range) in &self.stretches {
             let bytes = &self.buffer[range.clone()];
-            let mut records =
-                Records { bytes, document: &mut document, place: *place, counted: 0, stray_bytes: 0, emit: &mut emit };
+            let mut records = Records {
+                bytes,
+                path: &paths[place.file],
+                stored: &reading.tags.stored,
+                document: &mut document,
+                place: *place,
+                counted: 0,
+                stray_bytes: 0,
+                emit: &mut emit,
+            };
             trec::read(&reading.tags, &mut records)?;
             stray_bytes += records.stray_bytes;
         }

@@ -5,7 +5,9 @@
 pub struct Document {
     /// The name that runs give it.
     pub docno: String,
-    text: String,
+    /// The value of each stored key.
+    pub stored: Vec<String>,
+    pub(super) text: String,
     /// Where each stretch ends, and its fields.
     stretches: Vec<(usize, u32)>,
 }
@@ -14,6 +16,7 @@ impl Document {
     /// Empties the document, keeping its memory.
     pub fn clear(&mut self) {
         self.docno.clear();
+        self.stored.iter_mut().for_each(String::clear);
         self.text.clear();
         self.stretches.clear();
     }

@@ -8,6 +8,7 @@ mod document;
 pub(crate) mod markup;
 mod records;
 pub mod spec;
+mod stored;
 mod tags;
 mod trec;
 

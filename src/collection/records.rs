@@ -1,10 +1,12 @@
 //! What every reader does with a record: decode it, check its docno, and say where it was.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use encoding_rs::Encoding;
 
 use super::Document;
+use super::stored::{self, Source, StoredKey};
 use crate::error::{Result, excerpt};
 use crate::store::input::count_lines;
 
@@ -26,6 +28,8 @@ pub type Record<'a> = Result<&'a Document, String>;
 /// Takes the records that a reader finds in one stretch of one file.
 pub(super) struct Records<'a> {
     pub(super) bytes: &'a [u8],
+    pub(super) path: &'a Path,
+    pub(super) stored: &'a [StoredKey],
     /// The document being read. It is emptied after each record.
     pub(super) document: &'a mut Document,
     /// The place of the byte at `counted`.
@@ -57,6 +61,16 @@ impl Records<'_> {
     pub(super) fn accept(&mut self, offset: usize, docno: &str) -> Result<()> {
         let docno = docno.trim();
         self.document.docno.push_str(docno);
+        for (key, value) in self.stored.iter().zip(&mut self.document.stored) {
+            match key.source {
+                Source::Text => stored::append(value, &self.document.text),
+                Source::Filename => value.push_str(&self.path.to_string_lossy()),
+                Source::Named(_) | Source::Else => {}
+            }
+            if let Some((end, _)) = value.char_indices().nth(key.limit).filter(|_| key.limit > 0) {
+                value.truncate(end);
+            }
+        }
         let problem = if docno.is_empty() {
             Some("the docno is empty; give every document one".into())
         } else if docno.len() > MAX_DOCNO_BYTES {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Document;
 use super::markup::{Event, Scanner, decode_entities};
+use super::stored::{self, Source, StoredKey};
 use crate::config::{Properties, keys};
 use crate::error::{Error, Result};
 
@@ -25,6 +26,7 @@ pub struct TagRules {
     field_tags: Vec<(String, u32)>,
     /// The field that takes text in no other, if there is one.
     else_field: u32,
+    pub(super) stored: Vec<StoredKey>,
 }
 
 impl TagRules {
@@ -39,6 +41,7 @@ impl TagRules {
                 "{tag} is in both TrecDocTags.process and TrecDocTags.skip; take it out of one"
             )));
         }
+        skip.extend(properties.get(&keys::PROPERTY_TAGS));
         let fields: Vec<String> = properties.get(&keys::FIELDS).iter().map(|name| name.to_uppercase()).collect();
         if fields.len() > MAX_FIELDS {
             return Err(Error::invalid(format!(
@@ -73,6 +76,7 @@ impl TagRules {
             fields,
             field_tags,
             else_field: others.iter().fold(0, |mask, (_, bit)| mask | bit),
+            stored: stored::configured(properties)?,
         })
     }
 
@@ -85,6 +89,35 @@ impl TagRules {
         self.field_tags.iter().filter(|(name, _)| name.eq_ignore_ascii_case(tag)).fold(0, |mask, (_, bit)| mask | bit)
     }
 
+    /// The names of the stored keys.
+    pub fn stored_keys(&self) -> Vec<String> {
+        self.stored.iter().map(|key| key.name.clone()).collect()
+    }
+
+    /// The keys that store the text of `tag`, as a bit mask.
+    fn keys_of(&self, tag: &str) -> u64 {
+        let takes = |key: &StoredKey| matches!(&key.source, Source::Named(name) if name.eq_ignore_ascii_case(tag));
+        self.stored.iter().rev().fold(0, |mask, key| mask << 1 | u64::from(takes(key)))
+    }
+
+    /// Indexes text in `fields`, if those are given, and stores it under `keys`.
+    #[inline]
+    fn add_text(&self, text: &str, fields: Option<u32>, keys: u64, document: &mut Document) {
+        if let Some(fields) = fields {
+            document.push(text, if fields == 0 { self.else_field } else { fields });
+        }
+        for (number, (key, value)) in self.stored.iter().zip(&mut document.stored).enumerate() {
+            if keys >> number & 1 == 1 || (key.source == Source::Else && keys == 0 && fields.is_some()) {
+                stored::append(value, text);
+            }
+        }
+    }
+
+    /// Stores text that is known by `name` but not indexed.
+    pub(super) fn add_property(&self, name: &str, text: &str, document: &mut Document) {
+        self.add_text(text, None, self.keys_of(name), document);
+    }
+
     fn switch_of(&self, tag: &str) -> Option<usize> {
         self.switches.iter().position(|(name, _)| self.same_name(tag.as_bytes(), name))
     }
@@ -93,17 +126,19 @@ impl TagRules {
     pub(super) fn add_markup(&self, body: &str, document: &mut Document) {
         let mut scanner = Scanner::new(body);
         // Counting open switches keeps stray closing tags from searching the stack.
-        let (mut stack, mut open_counts, mut fields) = (Vec::<usize>::new(), Vec::new(), 0);
+        let (mut stack, mut open_counts, mut fields, mut keys) = (Vec::<usize>::new(), Vec::new(), 0, 0);
         while let Some(event) = scanner.next() {
             match event {
                 Event::Text(text) => {
-                    if stack.last().map_or(self.indexed_outside, |&top| self.switches[top].1) {
-                        document.push(&decode_entities(text), if fields == 0 { self.else_field } else { fields });
+                    let is_indexed = stack.last().map_or(self.indexed_outside, |&top| self.switches[top].1);
+                    if is_indexed || keys != 0 {
+                        self.add_text(&decode_entities(text), is_indexed.then_some(fields), keys, document);
                     }
                 }
                 Event::Open { name, .. } => {
                     let its_fields = self.fields_of(name);
                     fields |= its_fields;
+                    keys |= self.keys_of(name);
                     if let Some(switch) = self.switch_of(name) {
                         open_counts.resize(self.switches.len(), 0usize);
                         open_counts[switch] += 1;
@@ -116,6 +151,7 @@ impl TagRules {
                 }
                 Event::Close(name) => {
                     fields &= !self.fields_of(name);
+                    keys &= !self.keys_of(name);
                     let Some(switch) = self.switch_of(name).filter(|&switch| open_counts.get(switch) > Some(&0)) else {
                         continue;
                     };

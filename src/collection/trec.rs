@@ -59,14 +59,15 @@ struct Open {
     tag: Range<usize>,
     id_open: Option<Range<usize>>,
     id_close: Option<Range<usize>>,
-    is_web_page: bool,
+    /// Where the crawl header of a web page starts.
+    header: Option<usize>,
     in_page_depth: usize,
     has_second_id: bool,
 }
 
 impl Open {
     fn new(tag: Range<usize>) -> Self {
-        Self { tag, id_open: None, id_close: None, is_web_page: false, in_page_depth: 0, has_second_id: false }
+        Self { tag, id_open: None, id_close: None, header: None, in_page_depth: 0, has_second_id: false }
     }
 
     fn docno(&self) -> Option<Range<usize>> {
@@ -101,6 +102,11 @@ impl Open {
                 }
             },
         };
+        if let Some(header) = self.header {
+            let url =
+                bytes[header..end].trim_ascii_start().split(|&byte| byte.is_ascii_whitespace() || byte == b'<').next();
+            rules.add_property("url", &String::from_utf8_lossy(url.unwrap_or_default()), records.document);
+        }
         for body in [&bytes[self.tag.end..around_id.start], &bytes[around_id.end..end]] {
             if !body.trim_ascii_start().is_empty() {
                 rules.add_markup(&records.decode(body, UTF_8), records.document);
@@ -133,7 +139,8 @@ pub(super) fn read(rules: &TagRules, records: &mut Records) -> Result<()> {
         };
         // A crawled page may have `doc` elements of its own, which are seldom spelled as the collection's are.
         let spelling = &bytes[open.tag.start + 1..][..rules.doc_tag.len()];
-        let in_page = open.is_web_page && !bytes[at + 1 + usize::from(mark == Mark::Close)..].starts_with(spelling);
+        let in_page =
+            open.header.is_some() && !bytes[at + 1 + usize::from(mark == Mark::Close)..].starts_with(spelling);
         match mark {
             Mark::Open if in_page => open.in_page_depth += 1,
             Mark::Close if in_page && open.in_page_depth > 0 => open.in_page_depth -= 1,
@@ -146,10 +153,10 @@ pub(super) fn read(rules: &TagRules, records: &mut Records) -> Result<()> {
                 current = None;
             }
             Mark::OpenId if open.id_open.is_none() => open.id_open = Some(at..end),
-            Mark::OpenId => open.has_second_id |= !open.is_web_page,
+            Mark::OpenId => open.has_second_id |= open.header.is_none(),
             Mark::CloseId if open.id_open.is_some() && open.id_close.is_none() => open.id_close = Some(at..end),
             Mark::CloseId => {}
-            Mark::WebHeader => open.is_web_page = true,
+            Mark::WebHeader => open.header = open.header.or(Some(end)),
         }
     }
     current.map_or(Ok(()), |open| {

@@ -25,10 +25,23 @@ macro_rules! declare {
 }
 
 /// Other names for properties: Terrier's controls, and its 4.x names.
-pub const ALIASES: &[(&str, &str)] = &[("wmodel", MODEL.name), ("trec.c", C.name), ("matching", MATCHING.name)];
+pub const ALIASES: &[(&str, &str)] = &[
+    ("wmodel", MODEL.name),
+    ("trec.c", C.name),
+    ("matching", MATCHING.name),
+    ("matchopql", MATCHOP.name),
+    ("qemodel", EXPANSION_MODEL.name),
+    ("qe_fb_docs", FEEDBACK_DOCUMENTS.name),
+    ("qe_fb_terms", FEEDBACK_TERMS.name),
+    ("rocchio_beta", ROCCHIO_BETA.name),
+    ("ssa.input.file", PRIOR_FILE.name),
+    ("ssa.w", PRIOR_WEIGHT.name),
+];
 
 /// The heading of the weighting models' parameters.
 pub const MODEL_PARAMETERS: &str = "Model parameters";
+/// The headings of properties that are only given in order to change a run.
+pub const RANKING_GROUPS: [&str; 4] = [MODEL_PARAMETERS, "Feedback", "Proximity and priors", "Features"];
 
 #[rustfmt::skip]
 declare! {
@@ -54,6 +67,13 @@ declare! {
         FIELDS: Vec<String> = "FieldTags.process", LIST, "", "The fields, at most 32. `A|B` joins two tags, and `ELSE` takes the text in no other field.";
         BLACKLIST: String = "trec.blacklist.docids", PATH, "", "A file of docnos to leave out, under `etc`.";
         IGNORE_EMPTY: bool = "ignore.empty.documents", FLAG, "false", "Leave out documents that have no terms.";
+    }
+    "Stored text" {
+        STORED_KEYS: Vec<String> = "indexer.meta.forward.keys", LIST, "docno", "What to store: `text` (all indexed text; `--store-text`), `filename`, `url`, an abstract, or any tag.";
+        ABSTRACTS: Vec<String> = "TaggedDocument.abstracts", LIST, "", "More keys to store.";
+        ABSTRACT_TAGS: Vec<String> = "TaggedDocument.abstracts.tags", LIST, "", "The tag for each of them. `ELSE` takes the text in no other.";
+        ABSTRACT_LENGTHS: Vec<String> = "TaggedDocument.abstracts.lengths", LIST, "", "The most characters for each of them. Empty or 0 means all.";
+        PROPERTY_TAGS: Vec<String> = "TrecDocTags.propertytags", LIST, "", "Tags to store but not index.";
     }
     "Terms" {
         TOKENISER: String = "tokeniser", TEXT, "UnicodeTokeniser", "`UnicodeTokeniser`, `EnglishTokeniser`, `UTFTokeniser` or `IdentityTokeniser`.";
@@ -83,6 +103,7 @@ declare! {
         TOPIC_DROP_LABELS: bool = "trecquery.ignore.desc.narr.name.tokens", FLAG, "true", "Drop a field's leading label, such as `Description:`.";
         LINE_HAS_ID: bool = "SingleLineTRECQuery.queryid.exists", FLAG, "true", "Whether each line starts with an id. If not, topics are numbered from 1.";
         LINE_TOKENISE: bool = "SingleLineTRECQuery.tokenise", FLAG, "false", "Read single-line topics as plain text, with no operators.";
+        MATCHOP: bool = "trec.topics.matchopql", FLAG, "false", "Topics are in the matchop language (`-m`).";
     }
     "Retrieval" {
         MODEL: String = "trec.model", TEXT, "DPH", "The weighting model (`-w`, or the control `wmodel`).";
@@ -91,6 +112,11 @@ declare! {
         START: usize = "start", COUNT, "0", "The first rank to return.";
         END: Option<usize> = "end", OPTIONAL_COUNT, "", "The last rank to return, in place of the depth.";
         IGNORE_LOW_IDF: bool = "ignore.low.idf.terms", FLAG, "false", "Drop query terms that have more occurrences than there are documents.";
+        RERANK: String = "trec.rerank", PATH, "", "Score only the documents in this run (`--rerank`).";
+        SCOPE: String = "scope", TEXT, "", "Of the ranked documents, keep those whose docno has this before its first `-`.";
+        SITE: String = "site", TEXT, "", "Of the ranked documents, keep those whose stored `url` is on this host or under it.";
+        INTERACTIVE_MODEL: String = "interactive.model", TEXT, "", "The model for `interactive`. Empty means `trec.model`.";
+        INTERACTIVE_LENGTH: Option<usize> = "interactive.output.format.length", OPTIONAL_COUNT, "", "The rows that `interactive` prints. Empty means 10 on a terminal, and otherwise all.";
         DEFAULT_CONTROLS: Vec<String> = "querying.default.controls", LIST, "", "Controls, as `name:value`, that apply unless set in another way.";
         ALLOWED_CONTROLS: Vec<String> = "querying.allowed.controls", LIST, "scope,qe,qemodel,start,end,site", "The controls that a query's own text may set.";
         PROCESSES: Vec<String> = "querying.processes", LIST, "", "Terrier's stages. Its standard ones are always present; any other is an error.";
@@ -98,16 +124,56 @@ declare! {
     }
     "Model parameters" {
         C: Option<f64> = "c", OPTIONAL_NUMBER, "", "The model's main parameter: c, b, mu or lambda.";
-        BM25_K1: f64 = "bm25.k_1", NON_NEGATIVE, "1.2", "BM25's saturation of term frequency.";
+        BM25_K1: f64 = "bm25.k_1", NON_NEGATIVE, "1.2", "BM25's saturation of term frequency. LuceneBM25's default is 0.9.";
         BM25_K3: f64 = "bm25.k_3", NON_NEGATIVE, "8", "BM25's saturation of query weights.";
-        BM25_B: f64 = "bm25.b", SHARE, "0.75", "BM25's length normalisation.";
+        BM25_B: f64 = "bm25.b", SHARE, "0.75", "BM25's length normalisation. LuceneBM25's default is 0.4.";
+        BM25_DELTA: f64 = "bm25.delta", NON_NEGATIVE, "1", "BM25+'s floor for a match.";
         TF_IDF_K1: f64 = "tf_idf.k_1", POSITIVE, "1.2", "TF_IDF's saturation.";
         TF_IDF_B: f64 = "tf_idf.b", SHARE, "0.75", "TF_IDF's length normalisation.";
         LEMUR_K1: f64 = "LemurTF_IDF.k_1", POSITIVE, "1.2", "LemurTF_IDF's saturation.";
         LEMUR_B: f64 = "LemurTF_IDF.b", SHARE, "0.75", "LemurTF_IDF's length normalisation.";
-        DIRICHLET_MU: f64 = "dirichletlm.mu", POSITIVE, "2500", "DirichletLM's smoothing.";
+        DIRICHLET_MU: f64 = "dirichletlm.mu", POSITIVE, "2500", "The smoothing of DirichletLM and QL.";
         HIEMSTRA_LAMBDA: f64 = "hiemstra_lm.lambda", PROPER_SHARE, "0.15", "Hiemstra_LM's smoothing.";
         DFR_C: f64 = "dfr.c", POSITIVE, "1", "The length normalisation of the DFR models and LGD.";
+        FIELD_WEIGHT: f64 = "w.N", NON_NEGATIVE, "1", "The weight of field N in a field model. Fields are numbered from 0.";
+        FIELD_C: f64 = "c.N", NON_NEGATIVE, "1", "The length normalisation of field N: BM25F's b, or c.";
+        FIELD_PRIOR: f64 = "p.N", POSITIVE, "1", "What ML2 and MDL2 divide field N's prior by.";
+        MRF_MU: f64 = "mrf.mu", POSITIVE, "4000", "The smoothing of the MRF proximity model.";
+        PROXIMITY_C: f64 = "proximity.norm2.c", POSITIVE, "1", "The length normalisation of the DFR proximity models.";
+    }
+    "Feedback" {
+        EXPAND: bool = "qe", FLAG, "false", "Expand queries (`-q`).";
+        EXPANSION_MODEL: String = "trec.qe.model", TEXT, "Bo1", "`Bo1`, `Bo2`, `KL`, `BA`, `KLComplete`, `KLCorrect`, `Information`, `RM3` or `Rocchio`.";
+        FEEDBACK_DOCUMENTS: usize = "expansion.documents", POSITIVE_COUNT, "3", "How many of the best documents to learn from.";
+        FEEDBACK_TERMS: usize = "expansion.terms", COUNT, "10", "How many terms to take. 0 only weights the query's own.";
+        FEEDBACK_MIN_DOCUMENTS: usize = "expansion.mindocuments", COUNT, "2", "In how many of those documents a new term must be. The default for RM3 and Rocchio is 1.";
+        PARAMETER_FREE: bool = "parameter.free.expansion", FLAG, "true", "Scale new weights by the model's own bound, rather than by `rocchio.beta`.";
+        ROCCHIO_ALPHA: f64 = "rocchio.alpha", NON_NEGATIVE, "1", "Rocchio's weight for the query.";
+        ROCCHIO_BETA: f64 = "rocchio.beta", NON_NEGATIVE, "0.4", "The weight of the feedback. Rocchio's default is 0.75.";
+        ROCCHIO_GAMMA: f64 = "rocchio.gamma", NON_NEGATIVE, "0.15", "Rocchio's weight for documents that are judged not relevant.";
+        RM3_LAMBDA: f64 = "rm3.lambda", SHARE, "0.5", "RM3's weight for the query.";
+        FEEDBACK_QRELS: String = "qe.feedback.filename", PATH, "", "Learn from all the relevant documents in this qrels file (`--feedback`).";
+        SHOW_QUERIES: bool = "trec.querying.show", FLAG, "false", "Log each query as it is finally run (`--show-queries`).";
+    }
+    "Proximity and priors" {
+        MODIFIERS: Vec<String> = "matching.dsms", LIST, "", "Re-rank with `DFRDependenceScoreModifier` or `MRFDependenceScoreModifier`.";
+        DEPENDENCY: String = "proximity.dependency.type", TEXT, "", "Which pairs they score: `SD` for neighbours, `FD` for all.";
+        PROXIMITY_WINDOW: usize = "proximity.ngram.length", POSITIVE_COUNT, "2", "The width of their windows.";
+        TERM_WEIGHT: f64 = "proximity.w_t", NON_NEGATIVE, "1", "The weight of the first score.";
+        ORDERED_WEIGHT: f64 = "proximity.w_o", NON_NEGATIVE, "1", "The weight of pairs under SD.";
+        UNORDERED_WEIGHT: f64 = "proximity.w_u", NON_NEGATIVE, "1", "The weight of pairs under FD.";
+        PAIR_WEIGHT: usize = "proximity.qtw.fnid", POSITIVE_COUNT, "1", "How a pair's query weights combine: 1 mean, 2 product, 3 minimum, 4 maximum.";
+        PROXIMITY_NORMALISED: bool = "proximity.norm2", FLAG, "true", "Whether the DFR modifier normalises by length.";
+        SEQUENTIAL_DEPENDENCE: bool = "sd", FLAG, "false", "Add windows over neighbouring words to each query.";
+        DEPENDENCE_MODEL: String = "dependencemodel", TEXT, "pBiL", "The model for those windows: `pBiL`, `pBiL2` or `MRF`.";
+        PRIOR_FILE: String = "prior.file", PATH, "", "Lines of `docno value`. The value is added to the document's score.";
+        PRIOR_WEIGHT: f64 = "prior.weight", NUMBER, "1", "What those values are multiplied by.";
+    }
+    "Features" {
+        FEATURES: String = "fat.featured.scoring.matching.features", TEXT, "", "The features of LETOR rows, parted by `;`, or `FILE` (`--features`).";
+        FEATURE_FILE: String = "fat.featured.scoring.matching.features.file", PATH, "features.list", "The features for `FILE`, one on each line, under `etc`.";
+        LABELS: bool = "labels", FLAG, "false", "Label LETOR rows with their grades.";
+        LABEL_FILE: String = "learning.labels.file", PATH, "", "The qrels file that has those grades (`--labels`).";
     }
     "Runs" {
         RUN_FILE: String = "trec.results.file", PATH, "", "The run's file, under the folder of runs. Empty means the tag and a counter.";
@@ -115,7 +181,7 @@ declare! {
         RUN_TAG: String = "trec.runtag", TEXT, "", "The last column of a run. Empty means the model's name.";
         ITERATION: String = "trec.iteration", TEXT, "Q", "The second column of a run, before its `0`.";
         RUN_LENGTH: Option<usize> = "trec.output.format.length", OPTIONAL_COUNT, "", "The most rows to write for a topic. Empty or 0 means all that were ranked.";
-        OUTPUT_FORMAT: String = "trec.querying.outputformat", TEXT, "TRECDocnoOutputFormat", "`TRECDocnoOutputFormat`, `TRECDocidOutputFormat` (`-d`) or `NullOutputFormat`.";
+        OUTPUT_FORMAT: String = "trec.querying.outputformat", TEXT, "TRECDocnoOutputFormat", "`TRECDocnoOutputFormat`, `TRECDocidOutputFormat` (`-d`), `LETOROutputFormat`, `Normalised2LETOROutputFormat` or `NullOutputFormat`.";
         COUNTER: String = "trec.querycounter.type", TEXT, "sequential", "How runs are numbered: `sequential` or `random`.";
         DUMP_SETTINGS: bool = "trec.querying.dump.settings", FLAG, "true", "Write a `.settings` file beside each run.";
         QRELS: String = "trec.qrels", PATH, "", "The relevance judgments (`-q` of `batchevaluate`).";

@@ -71,6 +71,9 @@ pub(super) const OPTIONAL_COUNT: Kind<Option<usize>> = Kind { name: COUNT.name, 
 
 pub(super) const SIZE: Kind<u64> = Kind { name: "size", parse: size };
 
+pub(super) const NUMBER: Kind<f64> =
+    Kind { name: "number", parse: |text| number(text, "a number from -1e12 to 1e12", |_| true) };
+
 pub(super) const NON_NEGATIVE: Kind<f64> = Kind {
     name: "number ≥ 0",
     parse: |text| number(text, "a number from 0 to 1e12, such as 1.5", |value| value >= 0.0),

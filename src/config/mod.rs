@@ -38,6 +38,13 @@ pub struct Key<T> {
     default: &'static str,
 }
 
+impl<T> Key<T> {
+    /// The same property, for a reader with a default of its own.
+    pub(crate) fn defaulting_to(self, default: &'static str) -> Self {
+        Self { default, ..self }
+    }
+}
+
 /// One row of the table of properties.
 pub struct Declaration {
     /// The name. A final `N` after a dot stands for a field's number.
@@ -176,6 +183,13 @@ impl Properties {
         lock(&self.read).clone()
     }
 
+    /// The parameters of weighting models that have been read, with their values.
+    pub fn used_parameters(&self) -> impl Iterator<Item = (String, String)> {
+        self.used()
+            .into_iter()
+            .filter(|(name, _)| declaration(name).is_some_and(|row| row.group == keys::MODEL_PARAMETERS))
+    }
+
     /// The properties that were set as controls, with their values.
     pub fn controls(&self) -> impl Iterator<Item = (&str, &str)> {
         self.values
@@ -185,10 +199,10 @@ impl Properties {
     }
 
     /// Fails if a control was never read: its run would seem to show an effect that was not applied.
-    /// A model's parameter that was given with `-D` and never read gets a warning.
+    /// A ranking parameter that was given with `-D` and never read gets a warning.
     pub fn check_applied(&self) -> Result<()> {
         let (model, used) = (self.get(&keys::MODEL), self.used());
-        let is_parameter = |name: &str| declaration(name).is_some_and(|row| row.group == keys::MODEL_PARAMETERS);
+        let is_parameter = |name: &str| declaration(name).is_some_and(|row| keys::RANKING_GROUPS.contains(&row.group));
         for (name, (origin, _)) in self.values.iter().filter(|(name, _)| !used.contains_key(*name)) {
             match origin {
                 Origin::Control => {
@@ -196,7 +210,9 @@ impl Properties {
                         "the control {name} has no effect with {model} and the other settings; remove it"
                     )));
                 }
-                Origin::Argument if is_parameter(name) => log::warn!("{name} has no effect with {model}"),
+                Origin::Argument if is_parameter(name) => {
+                    log::warn!("{name} has no effect with {model} and the other settings")
+                }
                 _ => {}
             }
         }

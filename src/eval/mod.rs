@@ -33,10 +33,9 @@ pub struct Evaluation {
 impl Evaluation {
     /// Judges a run. Every judged topic counts, unless `asked` is given and lacks it.
     pub fn new(run: &Run, qrels: &Qrels, asked: Option<&[String]>) -> Result<Self> {
-        let judged_ids = qrels.id_matcher();
         let mut topics = BTreeMap::new();
         for (id, rows) in run.topics() {
-            let Some(judged_id) = judged_ids(id) else { continue };
+            let Some(judged_id) = qrels.judged_id(id) else { continue };
             if topics
                 .insert(judged_id.to_owned(), qrels.judge(judged_id, rows.iter().map(|row| run.docno(row))))
                 .is_some()
@@ -47,7 +46,7 @@ impl Evaluation {
                 ));
             }
         }
-        let asked: Option<HashSet<&str>> = asked.map(|ids| ids.iter().filter_map(|id| judged_ids(id)).collect());
+        let asked: Option<HashSet<&str>> = asked.map(|ids| ids.iter().filter_map(|id| qrels.judged_id(id)).collect());
         if asked.as_ref().map_or(topics.is_empty(), HashSet::is_empty) {
             let example = |id: Option<&str>| id.map_or("none".into(), |id| format!("ids such as {}", excerpt(id)));
             let (ours, theirs) = (example(run.topics().next().map(|topic| topic.0)), example(qrels.topics().next()));

@@ -13,6 +13,8 @@ use crate::store::input;
 pub struct Qrels {
     path: PathBuf,
     topics: BTreeMap<String, HashMap<String, i32>>,
+    /// Each id, under its form without leading zeros.
+    by_number: HashMap<String, String>,
 }
 
 impl Qrels {
@@ -45,7 +47,8 @@ impl Qrels {
         if topics.is_empty() {
             return Err(Error::in_file(path, "no judgments were found; is it the right file?"));
         }
-        Ok(Self { path: path.into(), topics })
+        let by_number = topics.keys().map(|id| (without_leading_zeros(id).into(), id.clone())).collect();
+        Ok(Self { path: path.into(), topics, by_number })
     }
 
     /// The file that they came from.
@@ -58,15 +61,23 @@ impl Qrels {
         self.topics.keys().map(String::as_str)
     }
 
-    /// Finds the judged topic that an id means: itself, or else the same number with other leading zeros.
-    pub(crate) fn id_matcher<'a>(&'a self) -> impl Fn(&str) -> Option<&'a str> {
-        let by_number: HashMap<&str, &str> = self.topics().map(|id| (without_leading_zeros(id), id)).collect();
-        move |id| {
-            self.topics
-                .get_key_value(id)
-                .map(|(id, _)| id.as_str())
-                .or_else(|| by_number.get(without_leading_zeros(id)).copied())
-        }
+    /// The judged topic that an id means: itself, or else the same number with other leading zeros.
+    pub fn judged_id(&self, id: &str) -> Option<&str> {
+        self.topics
+            .get_key_value(id)
+            .map(|(id, _)| id)
+            .or_else(|| self.by_number.get(without_leading_zeros(id)))
+            .map(String::as_str)
+    }
+
+    /// One topic's docnos and grades, in no order.
+    pub fn grades(&self, topic: &str) -> impl Iterator<Item = (&str, i32)> {
+        self.topics.get(topic).into_iter().flatten().map(|(docno, &grade)| (docno.as_str(), grade))
+    }
+
+    /// A document's grade for a topic.
+    pub fn grade(&self, topic: &str, docno: &str) -> Option<i32> {
+        self.topics.get(self.judged_id(topic)?)?.get(docno).copied()
     }
 
     /// Holds a ranking against one topic's judgments.

@@ -85,6 +85,11 @@ impl Run {
         self.topics.iter().map(|(id, rows)| (id.as_str(), rows.as_slice()))
     }
 
+    /// The line that one of its rows is on.
+    pub fn line(&self, row: &Row) -> u64 {
+        1 + input::count_lines(&self.text.as_bytes()[..row.docno.0])
+    }
+
     /// The docno of one of its rows.
     pub fn docno(&self, row: &Row) -> &str {
         &self.text[row.docno.0..row.docno.1]

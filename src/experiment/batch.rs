@@ -8,15 +8,17 @@ use std::time::SystemTime;
 use indicatif::ProgressBar;
 
 use super::evaluate::eval_path;
+use super::letor::Letor;
 use super::naming::run_path;
 use super::output::{Output, compress_for};
 use super::rows::RowFormat;
 use super::{Naming, record};
-use crate::config::{Home, Origin, keys, short_name};
+use crate::config::{Home, Origin, Properties, keys, short_name};
 use crate::error::{Error, IoContext, Result, choose};
 use crate::index::Index;
 use crate::parallel::Workers;
-use crate::query::{Query, topics};
+use crate::query::topics::{self, Topic};
+use crate::query::{Entry, Query, Syntax};
 use crate::search::Searcher;
 use crate::store::write_atomically;
 
@@ -45,14 +47,39 @@ pub struct BatchSummary {
 enum Format {
     Docnos,
     Docids,
+    Letor { normalised: bool },
     Nothing,
 }
 
 const FORMATS: &[(&str, Format)] = &[
     ("TRECDocnoOutputFormat", Format::Docnos),
     ("TRECDocidOutputFormat", Format::Docids),
+    ("LETOROutputFormat", Format::Letor { normalised: false }),
+    ("Normalised2LETOROutputFormat", Format::Letor { normalised: true }),
     ("NullOutputFormat", Format::Nothing),
 ];
+
+/// Logs a query as it was finally run, as Terrier does for an expanded one.
+pub fn show_query(id: &str, entries: &[Entry]) {
+    log::info!("NEWQUERY {id} {}", entries.iter().map(Entry::to_string).collect::<Vec<_>>().join(" "));
+}
+
+/// The topics as queries, all of which `searcher` can run.
+fn checked_queries(topics: &[Topic], searcher: &Searcher, properties: &Properties) -> Result<Vec<Query>> {
+    let syntax = match (properties.get(&keys::MATCHOP), topics::is_single_line(properties)?) {
+        (true, _) => Syntax::Matchop,
+        (false, true) if !properties.get(&keys::LINE_TOKENISE) => Syntax::Classic,
+        (false, _) => Syntax::Plain,
+    };
+    let checked = |topic: &Topic| {
+        let query = Query { topic: Some(topic.id.clone()), ..Query::new(&topic.text, syntax) };
+        searcher
+            .check(&query)
+            .map_err(|error| Error::at(&topic.file, topic.line, format!("topic {}: {error}", topic.id)))
+            .map(|()| query)
+    };
+    topics.iter().map(checked).collect()
+}
 
 impl Batch {
     /// Runs the topics that the home's properties name.
@@ -74,12 +101,21 @@ impl Batch {
             .map_err(Error::invalid)?;
         let rows = RowFormat {
             iteration: properties.get(&keys::ITERATION),
-            tag: self.naming.tag(properties)?,
+            tag: self.naming.tag(properties, &searcher.feedback_label())?,
             docids: format == Format::Docids,
         };
         if rows.iteration.contains(char::is_whitespace) {
             return Err(Error::invalid("trec.iteration has white space in it, which would add a column to the run"));
         }
+        let ids: Vec<&str> = topics.iter().map(|topic| topic.id.as_str()).collect();
+        let letor = if let Format::Letor { normalised } = format {
+            Some(Letor::configured(index, &home, normalised, &ids)?)
+        } else {
+            None
+        };
+        let (queries, show_queries) =
+            (checked_queries(&topics, &searcher, properties)?, properties.get(&keys::SHOW_QUERIES));
+        searcher.check_topics(&ids)?;
         properties.check_applied()?;
 
         let path = run_path(&home, &rows.tag)?;
@@ -90,17 +126,25 @@ impl Batch {
             ProgressBar::hidden()
         };
         let answer = |(): &mut (), number: usize| {
-            let (topic, mut bytes) = (&topics[number], Vec::new());
-            let hits = searcher.search(&Query::plain(&topic.text))?;
-            if format != Format::Nothing {
-                rows.append(index, &topic.id, &hits[..length.min(hits.len())], &mut bytes)?;
+            let (mut answer, mut bytes) = (searcher.answer(&queries[number])?, Vec::new());
+            answer.hits.truncate(length);
+            match &letor {
+                Some(letor) => {
+                    bytes.extend(if number == 0 { letor.header() } else { String::new() }.bytes());
+                    letor.append(index, &searcher, &queries[number], &answer, &mut bytes)?;
+                }
+                None if format == Format::Nothing => {}
+                None => rows.append(index, ids[number], &answer.hits, &mut bytes)?,
             }
-            Ok((hits.is_empty().then(|| topic.id.clone()), compress_for(path.as_deref(), bytes)?))
+            Ok((ids[number], answer, compress_for(path.as_deref(), bytes)?))
         };
         let outcome =
-            Workers::new(self.threads.min(topics.len()))?.ordered(topics.len(), 32, answer, |(empty, bytes)| {
+            Workers::new(self.threads.min(topics.len()))?.ordered(topics.len(), 32, answer, |(id, answer, bytes)| {
                 bar.inc(1);
-                empty_topics.extend(empty);
+                if show_queries {
+                    bar.suspend(|| show_query(id, &answer.entries));
+                }
+                empty_topics.extend(answer.hits.is_empty().then(|| id.to_owned()));
                 output.write(&bytes)
             });
         bar.finish_and_clear();

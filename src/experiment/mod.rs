@@ -2,12 +2,13 @@
 
 mod batch;
 mod evaluate;
+mod letor;
 mod naming;
 mod output;
 mod record;
 mod rows;
 
-pub use batch::{Batch, BatchSummary};
+pub use batch::{Batch, BatchSummary, show_query};
 pub use evaluate::{evaluate_run, run_files};
 pub use naming::Naming;
 pub use rows::java_double;

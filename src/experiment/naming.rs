@@ -20,8 +20,21 @@ pub enum Naming {
 }
 
 impl Naming {
-    /// The last column of the run.
-    pub(super) fn tag(self, properties: &Properties) -> Result<String> {
+    /// The last column of the run. `feedback` is the searcher's label for it.
+    pub(super) fn tag(self, properties: &Properties, feedback: &str) -> Result<String> {
+        let mut tag = self.model_tag(properties)?;
+        if self == Self::Terrier4 && (feedback.starts_with("_d_") || feedback.starts_with("_qrels")) {
+            let beta = if properties.get(&keys::PARAMETER_FREE) {
+                "free".into()
+            } else {
+                java_double(properties.get(&keys::ROCCHIO_BETA))
+            };
+            tag += &format!("_{}b{beta}", short_name(&properties.get(&keys::EXPANSION_MODEL)));
+        }
+        Ok(tag + feedback)
+    }
+
+    fn model_tag(self, properties: &Properties) -> Result<String> {
         let (given, model) = (properties.get(&keys::RUN_TAG), properties.get(&keys::MODEL));
         if given.contains(char::is_whitespace) {
             return Err(Error::invalid(format!(

@@ -6,7 +6,7 @@ use crate::search::Hit;
 
 /// Appends a finite number as Java prints it: in the fewest digits, with an exponent below 0.001 and from 1e7.
 #[inline]
-fn push_java_double(out: &mut Vec<u8>, value: f64) {
+pub(super) fn push_java_double(out: &mut Vec<u8>, value: f64) {
     if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
         return out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
     }

@@ -39,7 +39,7 @@ impl WriteLock {
     }
 
     /// The folder for the writer's own files. It is on the index's file system, and a commit removes it.
-    pub(crate) fn work_folder(&self) -> PathBuf {
+    fn work_folder(&self) -> PathBuf {
         self.location.file("work")
     }
 
@@ -50,8 +50,17 @@ impl WriteLock {
         Ok(entries.flatten().filter_map(|entry| number(entry.file_name().to_str()?)).collect())
     }
 
-    /// Makes the index consist of `segments`: synced files in the work folder, which are moved.
-    pub(crate) fn commit(self, schema: &Schema, segments: &[PathBuf]) -> Result<()> {
+    /// Makes the index consist of the segments that `write` leaves, synced, in the work folder given to it.
+    pub(crate) fn commit_with(self, schema: &Schema, write: impl FnOnce(&Path) -> Result<Vec<PathBuf>>) -> Result<()> {
+        let work = self.work_folder();
+        let _ = fs::remove_dir_all(&work);
+        fs::create_dir_all(&work).failed_to("create", &work)?;
+        let outcome = write(&work).and_then(|segments| self.commit(schema, &segments));
+        let _ = fs::remove_dir_all(&work);
+        outcome
+    }
+
+    fn commit(&self, schema: &Schema, segments: &[PathBuf]) -> Result<()> {
         let (location, old) = (&self.location, self.segment_numbers()?);
         // Readers of the old manifest must never find new contents under an old name.
         let first =
@@ -83,7 +92,7 @@ impl WriteLock {
         for number in old.into_iter().filter(|&number| manifest.segments.iter().all(|entry| entry.number != number)) {
             let _ = fs::remove_file(location.segment(number));
         }
-        let _ = fs::remove_dir_all(self.work_folder());
+
         Ok(())
     }
 }

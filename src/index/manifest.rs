@@ -85,9 +85,25 @@ pub struct Schema {
     pub fields: Vec<String>,
     /// How positions are numbered, if they are stored.
     pub positions: Option<Positions>,
+    /// The keys of the values that are stored with each document, besides its docno.
+    pub stored: Vec<String>,
 }
 
 impl Schema {
+    /// The first respect in which two schemas differ.
+    pub fn difference(&self, other: &Self) -> Option<&'static str> {
+        let (ours, theirs) = (&self.analysis, &other.analysis);
+        let respects = [
+            ("tokeniser", ours.tokeniser != theirs.tokeniser),
+            ("stop words", ours.stopwords != theirs.stopwords),
+            ("termpipelines", ours != theirs),
+            ("fields", self.fields != other.fields),
+            ("positions", self.positions != other.positions),
+            ("stored keys", self != other),
+        ];
+        respects.into_iter().find(|respect| respect.1).map(|respect| respect.0)
+    }
+
     /// What each posting holds.
     pub fn detail(&self) -> Detail {
         Detail { fields: self.fields.len(), positions: self.positions.is_some() }

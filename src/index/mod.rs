@@ -12,7 +12,7 @@ pub use manifest::{Location, Positions, Schema};
 pub use postings::Posting;
 
 use crate::analysis::Analyzer;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, excerpt};
 use crate::segment::{Segment, TermInfo};
 
 /// A document's number: its place in the order of indexing, from 0.
@@ -182,6 +182,41 @@ impl Index {
     /// The terms from `start` on, in byte order.
     pub fn terms_from<'a>(&'a self, start: &'a str) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
         merged_terms(&self.segments, start)
+    }
+
+    /// The terms that start with `prefix` and that `accept` allows, in byte order.
+    pub fn find_terms(&self, prefix: &str, accept: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+        let mut found = Vec::new();
+        self.segments.iter().try_for_each(|segment| segment.lexicon.find_terms(prefix, &accept, &mut found))?;
+        found.sort_unstable();
+        found.dedup();
+        Ok(found)
+    }
+
+    /// The number of the field with this name, in any letter case. One of the tags in `A|B` names it too.
+    pub fn field(&self, name: &str) -> Result<usize> {
+        let (fields, name) = (&self.schema().fields, name.to_uppercase());
+        fields.iter().position(|field| *field == name || field.split('|').any(|tag| tag == name)).ok_or_else(|| {
+            let (name, held) = (excerpt(&name), if fields.is_empty() { "none".into() } else { fields.join(", ") });
+            let wanted = fields.iter().chain([&name]).map(String::as_str).collect::<Vec<_>>().join(",");
+            Error::invalid(format!("the index has no field {name} (it has {held}); add it with `patterdale batchindexing --overwrite -F {wanted}`"))
+        })
+    }
+
+    /// Fails, naming the cure, unless positions are stored.
+    pub fn require_positions(&self, purpose: &str) -> Result<()> {
+        let problem = || {
+            format!(
+                "{purpose} needs positions, which the index lacks; add them with `patterdale batchindexing --overwrite -b`"
+            )
+        };
+        self.schema().positions.map(drop).ok_or_else(|| Error::invalid(problem()))
+    }
+
+    /// A document's stored values, in the order of [`Schema::stored`].
+    pub fn stored(&self, doc: DocId) -> Result<Vec<String>> {
+        let (segment, doc) = self.locate(doc)?;
+        segment.stored.values(doc, self.schema().stored.len())
     }
 
     /// A document's segment, and its number there.

@@ -2,9 +2,12 @@
 //!
 //! Integer sums do not depend on their order, so the matcher may add clauses in any order it likes.
 
-use super::Clause;
-use crate::model::{BoundRow, Interval, LENGTH_CLASSES};
-use crate::segment::frontier::{CELLS, TF_CLASSES, lowest_tf};
+use super::Task;
+use super::clause::{Clause, Scored, Scoring};
+use crate::error::Result;
+use crate::model::{BoundRow, Interval, LENGTH_CLASSES, Scorer};
+use crate::segment::frontier::{CELLS, TF_CLASSES, lowest_tf, tf_class};
+use crate::segment::list::Decoded;
 use crate::simd::Simd;
 
 /// The most clauses whose rounded bounds are sure to fit 16 bits.
@@ -43,6 +46,10 @@ pub(super) struct Tables {
     rows: Vec<BoundRow>,
     /// What a score is multiplied by.
     pub(super) scale: f64,
+    /// The least that document scores can add. It is taken off them, since negative sums do not prune.
+    pub(super) document_floor: f64,
+    /// The upper bound of what is then left of them.
+    pub(super) document_bound: u32,
 }
 
 /// The classes of frequency that a clause has, each with the classes of length that it has them with.
@@ -58,69 +65,135 @@ fn occupied<'a>(clause: &'a Clause) -> impl DoubleEndedIterator<Item = (usize, s
 
 impl Tables {
     /// Works the tables out. Returns false if some score has no finite bound.
-    pub(super) fn fill(&mut self, simd: Simd, clauses: &[Clause]) -> bool {
-        if clauses.len() > MAX_CLAUSES {
-            return false;
+    pub(super) fn fill(&mut self, simd: Simd, task: &Task) -> Result<bool> {
+        if task.clauses.len() >= MAX_CLAUSES {
+            return Ok(false);
         }
         self.rows.clear();
-        let range: f64 = clauses.iter().map(|clause| self.add_rows(simd, clause)).sum();
-        self.scale = RANGE / range;
+        let mut limits = Vec::with_capacity(task.clauses.len());
+        for clause in &task.clauses {
+            limits.push(match &clause.scoring {
+                Scoring::Plain(scorer) => self.add_rows(simd, clause, *scorer)?,
+                Scoring::ByField { scorer, lengths, .. } => {
+                    let longest: Vec<f64> = lengths.iter().map(|column| column.longest()).collect();
+                    let Some(limits) = scorer.limits(clause.list.max_tf, &longest) else { return Ok(false) };
+                    limits
+                }
+            });
+        }
+        let (floor, ceiling) = task
+            .document_scores
+            .iter()
+            .map(|part| part.limits())
+            .fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+        // A huge constant would round away differences that the integers still saw.
+        let range = limits.iter().map(|(low, high)| high - low).sum::<f64>() + (ceiling - floor) + 1e-9 * floor.abs();
+        (self.scale, self.document_floor) = (RANGE / range, floor);
         if !(self.scale.is_normal() && range.is_normal()) {
-            return false;
+            return Ok(false);
         }
+        self.document_bound =
+            if task.document_scores.is_empty() { 0 } else { 1 + upper(pack(0.0, ceiling - floor, self.scale)) };
         self.tables
-            .resize_with(self.tables.len().max(clauses.len()), || Table { cells: [0; CELLS], blocks: Vec::new() });
+            .resize_with(self.tables.len().max(limits.len()), || Table { cells: [0; CELLS], blocks: Vec::new() });
         let mut rows = self.rows.iter();
-        for (table, clause) in self.tables.iter_mut().zip(clauses) {
-            simd.run(
-                #[inline(always)]
-                || table.fill(clause, &mut rows, self.scale),
-            );
+        for ((table, clause), (_, high)) in self.tables.iter_mut().zip(&task.clauses).zip(limits) {
+            table.blocks.clear();
+            match clause.scoring {
+                Scoring::Plain(_) => simd.run(
+                    #[inline(always)]
+                    || table.fill(clause, &mut rows, self.scale),
+                ),
+                Scoring::ByField { .. } => {
+                    table.blocks.resize(clause.list.blocks(), 1 + upper(pack(0.0, high, self.scale)) as u16)
+                }
+            }
         }
-        true
+        Ok(true)
     }
 
-    /// Adds a row for each class of frequency that a clause has. Returns the width of the range that
-    /// holds 0 and all of its scores.
-    fn add_rows(&mut self, simd: Simd, clause: &Clause) -> f64 {
+    /// Adds a row for each class of frequency that a clause has. Returns limits on 0 and all of its scores.
+    fn add_rows(&mut self, simd: Simd, clause: &Clause, scorer: &dyn Scorer) -> Result<(f64, f64)> {
         // Interval arithmetic overstates in proportion to the interval. Long lists repay narrower ones.
-        let pieces_per_octave = if clause.list.df > 4096 { 16 } else { 4 };
-        let (mut lows, mut highs) = ([0f64; LENGTH_CLASSES], [0f64; LENGTH_CLASSES]);
+        let (pieces_per_octave, first_row) = (if clause.list.df > 4096 { 16 } else { 4 }, self.rows.len());
         for (row, classes) in occupied(clause) {
             let last_tf =
                 if row + 1 < TF_CLASSES { clause.list.max_tf.min(lowest_tf(row + 1) - 1) } else { clause.list.max_tf };
-            let (mut bounds, mut tf) = (BoundRow::EMPTY, Some(lowest_tf(row)));
+            let (bounds, mut tf) = (self.rows.push_mut(BoundRow::EMPTY), Some(lowest_tf(row)));
             while let Some(first) = tf.filter(|&first| first <= last_tf) {
                 let last = if row < 15 {
                     first
                 } else {
                     last_tf.min(first.saturating_add((first / pieces_per_octave).max(1) - 1))
                 };
-                clause.scorer.widen(
+                scorer.widen(
                     simd,
                     Interval::new(first.into(), last.into()),
                     &clause.list.lengths.class_limits,
                     classes.start,
-                    &mut bounds,
+                    bounds,
                 );
                 tf = last.checked_add(1);
             }
-            simd.run(
-                #[inline(always)]
-                || {
-                    for class in 0..LENGTH_CLASSES {
-                        let (low, high) =
-                            if classes.contains(&class) { (bounds.low[class], bounds.high[class]) } else { (0.0, 0.0) };
-                        (bounds.low[class], bounds.high[class]) = (low, high);
-                        lows[class] = if low < lows[class] { low } else { lows[class] };
-                        highs[class] = if high > highs[class] { high } else { highs[class] };
-                    }
-                },
-            );
-            self.rows.push(bounds);
         }
-        highs.into_iter().fold(0.0, f64::max) - lows.into_iter().fold(0.0, f64::min)
+        let rows = &mut self.rows[first_row..];
+        let mut limits = simd.run(
+            #[inline(always)]
+            || trim(clause, rows),
+        );
+        if !(limits.1 - limits.0).is_finite() {
+            measure(simd, clause, rows)?;
+            limits = trim(clause, rows);
+        }
+        Ok(limits)
     }
+}
+
+/// Zeroes the cells that no posting is in, and returns limits on all cells.
+#[inline(always)]
+fn trim(clause: &Clause, rows: &mut [BoundRow]) -> (f64, f64) {
+    let (mut lows, mut highs) = ([0f64; LENGTH_CLASSES], [0f64; LENGTH_CLASSES]);
+    for ((_, classes), bounds) in occupied(clause).zip(rows) {
+        for class in 0..LENGTH_CLASSES {
+            let is_used = (classes.start <= class) & (class < classes.end) & (bounds.low[class] <= bounds.high[class]);
+            let (low, high) = if is_used { (bounds.low[class], bounds.high[class]) } else { (0.0, 0.0) };
+            (bounds.low[class], bounds.high[class]) = (low, high);
+            lows[class] = if low < lows[class] { low } else { lows[class] };
+            highs[class] = if high > highs[class] { high } else { highs[class] };
+        }
+    }
+    (lows.into_iter().fold(0.0, f64::min), highs.into_iter().fold(0.0, f64::max))
+}
+
+/// Fills the rows from the scores of the postings themselves, for a formula that intervals cannot bound.
+fn measure(simd: Simd, clause: &Clause, rows: &mut [BoundRow]) -> Result<()> {
+    let (mut row_of, mut block, mut scored) = ([0; TF_CLASSES], Decoded::default(), Scored::default());
+    for (index, (row, _)) in occupied(clause).enumerate() {
+        (row_of[row], rows[index]) = (index, BoundRow::EMPTY);
+    }
+    for number in 0..clause.list.blocks() {
+        clause.list.decode(simd, number, &mut block)?;
+        scored.docs.extend(block.docs());
+        scored.tfs.extend(block.tfs());
+    }
+    let mut classes = vec![0; scored.docs.len()];
+    clause.list.lengths.gather_classes(&scored.docs, &mut classes)?;
+    clause.score_gathered(simd, &mut scored)?;
+    for ((&tf, class), &score) in scored.tfs.iter().zip(classes).zip(&scored.scores) {
+        let Some(bounds) = rows.get_mut(row_of[tf_class(tf) as usize]) else {
+            return Err(clause.list.lengths.malformed());
+        };
+        let class = usize::from(class) % LENGTH_CLASSES;
+        (bounds.low[class], bounds.high[class]) = (bounds.low[class].min(score), bounds.high[class].max(score));
+    }
+    Ok(())
+}
+
+/// Scales limits to integers. One more on each side covers this rounding and that of the final sum.
+#[inline(always)]
+pub(super) fn pack(low: f64, high: f64, scale: f64) -> Packed {
+    let (low, high) = (nearest(low * scale).wrapping_sub(1), nearest(high * scale).max(0).wrapping_add(1));
+    (high as u32) << 16 | high.wrapping_sub(low) as u32 & 0xffff
 }
 
 /// The integer nearest to `value`, which must be well within the range of `i32`. Unlike `as`, this vectorises.
@@ -139,11 +212,8 @@ impl Table {
             let (cells, mut uppers) =
                 (&mut self.cells.as_chunks_mut::<LENGTH_CLASSES>().0[row], [0u16; 2 * LENGTH_CLASSES]);
             for class in 0..LENGTH_CLASSES {
-                // One more on each side covers this rounding and that of the final sum.
-                let (high, low) =
-                    (nearest(bounds.high[class] * scale).max(0) + 1, nearest(bounds.low[class] * scale) - 1);
-                cells[class] = (high as u32) << 16 | high.wrapping_sub(low) as u32 & 0xffff;
-                uppers[class] = high as u16;
+                cells[class] = pack(bounds.low[class], bounds.high[class], scale);
+                uppers[class] = upper(cells[class]) as u16;
             }
             for step in [1, 2, 4, 8, 16, 32] {
                 let longer: [u16; LENGTH_CLASSES] =
@@ -156,7 +226,6 @@ impl Table {
         let bound = |frontier: [u16; 4]| {
             frontier.into_iter().fold(0, |most, cell| envelope[usize::from(cell) % CELLS].max(most))
         };
-        self.blocks.clear();
         self.blocks.extend(clause.list.skips().iter().map(|skip| bound(skip.frontier)));
     }
 }

@@ -1,7 +1,7 @@
 //! Scores every posting, a window of documents at a time. This is the plain twin of the pruned matcher.
 
-use super::{Clause, Match, keep_best, rank};
-use crate::codec::BLOCK;
+use super::clause::{Clause, Scored};
+use super::{Match, Task, keep_best, rank};
 use crate::error::Result;
 use crate::segment::list::Decoded;
 use crate::simd::Simd;
@@ -9,66 +9,67 @@ use crate::simd::Simd;
 const WINDOW: usize = 4096;
 
 /// Goes through one clause's postings with their scores.
-struct Scored<'a> {
+struct Postings<'a> {
     clause: &'a Clause<'a>,
     next_block: usize,
-    block: Decoded,
-    scores: [f64; BLOCK],
+    scored: Scored,
     slot: usize,
 }
 
-impl Scored<'_> {
+impl Postings<'_> {
     #[inline]
-    fn doc(&mut self) -> Result<Option<u32>> {
-        if self.slot == self.block.count {
-            let Clause { list, scorer } = self.clause;
-            if self.next_block == list.blocks() {
-                return Ok(None);
-            }
-            let mut lengths = [0; BLOCK];
-            list.decode(Simd::best(), self.next_block, &mut self.block)?;
-            list.lengths.gather(self.block.docs(), &mut lengths)?;
-            scorer.score_each(self.block.tfs(), &lengths, &mut self.scores);
+    fn doc(&mut self, block: &mut Decoded) -> Result<Option<u32>> {
+        if self.slot == self.scored.docs.len() && self.next_block < self.clause.list.blocks() {
+            self.clause.list.decode(Simd::best(), self.next_block, block)?;
+            self.clause.score_block(Simd::best(), self.next_block, block, &mut self.scored)?;
             (self.next_block, self.slot) = (self.next_block + 1, 0);
         }
-        Ok(Some(self.block.docs[self.slot]))
+        Ok(self.scored.docs.get(self.slot).copied())
     }
 }
 
-/// The best `k` documents that match any clause, best first.
-pub(crate) fn exhaustive(clauses: &[Clause], k: usize) -> Result<Vec<Match>> {
-    let open = |clause| Scored { clause, next_block: 0, block: Decoded::default(), scores: [0.0; BLOCK], slot: 0 };
-    let mut cursors: Vec<Scored> = clauses.iter().map(open).collect();
-    // Zero and negative scores rank too, so matches are recorded apart from their sums.
-    let (mut sums, mut matched) = (vec![0.0; WINDOW], [0u64; WINDOW / 64]);
-    let (mut best, mut to_beat, mut next_doc) = (Vec::new(), f64::NEG_INFINITY, Some(0));
-    while let Some(start) = next_doc.take() {
-        for cursor in &mut cursors {
-            while let Some(doc) = cursor.doc()? {
-                let slot = doc.wrapping_sub(start) as usize;
-                if slot >= WINDOW {
-                    next_doc = Some(next_doc.map_or(doc, |other: u32| other.min(doc)));
-                    break;
+impl Task<'_> {
+    /// The best `k` documents that match any clause, best first.
+    pub(crate) fn exhaustive(&self, k: usize) -> Result<Vec<Match>> {
+        let mut lists: Vec<_> = self
+            .clauses
+            .iter()
+            .map(|clause| Postings { clause, next_block: 0, scored: Scored::default(), slot: 0 })
+            .collect();
+        // Zero and negative scores rank too, so matches are recorded apart from their sums.
+        let (mut sums, mut matched, mut block) = (vec![0.0; WINDOW], [0u64; WINDOW / 64], Decoded::default());
+        let (mut best, mut to_beat, mut next_doc) = (Vec::new(), f64::NEG_INFINITY, Some(0));
+        let (mut docs, mut scores) = (Vec::new(), Vec::new());
+        while let Some(start) = next_doc.take() {
+            for list in &mut lists {
+                while let Some(doc) = list.doc(&mut block)? {
+                    let slot = doc.wrapping_sub(start) as usize;
+                    if slot >= WINDOW {
+                        next_doc = Some(next_doc.map_or(doc, |other: u32| other.min(doc)));
+                        break;
+                    }
+                    sums[slot] += list.scored.scores[list.slot];
+                    matched[slot / 64] |= 1 << (slot % 64);
+                    list.slot += 1;
                 }
-                sums[slot] += cursor.scores[cursor.slot];
-                matched[slot / 64] |= 1 << (slot % 64);
-                cursor.slot += 1;
+            }
+            for (word, bits) in matched.iter_mut().enumerate() {
+                while *bits != 0 {
+                    let slot = 64 * word + bits.trailing_zeros() as usize;
+                    docs.push(start + slot as u32);
+                    scores.push(std::mem::take(&mut sums[slot]));
+                    *bits &= *bits - 1;
+                }
+            }
+            self.document_scores.iter().try_for_each(|part| part.add(&docs, &mut scores))?;
+            let found =
+                docs.drain(..).zip(scores.drain(..)).filter(|&(doc, score)| score > to_beat && !self.is_excluded(doc));
+            best.extend(found.map(|(doc, score)| Match { doc, score }));
+            if best.len() / 2 > k {
+                keep_best(&mut best, k);
+                to_beat = best.iter().map(|found| found.score).fold(f64::INFINITY, f64::min);
             }
         }
-        for (word, bits) in matched.iter_mut().enumerate() {
-            while *bits != 0 {
-                let slot = 64 * word + bits.trailing_zeros() as usize;
-                let score = std::mem::take(&mut sums[slot]);
-                if score > to_beat {
-                    best.push(Match { doc: start + slot as u32, score });
-                }
-                *bits &= *bits - 1;
-            }
-        }
-        if best.len() / 2 > k {
-            keep_best(&mut best, k);
-            to_beat = best.iter().map(|found| found.score).fold(f64::INFINITY, f64::min);
-        }
+        Ok(rank(best, k))
     }
-    Ok(rank(best, k))
 }

@@ -7,13 +7,12 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use super::Clause;
-use super::bounds::{Packed, Table, Tables};
+use super::Task;
+use super::bounds::{Packed, Tables, pack};
 use super::candidates::Candidates;
-use super::window::{Lookup, Shortlist, Sums, WINDOW};
+use super::cursor::Cursor;
+use super::window::{Shortlist, Sums, WINDOW};
 use crate::error::Result;
-use crate::segment::frontier::tf_class;
-use crate::segment::list::{Decoded, List, Skip, gallop};
 use crate::simd::Simd;
 
 /// Memory that a thread keeps between queries.
@@ -29,7 +28,7 @@ thread_local! {
 }
 
 /// Every document that could be among the best `k`, rising, or `None` if the scores have no bounds.
-pub(super) fn candidates(clauses: &[Clause], documents: u32, k: usize) -> Result<Option<Vec<u32>>> {
+pub(super) fn candidates(task: &Task, k: usize) -> Result<Option<Vec<u32>>> {
     // After an error the sums may not be clear, so the scratch is only put back on success.
     let mut scratch = SCRATCH.take().unwrap_or_else(|| Scratch {
         tables: Tables::default(),
@@ -38,10 +37,10 @@ pub(super) fn candidates(clauses: &[Clause], documents: u32, k: usize) -> Result
         shortlist: bytemuck::zeroed_box(),
     });
     let simd = Simd::best();
-    let found = if scratch.tables.fill(simd, clauses) {
+    let found = if scratch.tables.fill(simd, task)? {
         simd.run(
             #[inline(always)]
-            || scratch.search(simd, clauses, documents, k),
+            || scratch.search(simd, task, k),
         )?;
         Some(scratch.candidates.survivors())
     } else {
@@ -49,137 +48,6 @@ pub(super) fn candidates(clauses: &[Clause], documents: u32, k: usize) -> Result
     };
     SCRATCH.set(Some(scratch));
     Ok(found)
-}
-
-/// One clause, as the windows move along it.
-struct Cursor<'a> {
-    list: &'a List<'a>,
-    skips: &'a [Skip],
-    table: &'a Table,
-    /// The blocks that overlap the window.
-    blocks: Range<usize>,
-    /// The highest bound in the window, or 0 if the clause has nothing there.
-    bound: u32,
-    /// No posting from the window's start on comes before this document.
-    next_doc: u32,
-    is_probed: bool,
-    /// The block numbered `held`, with classes of frequency in place of frequencies.
-    block: Decoded,
-    held: usize,
-    /// The classes of the last window, padded to a whole one.
-    last_classes: Vec<u8>,
-}
-
-impl<'a> Cursor<'a> {
-    fn new((clause, table): (&'a Clause<'a>, &'a Table)) -> Self {
-        let (list, block) = (&clause.list, Decoded::default());
-        Self {
-            list,
-            skips: list.skips(),
-            table,
-            blocks: 0..0,
-            bound: 0,
-            next_doc: 0,
-            is_probed: false,
-            block,
-            held: usize::MAX,
-            last_classes: Vec::new(),
-        }
-    }
-
-    fn rewind(&mut self) {
-        (self.blocks, self.next_doc) = (0..0, 0);
-    }
-
-    #[inline(always)]
-    fn enter(&mut self, window: &Range<u32>) {
-        self.bound = 0;
-        if self.next_doc >= window.end {
-            return;
-        }
-        let from = self.blocks.end.saturating_sub(1);
-        let first = from + gallop(&self.skips[from..], |skip| skip.last_doc < window.start);
-        let last = first + gallop(&self.skips[first..], |skip| skip.last_doc < window.end - 1);
-        self.blocks = first..self.skips.len().min(last + 1);
-        self.bound = self.table.blocks[self.blocks.clone()].iter().fold(0, |most, &bound| bound.max(most)).into();
-        if self.blocks.is_empty() {
-            self.next_doc = u32::MAX;
-        }
-    }
-
-    #[inline(always)]
-    fn load(&mut self, simd: Simd, block: usize) -> Result<()> {
-        if self.held != block {
-            self.list.decode(simd, block, &mut self.block)?;
-            self.block.tfs = self.block.tfs.map(tf_class);
-            self.held = block;
-        }
-        Ok(())
-    }
-
-    /// The classes of length in a window.
-    #[inline(always)]
-    fn classes<'b>(list: &'b List, window: &Range<u32>, padded: &'b mut Vec<u8>) -> Result<&'b [u8; WINDOW]> {
-        let classes = list.lengths.classes(window.start as usize..window.end as usize)?;
-        Ok(classes.first_chunk().unwrap_or_else(|| {
-            classes.clone_into(padded);
-            padded.resize(WINDOW, 0);
-            padded.first_chunk().expect("just resized")
-        }))
-    }
-
-    /// Passes on the window's postings, except in blocks whose bounds are below `least`.
-    #[inline(always)]
-    fn scan(
-        &mut self,
-        simd: Simd,
-        window: &Range<u32>,
-        least: u32,
-        mut take: impl FnMut(Lookup, &[u32], &[u32]),
-    ) -> Result<()> {
-        let mut padded = std::mem::take(&mut self.last_classes);
-        let lookup = Lookup { cells: &self.table.cells, classes: Self::classes(self.list, window, &mut padded)? };
-        for block in self.blocks.clone() {
-            if u32::from(self.table.blocks[block]) < least {
-                continue;
-            }
-            self.load(simd, block)?;
-            let before = |doc: u32| self.block.docs.iter().map(|&other| u32::from(other < doc)).sum::<u32>() as usize;
-            let from = if block == self.blocks.start { before(window.start) } else { 0 };
-            let mut to = self.block.count;
-            if self.skips[block].last_doc >= window.end {
-                to = before(window.end);
-                self.next_doc = self.block.docs.get(to).copied().unwrap_or(0);
-            }
-            take(lookup, &self.block.docs[from.min(to)..to], &self.block.tfs[from.min(to)..to]);
-        }
-        Ok(())
-    }
-
-    /// Adds this clause's bounds to those of the listed documents that it matches.
-    #[inline(always)]
-    fn probe(&mut self, simd: Simd, window: &Range<u32>, shortlist: &mut Shortlist) -> Result<()> {
-        let mut padded = std::mem::take(&mut self.last_classes);
-        let lookup = Lookup { cells: &self.table.cells, classes: Self::classes(self.list, window, &mut padded)? };
-        let (docs, mut block, mut done) = (&shortlist.docs[..shortlist.count], self.blocks.start, 0);
-        while let Some(&doc) = docs.get(done) {
-            block += gallop(&self.skips[block..], |skip| skip.last_doc < doc);
-            let Some(&Skip { last_doc, .. }) = self.skips.get(block) else { break };
-            self.load(simd, block)?;
-            for (&doc, sum) in
-                docs[done..].iter().zip(&mut shortlist.bounds[done..]).take_while(|(doc, _)| **doc <= last_doc)
-            {
-                let slot = self.block.seek(doc);
-                *sum = sum.wrapping_add(std::hint::select_unpredictable(
-                    self.block.docs[slot] == doc,
-                    lookup.bounds(doc, self.block.tfs[slot]),
-                    0,
-                ));
-                done += 1;
-            }
-        }
-        Ok(())
-    }
 }
 
 /// The least packed sum that can reach `threshold` with `rest` still to come.
@@ -221,30 +89,46 @@ fn window_order(cursors: &[Cursor], documents: u32) -> Vec<usize> {
     order
 }
 
+fn add_document_scores(task: &Task, tables: &Tables, shortlist: &mut Shortlist) -> Result<()> {
+    let mut scores = vec![-tables.document_floor; shortlist.count];
+    task.document_scores.iter().try_for_each(|part| part.add(&shortlist.docs[..shortlist.count], &mut scores))?;
+    shortlist
+        .bounds
+        .iter_mut()
+        .zip(scores)
+        .for_each(|(sum, score)| *sum = sum.wrapping_add(pack(score, score, tables.scale)));
+    Ok(())
+}
+
 impl Scratch {
     #[inline(always)]
-    fn search(&mut self, simd: Simd, clauses: &[Clause], documents: u32, k: usize) -> Result<()> {
+    fn search(&mut self, simd: Simd, task: &Task, k: usize) -> Result<()> {
         let Self { tables, candidates, sums, shortlist } = self;
-        let mut cursors: Vec<Cursor> = clauses.iter().zip(&tables.tables).map(Cursor::new).collect();
-        cursors.sort_by_key(|cursor| std::cmp::Reverse(cursor.list.df));
+        let mut cursors: Vec<Cursor> = task
+            .clauses
+            .iter()
+            .zip(&tables.tables)
+            .map(|(clause, table)| Cursor::new(clause, table, tables.scale))
+            .collect();
+        cursors.sort_by_key(|cursor| std::cmp::Reverse(cursor.clause.list.df));
         candidates.reset(k, 0);
         // A probe costs as much as several scanned postings, and the nearer the probed clauses come to
         // the threshold, the more documents need one. Deep rankings have more such documents to start with.
         let (probed_share, mut last) = (256 - 8 * k.clamp(2, 4096).ilog2(), 0);
-        for number in window_order(&cursors, documents) {
+        for number in window_order(&cursors, task.documents) {
             if std::mem::replace(&mut last, number) > number {
                 cursors.iter_mut().for_each(Cursor::rewind);
             }
-            let (window, threshold) = (window_at(number, documents), candidates.threshold());
-            let mut total = 0;
+            let (window, threshold) = (window_at(number, task.documents), candidates.threshold());
+            let mut total = tables.document_bound;
             for cursor in &mut cursors {
                 cursor.enter(&window);
                 total += cursor.bound;
             }
-            if total < threshold.max(1) {
+            if total < threshold || total == tables.document_bound {
                 continue;
             }
-            let (mut rest, mut scanned) = (0, 0);
+            let (mut rest, mut scanned) = (tables.document_bound, 0);
             for cursor in &mut cursors {
                 cursor.is_probed = rest + cursor.bound < threshold * probed_share / 256;
                 rest += if cursor.is_probed { cursor.bound } else { 0 };
@@ -281,7 +165,14 @@ impl Scratch {
                 }
                 cursor.probe(simd, &window, shortlist)?;
                 rest -= cursor.bound;
-                shortlist.retain(needed(threshold, rest));
+                shortlist.retain(|_, bounds| bounds >= needed(threshold, rest));
+            }
+            if !task.excluded.is_empty() {
+                shortlist.retain(|doc, _| !task.is_excluded(doc));
+            }
+            if tables.document_bound > 0 {
+                add_document_scores(task, tables, shortlist)?;
+                shortlist.retain(|_, bounds| bounds >= needed(threshold, 0));
             }
             candidates.add(&shortlist.docs[..shortlist.count], &shortlist.bounds[..shortlist.count]);
         }

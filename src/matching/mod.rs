@@ -1,26 +1,41 @@
 //! The best k documents of one segment.
 //!
-//! [`exhaustive`] scores every posting, and is the definition. [`pruned`] gives the same documents and
+//! [`Task::exhaustive`] scores every posting, and is the definition. [`Task::pruned`] gives the same documents and
 //! the same bits: it only uses bounds to choose candidates, and then scores those as the other does.
 
 mod bounds;
 mod candidates;
+mod clause;
+mod cursor;
 mod exhaustive;
 mod maxscore;
-mod rescore;
+mod operators;
+pub(crate) mod spans;
 mod window;
 
-pub(crate) use exhaustive::exhaustive;
-pub(crate) use rescore::score_documents;
+use clause::{Clause, Scored};
+pub(crate) use operators::{Evaluator, Node, Wanted};
 
 use crate::error::Result;
-use crate::model::Scorer;
-use crate::segment::list::List;
+use crate::simd::Simd;
 
-/// One summand of a document's score.
-pub(crate) struct Clause<'a> {
-    pub(crate) list: List<'a>,
-    pub(crate) scorer: &'a dyn Scorer,
+/// A part of the score that depends on the document alone.
+pub(crate) trait DocumentScore {
+    /// Adds it to the total of each of `docs`.
+    fn add(&self, docs: &[u32], totals: &mut [f64]) -> Result<()>;
+
+    /// Limits on it for every document.
+    fn limits(&self) -> (f64, f64);
+}
+
+/// One query in one segment. A document's score is the sum of the clauses that it matches, in their
+/// order, and then of the document scores.
+pub(crate) struct Task<'a> {
+    pub(crate) clauses: Vec<Clause<'a>>,
+    pub(crate) document_scores: Vec<Box<dyn DocumentScore + 'a>>,
+    /// Documents that must not be returned, rising.
+    pub(crate) excluded: Vec<u32>,
+    pub(crate) documents: u32,
 }
 
 /// A document of a segment, with its score.
@@ -46,7 +61,7 @@ fn keep_best(matches: &mut Vec<Match>, k: usize) {
 }
 
 /// Keeps the best `k`, best first.
-pub(crate) fn rank(mut matches: Vec<Match>, k: usize) -> Vec<Match> {
+fn rank(mut matches: Vec<Match>, k: usize) -> Vec<Match> {
     if matches.len() / 2 > k {
         keep_best(&mut matches, k);
     }
@@ -55,12 +70,40 @@ pub(crate) fn rank(mut matches: Vec<Match>, k: usize) -> Vec<Match> {
     matches
 }
 
-/// The best `k` of the `documents` that match any clause, best first.
-pub(crate) fn pruned(clauses: &[Clause], documents: u32, k: usize) -> Result<Vec<Match>> {
-    let postings: usize = clauses.iter().map(|clause| clause.list.df as usize).sum();
-    // Bounds cannot pay when most matches are wanted, and some formulas have none.
-    let candidates = if postings / 2 > k { maxscore::candidates(clauses, documents, k)? } else { None };
-    let Some(docs) = candidates else { return exhaustive(clauses, k) };
-    let scores = score_documents(clauses, &docs)?;
-    Ok(rank(docs.into_iter().zip(scores).map(|(doc, score)| Match { doc, score }).collect(), k))
+impl Task<'_> {
+    fn is_excluded(&self, doc: u32) -> bool {
+        self.excluded.binary_search(&doc).is_ok()
+    }
+
+    /// The score of each of `docs`, which must rise, and whether it matches any clause.
+    pub(crate) fn score(&self, docs: &[u32]) -> Result<(Vec<f64>, Vec<bool>)> {
+        let (mut totals, mut matched, mut scored) = (vec![0.0; docs.len()], vec![false; docs.len()], Scored::default());
+        for clause in &self.clauses {
+            clause.score_documents(Simd::best(), docs, &mut scored)?;
+            for (&index, score) in scored.indices.iter().zip(&scored.scores) {
+                totals[index as usize] += score;
+                matched[index as usize] = true;
+            }
+        }
+        self.document_scores.iter().try_for_each(|part| part.add(docs, &mut totals))?;
+        Ok((totals, matched))
+    }
+
+    /// The best `k` of `docs` that match any clause, best first. `docs` must rise.
+    pub(crate) fn best_among(&self, docs: Vec<u32>, k: usize) -> Result<Vec<Match>> {
+        let (scores, matched) = self.score(&docs)?;
+        let found =
+            docs.into_iter().zip(scores).zip(matched).filter(|&((doc, _), matched)| matched && !self.is_excluded(doc));
+        Ok(rank(found.map(|((doc, score), _)| Match { doc, score }).collect(), k))
+    }
+
+    /// The best `k` documents that match any clause, best first.
+    pub(crate) fn pruned(&self, k: usize) -> Result<Vec<Match>> {
+        let postings: usize = self.clauses.iter().map(|clause| clause.list.df as usize).sum();
+        // Bounds cannot pay when most matches are wanted, and some formulas have none.
+        match (postings / 2 > k).then(|| maxscore::candidates(self, k)).transpose()?.flatten() {
+            Some(docs) => self.best_among(docs, k),
+            None => self.exhaustive(k),
+        }
+    }
 }

@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use super::bounds::Packed;
-use crate::model::LENGTH_CLASSES;
 use crate::segment::frontier::CELLS;
 use crate::simd::{Level, Simd};
 
@@ -18,9 +17,10 @@ pub(super) struct Lookup<'a> {
 }
 
 impl Lookup<'_> {
+    /// `row` is the first cell of the posting's class of frequency.
     #[inline(always)]
-    pub(super) fn bounds(self, doc: u32, tf_class: u32) -> Packed {
-        self.cells[(tf_class as usize * LENGTH_CLASSES + usize::from(self.classes[doc as usize % WINDOW])) % CELLS]
+    pub(super) fn bounds(self, doc: u32, row: u32) -> Packed {
+        self.cells[(row as usize + usize::from(self.classes[doc as usize % WINDOW])) % CELLS]
     }
 }
 
@@ -36,24 +36,24 @@ pub(super) struct Shortlist {
 impl Shortlist {
     /// Adds the postings whose bounds reach `least`.
     #[inline]
-    pub(super) fn add_passing(&mut self, lookup: Lookup, docs: &[u32], tf_classes: &[u32], least: Packed) {
+    pub(super) fn add_passing(&mut self, lookup: Lookup, docs: &[u32], rows: &[u32], least: Packed) {
         let mut count = self.count;
-        for (&doc, &tf_class) in docs.iter().zip(tf_classes) {
-            let bounds = lookup.bounds(doc, tf_class);
+        for (&doc, &row) in docs.iter().zip(rows) {
+            let bounds = lookup.bounds(doc, row);
             (self.docs[count % WINDOW], self.bounds[count % WINDOW]) = (doc, bounds);
             count += usize::from(bounds >= least);
         }
         self.count = count.min(WINDOW);
     }
 
-    /// Keeps the documents whose bounds reach `least`.
-    #[inline]
-    pub(super) fn retain(&mut self, least: Packed) {
+    /// Keeps the documents that `keep` accepts, with their bounds.
+    #[inline(always)]
+    pub(super) fn retain(&mut self, keep: impl Fn(u32, Packed) -> bool) {
         let mut kept = 0;
         for index in 0..self.count.min(WINDOW) {
             let (doc, bounds) = (self.docs[index], self.bounds[index]);
             (self.docs[kept % WINDOW], self.bounds[kept % WINDOW]) = (doc, bounds);
-            kept += usize::from(bounds >= least);
+            kept += usize::from(keep(doc, bounds));
         }
         self.count = kept;
     }
@@ -70,10 +70,10 @@ pub(super) struct Sums {
 
 impl Sums {
     #[inline]
-    pub(super) fn add(&mut self, lookup: Lookup, docs: &[u32], tf_classes: &[u32]) {
-        for (&doc, &tf_class) in docs.iter().zip(tf_classes) {
+    pub(super) fn add(&mut self, lookup: Lookup, docs: &[u32], rows: &[u32]) {
+        for (&doc, &row) in docs.iter().zip(rows) {
             let slot = doc as usize % WINDOW;
-            self.sums[slot] = self.sums[slot].wrapping_add(lookup.bounds(doc, tf_class));
+            self.sums[slot] = self.sums[slot].wrapping_add(lookup.bounds(doc, row));
             self.touched[slot / GROUP] = 0xff;
         }
     }

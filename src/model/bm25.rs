@@ -1,4 +1,4 @@
-//! Okapi BM25 (Robertson and others, TREC-3).
+//! Okapi BM25 (Robertson and others, TREC-3), Lucene's form of it, and BM25+ (Lv and Zhai, CIKM 2011).
 
 use super::{Formula, Model, Real};
 use crate::config::{Properties, keys};
@@ -41,5 +41,40 @@ pub(super) fn bm25(properties: &Properties) -> Result<Model> {
         mean_length: term.mean_length(),
         idf: term.rsj(),
         query_factor: saturate(term.weight, k3),
+    }))
+}
+
+/// Lucene leaves out the factor `k1 + 1`, and its idf is never negative. The defaults are Anserini's.
+pub(super) fn lucene(properties: &Properties) -> Result<Model> {
+    let (k1, b) =
+        (properties.get(&keys::BM25_K1.defaulting_to("0.9")), properties.get_or_c(&keys::BM25_B.defaulting_to("0.4"))?);
+    Ok(Model::new(move |term| {
+        let idf = (1.0 + (term.documents - term.df + 0.5).max(0.5) / (term.df + 0.5)).ln();
+        Bm25 { k1, b, mean_length: term.mean_length(), idf, query_factor: term.raw_weight / (k1 + 1.0) }
+    }))
+}
+
+struct Plus {
+    plain: Bm25,
+    /// What any match is worth, however long its document.
+    floor: f64,
+}
+
+impl Formula for Plus {
+    #[inline(always)]
+    fn score<R: Real>(&self, tf: R, length: R) -> R {
+        self.plain.score(tf, length) + self.floor
+    }
+}
+
+pub(super) fn plus(properties: &Properties) -> Result<Model> {
+    let (k1, b, delta) =
+        (properties.get(&keys::BM25_K1), properties.get_or_c(&keys::BM25_B)?, properties.get(&keys::BM25_DELTA));
+    Ok(Model::new(move |term| {
+        let (idf, query_factor) = (((term.documents + 1.0) / term.df).ln(), term.raw_weight);
+        Plus {
+            plain: Bm25 { k1, b, mean_length: term.mean_length(), idf, query_factor },
+            floor: delta * idf * query_factor,
+        }
     }))
 }

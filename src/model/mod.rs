@@ -8,7 +8,7 @@
 //! use patterdale::model::{Model, Statistics};
 //!
 //! let bm25 = Model::named("BM25", &Properties::default())?;
-//! let term = Statistics { documents: 1000.0, tokens: 50_000.0, df: 10.0, cf: 25.0, weight: 1.0 };
+//! let term = Statistics::new(1000.0, 50_000.0, 10.0, 25.0);
 //! assert!(bm25.scorer(&term).score(3, 40) > bm25.scorer(&term).score(1, 40));
 //! # Ok::<(), patterdale::Error>(())
 //! ```
@@ -18,9 +18,13 @@ mod dfi;
 mod dfr;
 mod dfree;
 mod dirichlet;
+mod fields;
+mod gamma;
 mod hiemstra;
 mod hypergeometric;
 mod lgd;
+mod multinomial;
+pub(crate) mod proximity;
 mod real;
 mod scorer;
 mod tf_idf;
@@ -28,11 +32,13 @@ mod trivial;
 
 use std::sync::Arc;
 
+pub(crate) use dirichlet::Likelihood;
+pub use fields::FieldScorer;
 pub use real::{Interval, Real};
 pub use scorer::{BoundRow, Formula, LENGTH_CLASSES, Scorer};
 
 use crate::config::{Properties, short_name};
-use crate::error::{Error, Result, choose};
+use crate::error::{Error, Result, unknown};
 
 /// What a model may know about one query term.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,11 +51,22 @@ pub struct Statistics {
     pub df: f64,
     /// F, the term's occurrences.
     pub cf: f64,
-    /// q, the term's weight in the query.
+    /// q, the term's weight over the largest in the query.
     pub weight: f64,
+    /// Its weight before that division. For a plain word, how often the query has it.
+    pub raw_weight: f64,
+    /// Like `weight`, but not counting repeats.
+    pub emphasis: f64,
+    /// W, the width of an unordered window, and otherwise 1.
+    pub window: f64,
 }
 
 impl Statistics {
+    /// The statistics of a term whose weight is 1.
+    pub fn new(documents: f64, tokens: f64, df: f64, cf: f64) -> Self {
+        Self { documents, tokens, df, cf, weight: 1.0, raw_weight: 1.0, emphasis: 1.0, window: 1.0 }
+    }
+
     /// A, the mean length of a document.
     pub fn mean_length(&self) -> f64 {
         self.tokens / self.documents
@@ -63,15 +80,25 @@ impl Statistics {
 
 /// A weighting model with its parameters set.
 #[derive(Clone)]
-pub struct Model(Arc<MakeScorer>);
+pub struct Model {
+    plain: Arc<MakeScorer>,
+    by_field: Option<Arc<MakeFieldScorer>>,
+    /// The smoothing of a model that also scores the query terms which a document lacks.
+    pub(crate) likelihood: Option<Likelihood>,
+    /// The base of the logarithm, if scores are logarithms of probabilities.
+    pub(crate) log_base: Option<f64>,
+}
 
 type MakeScorer = dyn Fn(&Statistics) -> Box<dyn Scorer> + Send + Sync;
+type MakeFieldScorer = dyn Fn(&Statistics, &[Statistics]) -> Box<dyn FieldScorer> + Send + Sync;
 type Constructor = fn(&Properties) -> Result<Model>;
 
 /// The models that take no arguments.
 pub const MODELS: &[(&str, Constructor)] = &[
     ("BB2", dfr::bb2),
     ("BM25", bm25::bm25),
+    ("BM25+", bm25::plus),
+    ("BM25Plus", bm25::plus),
     ("CoordinateMatch", trivial::coordinate_match),
     ("DFIC", dfi::dfic),
     ("DFIZ", dfi::dfiz),
@@ -92,45 +119,93 @@ pub const MODELS: &[(&str, Constructor)] = &[
     ("Js_KLs", dfree::js_kls),
     ("LGD", lgd::lgd),
     ("LemurTF_IDF", tf_idf::lemur),
+    ("LuceneBM25", bm25::lucene),
+    ("MRF", proximity::mrf),
     ("Null", trivial::null),
     ("PL2", dfr::pl2),
+    ("QL", dirichlet::query_likelihood),
     ("TF_IDF", tf_idf::tf_idf),
     ("Tf", trivial::tf),
     ("XSqrA_M", dfree::x_sqr_a_m),
+    ("pBiL", proximity::pbil),
+    ("pBiL2", proximity::pbil2),
 ];
 
-/// Splits `Name(a,b)` into its name and arguments.
+/// The models that need fields.
+const FIELD_MODELS: [&str; 6] = ["BM25F", "PL2F", "ML2", "MDL2", "PerFieldNormWeightingModel", "SingleFieldModel"];
+
+/// Splits `Name(a,b(c,d))` into its name and arguments.
 fn call(text: &str) -> (&str, Vec<&str>) {
-    match text.trim().strip_suffix(')').and_then(|text| text.split_once('(')) {
-        Some((name, arguments)) => (short_name(name), arguments.split(',').map(short_name).collect()),
-        None => (short_name(text), Vec::new()),
-    }
+    let Some((name, arguments)) = text.trim().strip_suffix(')').and_then(|text| text.split_once('(')) else {
+        return (short_name(text), Vec::new());
+    };
+    let mut depth = 0;
+    let arguments = arguments.split(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    });
+    (
+        short_name(name),
+        arguments.map(|argument| if argument.contains('(') { argument } else { short_name(argument) }).collect(),
+    )
 }
 
 impl Model {
-    /// The model that Terrier calls `name`, with its parameters from `properties`.
+    /// The model that Terrier calls `name`, with its parameters from `properties`, for an index without fields.
     pub fn named(name: &str, properties: &Properties) -> Result<Self> {
-        match call(name) {
-            ("DFRWeightingModel", parts) => dfr::composed(&parts, properties),
-            (name, arguments) => {
-                let construct = choose("model", name, MODELS).map_err(Error::invalid)?;
-                if !arguments.is_empty() {
-                    return Err(Error::invalid(format!(
-                        "{name} takes no arguments; set its parameters with -c name:value"
-                    )));
-                }
-                construct(properties)
+        Self::with_fields(name, properties, 0)
+    }
+
+    /// Like [`named`](Self::named), for an index with so many `fields`.
+    pub fn with_fields(name: &str, properties: &Properties, fields: usize) -> Result<Self> {
+        let (name, arguments) = call(name);
+        let plain = MODELS.iter().find(|model| model.0 == name);
+        match (name, &arguments[..], plain) {
+            _ if fields == 0 && FIELD_MODELS.contains(&name) => Err(Error::invalid(format!(
+                "{name} needs fields, which the index lacks; add them with `patterdale batchindexing --overwrite -F TITLE,ELSE`, naming your own tags"
+            ))),
+            ("DFRWeightingModel", ..) => dfr::composed(&arguments, properties),
+            ("PerFieldNormWeightingModel", ..) => dfr::per_field::composed(&arguments, properties, fields),
+            ("SingleFieldModel", ..) => fields::single_field(&arguments, properties, fields),
+            ("BM25F", [], _) => dfr::per_field::composed(&["BM", "B"], properties, fields),
+            ("PL2F", [], _) => dfr::per_field::composed(&["PL", "2"], properties, fields),
+            ("ML2" | "MDL2", [], _) => multinomial::model(name == "MDL2", properties, fields),
+            (_, [], Some((_, construct))) => construct(properties),
+            _ if plain.is_some() || FIELD_MODELS.contains(&name) => {
+                Err(Error::invalid(format!("{name} takes no arguments; set its parameters with -c name:value")))
             }
+            _ => Err(Error::invalid(unknown(
+                "model",
+                name,
+                MODELS.iter().map(|model| model.0).chain(FIELD_MODELS).chain(["DFRWeightingModel"]),
+            ))),
         }
     }
 
-    /// A model that works out each term's constants with `formula`.
-    pub fn new<F: Formula>(formula: impl Fn(&Statistics) -> F + Send + Sync + 'static) -> Self {
-        Self(Arc::new(move |term| Box::new(formula(term))))
+    /// A model that works out each term's constants with `scorer`.
+    pub fn new<S: Scorer + 'static>(scorer: impl Fn(&Statistics) -> S + Send + Sync + 'static) -> Self {
+        Self { plain: Arc::new(move |term| Box::new(scorer(term))), by_field: None, likelihood: None, log_base: None }
+    }
+
+    /// Makes this a field model. It stays as it was for operators that have no frequencies by field.
+    fn by_field<S: FieldScorer + 'static>(
+        self,
+        scorer: impl Fn(&Statistics, &[Statistics]) -> S + Send + Sync + 'static,
+    ) -> Self {
+        Self { by_field: Some(Arc::new(move |term, fields| Box::new(scorer(term, fields)))), ..self }
     }
 
     /// The scorer of one query term.
     pub fn scorer(&self, term: &Statistics) -> Box<dyn Scorer> {
-        self.0(term)
+        (self.plain)(term)
+    }
+
+    /// For a field model, the scorer of one query term. `fields` gives each field's tokens and occurrences.
+    pub fn field_scorer(
+        &self,
+        term: &Statistics,
+        fields: impl FnOnce() -> Vec<Statistics>,
+    ) -> Option<Box<dyn FieldScorer>> {
+        self.by_field.as_ref().map(|make| make(term, &fields()))
     }
 }

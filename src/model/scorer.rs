@@ -26,13 +26,28 @@ pub trait Formula: Send + Sync + 'static {
     fn score<R: Real>(&self, tf: R, length: R) -> R;
 }
 
+#[inline(always)]
+pub(super) fn finite_or_zero(score: f64) -> f64 {
+    if score.is_finite() { score } else { 0.0 }
+}
+
 /// A [`Formula`] behind one indirect call per batch.
 pub trait Scorer: Send + Sync {
+    /// The formula's value, finite or not.
+    fn raw_score(&self, tf: u32, length: u32) -> f64;
+
     /// The score, or 0 where the formula has no finite value.
-    fn score(&self, tf: u32, length: u32) -> f64;
+    #[inline(always)]
+    fn score(&self, tf: u32, length: u32) -> f64 {
+        finite_or_zero(self.raw_score(tf, length))
+    }
 
     /// Writes the score of each pair of frequency and length.
-    fn score_each(&self, tfs: &[u32], lengths: &[u32], scores: &mut [f64]);
+    fn score_each(&self, tfs: &[u32], lengths: &[u32], scores: &mut [f64]) {
+        for ((score, &tf), &length) in scores.iter_mut().zip(tfs).zip(lengths) {
+            *score = self.score(tf, length);
+        }
+    }
 
     /// Widens `bounds` to hold every score with a frequency in `tf`, for the classes of `lengths`
     /// from `first_class` on. Limits become infinite where the formula may leave its domain.
@@ -41,15 +56,8 @@ pub trait Scorer: Send + Sync {
 
 impl<F: Formula> Scorer for F {
     #[inline(always)]
-    fn score(&self, tf: u32, length: u32) -> f64 {
-        let score = Formula::score(self, f64::from(tf), f64::from(length));
-        if score.is_finite() { score } else { 0.0 }
-    }
-
-    fn score_each(&self, tfs: &[u32], lengths: &[u32], scores: &mut [f64]) {
-        for ((score, &tf), &length) in scores.iter_mut().zip(tfs).zip(lengths) {
-            *score = Scorer::score(self, tf, length);
-        }
+    fn raw_score(&self, tf: u32, length: u32) -> f64 {
+        Formula::score(self, f64::from(tf), f64::from(length))
     }
 
     fn widen(&self, simd: Simd, tf: Interval, lengths: &BoundRow, first_class: usize, bounds: &mut BoundRow) {

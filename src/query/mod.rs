@@ -1,17 +1,137 @@
 //! Queries, and the topic files that hold them.
+//!
+//! Plain text, the classic language and the matchop language all parse to one list of [`Entry`]s.
 
+mod classic;
+mod matchop;
 pub mod topics;
 mod trec_topics;
+mod tree;
+
+pub use tree::{Entry, Fuzziness, Operator, Parsed, Requirement};
+
+use crate::analysis::Tokeniser;
+use crate::error::{Error, Result};
+
+/// The most words in one query.
+pub const MAX_WORDS: usize = 100_000;
+/// The deepest that brackets may nest.
+pub const MAX_DEPTH: usize = 200;
+/// The most bytes in one query.
+pub const MAX_BYTES: usize = 16 << 20;
+
+/// How a query's text is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    /// Nothing is an operator.
+    Plain,
+    /// `+ - ^ "…" ~ {} ()`, fields and controls, among ordinary prose.
+    Classic,
+    /// `#combine`, `#syn`, `#1` and the rest.
+    Matchop,
+}
 
 /// What to search for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Query {
-    pub(crate) text: String,
+    /// The text.
+    pub text: String,
+    /// How to read it.
+    pub syntax: Syntax,
+    /// The topic that it stands for, by which judgments and given rankings are found.
+    pub topic: Option<String>,
 }
 
 impl Query {
+    /// A query that stands for no topic.
+    pub fn new(text: &str, syntax: Syntax) -> Self {
+        Self { text: text.into(), syntax, topic: None }
+    }
+
     /// A query in which nothing is an operator.
     pub fn plain(text: &str) -> Self {
-        Self { text: text.into() }
+        Self::new(text, Syntax::Plain)
+    }
+
+    /// Parses the text. In the classic language, `name:value` is a control if `controls` has its name.
+    pub fn parse(&self, tokeniser: &Tokeniser, controls: &[String]) -> Result<Parsed> {
+        if self.text.len() > MAX_BYTES {
+            return Err(Error::invalid(format!("the query is longer than {} MiB; shorten it", MAX_BYTES >> 20)));
+        }
+        let mut text = Cursor { text: &self.text, rest: &self.text, words: 0 };
+        let parsed = match self.syntax {
+            Syntax::Plain => {
+                let entries = text
+                    .tokens(tokeniser, &self.text)?
+                    .into_iter()
+                    .map(|word| Entry::new(Operator::word(word)))
+                    .collect();
+                Parsed { entries: tree::merge_repeats(entries), controls: Vec::new() }
+            }
+            Syntax::Classic => classic::parse(&mut text, tokeniser, controls)?,
+            Syntax::Matchop => Parsed { entries: matchop::parse(&mut text)?, controls: Vec::new() },
+        };
+        if parsed.entries.iter().any(|entry| entry.weight.is_nan() || entry.weight > 1e100) {
+            return Err(Error::invalid("the query's weights multiply to more than 1e100; use smaller ones"));
+        }
+        Ok(parsed)
+    }
+}
+
+/// A place in a query's text, as both parsers move through it.
+struct Cursor<'a> {
+    text: &'a str,
+    rest: &'a str,
+    words: usize,
+}
+
+impl<'a> Cursor<'a> {
+    fn peek(&self) -> Option<char> {
+        self.rest.chars().next()
+    }
+
+    fn previous(&self) -> Option<char> {
+        self.text[..self.text.len() - self.rest.len()].chars().next_back()
+    }
+
+    fn eat(&mut self, wanted: char) -> bool {
+        self.rest.strip_prefix(wanted).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn take_while(&mut self, accept: impl Fn(char) -> bool) -> &'a str {
+        let taken;
+        (taken, self.rest) = self.rest.split_at(self.rest.find(|c| !accept(c)).unwrap_or(self.rest.len()));
+        taken
+    }
+
+    /// The error for a fault at the start of `rest`, which is some tail of the text.
+    fn fault(&self, rest: &str, problem: impl std::fmt::Display) -> Error {
+        Error::invalid(format!(
+            "column {} of the query: {problem}",
+            1 + self.text[..self.text.len() - rest.len()].chars().count()
+        ))
+    }
+
+    fn check_depth(&self, depth: usize) -> Result<()> {
+        if depth < MAX_DEPTH {
+            Ok(())
+        } else {
+            Err(self.fault(self.rest, format!("brackets nest more than {MAX_DEPTH} deep; flatten them")))
+        }
+    }
+
+    fn count_words(&mut self, count: usize) -> Result<()> {
+        self.words += count;
+        if self.words <= MAX_WORDS {
+            Ok(())
+        } else {
+            Err(Error::invalid(format!("the query has more than {MAX_WORDS} words; shorten it")))
+        }
+    }
+
+    fn tokens(&mut self, tokeniser: &Tokeniser, text: &str) -> Result<Vec<String>> {
+        let mut tokens = Vec::new();
+        tokeniser.for_each_token(text, |token| tokens.extend((tokens.len() <= MAX_WORDS).then(|| token.clone())));
+        self.count_words(tokens.len()).map(|()| tokens)
     }
 }

@@ -1,17 +1,32 @@
 //! From a query to a ranking.
+//!
+//! A query is parsed and analysed (`prepare`), looked up in the lexicon (`bind`), and matched in each
+//! segment (`retrieve`). Proximity may then re-rank it, and feedback may expand it and run it again.
 
+mod bind;
+mod dependence;
+mod explain;
+mod features;
+mod feedback;
+mod inputs;
+mod prepare;
+mod retrieve;
 mod settings;
+mod snippet;
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 
+pub use explain::{EntryScore, Explanation};
+pub use features::Features;
+use inputs::Inputs;
 use settings::Settings;
+pub use snippet::snippet;
 
-use crate::config::Home;
+use crate::config::{Home, Origin, Properties};
 use crate::error::Result;
 use crate::index::{DocId, Index};
-use crate::matching::{self, Clause, rank_key};
-use crate::model::Statistics;
-use crate::query::Query;
+use crate::matching::rank_key;
+use crate::query::{Entry, Query};
 
 /// A retrieved document.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,71 +37,125 @@ pub struct Hit {
     pub score: f64,
 }
 
+/// Puts the best first. Of equal scores, the one indexed first comes first.
+fn sort_hits(hits: &mut [Hit]) {
+    hits.sort_by_key(|hit| (rank_key(hit.score), hit.doc));
+}
+
+/// A ranking, with the query that gave it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    /// The best documents, best first.
+    pub hits: Vec<Hit>,
+    /// The query as it was finally run: analysed, and expanded if that was asked for.
+    pub entries: Vec<Entry>,
+}
+
 /// An index with the settings to search it by. Threads can share one.
 pub struct Searcher<'a> {
     index: &'a Index,
+    properties: &'a Properties,
     settings: Settings,
+    inputs: Inputs,
+}
+
+/// One query on its way to an answer.
+struct Request<'a> {
+    index: &'a Index,
+    properties: &'a Properties,
+    settings: Cow<'a, Settings>,
+    inputs: &'a Inputs,
+    topic: Option<&'a str>,
+    entries: Vec<Entry>,
 }
 
 impl<'a> Searcher<'a> {
-    /// Fails if the home's properties ask for something unknown.
-    pub fn new(index: &'a Index, home: &Home) -> Result<Self> {
-        Ok(Self { index, settings: Settings::configured(&home.properties)? })
+    /// Fails if the home's properties ask for something unknown, or for something that the index lacks.
+    pub fn new(index: &'a Index, home: &'a Home) -> Result<Self> {
+        let properties = &home.properties;
+        let settings = Settings::configured(index, properties)?;
+        Ok(Self { index, properties, inputs: Inputs::load(index, properties, &settings)?, settings })
     }
 
-    /// The query's terms with their weights, the largest being 1.
-    ///
-    /// A repeated word adds to its first use. Different words with one stem merge only as neighbours,
-    /// as in Terrier; it matters to models that are not linear in the weight.
-    fn weighted_terms(&self, query: &Query) -> Vec<(String, f64)> {
-        let analyzer = self.index.analyzer();
-        let (mut words, mut places) = (Vec::<(String, f64)>::new(), HashMap::new());
-        for word in analyzer.analysis().tokeniser.tokens(&query.text) {
-            let place = *places.entry(word.clone()).or_insert(words.len());
-            words.resize(words.len().max(place + 1), (word, 0.0));
-            words[place].1 += 1.0;
+    /// What to add to a run's name to show the feedback that is applied.
+    pub fn feedback_label(&self) -> String {
+        self.settings.feedback.as_ref().map(feedback::Feedback::label).unwrap_or_default()
+    }
+
+    fn request<'b>(&'b self, query: &'b Query) -> Result<Request<'b>> {
+        let Self { index, properties, settings, inputs } = self;
+        let parsed = query.parse(&index.schema().analysis.tokeniser, &settings.allowed_controls)?;
+        let mut settings = Cow::Borrowed(settings);
+        if !parsed.controls.is_empty() {
+            let mut own = Properties::clone(properties);
+            parsed.controls.iter().try_for_each(|(name, value)| own.set(name, value, Origin::Control))?;
+            settings = Cow::Owned(Settings::configured(index, &own)?);
+            own.check_applied()?;
         }
-        words.retain_mut(|(word, _)| analyzer.apply_stages(word));
-        words.dedup_by(|later, earlier| {
-            let same = later.0 == earlier.0;
-            earlier.1 += if same { later.1 } else { 0.0 };
-            same
-        });
-        let largest = words.iter().map(|word| word.1).fold(0.0, f64::max);
-        words.into_iter().map(|(term, weight)| (term, weight / largest)).collect()
+        let entries = prepare::prepare(index, &settings, parsed.entries)?;
+        Ok(Request { index, properties, settings, inputs, topic: query.topic.as_deref(), entries })
+    }
+
+    /// Fails if `query` could not be run, without running it.
+    pub fn check(&self, query: &Query) -> Result<()> {
+        let request = self.request(query)?;
+        request.models(&request.entries).map(drop)
+    }
+
+    /// Fails if the run or the judgments that the settings name have nothing to do with these topics.
+    pub fn check_topics(&self, ids: &[&str]) -> Result<()> {
+        self.inputs.check_topics(ids)
     }
 
     /// The best documents, best first. Of equal scores, the one indexed first comes first.
     pub fn search(&self, query: &Query) -> Result<Vec<Hit>> {
-        let Self { index, settings } = self;
-        let (documents, tokens, mut terms) = (index.documents() as f64, index.tokens() as f64, Vec::new());
-        for (text, weight) in self.weighted_terms(query) {
-            let Some(term) = index.term(&text)? else { continue };
-            let statistics = Statistics { documents, tokens, df: term.df() as f64, cf: term.cf() as f64, weight };
-            if !(settings.ignore_low_idf && statistics.cf > documents) {
-                terms.push((term, settings.model.scorer(&statistics)));
-            }
+        Ok(self.answer(query)?.hits)
+    }
+
+    /// Like [`search`](Self::search), also giving the query as it was run.
+    pub fn answer(&self, query: &Query) -> Result<Answer> {
+        let mut request = self.request(query)?;
+        Ok(Answer { hits: request.run()?, entries: request.entries })
+    }
+}
+
+impl Request<'_> {
+    /// Leaves the final query in `entries`.
+    fn run(&mut self) -> Result<Vec<Hit>> {
+        if let Some(feedback) = &self.settings.feedback {
+            self.entries = feedback.expand(self)?;
         }
-        let mut hits = Vec::new();
-        for (number, (start, segment)) in index.segments().enumerate() {
-            let present = terms.iter().filter_map(|(term, scorer)| Some((term.0[number].as_ref()?, &**scorer)));
-            let clauses = present
-                .map(|(info, scorer)| Ok(Clause { list: segment.list(info)?, scorer }))
-                .collect::<Result<Vec<_>>>()?;
-            let best = if settings.exhaustive {
-                matching::exhaustive(&clauses, settings.depth)?
-            } else {
-                matching::pruned(&clauses, segment.documents(), settings.depth)?
-            };
-            hits.extend(
-                best.into_iter().map(|found| Hit { doc: DocId(start.0 + u64::from(found.doc)), score: found.score }),
-            );
-            if number > 0 {
-                hits.sort_by_key(|hit| rank_key(hit.score));
-                hits.truncate(settings.depth);
-            }
+        let mut hits = self.rank(self.settings.depth)?;
+        if let Some(filter) = &self.settings.filter {
+            hits = hits
+                .into_iter()
+                .filter_map(|hit| filter.keeps(self.index, hit.doc).map(|keep| keep.then_some(hit)).transpose())
+                .collect::<Result<_>>()?;
         }
-        hits.drain(..settings.start.min(hits.len()));
+        hits.drain(..self.settings.start.min(hits.len()));
+        Ok(hits)
+    }
+
+    /// The first `count` of the ranking that the entries now give.
+    fn rank(&self, count: usize) -> Result<Vec<Hit>> {
+        let (settings, query) = (&self.settings, self.bind(&self.entries, None)?);
+        // A modifier re-ranks the whole retrieved set, however few of it are wanted.
+        let depth = if settings.modifiers.is_empty() { count } else { settings.depth };
+        let mut hits = match self.inputs.given(self.topic)? {
+            Some(given) => {
+                let docs: Vec<DocId> = given.iter().take(settings.given_depth).map(|hit| hit.doc).collect();
+                let scores = query.score(&docs, self.inputs.prior.as_ref())?;
+                let mut hits: Vec<Hit> = docs.into_iter().zip(scores).map(|(doc, score)| Hit { doc, score }).collect();
+                sort_hits(&mut hits);
+                hits
+            }
+            None => query.retrieve(depth, settings.exhaustive, self.inputs.prior.as_ref())?,
+        };
+        for modifier in &settings.modifiers {
+            modifier.apply(&query, &mut hits)?;
+            sort_hits(&mut hits);
+        }
+        hits.truncate(count);
         Ok(hits)
     }
 }

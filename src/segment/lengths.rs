@@ -136,6 +136,11 @@ impl Lengths {
         self.classes.malformed()
     }
 
+    /// The greatest length, or 1.
+    pub(crate) fn longest(&self) -> f64 {
+        self.class_limits.high[self.class_count.saturating_sub(1)]
+    }
+
     /// Writes the length of each of `docs`.
     pub(crate) fn gather(&self, docs: &[u32], lengths: &mut [u32]) -> Result<()> {
         match self.width {

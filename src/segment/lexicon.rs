@@ -208,6 +208,26 @@ impl Lexicon {
         term.and_then(|bytes| String::from_utf8(bytes).ok()).ok_or_else(|| self.file.malformed())
     }
 
+    /// Adds the terms that start with `prefix` and that `accept` allows.
+    pub(crate) fn find_terms(
+        &self,
+        prefix: &str,
+        accept: &impl Fn(&str) -> bool,
+        found: &mut Vec<String>,
+    ) -> Result<()> {
+        for part in &self.parts[self.part_for(prefix)..] {
+            let fst = part.fst()?;
+            let mut stream = fst.range().ge(prefix).into_stream();
+            while let Some((term, _)) = stream.next() {
+                if !term.starts_with(prefix.as_bytes()) {
+                    return Ok(());
+                }
+                found.extend(str::from_utf8(term).ok().filter(|term| accept(term)).map(String::from));
+            }
+        }
+        Ok(())
+    }
+
     /// The terms from `start` on, in byte order.
     pub(crate) fn terms_from(&self, start: &str) -> impl Iterator<Item = Result<(String, TermInfo)>> {
         let start = start.to_owned();

@@ -10,7 +10,7 @@ use super::lengths::Lengths;
 use super::list_writer::ListWriter;
 use super::{Detail, TermInfo};
 use crate::codec::{self, BLOCK, Block, Effort, Restore, sequence};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::simd::{Simd, prefetch};
 use crate::store::Section;
 
@@ -135,23 +135,40 @@ impl<'a> List<'a> {
         Ok(())
     }
 
-    /// Decodes each block that could hold one of `docs`, which must rise, and calls `visit` with its
-    /// number, its postings, and the range of `docs` that falls in it.
-    pub(crate) fn visit_blocks(
+    /// Finds `docs`, which must rise. Calls `visit` for each block that holds some, with its number, its
+    /// postings, and for each one found its index in `docs` and its slot in the block.
+    pub(crate) fn intersect(
         &self,
         simd: Simd,
         docs: &[u32],
-        mut visit: impl FnMut(usize, &Decoded, Range<usize>) -> Result<()>,
+        mut visit: impl FnMut(usize, &Decoded, &[u32], &[u8]) -> Result<()>,
     ) -> Result<()> {
         let (skips, mut decoded) = (self.skips(), Decoded::default());
-        let (mut block, mut done) = (0, 0);
+        let (mut block, mut done, mut indices, mut slots) = (0, 0, [0; 2 * BLOCK], [0; 2 * BLOCK]);
         while let Some(&doc) = docs.get(done) {
             block += gallop(&skips[block..], |skip| skip.last_doc < doc);
             let Some(&Skip { last_doc, .. }) = skips.get(block) else { break };
-            let end = done + gallop(&docs[done..], |&doc| doc <= last_doc).max(1);
+            let wanted = &docs[done..][..gallop(&docs[done..], |&doc| doc <= last_doc).max(1)];
             self.decode(simd, block, &mut decoded)?;
-            visit(block, &decoded, done..end)?;
-            done = end;
+            let mut count = 0u8;
+            let mut offer = |index: usize, slot: usize| {
+                (indices[usize::from(count)], slots[usize::from(count)]) = ((done + index) as u32, slot as u8);
+                count = count.wrapping_add(u8::from(wanted.get(index) == Some(&decoded.docs[slot % BLOCK])));
+            };
+            // Whichever side is shorter is looked up in the other.
+            if wanted.len() <= 2 * decoded.count {
+                wanted.iter().enumerate().for_each(|(index, &doc)| offer(index, decoded.seek(doc)));
+            } else {
+                decoded
+                    .docs()
+                    .iter()
+                    .enumerate()
+                    .for_each(|(slot, doc)| offer(wanted.partition_point(|other| other < doc), slot));
+            }
+            if count > 0 {
+                visit(block, &decoded, &indices[..count.into()], &slots[..count.into()])?;
+            }
+            done += wanted.len();
         }
         Ok(())
     }
@@ -188,16 +205,25 @@ impl<'a> SideStream<'a> {
     }
 
     /// The bytes from the start of a block on.
-    pub(crate) fn block(&self, block: usize) -> Result<&'a [u8]> {
-        self.bytes.get(LE::read_u64(&self.offsets[8 * block..]) as usize..).ok_or_else(|| self.malformed())
+    fn block(&self, block: usize) -> Result<&'a [u8]> {
+        self.bytes.get(LE::read_u64(&self.offsets[8 * block..]) as usize..).ok_or_else(|| self.section.malformed())
     }
 
-    /// Appends the first `count` values of a block.
-    pub(crate) fn decode(&self, simd: Simd, block: usize, count: usize, out: &mut Vec<u32>) -> Result<()> {
-        sequence::decode(simd, &mut self.block(block)?, count, Restore::Plus(0), out).ok_or_else(|| self.malformed())
+    /// Replaces each of `columns` with one field's frequencies in a block of `count` postings.
+    #[inline]
+    pub(crate) fn decode_fields(&self, simd: Simd, block: usize, count: usize, columns: &mut [Vec<u32>]) -> Result<()> {
+        let mut bytes = self.block(block)?;
+        columns.iter_mut().try_for_each(|column| {
+            column.clear();
+            sequence::decode(simd, &mut bytes, count, Restore::Plus(0), column).ok_or_else(|| self.section.malformed())
+        })
     }
 
-    pub(crate) fn malformed(&self) -> Error {
-        self.section.malformed()
+    /// Replaces `gaps` with the position gaps of a block whose frequencies are `tfs`.
+    pub(crate) fn decode_positions(&self, simd: Simd, block: usize, tfs: &[u32], gaps: &mut Vec<u32>) -> Result<()> {
+        gaps.clear();
+        let count = tfs.iter().map(|&tf| tf as usize).sum();
+        sequence::decode(simd, &mut self.block(block)?, count, Restore::Plus(0), gaps)
+            .ok_or_else(|| self.section.malformed())
     }
 }

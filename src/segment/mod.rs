@@ -9,6 +9,7 @@ pub(crate) mod lengths;
 pub(crate) mod lexicon;
 pub(crate) mod list;
 pub(crate) mod list_writer;
+pub(crate) mod stored;
 
 use std::ops::Range;
 use std::path::Path;
@@ -22,7 +23,8 @@ use self::docnos::Docnos;
 use self::lengths::{LengthSummary, Lengths};
 use self::lexicon::Lexicon;
 use self::list::{List, SideStream};
-use crate::codec::{Restore, sequence};
+use self::stored::Stored;
+
 use crate::error::Result;
 use crate::simd::Simd;
 use crate::store::{Container, Section};
@@ -67,12 +69,13 @@ pub struct Segment {
     container: Container,
     documents: u32,
     postings: u64,
-    detail: Detail,
+    pub(crate) detail: Detail,
     streams: [Section; 3],
     pub(crate) lexicon: Lexicon,
     /// For whole documents, then for each field.
     pub(crate) lengths: Vec<Lengths>,
     pub(crate) docnos: Docnos,
+    pub(crate) stored: Stored,
     pub(crate) direct: Option<Direct>,
 }
 
@@ -97,6 +100,7 @@ impl Segment {
             lexicon: Lexicon::open(&container, meta.first_terms, meta.terms, meta.detail)?,
             lengths,
             docnos: Docnos::open(&container, meta.documents)?,
+            stored: Stored::open(&container)?,
             direct: Direct::open(&container),
             container,
         })
@@ -110,6 +114,11 @@ impl Segment {
     /// How many pairs of term and document there are.
     pub fn posting_count(&self) -> u64 {
         self.postings
+    }
+
+    /// Its file.
+    pub fn path(&self) -> &Path {
+        self.container.path()
     }
 
     pub(crate) fn checksum(&self) -> u32 {
@@ -154,19 +163,10 @@ impl Segment {
             postings.docs.extend(block.docs());
             postings.tfs.extend(block.tfs());
             if let Some(stream) = &fields {
-                let mut bytes = stream.block(index)?;
-                for column in &mut postings.field_tfs {
-                    sequence::decode(simd, &mut bytes, block.count, Restore::Plus(0), column)
-                        .ok_or_else(|| stream.malformed())?;
-                }
+                stream.decode_fields(simd, index, block.count, &mut postings.field_tfs)?;
             }
             if let Some(stream) = &positions {
-                stream.decode(
-                    simd,
-                    index,
-                    block.tfs().iter().map(|&tf| tf as usize).sum(),
-                    &mut postings.position_gaps,
-                )?;
+                stream.decode_positions(simd, index, block.tfs(), &mut postings.position_gaps)?;
             }
             visit(&postings)?;
         }

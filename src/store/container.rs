@@ -191,10 +191,22 @@ impl Container {
         self.checksum
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.pages.path
+    }
+
+    fn open_section(&self, &(_, start, end): &(String, usize, usize)) -> Section {
+        Section { pages: Arc::clone(&self.pages), start, len: end - start }
+    }
+
+    /// Every section with its name, in the order written.
+    pub(crate) fn all_sections(&self) -> impl Iterator<Item = (&str, Section)> {
+        self.sections.iter().map(|entry| (entry.0.as_str(), self.open_section(entry)))
+    }
+
     /// Every section of this name, in the order written.
     pub(crate) fn sections<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Section> + 'a {
-        let named = self.sections.iter().filter(move |section| section.0 == name);
-        named.map(|&(_, start, end)| Section { pages: Arc::clone(&self.pages), start, len: end - start })
+        self.sections.iter().filter(move |entry| entry.0 == name).map(|entry| self.open_section(entry))
     }
 
     /// The first section of this name.

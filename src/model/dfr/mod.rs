@@ -2,7 +2,8 @@
 //! after-effect, both of a normalised term frequency.
 
 mod basic;
-mod normalisation;
+pub(super) mod normalisation;
+pub(super) mod per_field;
 
 use basic::{Basic, BasicModel};
 use normalisation::Normalisation;

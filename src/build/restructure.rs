@@ -1,0 +1,160 @@
+//! New indices from old ones: adding the direct index, and joining several into one.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Resources;
+use super::transpose::Transposer;
+use crate::codec::varint::{put, take_u32};
+use crate::codec::{Effort, Restore, sequence};
+use crate::error::{Error, IoContext, Result, excerpt};
+use crate::index::{DocId, Index, Location, WriteLock};
+use crate::parallel::Workers;
+use crate::segment::direct::DirectWriter;
+use crate::segment::list::Decoded;
+use crate::segment::{Segment, SegmentMeta};
+use crate::simd::Simd;
+use crate::store::{Container, ContainerWriter};
+
+/// Adds the direct index to the index at `location`, in one commit. Returns false if it has one already.
+pub fn add_direct(location: &Location, resources: &Resources) -> Result<bool> {
+    Index::open(location)?;
+    let lock = WriteLock::acquire(location, true)?;
+    let index = Index::open(location)?;
+    if index.has_direct() {
+        return Ok(false);
+    }
+    let workers = Workers::new(resources.threads)?;
+    lock.commit_with(index.schema(), |work| {
+        let rewrite = |(number, (_, segment)): (usize, (_, &Segment))| {
+            let path = work.join(number.to_string());
+            if segment.direct.is_some() {
+                copy(segment, &path)
+            } else {
+                with_direct(segment, resources, &workers, &path).map(|()| path)
+            }
+        };
+        index.segments().enumerate().map(rewrite).collect()
+    })?;
+    Ok(true)
+}
+
+/// Makes an index at `location` whose documents are those of each of `parts` in turn.
+pub fn merge(parts: &[Index], location: &Location, overwrite: bool) -> Result<()> {
+    let [first, ..] = parts else { return Err(Error::invalid("there are no indices to merge")) };
+    for (number, part) in parts.iter().enumerate().skip(1) {
+        let (name, manifest) = (first.location().manifest(), part.location().manifest());
+        if let Some(difference) = first.schema().difference(part.schema()) {
+            return Err(Error::in_file(
+                &manifest,
+                format!("it differs from {} in its {difference}; index both with the same settings", name.display()),
+            ));
+        }
+        for doc in (0..part.documents()).map(DocId) {
+            let docno = part.docno(doc)?;
+            for earlier in &parts[..number] {
+                if earlier.find(&docno)?.is_some() {
+                    let problem = format!(
+                        "the docno {} is in {} too; give each document its own",
+                        excerpt(&docno),
+                        earlier.location().manifest().display()
+                    );
+                    return Err(Error::in_file(&manifest, problem));
+                }
+            }
+        }
+    }
+    WriteLock::acquire(location, overwrite)?.commit_with(first.schema(), |work| {
+        let segments = parts.iter().flat_map(Index::segments).enumerate();
+        segments.map(|(number, (_, segment))| copy(segment, &work.join(number.to_string()))).collect()
+    })
+}
+
+fn copy(segment: &Segment, path: &Path) -> Result<PathBuf> {
+    segment.verify()?;
+    fs::copy(segment.path(), path).and_then(|_| fs::File::open(path)?.sync_all()).failed_to("write", path)?;
+    Ok(path.into())
+}
+
+/// Consecutive documents whose terms fit in memory together.
+#[derive(Default)]
+struct Bucket {
+    docs: std::ops::Range<u32>,
+    lists: Vec<u8>,
+}
+
+/// Writes the segment again with a direct index. One pass deals the postings out to buckets on disk,
+/// and each bucket is then transposed.
+fn with_direct(segment: &Segment, resources: &Resources, workers: &Workers, path: &Path) -> Result<()> {
+    let (simd, mut buckets, mut tokens) = (Simd::best(), vec![Bucket::default()], 0);
+    for doc in 0..segment.documents() {
+        if tokens >= resources.run_tokens() {
+            (tokens, _) = (0, buckets.push(Bucket { docs: doc..doc, lists: Vec::new() }));
+        }
+        tokens += segment.lengths[0].get(doc)? as usize + 2;
+        buckets.last_mut().into_iter().for_each(|bucket| bucket.docs.end += 1);
+    }
+
+    let dealt = path.with_extension("buckets");
+    let (mut spill, mut held, mut block) = (ContainerWriter::create(&dealt)?, 0, Decoded::default());
+    let mut write_out = |buckets: &mut [Bucket]| {
+        buckets
+            .iter_mut()
+            .enumerate()
+            .try_for_each(|(number, bucket)| spill.section(&number.to_string(), &std::mem::take(&mut bucket.lists)))
+    };
+    for (number, found) in segment.lexicon.terms_from("").enumerate() {
+        let list = segment.list(&found?.1)?;
+        for block_number in 0..list.blocks() {
+            list.decode(simd, block_number, &mut block)?;
+            let (mut docs, mut tfs) = (block.docs(), block.tfs());
+            while let Some(&doc) = docs.first() {
+                let place = buckets.partition_point(|bucket| bucket.docs.end <= doc);
+                let Bucket { docs: range, lists } = buckets.get_mut(place).ok_or_else(|| list.lengths.malformed())?;
+                let (count, before) = (docs.partition_point(|&doc| doc < range.end).max(1), lists.len());
+                [number, count].into_iter().for_each(|value| put(lists, value as u64));
+                sequence::encode(simd, &docs[..count], Restore::Rising(range.start), Effort::Quick, lists);
+                sequence::encode(simd, &tfs[..count], Restore::Plus(1), Effort::Quick, lists);
+                (docs, tfs, held) = (&docs[count..], &tfs[count..], held + lists.len() - before);
+            }
+            if held > (resources.memory / 4).max(1 << 16) {
+                (held, ()) = (0, write_out(&mut buckets)?);
+            }
+        }
+    }
+    write_out(&mut buckets)?;
+    spill.finish(&())?.0.commit()?;
+
+    let ((dealt, ()), (source, meta)): (_, (_, SegmentMeta)) =
+        (Container::open(&dealt)?, Container::open(segment.path())?);
+    let mut out = ContainerWriter::create(path)?;
+    for (name, section) in source.all_sections() {
+        out.begin(name);
+        out.append_section(&section)?;
+    }
+    let transpose = |scratch: &mut _, number: usize| {
+        let (mut docs, mut tfs): (Vec<u32>, _) =
+            (buckets[number].docs.clone().collect(), vec![0; buckets[number].docs.len()]);
+        segment.lengths[0].gather(&docs, &mut tfs)?;
+        let mut transposer = Transposer::new(&tfs, scratch);
+        for piece in dealt.sections(&number.to_string()) {
+            let mut bytes = piece.all()?;
+            while let (Some(term), Some(count)) = (take_u32(&mut bytes), take_u32(&mut bytes)) {
+                for (column, restore) in [(&mut docs, Restore::Rising(0)), (&mut tfs, Restore::Plus(1))] {
+                    column.clear();
+                    sequence::decode(simd, &mut bytes, count as usize, restore, column)
+                        .ok_or_else(|| piece.malformed())?;
+                }
+                transposer.add(term, &docs, &tfs);
+            }
+            piece.release();
+        }
+        Ok(transposer.finish())
+    };
+    let mut direct = DirectWriter::begin(&mut out);
+    workers.ordered(buckets.len(), 2, transpose, |records| direct.append(&records, &mut out))?;
+    direct.finish(&mut out)?;
+    let (file, _) = out.finish(&meta)?;
+    file.sync()?;
+    file.commit()
+}

@@ -1,0 +1,282 @@
+//! `interactive` and `explain`, and the options that they share with `batchretrieval`.
+
+use std::io::{self, IsTerminal};
+use std::ops::ControlFlow;
+
+use clap::Args;
+use rustyline::error::ReadlineError;
+
+use super::console::{Console, printable};
+use super::inspect::{find_document, joined};
+use super::{Common, Context, set_flag};
+use crate::config::{Home, Origin, keys};
+use crate::error::{Error, IoContext, Result};
+use crate::experiment::{java_double, show_query};
+use crate::index::Index;
+use crate::query::{Query, Syntax};
+use crate::search::{Searcher, snippet};
+
+/// How to rank.
+#[derive(Args)]
+pub(super) struct Ranking {
+    /// The weighting model (trec.model) [default: DPH]
+    #[arg(short, long, value_name = "MODEL")]
+    wmodel: Option<String>,
+    /// Controls, such as 'bm25.k_1:0.9;bm25.b:0.4'
+    #[arg(short, long, value_name = "LIST")]
+    controls: Vec<String>,
+    /// Expand queries, with trec.qe.model [default: Bo1]
+    #[arg(short, long)]
+    queryexpansion: bool,
+    /// Queries are in the matchop language
+    #[arg(short, long)]
+    matchingql: bool,
+    /// Log each query as it is finally run
+    #[arg(long)]
+    show_queries: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Ranking {
+    pub(super) fn open(&self, context: &Context) -> Result<(Home, Index)> {
+        let (mut home, index) = context.open(&self.common)?;
+        set_flag(&mut home, &keys::MODEL, self.wmodel.as_deref())?;
+        for (key, given) in [
+            (&keys::EXPAND, self.queryexpansion),
+            (&keys::MATCHOP, self.matchingql),
+            (&keys::SHOW_QUERIES, self.show_queries),
+        ] {
+            set_flag(&mut home, key, given.then_some("true"))?;
+        }
+        self.controls.iter().try_for_each(|controls| home.properties.set_controls(controls, Origin::Control))?;
+        Ok((home, index))
+    }
+}
+
+fn syntax(home: &Home, otherwise: Syntax) -> Syntax {
+    if home.properties.get(&keys::MATCHOP) { Syntax::Matchop } else { otherwise }
+}
+
+#[derive(Args)]
+pub(super) struct Interactive {
+    /// Show snippets of stored text even when the output is not a terminal
+    #[arg(long)]
+    snippets: bool,
+    /// One query. Without it, queries are read until `quit`, `exit` or the end of input
+    query: Vec<String>,
+    #[command(flatten)]
+    ranking: Ranking,
+}
+
+struct Shell<'a> {
+    index: &'a Index,
+    searcher: Searcher<'a>,
+    syntax: Syntax,
+    rows: usize,
+    show_queries: bool,
+    /// What goes before and after a match, if snippets are shown.
+    marks: Option<[&'static str; 2]>,
+    out: &'a mut Console,
+}
+
+impl Interactive {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let ((mut home, index), on_terminal) = (self.ranking.open(context)?, io::stdout().is_terminal());
+        let own_model = home.properties.get(&keys::INTERACTIVE_MODEL);
+        set_flag(
+            &mut home,
+            &keys::MODEL,
+            Some(&*own_model).filter(|model| !model.is_empty() && self.ranking.wmodel.is_none()),
+        )?;
+        let has_text = !index.schema().stored.is_empty();
+        let cure = "add it with `patterdale batchindexing --overwrite --store-text`";
+        match (has_text, self.snippets) {
+            (false, true) => {
+                return Err(Error::invalid(format!("snippets need stored text, which the index lacks; {cure}")));
+            }
+            (false, false) if on_terminal => log::info!("there is no stored text to show; {cure}"),
+            _ => {}
+        }
+        let rows = home.properties.get(&keys::INTERACTIVE_LENGTH).unwrap_or(if on_terminal { 10 } else { 0 });
+        let is_bold = on_terminal && std::env::var_os("NO_COLOR").is_none();
+        let mut shell = Shell {
+            index: &index,
+            searcher: Searcher::new(&index, &home)?,
+            syntax: syntax(&home, Syntax::Classic),
+            rows: if rows == 0 { usize::MAX } else { rows },
+            show_queries: home.properties.get(&keys::SHOW_QUERIES),
+            marks: (has_text && (on_terminal || self.snippets)).then_some(if is_bold {
+                ["\x1b[1;33m", "\x1b[0m"]
+            } else {
+                ["**", "**"]
+            }),
+            out: &mut context.out,
+        };
+        home.properties.check_applied()?;
+        match (self.query.is_empty(), io::stdin().is_terminal()) {
+            (false, _) => shell.answer(&self.query.join(" ")),
+            (true, true) => shell.converse(&home),
+            (true, false) => shell.read_lines(),
+        }
+    }
+}
+
+impl Shell<'_> {
+    fn answer(&mut self, text: &str) -> Result<()> {
+        let answer = self.searcher.answer(&Query::new(text, self.syntax))?;
+        if self.show_queries {
+            show_query("interactive", &answer.entries);
+        }
+        if answer.hits.is_empty() {
+            log::info!("no results");
+        }
+        for (rank, hit) in answer.hits.iter().take(self.rows).enumerate() {
+            self.out.line(format_args!("{rank} {} {}", self.index.docno(hit.doc)?, java_double(hit.score)))?;
+            let Some([before, after]) = self.marks else { continue };
+            for (key, value) in self
+                .index
+                .schema()
+                .stored
+                .iter()
+                .zip(self.index.stored(hit.doc)?)
+                .filter(|(_, value)| !value.is_empty())
+            {
+                let pieces = snippet(self.index.analyzer(), &answer.entries, &value).into_iter();
+                let marked: String = pieces
+                    .map(
+                        |(piece, is_match)| if is_match { format!("{before}{piece}{after}") } else { printable(piece) },
+                    )
+                    .collect();
+                self.out.line(format_args!("    {key}: {marked}"))?;
+            }
+        }
+        self.out.flush()
+    }
+
+    /// A bad query is reported, and the next one read. Continues with whether it was answered.
+    fn take(&mut self, line: &str) -> Result<ControlFlow<(), bool>> {
+        match line.trim() {
+            "quit" | "exit" => Ok(ControlFlow::Break(())),
+            "" => Ok(ControlFlow::Continue(true)),
+            text => match self.answer(text) {
+                Err(Error::Invalid(problem)) => {
+                    log::error!("{problem}");
+                    Ok(ControlFlow::Continue(false))
+                }
+                outcome => outcome.map(|()| ControlFlow::Continue(true)),
+            },
+        }
+    }
+
+    fn read_lines(&mut self) -> Result<()> {
+        let mut failures = 0;
+        for line in io::stdin().lines() {
+            let ControlFlow::Continue(answered) = self.take(&line.failed_to("read", "standard input")?)? else { break };
+            failures += usize::from(!answered);
+        }
+        if failures == 0 { Ok(()) } else { Err(Error::invalid(format!("{failures} query(s) could not be run"))) }
+    }
+
+    fn converse(&mut self, home: &Home) -> Result<()> {
+        let prompt = if self.syntax == Syntax::Matchop { "matchop query> " } else { "terrier query> " };
+        let (mut editor, history) = (rustyline::DefaultEditor::new().map_err(Error::invalid)?, home.in_var(".history"));
+        // A home that cannot be written to only loses its history.
+        let _ = editor.load_history(&history);
+        loop {
+            let line = match editor.readline(prompt) {
+                Err(ReadlineError::Interrupted) => continue,
+                Err(ReadlineError::Eof) => return Ok(()),
+                line => line.map_err(Error::invalid)?,
+            };
+            let _ = editor.add_history_entry(&line).and_then(|_| editor.append_history(&history));
+            if self.take(&line)?.is_break() {
+                return Ok(());
+            }
+        }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Explain {
+    /// Read the query in the classic language, rather than as plain text
+    #[arg(short, long)]
+    singleline: bool,
+    /// The document
+    docno: String,
+    /// The query
+    #[arg(required = true)]
+    query: Vec<String>,
+    #[command(flatten)]
+    ranking: Ranking,
+}
+
+impl Explain {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let (home, index) = self.ranking.open(context)?;
+        let (doc, searcher) = (find_document(&index, &self.docno)?, Searcher::new(&index, &home)?);
+        let query = Query::new(
+            &self.query.join(" "),
+            syntax(&home, if self.singleline { Syntax::Classic } else { Syntax::Plain }),
+        );
+        let (explanation, lengths, out) = (searcher.explain(&query, doc)?, index.lengths(doc)?, &mut context.out);
+        home.properties.check_applied()?;
+
+        let parameters: String =
+            home.properties.used_parameters().map(|(name, value)| format!(" {name}={value}")).collect();
+        out.line(format_args!("model: {}{parameters}", home.properties.get(&keys::MODEL)))?;
+        let (documents, tokens) = (index.documents(), index.tokens());
+        out.line(format_args!(
+            "collection: {documents} documents, {tokens} tokens, mean length {}",
+            tokens as f64 / documents as f64
+        ))?;
+        out.line(format_args!("document: {}, docid {doc}, length {}", self.docno, lengths[0]))?;
+        for (field, name) in index.schema().fields.iter().enumerate() {
+            out.line(format_args!(
+                "field {field}: {name}, length {}, mean length {}",
+                lengths[1 + field],
+                index.field_tokens(field) as f64 / documents as f64
+            ))?;
+        }
+        let width = explanation
+            .entries
+            .iter()
+            .map(|row| row.entry.operator.to_string().chars().count() + 1)
+            .fold(10, usize::max)
+            .min(50);
+        let mut row = |cells: [&str; 7]| {
+            let [entry, weight, tf, length, df, cf, score] = cells;
+            out.line(format_args!("{entry:width$} {weight:>8} {tf:>8} {length:>7} {df:>9} {cf:>10}  {score}"))
+        };
+        row(["entry", "weight", "tf", "length", "df", "cf", "score"])?;
+        for part in &explanation.entries {
+            let name = printable(&format!("{}{}", part.entry.requirement.sign(), part.entry.operator));
+            let Some(term) = part.statistics else {
+                row([&name, "", "", "", "0", "0", "not in the index"])?;
+                continue;
+            };
+            let tf = if part.field_tfs.is_empty() {
+                part.tf.to_string()
+            } else {
+                format!("{}[{}]", part.tf, joined(&part.field_tfs))
+            };
+            let score = java_double(part.score)
+                + &part.entry.model.as_ref().map(|model| format!(" by {model}")).unwrap_or_default();
+            row([
+                &name,
+                &format!("{:.4}", term.weight),
+                &tf,
+                &part.length.to_string(),
+                &term.df.to_string(),
+                &term.cf.to_string(),
+                &score,
+            ])?;
+        }
+        for (name, value) in
+            [("prior", explanation.prior), ("proximity", explanation.proximity), ("total", Some(explanation.total))]
+        {
+            value.map(|value| row([name, "", "", "", "", "", &java_double(value)])).transpose()?;
+        }
+        out.line(explanation.rank.map_or("not retrieved".into(), |rank| format!("rank: {rank}")))
+    }
+}

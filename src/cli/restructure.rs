@@ -1,0 +1,71 @@
+//! `inverted2direct` and `structuremerger`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::indexing::Threads;
+use super::{Common, Context};
+use crate::build::{Resources, add_direct, merge};
+use crate::error::Result;
+use crate::index::{Index, Location};
+
+#[derive(Args, Default)]
+pub(super) struct AddDirect {
+    /// Accepted for Terrier's sake: positions are read from the inverted index
+    #[arg(short, long, hide = true)]
+    pub(super) blocks: bool,
+    #[command(flatten)]
+    pub(super) threads: Threads,
+    #[command(flatten)]
+    pub(super) common: Common,
+}
+
+impl AddDirect {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let (home, location) = context.home(&self.common)?;
+        let added = add_direct(&location, &Resources::configured(&home.properties, self.threads.count()))?;
+        log::info!(
+            "{} {} the direct index",
+            location.manifest().display(),
+            if added { "now has" } else { "already has" }
+        );
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Merge {
+    /// The first index's folder
+    path1: PathBuf,
+    /// Its prefix, usually data
+    prefix1: String,
+    /// The second index's folder. Its documents follow the first's
+    path2: PathBuf,
+    /// Its prefix
+    prefix2: String,
+    /// The new index's folder
+    out_path: PathBuf,
+    /// Its prefix
+    out_prefix: String,
+    /// Replace an existing index
+    #[arg(long)]
+    overwrite: bool,
+}
+
+impl Merge {
+    pub(super) fn run(self) -> Result<()> {
+        let parts = [
+            Index::open(&Location::new(self.path1, &self.prefix1)?)?,
+            Index::open(&Location::new(self.path2, &self.prefix2)?)?,
+        ];
+        let location = Location::new(self.out_path, &self.out_prefix)?;
+        merge(&parts, &location, self.overwrite)?;
+        log::info!(
+            "merged {} documents into {}",
+            parts.iter().map(Index::documents).sum::<u64>(),
+            location.manifest().display()
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! A posting list with the means to score it exactly.
+
+use crate::codec::BLOCK;
+use crate::error::Result;
+use crate::model::{FieldScorer, Scorer};
+use crate::segment::lengths::Lengths;
+use crate::segment::list::{Decoded, List, SideStream};
+use crate::simd::Simd;
+
+/// One summand of a document's score.
+pub(crate) struct Clause<'a> {
+    pub(crate) list: List<'a>,
+    pub(crate) scoring: Scoring<'a>,
+}
+
+pub(crate) enum Scoring<'a> {
+    Plain(&'a dyn Scorer),
+    ByField { scorer: &'a dyn FieldScorer, tfs: FieldTfs<'a>, lengths: &'a [Lengths] },
+}
+
+/// A list's frequencies in each field.
+pub(crate) enum FieldTfs<'a> {
+    Stored(SideStream<'a>),
+    /// A column for each field, worked out for this query.
+    Listed(Vec<Vec<u32>>),
+}
+
+/// Some postings of one clause, column by column. Its memory is used again.
+#[derive(Default)]
+pub(super) struct Scored {
+    /// Each posting's index among the documents asked for.
+    pub(super) indices: Vec<u32>,
+    pub(super) docs: Vec<u32>,
+    pub(super) tfs: Vec<u32>,
+    pub(super) scores: Vec<f64>,
+    field_tfs: Vec<Vec<u32>>,
+    block_field_tfs: Vec<Vec<u32>>,
+    lengths: Vec<Vec<u32>>,
+}
+
+impl FieldTfs<'_> {
+    fn block(&self, simd: Simd, block: usize, count: usize, columns: &mut [Vec<u32>]) -> Result<()> {
+        match self {
+            Self::Stored(stream) => stream.decode_fields(simd, block, count, columns)?,
+            Self::Listed(whole) => {
+                whole.iter().zip(columns).for_each(|(whole, column)| whole[block * BLOCK..][..count].clone_into(column))
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Clause<'_> {
+    /// Scores every posting of the block numbered `number`.
+    #[inline]
+    pub(super) fn score_block(&self, simd: Simd, number: usize, block: &Decoded, out: &mut Scored) -> Result<()> {
+        block.docs().clone_into(&mut out.docs);
+        match &self.scoring {
+            Scoring::Plain(_) => block.tfs().clone_into(&mut out.tfs),
+            Scoring::ByField { tfs, lengths, .. } => {
+                out.field_tfs.resize_with(lengths.len(), Vec::new);
+                tfs.block(simd, number, block.count, &mut out.field_tfs)?;
+            }
+        }
+        self.score_gathered(simd, out)
+    }
+
+    /// Scores those of `docs`, which must rise, that the clause matches.
+    pub(super) fn score_documents(&self, simd: Simd, docs: &[u32], out: &mut Scored) -> Result<()> {
+        if let Scoring::ByField { lengths, .. } = self.scoring {
+            [&mut out.field_tfs, &mut out.block_field_tfs]
+                .into_iter()
+                .for_each(|columns| columns.resize_with(lengths.len(), Vec::new));
+        }
+        [&mut out.indices, &mut out.docs, &mut out.tfs].into_iter().chain(&mut out.field_tfs).for_each(Vec::clear);
+        self.list.intersect(simd, docs, |number, block, indices, slots| {
+            for (&index, &slot) in indices.iter().zip(slots) {
+                out.indices.push(index);
+                out.docs.push(block.docs[usize::from(slot) % BLOCK]);
+                out.tfs.push(block.tfs[usize::from(slot) % BLOCK]);
+            }
+            if let Scoring::ByField { tfs, .. } = &self.scoring {
+                tfs.block(simd, number, block.count, &mut out.block_field_tfs)?;
+                for (column, whole) in out.field_tfs.iter_mut().zip(&out.block_field_tfs) {
+                    column.extend(slots.iter().map(|&slot| whole[usize::from(slot)]));
+                }
+            }
+            Ok(())
+        })?;
+        self.score_gathered(simd, out)
+    }
+
+    /// Scores the postings whose documents and frequencies are in `out`.
+    pub(super) fn score_gathered(&self, simd: Simd, out: &mut Scored) -> Result<()> {
+        let columns = match self.scoring {
+            Scoring::Plain(_) => std::slice::from_ref(self.list.lengths),
+            Scoring::ByField { lengths, .. } => lengths,
+        };
+        out.lengths.resize_with(out.lengths.len().max(columns.len()), Vec::new);
+        for (column, lengths) in columns.iter().zip(&mut out.lengths) {
+            lengths.resize(out.docs.len(), 0);
+            column.gather(&out.docs, lengths)?;
+        }
+        out.scores.resize(out.docs.len(), 0.0);
+        match self.scoring {
+            Scoring::Plain(scorer) => scorer.score_each(&out.tfs, &out.lengths[0], &mut out.scores),
+            Scoring::ByField { scorer, .. } => {
+                scorer.score_each(simd, &out.field_tfs, &out.lengths[..columns.len()], &mut out.scores)
+            }
+        }
+        Ok(())
+    }
+}

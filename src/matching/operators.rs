@@ -1,0 +1,383 @@
+//! Works out the postings of synonyms, conjunctions, windows and fields, for one segment.
+//!
+//! The result is an ordinary list in memory, so matchers need know nothing of operators. Documents are
+//! narrowed down first, and positions are decoded only for those that are left.
+
+use std::collections::HashSet;
+
+use super::clause::{Clause, FieldTfs, Scoring};
+use super::spans;
+use crate::codec::BLOCK;
+use crate::error::Result;
+use crate::index::Term;
+use crate::model::{FieldScorer, Scorer};
+use crate::segment::list::{Decoded, List};
+use crate::segment::{Segment, TermInfo};
+use crate::simd::Simd;
+
+/// An operator whose words have been looked up.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Node {
+    Term { text: String, term: Term, field: Option<usize> },
+    Any(Vec<Node>),
+    All(Vec<Node>),
+    Window { ordered: bool, width: u32, members: Vec<Node> },
+}
+
+impl Node {
+    pub(crate) fn members(&self) -> &[Self] {
+        match self {
+            Self::Term { .. } => &[],
+            Self::Any(members) | Self::All(members) | Self::Window { members, .. } => members,
+        }
+    }
+
+    /// The field that all of its terms are limited to, whose length it is then scored by.
+    pub(crate) fn field(&self) -> Option<usize> {
+        match self {
+            Self::Term { field, .. } => *field,
+            _ => self.members().iter().map(Self::field).reduce(|a, b| a.filter(|_| a == b)).flatten(),
+        }
+    }
+
+    /// Whether it has a frequency in each field.
+    pub(crate) fn has_fields(&self) -> bool {
+        matches!(self, Self::Term { .. } | Self::Any(_)) && self.members().iter().all(Self::has_fields)
+    }
+
+    /// The sum of something over its terms.
+    pub(crate) fn sum(&self, of: &impl Fn(&Term) -> u64) -> u64 {
+        match self {
+            Self::Term { term, .. } => of(term),
+            _ => self.members().iter().map(|member| member.sum(of)).sum(),
+        }
+    }
+
+    /// Adds its terms to `seen`. Returns whether one was there already.
+    fn repeats_any<'a>(&'a self, seen: &mut HashSet<&'a str>) -> bool {
+        match self {
+            Self::Term { text, .. } => !seen.insert(text),
+            _ => self.members().iter().any(|member| member.repeats_any(seen)),
+        }
+    }
+}
+
+/// What to find out besides frequencies.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wanted {
+    Frequencies,
+    Fields,
+    Positions,
+}
+
+/// An operator's occurrences in each of some documents.
+#[derive(Default)]
+pub(crate) struct Occurrences {
+    /// 0 where it does not occur.
+    pub(crate) tfs: Vec<u32>,
+    pub(crate) field_tfs: Vec<Vec<u32>>,
+    positions: Vec<u32>,
+    /// Where each document's positions start and end.
+    extents: Vec<(usize, usize)>,
+}
+
+impl Occurrences {
+    /// The rising positions in the document at `index`.
+    #[inline]
+    pub(crate) fn positions(&self, index: usize) -> &[u32] {
+        &self.positions[self.extents[index].0..self.extents[index].1]
+    }
+}
+
+/// The members of the last window, the documents that have them all, and their occurrences there.
+type Gathered<'a> = (&'a [Node], Vec<u32>, Vec<Occurrences>);
+
+/// Evaluates nodes in one segment.
+pub(crate) struct Evaluator<'a> {
+    segment: &'a Segment,
+    number: usize,
+    simd: Simd,
+    /// Sequential dependence asks for two windows over each pair.
+    gathered: Option<Gathered<'a>>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub(crate) fn new(segment: &'a Segment, number: usize) -> Self {
+        Self { segment, number, simd: Simd::best(), gathered: None }
+    }
+
+    fn info<'b>(&self, term: &'b Term) -> Option<&'b TermInfo> {
+        term.0[self.number].as_ref()
+    }
+
+    /// The clause that scores `node`, or `None` if nothing here matches it. If `within` is given, other
+    /// documents may be left out.
+    pub(crate) fn clause(
+        &mut self,
+        node: &'a Node,
+        scorer: &'a dyn Scorer,
+        by_field: Option<&'a dyn FieldScorer>,
+        within: Option<&[u32]>,
+    ) -> Result<Option<Clause<'a>>> {
+        let (segment, lengths) = (self.segment, &self.segment.lengths[1..]);
+        if let Node::Term { term, field: None, .. } = node {
+            let Some(info) = self.info(term) else { return Ok(None) };
+            let scoring = match by_field {
+                Some(scorer) => {
+                    Scoring::ByField { scorer, tfs: FieldTfs::Stored(segment.field_stream(info)?), lengths }
+                }
+                None => Scoring::Plain(scorer),
+            };
+            return Ok(Some(Clause { list: segment.list(info)?, scoring }));
+        }
+        let (docs, found) =
+            self.postings(node, within, if by_field.is_some() { Wanted::Fields } else { Wanted::Frequencies })?;
+        if docs.is_empty() {
+            return Ok(None);
+        }
+        let scoring = by_field.map_or(Scoring::Plain(scorer), |scorer| Scoring::ByField {
+            scorer,
+            tfs: FieldTfs::Listed(found.field_tfs),
+            lengths,
+        });
+        let column = &segment.lengths[node.field().map_or(0, |field| 1 + field)];
+        Ok(Some(Clause { list: List::from_postings(docs, found.tfs, column)?, scoring }))
+    }
+
+    /// The documents that `node` matches, among `within` if that is given.
+    pub(crate) fn matches(&mut self, node: &'a Node, within: Option<&[u32]>) -> Result<Vec<u32>> {
+        match node {
+            Node::Term { field: None, .. } => self.candidates(node, within),
+            _ => Ok(self.postings(node, within, Wanted::Frequencies)?.0),
+        }
+    }
+
+    fn postings(&mut self, node: &'a Node, within: Option<&[u32]>, wanted: Wanted) -> Result<(Vec<u32>, Occurrences)> {
+        let (mut docs, mut found) = match (node, within) {
+            (Node::Window { members, .. }, None) => {
+                let (members, docs, each) = match self.gathered.take().filter(|held| held.0 == &members[..]) {
+                    Some(held) => held,
+                    None => {
+                        let docs = self.candidates(node, None)?;
+                        let each = self.positions_of_each(members, &docs)?;
+                        (&members[..], docs, each)
+                    }
+                };
+                let found = (docs.clone(), count_windows(node, &each, docs.len()));
+                self.gathered = Some((members, docs, each));
+                found
+            }
+            _ => {
+                let docs = self.candidates(node, within)?;
+                let found = self.occurrences(node, &docs, wanted)?;
+                (docs, found)
+            }
+        };
+        for column in found.field_tfs.iter_mut().chain([&mut docs]) {
+            keep_where_present(column, &found.tfs);
+        }
+        found.tfs.retain(|&tf| tf > 0);
+        Ok((docs, found))
+    }
+
+    /// The documents that have the terms which `node` needs, whatever their fields and positions.
+    fn candidates(&self, node: &Node, within: Option<&[u32]>) -> Result<Vec<u32>> {
+        let mut docs = Vec::new();
+        match node {
+            Node::Term { term, .. } => {
+                let Some(list) = self.info(term).map(|info| self.segment.list(info)).transpose()? else {
+                    return Ok(docs);
+                };
+                if let Some(within) = within {
+                    list.intersect(self.simd, within, |_, _, indices, _| {
+                        docs.extend(indices.iter().map(|&index| within[index as usize]));
+                        Ok(())
+                    })?;
+                } else {
+                    let mut block = Decoded::default();
+                    for number in 0..list.blocks() {
+                        list.decode(self.simd, number, &mut block)?;
+                        docs.extend(block.docs());
+                    }
+                }
+            }
+            Node::Any(members) => {
+                for member in members {
+                    docs.append(&mut self.candidates(member, within)?);
+                }
+                // The stable sort merges the members' runs.
+                docs.sort();
+                docs.dedup();
+            }
+            Node::All(members) | Node::Window { members, .. } => {
+                let mut rarest_first: Vec<&Node> = members.iter().collect();
+                rarest_first.sort_by_cached_key(|member| member.sum(&Term::df));
+                for (index, member) in rarest_first.into_iter().enumerate() {
+                    docs = self.candidates(member, if index == 0 { within } else { Some(&docs) })?;
+                }
+            }
+        }
+        Ok(docs)
+    }
+
+    fn positions_of_each(&self, members: &[Node], docs: &[u32]) -> Result<Vec<Occurrences>> {
+        members.iter().map(|member| self.occurrences(member, docs, Wanted::Positions)).collect()
+    }
+
+    /// The occurrences of `node` in each of `docs`, which must rise.
+    pub(crate) fn occurrences(&self, node: &Node, docs: &[u32], wanted: Wanted) -> Result<Occurrences> {
+        let mut found = Occurrences { tfs: vec![0; docs.len()], ..Occurrences::default() };
+        match wanted {
+            Wanted::Frequencies => {}
+            Wanted::Fields => found.field_tfs = vec![vec![0; docs.len()]; self.segment.detail.fields],
+            Wanted::Positions => found.extents = vec![(0, 0); docs.len()],
+        }
+        let mut pooled = Vec::new();
+        match node {
+            Node::Term { term, field, .. } => self.add_term(term, *field, docs, wanted, &mut found, |_, _| {})?,
+            Node::Window { members, .. } => {
+                return Ok(count_windows(node, &self.positions_of_each(members, docs)?, docs.len()));
+            }
+            Node::Any(members) => {
+                members.iter().try_for_each(|member| self.add_member(member, docs, wanted, &mut found, &mut pooled))?
+            }
+            Node::All(members) => {
+                let mut held = vec![true; docs.len()];
+                for member in members {
+                    self.add_member(member, docs, wanted, &mut found, &mut pooled)?;
+                    held.iter_mut().zip(&mut found.tfs).for_each(|(held, tf)| *held &= std::mem::take(tf) > 0);
+                }
+                pooled.retain(|&(index, _)| held[index as usize]);
+                found.tfs = held.into_iter().map(u32::from).collect();
+            }
+        }
+        if wanted == Wanted::Positions && !node.members().is_empty() {
+            pooled.sort_unstable();
+            pooled.dedup();
+            found.positions.clear();
+            found.extents.fill((0, 0));
+            for own in pooled.chunk_by(|a, b| a.0 == b.0) {
+                found.extents[own[0].0 as usize] = (found.positions.len(), found.positions.len() + own.len());
+                found.positions.extend(own.iter().map(|pair| pair.1));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Adds a member's frequencies to `found`, and its positions to `pooled`, each with its document's index.
+    fn add_member(
+        &self,
+        member: &Node,
+        docs: &[u32],
+        wanted: Wanted,
+        found: &mut Occurrences,
+        pooled: &mut Vec<(u32, u32)>,
+    ) -> Result<()> {
+        let mut pool =
+            |index: usize, positions: &[u32]| pooled.extend(positions.iter().map(|&position| (index as u32, position)));
+        // A term costs time for its own postings only, which matters when a prefix stands for thousands.
+        if let Node::Term { term, field, .. } = member {
+            found.positions.clear();
+            return self.add_term(term, *field, docs, wanted, found, pool);
+        }
+        let own = self.occurrences(member, docs, wanted)?;
+        for (sums, column) in
+            [(&mut found.tfs, &own.tfs)].into_iter().chain(found.field_tfs.iter_mut().zip(&own.field_tfs))
+        {
+            sums.iter_mut().zip(column).for_each(|(sum, &tf)| *sum = sum.saturating_add(tf));
+        }
+        (0..docs.len()).take_while(|_| wanted == Wanted::Positions).for_each(|index| pool(index, own.positions(index)));
+        Ok(())
+    }
+
+    /// Adds a term's frequencies to `found`, and sets its positions there, passing them to `seen` too.
+    fn add_term(
+        &self,
+        term: &Term,
+        only_field: Option<usize>,
+        docs: &[u32],
+        wanted: Wanted,
+        found: &mut Occurrences,
+        mut seen: impl FnMut(usize, &[u32]),
+    ) -> Result<()> {
+        let (Some(info), segment, simd) = (self.info(term), self.segment, self.simd) else { return Ok(()) };
+        let fields =
+            (only_field.is_some() || wanted == Wanted::Fields).then(|| segment.field_stream(info)).transpose()?;
+        let positions = (wanted == Wanted::Positions).then(|| segment.position_stream(info)).transpose()?;
+        let (mut columns, mut gaps, mut starts) = (vec![Vec::new(); segment.detail.fields], Vec::new(), [0; BLOCK]);
+        segment.list(info)?.intersect(simd, docs, |number, block, indices, slots| {
+            let pairs = || indices.iter().zip(slots).map(|(&index, &slot)| (index as usize, usize::from(slot) % BLOCK));
+            if let Some(stream) = &fields {
+                stream.decode_fields(simd, number, block.count, &mut columns)?;
+            }
+            let tfs = only_field.map_or(block.tfs(), |field| &columns[field]);
+            pairs().for_each(|(index, slot)| found.tfs[index] = found.tfs[index].saturating_add(tfs[slot]));
+            for (field, sums) in
+                found.field_tfs.iter_mut().enumerate().filter(|&(field, _)| only_field.is_none_or(|only| only == field))
+            {
+                pairs().for_each(|(index, slot)| sums[index] = sums[index].saturating_add(columns[field][slot]));
+            }
+            let Some(stream) = &positions else { return Ok(()) };
+            stream.decode_positions(simd, number, block.tfs(), &mut gaps)?;
+            let needed = usize::from(slots[slots.len() - 1]) + 1;
+            starts.iter_mut().zip(block.tfs()).take(needed).fold(0, |start, (slot, &tf)| {
+                *slot = start;
+                start + tf as usize
+            });
+            for (index, slot) in pairs().filter(|&(_, slot)| tfs[slot] > 0) {
+                let (first, mut position) = (found.positions.len(), 0u32);
+                for &gap in &gaps[starts[slot]..][..block.tfs[slot] as usize] {
+                    position = position.saturating_add(gap);
+                    found.positions.push(position);
+                }
+                found.extents[index] = (first, found.positions.len());
+                seen(index, &found.positions[first..]);
+            }
+            Ok(())
+        })
+    }
+}
+
+fn keep_where_present(column: &mut Vec<u32>, tfs: &[u32]) {
+    let mut kept = 0;
+    for (index, &tf) in tfs.iter().enumerate() {
+        column[kept] = column[index];
+        kept += usize::from(tf > 0);
+    }
+    column.truncate(kept);
+}
+
+/// A window's occurrences, from those of its members. Each is at the position of its first or rarest member.
+fn count_windows(window: &Node, each: &[Occurrences], documents: usize) -> Occurrences {
+    let Node::Window { ordered, width, members } = window else { return Occurrences::default() };
+    let mut order: Vec<usize> = (0..members.len()).collect();
+    if !ordered {
+        // Terrier's order, which decides between members with equally few positions.
+        order[1..].sort_by_cached_key(|&member| std::cmp::Reverse(members[member].sum(&Term::df)));
+    }
+    let may_share = window.repeats_any(&mut HashSet::new());
+    let (mut found, mut positions, mut scratch, mut reaches) =
+        (Occurrences::default(), Vec::new(), Vec::new(), Vec::new());
+    for index in 0..documents {
+        positions.clear();
+        positions.extend(order.iter().map(|&member| each[member].positions(index)));
+        let first = found.positions.len();
+        match positions[..] {
+            // Most documents that hold a pair hold each word once.
+            [&[a], &[b]] if !may_share => {
+                found.positions.push(a);
+                let is_near = if *ordered {
+                    b.wrapping_sub(a).wrapping_sub(1) < *width && b > a
+                } else {
+                    a.abs_diff(b) < (*width).max(2)
+                };
+                found.positions.truncate(first + usize::from(is_near));
+            }
+            _ if *ordered => spans::ordered(&positions, *width, &mut scratch, &mut found.positions),
+            _ => spans::unordered(&positions, *width, may_share, &mut reaches, &mut found.positions),
+        }
+        found.tfs.push((found.positions.len() - first) as u32);
+        found.extents.push((first, found.positions.len()));
+    }
+    found
+}

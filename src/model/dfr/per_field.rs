@@ -1,0 +1,119 @@
+//! A basic model of the weighted sum of each field's normalised frequency: BM25F (Zaragoza and others,
+//! TREC 2004) and PL2F (Macdonald and others, CLEF 2005).
+
+use super::basic::{self, Basic, BasicModel};
+use super::normalisation::{self, Normalisation};
+use super::{AfterEffect, part, prepare};
+use crate::config::{Properties, keys};
+use crate::error::{Error, Result};
+use crate::model::scorer::finite_or_zero;
+use crate::model::{FieldScorer, Interval, Model, Statistics};
+use crate::simd::Simd;
+
+struct Field {
+    weight: f64,
+    c: f64,
+    statistics: Statistics,
+}
+
+struct PerField {
+    basic: Basic,
+    normalisation: Normalisation,
+    fields: Vec<Field>,
+}
+
+impl PerField {
+    #[inline(always)]
+    fn score_as(
+        &self,
+        basic: BasicModel,
+        normalisation: Normalisation,
+        tfs: &[Vec<u32>],
+        lengths: &[Vec<u32>],
+        scores: &mut [f64],
+    ) {
+        scores.fill(0.0);
+        for ((field, tfs), lengths) in self.fields.iter().zip(tfs).zip(lengths) {
+            let Field { weight, c, statistics } = *field;
+            for ((sum, &tf), &length) in scores.iter_mut().zip(tfs).zip(lengths) {
+                let share = weight * normalisation.apply(f64::from(tf), f64::from(length), c, &statistics);
+                *sum += if tf > 0 { share } else { 0.0 };
+            }
+        }
+        for (row, score) in scores.iter_mut().enumerate() {
+            let length = if basic == BasicModel::PoissonByLength {
+                lengths.iter().map(|column| f64::from(column[row])).sum()
+            } else {
+                0.0
+            };
+            let information = finite_or_zero(self.basic.information_as(basic, *score, length));
+            *score = if *score == 0.0 { 0.0 } else { information };
+        }
+    }
+}
+
+impl FieldScorer for PerField {
+    fn score_each(&self, simd: Simd, tfs: &[Vec<u32>], lengths: &[Vec<u32>], scores: &mut [f64]) {
+        match (self.basic.model, self.normalisation) {
+            (BasicModel::Bm, Normalisation::Bm25) => simd.run(
+                #[inline(always)]
+                || self.score_as(BasicModel::Bm, Normalisation::Bm25, tfs, lengths, scores),
+            ),
+            (basic, normalisation) => self.score_as(basic, normalisation, tfs, lengths, scores),
+        }
+    }
+
+    fn limits(&self, max_tf: u32, longest: &[f64]) -> Option<(f64, f64)> {
+        let (mut least, mut most) = (f64::INFINITY, 0.0);
+        for (field, &longest) in
+            self.fields.iter().zip(longest).filter(|(field, _)| field.weight > 0.0 && field.statistics.cf > 0.0)
+        {
+            let (tf, length) = (Interval::new(1.0, max_tf.into()), Interval::new(1.0, longest));
+            let (low, high) =
+                (self.normalisation.apply(tf, length, field.c, &field.statistics) * field.weight).limits();
+            (least, most) = (least.min(low), most + high);
+        }
+        if !(least.is_normal() && least > 0.0 && most.is_finite()) {
+            return None;
+        }
+        if self.basic.model == BasicModel::Bm {
+            let top = self.basic.information_as(BasicModel::Bm, most, 0.0);
+            return Some((top.min(0.0), top.max(0.0)));
+        }
+        // Narrow intervals keep the overstatement small.
+        let (mut limits, length) = ((0f64, 0f64), Interval::new(1.0, longest.iter().sum()));
+        while least <= most {
+            let (low, high) =
+                self.basic.information_as(self.basic.model, Interval::new(least, 1.1 * least), length).limits();
+            (limits, least) = ((limits.0.min(low), limits.1.max(high)), 1.1 * least);
+        }
+        Some(limits)
+    }
+}
+
+/// `PerFieldNormWeightingModel(basic,normalisation)`.
+pub(in crate::model) fn composed(parts: &[&str], properties: &Properties, field_count: usize) -> Result<Model> {
+    let &[basic, normalisation] = parts else {
+        return Err(Error::invalid(
+            "PerFieldNormWeightingModel takes a basic model and a normalisation, as in PerFieldNormWeightingModel(PL,2)",
+        ));
+    };
+    let basic = part("basic model", "", basic, basic::NAMES)?;
+    let normalisation = part("normalisation", "Normalisation", normalisation, normalisation::NAMES)?;
+    let parameters =
+        |field| (properties.get_for_field(&keys::FIELD_WEIGHT, field), properties.get_for_field(&keys::FIELD_C, field));
+    let parameters: Vec<(f64, f64)> = (0..field_count).map(parameters).collect();
+    if let Some(field) = parameters.iter().position(|&(_, b)| normalisation == Normalisation::Bm25 && b > 1.0) {
+        return Err(Error::invalid(format!("c.{field} is BM25's b for that field, and must be from 0 to 1")));
+    }
+    let whole = Model::new(move |term| prepare((basic, AfterEffect::None, normalisation), 1.0, term));
+    Ok(whole.by_field(move |term, fields| PerField {
+        basic: Basic::new(basic, term),
+        normalisation,
+        fields: parameters
+            .iter()
+            .zip(fields)
+            .map(|(&(weight, c), &statistics)| Field { weight, c, statistics })
+            .collect(),
+    }))
+}

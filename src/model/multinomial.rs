@@ -1,0 +1,77 @@
+//! ML2 and MDL2, in which a term's occurrences fall among fields by a multinomial distribution
+//! (Plachouras and Ounis, ECIR 2007). MDL2 is ML2 with Stirling's formula for the factorials.
+
+use std::f64::consts::{LOG2_E, TAU};
+
+use super::dfr::normalisation::Normalisation;
+use super::gamma::ln_factorial;
+use super::scorer::finite_or_zero;
+use super::{FieldScorer, Model, Real, Statistics};
+use crate::config::{Properties, keys};
+use crate::error::Result;
+use crate::simd::Simd;
+
+struct Field {
+    c: f64,
+    /// The chance that an occurrence falls in this field of a given document.
+    prior: f64,
+    statistics: Statistics,
+}
+
+struct Multinomial {
+    approximate: bool,
+    term: Statistics,
+    fields: Vec<Field>,
+}
+
+impl Multinomial {
+    /// `shares` has the normalised frequency and prior of each field that holds the term.
+    fn information(&self, shares: &[(f64, f64)]) -> f64 {
+        let cf = self.term.cf;
+        let (here, chance) = shares.iter().fold((0.0, 0.0), |sum, share| (sum.0 + share.0, sum.1 + share.1));
+        let (elsewhere, chance_elsewhere) = (cf - here, 1.0 - chance);
+        let information = if self.approximate {
+            let outcome = |(count, prior): (f64, f64)| count * (count / (cf * prior)).lg() + 0.5 * (count / cf).lg();
+            let outcomes: f64 =
+                shares.iter().copied().chain([(elsewhere.positive_or(0.5), chance_elsewhere)]).map(outcome).sum();
+            outcomes + 0.5 * shares.len() as f64 * (TAU * cf).lg()
+        } else {
+            let outcome = |(count, prior): (f64, f64)| ln_factorial(count) - count * prior.ln();
+            // Normalising can use up more than all the occurrences. Where that has no value, none is left.
+            let rest = finite_or_zero(outcome((elsewhere, chance_elsewhere)));
+            LOG2_E * (shares.iter().copied().map(outcome).sum::<f64>() - ln_factorial(cf) + rest)
+        };
+        self.term.weight * information / (here + 1.0)
+    }
+}
+
+impl FieldScorer for Multinomial {
+    fn score_each(&self, _: Simd, tfs: &[Vec<u32>], lengths: &[Vec<u32>], scores: &mut [f64]) {
+        let mut shares = Vec::new();
+        for (row, score) in scores.iter_mut().enumerate() {
+            shares.clear();
+            for ((field, tfs), lengths) in self.fields.iter().zip(tfs).zip(lengths).filter(|((_, tfs), _)| tfs[row] > 0)
+            {
+                shares.push((
+                    Normalisation::Two.apply(f64::from(tfs[row]), f64::from(lengths[row]), field.c, &field.statistics),
+                    field.prior,
+                ));
+            }
+            *score = if shares.is_empty() { 0.0 } else { finite_or_zero(self.information(&shares)) };
+        }
+    }
+}
+
+pub(super) fn model(approximate: bool, properties: &Properties, field_count: usize) -> Result<Model> {
+    let parameters =
+        |field| (properties.get_for_field(&keys::FIELD_C, field), properties.get_for_field(&keys::FIELD_PRIOR, field));
+    let parameters: Vec<(f64, f64)> = (0..field_count).map(parameters).collect();
+    Ok(super::dfr::pl2(&Properties::default())?.by_field(move |&term, fields| {
+        let field = |(&(c, divisor), &statistics): (&(f64, f64), _)| Field {
+            c,
+            prior: 1.0 / (field_count as f64 * term.documents * divisor),
+            statistics,
+        };
+        Multinomial { approximate, term, fields: parameters.iter().zip(fields).map(field).collect() }
+    }))
+}

@@ -1,0 +1,80 @@
+//! Models of how often words come together: pBiL (Peng and others, SIGIR 2007) and the Markov random
+//! field's (Metzler and Croft, SIGIR 2005).
+
+use std::f64::consts::LOG2_E;
+
+use super::dirichlet::Dirichlet;
+use super::gamma::ln_factorial;
+use super::scorer::finite_or_zero;
+use super::{BoundRow, Interval, Model, Real, Scorer, Statistics};
+use crate::config::{Properties, keys};
+use crate::error::Result;
+use crate::simd::Simd;
+
+/// The binomial model of matches among a document's windows.
+pub(crate) struct Binomial {
+    pub(crate) window: f64,
+    /// `c`, and the mean number of windows, if counts are normalised by length.
+    pub(crate) normalisation: Option<(f64, f64)>,
+    pub(crate) weight: f64,
+}
+
+impl Scorer for Binomial {
+    fn raw_score(&self, matches: u32, length: u32) -> f64 {
+        if matches == 0 {
+            return 0.0;
+        }
+        let windows = (f64::from(length) - self.window + 1.0).max(1.0);
+        let matches = if f64::from(matches) >= windows { windows - 0.1 } else { matches.into() };
+        let (x, trials) = self
+            .normalisation
+            .map_or((matches, windows), |(c, mean)| (matches * (1.0 + c * mean / windows).lg(), mean));
+        let trials = if trials == 1.0 { 2.0 } else { trials };
+        let information = |x: f64| {
+            let arrangements = ln_factorial(x) + ln_factorial(trials - x) - ln_factorial(trials);
+            LOG2_E * (arrangements - x * (1.0 / trials).ln() - (trials - x) * (1.0 - 1.0 / trials).ln()) / (1.0 + x)
+        };
+        // Normalising can give more matches than trials. Where that has no value, every trial matched.
+        self.weight * Some(information(x)).filter(|score| score.is_finite()).unwrap_or_else(|| information(trials))
+    }
+
+    fn score_each(&self, tfs: &[u32], lengths: &[u32], scores: &mut [f64]) {
+        // The formula is slow, and the same few pairs come again and again.
+        let mut known = [((0, 0), 0.0); 256];
+        for ((score, &tf), &length) in scores.iter_mut().zip(tfs).zip(lengths) {
+            let slot = &mut known[tf.wrapping_mul(97).wrapping_add(length) as usize % 256];
+            if slot.0 != (tf, length) {
+                *slot = ((tf, length), finite_or_zero(self.raw_score(tf, length)));
+            }
+            *score = slot.1;
+        }
+    }
+
+    /// Its large terms nearly cancel, so intervals would say nothing.
+    fn widen(&self, _: Simd, _: Interval, _: &BoundRow, _: usize, bounds: &mut BoundRow) {
+        *bounds = BoundRow { low: BoundRow::EMPTY.high, high: BoundRow::EMPTY.low };
+    }
+}
+
+pub(super) fn pbil(_: &Properties) -> Result<Model> {
+    Ok(Model::new(|term| Binomial { window: term.window, normalisation: None, weight: term.weight }))
+}
+
+pub(super) fn pbil2(properties: &Properties) -> Result<Model> {
+    let c = properties.get(&keys::PROXIMITY_C);
+    Ok(Model::new(move |term| Binomial {
+        window: term.window,
+        normalisation: Some((c, term.mean_length())),
+        weight: term.weight,
+    }))
+}
+
+/// Dirichlet smoothing for a pair that is taken to occur once in 50 documents. It ignores query weights.
+pub(crate) fn markov(mu: f64, collection: &Statistics) -> impl Scorer + use<> {
+    Dirichlet { mu, background: collection.documents / 50.0 / collection.tokens, weight: 1.0 }
+}
+
+pub(super) fn mrf(properties: &Properties) -> Result<Model> {
+    let mu = properties.get(&keys::MRF_MU);
+    Ok(Model::new(move |term| markov(mu, term)))
+}

@@ -1,0 +1,172 @@
+//! The form that every query language parses to.
+
+use std::fmt;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+/// Which terms of the lexicon count as near a word.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Fuzziness {
+    /// The most edits. By default 0, 1 or 2, for terms of under 3, under 6, or more characters.
+    pub edits: Option<usize>,
+    /// How many leading characters must agree.
+    pub prefix_length: usize,
+    /// The most terms to take, in lexicon order.
+    pub max_terms: Option<usize>,
+}
+
+/// Something that has a frequency in a document.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Operator {
+    /// A word, anywhere or in one field.
+    Word {
+        /// The word.
+        text: String,
+        /// The field's name.
+        field: Option<Arc<str>>,
+    },
+    /// Any of its members.
+    Synonyms(Vec<Operator>),
+    /// All of its members, anywhere.
+    All(Vec<Operator>),
+    /// Its members in order, each within so many positions of the one before.
+    Ordered(u32, Vec<Operator>),
+    /// Its members in any order, within a span of so many positions.
+    Unordered(u32, Vec<Operator>),
+    /// Any term that starts with this.
+    Prefix(String),
+    /// Any term near this.
+    Fuzzy(String, Fuzziness),
+}
+
+impl Operator {
+    /// A word in any field.
+    pub fn word(text: String) -> Self {
+        Self::Word { text, field: None }
+    }
+
+    /// The operators directly inside it.
+    pub fn members(&self) -> &[Self] {
+        match self {
+            Self::Synonyms(members) | Self::All(members) | Self::Ordered(_, members) | Self::Unordered(_, members) => {
+                members
+            }
+            _ => &[],
+        }
+    }
+
+    /// Whether it is an ordered or unordered window.
+    pub fn is_window(&self) -> bool {
+        matches!(self, Self::Ordered(..) | Self::Unordered(..))
+    }
+}
+
+/// As in the matchop language.
+impl fmt::Display for Operator {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Word { text, field: None } => return out.write_str(text),
+            Self::Word { text, field: Some(field) } => return write!(out, "{text}.{field}"),
+            Self::Prefix(text) => return write!(out, "#prefix({text})"),
+            Self::Fuzzy(text, _) => return write!(out, "#fuzzy({text})"),
+            Self::Synonyms(_) => out.write_str("#syn")?,
+            Self::All(_) => out.write_str("#band")?,
+            Self::Ordered(1, _) => out.write_str("#1")?,
+            Self::Ordered(width, _) => write!(out, "#ow{width}")?,
+            Self::Unordered(width, _) => write!(out, "#uw{width}")?,
+        }
+        write!(out, "({})", self.members().iter().map(Self::to_string).collect::<Vec<_>>().join(" "))
+    }
+}
+
+/// Whether a document has to match an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Requirement {
+    /// It may.
+    Optional,
+    /// It must.
+    Required,
+    /// It must not.
+    Forbidden,
+}
+
+impl Requirement {
+    /// `+`, `-` or nothing.
+    pub fn sign(self) -> &'static str {
+        match self {
+            Self::Optional => "",
+            Self::Required => "+",
+            Self::Forbidden => "-",
+        }
+    }
+}
+
+/// One part of a query.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// What it matches.
+    pub operator: Operator,
+    /// Its weight.
+    pub weight: f64,
+    /// Its weight without what repeating it added.
+    pub emphasis: f64,
+    /// Whether documents have to match it.
+    pub requirement: Requirement,
+    /// Its own weighting model, if it has one.
+    pub model: Option<Arc<str>>,
+    /// Its tags, by which features choose entries.
+    pub tags: Vec<Arc<str>>,
+}
+
+impl Entry {
+    /// An optional entry of weight 1.
+    pub fn new(operator: Operator) -> Self {
+        Self { operator, weight: 1.0, emphasis: 1.0, requirement: Requirement::Optional, model: None, tags: Vec::new() }
+    }
+
+    pub(crate) fn scale(&mut self, factor: f64) {
+        self.weight *= factor;
+        self.emphasis *= factor;
+    }
+
+    /// Takes in a repeat of this entry.
+    pub(crate) fn absorb(&mut self, repeat: &Self) {
+        self.weight += repeat.weight;
+        self.emphasis = self.emphasis.max(repeat.emphasis);
+    }
+}
+
+/// As `+operator^weight`.
+impl fmt::Display for Entry {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}{}^{:.9}", self.requirement.sign(), self.operator, self.weight)
+    }
+}
+
+/// A parsed query.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parsed {
+    /// Its entries in order, before stop words and stemming.
+    pub entries: Vec<Entry>,
+    /// The controls that it sets.
+    pub controls: Vec<(String, String)>,
+}
+
+/// A word that comes again, anywhere, adds its weight to its first entry.
+pub(super) fn merge_repeats(entries: Vec<Entry>) -> Vec<Entry> {
+    let (mut merged, mut places) = (Vec::<Entry>::new(), HashMap::default());
+    for entry in entries {
+        let merges = matches!(entry.operator, Operator::Word { .. }) && entry.requirement != Requirement::Forbidden;
+        let place = if merges { *places.entry(entry.operator.clone()).or_insert(merged.len()) } else { merged.len() };
+        let Some(first) = merged.get_mut(place) else {
+            merged.push(entry);
+            continue;
+        };
+        first.absorb(&entry);
+        if entry.requirement == Requirement::Required {
+            first.requirement = Requirement::Required;
+        }
+    }
+    merged
+}

@@ -1,0 +1,157 @@
+//! Looks a query's words up, and gives each entry its statistics and its scorer.
+
+use std::collections::HashMap;
+
+use super::Request;
+use super::prepare::retrieves;
+use crate::error::Result;
+use crate::index::{Index, Term};
+use crate::matching::Node;
+use crate::model::{FieldScorer, Likelihood, Model, Scorer, Statistics};
+use crate::query::{Entry, Fuzziness, Operator, Requirement};
+
+/// An entry that occurs in the index.
+pub(super) struct Part<'a> {
+    pub(super) entry: &'a Entry,
+    pub(super) node: Node,
+    pub(super) statistics: Statistics,
+    /// Whether it adds to the score.
+    pub(super) scores: bool,
+    pub(super) scorer: Box<dyn Scorer>,
+    pub(super) field_scorer: Option<Box<dyn FieldScorer>>,
+    pub(super) likelihood: Option<Likelihood>,
+}
+
+/// A query, ready to match.
+pub(super) struct Bound<'a> {
+    pub(super) index: &'a Index,
+    pub(super) parts: Vec<Part<'a>>,
+    /// Whether it requires something that the index does not have.
+    pub(super) is_hopeless: bool,
+}
+
+/// A model for all entries in place of their own, and the entries that it is to score.
+pub(super) type Override<'a> = (&'a Model, &'a dyn Fn(&Entry) -> bool);
+
+/// What weights are divided by: the largest, even of an entry that the index lacks.
+pub(super) fn largest(entries: &[Entry], of: fn(&Entry) -> f64) -> f64 {
+    Some(entries.iter().map(of).fold(0.0, f64::max)).filter(|&largest| largest > 0.0).unwrap_or(1.0)
+}
+
+impl Request<'_> {
+    /// The models that entries name for themselves.
+    pub(super) fn models<'b>(&self, entries: &'b [Entry]) -> Result<HashMap<&'b str, Model>> {
+        let mut models = HashMap::new();
+        for name in entries.iter().filter_map(|entry| entry.model.as_deref()) {
+            if !models.contains_key(name) {
+                models.insert(name, Model::with_fields(name, self.properties, self.index.schema().fields.len())?);
+            }
+        }
+        Ok(models)
+    }
+
+    pub(super) fn bind<'b>(&'b self, entries: &'b [Entry], instead: Option<Override>) -> Result<Bound<'b>> {
+        let (index, models, retrieves) = (self.index, self.models(entries)?, retrieves(entries));
+        let (documents, tokens) = (index.documents() as f64, index.tokens() as f64);
+        let (largest_weight, largest_emphasis) =
+            (largest(entries, |entry| entry.weight), largest(entries, |entry| entry.emphasis));
+        let mut bound = Bound { index, parts: Vec::with_capacity(entries.len()), is_hopeless: false };
+        for entry in entries {
+            let Some(node) = resolve(index, &entry.operator)? else {
+                bound.is_hopeless |= entry.requirement == Requirement::Required;
+                continue;
+            };
+            let mut statistics = Statistics {
+                weight: entry.weight / largest_weight,
+                raw_weight: entry.weight,
+                emphasis: entry.emphasis / largest_emphasis,
+                window: if let Operator::Unordered(width, _) = entry.operator { width.into() } else { 1.0 },
+                ..Statistics::new(
+                    documents,
+                    tokens,
+                    frequency(&node, documents, 1.0, Term::df),
+                    frequency(&node, documents, 2.0, Term::cf),
+                )
+            };
+            let is_too_common = self.settings.ignore_low_idf && statistics.cf > documents;
+            let own_model = || entry.model.as_deref().map_or(&self.settings.model, |name| &models[name]);
+            let (model, scores) =
+                instead.map_or_else(|| (own_model(), retrieves(entry)), |(model, wanted)| (model, wanted(entry)));
+            let mut scorer = model.scorer(&statistics);
+            // Below 100 documents a window's statistics are 0. Models that cannot take that get those of 100.
+            if statistics.df == 0.0 && !scorer.raw_score(1, 2).is_finite() {
+                (statistics.df, statistics.cf) = (1.0, 2.0);
+                scorer = model.scorer(&statistics);
+            }
+            let in_field = |field| Statistics {
+                tokens: index.field_tokens(field) as f64,
+                cf: node.sum(&|term| term.field_cf(field)) as f64,
+                ..statistics
+            };
+            let field_scorer = node
+                .has_fields()
+                .then(|| model.field_scorer(&statistics, || (0..index.schema().fields.len()).map(in_field).collect()))
+                .flatten();
+            // A common term that is required or forbidden still decides which documents match.
+            let scores = scores && (!is_too_common || entry.requirement == Requirement::Required);
+            bound.parts.push(Part {
+                entry,
+                node,
+                statistics,
+                scores,
+                scorer,
+                field_scorer,
+                likelihood: model.likelihood,
+            });
+        }
+        Ok(bound)
+    }
+}
+
+/// Terrier's df or cf of an operator: sums for sets, and for a window so many `per_hundred` documents.
+fn frequency(node: &Node, documents: f64, per_hundred: f64, of: fn(&Term) -> u64) -> f64 {
+    match node {
+        Node::Term { term, .. } => of(term) as f64,
+        Node::Window { .. } => per_hundred * (documents / 100.0).floor(),
+        _ => node.members().iter().map(|member| frequency(member, documents, per_hundred, of)).sum(),
+    }
+}
+
+fn near_terms(index: &Index, word: &str, fuzziness: Fuzziness) -> Result<Vec<String>> {
+    let (prefix, length): (String, _) = (word.chars().take(fuzziness.prefix_length).collect(), word.chars().count());
+    let mut terms = index.find_terms(&prefix, |term| {
+        let its_length = term.chars().count();
+        let edits = fuzziness.edits.unwrap_or((its_length / 3).min(2));
+        its_length.abs_diff(length) <= edits && strsim::levenshtein(word, term) <= edits
+    })?;
+    terms.truncate(fuzziness.max_terms.unwrap_or(usize::MAX));
+    Ok(terms)
+}
+
+/// `None` if the operator can match nothing, for want of a term.
+fn resolve(index: &Index, operator: &Operator) -> Result<Option<Node>> {
+    let each = |members: &[Operator]| members.iter().map(|member| resolve(index, member)).collect::<Result<Vec<_>>>();
+    let any = |members: &[Operator]| {
+        Ok(Some(each(members)?.into_iter().flatten().collect::<Vec<_>>())
+            .filter(|found| !found.is_empty())
+            .map(Node::Any))
+    };
+    let any_term = |terms: Vec<String>| any(&terms.into_iter().map(Operator::word).collect::<Vec<_>>());
+    let all = |members: &[Operator]| each(members).map(|found| found.into_iter().collect::<Option<Vec<_>>>());
+    match operator {
+        Operator::Word { text, field } => {
+            let field = field.as_deref().map(|name| index.field(name)).transpose()?;
+            Ok(index.term(text)?.map(|term| Node::Term { text: text.clone(), term, field }))
+        }
+        Operator::Synonyms(members) => any(members),
+        Operator::Prefix(prefix) => any_term(index.find_terms(prefix, |_| true)?),
+        Operator::Fuzzy(word, fuzziness) => any_term(near_terms(index, word, *fuzziness)?),
+        Operator::All(members) => Ok(all(members)?.map(Node::All)),
+        Operator::Ordered(width, members) => {
+            Ok(all(members)?.map(|members| Node::Window { ordered: true, width: *width, members }))
+        }
+        Operator::Unordered(width, members) => {
+            Ok(all(members)?.map(|members| Node::Window { ordered: false, width: *width, members }))
+        }
+    }
+}

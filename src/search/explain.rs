@@ -1,0 +1,79 @@
+//! One document's score, broken into its parts.
+
+use super::retrieve::by_segment;
+use super::{Hit, Searcher};
+use crate::error::Result;
+use crate::index::DocId;
+use crate::matching::{Evaluator, Wanted};
+use crate::model::Statistics;
+use crate::query::{Entry, Query};
+
+/// What one entry of the query did.
+#[derive(Clone, Debug)]
+pub struct EntryScore {
+    /// The entry.
+    pub entry: Entry,
+    /// What its model was told, or `None` if it is not in the index.
+    pub statistics: Option<Statistics>,
+    /// Its frequency in the document.
+    pub tf: u32,
+    /// Its frequency in each field, under a field model.
+    pub field_tfs: Vec<u32>,
+    /// The length of the document, or of the field that the entry is limited to.
+    pub length: u32,
+    /// What it adds to the score.
+    pub score: f64,
+}
+
+/// Why a document has its score. The parts sum to the total, up to rounding.
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    /// Each entry of the final query.
+    pub entries: Vec<EntryScore>,
+    /// What the prior adds, if there is one.
+    pub prior: Option<f64>,
+    /// What score modifiers add, if there are any.
+    pub proximity: Option<f64>,
+    /// The score.
+    pub total: f64,
+    /// The document's rank, if it is retrieved.
+    pub rank: Option<usize>,
+}
+
+impl Searcher<'_> {
+    /// Explains the score that `query` gives `doc`, or would give it if it were retrieved.
+    pub fn explain(&self, query: &Query, doc: DocId) -> Result<Explanation> {
+        let (lengths, mut request) = (self.index.lengths(doc)?, self.request(query)?);
+        let hits = request.run()?;
+        let (mut bound, prior) = (request.bind(&request.entries, None)?, request.inputs.prior.as_ref());
+        let mut scored = [Hit { doc, score: bound.score(&[doc], prior)?[0] }];
+        let unmodified = scored[0].score;
+        request.settings.modifiers.iter().try_for_each(|modifier| modifier.apply(&bound, &mut scored))?;
+        let rank = hits.iter().position(|hit| hit.doc == doc);
+        let total = rank.map_or(scored[0].score, |rank| hits[rank].score);
+
+        let (mut parts, mut entries) = (std::mem::take(&mut bound.parts).into_iter().peekable(), Vec::new());
+        for entry in &request.entries {
+            let row = entries.push_mut(EntryScore {
+                entry: entry.clone(),
+                statistics: None,
+                tf: 0,
+                field_tfs: Vec::new(),
+                length: lengths[0],
+                score: 0.0,
+            });
+            let Some(part) = parts.next_if(|part| std::ptr::eq(part.entry, entry)) else { continue };
+            for group in by_segment(self.index, &[doc]) {
+                let wanted = if part.field_scorer.is_some() { Wanted::Fields } else { Wanted::Frequencies };
+                let found = Evaluator::new(group.segment, group.number).occurrences(&part.node, &group.docs, wanted)?;
+                (row.tf, row.field_tfs) = (found.tfs[0], found.field_tfs.concat());
+            }
+            (row.statistics, row.length) =
+                (Some(part.statistics), lengths[part.node.field().map_or(0, |field| 1 + field)]);
+            bound.parts = vec![part];
+            row.score = bound.score(&[doc], None)?[0];
+        }
+        let proximity = (!request.settings.modifiers.is_empty()).then_some(total - unmodified);
+        Ok(Explanation { entries, prior: prior.map(|prior| prior.values[doc.0 as usize]), proximity, total, rank })
+    }
+}
