@@ -1,6 +1,7 @@
 """The corpus in its several forms, and the queries. Each is made once and kept."""
 
 import gzip
+import re
 import shutil
 import string
 import sys
@@ -14,6 +15,7 @@ from process import run
 
 HERE = Path(__file__).resolve().parent
 COPIES = 10
+LONG_WORD = re.compile(r"[A-Za-z]{8,}")
 
 Passages = list[tuple[str, str]]
 
@@ -27,17 +29,20 @@ def trec(docs: Passages) -> bytes:
     return "".join(f"<DOC>\n<DOCNO>{docno}</DOCNO>\n<TEXT>\n{text}\n</TEXT>\n</DOC>\n" for docno, text in docs).encode()
 
 
+def shifted(table: dict[int, int], word: re.Match[str]) -> str:
+    return word[0].translate(table)
+
+
 def write_copies(out: Path, tsv: Path) -> None:
-    """Each copy has new docnos, and shifts the alphabet of every tenth passage to make new words."""
-    docs = passages(tsv)
+    """Each copy has new docnos, and new words. Most stop words are short, so the tokens stay as many."""
+    docs, letters = passages(tsv), string.ascii_lowercase
     for copy in range(COPIES):
-        letters = string.ascii_lowercase
-        shift = str.maketrans(letters, letters[copy:] + letters[:copy])
+        shift = partial(shifted, str.maketrans(letters, letters[copy:] + letters[:copy]))
         changed = [
-            (f"{letters[-1 - copy]}{docno}", text.translate(shift) if number % COPIES == copy else text)
+            (f"{letters[-1 - copy]}{docno}", LONG_WORD.sub(shift, text) if (number + copy) % 5 == 0 else text)
             for number, (docno, text) in enumerate(docs)
         ]
-        (out / f"{copy}-{tsv.stem}.gz").write_bytes(gzip.compress(trec(changed), 1, mtime=0))
+        (out / f"{copy}-{tsv.stem}.gz").write_bytes(gzip.compress(trec(changed), 6, mtime=0))
 
 
 def write_fields(out: Path, tsv: Path) -> None:

@@ -32,7 +32,10 @@ pub(super) fn write_docnos(runs: &[Run], files: &[PathBuf], path: &Path) -> Resu
             if let Some((_, first_run, first_doc)) =
                 before.replace((docno, run, doc)).filter(|before| before.0 == docno)
             {
-                let (first, second) = (runs[first_run].place(first_doc)?, runs[run].place(doc)?);
+                let (first, second) = (
+                    runs[first_run].places()?.nth(first_doc).unwrap_or_default(),
+                    runs[run].places()?.nth(doc).unwrap_or_default(),
+                );
                 let docno = excerpt(&String::from_utf8_lossy(docno));
                 let problem = format!(
                     "the docno {docno} is already used at {}:{}; give each document its own",

@@ -68,9 +68,7 @@ impl Job<'_> {
             workers.ordered(starts.len() + 2, usize::MAX, task, |path| {
                 bar.inc(1);
                 let Some(path) = path else { return Ok(()) };
-                let range = Reduced::open(&path, ranges.last())?;
-                range.copy_stream(STREAMS[0], &mut out)?;
-                ranges.push(range);
+                ranges.push(Reduced::adopt(&path, ranges.last(), &mut out)?);
                 Ok(())
             })
         })?;

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use super::invert::sort_key;
 use super::run::Run;
 use crate::codec::Effort;
 use crate::codec::varint::{put_bytes, take_bytes};
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::segment::lengths::Lengths;
 use crate::segment::list_writer::ListWriter;
 use crate::segment::{Detail, STREAMS, TermInfo};
@@ -43,6 +43,30 @@ pub(super) struct Totals {
     pub(super) postings: u64,
 }
 
+/// A run's next term. Most comparisons are of equal terms, which `key` settles without reading them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Head<'a> {
+    /// The first 15 bytes, and how many there are.
+    key: [u64; 2],
+    rest: Option<&'a [u8]>,
+    run: usize,
+    term: &'a [u8],
+}
+
+impl<'a> Head<'a> {
+    #[inline]
+    fn new(term: &'a [u8], run: usize) -> Self {
+        let (start, rest) = term.split_at(term.len().min(15));
+        let key = [sort_key(start), sort_key(start.get(8..).unwrap_or_default()) | start.len() as u64];
+        Self { key, rest: (!rest.is_empty()).then_some(rest), run, term }
+    }
+}
+
+/// Postings are apart from the rest of a task's output, so that their space is free as soon as they are copied.
+fn postings_file(path: &Path) -> PathBuf {
+    path.with_extension("postings")
+}
+
 /// Merges the lists of the terms from `start` up to `end`, and writes them to `path`.
 pub(super) fn reduce(
     runs: &[Run],
@@ -60,22 +84,23 @@ pub(super) fn reduce(
     }
     // For each run in turn, the number within this range of each of its terms.
     let (mut numbers, mut next_number) = (vec![0u32; number_offsets[runs.len()] as usize], number_offsets.clone());
-    let entry = |term, run| Reverse((sort_key(term), term, run));
+    let entry = |term, run| Reverse(Head::new(term, run));
     let mut heap: BinaryHeap<_> =
         readers.iter_mut().enumerate().filter_map(|(run, reader)| Some(entry(reader.next_term()?, run))).collect();
 
     let (simd, mut writer) = (Simd::best(), ListWriter::new(Effort::Smallest, detail, lengths));
     let (mut out, mut terms, mut totals) = (ContainerWriter::create(path)?, Vec::new(), Totals::default());
+    let mut postings = ContainerWriter::create(&postings_file(path))?;
     let mut write_pieces = |writer: &mut ListWriter, least: usize| {
         for (name, stream) in STREAMS.into_iter().zip(&mut writer.streams).filter(|(_, stream)| stream.len() >= least) {
-            out.section(name, stream)?;
+            if name == STREAMS[0] { &mut postings } else { &mut out }.section(name, stream)?;
             stream.clear();
         }
         Ok(())
     };
-    while let Some(&Reverse((key, term, _))) = heap.peek() {
-        while let Some(mut top) = heap.peek_mut().filter(|top| top.0.0 == key && top.0.1 == term) {
-            let run = top.0.2;
+    while let Some(&Reverse(Head { key, rest, term, .. })) = heap.peek() {
+        while let Some(mut top) = heap.peek_mut().filter(|top| top.0.key == key && top.0.rest == rest) {
+            let run = top.0.run;
             readers[run].read_postings(simd, runs[run].first_doc, &mut writer.pending)?;
             writer.encode_full_blocks()?;
             write_pieces(&mut writer, PIECE_BYTES)?;
@@ -94,6 +119,7 @@ pub(super) fn reduce(
         totals.terms += 1;
     }
     write_pieces(&mut writer, 1)?;
+    postings.finish(&())?.0.commit()?;
     out.section("terms", &terms)?;
     out.section("numbers", bytemuck::cast_slice(&numbers))?;
     out.section("number.offsets", bytemuck::cast_slice(&number_offsets))?;
@@ -115,12 +141,20 @@ pub(super) struct Reduced {
 }
 
 impl Reduced {
-    pub(super) fn open(path: &Path, before: Option<&Self>) -> Result<Self> {
+    /// Opens the output at `path`, and moves its postings to the latest section of `out`.
+    pub(super) fn adopt(path: &Path, before: Option<&Self>, out: &mut ContainerWriter) -> Result<Self> {
+        let (postings, ()) = Container::open(&postings_file(path))?;
+        postings.sections(STREAMS[0]).try_for_each(|piece| out.append(piece.all()?))?;
+        std::fs::remove_file(postings.path()).failed_to("remove", postings.path())?;
         let (container, totals) = Container::open(path)?;
         let (first_term, starts) =
             before.map_or((0, [0; 3]), |before| (before.first_term + before.totals.terms, before.ends));
         let ends = std::array::from_fn(|stream| {
-            starts[stream] + container.sections(STREAMS[stream]).map(|piece| piece.len()).sum::<usize>()
+            starts[stream]
+                + if stream == 0 { &postings } else { &container }
+                    .sections(STREAMS[stream])
+                    .map(|piece| piece.len())
+                    .sum::<usize>()
         });
         let (terms, numbers, number_offsets) =
             (container.section("terms")?, container.section("numbers")?, container.section("number.offsets")?);

@@ -13,7 +13,7 @@ use crate::codec::{Effort, Restore, sequence};
 use crate::collection::{Document, Place};
 use crate::error::{Error, Result};
 use crate::segment::{Detail, MAX_DOCUMENTS, Postings, docnos};
-use crate::simd::Simd;
+use crate::simd::{Simd, prefetch};
 use crate::store::{Container, ContainerWriter, Section};
 
 const SECTIONS: [&str; 9] = [
@@ -35,20 +35,22 @@ pub(super) fn map_file(work: &Path, split: usize) -> PathBuf {
 /// A run in memory, ready to be written.
 pub(super) struct RunData {
     lists: Vec<u8>,
-    list_offsets: Vec<u64>,
+    list_offsets: Vec<u32>,
     pub(super) postings: u64,
     /// For whole documents, then for each field.
     pub(super) lengths: Vec<Vec<u32>>,
     docnos: Vec<u8>,
-    docno_offsets: Vec<u64>,
-    places: Vec<[u64; 2]>,
+    docno_offsets: Vec<u32>,
+    /// For each document, how far its file and then its line are past those of the one before.
+    places: Vec<u8>,
+    last_place: Place,
     stored: Vec<u8>,
     stored_offsets: Vec<u64>,
 }
 
 impl RunData {
     pub(super) fn new(detail: Detail) -> Self {
-        let (lists, list_offsets, docnos, places) = Default::default();
+        let (lists, list_offsets, docnos, places, last_place) = Default::default();
         Self {
             lists,
             list_offsets,
@@ -57,6 +59,7 @@ impl RunData {
             docnos,
             docno_offsets: vec![0],
             places,
+            last_place,
             stored: Vec::new(),
             stored_offsets: vec![0],
         }
@@ -70,17 +73,18 @@ impl RunData {
         self.docnos.clear();
         self.docno_offsets.truncate(1);
         self.places.clear();
+        self.last_place = Place::default();
         self.stored.clear();
         self.stored_offsets.truncate(1);
     }
 
     pub(super) fn documents(&self) -> usize {
-        self.places.len()
+        self.docno_offsets.len() - 1
     }
 
     /// The bytes of memory that the documents take.
     pub(super) fn document_bytes(&self) -> usize {
-        self.docnos.len() + self.stored.len() + self.documents() * (36 + 4 * self.lengths.len())
+        self.docnos.len() + self.stored.len() + self.documents() * (20 + 4 * self.lengths.len())
     }
 
     /// Adds a document. The caller adds its lengths.
@@ -90,15 +94,17 @@ impl RunData {
             self.stored_offsets.push(self.stored.len() as u64);
         }
         self.docnos.extend_from_slice(document.docno.as_bytes());
-        self.docno_offsets.push(self.docnos.len() as u64);
-        self.places.push([place.file as u64, place.line]);
+        self.docno_offsets.push(self.docnos.len() as u32);
+        let last = std::mem::replace(&mut self.last_place, place);
+        put(&mut self.places, (place.file - last.file) as u64);
+        put(&mut self.places, place.line - if place.file == last.file { last.line } else { 0 });
     }
 
     /// Adds a list. Terms must come in byte order.
     #[inline]
     pub(super) fn add_list(&mut self, simd: Simd, term: &[u8], postings: &Postings) {
         let out = &mut self.lists;
-        self.list_offsets.push(out.len() as u64);
+        self.list_offsets.push(u32::try_from(out.len()).expect("a run is limited to one record beyond its budget"));
         self.postings += postings.docs.len() as u64;
         put_bytes(out, term);
         put(out, postings.docs.len() as u64);
@@ -164,7 +170,7 @@ impl RunWriter {
             &run.docnos,
             cast_slice(&run.docno_offsets),
             cast_slice(&order),
-            cast_slice(&run.places),
+            &run.places,
             &run.stored,
             cast_slice(&run.stored_offsets),
         ];
@@ -258,7 +264,7 @@ pub(super) fn open_all(plan: &Plan, work: &Path) -> Result<(Vec<Run>, Counters)>
 
 impl Run {
     pub(super) fn term_count(&self) -> usize {
-        self.list_offsets.len() / size_of::<u64>()
+        self.list_offsets.len() / size_of::<u32>()
     }
 
     pub(super) fn list_bytes(&self) -> usize {
@@ -270,7 +276,7 @@ impl Run {
         if index == self.term_count() {
             Ok(self.lists.len())
         } else {
-            Ok(self.list_offsets.items::<u64>(index..index + 1)?[0] as usize)
+            Ok(self.list_offsets.items::<u32>(index..index + 1)?[0] as usize)
         }
     }
 
@@ -321,9 +327,14 @@ impl Run {
         self.stored.release();
     }
 
-    pub(super) fn place(&self, doc: usize) -> Result<Place> {
-        let [file, line] = self.places.items::<[u64; 2]>(doc..doc + 1)?[0];
-        Ok(Place { file: file as usize, line })
+    /// Where each document was.
+    pub(super) fn places(&self) -> Result<impl Iterator<Item = Place>> {
+        let (mut bytes, mut place) = (self.places.all()?, Place::default());
+        Ok(std::iter::from_fn(move || {
+            let (files, lines) = (take(&mut bytes)? as usize, take(&mut bytes)?);
+            place = Place { file: place.file + files, line: lines + if files == 0 { place.line } else { 0 } };
+            Some(place)
+        }))
     }
 }
 
@@ -336,6 +347,8 @@ pub(super) struct ListReader<'a> {
 impl<'a> ListReader<'a> {
     #[inline]
     pub(super) fn next_term(&mut self) -> Option<&'a [u8]> {
+        // Many other runs will be read before this one's turn comes again.
+        [64, 128].into_iter().filter_map(|ahead| self.bytes.get(ahead)).for_each(prefetch);
         take_bytes(&mut self.bytes)
     }
 
@@ -359,7 +372,7 @@ impl<'a> ListReader<'a> {
 /// The docnos of one run.
 pub(super) struct RunDocnos<'a> {
     bytes: &'a [u8],
-    offsets: &'a [u64],
+    offsets: &'a [u32],
     order: &'a [u32],
 }
 

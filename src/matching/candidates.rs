@@ -3,7 +3,7 @@
 use super::bounds::{Packed, lower, upper};
 
 /// Lower bounds are counted in buckets of this many values.
-const BUCKET: u32 = 16;
+const BUCKET: u32 = 32;
 const BUCKETS: usize = (1 << 16) / BUCKET as usize;
 
 /// At least k documents are known to score more than the threshold, so one whose upper bound is

@@ -213,6 +213,7 @@ impl<'a> SideStream<'a> {
     #[inline]
     pub(crate) fn decode_fields(&self, simd: Simd, block: usize, count: usize, columns: &mut [Vec<u32>]) -> Result<()> {
         let mut bytes = self.block(block)?;
+        [128, 192].into_iter().filter_map(|ahead| bytes.get(ahead)).for_each(prefetch);
         columns.iter_mut().try_for_each(|column| {
             column.clear();
             sequence::decode(simd, &mut bytes, count, Restore::Plus(0), column).ok_or_else(|| self.section.malformed())

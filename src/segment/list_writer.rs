@@ -73,11 +73,11 @@ impl<'a> ListWriter<'a> {
         }
     }
 
-    /// Encodes pending postings, but keeps the last block's, since a short list is written differently.
+    /// Encodes pending postings once there are several blocks of them. It keeps the last block's, since a short list is written differently.
     #[inline]
     pub(crate) fn encode_full_blocks(&mut self) -> Result<()> {
         match self.pending.docs.len().saturating_sub(1) / BLOCK {
-            0 => Ok(()),
+            ..8 => Ok(()),
             blocks => self.encode(blocks * BLOCK, true),
         }
     }

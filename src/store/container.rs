@@ -251,18 +251,18 @@ impl Section {
         Ok(bytemuck::cast_slice(self.get(bytes)?))
     }
 
-    /// Fills `out` from the items at `indices` of a section that is an array.
+    /// Fills `out` from the items at `indices`, which must rise, of a section that is an array.
     #[inline]
     pub(crate) fn gather<T: bytemuck::Pod, U: From<T>>(&self, indices: &[u32], out: &mut [U]) -> Result<()> {
-        let items: &[T] =
-            bytemuck::cast_slice(&self.pages.map[self.start..][..self.len / size_of::<T>() * size_of::<T>()]);
-        for (slot, &index) in out.iter_mut().zip(indices) {
-            let Some(&item) = items.get(index as usize) else { return Err(self.malformed()) };
-            let page = (self.start + index as usize * size_of::<T>()) / PAGE;
-            if self.pages.checked[page / 64].load(Relaxed) >> (page % 64) & 1 == 0 {
-                self.pages.check_page(page)?;
+        let (Some(&first), Some(&last)) = (indices.first(), indices.last()) else { return Ok(()) };
+        // Items that lie far apart must not cost the pages between them.
+        let together = if (last.wrapping_sub(first) as usize) < PAGE * indices.len() { indices.len() } else { 1 };
+        for (indices, out) in indices.chunks(together).zip(out.chunks_mut(together)) {
+            let first = indices[0] as usize;
+            let items: &[T] = self.items(first..indices[indices.len() - 1] as usize + 1)?;
+            for (slot, &index) in out.iter_mut().zip(indices) {
+                *slot = (*items.get((index as usize).wrapping_sub(first)).ok_or_else(|| self.malformed())?).into();
             }
-            *slot = item.into();
         }
         Ok(())
     }

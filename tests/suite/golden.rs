@@ -28,10 +28,8 @@ fn the_statistics_are_terriers() {
 fn scores_and_measures_are_terriers() {
     let (home, scores) = (sample(), table(include_str!("../golden/scores.tsv")));
     let qrels = Qrels::read(&Path::new(ROOT).join("share/sample/qrels")).unwrap();
-    let mut cases = table(include_str!("../golden/cases.tsv"));
-    cases
-        .retain(|case| patterdale::model::MODELS.iter().any(|model| model.0 == case[0]) || case[0].starts_with("DFR-"));
-    assert_eq!(cases.len(), 28);
+    let cases = table(include_str!("../golden/cases.tsv"));
+    assert_eq!(cases.len(), 49);
     for case in cases {
         println!("{}", case[0]);
         home.run(&format!("batchretrieval -t '{ROOT}/share/sample/topics.trec' -o run {}", case[1]));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use patterdale::config::Properties;
 use patterdale::index::DocId;
 use patterdale::model::{BoundRow, Interval, MODELS, Model, Statistics};
-use patterdale::query::Query;
+use patterdale::query::{Query, Syntax};
 use patterdale::search::{Hit, Searcher};
 use patterdale::simd::Simd;
 use proptest::prelude::*;
@@ -46,7 +46,7 @@ fn rank_by_hand(corpus: &Corpus, model: &Model, query: &[usize], k: usize) -> Ve
         let tfs: Vec<u32> =
             corpus.0.iter().map(|doc| doc.words.iter().filter(|word| *word == term).count() as u32).collect();
         let (df, cf) = (tfs.iter().filter(|&&tf| tf > 0).count() as f64, tfs.iter().sum::<u32>().into());
-        let scorer = model.scorer(&Statistics { documents, tokens, df, cf, weight: 1.0 });
+        let scorer = model.scorer(&Statistics::new(documents, tokens, df, cf));
         for ((score, tf), doc) in scores.iter_mut().zip(tfs).zip(&corpus.0).filter(|((_, tf), _)| *tf > 0) {
             *score.get_or_insert(0.0) += scorer.score(tf, doc.words.len() as u32);
         }
@@ -84,7 +84,7 @@ proptest! {
         (name, c) in models(), tf in prop_oneof![1..8u32, 1..3000u32], length in prop_oneof![1..12u32, 1..50_000u32],
         margins in [0..3u32, 0..4u32, 0..3u32, 0..200u32], df in 1..9000u32, repeats in 0..20_000u32, weight in 0.0..1.0f64,
     ) {
-        let term = Statistics { documents: 10_000.0, tokens: 900_000.0, df: df.into(), cf: (df + repeats).into(), weight };
+        let term = Statistics { weight, raw_weight: weight, emphasis: weight, ..Statistics::new(10_000.0, 900_000.0, df.into(), (df + repeats).into()) };
         let scorer = Model::named(&name, &properties(&[("c", c)])).unwrap().scorer(&term);
         let [tfs, lengths] = [(tf, &margins[..2]), (length, &margins[2..])].map(|(value, by)| (f64::from(value.saturating_sub(by[0]).max(1)), f64::from(value + by[1])));
         let score = scorer.score(tf, length);
@@ -96,6 +96,43 @@ proptest! {
     }
 }
 
+/// One item of the classic language.
+fn items() -> impl Strategy<Value = String> {
+    let word = || prop_oneof![0..6usize, 0..60usize].prop_map(word);
+    prop_oneof![
+        8 => word(),
+        2 => (word(), 0..40u8).prop_map(|(word, weight)| format!("{word}^{}", f64::from(weight) / 8.0)),
+        2 => word().prop_map(|word| format!("title:{word}")),
+        2 => (word(), word()).prop_map(|(a, b)| format!("{{{a} {b}}}")),
+        1 => word().prop_map(|word| format!("-{word}")),
+        1 => (word(), word()).prop_map(|(a, b)| format!("-\"{a} {b}\"")),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn pruning_never_changes_a_ranking_by_fields_operators_priors_or_feedback(
+        corpus in 0..4usize, items in prop::collection::vec(items(), 1..7), k in prop_oneof![1..20usize, 20..400usize],
+        model in prop::sample::select(&["BM25F", "BM25F", "PL2F", "ML2", "SingleFieldModel(DPH,0)", "QL", "BM25", "DPH"][..]),
+        weight in prop::sample::select(&["1", "0", "4.5"][..]), c in prop::sample::select(&["1", "0", "0.4", "3"][..]),
+        extra in prop::sample::select(&[("sd", "on"), ("qe", "on"), ("prior.weight", "0.01"), ("prior.weight", "-3"), ("qe", "off"), ("qe", "off")][..]),
+    ) {
+        let ((corpus, built), k) = (&CORPORA[corpus], k.to_string());
+        let priors = built.folder.path().join("priors");
+        if !priors.exists() {
+            std::fs::write(&priors, corpus.0.iter().enumerate().map(|(n, doc)| format!("{} {}\n", doc.docno, n * 7 % 13)).collect::<String>()).unwrap();
+        }
+        let prior_file = ("prior.file", if extra.0 == "prior.weight" { priors.to_str().unwrap() } else { "" });
+        let search = |matcher| {
+            let home = built.home(&[("trec.model", model), ("w.0", weight), ("c.1", c), extra, prior_file, ("matching.retrieved_set_size", &k), ("trec.matching", matcher)]);
+            bits(&Searcher::new(&built.index, &home).unwrap().search(&Query::new(&items.join(" "), Syntax::Classic)).unwrap())
+        };
+        prop_assert_eq!(search("daat.Full"), search("Exhaustive"));
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(60))]
 
@@ -103,6 +140,8 @@ proptest! {
     fn the_exhaustive_matcher_ranks_as_the_text_says(
         corpus in 0..4usize, model in models(), query in prop::collection::btree_set(0..40usize, 1..5), k in 1..300usize,
     ) {
+        // QL also scores the terms that a document lacks, and has a test of its own.
+        prop_assume!(model.0 != "QL");
         let ((corpus, built), query) = (&CORPORA[corpus], Vec::from_iter(query));
         let by_hand = rank_by_hand(corpus, &Model::named(&model.0, &properties(&[("c", model.1)])).unwrap(), &query, k);
         prop_assert_eq!(bits(&search(built, &model, &query, k, "Exhaustive")), bits(&by_hand));
@@ -111,7 +150,7 @@ proptest! {
 
 #[test]
 fn the_usual_models_have_finite_and_tight_bounds() {
-    let term = Statistics { documents: 1e6, tokens: 5e7, df: 1e4, cf: 2e4, weight: 1.0 };
+    let term = Statistics::new(1e6, 5e7, 1e4, 2e4);
     for name in ["BM25", "DPH", "PL2", "InL2", "DirichletLM"] {
         let (scorer, mut bounds) = (Model::named(name, &Properties::default()).unwrap().scorer(&term), BoundRow::EMPTY);
         scorer.widen(
