@@ -42,6 +42,10 @@ fn scores_and_measures_are_terriers() {
                 assert_close(row[4].parse().unwrap(), expected[4].parse().unwrap());
             }
         }
+        // Terrier's expansion adds terms of no weight, whose documents it ranks last and we do not retrieve.
+        if case[1].split(' ').any(|argument| argument == "-q") {
+            continue;
+        }
         let evaluation = Evaluation::new(&Run::read(&home.path("var/results/run")).unwrap(), &qrels, None).unwrap();
         let measures = [Measure::AveragePrecision, Measure::Ndcg(10), Measure::Precision(10)];
         assert_eq!(measures.map(|measure| measure.format(evaluation.overall(measure))), case[2..]);

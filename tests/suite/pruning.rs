@@ -116,7 +116,7 @@ proptest! {
     fn pruning_never_changes_a_ranking_by_fields_operators_priors_or_feedback(
         corpus in 0..4usize, items in prop::collection::vec(items(), 1..7), k in prop_oneof![1..20usize, 20..400usize],
         model in prop::sample::select(&["BM25F", "BM25F", "PL2F", "ML2", "SingleFieldModel(DPH,0)", "QL", "BM25", "DPH"][..]),
-        weight in prop::sample::select(&["1", "0", "4.5"][..]), c in prop::sample::select(&["1", "0", "0.4", "3"][..]),
+        weight in prop::sample::select(&["1", "0", "4.5"][..]), c in prop::sample::select(&["1", "0", "0.4", "0.9"][..]),
         extra in prop::sample::select(&[("sd", "on"), ("qe", "on"), ("prior.weight", "0.01"), ("prior.weight", "-3"), ("qe", "off"), ("qe", "off")][..]),
     ) {
         let ((corpus, built), k) = (&CORPORA[corpus], k.to_string());

@@ -62,7 +62,7 @@ fn query_words(entries: &[Entry]) -> HashMap<String, usize> {
 }
 
 /// Each term's sum of `value` over the examples, and how many of them hold it.
-fn pool<'a>(examples: &'a [Example], value: impl Fn(usize, f64) -> f64) -> BTreeMap<&'a str, (f64, usize)> {
+fn pool(examples: &[Example], value: impl Fn(usize, f64) -> f64) -> BTreeMap<&str, (f64, usize)> {
     let mut sums = BTreeMap::<&str, (f64, usize)>::new();
     for (number, example) in examples.iter().enumerate() {
         for (term, tf) in &example.terms {
