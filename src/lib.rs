@@ -37,6 +37,7 @@ mod matching;
 pub mod model;
 pub mod parallel;
 pub mod query;
+pub mod report;
 pub mod search;
 pub mod segment;
 pub mod simd;

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use super::words::{CHUNK, find_edges, is_word_byte};
-use super::{Analyzer, Splitting, Vocabulary};
+use super::{Analyzer, Vocabulary};
 use crate::simd::{Simd, prefetch};
 use crate::store::BigArray;
 
@@ -125,6 +125,11 @@ impl<'a> TermCache<'a> {
         &self.terms
     }
 
+    /// The id of a term that needs no analysis.
+    pub fn intern(&mut self, term: &str) -> u32 {
+        self.terms.intern(term.as_bytes())
+    }
+
     /// The bytes of memory held.
     pub fn memory(&self) -> usize {
         let table = size_of::<Entry>() * (self.table.slots.len() + self.table.arrivals.len());
@@ -142,7 +147,7 @@ impl<'a> TermCache<'a> {
 
     /// Appends the ids of the terms of `text`. Returns how many tokens the tokeniser's limits dropped.
     pub fn add_terms(&mut self, mut text: &str, ids: &mut Vec<u32>) -> u64 {
-        if self.analyzer.analysis.tokeniser.splitting == Splitting::Identity {
+        if self.analyzer.analysis.tokeniser.takes_tokens_whole() {
             self.add_unremembered(std::mem::take(&mut text), ids);
         }
         let mut piece = self.piece.take().unwrap_or_else(|| {
@@ -286,7 +291,7 @@ mod tests {
         #[test]
         fn the_cache_gives_the_analyzers_terms(
             texts in prop::collection::vec(texts(), 1..12),
-            tokeniser in "(Unicode|Unicode|English|UTF|Identity)Tokeniser",
+            tokeniser in "(Unicode|Unicode|English|UTF|Identity|Whitespace)Tokeniser",
         ) {
             let properties = Properties::default().with("tokeniser", &tokeniser).unwrap();
             let analyzer = Analyzer::new(Analysis::with_stop_list(&properties, BUILT_IN_STOPWORDS).unwrap()).unwrap();

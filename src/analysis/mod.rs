@@ -22,7 +22,7 @@ pub use cache::TermCache;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use stage::Stage;
-pub use tokeniser::{Splitting, Tokeniser};
+pub use tokeniser::{MAX_TOKEN_BYTES, Splitting, Tokeniser};
 pub use vocabulary::Vocabulary;
 
 use crate::config::{Home, Properties, keys, short_name};
@@ -52,6 +52,12 @@ impl Default for Analysis {
 }
 
 impl Analysis {
+    /// For terms that another program made: text is split at white space, and nothing more is done.
+    pub fn ready_made() -> Self {
+        let tokeniser = Tokeniser { splitting: Splitting::Whitespace, lowercase: false, ..Self::default().tokeniser };
+        Self { tokeniser, stages: Vec::new(), skip: Vec::new(), stopwords: Vec::new() }
+    }
+
     /// The analysis that a home's properties ask for.
     pub fn configured(home: &Home) -> Result<Self> {
         let properties = &home.properties;

@@ -21,6 +21,9 @@ pub enum Splitting {
     /// Letters, digits and marks up to U+FFFF, as written.
     #[serde(rename = "UTFTokeniser")]
     Utf,
+    /// Anything between white space, with no limits on length, digits or repeats.
+    #[serde(rename = "WhitespaceTokeniser")]
+    Whitespace,
     /// The whole text, trimmed but otherwise as written.
     #[serde(rename = "IdentityTokeniser")]
     Identity,
@@ -42,7 +45,7 @@ pub struct Tokeniser {
 }
 
 /// No term is longer than this many bytes, whatever the settings.
-const MAX_TOKEN_BYTES: usize = 4096;
+pub const MAX_TOKEN_BYTES: usize = 4096;
 
 fn is_mark(c: char) -> bool {
     matches!(get_general_category(c), Category::NonspacingMark | Category::SpacingMark)
@@ -111,6 +114,7 @@ impl Tokeniser {
             ("UnicodeTokeniser", Splitting::Unicode),
             ("EnglishTokeniser", Splitting::English),
             ("UTFTokeniser", Splitting::Utf),
+            ("WhitespaceTokeniser", Splitting::Whitespace),
             ("IdentityTokeniser", Splitting::Identity),
         ];
         Ok(Self {
@@ -129,6 +133,11 @@ impl Tokeniser {
         if self.lowercase && self.splitting != Splitting::Identity { word.to_lowercase() } else { word }
     }
 
+    /// Whether punctuation is part of tokens.
+    pub(super) fn takes_tokens_whole(&self) -> bool {
+        matches!(self.splitting, Splitting::Identity | Splitting::Whitespace)
+    }
+
     /// The tokens of `text`, in order.
     pub fn tokens(&self, text: &str) -> Vec<String> {
         let mut tokens = Vec::new();
@@ -138,12 +147,12 @@ impl Tokeniser {
 
     /// Calls `emit` with each token. Returns how many the limits dropped.
     pub fn for_each_token(&self, text: &str, mut emit: impl FnMut(&mut String)) -> u64 {
-        if self.splitting == Splitting::Identity {
-            let whole = text.trim();
-            if (1..=MAX_TOKEN_BYTES).contains(&whole.len()) {
-                emit(&mut whole.into());
-            }
-            return u64::from(whole.len() > MAX_TOKEN_BYTES);
+        if self.takes_tokens_whole() {
+            let tokens = text.split(|c: char| self.splitting == Splitting::Whitespace && c.is_whitespace());
+            let (fitting, overlong): (Vec<_>, Vec<_>) =
+                tokens.map(str::trim).partition(|token| token.len() <= MAX_TOKEN_BYTES);
+            fitting.into_iter().filter(|token| !token.is_empty()).for_each(|token| emit(&mut self.normalise(token)));
+            return overlong.len() as u64;
         }
         let (mut dropped, mut token) = (0, String::new());
         let mut offer = |raw: &str| {

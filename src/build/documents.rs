@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
 
 use super::run::{Run, RunDocnos};
+use crate::collection::Place;
 use crate::error::{Error, Result, excerpt};
 use crate::segment::lengths::{LengthSummary, write_column};
 use crate::segment::{Detail, docnos};
@@ -19,9 +20,16 @@ pub(super) fn write_lengths(runs: &[Run], detail: Detail, path: &Path) -> Result
     out.finish(&summaries)?.0.commit()
 }
 
+pub(super) fn repeated_docno(files: &[PathBuf], docno: &str, first: Place, second: Place) -> Error {
+    let (docno, file, line) = (excerpt(docno), files[first.file].display(), first.line);
+    let cure = "give each document its own, or add --duplicates first or --duplicates last";
+    Error::at(&files[second.file], second.line, format!("the docno {docno} is already used at {file}:{line}; {cure}"))
+}
+
 /// Writes the docnos and their order to `path`. A docno that comes twice is an error.
 pub(super) fn write_docnos(runs: &[Run], files: &[PathBuf], path: &Path) -> Result<()> {
-    let tables = runs.iter().map(Run::docnos).collect::<Result<Vec<_>>>()?;
+    let runs: Vec<&Run> = runs.iter().filter(|run| run.documents > 0).collect();
+    let tables = runs.iter().map(|run| run.docnos()).collect::<Result<Vec<_>>>()?;
     let mut out = ContainerWriter::create(path)?;
     docnos::write(tables.iter().flat_map(|table| (0..table.len()).map(|doc| table.get(doc))), &mut out)?;
     out.begin(docnos::SECTIONS[2]);
@@ -36,13 +44,7 @@ pub(super) fn write_docnos(runs: &[Run], files: &[PathBuf], path: &Path) -> Resu
                     runs[first_run].places()?.nth(first_doc).unwrap_or_default(),
                     runs[run].places()?.nth(doc).unwrap_or_default(),
                 );
-                let docno = excerpt(&String::from_utf8_lossy(docno));
-                let problem = format!(
-                    "the docno {docno} is already used at {}:{}; give each document its own",
-                    files[first.file].display(),
-                    first.line
-                );
-                return Err(Error::at(&files[second.file], second.line, problem));
+                return Err(repeated_docno(files, &String::from_utf8_lossy(docno), first, second));
             }
             out.append(&(runs[run].first_doc + doc as u32).to_le_bytes())?;
         }
@@ -51,7 +53,7 @@ pub(super) fn write_docnos(runs: &[Run], files: &[PathBuf], path: &Path) -> Resu
 }
 
 /// Each docno with its run and its document there. Equal docnos come in the order of their documents.
-fn in_docno_order<'a>(tables: &[RunDocnos<'a>]) -> impl Iterator<Item = (&'a [u8], usize, usize)> {
+pub(super) fn in_docno_order<'a>(tables: &[RunDocnos<'a>]) -> impl Iterator<Item = (&'a [u8], usize, usize)> {
     let entry = move |run: usize, rank: usize| {
         let doc = tables[run].doc_at(rank)?;
         let docno = tables[run].get(doc);

@@ -28,8 +28,10 @@ pub(super) struct Inverter<'a> {
     pub(super) run: RunData,
     /// The term of each token in the run.
     tokens: Vec<u32>,
-    /// The fields of each token, if there are fields.
+    /// The fields of each token if there are fields, or its weight if documents are vectors.
     token_fields: Vec<u32>,
+    /// How many tokens each document has.
+    token_counts: Vec<u32>,
     /// For each term, its count and then its next slot. All zero between runs.
     slots: Vec<u32>,
     /// The document, fields and position of each token, grouped by term.
@@ -39,8 +41,8 @@ pub(super) struct Inverter<'a> {
 impl<'a> Inverter<'a> {
     pub(super) fn new(plan: &'a Plan, analyzer: &'a Analyzer) -> Self {
         let (cache, run) = (TermCache::new(analyzer, Simd::best()), RunData::new(plan.schema.detail()));
-        let (tokens, token_fields, slots, sorted) = Default::default();
-        Self { plan, cache, run, tokens, token_fields, slots, sorted }
+        let (tokens, token_fields, token_counts, slots, sorted) = Default::default();
+        Self { plan, cache, run, tokens, token_fields, token_counts, slots, sorted }
     }
 
     /// The size of the run so far, counting other data as the tokens that would take as much memory.
@@ -52,7 +54,13 @@ impl<'a> Inverter<'a> {
     /// how many of its tokens were over the tokeniser's limits.
     pub(super) fn add(&mut self, document: &Document, place: Place) -> (usize, u64) {
         let (start, has_fields, mut dropped) = (self.tokens.len(), self.run.lengths.len() > 1, 0);
-        for (text, fields) in document.stretches() {
+        let is_vector = self.plan.schema.vector_scale.is_some();
+        for (term, weight) in document.weights() {
+            dropped += u64::from(weight == 0);
+            self.tokens.extend((weight > 0).then(|| self.cache.intern(term)));
+            self.token_fields.resize(self.tokens.len(), weight);
+        }
+        for (text, fields) in document.stretches().take_while(|_| !is_vector) {
             dropped += self.cache.add_terms(text, &mut self.tokens);
             if self.plan.max_tokens > 0 {
                 self.tokens.truncate(start + self.plan.max_tokens);
@@ -64,7 +72,8 @@ impl<'a> Inverter<'a> {
         let length = self.tokens.len() - start;
         if length > 0 || !self.plan.ignore_empty {
             self.run.add_document(document, place);
-            self.run.lengths[0].push(length as u32);
+            self.token_counts.push(length as u32);
+            self.run.lengths[0].push(if is_vector { self.token_fields[start..].iter().sum() } else { length as u32 });
             for (field, column) in self.run.lengths[1..].iter_mut().enumerate() {
                 column.push(count_in_field(&self.token_fields[start..], field));
             }
@@ -95,13 +104,14 @@ impl<'a> Inverter<'a> {
     /// Turns the tokens into `run`'s posting lists.
     pub(super) fn invert(&mut self) {
         let detail = self.plan.schema.detail();
-        match (detail.fields > 0, detail.positions) {
+        match (detail.fields > 0 || self.plan.schema.vector_scale.is_some(), detail.positions) {
             (false, false) => self.invert_with::<1>(false),
             (true, true) => self.invert_with::<3>(true),
             (has_fields, _) => self.invert_with::<2>(has_fields),
         }
         self.tokens.clear();
         self.token_fields.clear();
+        self.token_counts.clear();
     }
 
     /// A token's record is its document, then its fields if there are any, then its position if those are stored.
@@ -109,7 +119,7 @@ impl<'a> Inverter<'a> {
         let order = self.sorted_terms();
         let sorted = self.sorted.scratch(WIDTH * self.tokens.len()).as_chunks_mut::<WIDTH>().0;
         let (slots, mut start) = (&mut self.slots[..], 0);
-        for (doc, &length) in (0..).zip(&self.run.lengths[0]) {
+        for (doc, &length) in (0..).zip(&self.token_counts) {
             for (position, &term) in self.tokens[start..][..length as usize].iter().enumerate() {
                 let slot = &mut slots[term as usize];
                 sorted[*slot as usize] = std::array::from_fn(|part| match part {
@@ -128,6 +138,10 @@ impl<'a> Inverter<'a> {
             (occurrences, rest) = rest.split_at(count as usize);
             postings.clear();
             group_by_document(occurrences, &mut postings);
+            if WIDTH == 2 && self.plan.schema.vector_scale.is_some() {
+                let mut weights = occurrences.iter().map(|record| record[1 % WIDTH]);
+                postings.tfs.iter_mut().for_each(|tf| *tf = weights.by_ref().take(*tf as usize).sum());
+            }
             for (field, column) in postings.field_tfs.iter_mut().enumerate() {
                 let mut records = occurrences.iter();
                 column.extend(postings.tfs.iter().map(|&tf| {

@@ -11,12 +11,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use indicatif::ProgressBar;
 
 use super::invert::Inverter;
+use super::map_file::{MapWriter, Tally};
 use super::progress::Progress;
-use super::run::{RunWriter, map_file};
-use super::{Counters, Plan, Resources};
+use super::{Plan, Resources, skipped};
 use crate::analysis::Analyzer;
-use crate::collection::{Batch, BatchReader};
-use crate::error::{Error, Result};
+use crate::collection::{Batch, BatchReader, Record};
+use crate::error::Result;
 use crate::parallel::{Workers, lock};
 
 /// A split that is under way. The last thread to let go of it completes its file.
@@ -24,7 +24,7 @@ struct Task<'a> {
     split: usize,
     /// The reader, and how many batches it has given.
     input: Mutex<(BatchReader<'a>, usize)>,
-    output: Mutex<RunWriter>,
+    output: Mutex<MapWriter>,
 }
 
 struct Queue<'a> {
@@ -45,15 +45,15 @@ struct Mapping<'a> {
     failed: AtomicBool,
 }
 
-/// Runs every map task.
+/// Runs the map tasks of some splits.
 pub(super) fn map_all(
     plan: &Plan,
+    splits: Vec<usize>,
     resources: &Resources,
     work: &Path,
     workers: &Workers,
     progress: &Progress,
 ) -> Result<()> {
-    let splits: Vec<usize> = (0..plan.splits.len()).collect();
     let analyzer = Analyzer::new(plan.schema.analysis.clone())?;
     progress.stage("map", splits.iter().map(|&split| plan.splits[split].stored_bytes).sum(), |bar| {
         let queue = Mutex::new(Queue { unstarted: splits.into_iter(), under_way: Vec::new() });
@@ -78,8 +78,7 @@ impl<'a> Mapping<'a> {
             return Ok(queue.under_way.iter().min_by_key(|task| Arc::strong_count(task)).cloned());
         };
         let files = self.plan.splits[split].files.clone();
-        let mut output = RunWriter::create(&map_file(self.work, split))?;
-        output.counters().files = files.len() as u64;
+        let output = MapWriter::create(self.plan, self.work, split)?;
         let reader = BatchReader::new(&self.plan.reading, &self.plan.files, files, self.bar.clone());
         let task = Arc::new(Task { split, input: Mutex::new((reader, 0)), output: Mutex::new(output) });
         queue.under_way.push(Arc::clone(&task));
@@ -153,7 +152,7 @@ impl<'a> Mapping<'a> {
     fn flush(&self, task: &Task, batch: usize, inverter: &mut Inverter) -> Result<()> {
         if inverter.run.documents() > 0 {
             inverter.invert();
-            lock(&task.output).add(batch, &inverter.run)?;
+            lock(&task.output).add_run(batch, &inverter.run)?;
             inverter.run.clear();
         }
         if inverter.cache.memory() > self.resources.cache_bytes() {
@@ -165,13 +164,29 @@ impl<'a> Mapping<'a> {
     fn index_batch(&self, task: &Task, number: usize, batch: &Batch, inverter: &mut Inverter) -> Result<()> {
         let (plan, resources) = (self.plan, self.resources);
         let (run_tokens, cache_bytes) = (resources.run_tokens(), resources.cache_bytes());
-        let mut counters = Counters { bytes: batch.size() as u64, ..Counters::default() };
-        let stray_bytes = batch.for_each_record(&plan.reading, &plan.files, |place, record| {
-            let document = record.map_err(|problem| Error::at(&plan.files[place.file], place.line, problem))?;
-            if plan.blacklist.contains(&document.docno) {
-                counters.blacklisted += 1;
-                return Ok(());
+        let (mut tally, mut skipped_rows) = (Tally::default(), String::new());
+        let Tally { counters, files_with_records, .. } = &mut tally;
+        counters.bytes = batch.size() as u64;
+        tally.notes = batch.for_each_record(&plan.reading, &plan.files, |place, record| {
+            if files_with_records.last() != Some(&place.file) {
+                files_with_records.insert(place.file);
             }
+            let document = match record {
+                Record::Document(document) if !plan.blacklist.contains(&document.docno) => document,
+                other => {
+                    *match other {
+                        Record::Document(_) => &mut counters.blacklisted,
+                        Record::Bad(_) => &mut counters.bad_records,
+                        Record::Unreadable(_) => &mut counters.unreadable_files,
+                        Record::NotText(_) => &mut counters.not_text,
+                    } += 1;
+                    skipped::add_row(plan, place, &plan.reason_to_skip(place, other)?, &mut skipped_rows);
+                    if skipped_rows.len() > 1 << 20 {
+                        lock(&task.output).add_skipped(number, &std::mem::take(&mut skipped_rows))?;
+                    }
+                    return Ok(());
+                }
+            };
             let (length, dropped) = inverter.add(document, place);
             counters.empty_documents += u64::from(length == 0);
             counters.dropped_tokens += dropped;
@@ -182,7 +197,8 @@ impl<'a> Mapping<'a> {
                 Ok(())
             }
         })?;
-        *lock(&task.output).counters() += &Counters { stray_bytes, ..counters };
-        Ok(())
+        let mut output = lock(&task.output);
+        output.add_tally(tally);
+        if skipped_rows.is_empty() { Ok(()) } else { output.add_skipped(number, &skipped_rows) }
     }
 }

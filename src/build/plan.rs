@@ -1,17 +1,18 @@
 //! What to build, from what, and with how much.
 
 use std::collections::BTreeSet;
+use std::fs::Metadata;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, Analyzer};
-use crate::collection::Reading;
+use crate::collection::{Place, Reading, Record};
 use crate::config::{Home, Properties, keys};
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result, choose};
 use crate::index::{Positions, Schema};
-use crate::store::input;
+use crate::store::{digest, input};
 
 /// Small files are grouped until a split has this many bytes, so that runs are not tiny.
 const SPLIT_BYTES: u64 = 4 << 20;
@@ -27,6 +28,8 @@ pub struct Plan {
     pub(super) ignore_empty: bool,
     pub(super) max_tokens: usize,
     pub(super) blacklist: BTreeSet<String>,
+    pub(super) skip_bad: bool,
+    pub(super) duplicates: Duplicates,
     pub(super) files: Vec<PathBuf>,
     pub(super) splits: Vec<Split>,
 }
@@ -36,41 +39,127 @@ pub struct Plan {
 pub(super) struct Split {
     pub(super) files: Range<usize>,
     pub(super) stored_bytes: u64,
+    /// What shows whether each file has changed. A stream has nothing that could.
+    stamps: Option<Vec<[u64; 4]>>,
+}
+
+/// What to do when a docno comes again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Duplicates {
+    Refuse,
+    KeepFirst,
+    KeepLast,
+}
+
+/// A program can put a file's time of modification back, but not its time of change.
+fn stamp(file: &Metadata) -> [u64; 4] {
+    let modified = file.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    #[cfg(unix)]
+    let [changed, inode] = {
+        use std::os::unix::fs::MetadataExt;
+        [(file.ctime() as u64) << 30 | file.ctime_nsec() as u64, file.ino()]
+    };
+    #[cfg(not(unix))]
+    let [changed, inode] = [0, 0];
+    [file.len(), modified.unwrap_or_default().as_nanos() as u64, changed, inode]
+}
+
+fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<Split>> {
+    let mut splits: Vec<Split> = Vec::new();
+    for (number, path) in files.iter().enumerate() {
+        let found = match path.metadata() {
+            _ if input::is_standard_input(path) => None,
+            Err(_) if skip_bad => None,
+            found => Some(found.failed_to("open", path)?).filter(Metadata::is_file),
+        };
+        let (size, stamp) = (found.as_ref().map_or(0, Metadata::len), found.as_ref().map(stamp));
+        match (splits.last_mut(), stamp) {
+            (Some(Split { files, stored_bytes, stamps: Some(stamps) }), Some(stamp))
+                if *stored_bytes + size <= SPLIT_BYTES =>
+            {
+                (files.end, *stored_bytes) = (number + 1, *stored_bytes + size);
+                stamps.push(stamp);
+            }
+            _ => {
+                splits.push(Split { files: number..number + 1, stored_bytes: size, stamps: stamp.map(|own| vec![own]) })
+            }
+        }
+    }
+    Ok(splits)
 }
 
 impl Plan {
     /// The plan for indexing `files` with a home's settings, direct index included.
     pub fn new(home: &Home, files: Vec<PathBuf>) -> Result<Self> {
         let properties = &home.properties;
-        let reading = Reading::configured(properties)?;
-        let analysis = Analyzer::new(Analysis::configured(home)?)?.analysis().clone();
+        let skip_bad = properties.get(&keys::SKIP_BAD);
+        let policies =
+            [("error", Duplicates::Refuse), ("first", Duplicates::KeepFirst), ("last", Duplicates::KeepLast)];
+        let duplicates =
+            choose(keys::DUPLICATES.name, &properties.get(&keys::DUPLICATES), &policies).map_err(Error::invalid)?;
+        let (splits, reading) = (splits(&files, skip_bad)?, Reading::configured(properties, &files)?);
+        let analysis = match reading.vector_scale {
+            None => Analyzer::new(Analysis::configured(home)?)?.analysis().clone(),
+            Some(_) if reading.tags.fields.is_empty() && Positions::configured(properties).is_none() => {
+                Analysis::ready_made()
+            }
+            Some(_) => {
+                return Err(Error::invalid("vectors of term weights have no fields or positions; leave out -F and -b"));
+            }
+        };
         let blacklist = match properties.get(&keys::BLACKLIST).as_str() {
             "" => String::new(),
             name => input::read_text(&home.in_etc(name), properties.get(&keys::TEXT_ENCODING))?,
         };
-        let mut splits: Vec<Split> = Vec::new();
-        for (number, path) in files.iter().enumerate() {
-            let size = path.metadata().failed_to("open", path)?.len();
-            match splits.last_mut().filter(|split| split.stored_bytes + size <= SPLIT_BYTES) {
-                Some(split) => (split.files.end, split.stored_bytes) = (number + 1, split.stored_bytes + size),
-                None => splits.push(Split { files: number..number + 1, stored_bytes: size }),
-            }
-        }
         Ok(Self {
             schema: Schema {
                 analysis,
                 fields: reading.tags.fields.clone(),
                 positions: Positions::configured(properties),
                 stored: reading.tags.stored_keys(),
+                vector_scale: reading.vector_scale,
+                is_imported: false,
             },
             direct: true,
             reading,
             ignore_empty: properties.get(&keys::IGNORE_EMPTY),
             max_tokens: properties.get(&keys::MAX_TOKENS),
             blacklist: input::lines(&blacklist).map(|(_, docno)| docno.into()).collect(),
+            skip_bad,
+            duplicates,
             files,
             splits,
         })
+    }
+
+    /// A digest of all that decides the index, apart from the files.
+    pub fn settings_digest(&self) -> String {
+        let settings = Self { files: Vec::new(), splits: Vec::new(), ..self.clone() };
+        digest(&serde_json::to_vec(&settings).unwrap_or_default())
+    }
+
+    /// A digest of all that decides a map task's output, unless it reads a stream.
+    pub(super) fn fingerprint(&self, split: usize) -> Option<String> {
+        let Self { schema, reading, ignore_empty, max_tokens, blacklist, skip_bad, .. } = self;
+        let split = Some(&self.splits[split]).filter(|split| split.stamps.is_some())?;
+        let paths: Vec<_> = self.files[split.files.clone()].iter().map(|path| path.as_os_str()).collect();
+        let settings = (schema, reading, ignore_empty, max_tokens, blacklist, skip_bad);
+        Some(digest(&serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), settings, split, paths)).ok()?))
+    }
+
+    /// Why something that a reader found is left out. It is an error unless that is allowed.
+    pub(super) fn reason_to_skip(&self, place: Place, record: Record) -> Result<String> {
+        match record {
+            Record::Bad(problem) | Record::Unreadable(problem) if !self.skip_bad => Err(Error::at(
+                &self.files[place.file],
+                place.line,
+                format!("{problem} (--skip-bad goes on without it)"),
+            )),
+            Record::Bad(problem) => Ok(problem),
+            Record::Unreadable(problem) => Ok(format!("the file is left out from here on: {problem}")),
+            Record::NotText(media) => Ok(format!("a crawled resource of type '{media}' has no text")),
+            Record::Document(_) => Ok("the docno is on the blacklist".into()),
+        }
     }
 }
 

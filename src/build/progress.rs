@@ -36,12 +36,18 @@ counters! {
     documents: "documents", "Documents in the index.";
     empty_documents: "empty documents", "Documents with no terms, whether kept or not.";
     blacklisted: "blacklisted documents", "Documents left out by `trec.blacklist.docids`.";
+    bad_records: "bad records", "Records left out by `--skip-bad`.";
+    unreadable_files: "unreadable files", "Files left out, wholly or from some point on, by `--skip-bad`.";
+    duplicates: "duplicate documents", "Documents left out by `--duplicates`.";
+    not_text: "resources without text", "Crawled images and the like, which are not documents.";
+    empty_files: "files without documents", "Files that were read, and held no record.";
     tokens: "tokens", "The total length of the documents.";
     dropped_tokens: "dropped tokens", "Tokens over a limit on length, digits or repeats.";
     stray_bytes: "stray bytes", "Byte sequences that made no character, and were read as separators.";
     terms: "terms", "Distinct terms.";
     postings: "postings", "Pairs of term and document.";
     runs: "runs", "Runs that the map tasks wrote.";
+    resumed_tasks: "resumed map tasks", "Map tasks that an earlier, interrupted build had finished.";
 }
 
 pub(super) struct Progress {

@@ -14,7 +14,7 @@ use crate::segment::direct::DirectWriter;
 use crate::segment::list::Decoded;
 use crate::segment::{Segment, SegmentMeta};
 use crate::simd::Simd;
-use crate::store::{Container, ContainerWriter};
+use crate::store::{Container, ContainerWriter, Section};
 
 /// Adds the direct index to the index at `location`, in one commit. Returns false if it has one already.
 pub fn add_direct(location: &Location, resources: &Resources) -> Result<bool> {
@@ -87,11 +87,12 @@ struct Bucket {
 /// and each bucket is then transposed.
 fn with_direct(segment: &Segment, resources: &Resources, workers: &Workers, path: &Path) -> Result<()> {
     let (simd, mut buckets, mut tokens) = (Simd::best(), vec![Bucket::default()], 0);
+    let terms_per_token = segment.posting_count() as f64 / segment.lengths[0].tokens.max(1) as f64;
     for doc in 0..segment.documents() {
         if tokens >= resources.run_tokens() {
             (tokens, _) = (0, buckets.push(Bucket { docs: doc..doc, lists: Vec::new() }));
         }
-        tokens += segment.lengths[0].get(doc)? as usize + 2;
+        tokens += (f64::from(segment.lengths[0].get(doc)?) * terms_per_token) as usize + 2;
         buckets.last_mut().into_iter().for_each(|bucket| bucket.docs.end += 1);
     }
 
@@ -133,22 +134,12 @@ fn with_direct(segment: &Segment, resources: &Resources, workers: &Workers, path
         out.append_section(&section)?;
     }
     let transpose = |scratch: &mut _, number: usize| {
-        let (mut docs, mut tfs): (Vec<u32>, _) =
-            (buckets[number].docs.clone().collect(), vec![0; buckets[number].docs.len()]);
-        segment.lengths[0].gather(&docs, &mut tfs)?;
-        let mut transposer = Transposer::new(&tfs, scratch);
-        for piece in dealt.sections(&number.to_string()) {
-            let mut bytes = piece.all()?;
-            while let (Some(term), Some(count)) = (take_u32(&mut bytes), take_u32(&mut bytes)) {
-                for (column, restore) in [(&mut docs, Restore::Rising(0)), (&mut tfs, Restore::Plus(1))] {
-                    column.clear();
-                    sequence::decode(simd, &mut bytes, count as usize, restore, column)
-                        .ok_or_else(|| piece.malformed())?;
-                }
-                transposer.add(term, &docs, &tfs);
-            }
-            piece.release();
-        }
+        let (pieces, mut sizes) =
+            (Vec::from_iter(dealt.sections(&number.to_string())), vec![0; buckets[number].docs.len()]);
+        for_each_dealt_list(&pieces, |_, docs, _| docs.iter().for_each(|&doc| sizes[doc as usize] += 1))?;
+        let mut transposer = Transposer::new(&sizes, scratch);
+        for_each_dealt_list(&pieces, |term, docs, tfs| transposer.add(term, docs, tfs))?;
+        pieces.iter().for_each(Section::release);
         Ok(transposer.finish())
     };
     let mut direct = DirectWriter::begin(&mut out);
@@ -157,4 +148,20 @@ fn with_direct(segment: &Segment, resources: &Resources, workers: &Workers, path
     let (file, _) = out.finish(&meta)?;
     file.sync()?;
     file.commit()
+}
+
+/// Calls `visit` with each term's number, documents and frequencies in one bucket.
+fn for_each_dealt_list(pieces: &[Section], mut visit: impl FnMut(u32, &[u32], &[u32])) -> Result<()> {
+    let (simd, mut docs, mut tfs) = (Simd::best(), Vec::new(), Vec::new());
+    for piece in pieces {
+        let mut bytes = piece.all()?;
+        while let (Some(term), Some(count)) = (take_u32(&mut bytes), take_u32(&mut bytes)) {
+            for (column, restore) in [(&mut docs, Restore::Rising(0)), (&mut tfs, Restore::Plus(1))] {
+                column.clear();
+                sequence::decode(simd, &mut bytes, count as usize, restore, column).ok_or_else(|| piece.malformed())?;
+            }
+            visit(term, &docs, &tfs);
+        }
+    }
+    Ok(())
 }

@@ -1,18 +1,13 @@
-//! Runs, and the files in which map tasks hand them on.
+//! Runs: small indices, sorted by term, with their own docids.
 //!
-//! One split gives one file, which takes its name only when it is complete. Each run in it has the
-//! same sections: its posting lists in term order, and its documents' lengths, docnos, places and stored values.
+//! Each has the same sections: its posting lists in term order, and its documents' lengths, docnos,
+//! places and stored values.
 
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
-
-use super::{Counters, Plan};
 use crate::codec::varint::{put, put_bytes, take, take_bytes};
 use crate::codec::{Effort, Restore, sequence};
 use crate::collection::{Document, Place};
 use crate::error::{Error, Result};
-use crate::segment::{Detail, MAX_DOCUMENTS, Postings, docnos};
+use crate::segment::{Detail, Postings, docnos};
 use crate::simd::{Simd, prefetch};
 use crate::store::{Container, ContainerWriter, Section};
 
@@ -27,10 +22,6 @@ const SECTIONS: [&str; 9] = [
     "stored",
     "stored.offsets",
 ];
-
-pub(super) fn map_file(work: &Path, split: usize) -> PathBuf {
-    work.join(format!("map-{split:05}"))
-}
 
 /// A run in memory, ready to be written.
 pub(super) struct RunData {
@@ -82,6 +73,10 @@ impl RunData {
         self.docno_offsets.len() - 1
     }
 
+    pub(super) fn list_bytes(&self) -> usize {
+        self.lists.len()
+    }
+
     /// The bytes of memory that the documents take.
     pub(super) fn document_bytes(&self) -> usize {
         self.docnos.len() + self.stored.len() + self.documents() * (20 + 4 * self.lengths.len())
@@ -90,10 +85,14 @@ impl RunData {
     /// Adds a document. The caller adds its lengths.
     pub(super) fn add_document(&mut self, document: &Document, place: Place) {
         document.stored.iter().for_each(|value| put_bytes(&mut self.stored, value.as_bytes()));
-        if !document.stored.is_empty() {
+        self.end_document(document.docno.as_bytes(), place);
+    }
+
+    fn end_document(&mut self, docno: &[u8], place: Place) {
+        if !self.stored.is_empty() {
             self.stored_offsets.push(self.stored.len() as u64);
         }
-        self.docnos.extend_from_slice(document.docno.as_bytes());
+        self.docnos.extend_from_slice(docno);
         self.docno_offsets.push(self.docnos.len() as u32);
         let last = std::mem::replace(&mut self.last_place, place);
         put(&mut self.places, (place.file - last.file) as u64);
@@ -129,65 +128,26 @@ impl RunData {
         order.sort_by(|&a, &b| docnos::compare(docno(a), docno(b)));
         order
     }
-}
 
-#[derive(Serialize, Deserialize)]
-struct RunMeta {
-    /// Threads finish a split's batches in any order, so each run says which it came from.
-    batch: usize,
-    documents: usize,
-}
-
-/// The footer of a map task's file.
-#[derive(Default, Serialize, Deserialize)]
-struct Receipt {
-    runs: Vec<RunMeta>,
-    counters: Counters,
-}
-
-/// Writes one map task's file.
-pub(super) struct RunWriter {
-    out: ContainerWriter,
-    receipt: Receipt,
-}
-
-impl RunWriter {
-    pub(super) fn create(path: &Path) -> Result<Self> {
-        Ok(Self { out: ContainerWriter::create(path)?, receipt: Receipt::default() })
+    pub(super) fn tokens(&self) -> u64 {
+        self.lengths[0].iter().map(|&length| u64::from(length)).sum()
     }
 
-    pub(super) fn counters(&mut self) -> &mut Counters {
-        &mut self.receipt.counters
-    }
-
-    pub(super) fn add(&mut self, batch: usize, run: &RunData) -> Result<()> {
+    pub(super) fn write(&self, out: &mut ContainerWriter) -> Result<()> {
         use bytemuck::cast_slice;
-        let (lengths, order) = (run.lengths.concat(), run.docno_order());
+        let (lengths, order) = (self.lengths.concat(), self.docno_order());
         let contents = [
-            &run.lists,
-            cast_slice(&run.list_offsets),
+            &self.lists,
+            cast_slice(&self.list_offsets),
             cast_slice(&lengths),
-            &run.docnos,
-            cast_slice(&run.docno_offsets),
+            &self.docnos,
+            cast_slice(&self.docno_offsets),
             cast_slice(&order),
-            &run.places,
-            &run.stored,
-            cast_slice(&run.stored_offsets),
+            &self.places,
+            &self.stored,
+            cast_slice(&self.stored_offsets),
         ];
-        for (name, bytes) in SECTIONS.into_iter().zip(contents) {
-            self.out.section(name, bytes)?;
-        }
-        self.receipt.runs.push(RunMeta { batch, documents: run.documents() });
-        let counters = self.counters();
-        counters.runs += 1;
-        counters.documents += run.documents() as u64;
-        counters.postings += run.postings;
-        counters.tokens += run.lengths[0].iter().map(|&length| u64::from(length)).sum::<u64>();
-        Ok(())
-    }
-
-    pub(super) fn finish(self) -> Result<()> {
-        self.out.finish(&self.receipt)?.0.commit()
+        SECTIONS.into_iter().zip(contents).try_for_each(|(name, bytes)| out.section(name, bytes))
     }
 }
 
@@ -207,62 +167,71 @@ pub(super) struct Run {
     stored_offsets: Section,
 }
 
-/// Every split's runs in the order of their documents, and the sum of the map tasks' counters.
-pub(super) fn open_all(plan: &Plan, work: &Path) -> Result<(Vec<Run>, Counters)> {
-    let (mut runs, mut counters) = (Vec::new(), Counters::default());
-    for path in (0..plan.splits.len()).map(|split| map_file(work, split)) {
-        let (container, receipt): (_, Receipt) = Container::open(&path)?;
-        let mut sections = SECTIONS.map(|name| container.sections(name));
-        let mut found = Vec::new();
-        for RunMeta { batch, documents } in receipt.runs {
-            let [
-                Some(lists),
-                Some(list_offsets),
-                Some(lengths),
-                Some(docnos),
-                Some(docno_offsets),
-                Some(docno_order),
-                Some(places),
-                Some(stored),
-                Some(stored_offsets),
-            ] = sections.each_mut().map(Iterator::next)
-            else {
-                return Err(Error::corrupt(&path, "a run is missing"));
-            };
-            found.push((
-                batch,
-                Run {
-                    first_doc: 0,
-                    documents,
-                    lists,
-                    list_offsets,
-                    lengths,
-                    docnos,
-                    docno_offsets,
-                    docno_order,
-                    places,
-                    stored,
-                    stored_offsets,
-                },
-            ));
-        }
-        found.sort_by_key(|&(batch, _)| batch);
-        runs.extend(found.into_iter().map(|(_, run)| run));
-        counters += &receipt.counters;
-    }
-    if counters.documents > MAX_DOCUMENTS {
-        return Err(Error::invalid(format!(
-            "one build holds at most {MAX_DOCUMENTS} documents; index the collection in parts"
-        )));
-    }
+/// Gives each run the docids that follow those of the run before.
+pub(super) fn number_documents(runs: &mut [Run]) {
     runs.iter_mut().fold(0, |first_doc, run| {
         run.first_doc = first_doc;
         first_doc + run.documents as u32
     });
-    Ok((runs, counters))
 }
 
 impl Run {
+    /// The runs in a container, in the order written.
+    pub(super) fn open_all(container: &Container) -> Result<Vec<Self>> {
+        let mut sections = SECTIONS.map(|name| container.sections(name));
+        let open = |_| {
+            let mut own = sections.iter_mut().map(Iterator::next);
+            let mut next = || own.next().flatten().ok_or_else(|| Error::corrupt(container.path(), "a run is missing"));
+            let (lists, list_offsets, lengths, docnos, docno_offsets) = (next()?, next()?, next()?, next()?, next()?);
+            Ok(Self {
+                first_doc: 0,
+                documents: (docno_offsets.len() / size_of::<u32>()).saturating_sub(1),
+                lists,
+                list_offsets,
+                lengths,
+                docnos,
+                docno_offsets,
+                docno_order: next()?,
+                places: next()?,
+                stored: next()?,
+                stored_offsets: next()?,
+            })
+        };
+        container.sections(SECTIONS[0]).map(open).collect()
+    }
+
+    /// A copy with only the documents that `keeps` accepts, and how many postings the whole run has.
+    pub(super) fn filtered(&self, detail: Detail, keeps: impl Fn(usize) -> bool) -> Result<(RunData, u64)> {
+        let (mut copy, docnos, mut new_numbers) = (RunData::new(detail), self.docnos()?, Vec::new());
+        for (doc, place) in self.places()?.enumerate() {
+            new_numbers.push(keeps(doc).then_some(copy.documents() as u32));
+            if !keeps(doc) {
+                continue;
+            }
+            if self.stored.len() > 0 {
+                let offsets = self.stored_offsets()?;
+                copy.stored.extend_from_slice(self.stored(offsets[doc] as usize..offsets[doc + 1] as usize)?);
+            }
+            copy.end_document(docnos.get(doc), place);
+            for (column, lengths) in copy.lengths.iter_mut().enumerate() {
+                lengths.push(self.lengths(column)?[doc]);
+            }
+        }
+        let (simd, mut reader, mut total) = (Simd::best(), self.lists(0, self.term_count())?, 0);
+        let (mut postings, mut kept) = (Postings::new(detail), Postings::new(detail));
+        while let Some(term) = reader.next_term() {
+            postings.clear();
+            kept.clear();
+            reader.read_postings(simd, 0, &mut postings)?;
+            total += postings.docs.len() as u64;
+            kept.extend_renumbered(&postings, |doc| new_numbers[doc as usize]);
+            if !kept.docs.is_empty() {
+                copy.add_list(simd, term, &kept);
+            }
+        }
+        Ok((copy, total))
+    }
+
     pub(super) fn term_count(&self) -> usize {
         self.list_offsets.len() / size_of::<u32>()
     }

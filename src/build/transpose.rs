@@ -5,7 +5,8 @@
 use super::reduce::Reduced;
 use super::run::Run;
 use crate::error::Result;
-use crate::segment::{Detail, Postings, direct};
+use crate::index::Schema;
+use crate::segment::{Postings, direct};
 use crate::simd::Simd;
 use crate::store::BigArray;
 
@@ -19,7 +20,7 @@ pub(super) struct Transposer<'a> {
 }
 
 impl<'a> Transposer<'a> {
-    /// For documents of these lengths. None has more terms than tokens.
+    /// For documents that have at most these numbers of terms.
     pub(super) fn new(lengths: &[u32], scratch: &'a mut Pairs) -> Self {
         let mut total = 0;
         let starts: Vec<u32> = lengths
@@ -61,12 +62,22 @@ impl<'a> Transposer<'a> {
 pub(super) fn transpose(
     run: &Run,
     index: usize,
-    detail: Detail,
+    schema: &Schema,
     ranges: &[Reduced],
     scratch: &mut Pairs,
 ) -> Result<Vec<u8>> {
-    let mut transposer = Transposer::new(run.lengths(0)?, scratch);
-    let (simd, mut reader, mut postings) = (Simd::best(), run.lists(0, run.term_count())?, Postings::new(detail));
+    let (simd, mut postings, mut sizes) = (Simd::best(), Postings::new(schema.detail()), run.lengths(0)?.to_vec());
+    // A vector's length is the sum of its weights, which is far more than its number of terms.
+    if schema.vector_scale.is_some() {
+        sizes.fill(0);
+        let mut reader = run.lists(0, run.term_count())?;
+        while reader.next_term().is_some() {
+            postings.clear();
+            reader.read_postings(simd, 0, &mut postings)?;
+            postings.docs.iter().for_each(|&doc| sizes[doc as usize] += 1);
+        }
+    }
+    let (mut transposer, mut reader) = (Transposer::new(&sizes, scratch), run.lists(0, run.term_count())?);
     for range in ranges {
         for term in range.term_numbers(index)? {
             postings.clear();

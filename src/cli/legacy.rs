@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
+use super::evaluation::Evaluate;
 use super::indexing::{Indexing, Threads};
 use super::inspect::{Printer, Structure, print_statistics};
 use super::restructure::AddDirect;
-use super::retrieval::{Evaluate, run_batch};
+use super::retrieval::run_batch;
 use super::{Common, Context, definition, set_flag};
 use crate::config::keys;
 use crate::error::Result;

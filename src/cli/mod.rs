@@ -1,6 +1,8 @@
 //! The command line. It parses arguments, calls the library, and prints.
 
 mod console;
+mod evaluation;
+mod exchange;
 mod indexing;
 mod inspect;
 mod legacy;
@@ -10,6 +12,7 @@ mod quickstart;
 mod restructure;
 mod retrieval;
 mod setup;
+mod trec_eval;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -49,7 +52,30 @@ enum Command {
     BatchRetrieval(retrieval::Retrieval),
     /// Evaluate runs against relevance judgments
     #[command(visible_alias = "be")]
-    BatchEvaluate(retrieval::Evaluate),
+    BatchEvaluate(evaluation::Evaluate),
+    /// NIST's evaluator: its options, measures and output
+    #[command(name = "trec_eval")]
+    TrecEval(trec_eval::TrecEval),
+    /// Tabulate runs, with tests of significance against the first
+    Compare(evaluation::Compare),
+    /// Choose parameters by cross-validation, and write the held-out run
+    Tune(retrieval::Tune),
+    /// Join runs into one
+    Fuse(exchange::Fuse),
+    /// Run a whole experiment from one file, and write its report
+    Experiment(evaluation::Experiment),
+    /// Write a run's queries and passages for a re-ranker
+    #[command(name = "export-pairs")]
+    ExportPairs(exchange::ExportPairs),
+    /// Re-rank a run by a re-ranker's scores
+    #[command(name = "import-scores")]
+    ImportScores(exchange::ImportScores),
+    /// Write the index in the Common Index File Format
+    #[command(name = "export-ciff")]
+    ExportCiff(exchange::ExportCiff),
+    /// Make an index of a file in the Common Index File Format
+    #[command(name = "import-ciff")]
+    ImportCiff(exchange::ImportCiff),
     /// Type queries and see the results
     Interactive(querying::Interactive),
     /// Break one document's score into its parts
@@ -64,6 +90,8 @@ enum Command {
     StructureMerger(restructure::Merge),
     /// Print an index's statistics
     IndexStats(Common),
+    /// Verify every byte and structure of an index
+    IndexCheck(Common),
     /// Print an index's structures
     IndexUtil(inspect::Util),
     /// Terrier 4's flags for indexing, retrieval and evaluation
@@ -101,6 +129,8 @@ struct Context {
     /// The definitions that came before the command's name.
     definitions: Vec<(String, String)>,
     out: Console,
+    /// What to exit with after an error.
+    failure_code: u8,
 }
 
 impl Context {
@@ -134,12 +164,26 @@ impl Command {
             Self::BatchIndexing(command) => command.run(context),
             Self::BatchRetrieval(command) => command.run(context),
             Self::BatchEvaluate(command) => command.run(context),
+            Self::TrecEval(command) => command.run(context),
+            Self::Compare(command) => command.run(context),
+            Self::Tune(command) => command.run(context),
+            Self::Fuse(command) => command.run(context),
+            Self::Experiment(command) => command.run(context),
+            Self::ExportPairs(command) => command.run(context),
+            Self::ImportScores(command) => command.run(context),
+            Self::ExportCiff(command) => command.run(context),
+            Self::ImportCiff(command) => command.run(context),
             Self::Interactive(command) => command.run(context),
             Self::Explain(command) => command.run(context),
             Self::ShowDocument(command) => command.run(context),
             Self::Inverted2Direct(command) => command.run(context),
             Self::StructureMerger(command) => command.run(),
             Self::IndexStats(common) => inspect::print_statistics(&context.open(&common)?.1, &mut context.out),
+            Self::IndexCheck(common) => {
+                let (_, index) = context.open(&common)?;
+                index.check()?;
+                context.out.line(format_args!("{} is sound", index.location().manifest().display()))
+            }
             Self::IndexUtil(command) => command.run(context),
             Self::TrecTerrier(command) => command.run(context),
             Self::Properties(command) => command.run(context),
@@ -161,12 +205,12 @@ impl Command {
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let cli = Cli::parse_from(legacy::respell(arguments));
     console::log_to_stderr();
-    let mut context = Context { definitions: cli.definitions, out: Console::new() };
+    let mut context = Context { definitions: cli.definitions, out: Console::new(), failure_code: 1 };
     let outcome = cli.command.run(&mut context);
     match outcome.and(context.out.flush()) {
         Err(error) if !error.is_broken_pipe() => {
             log::error!("{error}");
-            ExitCode::FAILURE
+            context.failure_code.into()
         }
         _ => ExitCode::SUCCESS,
     }

@@ -41,6 +41,7 @@ pub(super) struct Ranking {
 impl Ranking {
     pub(super) fn open(&self, context: &Context) -> Result<(Home, Index)> {
         let (mut home, index) = context.open(&self.common)?;
+        crate::search::default_model_for(&index, &mut home.properties)?;
         set_flag(&mut home, &keys::MODEL, self.wmodel.as_deref())?;
         for (key, given) in [
             (&keys::EXPAND, self.queryexpansion),

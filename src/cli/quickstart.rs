@@ -9,7 +9,6 @@ use clap::Args;
 use super::Context;
 use crate::analysis::BUILT_IN_STOPWORDS;
 use crate::error::{Error, IoContext, Result};
-use crate::eval::{Evaluation, Measure, Qrels, Run};
 use crate::index::{Index, Location};
 use crate::store::write_atomically;
 
@@ -23,10 +22,10 @@ const SAMPLE: &[(&str, &str)] = embedded![
     "share/sample/collection/part-2.trec",
     "share/sample/collection/part-3.trec",
     "share/sample/collection/part-4.trec",
+    "share/sample/experiment.properties",
     "share/sample/topics.trec",
     "share/sample/qrels"
 ];
-const MODELS: [&str; 4] = ["BM25", "DPH", "PL2", "DirichletLM"];
 /// Marks a folder as ours to use again.
 const MARKER: &str = ".quickstart";
 
@@ -37,13 +36,13 @@ pub(super) struct Quickstart {
     dir: PathBuf,
 }
 
-/// Echoes a command, then runs it in `home`.
-fn step(home: &Path, arguments: &str) -> Result<()> {
+/// Echoes a command, then runs it in `home`. What it prints goes to `out`.
+fn step(home: &Path, arguments: &str, out: impl Into<Stdio>) -> Result<()> {
     log::info!("\n$ patterdale {arguments}");
     let program = std::env::current_exe().failed_to("find", "patterdale")?;
     let mut command = Command::new(&program);
     command.args(arguments.split(' ')).current_dir(home).env_remove("TERRIER_HOME").env_remove("TERRIER_ETC");
-    let status = command.stdout(Stdio::from(std::io::stderr())).status().failed_to("run", &program)?;
+    let status = command.stdout(out).status().failed_to("run", &program)?;
     if status.success() { Ok(()) } else { Err(Error::invalid(format!("`patterdale {arguments}` failed"))) }
 }
 
@@ -66,25 +65,14 @@ impl Quickstart {
             }
         }
         log::info!("$ cd {}", home.display());
-        step(home, "trec_setup share/sample/collection")?;
-        step(home, if index.is_some() { "batchindexing --overwrite" } else { "batchindexing" })?;
-        for model in MODELS {
-            step(home, &format!("batchretrieval -w {model} -t share/sample/topics.trec -o {model}.res"))?;
+        let indexing = if index.is_some() { "batchindexing --overwrite" } else { "batchindexing" };
+        let retrieval = "batchretrieval -w BM25 -t share/sample/topics.trec -o BM25.res";
+        for arguments in
+            ["trec_setup share/sample/collection", indexing, retrieval, "batchevaluate -q share/sample/qrels BM25.res"]
+        {
+            step(home, arguments, std::io::stderr())?;
         }
-        step(
-            home,
-            &format!("batchevaluate -q share/sample/qrels {}", MODELS.map(|model| format!("{model}.res")).join(" ")),
-        )?;
-
-        let qrels = Qrels::read(&home.join("share/sample/qrels"))?;
-        context.out.line(format_args!("\n{:12} {:>7} {:>7} {:>7}", "Model", "MAP", "nDCG@10", "P@10"))?;
-        for model in MODELS {
-            let evaluation =
-                Evaluation::new(&Run::read(&home.join(format!("var/results/{model}.res")))?, &qrels, None)?;
-            let [map, ndcg, precision] = [Measure::AveragePrecision, Measure::Ndcg(10), Measure::Precision(10)]
-                .map(|measure| evaluation.overall(measure));
-            context.out.line(format_args!("{model:12} {map:7.4} {ndcg:7.4} {precision:7.4}"))?;
-        }
+        step(home, "experiment share/sample/experiment.properties -o var/experiment", Stdio::inherit())?;
         context.out.line(
             "\nThe sample is a demonstration with model-labelled judgments: it does not show which model is better.",
         )

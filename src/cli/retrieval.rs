@@ -1,27 +1,46 @@
-//! `batchretrieval` and `batchevaluate`.
+//! `batchretrieval` and `tune`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use clap::Args;
 
+use super::console::Console;
 use super::indexing::Threads;
 use super::querying::Ranking;
-use super::{Common, Context, set_flag};
+use super::{Context, set_flag};
 use crate::config::{Home, keys};
-use crate::error::{Error, Result, excerpt};
-use crate::eval::{Measure, Qrels};
-use crate::experiment::{Batch, Naming, evaluate_run, run_files};
+use crate::error::{Result, excerpt};
+use crate::experiment::{BatchSummary, Grid, Naming, Tuning, tune};
 use crate::index::Index;
+use crate::report::Table;
 
+/// Which topics, and which parts of them.
 #[derive(Args)]
-pub(super) struct Retrieval {
+pub(super) struct Topics {
     /// The topic files, parted by commas (trec.topics)
     #[arg(short, long, value_name = "FILES")]
     topics: Option<String>,
+    /// What makes the query: title, desc, narr, or any tag or key, parted by commas [default: title]
+    #[arg(long, value_name = "LIST", conflicts_with = "singleline")]
+    topic_fields: Option<String>,
     /// Each line of the topic files is an id and a query in the classic language
     #[arg(short, long)]
     singleline: bool,
+}
+
+impl Topics {
+    pub(super) fn apply(&self, home: &mut Home) -> Result<()> {
+        set_flag(home, &keys::TOPICS, self.topics.as_deref())?;
+        set_flag(home, &keys::TOPIC_PROCESS, self.topic_fields.as_deref())?;
+        set_flag(home, &keys::TOPIC_PARSER, self.singleline.then_some("SingleLineTRECQuery"))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Retrieval {
+    #[command(flatten)]
+    topics: Topics,
     /// The run's file: under var/results unless it starts with / or ./, and - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<String>,
@@ -51,10 +70,13 @@ pub(super) struct Retrieval {
 
 impl Retrieval {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let (mut home, index) = self.ranking.open(context)?;
-        set_flag(&mut home, &keys::TOPICS, self.topics.as_deref())?;
+        let (home, index) = self.open(context)?;
+        run_batch(&index, &home, self.threads, Naming::Terrier5)
+    }
 
-        set_flag(&mut home, &keys::TOPIC_PARSER, self.singleline.then_some("SingleLineTRECQuery"))?;
+    fn open(&self, context: &Context) -> Result<(Home, Index)> {
+        let (mut home, index) = self.ranking.open(context)?;
+        self.topics.apply(&mut home)?;
         set_flag(&mut home, &keys::RUN_FILE, self.output.as_deref())?;
         set_flag(&mut home, &keys::FEEDBACK_QRELS, self.feedback.as_deref())?;
         set_flag(&mut home, &keys::EXPAND, self.feedback.as_ref().map(|_| "true"))?;
@@ -67,13 +89,16 @@ impl Retrieval {
         let implied =
             if self.docids { Some("TRECDocidOutputFormat") } else { needs_letor.then_some("LETOROutputFormat") };
         set_flag(&mut home, &keys::OUTPUT_FORMAT, self.format.as_deref().or(implied))?;
-        run_batch(&index, &home, self.threads, Naming::Terrier5)
+        Ok((home, index))
     }
 }
 
 pub(super) fn run_batch(index: &Index, home: &Home, threads: Threads, naming: Naming) -> Result<()> {
     let started = Instant::now();
-    let summary = Batch { threads: threads.count(), naming, show_progress: true }.run(index, home)?;
+    threads.batch(naming).run(index, home).map(|summary| log_batch(&summary, started))
+}
+
+fn log_batch(summary: &BatchSummary, started: Instant) {
     if !summary.empty_topics.is_empty() {
         log::warn!(
             "{} topic(s) retrieved nothing: {}",
@@ -87,64 +112,60 @@ pub(super) fn run_batch(index: &Index, home: &Home, threads: Threads, naming: Na
         summary.topics,
         started.elapsed().as_secs_f64()
     );
-    Ok(())
 }
 
-#[derive(Args, Default)]
-pub(super) struct Evaluate {
-    /// The relevance judgments (trec.qrels)
-    #[arg(short, long, value_name = "FILE")]
-    pub(super) qrels: Option<String>,
-    /// Also write each topic's values
-    #[arg(short, long)]
-    pub(super) perquery: bool,
-    /// Replace .eval files that are already there
-    #[arg(short, long)]
-    pub(super) force: bool,
-    /// Accepted for Terrier's sake: the evaluator is always built in
-    #[arg(short = 'j', hide = true)]
-    pub(super) built_in: bool,
-    #[arg(skip)]
-    pub(super) reciprocal_rank: bool,
-    /// The runs [default: all in var/results]
-    pub(super) runs: Vec<PathBuf>,
+#[derive(Args)]
+pub(super) struct Tune {
+    /// A parameter and its values, such as bm25.b=0.1:0.9:0.1 or qemodel=Bo1,KL
+    #[arg(short, long, required = true, value_name = "NAME=VALUES", value_parser = super::definition)]
+    grid: Vec<(String, String)>,
     #[command(flatten)]
-    pub(super) common: Common,
+    validation: Validation,
+    #[command(flatten)]
+    retrieval: Retrieval,
 }
 
-impl Evaluate {
+/// How settings are chosen.
+#[derive(Args)]
+pub(super) struct Validation {
+    /// The relevance judgments (trec.qrels)
+    #[arg(long, value_name = "FILE")]
+    qrels: Option<String>,
+    /// The measure to tune for [default: AP]
+    #[arg(long)]
+    measure: Option<String>,
+    /// A number of folds, or a file of `topic fold` lines [default: 5]
+    #[arg(long, value_name = "N|FILE")]
+    folds: Option<String>,
+    /// The seed of the folds [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<String>,
+}
+
+impl Validation {
+    pub(super) fn apply(&self, home: &mut Home) -> Result<()> {
+        set_flag(home, &keys::QRELS, self.qrels.as_deref())?;
+        set_flag(home, &keys::MEASURES, self.measure.as_deref())?;
+        set_flag(home, &keys::FOLDS, self.folds.as_deref())?;
+        set_flag(home, &keys::SEED, self.seed.as_deref())
+    }
+}
+
+/// Prints each fold's choice. It goes to the log if the run has standard output.
+pub(super) fn print_tuning(tuning: &Tuning, out: Option<&mut Console>) -> Result<()> {
+    let text =
+        Table::new(&format!("Held-out {}: {:.4}", tuning.measure, tuning.held_out), 1, tuning.fold_rows()).text();
+    out.map_or_else(|| Ok(log::info!("{}", text.trim_end())), |out| out.text(&text))
+}
+
+impl Tune {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let (mut home, _) = context.home(&self.common)?;
-        set_flag(&mut home, &keys::QRELS, self.qrels.as_deref())?;
-        let qrels = match home.properties.get(&keys::QRELS).as_str() {
-            "" => return Err(Error::invalid("no judgments were given; add -q FILE, or set trec.qrels")),
-            path => Qrels::read(Path::new(path))?,
-        };
-        let find = |run: PathBuf| {
-            if run.exists() || !home.results().join(&run).exists() { run } else { home.results().join(run) }
-        };
-        let runs = if self.runs.is_empty() { run_files(&home)? } else { self.runs.into_iter().map(find).collect() };
-        // One bad run does not keep the others from being evaluated.
-        let mut failure = None;
-        for run in runs {
-            match evaluate_run(&run, &qrels, self.perquery, self.force) {
-                Ok(evaluation) => {
-                    context.out.line(run.display())?;
-                    context.out.line(format_args!(
-                        "Average Precision: {:.4}",
-                        evaluation.overall(Measure::AveragePrecision)
-                    ))?;
-                    if self.reciprocal_rank {
-                        context.out.line(format_args!(
-                            "Average Reciprocal Rank: {:.4}",
-                            evaluation.overall(Measure::ReciprocalRank)
-                        ))?;
-                    }
-                    context.out.flush()?;
-                }
-                Err(error) => failure.replace(error).into_iter().for_each(|earlier| log::error!("{earlier}")),
-            }
-        }
-        failure.map_or(Ok(()), Err)
+        let ((mut home, index), mut grid, started) = (self.retrieval.open(context)?, Grid::default(), Instant::now());
+        self.validation.apply(&mut home)?;
+        self.grid.iter().try_for_each(|(name, values)| grid.add(name, values))?;
+        let (tuning, summary) = tune(&index, &home, grid, &self.retrieval.threads.batch(Naming::Terrier5))?;
+        log::info!("tried {} point(s)", tuning.grid.points());
+        log_batch(&summary, started);
+        print_tuning(&tuning, summary.path.map(|_| &mut context.out))
     }
 }

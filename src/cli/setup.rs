@@ -30,7 +30,7 @@ impl Setup {
         let home = context.bare_home(&self.definitions)?.load()?;
         let (mut listing, mut count) = (String::from("#add the files to index\n"), 0);
         for entry in &self.corpus {
-            for file in spec::expand(&std::path::absolute(entry).failed_to("open", entry)?)? {
+            for file in spec::expand(&std::path::absolute(entry).failed_to("open", entry)?, spec::Missing::Refuse)? {
                 let line = file.to_str().filter(|name| !name.contains(['\n', '\r']) && name.trim() == *name);
                 listing.extend([
                     line.ok_or_else(|| {

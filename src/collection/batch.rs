@@ -3,25 +3,38 @@
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indicatif::ProgressBar;
 
+use super::layout::Layout;
 use super::records::Records;
-use super::{Document, Place, Reading, Record, trec};
+use super::source::{Charset, Source};
+use super::{Document, Notes, Place, Reading, Record};
 use crate::error::{Error, Result};
 use crate::store::input::{self, Reader, count_lines};
 
 /// The most bytes in one record.
 pub const MAX_RECORD_BYTES: usize = 128 << 20;
-/// Small reads are counted while they are still in the cache.
+/// Small reads are counted while they are still in the cache. They are all of one size, so that how
+/// much a damaged file gives does not depend on the size of batches.
 const READ_BYTES: usize = 1 << 18;
+
+/// Consecutive records of one file.
+struct Stretch {
+    layout: Arc<Layout>,
+    charset: Charset,
+    bytes: Range<usize>,
+    ends_file: bool,
+}
 
 /// Whole records from one or more files.
 #[derive(Default)]
 pub struct Batch {
     buffer: Vec<u8>,
     filled: usize,
-    stretches: Vec<(Place, Range<usize>)>,
+    /// What was read, or why the file could not be read from there on.
+    parts: Vec<(Place, Result<Stretch, String>)>,
 }
 
 impl Batch {
@@ -30,31 +43,41 @@ impl Batch {
         self.filled
     }
 
-    /// Calls `emit` with each record in order. Returns how many stray bytes were replaced.
+    /// Calls `emit` with each record in order.
     pub fn for_each_record(
         &self,
         reading: &Reading,
         paths: &[PathBuf],
         mut emit: impl FnMut(Place, Record) -> Result<()>,
-    ) -> Result<u64> {
-        let (mut document, mut stray_bytes) = (Document::default(), 0);
+    ) -> Result<Notes> {
+        let (mut document, mut notes) = (Document::default(), Notes::default());
         document.stored.resize(reading.tags.stored.len(), String::new());
-        for (place, range) in &self.stretches {
-            let bytes = &self.buffer[range.clone()];
+        for (place, part) in &self.parts {
+            let stretch = match part {
+                Ok(stretch) => stretch,
+                Err(problem) => {
+                    emit(*place, Record::Unreadable(problem.clone()))?;
+                    continue;
+                }
+            };
+            let bytes = &self.buffer[stretch.bytes.clone()];
+            if stretch.charset == Charset::Decoded {
+                notes.stray_bytes += memchr::memmem::find_iter(bytes, "\u{fffd}").count() as u64;
+            }
             let mut records = Records {
-                bytes,
+                reading,
                 path: &paths[place.file],
-                stored: &reading.tags.stored,
+                charset: stretch.charset,
+                ends_file: stretch.ends_file,
                 document: &mut document,
                 place: *place,
                 counted: 0,
-                stray_bytes: 0,
+                notes: &mut notes,
                 emit: &mut emit,
             };
-            trec::read(&reading.tags, &mut records)?;
-            stray_bytes += records.stray_bytes;
+            stretch.layout.read(bytes, &mut records)?;
         }
-        Ok(stray_bytes)
+        Ok(notes)
     }
 
     fn room(&mut self, bytes: usize) -> &mut [u8] {
@@ -65,12 +88,25 @@ impl Batch {
 
 struct OpenFile {
     reader: Reader,
+    layout: Arc<Layout>,
+    charset: Charset,
     /// Where `leftover` starts.
     place: Place,
-    /// The start of a record that did not fit the last batch.
+    /// What has been read, and is in no batch yet.
     leftover: Vec<u8>,
     bytes_read: u64,
     lines_read: u64,
+}
+
+impl OpenFile {
+    /// Gives `batch` its bytes from `start` up to `end`, and takes back those after.
+    fn hand_over(&mut self, batch: &mut Batch, start: usize, end: usize, ends_file: bool) {
+        let stretch = Stretch { layout: Arc::clone(&self.layout), charset: self.charset, bytes: start..end, ends_file };
+        batch.parts.extend((ends_file || end > start).then_some((self.place, Ok(stretch))));
+        batch.buffer[end..batch.filled].clone_into(&mut self.leftover);
+        self.place.line = 1 + self.lines_read - count_lines(&self.leftover);
+        batch.filled = end;
+    }
 }
 
 /// Reads some of a collection's files, in order.
@@ -93,73 +129,67 @@ impl<'a> BatchReader<'a> {
         self.open.is_none() && self.unopened.is_empty()
     }
 
+    fn open(&self, place: Place) -> Result<OpenFile, String> {
+        let path = &self.paths[place.file];
+        let stored = input::open_stored(path, &self.progress).map_err(|cause| format!("cannot be opened ({cause})"))?;
+        let (Source { head, rest, charset }, layout) = Source::open(self.reading, path, stored)?;
+        let (bytes_read, lines_read) = (head.len() as u64, count_lines(&head));
+        Ok(OpenFile { reader: rest, layout: Arc::new(layout), charset, place, leftover: head, bytes_read, lines_read })
+    }
+
     /// Replaces the contents of `batch` with about `size` bytes of records.
     pub fn fill(&mut self, batch: &mut Batch, size: usize) -> Result<()> {
         batch.filled = 0;
-        batch.stretches.clear();
+        batch.parts.clear();
         while batch.filled < size {
-            let mut file = match self.open.take() {
-                Some(file) => file,
-                None => {
-                    let Some(number) = self.unopened.next() else { break };
-                    let reader = input::transcode(
-                        input::open_watched(&self.paths[number], &self.progress)?,
-                        self.reading.encoding(),
-                    );
-                    OpenFile {
-                        reader,
-                        place: Place { file: number, line: 1 },
-                        leftover: Vec::new(),
-                        bytes_read: 0,
-                        lines_read: 0,
-                    }
+            if let Some(mut file) = self.open.take() {
+                if !self.take_records(&mut file, batch, size)? {
+                    self.open = Some(file);
+                    break;
                 }
-            };
-            if !self.take_records(&mut file, batch, size)? {
-                self.open = Some(file);
-                break;
+                continue;
             }
+            let Some(place) = self.unopened.next().map(|file| Place { file, line: 1 }) else { break };
+            self.open = self.open(place).map_err(|problem| batch.parts.push((place, Err(problem)))).ok();
         }
         Ok(())
     }
 
     /// Adds at least one record of `file`, unless it has no more. Returns whether the file has ended.
     fn take_records(&self, file: &mut OpenFile, batch: &mut Batch, mut size: usize) -> Result<bool> {
-        let (path, start, place) = (&self.paths[file.place.file], batch.filled, file.place);
+        let start = batch.filled;
         batch.room(file.leftover.len()).copy_from_slice(&file.leftover);
         batch.filled += file.leftover.len();
         loop {
-            while batch.filled < size {
-                let room = batch.room(READ_BYTES.min(size - batch.filled));
-                let count = match file.reader.read(room) {
-                    Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
-                    outcome => outcome.map_err(|cause| input::read_failed(path, file.bytes_read, &cause))?,
-                };
-                if count == 0 {
-                    batch.stretches.push((place, start..batch.filled));
-                    return Ok(true);
+            let mut failure = None;
+            while batch.filled < size && failure.is_none() {
+                let room = batch.room(READ_BYTES);
+                match file.reader.read(room) {
+                    Ok(0) => {
+                        file.hand_over(batch, start, batch.filled, true);
+                        return Ok(true);
+                    }
+                    Ok(count) => {
+                        file.lines_read += count_lines(&room[..count]);
+                        file.bytes_read += count as u64;
+                        batch.filled += count;
+                    }
+                    Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+                    Err(cause) => failure = Some(input::read_failure(file.bytes_read, &cause)),
                 }
-                file.lines_read += count_lines(&room[..count]);
-                file.bytes_read += count as u64;
-                batch.filled += count;
             }
             let bytes = &batch.buffer[start..batch.filled];
-            let whole = trec::cut(&self.reading.tags, bytes);
-            if whole > 0 {
-                bytes[whole..].clone_into(&mut file.leftover);
-                file.place.line = 1 + file.lines_read - count_lines(&file.leftover);
-                batch.filled = start + whole;
-                batch.stretches.push((place, start..batch.filled));
-                return Ok(false);
+            let whole = file.layout.cut(self.reading, bytes);
+            if whole > 0 || failure.is_some() {
+                file.hand_over(batch, start, start + whole, false);
+                return Ok(failure.map(|problem| batch.parts.push((file.place, Err(problem)))).is_some());
             }
             if bytes.len() > MAX_RECORD_BYTES {
-                return Err(Error::at(
-                    path,
-                    place.line,
-                    format!("no record ends within {} MiB of here; split it, or mend its end", MAX_RECORD_BYTES >> 20),
-                ));
+                let problem =
+                    format!("no record ends within {} MiB of here; split it, or mend its end", MAX_RECORD_BYTES >> 20);
+                return Err(Error::at(&self.paths[file.place.file], file.place.line, problem));
             }
-            size = start + (2 * bytes.len()).clamp(1 << 12, MAX_RECORD_BYTES + READ_BYTES);
+            size = start + (2 * bytes.len()).clamp(1 << 12, MAX_RECORD_BYTES + 1);
         }
     }
 }

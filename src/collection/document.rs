@@ -10,6 +10,9 @@ pub struct Document {
     pub(super) text: String,
     /// Where each stretch ends, and its fields.
     stretches: Vec<(usize, u32)>,
+    weighted_terms: String,
+    /// Where each of those ends, and its weight.
+    weights: Vec<(usize, u32)>,
 }
 
 impl Document {
@@ -19,6 +22,8 @@ impl Document {
         self.stored.iter_mut().for_each(String::clear);
         self.text.clear();
         self.stretches.clear();
+        self.weighted_terms.clear();
+        self.weights.clear();
     }
 
     /// Adds text. It never joins with the text before it to make one token.
@@ -34,8 +39,21 @@ impl Document {
 
     /// The stretches of text in order, each with its fields.
     pub fn stretches(&self) -> impl Iterator<Item = (&str, u32)> {
-        self.stretches
-            .iter()
-            .scan(0, |start, &(end, fields)| Some((&self.text[std::mem::replace(start, end)..end], fields)))
+        pieces(&self.text, &self.stretches)
     }
+
+    /// Adds a term of a vector. An index of vectors takes these in place of the text.
+    pub fn push_weight(&mut self, term: &str, weight: u32) {
+        self.weighted_terms.push_str(term);
+        self.weights.push((self.weighted_terms.len(), weight));
+    }
+
+    /// The terms of its vector, each with its weight.
+    pub fn weights(&self) -> impl Iterator<Item = (&str, u32)> {
+        pieces(&self.weighted_terms, &self.weights)
+    }
+}
+
+fn pieces<'a>(text: &'a str, ends: &'a [(usize, u32)]) -> impl Iterator<Item = (&'a str, u32)> {
+    ends.iter().scan(0, |start, &(end, value)| Some((&text[std::mem::replace(start, end)..end], value)))
 }

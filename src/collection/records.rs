@@ -1,12 +1,16 @@
 //! What every reader does with a record: decode it, check its docno, and say where it was.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
 use std::path::Path;
 
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
+use serde::{Deserialize, Serialize};
 
-use super::Document;
-use super::stored::{self, Source, StoredKey};
+use super::source::Charset;
+use super::stored::{self, Source};
+use super::{Document, Reading};
 use crate::error::{Result, excerpt};
 use crate::store::input::count_lines;
 
@@ -14,7 +18,7 @@ use crate::store::input::count_lines;
 const MAX_DOCNO_BYTES: usize = 65_536;
 
 /// Where a record starts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     /// The file's number in the collection.
     pub file: usize,
@@ -22,46 +26,102 @@ pub struct Place {
     pub line: u64,
 }
 
-/// A document, or what is wrong with a record that should have been one.
-pub type Record<'a> = Result<&'a Document, String>;
+/// What a reader found.
+#[derive(Debug)]
+pub enum Record<'a> {
+    /// A document.
+    Document(&'a Document),
+    /// What is wrong with a record that should have been one.
+    Bad(String),
+    /// Why the file cannot be read from here on.
+    Unreadable(String),
+    /// The type of a crawled resource that has no text, such as an image.
+    NotText(String),
+}
+
+/// What reading showed, apart from the records.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notes {
+    /// Byte sequences that made no character.
+    pub stray_bytes: u64,
+    /// The keys and columns that records had, and whether each was ever indexed.
+    pub keys: BTreeMap<String, bool>,
+}
+
+impl Notes {
+    pub(super) fn add_key(&mut self, key: &str, is_indexed: bool) {
+        const MOST: usize = 100;
+        if self.keys.len() < MOST || self.keys.contains_key(key) || is_indexed && self.keys.len() < 10 * MOST {
+            *self.keys.entry(key.into()).or_default() |= is_indexed;
+        }
+    }
+}
+
+impl AddAssign<&Self> for Notes {
+    fn add_assign(&mut self, other: &Self) {
+        self.stray_bytes += other.stray_bytes;
+        other.keys.iter().for_each(|(key, &is_indexed)| self.add_key(key, is_indexed));
+    }
+}
 
 /// Takes the records that a reader finds in one stretch of one file.
 pub(super) struct Records<'a> {
-    pub(super) bytes: &'a [u8],
+    pub(super) reading: &'a Reading,
     pub(super) path: &'a Path,
-    pub(super) stored: &'a [StoredKey],
+    pub(super) charset: Charset,
+    /// Whether nothing follows this stretch.
+    pub(super) ends_file: bool,
     /// The document being read. It is emptied after each record.
     pub(super) document: &'a mut Document,
-    /// The place of the byte at `counted`.
+    /// The place of the record being read, which is `counted` bytes into the stretch.
     pub(super) place: Place,
     pub(super) counted: usize,
-    pub(super) stray_bytes: u64,
+    pub(super) notes: &'a mut Notes,
     pub(super) emit: &'a mut dyn FnMut(Place, Record) -> Result<()>,
 }
 
 impl Records<'_> {
+    /// Starts the record at `offset` in the stretch. Offsets must not go backwards.
+    #[inline]
+    pub(super) fn begin(&mut self, stretch: &[u8], offset: usize) {
+        self.place.line += count_lines(&stretch[self.counted..offset]);
+        self.counted = offset;
+    }
+
     /// Decodes text, counting the bytes that make no character.
-    pub(super) fn decode<'b>(&mut self, bytes: &'b [u8], encoding: &'static Encoding) -> Cow<'b, str> {
+    pub(super) fn decode<'b>(&mut self, bytes: &'b [u8]) -> Cow<'b, str> {
+        self.decode_page(bytes, None)
+    }
+
+    /// Decodes a page, which may have declared its encoding.
+    pub(super) fn decode_page<'b>(&mut self, bytes: &'b [u8], declared: Option<&'static Encoding>) -> Cow<'b, str> {
+        let encoding = match self.charset {
+            Charset::Presumed(encoding) => declared.unwrap_or(encoding),
+            Charset::Marked | Charset::Decoded => UTF_8,
+        };
         let (text, had_strays) = encoding.decode_without_bom_handling(bytes);
         if had_strays {
-            self.stray_bytes += text.matches(char::REPLACEMENT_CHARACTER).count() as u64;
+            self.notes.stray_bytes += text.matches(char::REPLACEMENT_CHARACTER).count() as u64;
         }
         text
     }
 
-    fn send(&mut self, offset: usize, problem: Option<String>) -> Result<()> {
-        self.place.line += count_lines(&self.bytes[self.counted..offset]);
-        self.counted = offset;
-        let outcome = (self.emit)(self.place, problem.map_or(Ok(self.document), Err));
+    /// Passes on what was found in place of a document.
+    pub(super) fn send(&mut self, record: Record) -> Result<()> {
         self.document.clear();
-        outcome
+        (self.emit)(self.place, record)
     }
 
-    /// Passes on the document, whose record started at `offset`. Offsets must not go backwards.
-    pub(super) fn accept(&mut self, offset: usize, docno: &str) -> Result<()> {
-        let docno = docno.trim();
+    /// Reports the record as bad.
+    pub(super) fn reject(&mut self, problem: impl Into<String>) -> Result<()> {
+        self.send(Record::Bad(problem.into()))
+    }
+
+    /// Passes on the document.
+    pub(super) fn accept(&mut self, docno: &str) -> Result<()> {
+        let docno = docno.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         self.document.docno.push_str(docno);
-        for (key, value) in self.stored.iter().zip(&mut self.document.stored) {
+        for (key, value) in self.reading.tags.stored.iter().zip(&mut self.document.stored) {
             match key.source {
                 Source::Text => stored::append(value, &self.document.text),
                 Source::Filename => value.push_str(&self.path.to_string_lossy()),
@@ -71,28 +131,27 @@ impl Records<'_> {
                 value.truncate(end);
             }
         }
-        let problem = if docno.is_empty() {
-            Some("the docno is empty; give every document one".into())
-        } else if docno.len() > MAX_DOCNO_BYTES {
-            Some(format!("the docno '{}' is longer than {MAX_DOCNO_BYTES} bytes", excerpt(docno)))
-        } else if docno.contains(|c: char| c.is_whitespace() || c.is_control()) {
-            Some(format!(
-                "the docno '{}' has white space in it, which would add a column to runs; use _ instead",
-                excerpt(docno)
-            ))
-        } else if docno.contains(char::REPLACEMENT_CHARACTER) {
-            Some(format!(
-                "the docno '{}' has bytes that are not text; set trec.encoding to the file's encoding",
-                excerpt(docno)
-            ))
-        } else {
-            None
-        };
-        self.send(offset, problem)
+        if let Some(problem) = docno_fault(docno) {
+            return self.reject(problem);
+        }
+        let outcome = (self.emit)(self.place, Record::Document(self.document));
+        self.document.clear();
+        outcome
     }
+}
 
-    /// Reports the record that started at `offset` as bad.
-    pub(super) fn reject(&mut self, offset: usize, problem: String) -> Result<()> {
-        self.send(offset, Some(problem))
-    }
+/// Why some text cannot be a docno, if it cannot.
+pub fn docno_fault(docno: &str) -> Option<String> {
+    let problem = if docno.is_empty() {
+        return Some("the docno is empty; give every document one".into());
+    } else if docno.len() > MAX_DOCNO_BYTES {
+        &format!("is longer than {MAX_DOCNO_BYTES} bytes")
+    } else if docno.contains(|c: char| c.is_whitespace() || c.is_control()) {
+        "has white space in it, which would add a column to runs; use _ instead"
+    } else if docno.contains(char::REPLACEMENT_CHARACTER) {
+        "has bytes that are not text; set trec.encoding to the file's encoding"
+    } else {
+        return None;
+    };
+    Some(format!("the docno '{}' {problem}", excerpt(docno)))
 }

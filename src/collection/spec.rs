@@ -2,14 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, excerpt};
 use crate::store::input;
 
+/// What to do about an entry that names nothing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Missing {
+    /// It is an error.
+    Refuse,
+    /// It stays in the list, for the build to report.
+    Keep,
+}
+
 /// The files that a `collection.spec` lists, in order.
-pub fn read(spec: &Path) -> Result<Vec<PathBuf>> {
-    if !spec.exists() {
+pub fn read(spec: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
+    if !spec.exists() && !input::is_standard_input(spec) {
         return Err(Error::in_file(
             spec,
             "no such file; run `patterdale trec_setup CORPUS`, or give the files to index as arguments",
@@ -18,23 +27,83 @@ pub fn read(spec: &Path) -> Result<Vec<PathBuf>> {
     let text = input::read_text(spec, encoding_rs::UTF_8)?;
     let mut files = Vec::new();
     for (line, entry) in input::lines(&text).filter(|(_, entry)| !entry.starts_with('#')) {
-        files.extend(expand(Path::new(entry)).map_err(|error| Error::at(spec, line, error))?);
+        // No shell has seen these lines.
+        let entry = entry.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(entry);
+        let in_home = entry.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        let entry = in_home.unwrap_or_else(|| entry.into());
+        files.extend(expand(&entry, missing).map_err(|error| Error::at(spec, line, error))?);
     }
     Ok(files)
 }
 
-/// The file `entry`, or the files under it in the byte order of their paths.
-pub fn expand(entry: &Path) -> Result<Vec<PathBuf>> {
-    if !entry.metadata().failed_to("open", entry)?.is_dir() {
-        return Ok(vec![entry.into()]);
-    }
+/// The file `entry`, or the files that it matches as a pattern or holds as a folder, in the byte order of their paths.
+pub fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
+    let mut files = match (entry.metadata(), entry.to_str()) {
+        _ if input::is_standard_input(entry) => vec![entry.into()],
+        (Ok(found), _) if found.is_dir() => files_under(entry, missing)?,
+        (Ok(_), _) => vec![entry.into()],
+        (Err(_), Some(pattern)) if pattern.contains(['*', '?', '[']) => match matches(pattern, missing)? {
+            none if none.is_empty() && missing == Missing::Keep => vec![entry.into()],
+            none if none.is_empty() => return Err(Error::in_file(entry, "this pattern matches no file")),
+            files => files,
+        },
+        (Err(_), _) if missing == Missing::Keep => vec![entry.into()],
+        (Err(cause), _) => return Err(cause).failed_to("open", entry),
+    };
+    files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    files.dedup();
+    Ok(files)
+}
+
+fn matches(pattern: &str, missing: Missing) -> Result<Vec<PathBuf>> {
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let mut files = Vec::new();
-    for found in WalkDir::new(entry).follow_links(true) {
-        let found = found.map_err(std::io::Error::from).failed_to("list", entry)?;
-        if found.file_type().is_file() {
-            files.push(found.into_path());
+    for found in glob::glob_with(pattern, options).map_err(|cause| Error::in_file(Path::new(pattern), cause))? {
+        let found = found.map_err(std::io::Error::from).failed_to("list", pattern)?;
+        files.extend(if found.is_dir() { files_under(&found, missing)? } else { vec![found] });
+    }
+    Ok(files)
+}
+
+/// A downloaded test collection has its topics and judgments beside its documents, and in the same formats.
+fn is_beside_corpus(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy().to_lowercase();
+    let is_corpus = |other: std::fs::DirEntry| {
+        let name = other.file_name().to_string_lossy().to_lowercase();
+        matches!(name.split('.').next(), Some("corpus" | "collection"))
+    };
+    ["queries", "qrels", "topics"].iter().any(|start| name.starts_with(start))
+        && entry
+            .path()
+            .parent()
+            .and_then(|folder| folder.read_dir().ok())
+            .is_some_and(|all| all.flatten().any(is_corpus))
+}
+
+fn files_under(folder: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
+    let (mut files, mut left_out) = (Vec::new(), Vec::new());
+    let is_wanted = |entry: &DirEntry| {
+        let is_other =
+            entry.depth() > 0 && (entry.file_name().as_encoded_bytes().starts_with(b".") || is_beside_corpus(entry));
+        left_out.extend(is_other.then(|| entry.file_name().to_string_lossy().into_owned()));
+        !is_other
+    };
+    for found in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_wanted) {
+        match found {
+            Ok(found) => files.extend(found.file_type().is_file().then(|| found.into_path())),
+            Err(cause) => {
+                let path = cause.path().unwrap_or(folder).to_owned();
+                if missing == Missing::Refuse {
+                    return Err(std::io::Error::from(cause)).failed_to("list", path);
+                }
+                files.push(path);
+            }
         }
     }
-    files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    if !left_out.is_empty() {
+        left_out.sort();
+        let (count, names) = (left_out.len(), excerpt(&left_out.join(", ")));
+        log::info!("{}: leaving out {count} hidden, topic or judgment file(s): {names}", folder.display());
+    }
     Ok(files)
 }

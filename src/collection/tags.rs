@@ -85,7 +85,7 @@ impl TagRules {
         if self.case_sensitive { found == wanted.as_bytes() } else { found.eq_ignore_ascii_case(wanted.as_bytes()) }
     }
 
-    fn fields_of(&self, tag: &str) -> u32 {
+    pub(super) fn fields_of(&self, tag: &str) -> u32 {
         self.field_tags.iter().filter(|(name, _)| name.eq_ignore_ascii_case(tag)).fold(0, |mask, (_, bit)| mask | bit)
     }
 
@@ -95,14 +95,14 @@ impl TagRules {
     }
 
     /// The keys that store the text of `tag`, as a bit mask.
-    fn keys_of(&self, tag: &str) -> u64 {
+    pub(super) fn keys_of(&self, tag: &str) -> u64 {
         let takes = |key: &StoredKey| matches!(&key.source, Source::Named(name) if name.eq_ignore_ascii_case(tag));
         self.stored.iter().rev().fold(0, |mask, key| mask << 1 | u64::from(takes(key)))
     }
 
     /// Indexes text in `fields`, if those are given, and stores it under `keys`.
     #[inline]
-    fn add_text(&self, text: &str, fields: Option<u32>, keys: u64, document: &mut Document) {
+    pub(super) fn add_text(&self, text: &str, fields: Option<u32>, keys: u64, document: &mut Document) {
         if let Some(fields) = fields {
             document.push(text, if fields == 0 { self.else_field } else { fields });
         }
@@ -122,46 +122,86 @@ impl TagRules {
         self.switches.iter().position(|(name, _)| self.same_name(tag.as_bytes(), name))
     }
 
+    /// Whether a field or a stored key names something inside the object at `path`.
+    pub(super) fn names_within(&self, path: &str) -> bool {
+        let stored =
+            self.stored.iter().filter_map(|key| if let Source::Named(name) = &key.source { Some(name) } else { None });
+        self.field_tags.iter().map(|(name, _)| name).chain(stored).any(|name| super::keyed::is_within(name, path))
+    }
+
     /// Adds the text of `body` that the rules admit.
     pub(super) fn add_markup(&self, body: &str, document: &mut Document) {
-        let mut scanner = Scanner::new(body);
-        // Counting open switches keeps stray closing tags from searching the stack.
-        let (mut stack, mut open_counts, mut fields, mut keys) = (Vec::<usize>::new(), Vec::new(), 0, 0);
+        let (mut scanner, mut tags) = (Scanner::new(body), OpenTags::new(self));
         while let Some(event) = scanner.next() {
             match event {
-                Event::Text(text) => {
-                    let is_indexed = stack.last().map_or(self.indexed_outside, |&top| self.switches[top].1);
-                    if is_indexed || keys != 0 {
-                        self.add_text(&decode_entities(text), is_indexed.then_some(fields), keys, document);
-                    }
-                }
+                Event::Text(text) if tags.takes_text() => tags.add_text(&decode_entities(text), document),
+                Event::Text(_) => {}
                 Event::Open { name, .. } => {
-                    let its_fields = self.fields_of(name);
-                    fields |= its_fields;
-                    keys |= self.keys_of(name);
-                    if let Some(switch) = self.switch_of(name) {
-                        open_counts.resize(self.switches.len(), 0usize);
-                        open_counts[switch] += 1;
-                        stack.push(switch);
-                    } else if its_fields == 0
-                        && (name.eq_ignore_ascii_case("script") || name.eq_ignore_ascii_case("style"))
-                    {
+                    if !tags.open(name) && (name.eq_ignore_ascii_case("script") || name.eq_ignore_ascii_case("style")) {
                         scanner.skip_to_close(name);
                     }
                 }
-                Event::Close(name) => {
-                    fields &= !self.fields_of(name);
-                    keys &= !self.keys_of(name);
-                    let Some(switch) = self.switch_of(name).filter(|&switch| open_counts.get(switch) > Some(&0)) else {
-                        continue;
-                    };
-                    while let Some(top) = stack.pop() {
-                        open_counts[top] -= 1;
-                        if top == switch {
-                            break;
-                        }
-                    }
-                }
+                Event::Close(name) => tags.close(name),
+            }
+        }
+    }
+
+    /// Adds text that has no markup. It counts as being in a tag named `TEXT`, whatever is to be processed.
+    pub(super) fn add_plain(&self, text: &str, document: &mut Document) {
+        self.add_text(text, Some(self.fields_of("text")), self.keys_of("text"), document);
+    }
+}
+
+/// The tags around the text being read.
+pub(super) struct OpenTags<'a> {
+    rules: &'a TagRules,
+    switches: Vec<usize>,
+    /// Counting open switches keeps stray closing tags from searching the stack.
+    open_counts: Vec<usize>,
+    fields: u32,
+    keys: u64,
+}
+
+impl<'a> OpenTags<'a> {
+    pub(super) fn new(rules: &'a TagRules) -> Self {
+        Self { rules, switches: Vec::new(), open_counts: Vec::new(), fields: 0, keys: 0 }
+    }
+
+    fn is_indexed(&self) -> bool {
+        self.switches.last().map_or(self.rules.indexed_outside, |&top| self.rules.switches[top].1)
+    }
+
+    fn takes_text(&self) -> bool {
+        self.is_indexed() || self.keys != 0
+    }
+
+    #[inline]
+    pub(super) fn add_text(&self, text: &str, document: &mut Document) {
+        self.rules.add_text(text, self.is_indexed().then_some(self.fields), self.keys, document);
+    }
+
+    /// Returns whether the settings make this tag a field or a switch.
+    #[inline]
+    pub(super) fn open(&mut self, name: &str) -> bool {
+        let fields = self.rules.fields_of(name);
+        self.fields |= fields;
+        self.keys |= self.rules.keys_of(name);
+        let Some(switch) = self.rules.switch_of(name) else { return fields != 0 };
+        self.open_counts.resize(self.rules.switches.len(), 0);
+        self.open_counts[switch] += 1;
+        self.switches.push(switch);
+        true
+    }
+
+    #[inline]
+    pub(super) fn close(&mut self, name: &str) {
+        self.fields &= !self.rules.fields_of(name);
+        self.keys &= !self.rules.keys_of(name);
+        let switch = self.rules.switch_of(name).filter(|&switch| self.open_counts.get(switch) > Some(&0));
+        while let Some(top) = switch.and_then(|_| self.switches.pop()) {
+            self.open_counts[top] -= 1;
+            if Some(top) == switch {
+                break;
             }
         }
     }

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use encoding_rs::UTF_8;
 use memchr::{memchr_iter, memchr2, memrchr_iter};
 
-use super::TagRules;
 use super::markup::attribute;
 use super::records::Records;
+use super::{TagRules, web};
 use crate::error::{Result, excerpt};
 
 /// The tags that give a file its structure.
@@ -17,7 +16,8 @@ enum Mark {
     Close,
     OpenId,
     CloseId,
-    WebHeader,
+    OpenHeader,
+    CloseHeader,
 }
 
 /// The structural tag at `bytes[at]`, which is a `<`, and the offset just past it.
@@ -37,7 +37,29 @@ fn mark_at(rules: &TagRules, bytes: &[u8], at: usize) -> Option<(Mark, usize)> {
     let pick = |open, close| if closing { close } else { open };
     let document = end_of(&rules.doc_tag).map(|end| (pick(Mark::Open, Mark::Close), end));
     let id = || end_of(&rules.id_tag).map(|end| (pick(Mark::OpenId, Mark::CloseId), end));
-    document.or_else(id).or_else(|| end_of("DOCHDR").map(|end| (Mark::WebHeader, end)))
+    document.or_else(id).or_else(|| end_of("DOCHDR").map(|end| (pick(Mark::OpenHeader, Mark::CloseHeader), end)))
+}
+
+fn marks<'a>(rules: &'a TagRules, bytes: &'a [u8]) -> impl Iterator<Item = (Mark, Range<usize>)> + 'a {
+    memchr_iter(b'<', bytes).filter_map(|at| mark_at(rules, bytes, at).map(|(mark, end)| (mark, at..end)))
+}
+
+/// Whether `bytes` has the start of a document with its docno, rather than prose that mentions the tags.
+pub(super) fn occurs_in(rules: &TagRules, bytes: &[u8]) -> bool {
+    let mut is_open = false;
+    marks(rules, bytes).any(|(mark, tag)| {
+        let before = bytes[..tag.start].iter().rev().find(|byte| !b" \t".contains(byte));
+        let opens = mark == Mark::Open && before.is_none_or(|byte| b"\r\n>".contains(byte));
+        let is_tight = mark == Mark::Open && bytes[tag.end..].trim_ascii_start().starts_with(b"<");
+        is_open = opens || is_tight || is_open && mark != Mark::Close;
+        let has_id = || attribute(&String::from_utf8_lossy(&bytes[tag.start..tag.end - 1]), "id").is_some();
+        is_open && mark == Mark::CloseId || opens && !bytes[tag.clone()].ends_with(b"/>") && has_id()
+    })
+}
+
+/// Whether a line of `bytes` starts with one of the tags, as in a file whose only document is broken.
+pub(super) fn opens_a_line(rules: &TagRules, bytes: &[u8]) -> bool {
+    marks(rules, bytes).any(|(_, tag)| tag.start == 0 || b"\r\n".contains(&bytes[tag.start - 1]))
 }
 
 /// The start of the last document in `bytes`, before which all records are whole.
@@ -59,15 +81,24 @@ struct Open {
     tag: Range<usize>,
     id_open: Option<Range<usize>>,
     id_close: Option<Range<usize>>,
-    /// Where the crawl header of a web page starts.
+    /// Where the crawl header of a web page starts and ends.
     header: Option<usize>,
+    header_end: Option<usize>,
     in_page_depth: usize,
     has_second_id: bool,
 }
 
 impl Open {
     fn new(tag: Range<usize>) -> Self {
-        Self { tag, id_open: None, id_close: None, header: None, in_page_depth: 0, has_second_id: false }
+        Self {
+            tag,
+            id_open: None,
+            id_close: None,
+            header: None,
+            header_end: None,
+            in_page_depth: 0,
+            has_second_id: false,
+        }
     }
 
     fn docno(&self) -> Option<Range<usize>> {
@@ -79,57 +110,60 @@ impl Open {
         docno.map_or("a document".into(), |docno| format!("document {}", excerpt(docno.trim())))
     }
 
-    fn reject_unterminated(&self, rules: &TagRules, before: &str, records: &mut Records) -> Result<()> {
-        let problem = format!("{} has no </{}> before {before}", self.describe(records.bytes), rules.doc_tag);
-        records.reject(self.tag.start, problem)
+    fn reject_unterminated(&self, bytes: &[u8], records: &mut Records) -> Result<()> {
+        let (document, tag) = (self.describe(bytes), &records.reading.tags.doc_tag);
+        records.reject(format!(
+            "{document} has no </{tag}> before the next document or the end of the file; add it, or fetch the file again"
+        ))
     }
 
-    fn finish(&self, rules: &TagRules, end: usize, records: &mut Records) -> Result<()> {
-        let (bytes, start, id_tag) = (records.bytes, self.tag.start, &rules.id_tag);
+    fn finish(&self, bytes: &[u8], end: usize, records: &mut Records) -> Result<()> {
+        let rules = &records.reading.tags;
+        let id_tag = &rules.id_tag;
         if self.has_second_id {
-            let problem =
-                format!("{} has a second <{id_tag}>; add the tags that should part the two", self.describe(bytes));
-            return records.reject(start, problem);
+            let document = self.describe(bytes);
+            return records
+                .reject(format!("{document} has a second <{id_tag}>; add the tags that should part the two"));
         }
         let (docno, around_id) = match (&self.id_open, &self.id_close) {
-            (Some(open), Some(close)) => (records.decode(&bytes[open.end..close.start], UTF_8), open.start..close.end),
-            (Some(_), None) => return records.reject(start, format!("<{id_tag}> is not closed; add </{id_tag}>")),
-            _ => match attribute(&String::from_utf8_lossy(&bytes[self.tag.start..self.tag.end - 1]), "id") {
+            (Some(open), Some(close)) => (records.decode(&bytes[open.end..close.start]), open.start..close.end),
+            (Some(_), None) => return records.reject(format!("<{id_tag}> is not closed; add </{id_tag}>")),
+            _ => match attribute(&records.decode(&bytes[self.tag.start..self.tag.end - 1]), "id") {
                 Some(id) => (id.into_owned().into(), end..end),
                 None => {
-                    return records
-                        .reject(start, format!("a document has no <{id_tag}>; add one, or set TrecDocTags.idtag"));
+                    return records.reject(format!("a document has no <{id_tag}>; add one, or set TrecDocTags.idtag"));
                 }
             },
         };
-        if let Some(header) = self.header {
-            let url =
-                bytes[header..end].trim_ascii_start().split(|&byte| byte.is_ascii_whitespace() || byte == b'<').next();
+        let mut declared = None;
+        if let Some(start) = self.header {
+            let (header, page) = bytes[start..end].split_at(self.header_end.map_or(0, |end| end - start));
+            let url = header.trim_ascii_start().split(u8::is_ascii_whitespace).next();
             rules.add_property("url", &String::from_utf8_lossy(url.unwrap_or_default()), records.document);
+            declared = web::declared(header, page);
         }
         for body in [&bytes[self.tag.end..around_id.start], &bytes[around_id.end..end]] {
             if !body.trim_ascii_start().is_empty() {
-                rules.add_markup(&records.decode(body, UTF_8), records.document);
+                let declared = declared.or_else(|| (!body.is_ascii()).then(|| web::declared_in_page(body))?);
+                rules.add_markup(&records.decode_page(body, declared), records.document);
             }
         }
-        records.accept(start, &docno)
+        records.accept(&docno)
     }
 }
 
-pub(super) fn read(rules: &TagRules, records: &mut Records) -> Result<()> {
-    let bytes = records.bytes;
+pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
+    let rules = &records.reading.tags;
     let (mut current, mut lost) = (None::<Open>, false);
-    for at in memchr_iter(b'<', bytes) {
-        let Some((mark, end)) = mark_at(rules, bytes, at) else { continue };
+    for (mark, Range { start: at, end }) in marks(rules, bytes) {
         let Some(open) = &mut current else {
+            records.begin(bytes, at);
             match mark {
                 Mark::Open => (current, lost) = (Some(Open::new(at..end)), false),
                 Mark::OpenId | Mark::Close if !lost => {
-                    let tag = String::from_utf8_lossy(&bytes[at..end]);
-                    records.reject(
-                        at,
-                        format!("{} stands outside any document; add the <{}> before it", excerpt(&tag), rules.doc_tag),
-                    )?;
+                    let tag = excerpt(&String::from_utf8_lossy(&bytes[at..end]));
+                    records
+                        .reject(format!("{tag} stands outside any document; add the <{}> before it", rules.doc_tag))?;
                     lost = mark == Mark::OpenId;
                 }
                 Mark::Close => lost = false,
@@ -145,25 +179,34 @@ pub(super) fn read(rules: &TagRules, records: &mut Records) -> Result<()> {
             Mark::Open if in_page => open.in_page_depth += 1,
             Mark::Close if in_page && open.in_page_depth > 0 => open.in_page_depth -= 1,
             Mark::Open => {
-                open.reject_unterminated(rules, "the next document; add it", records)?;
+                open.reject_unterminated(bytes, records)?;
+                records.begin(bytes, at);
                 current = Some(Open::new(at..end));
             }
             Mark::Close => {
-                open.finish(rules, at, records)?;
+                open.finish(bytes, at, records)?;
                 current = None;
             }
             Mark::OpenId if open.id_open.is_none() => open.id_open = Some(at..end),
             Mark::OpenId => open.has_second_id |= open.header.is_none(),
             Mark::CloseId if open.id_open.is_some() && open.id_close.is_none() => open.id_close = Some(at..end),
             Mark::CloseId => {}
-            Mark::WebHeader => open.header = open.header.or(Some(end)),
+            Mark::OpenHeader => open.header = open.header.or(Some(end)),
+            Mark::CloseHeader => open.header_end = open.header_end.or(open.header.and(Some(at))),
         }
     }
-    current.map_or(Ok(()), |open| {
-        open.reject_unterminated(
-            rules,
-            "the next document or the end of the file; add it, or fetch the file again",
-            records,
-        )
-    })
+    if let Some(open) = current {
+        return open.reject_unterminated(bytes, records);
+    }
+    // A file that was cut inside an opening tag has lost the documents from there on.
+    let tail = memchr::memrchr(b'<', bytes).filter(|_| records.ends_file);
+    let is_cut = |&at: &usize| {
+        let name = bytes[at + 1..].split(u8::is_ascii_whitespace).next().unwrap_or_default();
+        rules.doc_tag.get(..name.len()).is_some_and(|start| rules.same_name(name, start))
+            && bytes[..at].ends_with(b"\n")
+            && !bytes[at..].contains(&b'>')
+    };
+    let Some(at) = tail.filter(is_cut) else { return Ok(()) };
+    records.begin(bytes, at);
+    records.reject("the file ends inside a tag; fetch it again")
 }

@@ -36,6 +36,8 @@ pub const ALIASES: &[(&str, &str)] = &[
     ("rocchio_beta", ROCCHIO_BETA.name),
     ("ssa.input.file", PRIOR_FILE.name),
     ("ssa.w", PRIOR_WEIGHT.name),
+    ("xml.idtag", RECORD_ID.name),
+    ("xml.terms", RECORD_TEXT.name),
 ];
 
 /// The heading of the weighting models' parameters.
@@ -57,7 +59,7 @@ declare! {
         COLLECTION_SPEC: String = "collection.spec", PATH, "collection.spec", "The list of files to index, under `etc`.";
     }
     "Documents" {
-        COLLECTION_CLASS: String = "trec.collection.class", TEXT, "", "The reader for every file.";
+        COLLECTION_CLASS: String = "trec.collection.class", TEXT, "", "The reader for every file, such as `TRECCollection` or `SimpleFileCollection`. Empty tells each file's format from its content.";
         TEXT_ENCODING: &'static Encoding = "trec.encoding", ENCODING, "UTF-8", "The encoding of documents and topics that have no byte order mark.";
         DOC_TAG: String = "TrecDocTags.doctag", TEXT, "DOC", "The tag around a document.";
         DOC_ID_TAG: String = "TrecDocTags.idtag", TEXT, "DOCNO", "The tag around its docno.";
@@ -65,6 +67,14 @@ declare! {
         DOC_SKIP: Vec<String> = "TrecDocTags.skip", LIST, "DOCHDR", "Do not index the text in these tags.";
         DOC_CASE_SENSITIVE: bool = "TrecDocTags.casesensitive", FLAG, "false", "Whether letter case matters in tag names.";
         FIELDS: Vec<String> = "FieldTags.process", LIST, "", "The fields, at most 32. `A|B` joins two tags, and `ELSE` takes the text in no other field.";
+        RECORD_ID: String = "records.id", TEXT, "", "The key, column, XML tag or attribute that holds the docno. Empty finds a usual name, such as `id`.";
+        RECORD_TEXT: Vec<String> = "records.text", LIST, "", "The keys, columns or XML tags to index. `a.b` reaches into JSON objects. Empty means all that hold text.";
+        RECORD_COLUMNS: Vec<String> = "records.columns", LIST, "", "The names of the columns of a table that has no header. Empty means `docno,text`.";
+        XML_RECORD: String = "xml.doctag", TEXT, "", "The element around an XML record. Empty finds the outermost that has an id.";
+        FILE_DOCNO: String = "files.docno", TEXT, "path", "The docno of a file that is one document: its `path` as listed, its `name`, or its `stem`.";
+        VECTOR_SCALE: Option<usize> = "vectors.scale", OPTIONAL_COUNT, "", "What term weights are multiplied by before rounding. Empty means 1 if the first document's are whole numbers, and otherwise 1000.";
+        SKIP_BAD: bool = "indexing.skip.bad", FLAG, "false", "Leave out bad records and unreadable files, and list them (`--skip-bad`).";
+        DUPLICATES: String = "indexing.duplicates", TEXT, "error", "When a docno comes again: `error`, or keep the `first` or the `last` (`--duplicates`).";
         BLACKLIST: String = "trec.blacklist.docids", PATH, "", "A file of docnos to leave out, under `etc`.";
         IGNORE_EMPTY: bool = "ignore.empty.documents", FLAG, "false", "Leave out documents that have no terms.";
     }
@@ -76,7 +86,7 @@ declare! {
         PROPERTY_TAGS: Vec<String> = "TrecDocTags.propertytags", LIST, "", "Tags to store but not index.";
     }
     "Terms" {
-        TOKENISER: String = "tokeniser", TEXT, "UnicodeTokeniser", "`UnicodeTokeniser`, `EnglishTokeniser`, `UTFTokeniser` or `IdentityTokeniser`.";
+        TOKENISER: String = "tokeniser", TEXT, "UnicodeTokeniser", "`UnicodeTokeniser`, `EnglishTokeniser`, `UTFTokeniser`, `WhitespaceTokeniser` (for text that is already terms) or `IdentityTokeniser`.";
         LOWERCASE: bool = "lowercase", FLAG, "true", "Lower-case tokens.";
         MAX_TERM_LENGTH: usize = "max.term.length", POSITIVE_COUNT, "20", "Drop tokens of more characters than this.";
         MAX_TERM_DIGITS: usize = "max.term.digits", COUNT, "4", "Drop tokens with more digits than this.";
@@ -98,7 +108,7 @@ declare! {
         TOPIC_PARSER: String = "trec.topics.parser", TEXT, "TRECQuery", "`TRECQuery` tells the format from the file. `SingleLineTRECQuery` (`-s`) reads a topic from each line.";
         TOPIC_TAG: String = "TrecQueryTags.doctag", TEXT, "TOP", "The tag around a topic.";
         TOPIC_ID_TAG: String = "TrecQueryTags.idtag", TEXT, "NUM", "The tag of its id.";
-        TOPIC_PROCESS: Vec<String> = "TrecQueryTags.process", LIST, "TOP,NUM,TITLE", "The tags whose text makes the query.";
+        TOPIC_PROCESS: Vec<String> = "TrecQueryTags.process", LIST, "TOP,NUM,TITLE", "The tags, keys or columns whose text makes the query (`--topic-fields`).";
         TOPIC_SKIP: Vec<String> = "TrecQueryTags.skip", LIST, "DESC,NARR", "Tags to leave out. Those not in `process` are left out anyway.";
         TOPIC_DROP_LABELS: bool = "trecquery.ignore.desc.narr.name.tokens", FLAG, "true", "Drop a field's leading label, such as `Description:`.";
         LINE_HAS_ID: bool = "SingleLineTRECQuery.queryid.exists", FLAG, "true", "Whether each line starts with an id. If not, topics are numbered from 1.";
@@ -185,5 +195,22 @@ declare! {
         COUNTER: String = "trec.querycounter.type", TEXT, "sequential", "How runs are numbered: `sequential` or `random`.";
         DUMP_SETTINGS: bool = "trec.querying.dump.settings", FLAG, "true", "Write a `.settings` file beside each run.";
         QRELS: String = "trec.qrels", PATH, "", "The relevance judgments (`-q` of `batchevaluate`).";
+    }
+    "Comparing and tuning" {
+        MEASURES: String = "eval.measures", TEXT, "AP,nDCG@10,P@10", "The measures of tables, parted by commas. Tuning maximises the first.";
+        DROP_SELF_MATCHES: bool = "eval.drop.self.matches", FLAG, "false", "Ignore a retrieved document whose docno is its topic's id, as BEIR does for ArguAna and Quora.";
+        TEST: String = "eval.test", TEXT, "t", "The paired test: `t`, `wilcoxon` or `randomisation`.";
+        CORRECTION: String = "eval.correction", TEXT, "holm", "`holm`, `bonferroni`, `bh` (Benjamini-Hochberg) or `none`.";
+        FAMILY: String = "eval.family", TEXT, "measure", "Correct together the tests of each `measure`, or `all` of them.";
+        ALPHA: f64 = "eval.alpha", PROPER_SHARE, "0.05", "The level of significance. Intervals have a confidence of 1 minus this.";
+        TRIALS: usize = "eval.trials", POSITIVE_COUNT, "100000", "The trials of the randomisation test.";
+        SEED: usize = "eval.seed", COUNT, "1", "The seed of that test, and of folds.";
+        FOLDS: String = "eval.folds", TEXT, "5", "How many folds to tune on, or a file that gives each topic's fold.";
+    }
+    "Fusion" {
+        FUSION: String = "fusion.method", TEXT, "rrf", "`rrf`, `combsum`, `combmnz`, or `wsum`, which needs weights.";
+        FUSION_NORMALISATION: String = "fusion.normalise", TEXT, "minmax", "How each topic's scores are scaled before they are added: `minmax`, `zscore`, `sum` or `none`.";
+        FUSION_WEIGHTS: Vec<String> = "fusion.weights", LIST, "", "A weight for each run, or `tune` to choose them on folds. Empty means 1 for each.";
+        RRF_K: f64 = "fusion.k", NON_NEGATIVE, "60", "What RRF adds to each rank.";
     }
 }

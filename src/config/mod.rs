@@ -99,24 +99,16 @@ fn declaration(name: &str) -> Option<&'static Declaration> {
 impl Properties {
     /// Adds the values of a Java properties file.
     pub fn load(&mut self, path: &Path) -> Result<()> {
-        let text = input::read_text(path, encoding_rs::UTF_8)?;
-        for line in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
-            let line = line.map_err(|cause| {
-                let problem = format!("{cause}; write a backslash as \\\\ or use / in paths");
-                Error::at(path, cause.line_number().unwrap_or(1) as u64, problem)
-            })?;
-            if let LineContent::KVPair(name, value) = line.content() {
-                self.set(name, value, Origin::File)
-                    .map_err(|error| Error::at(path, line.line_number() as u64, error))?;
-            }
-        }
-        Ok(())
+        let set = |(line, name, value): (u64, String, String)| {
+            self.set(&name, &value, Origin::File).map_err(|error| Error::at(path, line, error))
+        };
+        read_pairs(path)?.into_iter().try_for_each(set)
     }
 
     /// Sets a property, unless it has a value of higher origin. Refuses bad values and misspelt names.
     pub fn set(&mut self, name: &str, value: &str, origin: Origin) -> Result<()> {
         let (typed, value) = (name.trim(), value.trim());
-        let name = keys::ALIASES.iter().find(|alias| alias.0 == typed).map_or(typed, |alias| alias.1);
+        let name = main_name(typed);
         let Some(row) = declaration(name) else { return admit_undeclared(typed, value, origin) };
         (row.check)(value).map_err(|problem| Error::invalid(format!("{typed}: {problem}")))?;
         if self.values.get(name).is_none_or(|held| held.0 <= origin) {
@@ -219,10 +211,40 @@ impl Properties {
         Ok(())
     }
 
+    /// Every property that is set, with its value.
+    pub fn given(&self) -> BTreeMap<&str, &str> {
+        self.values.iter().map(|(name, held)| (name.as_str(), held.1.as_str())).collect()
+    }
+
     /// The value that a declared property is set to, as typed.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.values.get(name).map(|held| held.1.as_str())
     }
+}
+
+/// The line, name and value of each entry of a Java properties file.
+pub(crate) fn read_pairs(path: &Path) -> Result<Vec<(u64, String, String)>> {
+    let (text, mut pairs) = (input::read_text(path, encoding_rs::UTF_8)?, Vec::new());
+    for line in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
+        let line = line.map_err(|cause| {
+            let problem = format!("{cause}; write a backslash as \\\\ or use / in paths");
+            Error::at(path, cause.line_number().unwrap_or(1) as u64, problem)
+        })?;
+        if let LineContent::KVPair(name, value) = line.content() {
+            pairs.push((line.line_number() as u64, name.clone(), value.trim().into()));
+        }
+    }
+    Ok(pairs)
+}
+
+/// The row of the table that a name or another name for it stands for.
+pub(crate) fn declared(name: &str) -> Option<&'static Declaration> {
+    declaration(main_name(name))
+}
+
+/// The name that a property is stored under.
+pub(crate) fn main_name(name: &str) -> &str {
+    keys::ALIASES.iter().find(|alias| alias.0 == name).map_or(name, |alias| alias.1)
 }
 
 /// Decides about a name that is not one of our properties.
@@ -242,6 +264,16 @@ fn admit_undeclared(name: &str, value: &str, origin: Origin) -> Result<()> {
             Ok(())
         }
     }
+}
+
+/// The items of a list, trimmed. Commas inside brackets, as in `DFRWeightingModel(P,L,2)`, do not part items.
+pub(crate) fn split_outside_brackets(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let items = list.split(move |c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    });
+    items.map(str::trim).filter(|item| !item.is_empty())
 }
 
 /// A class name without its Java package.

@@ -1,175 +1,204 @@
-//! The measures.
+//! A measure: a formula, and the part of a ranking that it looks at.
 
-/// One topic's ranking, reduced to what measures need.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Judged {
-    /// The grade of each retrieved document in rank order, or `None` if it was not judged.
-    pub ranking: Vec<Option<i32>>,
-    /// The grades of all the judged documents, highest first.
-    pub grades: Vec<i32>,
+use super::Qrels;
+use super::binary::{Judged, View, ratio, total};
+use super::graded::{Gains, expected_reciprocal_rank, rank_biased};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Formula {
+    Topics,
+    Retrieved,
+    Relevant,
+    RelevantRetrieved,
+    IrrelevantRetrieved,
+    AveragePrecision,
+    InferredAveragePrecision,
+    /// The geometric mean of another.
+    Geometric(Box<Formula>),
+    /// Precision at this multiple of the number of relevant documents.
+    RPrecision(f64),
+    Bpref,
+    ReciprocalRank,
+    /// The mean of the interpolated precision at these levels of recall.
+    Interpolated(Vec<f64>),
+    /// Interpolated precision with the cut-offs of trec_eval 9, which Terrier's evaluator has.
+    OldInterpolated(f64),
+    Precision,
+    RelativePrecision,
+    Recall,
+    Success,
+    SetAveragePrecision,
+    F(f64),
+    /// What a document is worth when relevant and retrieved, only retrieved, only relevant, or neither;
+    /// and the size of the collection.
+    Utility([f64; 4], f64),
+    Judged,
+    Unjudged,
+    BinaryGain,
+    Gain(Gains),
+    Ndcg(Gains),
+    NdcgAtRelevant(Gains),
+    NdcgAtLevels(Gains),
+    ExpectedReciprocalRank(i32),
+    RankBiased(f64),
+    GradedRankBiased(f64, Gains),
+    RankBiasedResidual(f64),
 }
 
-impl Judged {
-    fn relevant(&self) -> usize {
-        self.grades.partition_point(|&grade| grade > 0)
-    }
-
-    /// The ranks of the relevant documents, from 1.
-    fn relevant_ranks(&self) -> impl Iterator<Item = usize> {
-        (1..).zip(&self.ranking).filter(|(_, grade)| **grade > Some(0)).map(|(rank, _)| rank)
-    }
-
-    /// The precision at each relevant document.
-    fn precisions(&self) -> impl Iterator<Item = f64> {
-        self.relevant_ranks().zip(1..).map(|(rank, found)| ratio(f64::from(found), rank))
-    }
-
-    fn precision_at(&self, depth: usize) -> f64 {
-        ratio(self.relevant_ranks().take_while(|&rank| rank <= depth).count() as f64, depth)
-    }
-
-    fn bpref(&self) -> f64 {
-        let relevant = self.relevant();
-        let irrelevant = self.grades.iter().filter(|&&grade| grade == 0).count();
-        let (mut passed, mut sum) = (0, 0.0);
-        for &grade in self.ranking.iter().flatten() {
-            passed += usize::from(grade == 0);
-            if grade > 0 {
-                sum += 1.0 - ratio(passed.min(relevant) as f64, irrelevant.min(relevant));
+impl Formula {
+    /// `topic` has already been cut at `depth`, if there is one.
+    fn of(&self, topic: View, depth: Option<usize>) -> f64 {
+        let (retrieved, relevant) = (topic.ranking.len(), topic.relevant());
+        let (size, is_unjudged) = (depth.unwrap_or(retrieved), |grade| grade < Some(0));
+        match self {
+            Self::Topics => 1.0,
+            Self::Retrieved => retrieved as f64,
+            Self::Relevant => relevant as f64,
+            Self::RelevantRetrieved => topic.found(),
+            Self::IrrelevantRetrieved => {
+                topic.count(|grade| grade.is_some_and(|grade| topic.is_irrelevant(grade))) as f64
+            }
+            Self::AveragePrecision => topic.average_precision(),
+            Self::InferredAveragePrecision => topic.inferred_average_precision(),
+            Self::Geometric(inner) => inner.of(topic, depth).max(1e-5).ln(),
+            Self::RPrecision(multiple) => topic.precision_at((multiple * relevant as f64 + 0.9) as usize),
+            Self::Bpref => topic.bpref(),
+            Self::ReciprocalRank => ratio(1.0, topic.relevant_ranks().next().unwrap_or(0)),
+            Self::Interpolated(levels) => {
+                let at = |recall: &f64| topic.interpolated_precision((recall * relevant as f64).round());
+                ratio(total(levels.iter().rev().map(at)), levels.len())
+            }
+            Self::OldInterpolated(recall) => topic.interpolated_precision(recall * relevant as f64 + 0.9),
+            Self::Precision => ratio(topic.found(), size),
+            Self::RelativePrecision => ratio(topic.found(), size.min(relevant)),
+            Self::Recall => ratio(topic.found(), relevant),
+            Self::Success => f64::from(topic.found() > 0.0),
+            Self::SetAveragePrecision => ratio(topic.found().powi(2), retrieved * relevant),
+            Self::F(_) if topic.found() == 0.0 => 0.0,
+            Self::F(weight) => {
+                let (precision, recall) = (ratio(topic.found(), retrieved), ratio(topic.found(), relevant));
+                (weight + 1.0) * precision * recall / (weight * precision + recall)
+            }
+            Self::Utility(..) if retrieved == 0 => 0.0,
+            Self::Utility(worth, collection) => {
+                let (both, retrieved, relevant) = (topic.found(), retrieved as f64, relevant as f64);
+                let counts = [both, retrieved - both, relevant - both, collection + both - retrieved - relevant];
+                total(worth.iter().zip(counts).map(|(worth, count)| worth * count))
+            }
+            Self::Judged => ratio(topic.count(|grade| grade.is_some()) as f64, retrieved),
+            Self::Unjudged => ratio(topic.count(is_unjudged) as f64, size),
+            Self::BinaryGain => topic.binary_gain(),
+            Self::Gain(gains) => gains.apply(topic).normalised_gain(),
+            Self::Ndcg(gains) => gains.apply(topic).ndcg()(depth.unwrap_or(usize::MAX)),
+            Self::NdcgAtRelevant(gains) => gains.apply(topic).ndcg_at_relevant(),
+            Self::NdcgAtLevels(_) if relevant == 0 => 0.0,
+            Self::NdcgAtLevels(gains) => gains.apply(topic).ndcg_at_levels(),
+            Self::ExpectedReciprocalRank(highest) => expected_reciprocal_rank(topic, *highest),
+            Self::RankBiased(persistence) => {
+                rank_biased(topic.ranking.iter().map(|&grade| f64::from(grade >= Some(topic.level))), *persistence)
+            }
+            Self::GradedRankBiased(persistence, gains) => gains.apply(topic).rank_biased_precision(*persistence),
+            Self::RankBiasedResidual(_) if topic.count(is_unjudged) == 0 => 0.0,
+            Self::RankBiasedResidual(persistence) => {
+                let unjudged = topic.ranking.iter().map(|&grade| f64::from(is_unjudged(grade)));
+                persistence.powf(retrieved as f64) + rank_biased(unjudged, *persistence)
             }
         }
-        ratio(sum, relevant)
-    }
-
-    fn ndcg(&self, depth: usize) -> f64 {
-        fn dcg(grades: impl Iterator<Item = i32>) -> f64 {
-            grades
-                .zip(2..)
-                .filter(|&(grade, _)| grade > 0)
-                .fold(0.0, |sum, (grade, place)| sum + f64::from(grade) / f64::from(place).log2())
-        }
-        let ideal = dcg(self.grades.iter().copied().take(depth));
-        if ideal > 0.0 { dcg(self.ranking.iter().take(depth).map(|grade| grade.unwrap_or(0))) / ideal } else { 0.0 }
     }
 }
 
-/// A quotient that is 0 when there is nothing to divide by.
-fn ratio(part: f64, whole: usize) -> f64 {
-    if whole == 0 { 0.0 } else { part / whole as f64 }
-}
-
-/// The sum, which is +0 when there is nothing to add.
-fn total(values: impl Iterator<Item = f64>) -> f64 {
-    values.fold(0.0, |sum, value| sum + value)
-}
-
-/// A measure of one ranking. Documents with a grade of 1 or more are relevant.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Measure {
-    /// `num_q`.
-    Topics,
-    /// `num_ret`.
-    Retrieved,
-    /// `num_rel`.
-    Relevant,
-    /// `num_rel_ret`.
-    RelevantRetrieved,
-    /// `map`.
-    AveragePrecision,
-    /// `gm_map`.
-    GeometricAveragePrecision,
-    /// `Rprec`.
-    RPrecision,
-    /// `bpref`.
-    Bpref,
-    /// `recip_rank`.
-    ReciprocalRank,
-    /// `iprec_at_recall`, with the cut-offs of trec_eval 9, which Terrier's evaluator has.
-    InterpolatedPrecision(f64),
-    /// `P`.
-    Precision(usize),
-    /// `ndcg_cut`.
-    Ndcg(usize),
+/// A measure of one ranking. [`str::parse`] makes one from a name such as `nDCG@10` or `recip_rank`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Measure {
+    pub(super) name: String,
+    pub(super) formula: Formula,
+    /// The lowest grade that is relevant.
+    pub(super) level: i32,
+    pub(super) depth: Option<usize>,
+    /// Whether unjudged documents are first taken out of the ranking.
+    pub(super) judged_only: bool,
 }
 
 impl Measure {
-    /// What trec_eval prints when it is not told otherwise.
-    pub fn defaults() -> Vec<Self> {
-        use Measure::*;
-        let plain = [
-            Topics,
-            Retrieved,
-            Relevant,
-            RelevantRetrieved,
-            AveragePrecision,
-            GeometricAveragePrecision,
-            RPrecision,
-            Bpref,
-            ReciprocalRank,
-        ];
-        let curve = (0..=10).map(|tenths| InterpolatedPrecision(f64::from(tenths) / 10.0));
-        plain.into_iter().chain(curve).chain([5, 10, 15, 20, 30, 100, 200, 500, 1000].map(Precision)).collect()
+    pub(super) fn new(name: impl Into<String>, formula: Formula, depth: Option<usize>) -> Self {
+        Self { name: name.into(), formula, level: 1, depth, judged_only: false }
     }
 
-    /// trec_eval's name for it.
-    pub fn name(self) -> String {
-        match self {
-            Self::Topics => "num_q".into(),
-            Self::Retrieved => "num_ret".into(),
-            Self::Relevant => "num_rel".into(),
-            Self::RelevantRetrieved => "num_rel_ret".into(),
-            Self::AveragePrecision => "map".into(),
-            Self::GeometricAveragePrecision => "gm_map".into(),
-            Self::RPrecision => "Rprec".into(),
-            Self::Bpref => "bpref".into(),
-            Self::ReciprocalRank => "recip_rank".into(),
-            Self::InterpolatedPrecision(recall) => format!("iprec_at_recall_{recall:.2}"),
-            Self::Precision(depth) => format!("P_{depth}"),
-            Self::Ndcg(depth) => format!("ndcg_cut_{depth}"),
-        }
+    /// What it is called in tables.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The lowest grade that it takes as relevant.
+    pub fn level(&self) -> i32 {
+        self.level
+    }
+
+    /// How many of the best documents decide its value, if not all do.
+    pub fn depth(&self) -> Option<usize> {
+        self.depth.filter(|_| !self.judged_only)
     }
 
     /// Its value for one topic.
-    pub fn of(self, topic: &Judged) -> f64 {
-        match self {
-            Self::Topics => 1.0,
-            Self::Retrieved => topic.ranking.len() as f64,
-            Self::Relevant => topic.relevant() as f64,
-            Self::RelevantRetrieved => topic.relevant_ranks().count() as f64,
-            Self::AveragePrecision => ratio(total(topic.precisions()), topic.relevant()),
-            Self::GeometricAveragePrecision => Self::AveragePrecision.of(topic).max(1e-5).ln(),
-            Self::RPrecision => topic.precision_at(topic.relevant()),
-            Self::Bpref => topic.bpref(),
-            Self::ReciprocalRank => ratio(1.0, topic.relevant_ranks().next().unwrap_or(0)),
-            Self::InterpolatedPrecision(recall) => {
-                let needed = (recall * topic.relevant() as f64 + 0.9) as usize;
-                topic.precisions().skip(needed.saturating_sub(1)).fold(0.0, f64::max)
+    pub fn of(&self, topic: &Judged) -> f64 {
+        let judged =
+            self.judged_only.then(|| Vec::from_iter(topic.ranking.iter().copied().filter(|&grade| grade >= Some(0))));
+        let view =
+            View { ranking: judged.as_ref().unwrap_or(&topic.ranking), grades: &topic.grades, level: self.level };
+        self.formula.of(view.cut(self.depth.unwrap_or(usize::MAX)), self.depth)
+    }
+
+    /// Fails if these judgments' grades would make it meaningless.
+    pub fn check(&self, qrels: &Qrels) -> Result<()> {
+        let (name, highest) = (&self.name, qrels.highest_grade());
+        let problem = match &self.formula {
+            Formula::ExpectedReciprocalRank(scale) if highest > *scale => {
+                format!("{name} takes grades up to {scale}, and it has {highest}; write ERR(max={highest})")
             }
-            Self::Precision(depth) => topic.precision_at(depth),
-            Self::Ndcg(depth) => topic.ndcg(depth),
+            Formula::Ndcg(gains) if gains.is_exponential && highest > 100 => {
+                format!("its grades go up to {highest}, which is too high for {name}")
+            }
+            _ if self.level > highest.max(1) => format!("it has no grade as high as {name} asks for"),
+            _ => return Ok(()),
+        };
+        Err(Error::in_file(qrels.path(), problem))
+    }
+
+    fn is_count(&self) -> bool {
+        use Formula::*;
+        matches!(self.formula, Topics | Retrieved | Relevant | RelevantRetrieved | IrrelevantRetrieved)
+    }
+
+    pub(super) fn is_per_topic(&self) -> bool {
+        !matches!(self.formula, Formula::Topics | Formula::Geometric(_))
+    }
+
+    /// Fails unless it is a plain mean over topics, as tests and tuning need.
+    pub fn require_mean(&self) -> Result<()> {
+        if self.is_per_topic() && !self.is_count() {
+            return Ok(());
         }
+        Err(Error::invalid(format!("{} is not a mean over topics; `batchevaluate -m` reports it", self.name)))
     }
 
-    fn is_count(self) -> bool {
-        matches!(self, Self::Topics | Self::Retrieved | Self::Relevant | Self::RelevantRetrieved)
+    /// 1 if higher values are better, and otherwise -1.
+    pub fn direction(&self) -> f64 {
+        if matches!(self.formula, Formula::Unjudged | Formula::RankBiasedResidual(_)) { -1.0 } else { 1.0 }
     }
 
-    pub(super) fn is_per_topic(self) -> bool {
-        !matches!(self, Self::Topics | Self::GeometricAveragePrecision)
-    }
-
-    pub(super) fn combine(self, values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    /// Its value over all topics: the sum of a count, and a mean of anything else.
+    pub fn combine(&self, values: impl ExactSizeIterator<Item = f64>) -> f64 {
         let (count, sum) = (values.len(), total(values));
-        match self {
+        match self.formula {
             _ if self.is_count() => sum,
-            Self::GeometricAveragePrecision => ratio(sum, count).exp(),
+            Formula::Geometric(_) => ratio(sum, count).exp(),
             _ => ratio(sum, count),
         }
     }
 
     /// A value as trec_eval prints it.
-    pub fn format(self, value: f64) -> String {
+    pub fn format(&self, value: f64) -> String {
         format!("{value:.*}", if self.is_count() { 0 } else { 4 })
     }
 }

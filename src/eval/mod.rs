@@ -1,15 +1,26 @@
-//! Evaluation, by trec_eval's definitions.
+//! Evaluation: measures by trec_eval's definitions, and tests of significance.
 
+mod binary;
+mod comparison;
+mod graded;
 mod measures;
+mod names;
 mod qrels;
 mod run;
+pub mod significance;
+mod trec_names;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
-pub use measures::{Judged, Measure};
+pub use binary::Judged;
+pub use comparison::{Cell, Comparison, Contrast, Family, Protocol};
+use measures::Formula;
+pub use measures::Measure;
+pub(crate) use qrels::COLUMN_NAMES;
 pub use qrels::Qrels;
 pub use run::{Row, Run};
+pub use trec_names::{Column, columns, terrier_columns};
 
 use crate::error::{Error, Result, excerpt};
 
@@ -69,26 +80,93 @@ impl Evaluation {
         Ok(Self { tag: run.tag().into(), topics, missing, unasked })
     }
 
-    /// A measure over all the topics: the sum of a count, and the mean of anything else.
-    pub fn overall(&self, measure: Measure) -> f64 {
-        measure.combine(self.topics.values().map(|topic| measure.of(topic)))
+    /// Fails if the topics' ids agree with the judgments only by chance: a sizeable run has no judged document at all.
+    pub fn check_docnos(&self, run: &Run, qrels: &Qrels) -> Result<()> {
+        let rankings = || self.topics.values().map(|topic| &topic.ranking).filter(|ranking| !ranking.is_empty());
+        if rankings().count() < 10
+            || rankings().map(Vec::len).sum::<usize>() < 1000
+            || rankings().flatten().any(Option::is_some)
+        {
+            return Ok(());
+        }
+        let ours = run.topics().find_map(|(_, rows)| rows.first()).map_or("", |row| run.docno(row));
+        let theirs = qrels.topics().flat_map(|id| qrels.grades(id)).map(|(docno, _)| docno).min().unwrap_or_default();
+        let (ours, file, theirs) = (excerpt(ours), qrels.path().display(), excerpt(theirs));
+        Err(Error::in_file(
+            run.path(),
+            format!(
+                "none of its documents (such as {ours}) is judged in {file} (such as {theirs}); are those the right judgments?"
+            ),
+        ))
     }
 
-    /// trec_eval's default measures, as `measure<TAB>topic<TAB>value` lines.
-    pub fn report(&self, per_topic: bool) -> String {
-        let (measures, mut text) = (Measure::defaults(), String::new());
+    /// A measure for each topic.
+    pub fn per_topic(&self, measure: &Measure) -> impl ExactSizeIterator<Item = f64> {
+        self.topics.values().map(|topic| measure.of(topic))
+    }
+
+    /// A measure over all the topics: the sum of a count, and the mean of anything else.
+    pub fn overall(&self, measure: &Measure) -> f64 {
+        measure.combine(self.per_topic(measure))
+    }
+
+    /// Lines of `measure<TAB>topic<TAB>value`.
+    pub fn report(&self, columns: &[Column], style: Style) -> String {
+        let mut text = String::new();
         let mut row = |name: &str, topic: &str, value: &str| {
-            writeln!(text, "{name}\t{topic}\t{value}").expect("a String takes anything")
+            writeln!(text, "{name:0$}\t{topic}\t{value}", style.name_width).expect("a String takes anything")
         };
-        for (id, topic) in self.topics.iter().filter(|_| per_topic) {
-            for measure in measures.iter().filter(|measure| measure.is_per_topic()) {
-                row(&measure.name(), id, &measure.format(measure.of(topic)));
+        for (id, topic) in self.topics.iter().filter(|_| style.per_topic) {
+            for column in columns {
+                match column {
+                    Column::Measure(measure) if measure.is_per_topic() => {
+                        row(measure.name(), id, &measure.format(measure.of(topic)))
+                    }
+                    Column::Grades(name, count) => {
+                        row(
+                            name,
+                            id,
+                            &format!("'{}'", topic.ranking.iter().take(*count).map(grade_sign).collect::<String>()),
+                        );
+                    }
+                    _ => {}
+                }
             }
         }
-        row("runid", "all", &self.tag);
-        for measure in measures {
-            row(&measure.name(), "all", &measure.format(self.overall(measure)));
+        for column in columns.iter().filter(|_| style.summary) {
+            match column {
+                Column::Tag => row("runid", "all", &self.tag),
+                Column::Measure(measure) => row(measure.name(), "all", &measure.format(self.overall(measure))),
+                Column::Grades(..) => {}
+            }
         }
         text
+    }
+}
+
+fn grade_sign(grade: &Option<i32>) -> char {
+    grade.map_or('-', |grade| u32::try_from(grade).map_or('.', |grade| char::from_digit(grade, 10).unwrap_or('>')))
+}
+
+/// What a report has, and how it is laid out.
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    /// Whether it has rows for each topic.
+    pub per_topic: bool,
+    /// Whether it has rows for all topics together.
+    pub summary: bool,
+    /// The width that names are padded to.
+    pub name_width: usize,
+}
+
+impl Column {
+    /// Applies trec_eval's `-l` and `-N`.
+    pub fn configure(&mut self, level: i32, collection_size: u64) {
+        if let Self::Measure(measure) = self {
+            measure.level = level;
+            if let Formula::Utility(_, size) = &mut measure.formula {
+                *size = collection_size as f64;
+            }
+        }
     }
 }

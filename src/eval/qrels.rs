@@ -1,5 +1,6 @@
 //! Relevance judgments.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +9,14 @@ use foldhash::HashMap;
 use super::{Judged, without_leading_zeros};
 use crate::error::{Error, Result, excerpt};
 use crate::store::input;
+use crate::store::table::{find_column, unquoted};
+
+/// The plain names of the columns of topics, docnos and grades.
+pub(crate) const COLUMN_NAMES: [&[&str]; 3] = [
+    &["queryid", "qid", "topicid", "topic", "query"],
+    &["corpusid", "docno", "docid", "pid", "documentid", "document"],
+    &["score", "relevance", "label", "grade", "rel"],
+];
 
 /// The grade of each judged document, for each topic.
 pub struct Qrels {
@@ -18,18 +27,45 @@ pub struct Qrels {
 }
 
 impl Qrels {
-    /// Reads lines of `topic iteration docno grade`.
+    /// Reads lines of `topic iteration docno grade` or `topic docno grade`, or a table whose header names those.
     pub fn read(path: &Path) -> Result<Self> {
         let text = input::read_text(path, encoding_rs::UTF_8)?;
         let mut topics = BTreeMap::<String, HashMap<String, i32>>::new();
-        for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
-            let fault = |problem: String| Error::at(path, number, problem);
-            let [topic, _, docno, grade] = line.split_whitespace().collect::<Vec<_>>()[..] else {
-                return Err(fault(format!(
-                    "expected `topic 0 docno grade`, not '{}'; are these the judgments?",
-                    excerpt(line)
-                )));
-            };
+        let mut lines = input::lines(&text).filter(|(_, line)| !line.starts_with('#')).peekable();
+        let first_line = lines.peek().map_or("", |line| line.1);
+        let separator =
+            [',', ';'].into_iter().find(|&mark| first_line.split_whitespace().count() < 3 && first_line.contains(mark));
+        let split = |line| -> Vec<Cow<str>> {
+            match separator {
+                Some(mark) => str::split(line, mark).map(|cell| unquoted(cell.trim())).collect(),
+                None => str::split_whitespace(line).map(unquoted).collect(),
+            }
+        };
+        let header = split(first_line);
+        let named = COLUMN_NAMES.map(|names| find_column(&header, names));
+        let (width, columns) = match (named, header.len()) {
+            ([Some(topic), Some(docno), Some(grade)], width) => (width, [topic, docno, grade]),
+            (_, 3) => (3, [0, 1, 2]),
+            _ => (4, [0, 2, 3]),
+        };
+        for (number, line) in lines.filter(|&(_, line)| !(line == first_line && named.iter().all(Option::is_some))) {
+            let (fault, mut cells) = (|problem: String| Error::at(path, number, problem), split(line));
+            // Data frames write their row numbers in a column with no name.
+            if cells.len() == width + 1
+                && named[0].is_some()
+                && separator.is_none()
+                && cells[0].parse::<u64>().is_ok()
+                && text.starts_with('\t')
+            {
+                cells.remove(0);
+            }
+            if cells.iter().all(|cell| cell.is_empty()) {
+                continue;
+            } else if cells.len() != width {
+                let form = if width == 3 { "topic docno grade" } else { "topic 0 docno grade" };
+                return Err(fault(format!("expected `{form}`, not '{}'; are these the judgments?", excerpt(line))));
+            }
+            let [topic, docno, grade] = columns.map(|column| &*cells[column]);
             // Spreadsheets and data frames write 1 as 1.0.
             let whole = grade.parse::<f64>().ok().filter(|&value| f64::from(value as i32) == value);
             let grade =
@@ -73,6 +109,11 @@ impl Qrels {
     /// One topic's docnos and grades, in no order.
     pub fn grades(&self, topic: &str) -> impl Iterator<Item = (&str, i32)> {
         self.topics.get(topic).into_iter().flatten().map(|(docno, &grade)| (docno.as_str(), grade))
+    }
+
+    /// The highest grade of all.
+    pub fn highest_grade(&self) -> i32 {
+        self.topics.values().flat_map(HashMap::values).copied().max().unwrap_or(0)
     }
 
     /// A document's grade for a topic.

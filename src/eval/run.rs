@@ -31,7 +31,8 @@ impl Run {
         let (mut current, mut last_tag) = (0, "");
         for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
             let mut columns = line.split_ascii_whitespace();
-            let [Some(topic), _, Some(docno), _, Some(score), Some(tag)] = std::array::from_fn(|_| columns.next())
+            let [Some(topic), _, Some(docno), Some(rank), Some(score), Some(tag), extra] =
+                std::array::from_fn(|_| columns.next())
             else {
                 return Err(Error::at(
                     path,
@@ -39,6 +40,11 @@ impl Run {
                     format!("expected `topic Q0 docno rank score tag`, not '{}'; is this a whole run?", excerpt(line)),
                 ));
             };
+            // As in trec_eval, remarks may follow the tag. But columns that have shifted would give a wrong score.
+            if extra.is_some() && (rank.parse::<f64>().is_err() || tag.parse::<f64>().is_ok()) {
+                let problem = format!("'{}' has too many columns; is there a space in its docno?", excerpt(line));
+                return Err(Error::at(path, number, problem));
+            }
             let Some(score) = score.parse::<f64>().ok().filter(|score| !score.is_nan()) else {
                 return Err(Error::at(
                     path,
@@ -68,6 +74,13 @@ impl Run {
             rows.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| docno(b).cmp(docno(a))));
         }
         Ok(Self { path: path.into(), tag: last_tag.into(), topics, text })
+    }
+
+    /// Leaves out each row whose docno is its topic's id, as BEIR does where queries are also documents.
+    pub fn drop_self_matches(&mut self) {
+        for (topic, rows) in &mut self.topics {
+            rows.retain(|row| self.text[row.docno.0..row.docno.1] != **topic);
+        }
     }
 
     /// The file that it came from.

@@ -1,26 +1,26 @@
 //! Runs a set of topics in parallel, and streams their rankings out in order.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::{Instant, SystemTime};
 
 use indicatif::ProgressBar;
 
-use super::evaluate::eval_path;
 use super::letor::Letor;
 use super::naming::run_path;
-use super::output::{Output, compress_for};
+use super::record::{Record, commit_run};
 use super::rows::RowFormat;
-use super::{Naming, record};
-use crate::config::{Home, Origin, Properties, keys, short_name};
+use super::{Naming, Tuning};
+use crate::analysis::Splitting;
+use crate::config::{Home, Origin, Properties, keys, main_name, short_name};
 use crate::error::{Error, IoContext, Result, choose};
 use crate::index::Index;
 use crate::parallel::Workers;
 use crate::query::topics::{self, Topic};
 use crate::query::{Entry, Query, Syntax};
-use crate::search::Searcher;
-use crate::store::write_atomically;
+use crate::search::{Searcher, default_model_for};
+use crate::store::Output;
+use crate::store::compression::compress_for;
 
 /// How to make a run. The home's properties say the rest.
 pub struct Batch {
@@ -41,6 +41,8 @@ pub struct BatchSummary {
     pub topics: usize,
     /// The ids of those that retrieved nothing.
     pub empty_topics: Vec<String>,
+    /// How long each topic took to rank.
+    pub milliseconds: Vec<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,14 +67,9 @@ pub fn show_query(id: &str, entries: &[Entry]) {
 }
 
 /// The topics as queries, all of which `searcher` can run.
-fn checked_queries(topics: &[Topic], searcher: &Searcher, properties: &Properties) -> Result<Vec<Query>> {
-    let syntax = match (properties.get(&keys::MATCHOP), topics::is_single_line(properties)?) {
-        (true, _) => Syntax::Matchop,
-        (false, true) if !properties.get(&keys::LINE_TOKENISE) => Syntax::Classic,
-        (false, _) => Syntax::Plain,
-    };
+pub(super) fn checked_queries(topics: &[Topic], searcher: &Searcher) -> Result<Vec<Query>> {
     let checked = |topic: &Topic| {
-        let query = Query { topic: Some(topic.id.clone()), ..Query::new(&topic.text, syntax) };
+        let query = Query { topic: Some(topic.id.clone()), ..Query::new(&topic.text, topic.syntax) };
         searcher
             .check(&query)
             .map_err(|error| Error::at(&topic.file, topic.line, format!("topic {}: {error}", topic.id)))
@@ -81,93 +78,140 @@ fn checked_queries(topics: &[Topic], searcher: &Searcher, properties: &Propertie
     topics.iter().map(checked).collect()
 }
 
+/// The topics that `properties` name.
+pub fn configured_topics(properties: &Properties) -> Result<Vec<Topic>> {
+    let files: Vec<PathBuf> = properties.get(&keys::TOPICS).into_iter().map(PathBuf::from).collect();
+    if files.is_empty() {
+        return Err(Error::invalid("no topics were given; add -t FILE, or set trec.topics"));
+    }
+    topics::read(&files, properties)
+}
+
+/// The home as a batch has it, and the most rows to write for a topic.
+pub(super) fn settled(index: &Index, home: &Home) -> Result<(Home, usize)> {
+    let mut home = home.clone();
+    default_model_for(index, &mut home.properties)?;
+    // Asking for more rows than the default depth also asks for them to be ranked.
+    let length = home.properties.get(&keys::RUN_LENGTH);
+    if let Some(length) = length.filter(|&length| length == 0 || length > home.properties.clone().get(&keys::DEPTH)) {
+        home.properties.set(keys::DEPTH.name, &length.to_string(), Origin::DefaultControl)?;
+    }
+    Ok((home, length.filter(|&length| length > 0).unwrap_or(usize::MAX)))
+}
+
+/// Raw topics would quietly match little in an index of ready-made terms.
+fn warn_if_unanalysed(index: &Index, topics: &[Topic]) -> Result<()> {
+    if index.schema().analysis.tokeniser.splitting != Splitting::Whitespace {
+        return Ok(());
+    }
+    let plain = topics.iter().filter(|topic| topic.syntax == Syntax::Plain).take(1000);
+    let terms: Vec<String> = plain.flat_map(|topic| index.analyzer().terms(&topic.text)).collect();
+    let absent =
+        terms.iter().map(|term| index.term(term).map(|found| usize::from(found.is_none()))).sum::<Result<usize>>()?;
+    if 4 * absent > terms.len() {
+        log::warn!(
+            "{absent} of {} query words are not in the index, which takes queries as terms; stem and lower-case them as its documents were",
+            terms.len()
+        );
+    }
+    Ok(())
+}
+
 impl Batch {
     /// Runs the topics that the home's properties name.
     pub fn run(&self, index: &Index, home: &Home) -> Result<BatchSummary> {
-        let (started, mut home) = (SystemTime::now(), home.clone());
-        // Asking for more rows than the default depth also asks for them to be ranked.
-        let length = home.properties.get(&keys::RUN_LENGTH);
-        if let Some(length) = length.filter(|&length| length == 0 || length > home.properties.get(&keys::DEPTH)) {
-            home.properties.set(keys::DEPTH.name, &length.to_string(), Origin::DefaultControl)?;
+        let (home, length) = settled(index, home)?;
+        self.run_topics(index, &home, length, configured_topics(&home.properties)?, None)
+    }
+
+    /// With `tuning`, each topic is run with the settings that were chosen without it.
+    pub(super) fn run_topics(
+        &self,
+        index: &Index,
+        home: &Home,
+        length: usize,
+        mut topics: Vec<Topic>,
+        tuning: Option<&Tuning>,
+    ) -> Result<BatchSummary> {
+        let (started, mut homes, mut home_of) = (SystemTime::now(), Vec::new(), HashMap::new());
+        for (tuning, choice) in
+            tuning.into_iter().flat_map(|tuning| tuning.choices.iter().map(move |choice| (tuning, choice)))
+        {
+            home_of.extend(choice.topics.iter().map(|id| (id.as_str(), homes.len())));
+            homes.push(tuning.grid.home_at(choice.point, home)?);
         }
-        let (properties, length) = (&home.properties, length.filter(|&length| length > 0).unwrap_or(usize::MAX));
-        let files: Vec<PathBuf> = properties.get(&keys::TOPICS).into_iter().map(PathBuf::from).collect();
-        if files.is_empty() {
-            return Err(Error::invalid("no topics were given; add -t FILE, or set trec.topics"));
-        }
-        let searcher = Searcher::new(index, &home)?;
-        let topics = topics::read(&files, properties)?;
+        topics.retain(|topic| tuning.is_none() || home_of.contains_key(&*topic.id));
+        homes.extend(tuning.is_none().then(|| home.clone()));
+        let searchers = homes.iter().map(|home| Searcher::new(index, home)).collect::<Result<Vec<_>>>()?;
+        let (home, properties) = (&homes[0], &homes[0].properties);
+
         let format = choose("output format", short_name(&properties.get(&keys::OUTPUT_FORMAT)), FORMATS)
             .map_err(Error::invalid)?;
-        let rows = RowFormat {
-            iteration: properties.get(&keys::ITERATION),
-            tag: self.naming.tag(properties, &searcher.feedback_label())?,
-            docids: format == Format::Docids,
+        let tag = match tuning {
+            Some(tuning) => self.naming.tuned_tag(properties, &tuning.grid)?,
+            None => self.naming.tag(properties, &searchers[0].feedback_label())?,
         };
+        let rows = RowFormat { iteration: properties.get(&keys::ITERATION), tag, docids: format == Format::Docids };
         if rows.iteration.contains(char::is_whitespace) {
             return Err(Error::invalid("trec.iteration has white space in it, which would add a column to the run"));
         }
         let ids: Vec<&str> = topics.iter().map(|topic| topic.id.as_str()).collect();
-        let letor = if let Format::Letor { normalised } = format {
-            Some(Letor::configured(index, &home, normalised, &ids)?)
-        } else {
-            None
+        let letor = match format {
+            Format::Letor { normalised } => Some(Letor::configured(index, home, normalised, &ids)?),
+            _ => None,
         };
-        let (queries, show_queries) =
-            (checked_queries(&topics, &searcher, properties)?, properties.get(&keys::SHOW_QUERIES));
-        searcher.check_topics(&ids)?;
+        let (queries, show_queries) = (checked_queries(&topics, &searchers[0])?, properties.get(&keys::SHOW_QUERIES));
+        searchers[0].check_topics(&ids)?;
         properties.check_applied()?;
+        warn_if_unanalysed(index, &topics)?;
 
-        let path = run_path(&home, &rows.tag)?;
-        let (mut output, mut empty_topics) = (Output::create(path.as_deref())?, Vec::new());
+        let path = run_path(home, &rows.tag)?;
+        let (mut output, mut empty_topics, mut milliseconds) =
+            (Output::create(path.as_deref())?, Vec::new(), Vec::new());
         let bar = if self.show_progress && path.is_some() {
             ProgressBar::new(topics.len() as u64)
         } else {
             ProgressBar::hidden()
         };
         let answer = |(): &mut (), number: usize| {
-            let (mut answer, mut bytes) = (searcher.answer(&queries[number])?, Vec::new());
+            let (searcher, asked) = (&searchers[home_of.get(ids[number]).copied().unwrap_or(0)], Instant::now());
+            let (mut answer, time, mut bytes) = (searcher.answer(&queries[number])?, asked.elapsed(), Vec::new());
             answer.hits.truncate(length);
             match &letor {
                 Some(letor) => {
                     bytes.extend(if number == 0 { letor.header() } else { String::new() }.bytes());
-                    letor.append(index, &searcher, &queries[number], &answer, &mut bytes)?;
+                    letor.append(index, searcher, &queries[number], &answer, &mut bytes)?;
                 }
                 None if format == Format::Nothing => {}
                 None => rows.append(index, ids[number], &answer.hits, &mut bytes)?,
             }
-            Ok((ids[number], answer, compress_for(path.as_deref(), bytes)?))
+            if let Some(path) = &path {
+                bytes = compress_for(path, bytes).failed_to("write", path)?;
+            }
+            Ok((ids[number], answer, time, bytes))
         };
-        let outcome =
-            Workers::new(self.threads.min(topics.len()))?.ordered(topics.len(), 32, answer, |(id, answer, bytes)| {
-                bar.inc(1);
-                if show_queries {
-                    bar.suspend(|| show_query(id, &answer.entries));
-                }
-                empty_topics.extend(answer.hits.is_empty().then(|| id.to_owned()));
-                output.write(&bytes)
-            });
+        let workers = Workers::new(self.threads.min(topics.len()))?;
+        let outcome = workers.ordered(topics.len(), 32, answer, |(id, answer, time, bytes)| {
+            bar.inc(1);
+            if show_queries {
+                bar.suspend(|| show_query(id, &answer.entries));
+            }
+            empty_topics.extend(answer.hits.is_empty().then(|| id.to_owned()));
+            milliseconds.push(1000.0 * time.as_secs_f64());
+            output.write_compressed(&bytes)
+        });
         bar.finish_and_clear();
         outcome?;
 
-        if let (Output::File(file), Some(path)) = (output, &path) {
-            // What described an earlier run of this name must not outlive it.
-            [record::path_for(path), eval_path(path)].iter().try_for_each(|stale| remove_if_present(stale))?;
-            file.commit()?;
-            if properties.get(&keys::DUMP_SETTINGS) {
-                write_atomically(
-                    &record::path_for(path),
-                    &record::describe(path, properties, index, &topics, started)?,
-                )?;
-            }
+        let keeps_record = properties.get(&keys::DUMP_SETTINGS);
+        let mut record = Record::of_batch(properties, index, &topics, started)?;
+        if let Some(tuning) = tuning {
+            tuning.grid.axes.iter().for_each(|(name, _)| record.forget(main_name(name)));
+            record.notes.extend(tuning.notes());
         }
-        Ok(BatchSummary { path, topics: topics.len(), empty_topics })
-    }
-}
-
-fn remove_if_present(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
-        outcome => outcome.failed_to("remove", path),
+        let file = output.file().map(PathBuf::from);
+        commit_run(output, keeps_record.then_some(record))?;
+        tuning.zip(file).map(|(tuning, run)| tuning.write_beside(&run)).transpose()?;
+        Ok(BatchSummary { path, topics: topics.len(), empty_topics, milliseconds })
     }
 }

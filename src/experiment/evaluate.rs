@@ -5,17 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::record;
-use crate::config::{Home, keys};
+use crate::config::{Home, Properties, keys};
 use crate::error::{Error, Result};
-use crate::eval::{Evaluation, Qrels, Run};
+use crate::eval::{Column, Evaluation, Measure, Qrels, Run, Style, terrier_columns};
+use crate::store::compression::without_compression;
 use crate::store::write_atomically;
-
-fn without_compression(path: &Path) -> PathBuf {
-    let compressed = |ending: &std::ffi::OsStr| {
-        ["gz", "bgz", "bz2", "xz", "zst", "z"].iter().any(|known| ending.eq_ignore_ascii_case(known))
-    };
-    if path.extension().is_some_and(compressed) { path.with_extension("") } else { path.into() }
-}
 
 /// `X.res` gives `X.eval`. Any other ending stays, since it may be what tells two runs apart.
 pub(super) fn eval_path(run: &Path) -> PathBuf {
@@ -47,17 +41,26 @@ pub fn run_files(home: &Home) -> Result<Vec<PathBuf>> {
     Ok(runs)
 }
 
-/// Evaluates one run and writes its `.eval`. One that is already there is kept unless `force` is set.
-pub fn evaluate_run(path: &Path, qrels: &Qrels, per_topic: bool, force: bool) -> Result<Evaluation> {
-    let run = Run::read(path)?;
+/// Reads a run, with the topics that it was asked if it has a record of them.
+pub fn read_run(path: &Path, properties: &Properties) -> Result<(Run, Option<Vec<String>>)> {
+    let mut run = Run::read(path)?;
+    if properties.get(&keys::DROP_SELF_MATCHES) {
+        run.drop_self_matches();
+    }
     // A record that lacks one of the run's topics was written for some other run.
     let asked = record::topics_asked(path)?.filter(|asked| {
         let asked: HashSet<&str> = asked.iter().map(String::as_str).collect();
         run.topics().all(|(id, _)| asked.contains(id))
     });
-    let evaluation = Evaluation::new(&run, qrels, asked.as_deref())?;
-    let (name, Evaluation { missing, unasked, .. }) = (path.display(), &evaluation);
-    match (*missing, &asked) {
+    Ok((run, asked))
+}
+
+/// Judges a run on the topics that were `asked`, or on all, and says which of them it lacks.
+pub fn judge(run: &Run, qrels: &Qrels, asked: Option<&[String]>) -> Result<Evaluation> {
+    let evaluation = Evaluation::new(run, qrels, asked)?;
+    evaluation.check_docnos(run, qrels)?;
+    let (name, Evaluation { missing, unasked, .. }) = (run.path().display(), &evaluation);
+    match (*missing, asked) {
         (0, _) => {}
         (_, Some(_)) => log::warn!("{name}: {missing} judged topic(s) retrieved nothing, and count as zero"),
         (_, None) => log::warn!("{name}: {missing} judged topic(s) are missing from the run, and count as zero"),
@@ -65,7 +68,29 @@ pub fn evaluate_run(path: &Path, qrels: &Qrels, per_topic: bool, force: bool) ->
     if *unasked > 0 {
         log::info!("{name}: {unasked} judged topic(s) were never asked, and are left out");
     }
-    let (eval, report) = (eval_path(path), evaluation.report(per_topic));
+    Ok(evaluation)
+}
+
+/// Judges runs on one set of topics. Those that have no record are taken to have been asked what the others were.
+pub fn judge_together(paths: &[PathBuf], qrels: &Qrels, properties: &Properties) -> Result<Vec<Evaluation>> {
+    let records = paths.iter().map(|path| record::topics_asked(path)).collect::<Result<Vec<_>>>()?;
+    let shared: Option<Vec<String>> =
+        records.iter().any(Option::is_some).then(|| records.into_iter().flatten().flatten().collect());
+    let judge = |path: &PathBuf| {
+        let (run, asked) = read_run(path, properties)?;
+        judge(&run, qrels, asked.as_deref().or(shared.as_deref()))
+    };
+    paths.iter().map(judge).collect()
+}
+
+/// Writes a run's `.eval`, with Terrier's measures and then `extra`. One that is already there is kept unless `force` is set.
+pub fn write_eval(run: &Path, evaluation: &Evaluation, extra: &[Measure], per_topic: bool, force: bool) -> Result<()> {
+    let mut columns = terrier_columns();
+    let is_new =
+        |measure: &&Measure| !columns.iter().any(|known| matches!(known, Column::Measure(known) if known == *measure));
+    columns.extend(Vec::from_iter(extra.iter().filter(is_new).cloned().map(Column::Measure)));
+    let (eval, report) =
+        (eval_path(run), evaluation.report(&columns, Style { per_topic, summary: true, name_width: 0 }));
     match fs::read(&eval) {
         Ok(kept) if kept == report.as_bytes() => {}
         Ok(kept) if !force && !per_topic && kept.ends_with(report.as_bytes()) => {}
@@ -74,5 +99,5 @@ pub fn evaluate_run(path: &Path, qrels: &Qrels, per_topic: bool, force: bool) ->
         }
         _ => write_atomically(&eval, report.as_bytes())?,
     }
-    Ok(evaluation)
+    Ok(())
 }

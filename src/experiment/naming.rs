@@ -6,8 +6,8 @@ use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::java_double;
-use crate::config::{Home, Properties, keys, short_name};
+use super::{Grid, java_double};
+use crate::config::{Home, Properties, keys, main_name, short_name};
 use crate::error::{Error, IoContext, Result, choose, excerpt};
 
 /// Whose way of naming runs to follow.
@@ -34,14 +34,19 @@ impl Naming {
         Ok(tag + feedback)
     }
 
+    /// The tag of a run whose parameters differ from fold to fold, and so cannot be shown.
+    pub(super) fn tuned_tag(self, properties: &Properties, grid: &Grid) -> Result<String> {
+        let is_tuned = |key: &str| grid.axes.iter().any(|(name, _)| main_name(name) == key);
+        let expands = properties.get(&keys::EXPAND) && !is_tuned(keys::EXPAND.name);
+        Ok(match Self::Terrier5.model_tag(properties)? {
+            given if !properties.get(&keys::RUN_TAG).is_empty() => given,
+            _ if is_tuned(keys::MODEL.name) => "tuned".into(),
+            model => format!("{model}{}_tuned", if expands { "_qe" } else { "" }),
+        })
+    }
+
     fn model_tag(self, properties: &Properties) -> Result<String> {
-        let (given, model) = (properties.get(&keys::RUN_TAG), properties.get(&keys::MODEL));
-        if given.contains(char::is_whitespace) {
-            return Err(Error::invalid(format!(
-                "trec.runtag '{}' has white space in it, which would add a column to the run",
-                excerpt(&given)
-            )));
-        }
+        let (given, model) = (tag_or(properties, "")?, properties.get(&keys::MODEL));
         if !given.is_empty() {
             return Ok(given);
         }
@@ -60,6 +65,16 @@ impl Naming {
         };
         Ok(format!("{}{label}{}", short_name(&model), java_double(properties.get_or_c(key)?)))
     }
+}
+
+/// The tag that `properties` give, or else `default`.
+pub(super) fn tag_or(properties: &Properties, default: &str) -> Result<String> {
+    let given = properties.get(&keys::RUN_TAG);
+    if given.contains(char::is_whitespace) {
+        let problem = "has white space in it, which would add a column to the run";
+        return Err(Error::invalid(format!("trec.runtag '{}' {problem}", excerpt(&given))));
+    }
+    Ok(if given.is_empty() { default.into() } else { given })
 }
 
 /// The file for a new run, or `None` for standard output. Takes the next number if it needs one.

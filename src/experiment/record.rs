@@ -1,15 +1,17 @@
 //! The `.settings` file beside a run: how it was made, and which topics were asked.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use java_properties::PropertiesWriter;
 
+use super::evaluate::eval_path;
 use crate::config::{Properties, keys};
 use crate::error::{Error, Result};
 use crate::index::Index;
 use crate::query::topics::Topic;
-use crate::store::input;
+use crate::store::{AtomicFile, Output, input, remove_if_present};
 
 const TOPIC_IDS: &str = "# topic ids:";
 
@@ -17,38 +19,84 @@ pub(super) fn path_for(run: &Path) -> PathBuf {
     run.with_added_extension("settings")
 }
 
-pub(super) fn describe(
-    run: &Path,
-    properties: &Properties,
-    index: &Index,
-    topics: &[Topic],
-    started: SystemTime,
-) -> Result<Vec<u8>> {
-    let comment = |text: String| format!("# {}\n", text.replace(char::is_control, " ")).into_bytes();
-    let mut text =
-        comment(format!("Settings of Patterdale {} generated for run {}", env!("CARGO_PKG_VERSION"), run.display()));
-    let mut writer = PropertiesWriter::new_with_encoding(&mut text, encoding_rs::UTF_8);
-    for (name, value) in properties.used() {
-        writer.write(&name, &value).map_err(Error::invalid)?;
-    }
-    writer.finish().map_err(Error::invalid)?;
+/// How a run was made.
+#[derive(Default)]
+pub(super) struct Record {
+    pub(super) properties: BTreeMap<String, String>,
+    pub(super) notes: Vec<String>,
+    /// The topics that were asked, if that is known.
+    pub(super) topics: Option<Vec<String>>,
+}
 
-    let analysis = &index.schema().analysis;
-    let milliseconds = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
-    let mut notes: Vec<String> = topics.iter().map(|topic| format!("topicfile: {}", topic.file.display())).collect();
-    notes.dedup();
-    notes.push(format!("indexref:{}", index.location().manifest().display()));
-    notes.push(format!("index tokeniser: {}", serde_json::to_string(&analysis.tokeniser).map_err(Error::invalid)?));
-    notes.push(format!("index termpipelines: {} ({} stop words)", analysis.stages.join(","), analysis.stopwords.len()));
-    notes.push(format!("control: wmodel={}", properties.get(&keys::MODEL)));
-    notes.extend(properties.controls().map(|(name, value)| format!("control: {name}={value}")));
-    notes.push(format!("run started at: {}", milliseconds(started)));
-    notes.push(format!("run finished at {}", milliseconds(SystemTime::now())));
-    text.extend(notes.into_iter().flat_map(comment));
-    text.extend(
-        format!("{TOPIC_IDS} {}\n", topics.iter().map(|topic| topic.id.as_str()).collect::<Vec<_>>().join(" ")).bytes(),
-    );
-    Ok(text)
+impl Record {
+    pub(super) fn of_batch(
+        properties: &Properties,
+        index: &Index,
+        topics: &[Topic],
+        started: SystemTime,
+    ) -> Result<Self> {
+        let analysis = &index.schema().analysis;
+        let milliseconds =
+            |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
+        let mut notes: Vec<String> =
+            topics.iter().map(|topic| format!("topicfile: {}", topic.file.display())).collect();
+        notes.dedup();
+        notes.push(format!("indexref:{}", index.location().manifest().display()));
+        notes.push(format!("index tokeniser: {}", serde_json::to_string(&analysis.tokeniser).map_err(Error::invalid)?));
+        notes.push(format!(
+            "index termpipelines: {} ({} stop words)",
+            analysis.stages.join(","),
+            analysis.stopwords.len()
+        ));
+        notes.push(format!("control: wmodel={}", properties.get(&keys::MODEL)));
+        notes.extend(properties.controls().map(|(name, value)| format!("control: {name}={value}")));
+        notes.push(format!("run started at: {}", milliseconds(started)));
+        notes.push(format!("run finished at {}", milliseconds(SystemTime::now())));
+        Ok(Self {
+            properties: properties.used(),
+            notes,
+            topics: Some(topics.iter().map(|topic| topic.id.clone()).collect()),
+        })
+    }
+
+    /// Forgets a property whose value differed from topic to topic.
+    pub(super) fn forget(&mut self, name: &str) {
+        let control = format!("control: {}=", if name == keys::MODEL.name { "wmodel" } else { name });
+        self.notes.retain(|note| !note.starts_with(&control) && !note.starts_with(&format!("control: {name}=")));
+        self.properties.remove(name);
+    }
+
+    fn text(&self, run: &Path) -> Result<Vec<u8>> {
+        let comment = |text: &str| format!("# {}\n", text.replace(char::is_control, " ")).into_bytes();
+        let mut text = comment(&format!(
+            "Settings of Patterdale {} generated for run {}",
+            env!("CARGO_PKG_VERSION"),
+            run.display()
+        ));
+        let mut writer = PropertiesWriter::new_with_encoding(&mut text, encoding_rs::UTF_8);
+        for (name, value) in &self.properties {
+            writer.write(name, value).map_err(Error::invalid)?;
+        }
+        writer.finish().map_err(Error::invalid)?;
+        text.extend(self.notes.iter().flat_map(|note| comment(note)));
+        text.extend(self.topics.iter().flat_map(|ids| format!("{TOPIC_IDS} {}\n", ids.join(" ")).into_bytes()));
+        Ok(text)
+    }
+}
+
+/// Gives a run its name, and puts its record beside it.
+pub(super) fn commit_run(mut output: Output, record: Option<Record>) -> Result<()> {
+    output.flush()?;
+    let Some(run) = output.file().map(Path::to_owned) else { return output.commit() };
+    let mut settings = None;
+    if let Some(record) = record {
+        settings.insert(AtomicFile::create(&path_for(&run))?).write(&record.text(&run)?)?;
+    }
+    // What described an earlier run of this name must not outlive it.
+    let stale = [path_for(&run), eval_path(&run)].into_iter().chain(super::Tuning::paths_for(&run));
+    stale.into_iter().try_for_each(|stale| remove_if_present(&stale))?;
+    output.commit()?;
+    settings.map_or(Ok(()), AtomicFile::commit)
 }
 
 /// The topics that a run was asked, if it has a record of them.

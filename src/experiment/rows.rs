@@ -3,6 +3,7 @@
 use crate::error::Result;
 use crate::index::Index;
 use crate::search::Hit;
+use crate::store::Output;
 
 /// Appends a finite number as Java prints it: in the fewest digits, with an exponent below 0.001 and from 1e7.
 #[inline]
@@ -56,6 +57,23 @@ impl RowFormat {
         }
         Ok(())
     }
+}
+
+/// Appends the rows of a ranking that did not come from an index.
+pub(super) fn write_ranking<'a>(
+    topic: &str,
+    ranking: impl Iterator<Item = (&'a str, f64)>,
+    tag: &str,
+    out: &mut Output,
+) -> Result<()> {
+    ranking.enumerate().try_for_each(|(rank, (docno, score))| {
+        out.write(format!("{topic} Q0 {docno} {rank} {} {tag}\n", java_double(score)).as_bytes())
+    })
+}
+
+/// Sorts as trec_eval does: by falling score, and then by falling docno.
+pub(super) fn sort_ranking(ranking: &mut [(&str, f64)]) {
+    ranking.sort_unstable_by(|a, b| (b.1 + 0.0).total_cmp(&(a.1 + 0.0)).then_with(|| b.0.cmp(a.0)));
 }
 
 #[cfg(test)]

@@ -57,6 +57,16 @@ impl Location {
         self.file("manifest")
     }
 
+    /// The list of the records and files that the build left out, if it left any out.
+    pub fn skipped_list(&self) -> PathBuf {
+        self.file("skipped.tsv")
+    }
+
+    /// The folder of finished map tasks, which outlives an interrupted build.
+    pub(crate) fn map_folder(&self) -> PathBuf {
+        self.file("maps")
+    }
+
     pub(super) fn segment(&self, number: u64) -> PathBuf {
         self.file(&format!("{number}.segment"))
     }
@@ -87,6 +97,10 @@ pub struct Schema {
     pub positions: Option<Positions>,
     /// The keys of the values that are stored with each document, besides its docno.
     pub stored: Vec<String>,
+    /// If frequencies are term weights, what the weights were multiplied by.
+    pub vector_scale: Option<u32>,
+    /// Whether another program made the terms and the lengths.
+    pub is_imported: bool,
 }
 
 impl Schema {
@@ -99,6 +113,8 @@ impl Schema {
             ("termpipelines", ours != theirs),
             ("fields", self.fields != other.fields),
             ("positions", self.positions != other.positions),
+            ("scale of term weights", self.vector_scale != other.vector_scale),
+            ("origin", self.is_imported != other.is_imported),
             ("stored keys", self != other),
         ];
         respects.into_iter().find(|respect| respect.1).map(|respect| respect.0)

@@ -1,5 +1,7 @@
 //! An index: segments under a manifest, seen as one collection.
 
+mod check;
+pub(crate) mod ciff;
 mod commit;
 mod manifest;
 mod postings;

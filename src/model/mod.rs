@@ -59,12 +59,14 @@ pub struct Statistics {
     pub emphasis: f64,
     /// W, the width of an unordered window, and otherwise 1.
     pub window: f64,
+    /// The frequency that stands for a weight of 1 in an index of vectors, and otherwise 1.
+    pub unit: f64,
 }
 
 impl Statistics {
     /// The statistics of a term whose weight is 1.
     pub fn new(documents: f64, tokens: f64, df: f64, cf: f64) -> Self {
-        Self { documents, tokens, df, cf, weight: 1.0, raw_weight: 1.0, emphasis: 1.0, window: 1.0 }
+        Self { documents, tokens, df, cf, weight: 1.0, raw_weight: 1.0, emphasis: 1.0, window: 1.0, unit: 1.0 }
     }
 
     /// A, the mean length of a document.
@@ -110,6 +112,7 @@ pub const MODELS: &[(&str, Constructor)] = &[
     ("DPH", hypergeometric::dph),
     ("DirichletLM", dirichlet::dirichlet_lm),
     ("Dl", trivial::dl),
+    ("DotProduct", trivial::dot_product),
     ("Hiemstra_LM", hiemstra::hiemstra_lm),
     ("IFB2", dfr::ifb2),
     ("InB2", dfr::inb2),

@@ -167,6 +167,7 @@ macro_rules! operators {
         impl $trait<$other> for Interval {
             type Output = Self;
             #[inline(always)]
+            #[allow(clippy::suspicious_arithmetic_impl, reason = "`&` joins flags without a branch")]
             fn $method(self, $b: $other) -> Self {
                 let $a = self;
                 $result

@@ -22,6 +22,11 @@ pub(super) fn tf(_: &Properties) -> Result<Model> {
     Ok(Model::new(|term| Linear { per_occurrence: term.weight, ..Linear::default() }))
 }
 
+/// For learned sparse vectors, whose weights are stored as frequencies.
+pub(super) fn dot_product(_: &Properties) -> Result<Model> {
+    Ok(Model::new(|term| Linear { per_occurrence: term.raw_weight / term.unit, ..Linear::default() }))
+}
+
 pub(super) fn coordinate_match(_: &Properties) -> Result<Model> {
     Ok(Model::new(|term| Linear { constant: term.weight, ..Linear::default() }))
 }

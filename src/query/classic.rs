@@ -187,8 +187,11 @@ impl<'a> Parser<'a, '_> {
         }
         let words = self.words(inside, scope)?;
         let members: Vec<_> = self.tokeniser.tokens(inside).into_iter().map(Operator::word).collect();
-        let window = (members.len() > 1)
-            .then_some(if width == 1 { Operator::Ordered(1, members) } else { Operator::Unordered(width, members) });
+        let window = (members.len() > 1).then_some(if width == 1 {
+            Operator::Ordered(1, members)
+        } else {
+            Operator::Unordered(width, members)
+        });
         match (scope.requirement, window) {
             (Requirement::Forbidden, Some(window)) if scope.field.is_some() => {
                 self.push([Operator::All([words, vec![window]].concat())], Requirement::Forbidden)

@@ -4,13 +4,17 @@
 
 mod classic;
 mod matchop;
+mod topic_fields;
 pub mod topics;
 mod trec_topics;
 mod tree;
 
+use std::borrow::Cow;
+
 pub use tree::{Entry, Fuzziness, Operator, Parsed, Requirement};
 
-use crate::analysis::Tokeniser;
+use crate::analysis::{Splitting, Tokeniser};
+use crate::collection::vectors::term_weights;
 use crate::error::{Error, Result};
 
 /// The most words in one query.
@@ -29,6 +33,8 @@ pub enum Syntax {
     Classic,
     /// `#combine`, `#syn`, `#1` and the rest.
     Matchop,
+    /// A JSON object of terms and their weights. The terms are not split.
+    Weighted,
 }
 
 /// What to search for.
@@ -66,7 +72,23 @@ impl Query {
                     .into_iter()
                     .map(|word| Entry::new(Operator::word(word)))
                     .collect();
-                Parsed { entries: tree::merge_repeats(entries), controls: Vec::new() }
+                // Terms that come ready made merge as stems do: only with their neighbours.
+                let entries =
+                    if tokeniser.splitting == Splitting::Whitespace { entries } else { tree::merge_repeats(entries) };
+                Parsed { entries, controls: Vec::new() }
+            }
+            Syntax::Weighted => {
+                let weights = term_weights(&self.text).map_err(Error::invalid)?;
+                text.count_words(weights.len())?;
+                let entry = |(term, weight): (Cow<str>, f64)| Entry {
+                    weight,
+                    emphasis: weight,
+                    ..Entry::new(Operator::word(tokeniser.normalise(&term)))
+                };
+                Parsed {
+                    entries: weights.into_iter().filter(|term| term.1 > 0.0).map(entry).collect(),
+                    controls: Vec::new(),
+                }
             }
             Syntax::Classic => classic::parse(&mut text, tokeniser, controls)?,
             Syntax::Matchop => Parsed { entries: matchop::parse(&mut text)?, controls: Vec::new() },

@@ -1,11 +1,11 @@
-//! TREC's topics, in which most closing tags are optional.
+//! TREC's topics: SGML, in which most closing tags are optional, and the XML of later tracks.
 
 use std::collections::HashSet;
 
+use super::topic_fields::{ID_NAMES, Wanted, listed};
 use super::topics::Parsed;
-use crate::collection::markup::{Event, Scanner, decode_entities};
+use crate::collection::markup::{Event, Scanner, attribute, decode_entities};
 use crate::config::{Properties, keys};
-use crate::error::{Error, Result};
 use crate::store::input::count_lines;
 
 /// The words with which NIST has started fields.
@@ -29,10 +29,6 @@ pub(super) struct TopicTags {
     drop_labels: bool,
 }
 
-fn listed(list: &[String], tag: &str) -> bool {
-    list.iter().any(|name| name.eq_ignore_ascii_case(tag))
-}
-
 /// A label counts as one if a colon follows it, or if it is the tag's own name alone on its line.
 fn without_label<'a>(tag: &str, text: &'a str) -> &'a str {
     let text = text.trim_start();
@@ -46,24 +42,20 @@ fn without_label<'a>(tag: &str, text: &'a str) -> &'a str {
 }
 
 impl TopicTags {
-    pub(super) fn configured(properties: &Properties) -> Result<Self> {
-        let (process, skip) = (properties.get(&keys::TOPIC_PROCESS), properties.get(&keys::TOPIC_SKIP));
-        let both_set = properties.origin(&keys::TOPIC_PROCESS).is_some()
-            && properties.origin(&keys::TOPIC_PROCESS) == properties.origin(&keys::TOPIC_SKIP);
-        if let Some(tag) = skip.iter().find(|tag| both_set && listed(&process, tag)) {
-            return Err(Error::invalid(format!(
-                "{tag} is in both TrecQueryTags.process and TrecQueryTags.skip; take it out of one"
-            )));
-        }
-        // Otherwise the list of higher origin has its way.
-        let skip_wins = properties.origin(&keys::TOPIC_SKIP) > properties.origin(&keys::TOPIC_PROCESS);
-        Ok(Self {
-            topic: properties.get(&keys::TOPIC_TAG),
-            id: properties.get(&keys::TOPIC_ID_TAG),
-            process: process.into_iter().filter(|tag| !(skip_wins && listed(&skip, tag))).collect(),
-            skip,
-            drop_labels: properties.get(&keys::TOPIC_DROP_LABELS),
-        })
+    /// The tags of the topics in `text`, unless it only has queries that mention a tag.
+    pub(super) fn found_in(text: &str, properties: &Properties) -> Option<Self> {
+        let markup = crate::store::input::lines(text).filter(|(_, line)| line.starts_with('<'));
+        let opened: HashSet<String> = markup
+            .flat_map(|(_, line)| Scanner::new(line))
+            .filter_map(|event| if let Event::Open { name, .. } = event { Some(name.to_lowercase()) } else { None })
+            .collect();
+        let present =
+            |names: &[&str]| names.iter().find(|name| opened.contains(&name.to_lowercase())).map(|&name| name.into());
+        let (topic, id) = (properties.get(&keys::TOPIC_TAG), properties.get(&keys::TOPIC_ID_TAG));
+        let (process, skip, drop_labels) = (Vec::new(), Vec::new(), properties.get(&keys::TOPIC_DROP_LABELS));
+        // The last name of an id is the other name of a topic.
+        let id = present(&[&id]).or_else(|| present(&ID_NAMES[..ID_NAMES.len() - 1])).unwrap_or(id);
+        Some(Self { topic: present(&[&topic, "topic"])?, id, process, skip, drop_labels })
     }
 
     fn opens_topic(&self, event: &Event) -> bool {
@@ -74,13 +66,6 @@ impl TopicTags {
         matches!(event, Event::Open { name, .. } if name.eq_ignore_ascii_case(&self.id))
     }
 
-    /// Whether `text` holds topics of this kind, rather than a query that mentions a tag.
-    pub(super) fn occur_in(&self, text: &str) -> bool {
-        let starts_with_topic =
-            |(_, line): (u64, &str)| line.starts_with('<') && Scanner::new(line).any(|event| self.opens_topic(&event));
-        crate::store::input::lines(text).any(starts_with_topic)
-    }
-
     fn role(&self, tag: &str) -> Option<Role> {
         match () {
             () if tag.eq_ignore_ascii_case(&self.id) => Some(Role::Id),
@@ -89,7 +74,24 @@ impl TopicTags {
         }
     }
 
-    pub(super) fn parse(&self, text: &str) -> Parsed {
+    pub(super) fn parse(mut self, text: &str, wanted: &Wanted) -> Parsed {
+        let (mut present, mut latest) = (std::collections::BTreeSet::new(), None);
+        for event in Scanner::new(text) {
+            match event {
+                Event::Open { name, .. } => latest = Some(name.to_lowercase()),
+                Event::Text(text) if !text.trim().is_empty() => present.extend(latest.take()),
+                _ => {}
+            }
+        }
+        let chosen = wanted.among(&Vec::from_iter(present));
+        self.process = [&wanted.process[..], chosen.as_deref().unwrap_or_default()].concat();
+        self.skip.clone_from(&wanted.skip);
+        // A fault in the structure explains more than a missing field does.
+        let topics = self.read_topics(text)?;
+        chosen.map(|_| topics).map_err(|problem| (1, problem))
+    }
+
+    fn read_topics(&self, text: &str) -> Parsed {
         let (mut scanner, mut topics) = (Scanner::new(text), Vec::new());
         let (mut open, mut line, mut counted) = (None::<(u64, Vec<Event>)>, 1, 0);
         let unclosed = |line| (line, format!("this topic has no </{}>; add it, or fetch the file again", self.topic));
@@ -105,7 +107,7 @@ impl TopicTags {
                     open = None;
                 }
                 Some((_, events)) => events.push(event),
-                None if self.opens_topic(&event) => open = Some((line, Vec::new())),
+                None if self.opens_topic(&event) => open = Some((line, vec![event])),
                 None if self.opens_id(&event) => {
                     return Err((
                         line,
@@ -115,14 +117,14 @@ impl TopicTags {
                 None => {}
             }
         }
-        if !topics.is_empty() && topics.iter().all(|(.., query)| query.is_empty()) {
-            return Err((
-                topics[0].0,
-                format!(
-                    "no topic has any text in {}; set TrecQueryTags.process to the tags that hold it",
-                    self.process.join(", ")
-                ),
-            ));
+        // XML that was cut between two topics lacks the end of its root.
+        let mut tags = Scanner::new(text).filter(|event| !matches!(event, Event::Text(_)));
+        if let (Some(first @ Event::Open { name, .. }), None) = (tags.next(), &open)
+            && text.trim_start().starts_with("<?xml")
+            && !self.opens_topic(&first)
+            && tags.last() != Some(Event::Close(name))
+        {
+            return Err((line, format!("the file ends before </{name}>; fetch it again")));
         }
         open.map_or(Ok(topics), |(start, _)| Err(unclosed(start)))
     }
@@ -136,7 +138,10 @@ impl TopicTags {
             .iter()
             .filter_map(|event| if let Event::Close(name) = event { Some(name.to_lowercase()) } else { None })
             .collect();
-        let (mut id, mut query, mut stack, mut at_start) = (None, String::new(), Vec::<&str>::new(), false);
+        let [Event::Open { attributes, .. }, events @ ..] = events else { unreachable!("a topic starts with its tag") };
+        let mut id =
+            [&*self.id].iter().chain(&ID_NAMES).find_map(|name| Some(attribute(attributes, name)?.trim().to_owned()));
+        let (mut query, mut stack, mut at_start) = (String::new(), Vec::<&str>::new(), false);
         for event in events {
             if !matches!(event, Event::Text(_)) {
                 stack.pop_if(|tag| !closed.contains(&tag.to_lowercase()));
@@ -167,6 +172,8 @@ impl TopicTags {
             at_start = matches!(event, Event::Open { .. });
         }
         let id = id.ok_or_else(|| format!("this topic has no <{}>; add one, or set TrecQueryTags.idtag", self.id))?;
-        Ok((crate::eval::without_leading_zeros(&id).into(), query.split_whitespace().collect::<Vec<_>>().join(" ")))
+        // The Microblog track's topic MB001 is 1 in its judgments.
+        let id = id.strip_prefix("MB").filter(|number| number.parse::<u32>().is_ok()).unwrap_or(&id);
+        Ok((crate::eval::without_leading_zeros(id).into(), query.split_whitespace().collect::<Vec<_>>().join(" ")))
     }
 }

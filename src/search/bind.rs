@@ -64,6 +64,7 @@ impl Request<'_> {
             let mut statistics = Statistics {
                 weight: entry.weight / largest_weight,
                 raw_weight: entry.weight,
+                unit: index.schema().vector_scale.map_or(1.0, f64::from),
                 emphasis: entry.emphasis / largest_emphasis,
                 window: if let Operator::Unordered(width, _) = entry.operator { width.into() } else { 1.0 },
                 ..Statistics::new(

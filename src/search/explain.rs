@@ -44,7 +44,7 @@ impl Searcher<'_> {
     /// Explains the score that `query` gives `doc`, or would give it if it were retrieved.
     pub fn explain(&self, query: &Query, doc: DocId) -> Result<Explanation> {
         let (lengths, mut request) = (self.index.lengths(doc)?, self.request(query)?);
-        let hits = request.run()?;
+        let hits = request.run(usize::MAX)?;
         let (mut bound, prior) = (request.bind(&request.entries, None)?, request.inputs.prior.as_ref());
         let mut scored = [Hit { doc, score: bound.score(&[doc], prior)?[0] }];
         let unmodified = scored[0].score;

@@ -112,20 +112,27 @@ impl<'a> Searcher<'a> {
         Ok(self.answer(query)?.hits)
     }
 
+    /// The first `count` documents that [`search`](Self::search) gives, which can take far less time.
+    pub fn first(&self, query: &Query, count: usize) -> Result<Vec<Hit>> {
+        self.request(query)?.run(count)
+    }
+
     /// Like [`search`](Self::search), also giving the query as it was run.
     pub fn answer(&self, query: &Query) -> Result<Answer> {
         let mut request = self.request(query)?;
-        Ok(Answer { hits: request.run()?, entries: request.entries })
+        Ok(Answer { hits: request.run(usize::MAX)?, entries: request.entries })
     }
 }
 
 impl Request<'_> {
     /// Leaves the final query in `entries`.
-    fn run(&mut self) -> Result<Vec<Hit>> {
+    fn run(&mut self, count: usize) -> Result<Vec<Hit>> {
         if let Some(feedback) = &self.settings.feedback {
             self.entries = feedback.expand(self)?;
         }
-        let mut hits = self.rank(self.settings.depth)?;
+        let needed =
+            if self.settings.filter.is_some() { usize::MAX } else { count.saturating_add(self.settings.start) };
+        let mut hits = self.rank(self.settings.depth.min(needed))?;
         if let Some(filter) = &self.settings.filter {
             hits = hits
                 .into_iter()
@@ -133,6 +140,7 @@ impl Request<'_> {
                 .collect::<Result<_>>()?;
         }
         hits.drain(..self.settings.start.min(hits.len()));
+        hits.truncate(count);
         Ok(hits)
     }
 
@@ -158,4 +166,20 @@ impl Request<'_> {
         hits.truncate(count);
         Ok(hits)
     }
+}
+
+/// Makes `DotProduct` the model for an index of vectors, unless a model has been chosen.
+pub fn default_model_for(index: &Index, properties: &mut Properties) -> Result<()> {
+    let model = index.schema().vector_scale.map(|_| "DotProduct");
+    model.map_or(Ok(()), |model| properties.set(crate::config::keys::MODEL.name, model, Origin::DefaultControl))
+}
+
+/// The terms of a plain query, in such an order that an index of ready-made terms weighs them as this one does.
+pub fn plain_terms(index: &Index, text: &str) -> Result<Vec<String>> {
+    let entries = Query::plain(text).parse(&index.schema().analysis.tokeniser, &[])?.entries.into_iter();
+    let repeated = entries.filter_map(|entry| {
+        let mut term = entry.operator.to_string();
+        index.analyzer().apply_stages(&mut term).then(|| vec![term; entry.weight as usize])
+    });
+    Ok(repeated.flatten().collect())
 }

@@ -34,6 +34,19 @@ impl Postings {
             .chain(&mut self.field_tfs)
             .for_each(Vec::clear);
     }
+
+    /// Appends the postings of `other` for which `renumber` gives a new document.
+    pub(crate) fn extend_renumbered(&mut self, other: &Self, renumber: impl Fn(u32) -> Option<u32>) {
+        let mut gaps = &other.position_gaps[..];
+        for (slot, (&doc, &tf)) in other.docs.iter().zip(&other.tfs).enumerate() {
+            let own_gaps = gaps.split_off(..tf as usize).unwrap_or_default();
+            let Some(doc) = renumber(doc) else { continue };
+            self.docs.push(doc);
+            self.tfs.push(tf);
+            self.field_tfs.iter_mut().zip(&other.field_tfs).for_each(|(ours, theirs)| ours.push(theirs[slot]));
+            self.position_gaps.extend_from_slice(own_gaps);
+        }
+    }
 }
 
 /// Encodes one list after another. The bytes of a list do not depend on where it will lie.

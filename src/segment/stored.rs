@@ -33,12 +33,36 @@ impl Stored {
         Ok(Self { blocks: container.section(SECTIONS[0])?, starts: container.section(SECTIONS[1])? })
     }
 
+    fn blocks(&self) -> usize {
+        (self.starts.len() / size_of::<BlockStart>()).saturating_sub(1)
+    }
+
+    /// A block's first document, and its records.
+    fn block(&self, number: usize) -> Result<(u64, Vec<u8>)> {
+        let &[[first_doc, start], [_, end]] = self.starts.items::<BlockStart>(number..number + 2)? else {
+            return Err(self.starts.malformed());
+        };
+        let (mut decoder, mut records) =
+            (DeflateDecoder::new(self.blocks.get(start as usize..end as usize)?), Vec::new());
+        decoder.read_to_end(&mut records).map_err(|_| self.blocks.malformed())?;
+        Ok((first_doc, records))
+    }
+
+    /// How many values all the blocks hold.
+    pub(crate) fn count_values(&self) -> Result<usize> {
+        let count = |(_, records): (_, Vec<u8>)| {
+            let mut bytes = &records[..];
+            std::iter::from_fn(|| take_bytes(&mut bytes)).count()
+        };
+        (0..self.blocks()).map(|number| self.block(number).map(count)).sum()
+    }
+
     /// The `count` values of one document.
     pub(crate) fn values(&self, doc: u32, count: usize) -> Result<Vec<String>> {
         if count == 0 {
             return Ok(Vec::new());
         }
-        let mut range = 0..(self.starts.len() / size_of::<BlockStart>()).saturating_sub(1);
+        let mut range = 0..self.blocks();
         while range.len() > 1 {
             let middle = range.start.midpoint(range.end);
             range = if self.starts.items::<BlockStart>(middle..middle + 1)?[0][0] <= doc.into() {
@@ -47,13 +71,7 @@ impl Stored {
                 range.start..middle
             };
         }
-        let &[[first_doc, start], [_, end]] = self.starts.items::<BlockStart>(range.start..range.start + 2)? else {
-            return Err(self.starts.malformed());
-        };
-        let mut records = Vec::new();
-        DeflateDecoder::new(self.blocks.get(start as usize..end as usize)?)
-            .read_to_end(&mut records)
-            .map_err(|_| self.blocks.malformed())?;
+        let (first_doc, records) = self.block(range.start)?;
         let (mut bytes, before) = (&records[..], u64::from(doc).saturating_sub(first_doc) as usize);
         let values = std::iter::from_fn(|| take_bytes(&mut bytes)).skip(before * count).take(count);
         let values: Vec<String> = values.map(|value| String::from_utf8_lossy(value).into_owned()).collect();

@@ -15,6 +15,8 @@ pub struct AtomicFile {
     path: PathBuf,
 }
 
+const HIDDEN: [&str; 2] = [".patterdale-", ".tmp"];
+
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
@@ -29,8 +31,23 @@ impl AtomicFile {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let temporary = builder.prefix(".patterdale-").suffix(".tmp").tempfile_in(folder).failed_to("create", &path)?;
+        let temporary = builder.prefix(HIDDEN[0]).suffix(HIDDEN[1]).tempfile_in(folder).failed_to("create", &path)?;
+        // Where there are no locks, `remove_abandoned` cannot take one either.
+        let _ = temporary.as_file().try_lock();
         Ok(Self { temporary, path })
+    }
+
+    /// Removes the unfinished files that killed processes left beside this one.
+    pub fn remove_abandoned(&self) {
+        for entry in fs::read_dir(folder_of(&self.path)).into_iter().flatten().flatten() {
+            let is_hidden = |name: &str| name.starts_with(HIDDEN[0]) && name.ends_with(HIDDEN[1]);
+            // A file that is still empty may be about to be locked.
+            let is_abandoned =
+                |file: File| file.metadata().is_ok_and(|found| found.len() > 0) && file.try_lock().is_ok();
+            if entry.file_name().to_str().is_some_and(is_hidden) && File::open(entry.path()).is_ok_and(is_abandoned) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
     }
 
     /// Appends bytes, unbuffered.
@@ -62,4 +79,12 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
         File::open(folder).and_then(|folder| folder.sync_all()).failed_to("sync", folder)?;
     }
     Ok(())
+}
+
+/// Removes a file that may not be there.
+pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome.failed_to("remove", path),
+    }
 }

@@ -1,34 +1,44 @@
 //! Users' files, decompressed and decoded.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
 use indicatif::ProgressBar;
 
+use super::compression::decompress;
 use crate::error::{Error, IoContext, Result};
+
+/// The most bytes on one line of topics, judgments, a run or settings.
+pub const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// A stream of bytes.
 pub type Reader = Box<dyn Read + Send>;
 
-/// Opens a file, undoing whatever compression its first bytes announce.
-pub fn open(path: &Path) -> Result<Reader> {
-    open_watched(path, &ProgressBar::hidden())
+/// Whether a path is `-`, which stands for standard input.
+pub fn is_standard_input(path: &Path) -> bool {
+    path.as_os_str() == "-"
 }
 
-/// Like [`open`], advancing `progress` by the bytes of the file as stored.
-pub fn open_watched(path: &Path, progress: &ProgressBar) -> Result<Reader> {
-    let mut file = BufReader::with_capacity(1 << 17, progress.wrap_read(File::open(path).failed_to("open", path)?));
-    let is_gzip = file.fill_buf().failed_to("read", path)?.starts_with(&[0x1f, 0x8b]);
-    Ok(if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+/// Opens a file, undoing whatever compression its first bytes announce.
+pub fn open(path: &Path) -> Result<Reader> {
+    decompress(open_stored(path, &ProgressBar::hidden()).failed_to("open", path)?)
+        .map_err(|cause| Error::in_file(path, read_failure(0, &cause)))
+}
+
+/// Opens a file as it is stored. Reading it advances `progress`.
+pub(crate) fn open_stored(path: &Path, progress: &ProgressBar) -> io::Result<Reader> {
+    if path.is_dir() {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
+    Ok(if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(progress.wrap_read(File::open(path)?)) })
 }
 
 /// Turns bytes in `encoding`, or in the encoding that their byte order mark names, into UTF-8.
 /// Bytes that should be UTF-8 already pass through unchecked.
-pub fn transcode(bytes: Reader, encoding: &'static Encoding) -> Reader {
+fn transcode(bytes: Reader, encoding: &'static Encoding) -> Reader {
     let declared = (encoding != UTF_8).then_some(encoding);
     Box::new(
         DecodeReaderBytesBuilder::new()
@@ -40,21 +50,33 @@ pub fn transcode(bytes: Reader, encoding: &'static Encoding) -> Reader {
     )
 }
 
-/// The error for a read that failed after `offset` decompressed bytes.
-pub(crate) fn read_failed(path: &Path, offset: u64, cause: &io::Error) -> Error {
-    Error::in_file(
-        path,
-        format!(
-            "cannot be read past byte {offset} of its text ({cause}); if it is truncated or corrupt, fetch it again"
-        ),
-    )
+/// What to say of a read that failed after `offset` decompressed bytes.
+pub(crate) fn read_failure(offset: u64, cause: &io::Error) -> String {
+    format!("cannot be read past byte {offset} of its text ({cause}); if it is truncated or corrupt, fetch it again")
 }
 
 /// The whole text of a file, with stray bytes replaced.
 pub fn read_text(path: &Path, encoding: &'static Encoding) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = transcode(open(path)?, encoding).read_to_end(&mut bytes);
-    read.map_err(|cause| read_failed(path, bytes.len() as u64, &cause))?;
+    const STEP: u64 = 4 << 20;
+    let (mut reader, mut bytes, mut line_start) = (transcode(open(path)?, encoding), Vec::new(), 0);
+    loop {
+        let before = bytes.len();
+        let read = reader.by_ref().take(STEP).read_to_end(&mut bytes);
+        let count = read.map_err(|cause| Error::in_file(path, read_failure(bytes.len() as u64, &cause)))?;
+        let line_end = memchr::memchr2(b'\n', b'\r', &bytes[before..]).map_or(bytes.len(), |end| before + end);
+        if line_end - line_start > MAX_LINE_BYTES {
+            let problem = format!("this line is longer than {} MiB; is it the right file?", MAX_LINE_BYTES >> 20);
+            return Err(Error::at(path, 1 + count_lines(&bytes[..line_start]), problem));
+        }
+        line_start = memchr::memrchr2(b'\n', b'\r', &bytes[before..]).map_or(line_start, |end| before + end + 1);
+        if (count as u64) < STEP {
+            break;
+        }
+    }
+    if let Some(at) = memchr::memchr(0, &bytes) {
+        let problem = "this is not text, since it has zero bytes; save it as UTF-8, or fetch it again";
+        return Err(Error::at(path, 1 + count_lines(&bytes[..at]), problem));
+    }
     Ok(String::from_utf8(bytes).unwrap_or_else(|stray| String::from_utf8_lossy(stray.as_bytes()).into_owned()))
 }
 

@@ -1,0 +1,41 @@
+//! The list of what a build left out: a file, a line and a reason on each row.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use super::Plan;
+use crate::collection::Place;
+use crate::error::Result;
+use crate::store::table::inert_cell;
+use crate::store::{AtomicFile, remove_if_present};
+
+pub(super) fn add_row(plan: &Plan, place: Place, reason: &str, rows: &mut String) {
+    let file = inert_cell(&plan.files[place.file].to_string_lossy());
+    let _ = writeln!(rows, "{file}\t{}\t{}", place.line, inert_cell(reason));
+}
+
+/// A list that is made only if there is something to put in it.
+pub(super) struct SkippedList {
+    path: PathBuf,
+    file: Option<AtomicFile>,
+}
+
+impl SkippedList {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self { path, file: None }
+    }
+
+    pub(super) fn append(&mut self, rows: &[u8]) -> Result<()> {
+        if self.file.is_none() && !rows.is_empty() {
+            self.file.insert(AtomicFile::create(&self.path)?).write(b"file\tline\treason\n")?;
+        }
+        self.file.as_mut().map_or(Ok(()), |file| file.write(rows))
+    }
+
+    /// Puts the list at `path`, or removes an older build's from there.
+    pub(super) fn publish(self, path: &Path) -> Result<()> {
+        let Some(file) = self.file else { return remove_if_present(path) };
+        file.commit()?;
+        crate::error::IoContext::failed_to(std::fs::rename(&self.path, path), "write", path)
+    }
+}

@@ -1,0 +1,225 @@
+//! `fuse`, and the commands that exchange data with other programs.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::evaluation::find_run;
+use super::indexing::Threads;
+use super::retrieval::{Topics, Validation, print_tuning};
+use super::{Common, Context, set_flag};
+use crate::analysis::{Analysis, Analyzer};
+use crate::build::{Resources, import_ciff};
+use crate::config::{Home, Origin, keys};
+use crate::error::{Error, Result};
+use crate::experiment::{Passages, configured_topics, export_pairs, fuse, import_scores};
+use crate::store::Output;
+
+/// Where a new run goes.
+#[derive(Args)]
+struct NewRun {
+    /// The run's file: under var/results unless it starts with / or ./ [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<String>,
+    /// Its last column (trec.runtag)
+    #[arg(long)]
+    tag: Option<String>,
+}
+
+impl NewRun {
+    fn path(&self, home: &mut Home) -> Result<Option<PathBuf>> {
+        set_flag(home, &keys::RUN_TAG, self.tag.as_deref())?;
+        Ok(self.output.as_deref().filter(|name| *name != "-").map(|name| home.in_results(name)))
+    }
+}
+
+fn log_written(path: Option<&PathBuf>) {
+    path.into_iter().for_each(|path| log::info!("results written to {}", path.display()));
+}
+
+#[derive(Args)]
+pub(super) struct Fuse {
+    /// rrf, combsum, combmnz or wsum [default: rrf]
+    #[arg(long)]
+    method: Option<String>,
+    /// How scores are scaled: minmax, zscore, sum or none [default: minmax]
+    #[arg(long, alias = "normalize", value_name = "HOW")]
+    normalise: Option<String>,
+    /// A weight for each run, parted by commas, or `tune`
+    #[arg(long, value_name = "LIST")]
+    weights: Option<String>,
+    /// What RRF adds to each rank [default: 60]
+    #[arg(short)]
+    k: Option<String>,
+    /// How many documents to keep for each topic, or 0 for all [default: 1000]
+    #[arg(long, value_name = "N")]
+    depth: Option<String>,
+    #[command(flatten)]
+    new_run: NewRun,
+    #[command(flatten)]
+    validation: Validation,
+    /// The runs
+    #[arg(required = true, num_args = 2..)]
+    runs: Vec<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Fuse {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let (mut home, _) = context.home(&self.common)?;
+        self.validation.apply(&mut home)?;
+        let names = [
+            keys::FUSION.name,
+            keys::FUSION_NORMALISATION.name,
+            keys::FUSION_WEIGHTS.name,
+            keys::RRF_K.name,
+            keys::DEPTH.name,
+        ];
+        for (name, value) in names.into_iter().zip([self.method, self.normalise, self.weights, self.k, self.depth]) {
+            value.map_or(Ok(()), |value| home.properties.set(name, &value, Origin::Control))?;
+        }
+        let (path, runs) =
+            (self.new_run.path(&mut home)?, Vec::from_iter(self.runs.iter().map(|run| find_run(&home, run))));
+        let tuning = fuse(&runs, &home.properties, path.as_deref())?;
+        log_written(path.as_ref());
+        tuning.map_or(Ok(()), |tuning| print_tuning(&tuning, path.map(|_| &mut context.out)))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ExportPairs {
+    #[command(flatten)]
+    topics: Topics,
+    /// How many of each topic's best documents
+    #[arg(long, default_value = "100", value_name = "N")]
+    depth: NonZeroUsize,
+    /// The stored keys that make the text
+    #[arg(long, default_value = "text", value_delimiter = ',', value_name = "LIST")]
+    keys: Vec<String>,
+    /// Cut documents into passages of N words. A document then scores as its best passage
+    #[arg(long, value_name = "N")]
+    passage_words: Option<NonZeroUsize>,
+    /// The words between the starts of passages [default: half a passage]
+    #[arg(long, value_name = "N", requires = "passage_words")]
+    stride: Option<NonZeroUsize>,
+    /// The JSONL file [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The run
+    run: PathBuf,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl ExportPairs {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let (mut home, index) = context.open(&self.common)?;
+        self.topics.apply(&mut home)?;
+        let window =
+            self.passage_words.map(|size| (size.get(), self.stride.map_or(size.get().div_ceil(2), usize::from)));
+        if window.is_some_and(|(size, stride)| stride > size) {
+            return Err(Error::invalid("a stride longer than a passage would leave words out; shorten it"));
+        }
+        let (passages, mut out) =
+            (Passages { depth: self.depth.get(), keys: self.keys, window }, output(self.output.as_ref())?);
+        let count = export_pairs(&index, &home.properties, &find_run(&home, &self.run), &passages, &mut out)?;
+        out.commit().map(|()| log::info!("wrote {count} pair(s)"))
+    }
+}
+
+fn output(path: Option<&PathBuf>) -> Result<Output> {
+    Output::create(path.map(PathBuf::as_path).filter(|path| path.as_os_str() != "-"))
+}
+
+#[derive(Args)]
+pub(super) struct ImportScores {
+    /// The run that the pairs came from
+    run: PathBuf,
+    /// The pairs with a `score` added, or lines of `topic docno score`
+    scores: PathBuf,
+    #[command(flatten)]
+    new_run: NewRun,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl ImportScores {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let (mut home, _) = context.home(&self.common)?;
+        let path = self.new_run.path(&mut home)?;
+        import_scores(&find_run(&home, &self.run), &self.scores, &home.properties, path.as_deref())
+            .map(|()| log_written(path.as_ref()))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ExportCiff {
+    /// The CIFF file, or - for standard output. A name that ends in .gz compresses it
+    file: PathBuf,
+    /// Also write the topics of -t here, as `id<TAB>terms` lines
+    #[arg(long, value_name = "FILE")]
+    queries: Option<PathBuf>,
+    #[command(flatten)]
+    topics: Topics,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl ExportCiff {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let (mut home, index) = context.open(&self.common)?;
+        self.topics.apply(&mut home)?;
+        if self.queries.is_some() {
+            let mut out = output(self.queries.as_ref())?;
+            for topic in configured_topics(&home.properties)? {
+                let terms = crate::search::plain_terms(&index, &topic.text)?;
+                out.write(format!("{}\t{}\n", topic.id, terms.join(" ")).as_bytes())?;
+            }
+            out.commit()?;
+        }
+        let mut out = output(Some(&self.file))?;
+        index.export_ciff(&mut out).and_then(|()| out.commit())
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ImportCiff {
+    /// The CIFF file, compressed or not
+    file: PathBuf,
+    /// Give queries this home's tokeniser and termpipelines. Without it, they must be terms already
+    #[arg(long, alias = "analyze")]
+    analyse: bool,
+    /// Replace an existing index
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl ImportCiff {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let (home, location) = context.home(&self.common)?;
+        let analysis = if self.analyse {
+            Analyzer::new(Analysis::configured(&home)?)?.analysis().clone()
+        } else {
+            Analysis::ready_made()
+        };
+        let resources =
+            Resources { show_progress: true, ..Resources::configured(&home.properties, self.threads.count()) };
+        let counters = import_ciff(&self.file, analysis, &resources, &location, self.overwrite)?;
+        if counters.dropped_tokens > 0 {
+            log::warn!("{} posting(s) of empty or overlong terms were left out", counters.dropped_tokens);
+        }
+        log::info!(
+            "imported {} documents and {} terms into {}",
+            counters.documents,
+            counters.terms,
+            location.manifest().display()
+        );
+        Ok(())
+    }
+}

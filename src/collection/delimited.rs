@@ -1,0 +1,158 @@
+//! Tables: TSV, in which a line is always a record, and CSV, in which quoted cells may span lines.
+
+use std::borrow::Cow;
+
+use memchr::{memchr_iter, memrchr};
+
+use super::keyed::{KeyRules, Roles, Value};
+use super::layout::Format;
+use super::records::Records;
+use crate::error::{Result, excerpt};
+use crate::store::table::{self, plain_name, unquoted};
+
+/// How many lines a header may have above it, such as a title or Excel's `sep=;`.
+const MOST_LINES_ABOVE: usize = 10;
+
+pub(super) struct Table {
+    separator: u8,
+    columns: Vec<String>,
+    /// The line that the header is on, or 0.
+    header_line: u64,
+}
+
+/// The first line that names a docno and some other column.
+fn find_header(rules: &KeyRules, head: &str) -> Option<Table> {
+    let is_name = |cell: &String| cell.len() <= 64 && cell.split_whitespace().count() <= 4;
+    let is_header =
+        |cells: &[String]| cells.iter().all(is_name) && cells.iter().any(|cell| rules.id_rank(cell).is_some());
+    let has_content = |line: &&str| !line.trim_matches(['\t', ' ', ',', ';']).is_empty();
+    for (header_line, line) in (1..).zip(head.lines()).filter(|(_, line)| has_content(line)).take(MOST_LINES_ABOVE) {
+        if let Some((separator, columns)) = table::header(line, is_header) {
+            return Some(Table { separator, columns, header_line });
+        }
+        // What has two cells filled is a record, and must not be taken for a title.
+        if !line.starts_with("sep=") && line.split(['\t', ',', ';']).filter(has_content).count() > 1 {
+            break;
+        }
+    }
+    None
+}
+
+/// Whether `head` has a header, or nearly all its lines are one word, a tab and more.
+pub(super) fn sniff(rules: &KeyRules, head: &str) -> Option<Format> {
+    let mut lines: Vec<&str> = head.lines().filter(|line| !line.trim().is_empty()).take(1000).collect();
+    if let Some(table) = find_header(rules, head).filter(|table| table.header_line == 1 || head.starts_with("sep=")) {
+        // Prose can have a first line like a header, but not rows to go with it.
+        let fits = |line: &&&str| line.as_bytes().contains(&table.separator);
+        if lines.iter().skip(1).take(2).filter(fits).count() > 0 {
+            return Some(if table.separator == b'\t' { Format::Tsv } else { Format::Csv });
+        }
+    }
+    if lines.len() > 2 && !head.ends_with('\n') {
+        lines.pop();
+    }
+    let is_record = |line: &&&str| {
+        line.split_once('\t')
+            .is_some_and(|(id, _)| id.split_whitespace().count() == 1 && !id.contains(['<', '\0', '\u{fffd}']))
+    };
+    (!lines.is_empty() && 4 * lines.iter().filter(is_record).count() >= 3 * lines.len()).then_some(Format::Tsv)
+}
+
+impl Table {
+    pub(super) fn new(rules: &KeyRules, format: Format, head: &str) -> Result<Self, String> {
+        let separator = if format == Format::Tsv { b'\t' } else { b',' };
+        let first_line = head.trim_start().lines().next().unwrap_or_default();
+        let table = match find_header(rules, head) {
+            Some(table) => table,
+            None if !rules.columns.is_empty() => Self { separator, columns: rules.columns.clone(), header_line: 0 },
+            None if format == Format::Tsv && rules.id.is_empty() => {
+                // A header whose first column we do not know would otherwise become a document.
+                let names_text =
+                    |cell: &str| ["text", "contents", "body", "passage", "title"].contains(&&*plain_name(cell));
+                if first_line.split('\t').skip(1).any(names_text)
+                    && first_line.split_whitespace().count() <= 1 + first_line.matches('\t').count()
+                {
+                    return Err(rules.no_id("the header", first_line.split('\t')));
+                }
+                Self { separator, columns: vec!["docno".into(), "text".into()], header_line: 0 }
+            }
+            None => {
+                let problem = rules.no_id("the header", first_line.split(['\t', ',', ';']));
+                return Err(format!("{problem}, or records.columns if there is no header"));
+            }
+        };
+        let repeats = |(at, name): &(usize, &String)| !name.is_empty() && table.columns[..*at].contains(name);
+        match table.columns.iter().take(1000).enumerate().find(repeats) {
+            Some((_, name)) => Err(format!("two columns are named {}; rename one", excerpt(name))),
+            None => Ok(table),
+        }
+    }
+
+    pub(super) fn cut(&self, bytes: &[u8]) -> usize {
+        match self.separator {
+            b'\t' => memrchr(b'\n', bytes).map_or(0, |end| end + 1),
+            separator => table::last_row_start(bytes, separator),
+        }
+    }
+
+    pub(super) fn read(&self, text: &str, records: &mut Records) -> Result<()> {
+        let mut roles = Roles::default();
+        let numbers: Vec<usize> = self.columns.iter().map(|name| roles.number(records.reading, name)).collect();
+        let (mut values, width) = (Vec::new(), self.columns.len());
+        let cell = |(text, role): (_, Option<&usize>)| Value { role: role.copied().unwrap_or(0), text, is_prose: true };
+        let each_role = || numbers.iter().map(Some).chain(std::iter::repeat(None));
+        if self.separator == b'\t' {
+            let mut start = 0;
+            for end in memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+                let line = text[start..end].trim_end_matches('\r');
+                if !line.trim_start().is_empty() {
+                    // With two columns there is no doubt that a second tab belongs to the text.
+                    let tabs = memchr_iter(b'\t', line.as_bytes()).take(if width == 2 { 1 } else { usize::MAX });
+                    let cells =
+                        tabs.chain([line.len()]).scan(0, |from, to| Some(&line[std::mem::replace(from, to + 1)..to]));
+                    values.extend(cells.map(unquoted).zip(each_role()).map(cell));
+                    self.take_row(&mut values, &mut roles, records)?;
+                }
+                records.place.line += 1;
+                start = end + 1;
+            }
+        } else {
+            for (range, row) in table::csv_rows(text, self.separator) {
+                records.begin(text.as_bytes(), range.start);
+                match row {
+                    Ok(row) => {
+                        values.extend(row.iter().map(|text| Cow::Owned(text.into())).zip(each_role()).map(cell));
+                        self.take_row(&mut values, &mut roles, records)?;
+                    }
+                    Err(problem) => records.reject(problem)?,
+                }
+            }
+        }
+        roles.report(records.notes);
+        Ok(())
+    }
+
+    /// Makes a document of `values`, and empties them.
+    fn take_row(&self, values: &mut Vec<Value>, roles: &mut Roles, records: &mut Records) -> Result<()> {
+        let width = self.columns.len();
+        while values.len() > width && values.pop_if(|value| value.text.trim().is_empty()).is_some() {}
+        // Files that were joined repeat their header.
+        let is_name =
+            |(value, name): (&Value, &String)| unquoted(value.text.trim_start_matches('\u{feff}').trim()) == **name;
+        let is_header = self.header_line > 0 && values.len() == width && values.iter().zip(&self.columns).all(is_name);
+        let outcome = match values.len() {
+            _ if is_header || records.place.line <= self.header_line => Ok(()),
+            count if count == width => roles.accept(values, records),
+            1 if self.separator == b'\t' => records.reject(format!(
+                "the line '{}' has no tab after a docno; if it belongs to the line before, join them",
+                excerpt(&values[0].text)
+            )),
+            count => records.reject(format!(
+                "this row has {count} cell(s) for {width} columns; mend it, quoting any cell that holds '{}'",
+                char::from(self.separator).escape_default()
+            )),
+        };
+        values.clear();
+        outcome
+    }
+}

@@ -1,0 +1,258 @@
+//! JSON: an object on each line, or objects spread over lines, in an array or not.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use memchr::{memchr, memchr_iter, memchr2, memrchr};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::keyed::{Roles, Value};
+use super::records::Records;
+use super::{Reading, vectors};
+use crate::error::Result;
+
+/// How deep values are looked for. Real records nest a few levels.
+const MAX_DEPTH: usize = 64;
+/// What Twitter's stream sends between tweets.
+const NOTICES: [&str; 5] = ["delete", "limit", "scrub_geo", "status_withheld", "user_withheld"];
+
+/// Whether `text` starts as a JSON object, or an array of them, does.
+pub(crate) fn starts(text: &str) -> bool {
+    let text = text.trim_start();
+    let object = text.strip_prefix('[').unwrap_or(text).trim_start().strip_prefix('{');
+    object.is_some_and(|members| members.trim_start().starts_with('"'))
+}
+
+/// A string. Half of a surrogate pair, as a tweet that was cut short ends in, becomes a separator.
+struct Text<'a>(Cow<'a, str>);
+
+impl<'de> Deserialize<'de> for Text<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Bytes;
+        impl<'de> Visitor<'de> for Bytes {
+            type Value = Text<'de>;
+            fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+                out.write_str("a string")
+            }
+            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Text<'de>, E> {
+                Ok(Text(String::from_utf8_lossy(bytes)))
+            }
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text<'de>, E> {
+                Ok(Text(encoding_rs::UTF_8.decode_without_bom_handling(bytes).0.into_owned().into()))
+            }
+        }
+        deserializer.deserialize_bytes(Bytes)
+    }
+}
+
+/// An object's members in order. Their values stay as written, so that a long number keeps every digit.
+pub(crate) struct Object<'a>(pub(crate) Vec<(Cow<'a, str>, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Members;
+        impl<'de> Visitor<'de> for Members {
+            type Value = Object<'de>;
+            fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+                out.write_str("an object")
+            }
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Object<'de>, A::Error> {
+                let mut members = Vec::new();
+                while let Some((Text(key), value)) = map.next_entry()? {
+                    members.push((key, value));
+                }
+                Ok(Object(members))
+            }
+        }
+        deserializer.deserialize_map(Members)
+    }
+}
+
+impl<'a> Object<'a> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self, String> {
+        serde_json::from_str(text).map_err(|cause| {
+            let cause =
+                cause.to_string().replace(" at line 1 column", " at column").replace(" at line", " at its line");
+            format!("this is not a JSON object ({cause}); mend it, or if it is cut short, fetch the file again")
+        })
+    }
+}
+
+/// The text of a string or a number.
+#[inline]
+pub(crate) fn scalar(value: &RawValue) -> Option<Cow<'_, str>> {
+    match value.get().as_bytes() {
+        [b'"', inner @ .., _] if memchr(b'\\', inner).is_none() => Some(value.get()[1..=inner.len()].into()),
+        [b'"', ..] => serde_json::from_str(value.get()).ok().map(|Text(text)| text),
+        // Data frames write a column of whole numbers that has gaps in it as 1.0.
+        [b'-' | b'0'..=b'9', ..] => Some(value.get().strip_suffix(".0").unwrap_or(value.get()).into()),
+        _ => None,
+    }
+}
+
+/// The end of the object that starts `bytes`.
+fn object_end(bytes: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (0, 0);
+    loop {
+        at += memchr::memchr3(b'{', b'}', b'"', &bytes[at..])? + 1;
+        match bytes[at - 1] {
+            b'{' => depth += 1,
+            b'}' if depth == 1 => return Some(at),
+            b'}' => depth -= 1,
+            _ => loop {
+                at += memchr2(b'"', b'\\', bytes.get(at..)?)? + 1;
+                if bytes[at - 1] == b'"' {
+                    break;
+                }
+                at += 1;
+            },
+        }
+    }
+}
+
+/// Each object or stray line in `bytes`, and whether its end was seen.
+fn spread_objects(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        while let Some(rest) = bytes.get(at..) {
+            at += match rest {
+                [0xef, 0xbb, 0xbf, ..] => 3,
+                [b' ' | b'\t' | b'\r' | b'\n' | b',' | b'[' | b']', ..] => 1,
+                _ => break,
+            };
+        }
+        let (start, rest) = (at, &bytes[at..]);
+        let length = if *rest.first()? == b'{' { object_end(rest) } else { memchr(b'\n', rest) };
+        at += length.unwrap_or(rest.len());
+        Some((start..at, length.is_some()))
+    })
+}
+
+/// How a file's objects are laid out.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Framing {
+    Lines,
+    Spread,
+    Array,
+}
+
+impl Framing {
+    pub(crate) fn of(head: &str) -> Self {
+        let mut lines = head.trim_start().lines().filter(|line| !line.trim().is_empty());
+        match (lines.next().unwrap_or_default().trim_end(), lines.next()) {
+            (first, _) if first.starts_with('[') => Self::Array,
+            (first, Some(second)) if first.starts_with('{') && !first.ends_with('}') && !second.starts_with('{') => {
+                Self::Spread
+            }
+            _ => Self::Lines,
+        }
+    }
+
+    pub(super) fn cut(self, bytes: &[u8]) -> usize {
+        match self {
+            Self::Lines => memrchr(b'\n', bytes).map_or(0, |end| end + 1),
+            _ => spread_objects(bytes).filter(|object| object.1).last().map_or(0, |object| object.0.end),
+        }
+    }
+
+    /// Calls `visit` with the offset of each object in `text`, and the object or what is wrong with it.
+    pub(crate) fn for_each_object<'a, E>(
+        self,
+        text: &'a str,
+        ends_file: bool,
+        mut visit: impl FnMut(usize, Result<Object<'a>, String>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let bytes = text.as_bytes();
+        if self != Self::Lines {
+            let mut is_whole = true;
+            for (range, has_end) in spread_objects(bytes) {
+                is_whole = has_end;
+                visit(range.start, Object::parse(&text[range]))?;
+            }
+            if self == Self::Array && ends_file && is_whole && !text.trim_end().ends_with(']') {
+                visit(text.len(), Err("the file ends before its array does; fetch it again".into()))?;
+            }
+            return Ok(());
+        }
+        let mut start = 0;
+        for end in memchr_iter(b'\n', bytes).chain([bytes.len()]) {
+            let (line, offset) = (&text[start..end], std::mem::replace(&mut start, end + 1));
+            match Object::parse(line) {
+                Ok(object) => visit(offset, Ok(object))?,
+                // The line may be blank, or be where two files were joined.
+                Err(problem) => {
+                    let objects = spread_objects(line.as_bytes()).map(|(range, _)| Object::parse(&line[range]));
+                    match objects.collect::<Result<Vec<_>, _>>() {
+                        Ok(objects) => objects.into_iter().try_for_each(|object| visit(offset, Ok(object)))?,
+                        Err(_) => visit(offset, Err(problem))?,
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn read(self, text: &str, records: &mut Records) -> Result<()> {
+        let mut walk = Walk { reading: records.reading, roles: Roles::default(), values: Vec::new() };
+        self.for_each_object(text, records.ends_file, |offset, object| {
+            records.begin(text.as_bytes(), offset);
+            walk.values.clear();
+            let gathered = object.and_then(|mut object| {
+                records
+                    .reading
+                    .vector_scale
+                    .map(|scale| vectors::take(&mut object, scale, records.document))
+                    .transpose()?;
+                let Object(members) = object;
+                let is_notice =
+                    matches!(&members[..], [(key, value)] if NOTICES.contains(&&**key) && value.get().starts_with('{'));
+                members.into_iter().try_for_each(|(key, value)| walk.add(&key, value, 0, true)).map(|()| is_notice)
+            });
+            match gathered {
+                Ok(true) => Ok(()),
+                Ok(false) => walk.roles.accept(&walk.values, records),
+                Err(problem) => records.reject(problem),
+            }
+        })?;
+        if records.reading.vector_scale.is_none() {
+            walk.roles.report(records.notes);
+        }
+        Ok(())
+    }
+}
+
+/// Gathers the values of one record after another.
+struct Walk<'a> {
+    reading: &'a Reading,
+    roles: Roles,
+    values: Vec<Value<'a>>,
+}
+
+impl<'a> Walk<'a> {
+    fn add(&mut self, path: &str, value: &'a RawValue, depth: usize, is_outermost: bool) -> Result<(), String> {
+        let role = self.roles.number(self.reading, path);
+        match value.get().as_bytes()[0] {
+            b'{' if !self.roles.all[role].has_useful_members => {}
+            b'[' | b'{' if depth == MAX_DEPTH => return Err(format!("this record nests more than {MAX_DEPTH} deep")),
+            b'[' => {
+                let items: Vec<&RawValue> = serde_json::from_str(value.get()).map_err(|cause| cause.to_string())?;
+                items.into_iter().try_for_each(|item| self.add(path, item, depth + 1, is_outermost))?;
+            }
+            b'{' => {
+                for (key, member) in Object::parse(value.get())?.0 {
+                    self.add(&format!("{path}.{key}"), member, depth + 1, false)?;
+                }
+            }
+            first => {
+                self.values.extend(scalar(value).map(|text| Value {
+                    role,
+                    text,
+                    is_prose: is_outermost && first == b'"',
+                }));
+            }
+        }
+        Ok(())
+    }
+}

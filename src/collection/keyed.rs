@@ -1,0 +1,210 @@
+//! Records of named values, as JSON and tables have: which is the docno, and which are indexed.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::records::Records;
+use super::{Notes, Reading};
+use crate::config::{Properties, keys};
+use crate::error::{Error, Result, excerpt, unknown};
+use crate::store::table::plain_name;
+
+/// The plain names of docnos. A passage's own id comes before that of its document.
+const ID_NAMES: [&str; 11] =
+    ["docno", "pid", "passageid", "idstr", "id", "docid", "documentid", "corpusid", "corduid", "pmid", "tweetid"];
+/// The plain names of values that describe a document, and are not its text.
+#[rustfmt::skip]
+const METADATA: &[&str] = &[
+    "", "unnamed0", "url", "uri", "link", "doi", "date", "timestamp", "lang", "language", "source", "metadata", "raw", "spans",
+    "markedupdoc", "markeduptext", "sourcexml", "httpheaders", "bodycontenttype", "replysettings",
+];
+const METADATA_ENDINGS: [&str; 5] = ["_id", "_ids", "_url", "_date", "_at"];
+/// Where a tweet's text is, from the most complete.
+const TWEET_TEXT: [&str; 3] = ["extended_tweet.full_text", "full_text", "text"];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct KeyRules {
+    pub(super) id: String,
+    pub(super) text: Vec<String>,
+    pub(super) columns: Vec<String>,
+}
+
+/// Whether `path` names something inside the object at `outer`.
+pub(super) fn is_within(path: &str, outer: &str) -> bool {
+    path.split_at_checked(outer.len())
+        .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(outer) && rest.starts_with('.'))
+}
+
+fn covers(named: &str, path: &str) -> bool {
+    path.eq_ignore_ascii_case(named) || is_within(path, named)
+}
+
+impl KeyRules {
+    pub(super) fn configured(properties: &Properties) -> Self {
+        Self {
+            id: properties.get(&keys::RECORD_ID),
+            text: properties.get(&keys::RECORD_TEXT),
+            columns: properties.get(&keys::RECORD_COLUMNS),
+        }
+    }
+
+    /// How good a docno the key makes, if it makes one. Lower is better.
+    pub(super) fn id_rank(&self, key: &str) -> Option<usize> {
+        if !self.id.is_empty() {
+            return key.eq_ignore_ascii_case(&self.id).then_some(0);
+        }
+        let name = plain_name(key);
+        // Where there are both, `_id` is the record's own.
+        ID_NAMES.iter().position(|known| *known == name).map(|rank| 2 * rank + usize::from(!key.starts_with('_')))
+    }
+
+    pub(super) fn no_id(&self, what: &str, keys: impl Iterator<Item = impl AsRef<str>>) -> String {
+        let keys: Vec<String> = keys.take(20).map(|key| key.as_ref().into()).collect();
+        let wanted = if self.id.is_empty() { "docno, id, _id or doc_id" } else { &self.id };
+        format!("{what} has no {wanted} (it has {}); set records.id to the docno's key", excerpt(&keys.join(", ")))
+    }
+
+    pub(super) fn check_seen(&self, notes: &Notes) -> Result<()> {
+        let is_seen = |named: &&String| notes.keys.keys().any(|path| covers(named, path));
+        match self.text.iter().find(|named| !notes.keys.is_empty() && !is_seen(named)) {
+            Some(named) => Err(Error::invalid(format!(
+                "records.text: {}",
+                unknown("key", named, notes.keys.keys().map(String::as_str))
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    /// The settings name it.
+    Always,
+    /// Anserini's `contents`, which is all of a record's text.
+    Contents,
+    /// It is text, unless the record has `contents`.
+    Usually,
+    Never,
+}
+
+/// What one key means.
+pub(super) struct Role {
+    pub(super) path: String,
+    id_rank: Option<usize>,
+    usage: Use,
+    marks_tweet: bool,
+    tweet_rank: Option<usize>,
+    fields: u32,
+    stored: u64,
+    /// Whether anything inside an object under this key is of use.
+    pub(super) has_useful_members: bool,
+    was_indexed: bool,
+}
+
+impl Role {
+    fn new(reading: &Reading, path: &str) -> Self {
+        let (Reading { keys: rules, tags, .. }, lower) = (reading, path.to_lowercase());
+        let id_rank = rules.id_rank(path);
+        let tweet_rank = TWEET_TEXT.iter().position(|known| *known == path).filter(|_| rules.text.is_empty());
+        let outermost = path.split('.').next().unwrap_or(path);
+        let fields = tags.fields_of(path) | tags.fields_of(outermost);
+        let is_metadata = id_rank.is_some()
+            || [ID_NAMES.as_slice(), METADATA].iter().any(|names| names.contains(&&*plain_name(path)))
+            || METADATA_ENDINGS.iter().any(|ending| lower.ends_with(ending));
+        let usage = match &*lower {
+            _ if rules.text.iter().any(|named| covers(named, path)) => Use::Always,
+            _ if !rules.text.is_empty() => Use::Never,
+            _ if tags.fields_of(path) != 0 => Use::Always,
+            "contents" | "contents.content" | "contents.text" => Use::Contents,
+            _ if is_metadata => Use::Never,
+            _ => Use::Usually,
+        };
+        let named_within = rules.text.iter().chain([&rules.id]).any(|named| is_within(named, path));
+        Self {
+            path: path.into(),
+            id_rank,
+            usage,
+            marks_tweet: path == "id_str" && rules.text.is_empty(),
+            tweet_rank,
+            fields,
+            stored: tags.keys_of(path) | tags.keys_of(outermost),
+            has_useful_members: matches!(usage, Use::Always | Use::Contents)
+                || path == "extended_tweet"
+                || named_within
+                || tags.names_within(path),
+            was_indexed: false,
+        }
+    }
+}
+
+/// One value of a record.
+pub(super) struct Value<'a> {
+    pub(super) role: usize,
+    pub(super) text: Cow<'a, str>,
+    /// False for numbers and for what is nested, which are indexed only on request.
+    pub(super) is_prose: bool,
+}
+
+/// The keys that a stretch of records has had.
+#[derive(Default)]
+pub(super) struct Roles {
+    pub(super) all: Vec<Role>,
+    by_path: HashMap<String, usize>,
+}
+
+impl Roles {
+    #[inline]
+    pub(super) fn number(&mut self, reading: &Reading, path: &str) -> usize {
+        self.by_path.get(path).copied().unwrap_or_else(|| {
+            self.all.push(Role::new(reading, path));
+            self.by_path.insert(path.into(), self.all.len() - 1);
+            self.all.len() - 1
+        })
+    }
+
+    /// Makes a document of one record.
+    pub(super) fn accept(&mut self, values: &[Value], records: &mut Records) -> Result<()> {
+        let (mut id, mut tweet_text, mut is_tweet, mut has_contents) = (None::<(usize, &Value)>, None, false, false);
+        for value in values {
+            let role = &self.all[value.role];
+            match (role.id_rank, id) {
+                (Some(_), Some((_, best))) if best.role == value.role => {
+                    return records.reject(format!("this record has more than one {}; keep one", excerpt(&role.path)));
+                }
+                (Some(rank), _) if id.is_none_or(|(best, _)| rank < best) => id = Some((rank, value)),
+                _ => {}
+            }
+            is_tweet |= role.marks_tweet;
+            tweet_text = role.tweet_rank.into_iter().chain(tweet_text).min();
+            has_contents |= role.path.len() >= 8 && !value.text.is_empty() && covers("contents", &role.path);
+        }
+        let Reading { keys: rules, tags, .. } = records.reading;
+        let Some((_, id)) = id else {
+            return records.reject(rules.no_id("this record", values.iter().map(|value| &self.all[value.role].path)));
+        };
+        for value in values {
+            let role = &mut self.all[value.role];
+            let fields = match role.usage {
+                _ if is_tweet && role.tweet_rank.is_some() => {
+                    (role.tweet_rank == tweet_text).then(|| role.fields | tags.fields_of("text"))
+                }
+                Use::Always | Use::Contents => Some(role.fields),
+                Use::Usually if value.is_prose && !has_contents && !(is_tweet && tweet_text.is_some()) => {
+                    Some(role.fields)
+                }
+                _ => None,
+            };
+            role.was_indexed |= fields.is_some();
+            tags.add_text(&value.text, fields, role.stored, records.document);
+        }
+        records.accept(&id.text)
+    }
+
+    /// Notes which keys were indexed.
+    pub(super) fn report(self, notes: &mut Notes) {
+        let others = self.all.iter().filter(|role| role.was_indexed || role.id_rank.is_none() && !role.path.is_empty());
+        others.for_each(|role| notes.add_key(&role.path, role.was_indexed));
+    }
+}

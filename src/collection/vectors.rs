@@ -1,0 +1,59 @@
+//! Learned sparse vectors: JSON records whose `vector` gives each term a weight.
+//!
+//! A weight is multiplied by the index's scale, rounded, and stored as the term's frequency.
+
+use std::borrow::Cow;
+
+use super::Document;
+use super::json::{Framing, Object};
+use crate::analysis::MAX_TOKEN_BYTES;
+use crate::error::excerpt;
+
+const KEY: &str = "vector";
+const FRACTIONAL_SCALE: u32 = 1000;
+
+/// The terms and weights of a JSON object.
+pub(crate) fn term_weights(object: &str) -> Result<Vec<(Cow<'_, str>, f64)>, String> {
+    let Object(members) = Object::parse(object).map_err(|_| "a vector must be an object of terms and their weights")?;
+    let weigh = |(term, value): (_, &serde_json::value::RawValue)| match value.get().parse::<f64>() {
+        Ok(weight) if weight >= 0.0 && weight.is_finite() => Ok((term, weight)),
+        _ => Err(format!(
+            "the weight of '{}' is {}; it must be a number of 0 or more",
+            excerpt(Cow::as_ref(&term)),
+            excerpt(value.get())
+        )),
+    };
+    members.into_iter().map(weigh).collect()
+}
+
+/// The scale that suits the vectors at the start of a file, if it has any.
+pub(super) fn scale_for(head: &str) -> Option<u32> {
+    let mut scale = None;
+    let _ = Framing::of(head).for_each_object(head, false, |_, object| {
+        let vector = object?.0.into_iter().find(|member| member.0 == KEY).ok_or("")?.1;
+        let is_whole = term_weights(vector.get())?.iter().all(|(_, weight)| weight.fract() == 0.0);
+        scale = scale.max(Some(if is_whole { 1 } else { FRACTIONAL_SCALE }));
+        Ok::<(), String>(())
+    });
+    scale
+}
+
+/// Moves a record's vector into `document`.
+pub(super) fn take(record: &mut Object, scale: u32, document: &mut Document) -> Result<(), String> {
+    let place = record.0.iter().position(|member| member.0 == KEY);
+    let (_, vector) = record.0.remove(place.ok_or("this record has no vector, as the others have; add one")?);
+    let mut length = 0.0;
+    for (term, weight) in term_weights(vector.get())? {
+        let scaled = (weight * f64::from(scale)).round();
+        length += scaled;
+        if scale == 1 && scaled != weight {
+            return Err(format!("the weight {weight} is not a whole number; set vectors.scale={FRACTIONAL_SCALE}"));
+        } else if length > f64::from(i32::MAX) {
+            return Err(format!("this vector's weights, times {scale}, add up to more than 2^31; lower vectors.scale"));
+        } else if !(1..=MAX_TOKEN_BYTES).contains(&term.len()) {
+            return Err(format!("the term '{}' must have from 1 to {MAX_TOKEN_BYTES} bytes", excerpt(&term)));
+        }
+        document.push_weight(&term, scaled as u32);
+    }
+    Ok(())
+}

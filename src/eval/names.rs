@@ -1,0 +1,113 @@
+//! The names that people write for measures: `Name(option=value, ...)@depth`, as in ir_measures.
+
+use std::str::FromStr;
+
+use super::graded::Gains;
+use super::measures::{Formula, Measure};
+use super::trec_names::{self, Column};
+use crate::error::{Error, Result, excerpt, unknown};
+
+/// Each name, its formula, and whether it needs a depth.
+fn known() -> Vec<(&'static str, Formula, bool)> {
+    use Formula::*;
+    vec![
+        ("AP", AveragePrecision, false),
+        ("MAP", AveragePrecision, false),
+        ("GMAP", Geometric(Box::new(AveragePrecision)), false),
+        ("infAP", InferredAveragePrecision, false),
+        ("nDCG", Ndcg(Gains::default()), false),
+        ("RR", ReciprocalRank, false),
+        ("MRR", ReciprocalRank, false),
+        ("P", Precision, true),
+        ("Precision", Precision, true),
+        ("R", Recall, true),
+        ("Recall", Recall, true),
+        ("Rprec", RPrecision(1.0), false),
+        ("Bpref", Bpref, false),
+        ("Success", Success, true),
+        ("Judged", Judged, false),
+        ("ERR", ExpectedReciprocalRank(4), false),
+        ("RBP", RankBiased(0.8), false),
+        ("IPrec", Interpolated(Vec::new()), true),
+        ("SetP", Precision, false),
+        ("SetR", Recall, false),
+        ("SetF", F(1.0), false),
+        ("SetAP", SetAveragePrecision, false),
+        ("NumQ", Topics, false),
+        ("NumRet", Retrieved, false),
+        ("NumRel", Relevant, false),
+        ("NumRelRet", RelevantRetrieved, false),
+    ]
+}
+
+impl Measure {
+    fn set_option(&mut self, name: &str, value: &str) -> Option<()> {
+        use Formula::*;
+        match (name, &mut self.formula) {
+            ("judged_only", _) => self.judged_only = value.to_lowercase().parse().ok()?,
+            ("dcg", Ndcg(gains)) => {
+                gains.is_exponential = ["log2", "exp-log2"].iter().position(|kind| *kind == value)? == 1
+            }
+            ("max", ExpectedReciprocalRank(highest)) => {
+                *highest = value.parse().ok().filter(|grade| (1..=100).contains(grade))?
+            }
+            ("p", RankBiased(persistence)) => *persistence = value.parse().ok().filter(|&p| p > 0.0 && p < 1.0)?,
+            ("rel", Ndcg(_) | ExpectedReciprocalRank(_) | Judged | Topics | Retrieved) => return None,
+            ("rel", _) => self.level = value.parse().ok().filter(|&level| level > 0)?,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// The measures in a list that is parted by commas, outside brackets.
+    pub fn list(texts: &[impl AsRef<str>]) -> Result<Vec<Self>> {
+        let items = texts.iter().flat_map(|text| crate::config::split_outside_brackets(text.as_ref()));
+        let mut measures = Vec::<Self>::new();
+        for measure in items.map(str::parse) {
+            let measure = measure?;
+            measures.extend((!measures.contains(&measure)).then_some(measure));
+        }
+        Ok(measures)
+    }
+}
+
+impl FromStr for Measure {
+    type Err = Error;
+
+    /// Takes trec_eval's name for one measure too.
+    fn from_str(text: &str) -> Result<Self> {
+        let text: String = text.split_whitespace().collect();
+        if let Ok([Column::Measure(measure)]) = trec_names::columns(&[&text]).as_deref() {
+            return Ok(measure.clone());
+        }
+        let fault = |problem: &str| Error::invalid(format!("the measure '{}' {problem}", excerpt(&text)));
+        let (call, depth) = text.split_once('@').map_or((&*text, None), |(call, depth)| (call, Some(depth)));
+        let (name, options) = call.strip_suffix(')').and_then(|call| call.split_once('(')).unwrap_or((call, ""));
+        let all = known();
+        let Some((_, formula, needs_depth)) = all.iter().find(|known| known.0.eq_ignore_ascii_case(name)) else {
+            return Err(Error::invalid(unknown("measure", name, all.iter().map(|known| known.0))));
+        };
+        let mut measure = Self::new(&text, formula.clone(), None);
+        match (depth, &mut measure.formula) {
+            (None, _) if *needs_depth => return Err(fault(&format!("needs a cut-off, as in {name}@10"))),
+            (None, _) => {}
+            (Some(recall), Formula::Interpolated(levels)) => {
+                let recall = recall.parse().ok().filter(|recall| (0.0..=1.0).contains(recall));
+                levels.push(recall.ok_or_else(|| fault("needs a recall from 0 to 1 after its @"))?);
+            }
+            (Some(depth), _) => {
+                let depth = depth.parse().ok().filter(|&depth| depth > 0);
+                measure.depth = Some(depth.ok_or_else(|| fault("needs a whole number above 0 after its @"))?);
+            }
+        }
+        for option in options.split(',').filter(|option| !option.is_empty()) {
+            let set = option
+                .split_once('=')
+                .and_then(|(name, value)| measure.set_option(name, value.trim_matches(['\'', '"'])));
+            let choices =
+                "rel=N for binary measures, judged_only=true, dcg=exp-log2 for nDCG, max=N for ERR and p=X for RBP";
+            set.ok_or_else(|| fault(&format!("cannot take '{}'; the options are {choices}", excerpt(option))))?;
+        }
+        Ok(measure)
+    }
+}

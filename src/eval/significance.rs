@@ -1,0 +1,155 @@
+//! Paired two-sided tests on per-topic differences, and corrections for making several.
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
+use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// A test of whether differences have a centre of zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Test {
+    /// Student's paired t-test.
+    T,
+    /// Wilcoxon's signed-rank test.
+    Wilcoxon,
+    /// Fisher's randomisation test of the mean.
+    Randomisation,
+}
+
+/// A correction for a family of tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Correction {
+    /// Holm's step-down method.
+    Holm,
+    /// Bonferroni's.
+    Bonferroni,
+    /// Benjamini and Hochberg's control of the false discovery rate.
+    Bh,
+    /// No correction.
+    None,
+}
+
+/// One system's value minus another's, for each topic.
+pub struct Differences(Vec<f64>);
+
+impl Differences {
+    /// Differences are rounded to 12 places, so that 0.3 - 0.2 ties with 0.2 - 0.1.
+    pub fn between(system: &[f64], baseline: &[f64]) -> Self {
+        Self(system.iter().zip(baseline).map(|(ours, theirs)| ((ours - theirs) * 1e12).round() / 1e12).collect())
+    }
+
+    /// The differences.
+    pub fn values(&self) -> &[f64] {
+        &self.0
+    }
+
+    /// Their mean.
+    pub fn mean(&self) -> f64 {
+        self.0.iter().fold(0.0, |sum, value| sum + value) / self.0.len() as f64
+    }
+
+    /// Their standard deviation, and the distribution of their t statistic. One topic has neither.
+    fn spread(&self) -> Option<(f64, StudentsT)> {
+        let (mean, freedom) = (self.mean(), self.0.len() as f64 - 1.0);
+        let squares: f64 = self.0.iter().map(|value| (value - mean).powi(2)).sum();
+        let is_constant = self.0.iter().all(|&value| value == self.0[0]);
+        Some((if is_constant { 0.0 } else { (squares / freedom).sqrt() }, StudentsT::new(0.0, 1.0, freedom).ok()?))
+    }
+
+    /// Cohen's d for paired samples: the mean over the standard deviation.
+    pub fn effect_size(&self) -> Option<f64> {
+        self.spread().filter(|spread| spread.0 > 0.0).map(|(deviation, _)| self.mean() / deviation)
+    }
+
+    /// The t interval of the mean, at a confidence of `1 - alpha`.
+    pub fn interval(&self, alpha: f64) -> Option<[f64; 2]> {
+        let (deviation, distribution) = self.spread()?;
+        let margin = distribution.inverse_cdf(1.0 - alpha / 2.0) * deviation / (self.0.len() as f64).sqrt();
+        Some([self.mean() - margin, self.mean() + margin])
+    }
+
+    /// The p-value. A t-test of one topic has none. `trials` and `seed` are for the randomisation test.
+    pub fn p_value(&self, test: Test, trials: usize, seed: u64) -> Option<f64> {
+        let changed: Vec<f64> = self.0.iter().copied().filter(|&value| value != 0.0).collect();
+        Some(match test {
+            _ if changed.is_empty() => 1.0,
+            Test::T => match self.spread()? {
+                (0.0, _) => 0.0,
+                (deviation, distribution) => {
+                    2.0 * distribution.sf(self.mean().abs() * (self.0.len() as f64).sqrt() / deviation)
+                }
+            },
+            Test::Wilcoxon => wilcoxon(changed, self.0.len()),
+            Test::Randomisation => randomisation(&changed, trials, seed),
+        })
+    }
+}
+
+/// Zeros are dropped, and ties share their mean rank. Like SciPy, it is exact for up to 13 topics, or
+/// up to 50 with no ties or zeros, and otherwise normal with no continuity correction.
+fn wilcoxon(mut changed: Vec<f64>, topics: usize) -> f64 {
+    changed.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+    // Twice a mean rank is a whole number.
+    let (mut ranks, mut positive, mut tie_term) = (Vec::new(), 0, 0.0);
+    for tied in changed.chunk_by(|a, b| a.abs() == b.abs()) {
+        let rank = 2 * ranks.len() + tied.len() + 1;
+        positive += rank * tied.iter().filter(|&&value| value > 0.0).count();
+        tie_term += (tied.len() as f64).powi(3) - tied.len() as f64;
+        ranks.extend(std::iter::repeat_n(rank, tied.len()));
+    }
+    let (count, all) = (ranks.len() as f64, ranks.iter().sum::<usize>());
+    let smaller = positive.min(all - positive);
+    if topics > 13 && (topics > 50 || tie_term > 0.0 || ranks.len() < topics) {
+        let variance = (count * (count + 1.0) * (2.0 * count + 1.0) - tie_term / 2.0) / 24.0;
+        return libm::erfc((all as f64 / 4.0 - smaller as f64 / 2.0) / (2.0 * variance).sqrt());
+    }
+    let mut ways = vec![0.0; smaller + 1];
+    ways[0] = 1.0;
+    for rank in ranks {
+        (rank..=smaller).rev().for_each(|sum| ways[sum] += ways[sum - rank]);
+    }
+    (2.0 * ways.iter().sum::<f64>() / count.exp2()).min(1.0)
+}
+
+/// Tries every choice of signs if there are no more than `trials`, and otherwise that many at random.
+fn randomisation(changed: &[f64], trials: usize, seed: u64) -> f64 {
+    let signed_sum = |values: &[f64], signs: u64| {
+        values.iter().zip(0..).map(|(value, bit)| f64::from_bits(value.to_bits() ^ (signs >> bit << 63))).sum::<f64>()
+    };
+    let rounding = 1e-11 * changed.iter().map(|value| value.abs()).sum::<f64>();
+    let observed = changed.iter().sum::<f64>().abs();
+    let is_as_extreme = |sum: &f64| sum.abs() >= observed - rounding;
+    if changed.len() <= trials.ilog2() as usize {
+        let sums = (0..1 << changed.len()).map(|signs| signed_sum(changed, signs));
+        return sums.filter(is_as_extreme).count() as f64 / (changed.len() as f64).exp2();
+    }
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let sums = (0..trials).map(|_| changed.chunks(64).map(|values| signed_sum(values, random.next_u64())).sum());
+    // The observed signs count as one more trial, so the p-value is never too small.
+    (1 + sums.filter(is_as_extreme).count()) as f64 / (1 + trials) as f64
+}
+
+impl Correction {
+    /// The adjusted form of each p-value of a family.
+    pub fn apply(self, p_values: &[f64]) -> Vec<f64> {
+        let (mut adjusted, size) = (p_values.to_vec(), p_values.len() as f64);
+        let mut order: Vec<usize> = (0..p_values.len()).collect();
+        order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
+        let (mut highest, mut lowest) = (0f64, 1f64);
+        match self {
+            Self::None => {}
+            Self::Bonferroni => adjusted.iter_mut().for_each(|p| *p *= size),
+            Self::Holm => order.iter().enumerate().for_each(|(rank, &test)| {
+                highest = highest.max(p_values[test] * (size - rank as f64));
+                adjusted[test] = highest;
+            }),
+            Self::Bh => order.iter().enumerate().rev().for_each(|(rank, &test)| {
+                lowest = lowest.min(p_values[test] * size / (rank + 1) as f64);
+                adjusted[test] = lowest;
+            }),
+        }
+        adjusted.into_iter().map(|p| p.min(1.0)).collect()
+    }
+}

@@ -1,0 +1,192 @@
+//! trec_eval's names for measures, its parameters, and the order in which it prints them.
+
+use super::graded::Gains;
+use super::measures::{Formula, Measure};
+use crate::error::{excerpt, unknown};
+
+const DEPTHS: &str = "5,10,15,20,30,100,200,500,1000";
+const RECALLS: &str = "0,.1,.2,.3,.4,.5,.6,.7,.8,.9,1";
+
+/// One row of trec_eval's output, for each topic or for all.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Column {
+    /// `runid`.
+    Tag,
+    /// `relstring`: its name, and how many grades it shows.
+    Grades(String, usize),
+    /// Any other.
+    Measure(Measure),
+}
+
+/// How a family's parameters make its members.
+enum Family {
+    Tag,
+    Grades,
+    Plain(Formula),
+    /// One measure for each depth, with the default depths.
+    AtDepths(Formula, &'static str),
+    /// One measure for each fraction, with the default fractions.
+    AtFractions(fn(f64) -> Formula, &'static str),
+    /// One measure, which takes all the parameters.
+    Whole(fn(&str) -> Option<Formula>),
+}
+
+fn numbers(text: &str) -> Option<Vec<f64>> {
+    text.split(',').map(|number| number.trim().parse().ok().filter(|number: &f64| number.is_finite())).collect()
+}
+
+/// `grade=gain` pairs, and RBP's `p=persistence` if `persistence` is given.
+fn gains(text: &str, mut persistence: Option<&mut f64>) -> Option<Gains> {
+    let mut gains = Gains::default();
+    for pair in text.split(',').filter(|_| !text.is_empty()) {
+        match pair.split_once('=').and_then(|(name, value)| Some((name, numbers(value)?[0])))? {
+            ("p", value) if value > 0.0 && value < 1.0 => **persistence.as_mut()? = value,
+            (grade, gain) => gains.special.push((grade.parse().ok()?, gain)),
+        }
+    }
+    Some(gains)
+}
+
+fn or<'a>(text: &'a str, default: &'a str) -> &'a str {
+    if text.is_empty() { default } else { text }
+}
+
+fn rank_biased(text: &str) -> Option<(f64, Gains)> {
+    let mut persistence = 0.9;
+    let gains = gains(text, Some(&mut persistence))?;
+    Some((persistence, gains))
+}
+
+fn families() -> Vec<(&'static str, Family)> {
+    use Family::*;
+    use Formula::*;
+    vec![
+        ("runid", Tag),
+        ("num_q", Plain(Topics)),
+        ("num_ret", Plain(Retrieved)),
+        ("num_rel", Plain(Relevant)),
+        ("num_rel_ret", Plain(RelevantRetrieved)),
+        ("map", Plain(AveragePrecision)),
+        ("gm_map", Plain(Geometric(Box::new(AveragePrecision)))),
+        ("Rprec", Plain(RPrecision(1.0))),
+        ("bpref", Plain(Bpref)),
+        ("recip_rank", Plain(ReciprocalRank)),
+        ("iprec_at_recall", AtFractions(|recall| Interpolated(vec![recall]), RECALLS)),
+        ("P", AtDepths(Precision, DEPTHS)),
+        ("relstring", Grades),
+        ("recall", AtDepths(Recall, DEPTHS)),
+        ("infAP", Plain(InferredAveragePrecision)),
+        ("gm_bpref", Plain(Geometric(Box::new(Bpref)))),
+        ("Rprec_mult", AtFractions(RPrecision, ".2,.4,.6,.8,1,1.2,1.4,1.6,1.8,2")),
+        ("utility", Whole(|text| Some(Utility(numbers(or(text, "1,-1,0,0"))?.try_into().ok()?, 0.0)))),
+        ("11pt_avg", Whole(|text| numbers(or(text, RECALLS)).map(Interpolated))),
+        ("binG", Plain(BinaryGain)),
+        ("G", Whole(|text| gains(text, None).map(Gain))),
+        ("ndcg", Whole(|text| gains(text, None).map(Ndcg))),
+        ("ndcg_rel", Whole(|text| gains(text, None).map(NdcgAtRelevant))),
+        ("Rndcg", Whole(|text| gains(text, None).map(NdcgAtLevels))),
+        ("ndcg_cut", AtDepths(Ndcg(Gains::default()), DEPTHS)),
+        ("map_cut", AtDepths(AveragePrecision, DEPTHS)),
+        ("relative_P", AtDepths(RelativePrecision, DEPTHS)),
+        ("success", AtDepths(Success, "1,5,10")),
+        ("set_P", Plain(Precision)),
+        ("set_relative_P", Plain(RelativePrecision)),
+        ("set_recall", Plain(Recall)),
+        ("set_map", Plain(SetAveragePrecision)),
+        ("set_F", Whole(|text| or(text, "1").parse().ok().filter(|weight| (0.0..1e12).contains(weight)).map(F))),
+        ("num_nonrel_judged_ret", Plain(IrrelevantRetrieved)),
+        ("rbp", Whole(|text| rank_biased(text).map(|(persistence, gains)| GradedRankBiased(persistence, gains)))),
+        ("rbp_resid", Whole(|text| rank_biased(text).map(|(persistence, _)| RankBiasedResidual(persistence)))),
+        ("unj", AtDepths(Unjudged, "5,10,20")),
+    ]
+}
+
+impl Family {
+    /// The members for each of some texts of parameters. An empty text asks for the defaults.
+    fn members(&self, name: &str, parameters: &[&str]) -> Option<Vec<Column>> {
+        let sorted = |default: &str, is_valid: fn(&f64) -> bool| {
+            let all: Vec<_> = parameters.iter().map(|text| numbers(or(text, default))).collect::<Option<_>>()?;
+            let mut all = Some(all.concat()).filter(|all| all.iter().all(is_valid))?;
+            all.sort_by(f64::total_cmp);
+            all.dedup();
+            Some(all.into_iter())
+        };
+        let full_name = |text: &str| if text.is_empty() { name.into() } else { format!("{name}_{text}") };
+        let measure = |name: String, formula, depth| Column::Measure(Measure::new(name, formula, depth));
+        match self {
+            Self::Tag | Self::Plain(_) if parameters != [""] => None,
+            Self::Tag => Some(vec![Column::Tag]),
+            Self::Plain(formula) => Some(vec![measure(name.into(), formula.clone(), None)]),
+            Self::Grades => parameters
+                .iter()
+                .map(|text| Some(Column::Grades(full_name(text), or(text, "10").parse().ok()?)))
+                .collect(),
+            Self::AtDepths(formula, default) => {
+                let depths = sorted(default, |depth| *depth >= 1.0)?.map(|depth| depth as usize);
+                Some(depths.map(|depth| measure(format!("{name}_{depth}"), formula.clone(), Some(depth))).collect())
+            }
+            Self::AtFractions(make, default) => {
+                let fractions = sorted(default, |fraction| *fraction >= 0.0)?;
+                Some(fractions.map(|fraction| measure(format!("{name}_{fraction:.2}"), make(fraction), None)).collect())
+            }
+            Self::Whole(make) => {
+                parameters.iter().map(|text| Some(measure(full_name(text), make(text)?, None))).collect()
+            }
+        }
+    }
+}
+
+/// What trec_eval prints for these arguments of `-m`, in its order. `P_10` may stand for `P.10`.
+pub fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<Column>, String> {
+    let families = families();
+    let (mut in_a_set, mut parameters) = (vec![false; families.len()], vec![Vec::new(); families.len()]);
+    let number_of = |name: &str| families.iter().position(|family| family.0 == name);
+    for argument in arguments.iter().map(AsRef::as_ref) {
+        let (name, text) = argument.split_once('.').unwrap_or((argument, ""));
+        let as_printed = || argument.rsplit_once('_').and_then(|(name, text)| Some((number_of(name)?, text)));
+        let is_member = |(number, (family, _)): (usize, &(&str, _))| match argument {
+            "all_trec" => true,
+            "official" => Some(number) <= number_of("P"),
+            _ => Some(number) <= number_of("num_rel_ret") || family.starts_with("set_") || *family == "utility",
+        };
+        if ["all_trec", "official", "set"].contains(&argument) {
+            in_a_set
+                .iter_mut()
+                .zip(families.iter().enumerate())
+                .for_each(|(is_in, family)| *is_in |= is_member(family));
+        } else if let Some((number, text)) = number_of(name).map(|number| (number, text)).or_else(as_printed) {
+            if !parameters[number].contains(&text) {
+                parameters[number].push(text);
+            }
+        } else if name.contains("prefs") || name.ends_with("jg") {
+            return Err(format!(
+                "{} needs preference or group judgments, which Patterdale does not evaluate",
+                excerpt(name)
+            ));
+        } else {
+            let known = families.iter().map(|family| family.0).chain(["all_trec", "official", "set"]);
+            return Err(unknown("measure", name, known));
+        }
+    }
+    let mut columns = Vec::new();
+    for (((name, family), is_in_a_set), given) in families.iter().zip(in_a_set).zip(parameters) {
+        if is_in_a_set || !given.is_empty() {
+            let members = family.members(name, if given.is_empty() { &[""] } else { &given });
+            columns.extend(members.ok_or_else(|| format!("{name} cannot take '{}'", excerpt(&given.join(" "))))?);
+        }
+    }
+    Ok(columns)
+}
+
+/// What Terrier's evaluator prints.
+pub fn terrier_columns() -> Vec<Column> {
+    let mut all = columns(&["official"]).expect("a known set");
+    for column in &mut all {
+        if let Column::Measure(measure) = column
+            && let Formula::Interpolated(levels) = &measure.formula
+        {
+            measure.formula = Formula::OldInterpolated(levels[0]);
+        }
+    }
+    all
+}

@@ -1,0 +1,214 @@
+//! Cross-validation: each fold's topics get the settings that did best on the other folds.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Grid;
+use super::evaluate::eval_path;
+use crate::collection::json;
+use crate::config::{Properties, keys};
+use crate::error::{Error, Result, excerpt};
+use crate::eval::{Measure, Qrels, without_leading_zeros};
+use crate::store::table::{inert_cell, plain_name};
+use crate::store::{digest, input, write_atomically};
+
+/// The fold that is only learned from, as a development set is.
+const TRAINING_ONLY: &str = "train";
+
+/// The settings for one fold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    /// The fold's name.
+    pub fold: String,
+    /// Its topics.
+    pub topics: Vec<String>,
+    /// The point of the grid that was best on the other folds. Of equals, the first.
+    pub point: usize,
+    /// Its mean on those, which is not a result.
+    pub training: f64,
+    /// Its mean on this fold, if any of its topics are judged.
+    pub held_out: Option<f64>,
+}
+
+/// The outcome of a sweep.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tuning {
+    /// What was tried.
+    pub grid: Grid,
+    /// The name of the measure.
+    pub measure: String,
+    /// Each point's mean over all topics. These are training scores.
+    pub training: Vec<f64>,
+    /// What each fold got.
+    pub choices: Vec<Choice>,
+    /// The mean over topics, each with settings that were chosen without it. This is the result.
+    pub held_out: f64,
+}
+
+/// The topics of each fold, by their places among all topics.
+pub(super) struct Folds<'a> {
+    ids: &'a [&'a str],
+    is_judged: Vec<bool>,
+    members: Vec<(String, Vec<usize>)>,
+}
+
+/// Lines of `topic fold`, or a JSON list of lists of topics.
+fn read_assignments(path: &Path) -> Result<HashMap<String, String>> {
+    let (text, mut rows) = (input::read_text(path, encoding_rs::UTF_8)?, Vec::new());
+    if text.trim_start().starts_with('[') {
+        let lists: Vec<Vec<&serde_json::value::RawValue>> = serde_json::from_str(&text).map_err(|cause| {
+            Error::at(path, cause.line() as u64, "expected a list of folds, each a list of topic ids")
+        })?;
+        for (fold, list) in (1..).zip(lists) {
+            rows.extend(
+                list.into_iter()
+                    .map(|id| (1, json::scalar(id).unwrap_or_default().into_owned(), u32::to_string(&fold))),
+            );
+        }
+    } else {
+        for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
+            let cells =
+                line.split([' ', '\t', ',', ';']).filter(|cell| !cell.is_empty()).map(|cell| cell.trim_matches('"'));
+            match cells.collect::<Vec<_>>()[..] {
+                [] => {}
+                [_, name] if rows.is_empty() && plain_name(name) == "fold" => {}
+                [id, fold] => rows.push((number, id.into(), fold.into())),
+                _ => return Err(Error::at(path, number, format!("expected `topic fold`, not '{}'", excerpt(line)))),
+            }
+        }
+    }
+    let mut folds = HashMap::new();
+    for (line, id, fold) in rows {
+        if folds.insert(without_leading_zeros(&id).to_owned(), fold).is_some() {
+            return Err(Error::at(path, line, format!("topic {} comes twice; give it one fold", excerpt(&id))));
+        }
+    }
+    Ok(folds)
+}
+
+impl<'a> Folds<'a> {
+    pub(super) fn configured(properties: &Properties, ids: &'a [&'a str], qrels: &Qrels) -> Result<Self> {
+        let is_judged: Vec<bool> = ids.iter().map(|id| qrels.judged_id(id).is_some()).collect();
+        let judged = is_judged.iter().filter(|&&is_judged| is_judged).count();
+        if judged == 0 {
+            return Err(Error::in_file(qrels.path(), "it judges none of these topics; are those the right judgments?"));
+        }
+        let (setting, mut members) = (properties.get(&keys::FOLDS), BTreeMap::<(usize, String), Vec<usize>>::new());
+        let mut assign = |topic, fold: String| members.entry((fold.len(), fold)).or_default().push(topic);
+        if let Ok(count) = setting.parse::<usize>() {
+            if !(2..=judged).contains(&count) {
+                return Err(Error::invalid(format!(
+                    "there must be from 2 folds up to one for each of the {judged} judged topic(s)"
+                )));
+            }
+            // Dealing by a hash of the id makes the folds independent of the topics' order.
+            let (seed, mut order) = (properties.get(&keys::SEED), Vec::from_iter(0..ids.len()));
+            order.sort_by_cached_key(|&topic| {
+                (!is_judged[topic], digest(format!("{seed} {}", without_leading_zeros(ids[topic])).as_bytes()))
+            });
+            order.into_iter().zip((1..=count).cycle()).for_each(|(topic, fold)| assign(topic, fold.to_string()));
+        } else {
+            let (path, folds) = (Path::new(&setting), read_assignments(Path::new(&setting))?);
+            for (topic, id) in ids.iter().enumerate() {
+                match folds.get(without_leading_zeros(id)) {
+                    Some(fold) => assign(topic, fold.clone()),
+                    None if is_judged[topic] => {
+                        return Err(Error::in_file(path, format!("topic {} has no fold; give it one", excerpt(id))));
+                    }
+                    None => assign(topic, "unjudged".into()),
+                }
+            }
+            if members.values().filter(|topics| topics.iter().any(|&topic| is_judged[topic])).count() < 2 {
+                return Err(Error::in_file(path, "at least two folds must have judged topics"));
+            }
+        }
+        members.values_mut().for_each(|topics| topics.sort_unstable());
+        Ok(Self { ids, is_judged, members: members.into_iter().map(|((_, name), topics)| (name, topics)).collect() })
+    }
+
+    /// `scores` has, for each point of the grid, a value for each topic. Those of unjudged topics are ignored.
+    pub(super) fn cross_validate(&self, grid: Grid, measure: &Measure, scores: &[Vec<f64>]) -> Tuning {
+        let judged =
+            |topics: &mut dyn Iterator<Item = usize>| Vec::from_iter(topics.filter(|&topic| self.is_judged[topic]));
+        let mean = |point: usize, topics: &[usize]| measure.combine(topics.iter().map(|&topic| scores[point][topic]));
+        let (mut choices, mut held_out) = (Vec::new(), Vec::new());
+        for (fold, members) in self.members.iter().filter(|(fold, _)| fold != TRAINING_ONLY) {
+            let others = judged(&mut (0..self.ids.len()).filter(|topic| members.binary_search(topic).is_err()));
+            let merit = |point: usize| measure.direction() * mean(point, &others);
+            let (point, _) = (1..scores.len())
+                .map(|point| (point, merit(point)))
+                .fold((0, merit(0)), |best, next| if next.1 > best.1 + 1e-12 { next } else { best });
+            let tested = judged(&mut members.iter().copied());
+            held_out.extend(tested.iter().map(|&topic| scores[point][topic]));
+            choices.push(Choice {
+                fold: fold.clone(),
+                topics: members.iter().map(|&topic| self.ids[topic].into()).collect(),
+                point,
+                training: mean(point, &others),
+                held_out: (!tested.is_empty()).then(|| mean(point, &tested)),
+            });
+        }
+        let all = judged(&mut (0..self.ids.len()));
+        let training = (0..scores.len()).map(|point| mean(point, &all)).collect();
+        Tuning {
+            grid,
+            measure: measure.name().into(),
+            training,
+            choices,
+            held_out: measure.combine(held_out.into_iter()),
+        }
+    }
+}
+
+impl Tuning {
+    /// The files of each fold's choice and of each point's training score.
+    pub(super) fn paths_for(run: &Path) -> [PathBuf; 2] {
+        ["folds.tsv", "grid.tsv"].map(|ending| eval_path(run).with_extension(ending))
+    }
+
+    /// A header, and a row for each fold.
+    pub fn fold_rows(&self) -> Vec<Vec<String>> {
+        let names = self.grid.axes.iter().map(|(name, _)| name.clone());
+        let scores = [format!("training {}", self.measure), format!("held-out {}", self.measure)];
+        let row = |choice: &Choice| {
+            let values = self.grid.settings(choice.point).map(|(_, value)| value.into());
+            let scores = [Some(choice.training), choice.held_out]
+                .map(|score| score.map_or(String::new(), |score| format!("{score:.4}")));
+            [choice.fold.clone(), choice.topics.len().to_string()].into_iter().chain(values).chain(scores).collect()
+        };
+        let header = ["fold".into(), "topics".into()].into_iter().chain(names).chain(scores).collect();
+        [header].into_iter().chain(self.choices.iter().map(row)).collect()
+    }
+
+    pub(super) fn notes(&self) -> impl Iterator<Item = String> {
+        let note = |choice: &Choice| {
+            format!("fold {}, tuned for {}: {}", choice.fold, self.measure, self.grid.describe(choice.point))
+        };
+        self.choices.iter().map(note)
+    }
+
+    pub(super) fn write_beside(&self, run: &Path) -> Result<()> {
+        let mut folds = self.fold_rows();
+        let members = self.choices.iter().map(|choice| choice.topics.join(" "));
+        folds.iter_mut().zip(["topic ids".into()].into_iter().chain(members)).for_each(|(row, ids)| row.push(ids));
+        let header = self
+            .grid
+            .axes
+            .iter()
+            .map(|(name, _)| name.clone())
+            .chain([format!("training {} on all topics", self.measure)]);
+        let point = |(point, score)| {
+            self.grid.settings(point).map(|(_, value)| value.into()).chain([format!("{score:.6}")]).collect()
+        };
+        let grid: Vec<Vec<String>> =
+            [header.collect()].into_iter().chain(self.training.iter().enumerate().map(point)).collect();
+        for (path, rows) in Self::paths_for(run).iter().zip([folds, grid]) {
+            let line =
+                |row: &Vec<String>| row.iter().map(|cell| inert_cell(cell)).collect::<Vec<_>>().join("\t") + "\n";
+            write_atomically(path, rows.iter().map(line).collect::<String>().as_bytes())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,189 @@
+//! Outside re-rankers: query and passage pairs go out as JSONL, and their scores come back.
+
+use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
+use serde::Serialize;
+
+use super::naming::tag_or;
+use super::record::{Record, commit_run};
+use super::rows::{sort_ranking, write_ranking};
+use super::{configured_topics, read_run};
+use crate::collection::json::{self, Framing};
+use crate::config::Properties;
+use crate::error::{Error, Result, excerpt};
+use crate::eval::{COLUMN_NAMES, Run, without_leading_zeros};
+use crate::index::Index;
+use crate::store::Output;
+use crate::store::input::{self, count_lines};
+use crate::store::table::{find_column, unquoted};
+
+/// What a re-ranker is to read of each document.
+pub struct Passages {
+    /// How many of each topic's best documents.
+    pub depth: usize,
+    /// The stored keys whose values, joined, are the text.
+    pub keys: Vec<String>,
+    /// The words in a passage and the words between their starts, if documents are to be cut up.
+    pub window: Option<(usize, usize)>,
+}
+
+#[derive(Serialize)]
+struct Pair<'a> {
+    qid: &'a str,
+    docno: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passage: Option<usize>,
+    query: &'a str,
+    text: &'a str,
+}
+
+/// Writes a line for each of a run's best documents, or for each of their passages. Returns how many.
+pub fn export_pairs(
+    index: &Index,
+    properties: &Properties,
+    run: &Path,
+    passages: &Passages,
+    out: &mut Output,
+) -> Result<u64> {
+    let ((run, _), topics, stored) =
+        (read_run(run, properties)?, configured_topics(properties)?, &index.schema().stored);
+    let place_of = |key: &String| {
+        stored.iter().position(|name| name.eq_ignore_ascii_case(key)).ok_or_else(|| {
+            let cure = if key == "text" {
+                "--store-text".into()
+            } else {
+                format!("-Dindexer.meta.forward.keys={}", excerpt(key))
+            };
+            Error::invalid(format!(
+                "the index does not store {}; add it with `patterdale batchindexing --overwrite {cure}`",
+                excerpt(key)
+            ))
+        })
+    };
+    let places = passages.keys.iter().map(place_of).collect::<Result<Vec<_>>>()?;
+    let queries: HashMap<&str, &str> =
+        topics.iter().map(|topic| (without_leading_zeros(&topic.id), topic.text.as_str())).collect();
+    let mut count = 0;
+    for (qid, rows) in run.topics() {
+        for row in rows.iter().take(passages.depth) {
+            let (docno, fault) = (run.docno(row), |problem: String| Error::at(run.path(), run.line(row), problem));
+            let query = queries.get(without_leading_zeros(qid));
+            let query = query.ok_or_else(|| {
+                fault(format!("topic {} is not among the topics; are they the right ones?", excerpt(qid)))
+            })?;
+            let doc = index
+                .find(docno)?
+                .ok_or_else(|| fault(format!("{} is not in the index; is it the right one?", excerpt(docno))))?;
+            let values = index.stored(doc)?;
+            let words: Vec<&str> = places.iter().flat_map(|&place| values[place].split_ascii_whitespace()).collect();
+            let (size, stride) = passages.window.unwrap_or((words.len(), 1));
+            for passage in 0..=words.len().saturating_sub(size).div_ceil(stride) {
+                let text = &words.iter().skip(passage * stride).take(size).copied().collect::<Vec<_>>().join(" ");
+                let pair = Pair { qid, docno, passage: passages.window.map(|_| passage), query, text };
+                out.write(&serde_json::to_vec(&pair).map_err(Error::invalid)?).and_then(|()| out.write(b"\n"))?;
+                count += 1;
+            }
+        }
+    }
+    Ok(count)
+}
+
+/// Calls `visit` with the line of each score, and its topic, docno, score and passage.
+fn for_each_score(path: &Path, mut visit: impl FnMut(u64, [&str; 4]) -> Result<()>) -> Result<()> {
+    let text = input::read_text(path, encoding_rs::UTF_8)?;
+    if !json::starts(&text) {
+        for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
+            let cells: Vec<_> = if line.contains([' ', '\t']) {
+                line.split_whitespace().map(unquoted).collect()
+            } else {
+                line.split([',', ';']).map(unquoted).collect()
+            };
+            match &cells[..] {
+                [_, _, score]
+                    if score.eq_ignore_ascii_case("score") && find_column(&cells, COLUMN_NAMES[0]) == Some(0) => {}
+                [topic, docno, score] | [topic, _, docno, _, score, _] => visit(number, [topic, docno, score, ""])?,
+                _ => {
+                    return Err(Error::at(
+                        path,
+                        number,
+                        format!("expected JSON or `topic docno score`, not '{}'", excerpt(line)),
+                    ));
+                }
+            }
+        }
+        return Ok(());
+    }
+    let (mut line, mut counted) = (1, 0);
+    Framing::of(&text).for_each_object(&text, true, |offset, object| {
+        line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]);
+        let members = object.map_err(|problem| Error::at(path, line, problem))?.0;
+        let names: Vec<_> = members.iter().map(|member| &member.0).collect();
+        let value = |known: &[&str]| json::scalar(members[find_column(&names, known)?].1);
+        let (Some(topic), Some(docno), Some(score)) =
+            (value(COLUMN_NAMES[0]), value(COLUMN_NAMES[1]), value(&["score"]))
+        else {
+            return Err(Error::at(path, line, "each line needs a qid, a docno and a score"));
+        };
+        visit(line, [&topic, &docno, &score, &value(&["passage"]).unwrap_or_default()])
+    })
+}
+
+/// For each of the run's topics, the new score of each of its rows: the best of its passages.
+fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
+    let (mut places, mut scores, mut seen) = (HashMap::default(), Vec::new(), HashSet::default());
+    for (topic, (id, rows)) in run.topics().enumerate() {
+        places.extend(
+            rows.iter().enumerate().map(|(rank, row)| ((without_leading_zeros(id), run.docno(row)), (topic, rank))),
+        );
+        scores.push(vec![None::<f64>; rows.len()]);
+    }
+    for_each_score(path, |line, [id, docno, score, passage]| {
+        let fault = |problem: &str| {
+            Error::at(path, line, format!("topic {}, document {}: {problem}", excerpt(id), excerpt(docno)))
+        };
+        let place = places.get(&(without_leading_zeros(id), docno)).copied();
+        let (topic, rank) = place.ok_or_else(|| {
+            fault(&format!("it is not in {}; is that the run that was exported?", run.path().display()))
+        })?;
+        let score = score.parse().ok().filter(|score: &f64| score.abs() <= 1e100);
+        let score = score.ok_or_else(|| fault("its score is not a finite number"))?;
+        if !seen.insert((topic, rank, passage.to_owned())) {
+            return Err(fault("it is scored twice; keep one score, or keep each line's passage number"));
+        }
+        scores[topic][rank] = Some(scores[topic][rank].map_or(score, |best| best.max(score)));
+        Ok(())
+    })?;
+    Ok(scores)
+}
+
+/// Writes `run` with its best documents ranked by `scores`, and the others below them as they were.
+pub fn import_scores(run: &Path, scores: &Path, properties: &Properties, output: Option<&Path>) -> Result<()> {
+    let ((run, asked), scores_path) = (read_run(run, properties)?, scores);
+    let (scores, tag) = (read_scores(&run, scores_path)?, tag_or(properties, &format!("{}_reranked", run.tag()))?);
+    let depth = scores.iter().filter_map(|scores| scores.iter().rposition(Option::is_some)).max();
+    let depth = 1 + depth.ok_or_else(|| Error::in_file(scores_path, "no scores were found; is it the right file?"))?;
+    for ((id, rows), scores) in run.topics().zip(&scores) {
+        if let Some(rank) = scores.iter().take(depth).position(Option::is_none) {
+            let (id, docno) = (excerpt(id), excerpt(run.docno(&rows[rank])));
+            let problem = format!(
+                "topic {id}, document {docno} has no score, though others down to rank {depth} have; did the re-ranker finish?"
+            );
+            return Err(Error::in_file(scores_path, problem));
+        }
+    }
+    let mut out = Output::create(output)?;
+    for ((id, rows), scores) in run.topics().zip(scores) {
+        let mut head: Vec<(&str, f64)> =
+            rows.iter().map(|row| run.docno(row)).zip(scores.into_iter().flatten()).collect();
+        sort_ranking(&mut head);
+        // The steps must survive tools that read scores in single precision.
+        let lowest = head.last().map_or(0.0, |last| last.1.floor());
+        let step = (lowest.abs() * 1e-5).ceil().max(1.0);
+        let tail =
+            rows[head.len()..].iter().zip(1..).map(|(row, place)| (run.docno(row), lowest - step * f64::from(place)));
+        write_ranking(id, head.iter().copied().chain(tail), &tag, &mut out)?;
+    }
+    let note = format!("the first {depth} of {} were re-ranked by {}", run.path().display(), scores_path.display());
+    commit_run(out, Some(Record { notes: vec![note], topics: asked, ..Record::default() }))
+}

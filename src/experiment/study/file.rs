@@ -1,0 +1,224 @@
+//! The experiment file: Java properties that name the data and the systems.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use crate::config::{Home, Origin, Properties, declared, keys, main_name, read_pairs, split_outside_brackets};
+use crate::error::{Error, Result, excerpt, nearest, unknown};
+use crate::experiment::Grid;
+
+/// Short names for properties.
+const SHORT: [(&str, &str); 4] = [
+    ("topics", keys::TOPICS.name),
+    ("qrels", keys::QRELS.name),
+    ("measures", keys::MEASURES.name),
+    ("model", keys::MODEL.name),
+];
+const OWN: [&str; 4] = ["collection", "index", "systems", "output"];
+
+/// Where a system's run comes from.
+pub(super) enum Source {
+    /// Retrieval, tuned if the grid has any axes.
+    Retrieval(Grid),
+    /// A run that something else made.
+    File(PathBuf),
+    /// The fusion of earlier systems, by their numbers.
+    Fusion(Vec<usize>),
+}
+
+impl Source {
+    /// What the settings alone do not show.
+    pub(super) fn describe(&self, systems: &[System]) -> Option<String> {
+        match self {
+            Self::Retrieval(grid) => (!grid.axes.is_empty()).then(|| format!("tuned over {} points", grid.points())),
+            Self::File(path) => Some(format!("the run {}", path.display())),
+            Self::Fusion(parts) => Some(format!(
+                "fusion of {}",
+                Vec::from_iter(parts.iter().map(|&part| &*systems[part].label)).join(" and ")
+            )),
+        }
+    }
+}
+
+pub(super) struct System {
+    pub(super) name: String,
+    /// What tables call it.
+    pub(super) label: String,
+    pub(super) source: Source,
+    pub(super) home: Home,
+}
+
+pub(super) struct Design {
+    /// The settings that all systems start from.
+    pub(super) home: Home,
+    pub(super) collection: Vec<PathBuf>,
+    pub(super) index: Option<PathBuf>,
+    pub(super) output: PathBuf,
+    pub(super) systems: Vec<System>,
+}
+
+fn long_name(name: &str) -> &str {
+    main_name(SHORT.iter().find(|short| short.0 == name).map_or(name, |short| short.1))
+}
+
+/// Whether a property decides what is in an index.
+pub(super) fn is_for_indexing(name: &str) -> bool {
+    let groups = ["Documents", "Stored text", "Terms", "Indexing"];
+    declared(name).is_some_and(|row| {
+        groups.contains(&row.group) && ![keys::TEXT_ENCODING.name, keys::MEMORY.name].contains(&row.name)
+    })
+}
+
+/// An experiment's own names and any property can be set, but no other name: a slip would go unnoticed in a table.
+fn set(properties: &mut Properties, name: &str, value: &str, origin: Origin) -> Result<()> {
+    let (name, short) = (long_name(name), SHORT.iter().map(|short| short.0));
+    if declared(name).is_none() {
+        let meant = nearest(name, OWN.into_iter().chain(short).chain(["label", "run", "fuse"]));
+        let as_property =
+            [format!("eval.{name}"), format!("fusion.{name}")].into_iter().find(|long| declared(long).is_some());
+        if let Some(meant) = as_property.as_deref().or(meant.filter(|meant| *meant != name)) {
+            return Err(Error::invalid(format!("unknown setting '{}'; did you mean '{meant}'?", excerpt(name))));
+        }
+        return properties.set(name, value, Origin::Control);
+    }
+    if declared(name).is_some_and(|row| ["Folders and files", "Runs"].contains(&row.group))
+        && ![keys::QRELS.name, keys::SHARE_FOLDER.name].contains(&name)
+    {
+        return Err(Error::invalid(format!(
+            "{name} does not apply to an experiment, which names its own files; remove it"
+        )));
+    }
+    properties.set(name, value, origin)
+}
+
+impl System {
+    fn set(&mut self, name: &str, value: &str, earlier: &[String]) -> Result<()> {
+        let is_plain = matches!(&self.source, Source::Retrieval(grid) if grid.axes.is_empty());
+        match (name, name.strip_prefix("grid."), &mut self.source) {
+            ("label", ..) => self.label = value.into(),
+            ("run", ..) if is_plain => self.source = Source::File(value.into()),
+            ("fuse", ..) if is_plain => {
+                let find = |part| {
+                    let found = earlier.iter().position(|name| name == part);
+                    found.ok_or_else(|| {
+                        Error::invalid(unknown("earlier system", part, earlier.iter().map(String::as_str)))
+                    })
+                };
+                self.source = Source::Fusion(split_outside_brackets(value).map(find).collect::<Result<_>>()?);
+            }
+            (_, Some(name), _) if is_for_indexing(long_name(name)) => {
+                return Err(Error::invalid(format!(
+                    "{name} changes the index, and cannot be tuned; make a system for each value"
+                )));
+            }
+            (_, Some(name), Source::Retrieval(grid)) => grid.add(long_name(name), value)?,
+            ("run" | "fuse", ..) | (_, Some(_), _) => {
+                return Err(Error::invalid("a system takes only one of run, fuse and grid"));
+            }
+            // As a control, this one would apply to queries alone.
+            _ if name == keys::PIPELINE.name => set(&mut self.home.properties, name, value, Origin::Argument)?,
+            _ => set(&mut self.home.properties, name, value, Origin::Control)?,
+        }
+        Ok(())
+    }
+}
+
+impl Design {
+    /// Reads an experiment file. `arguments` override what it sets for all systems.
+    pub(super) fn read(path: &Path, arguments: &[(String, String)]) -> Result<Self> {
+        let (pairs, mut lines) = (read_pairs(path)?, HashMap::new());
+        let (mut properties, mut own, mut of_systems) = (Properties::default(), HashMap::new(), Vec::new());
+        for (line, name, value) in &pairs {
+            if let Some(first) = lines.insert(long_name(name), line) {
+                return Err(Error::at(
+                    path,
+                    *line,
+                    format!("{} is already set at line {first}; keep one", excerpt(name)),
+                ));
+            } else if let Some((system, name)) = name.strip_prefix("system.").and_then(|rest| rest.split_once('.')) {
+                of_systems.push((*line, system, name, value));
+            } else if OWN.contains(&&**name) {
+                own.insert(name.as_str(), value.as_str());
+            } else {
+                set(&mut properties, name, value, Origin::File).map_err(|error| Error::at(path, *line, error))?;
+            }
+        }
+        for (name, value) in arguments {
+            if OWN.contains(&&**name) {
+                own.insert(name, value);
+            } else {
+                set(&mut properties, name, value, Origin::Argument)?;
+            }
+        }
+
+        let mut names: Vec<String> =
+            own.get("systems").into_iter().flat_map(|list| split_outside_brackets(list)).map(String::from).collect();
+        for &(line, system, ..) in &of_systems {
+            match names.iter().any(|name| name == system) {
+                true => {}
+                false if own.contains_key("systems") => {
+                    return Err(Error::at(path, line, unknown("system", system, names.iter().map(String::as_str))));
+                }
+                false => names.push(system.into()),
+            }
+        }
+        let (home, mut systems) = (Home::new(Path::new(""), properties), Vec::new());
+        for (number, name) in names.iter().enumerate() {
+            let is_unfit =
+                name.is_empty() || name.contains(|c: char| c.is_whitespace() || c.is_control() || "./\\".contains(c));
+            if is_unfit || names[..number].iter().any(|earlier| earlier.eq_ignore_ascii_case(name)) {
+                let problem = "must be its own, with no space, dot or slash; a label can be anything";
+                return Err(Error::in_file(path, format!("the system name '{}' {problem}", excerpt(name))));
+            }
+            let mut system = System {
+                name: name.clone(),
+                label: name.clone(),
+                source: Source::Retrieval(Grid::default()),
+                home: home.clone(),
+            };
+            for &(line, _, key, value) in of_systems.iter().filter(|setting| setting.1 == name) {
+                system.set(key, value, &names[..number]).map_err(|error| Error::at(path, line, error))?;
+            }
+            system.settle_model().map_err(|error| Error::in_file(path, error))?;
+            systems.push(system);
+        }
+
+        let collection: Vec<PathBuf> = own
+            .get("collection")
+            .into_iter()
+            .flat_map(|list| split_outside_brackets(list))
+            .map(PathBuf::from)
+            .collect();
+        let needs_index = systems.iter().any(|system| matches!(system.source, Source::Retrieval(_)));
+        let problem = match (collection.is_empty(), own.get("index")) {
+            _ if systems.is_empty() => "it has no systems; add a line such as `systems = BM25, DPH`",
+            _ if home.properties.origin(&keys::TOPICS).is_none() => "it has no topics; add `topics = FILE`",
+            _ if home.properties.origin(&keys::QRELS).is_none() => "it has no judgments; add `qrels = FILE`",
+            (true, None) if needs_index => "it has no documents; add `collection = FOLDER`, or `index = FOLDER`",
+            (false, Some(_)) => "it has both a collection and an index; keep one",
+            (_, index) => {
+                let output = own.get("output").map_or_else(|| path.with_extension("results"), PathBuf::from);
+                return Ok(Self { home, collection, index: index.map(PathBuf::from), output, systems });
+            }
+        };
+        Err(Error::in_file(path, problem))
+    }
+}
+
+impl System {
+    /// A system that is named after a model uses it. Any other must be given one.
+    fn settle_model(&mut self) -> Result<()> {
+        let (Source::Retrieval(grid), properties) = (&self.source, &mut self.home.properties) else { return Ok(()) };
+        let is_tuned = grid.axes.iter().any(|(name, _)| name == keys::MODEL.name);
+        let as_model =
+            crate::model::Model::with_fields(&self.name, &Properties::default(), crate::collection::MAX_FIELDS);
+        match (properties.origin(&keys::MODEL), as_model) {
+            (Some(Origin::Control), _) => Ok(()),
+            (_, Ok(_)) => properties.set(keys::MODEL.name, &self.name, Origin::Control),
+            (None, Err(error)) if !is_tuned => {
+                Err(Error::invalid(format!("{error}. Or set system.{}.model", self.name)))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The indices of an experiment: one for each distinct way that its systems index the collection.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::file::{Source, System, is_for_indexing};
+use super::{Study, in_system, key_of};
+use crate::build::{Plan, Resources, build};
+use crate::collection::spec::{self, Missing};
+use crate::config::{Origin, keys};
+use crate::error::{Error, Result, excerpt};
+use crate::experiment::Batch;
+use crate::index::{DocId, Index, Location};
+use crate::model::Model;
+use crate::store::{digest_file, write_atomically};
+
+pub(super) struct Indices {
+    by_key: BTreeMap<String, Index>,
+    /// The key of each system's index, if it retrieves.
+    keys: Vec<Option<String>>,
+}
+
+fn needs_positions(system: &System) -> bool {
+    let (Source::Retrieval(grid), properties) = (&system.source, system.home.properties.clone()) else { return false };
+    let is_tuned =
+        grid.axes.iter().any(|(name, _)| [keys::SEQUENTIAL_DEPENDENCE.name, keys::MODIFIERS.name].contains(&&**name));
+    is_tuned || properties.get(&keys::SEQUENTIAL_DEPENDENCE) || !properties.get(&keys::MODIFIERS).is_empty()
+}
+
+/// Opens the index that was built under `key`, or builds it. An opened one checks its own pages.
+fn open_or_build(plan: &Plan, folder: PathBuf, key: &str, resources: &Resources) -> Result<Index> {
+    let (note, location) = (folder.join("key"), Location::new(folder, "data")?);
+    let stamp = || Ok::<_, Error>(format!("{key} {}\n", digest_file(&location.manifest())?));
+    if stamp().ok().is_some_and(|stamp| fs::read_to_string(&note).is_ok_and(|kept| kept == stamp))
+        && let Ok(index) = Index::open(&location)
+    {
+        log::info!("reusing {}, whose files and settings are unchanged", location.folder.display());
+        return Ok(index);
+    }
+    log::info!("indexing into {}", location.folder.display());
+    build(plan, resources, &location, true)?;
+    write_atomically(&note, stamp()?.as_bytes())?;
+    Index::open(&location)
+}
+
+impl Indices {
+    pub(super) fn of(&self, system: usize) -> Option<(&Index, &str)> {
+        self.keys[system].as_ref().map(|key| (&self.by_key[key], key.as_str()))
+    }
+
+    pub(super) fn prepare(study: &mut Study, batch: &Batch) -> Result<Self> {
+        let indices = match study.design.index.clone() {
+            Some(path) => Self::given(study, &path)?,
+            None => Self::built(study, batch)?,
+        };
+        for index in indices.by_key.values() {
+            study.check_docnos(index)?;
+        }
+        Ok(indices)
+    }
+
+    fn given(study: &mut Study, path: &Path) -> Result<Self> {
+        for system in &study.design.systems {
+            if let Some(name) = system.home.properties.given().into_keys().find(|name| is_for_indexing(name)) {
+                return Err(Error::invalid(format!(
+                    "{name} cannot change the index that is given; name the collection instead"
+                )));
+            }
+        }
+        let index = Index::open(&Location::from_reference(path)?)?;
+        let files = index.segments().map(|(_, segment)| segment.path().into()).chain([index.location().manifest()]);
+        let key = key_of(&files.map(|file: PathBuf| study.digests.of(&file)).collect::<Result<Vec<_>>>()?)?;
+        let keys = study
+            .design
+            .systems
+            .iter()
+            .map(|system| matches!(system.source, Source::Retrieval(_)).then(|| key.clone()));
+        Ok(Self { keys: keys.collect(), by_key: [(key, index)].into() })
+    }
+
+    fn built(study: &mut Study, batch: &Batch) -> Result<Self> {
+        let Study { design, digests, program, .. } = study;
+        let files = design
+            .collection
+            .iter()
+            .map(|entry| spec::expand(entry, Missing::Refuse))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
+        let contents =
+            files.iter().map(|file| Ok((file.as_os_str(), digests.of(file)?))).collect::<Result<Vec<_>>>()?;
+        let (wants_positions, mut plans, mut keys) =
+            (design.systems.iter().any(needs_positions), BTreeMap::new(), Vec::new());
+        for system in &mut design.systems {
+            if !matches!(system.source, Source::Retrieval(_)) {
+                keys.push(None);
+                continue;
+            }
+            if wants_positions {
+                system.home.properties.set(keys::POSITIONS.name, "true", Origin::DefaultControl)?;
+            }
+            let (plan, properties) = (Plan::new(&system.home, files.clone())?, system.home.properties.clone());
+            // A slip in a model's name should not wait for the build.
+            Model::with_fields(&properties.get(&keys::MODEL), &properties, plan.schema.fields.len())
+                .map_err(|error| in_system(system, error))?;
+            let key = key_of(&(&program, plan.settings_digest(), &contents))?;
+            keys.push(Some(key.clone()));
+            plans.insert(key, plan);
+        }
+        let resources = Resources {
+            show_progress: batch.show_progress,
+            ..Resources::configured(&design.home.properties, batch.threads)
+        };
+        let open = |(key, plan): (String, Plan)| {
+            let index = open_or_build(&plan, design.output.join("indices").join(&key[..12]), &key, &resources)?;
+            Ok((key, index))
+        };
+        Ok(Self { by_key: plans.into_iter().map(open).collect::<Result<_>>()?, keys })
+    }
+}
+
+impl Study {
+    fn check_docnos(&mut self, index: &Index) -> Result<()> {
+        let judged =
+            self.topics.iter().filter_map(|topic| self.qrels.judged_id(&topic.id)).flat_map(|id| self.qrels.grades(id));
+        let (relevant, mut absent): (BTreeSet<&str>, _) =
+            (judged.filter(|(_, grade)| *grade > 0).map(|(docno, _)| docno).collect(), Vec::new());
+        for docno in &relevant {
+            absent.extend(index.find(docno)?.is_none().then_some(*docno));
+        }
+        let (count, all, example) = (absent.len(), relevant.len(), excerpt(absent.first().unwrap_or(&"none")));
+        if count == all {
+            let ours = excerpt(&index.docno(DocId(0))?);
+            let problem = format!(
+                "none of its relevant documents (such as {example}) is in the index (which has {ours}); do they belong together?"
+            );
+            return Err(Error::in_file(self.qrels.path(), problem));
+        }
+        let note = format!(
+            "{count} of the {all} relevant documents, such as {example}, are not in the index, and count as missed"
+        );
+        if count > 0 && !self.notes.contains(&note) {
+            self.note(note);
+        }
+        if index.location().skipped_list().exists() {
+            self.note(format!("indexing left out what is listed in {}", index.location().skipped_list().display()));
+        }
+        Ok(())
+    }
+}

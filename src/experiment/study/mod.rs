@@ -1,0 +1,265 @@
+//! A whole experiment from one file: checks, indices, runs, tables, a record and a report.
+//!
+//! Each index and run has a key: a digest of the program, the settings, and the contents of every input.
+//! It is used again only under the same key, and only if its own files still have their digests.
+
+mod file;
+mod indices;
+mod summary;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use file::{Design, Source, System};
+use indices::Indices;
+use serde::{Deserialize, Serialize};
+
+use super::batch::{checked_queries, settled};
+use super::{Batch, Tuning, configured_topics, fuse, judge, read_run, record, tune};
+use crate::config::{Home, Origin, Properties, declared, keys};
+use crate::error::{Error, IoContext, Result, excerpt};
+use crate::eval::{Comparison, Measure, Protocol, Qrels};
+use crate::query::topics::Topic;
+use crate::search::Searcher;
+use crate::store::{digest, digest_file, write_atomically};
+
+/// The digest of each file that was read.
+#[derive(Default, Serialize)]
+struct Digests(BTreeMap<String, String>);
+
+impl Digests {
+    fn of(&mut self, path: &Path) -> Result<String> {
+        let name = path.to_string_lossy().into_owned();
+        if !self.0.contains_key(&name) {
+            if !path.metadata().failed_to("open", path)?.is_file() {
+                return Err(Error::in_file(
+                    path,
+                    "an experiment reads its inputs more than once, so they must be files",
+                ));
+            }
+            self.0.insert(name.clone(), digest_file(path)?);
+        }
+        Ok(self.0[&name].clone())
+    }
+}
+
+fn key_of(parts: &impl Serialize) -> Result<String> {
+    Ok(digest(&serde_json::to_vec(parts).map_err(Error::invalid)?))
+}
+
+/// What is kept beside a run.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Made {
+    key: String,
+    /// The digests of the run and of its `.settings`.
+    files: Vec<String>,
+    milliseconds: Vec<f64>,
+    tuning: Option<Tuning>,
+}
+
+struct Outcome {
+    run: PathBuf,
+    made: Made,
+    is_reused: bool,
+}
+
+struct Study {
+    design: Design,
+    topics: Vec<Topic>,
+    qrels: Qrels,
+    /// The digest of this program, since two builds of one version may differ.
+    program: String,
+    digests: Digests,
+    /// What the checks found that did not stop the experiment.
+    notes: Vec<String>,
+}
+
+/// Runs the experiment in `path`, whose own paths are taken from the working directory. `arguments`
+/// override its settings. Returns the results, and the path of the report.
+pub fn run(path: &Path, arguments: &[(String, String)], batch: &Batch) -> Result<(Comparison, PathBuf)> {
+    let design = Design::read(path, arguments)?;
+    let properties = design.home.properties.clone();
+    let (measures, protocol) = (Measure::list(&[properties.get(&keys::MEASURES)])?, Protocol::configured(&properties)?);
+    let (topics, qrels) = (configured_topics(&properties)?, Qrels::read(Path::new(&properties.get(&keys::QRELS)))?);
+    measures.iter().try_for_each(|measure| measure.require_mean().and_then(|()| measure.check(&qrels)))?;
+    let program = digest_file(&std::env::current_exe().failed_to("find", "this program")?)?;
+    let mut study = Study { design, topics, qrels, program, digests: Digests::default(), notes: Vec::new() };
+    study.check_topics()?;
+    for input in [path, study.qrels.path()].into_iter().chain(study.topics.iter().map(|topic| topic.file.as_path())) {
+        study.digests.of(input)?;
+    }
+
+    let _lock = claim(&study.design.output)?;
+    let indices = Indices::prepare(&mut study, batch)?;
+    for (number, system) in study.design.systems.iter().enumerate() {
+        check_system(system, indices.of(number)).map_err(|error| in_system(system, error))?;
+    }
+    let (mut outcomes, mut evaluations) = (Vec::new(), Vec::new());
+    let asked: Vec<String> = study.topics.iter().map(|topic| topic.id.clone()).collect();
+    for number in 0..study.design.systems.len() {
+        let outcome = study.make(number, &indices, &outcomes, batch);
+        let system = &study.design.systems[number];
+        let outcome = outcome.map_err(|error| in_system(system, error))?;
+        let (run, own_topics) = read_run(&outcome.run, &properties)?;
+        let mut evaluation = judge(&run, &study.qrels, Some(own_topics.as_ref().unwrap_or(&asked)))?;
+        let wanted: HashSet<&str> = asked.iter().filter_map(|id| study.qrels.judged_id(id)).collect();
+        evaluation.topics.retain(|id, _| wanted.contains(id.as_str()));
+        evaluations.push((system.label.clone(), evaluation));
+        outcomes.push(outcome);
+    }
+    // Topics that were only for training are in no system's results.
+    let training: Vec<&Tuning> = outcomes.iter().filter_map(|outcome| outcome.made.tuning.as_ref()).collect();
+    for tuning in training {
+        let tested = tuning.choices.iter().flat_map(|choice| &choice.topics).filter_map(|id| study.qrels.judged_id(id));
+        let tested: HashSet<&str> = tested.collect();
+        evaluations
+            .iter_mut()
+            .for_each(|(_, evaluation)| evaluation.topics.retain(|id, _| tested.contains(id.as_str())));
+    }
+    let comparison = Comparison::new(&evaluations, measures, protocol)?;
+    let report = summary::write(&study, path, &comparison, &evaluations, &outcomes)?;
+    Ok((comparison, report))
+}
+
+fn in_system(system: &System, error: Error) -> Error {
+    if let Error::Invalid(problem) = error {
+        Error::invalid(format!("system {}: {problem}", system.name))
+    } else {
+        error
+    }
+}
+
+/// Takes the output folder, which must be new or an experiment's.
+fn claim(output: &Path) -> Result<File> {
+    let marker = output.join(".experiment");
+    if !marker.exists() && fs::read_dir(output).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Error::in_file(output, "this folder holds other work; set `output` to a new one"));
+    }
+    fs::create_dir_all(output).failed_to("create", output)?;
+    let lock = File::options().create(true).append(true).open(&marker).failed_to("create", &marker)?;
+    match lock.try_lock() {
+        Err(fs::TryLockError::WouldBlock) => {
+            Err(Error::in_file(output, "another experiment is writing here; wait for it to end"))
+        }
+        _ => Ok(lock),
+    }
+}
+
+/// Fails if a system could not be run, before any is.
+fn check_system(system: &System, index: Option<(&crate::index::Index, &str)>) -> Result<()> {
+    let (Source::Retrieval(grid), Some((index, _))) = (&system.source, index) else {
+        let is_idle = |name: &&str| {
+            !(matches!(system.source, Source::Fusion(_)) && (name.starts_with("fusion.") || name.starts_with("eval.")))
+        };
+        let idle = system.home.properties.controls().map(|(name, _)| name).find(is_idle);
+        return idle
+            .map_or(Ok(()), |name| Err(Error::invalid(format!("{name} has no effect, since it does no retrieval"))));
+    };
+    let (home, _) = settled(index, &grid.home_at(0, &system.home)?)?;
+    checked_queries(&configured_topics(&home.properties)?, &Searcher::new(index, &home)?)?;
+    if grid.axes.is_empty() { home.properties.check_applied() } else { Ok(()) }
+}
+
+impl Study {
+    fn note(&mut self, note: String) {
+        log::warn!("{note}");
+        self.notes.push(note);
+    }
+
+    fn check_topics(&mut self) -> Result<()> {
+        let unjudged: Vec<&str> =
+            self.topics.iter().map(|topic| &*topic.id).filter(|id| self.qrels.judged_id(id).is_none()).collect();
+        let (count, examples) = (unjudged.len(), excerpt(&unjudged.join(" ")));
+        if count == self.topics.len() {
+            let theirs = excerpt(&self.qrels.topics().take(5).collect::<Vec<_>>().join(" "));
+            let problem = format!(
+                "its topics ({theirs} ...) are none of those asked ({examples}); are those the right judgments?"
+            );
+            return Err(Error::in_file(self.qrels.path(), problem));
+        }
+        let unasked = self.qrels.topics().count().saturating_sub(self.topics.len() - count);
+        if count > 0 {
+            self.note(format!("{count} topic(s) have no judgments, and are left out of the means: {examples}"));
+        }
+        if unasked > 0 {
+            self.note(format!("{unasked} judged topic(s) are not in the topic files, and are left out"));
+        }
+        Ok(())
+    }
+
+    /// The digests of the files that a system's settings name.
+    fn input_digests(&mut self, number: usize) -> Result<Vec<String>> {
+        let system = &self.design.systems[number];
+        let mut settings = Vec::from_iter(system.home.properties.given());
+        if let Source::Retrieval(grid) = &system.source {
+            settings.extend(
+                grid.axes.iter().flat_map(|(name, values)| values.iter().map(move |value| (&**name, &**value))),
+            );
+        }
+        let names_files = |name: &str| {
+            [keys::TOPICS.name, keys::FOLDS.name].contains(&name)
+                || declared(name).is_some_and(|row| row.kind == "path")
+        };
+        let values = settings
+            .into_iter()
+            .filter(|(name, _)| names_files(name))
+            .flat_map(|(_, value)| value.split(',').chain([value]));
+        let files = values.map(|value| Path::new(value.trim())).filter(|path| path.exists() && !path.is_dir());
+        files.map(|path| self.digests.of(path)).collect()
+    }
+
+    fn make(&mut self, number: usize, indices: &Indices, earlier: &[Outcome], batch: &Batch) -> Result<Outcome> {
+        let inputs = self.input_digests(number)?;
+        let System { name, source, home, .. } = &self.design.systems[number];
+        let upstream = match source {
+            Source::File(run) => {
+                let made = Made { files: vec![self.digests.of(run)?], ..Made::default() };
+                return Ok(Outcome { run: run.clone(), made, is_reused: false });
+            }
+            Source::Retrieval(grid) => key_of(&(indices.of(number).map(|(_, key)| key), grid))?,
+            Source::Fusion(parts) => key_of(&Vec::from_iter(parts.iter().map(|&part| &earlier[part].made.files)))?,
+        };
+        let run = std::path::absolute(self.design.output.join(format!("runs/{name}.res"))).failed_to("find", name)?;
+        let (note, files) = (run.with_extension("json"), || {
+            [run.clone(), record::path_for(&run)].map(|file| digest_file(&file).unwrap_or_default())
+        });
+        let is_tuned =
+            matches!(source, Source::Retrieval(grid) if !grid.axes.is_empty()) || matches!(source, Source::Fusion(_));
+        let key = key_of(&(&self.program, name, upstream, ranking_settings(&home.properties, is_tuned), inputs))?;
+        let kept = fs::read(&note).ok().and_then(|bytes| serde_json::from_slice::<Made>(&bytes).ok());
+        if let Some(made) = kept.filter(|made| made.key == key && made.files == files()) {
+            log::info!("{name}: reusing its run, whose inputs and settings are unchanged");
+            return Ok(Outcome { run, made, is_reused: true });
+        }
+
+        log::info!("{name}: running");
+        let mut home: Home = home.clone();
+        home.properties.set(keys::RUN_FILE.name, &run.to_string_lossy(), Origin::Argument)?;
+        home.properties.set(keys::RUN_TAG.name, name, Origin::Argument)?;
+        let (tuning, milliseconds) = match (source, indices.of(number)) {
+            (Source::Fusion(parts), _) => {
+                let parts: Vec<PathBuf> = parts.iter().map(|&part| earlier[part].run.clone()).collect();
+                (fuse(&parts, &home.properties, Some(&run))?, Vec::new())
+            }
+            (Source::Retrieval(grid), Some((index, _))) if grid.axes.is_empty() => {
+                (None, batch.run(index, &home)?.milliseconds)
+            }
+            (Source::Retrieval(grid), Some((index, _))) => {
+                tune(index, &home, grid.clone(), batch).map(|(tuning, summary)| (Some(tuning), summary.milliseconds))?
+            }
+            _ => unreachable!("every system that retrieves has an index"),
+        };
+        let made = Made { key, files: files().into(), milliseconds, tuning };
+        write_atomically(&note, &serde_json::to_vec(&made).map_err(Error::invalid)?)?;
+        Ok(Outcome { run, made, is_reused: false })
+    }
+}
+
+/// The settings that can change a run. Those of evaluation only can if it is tuned.
+fn ranking_settings(properties: &Properties, is_tuned: bool) -> BTreeMap<&str, &str> {
+    let of_tests = [keys::TEST.name, keys::CORRECTION.name, keys::FAMILY.name, keys::ALPHA.name, keys::TRIALS.name];
+    let mut settings = properties.given();
+    settings.retain(|name, _| !of_tests.contains(name) && (is_tuned || !name.starts_with("eval.")));
+    settings
+}

@@ -1,0 +1,63 @@
+//! Reads a whole index, to show that it is as it was written and agrees with itself.
+
+use super::{DocId, Index};
+use crate::error::{Error, Result};
+use crate::segment::Segment;
+
+impl Index {
+    /// Checks every page against its checksum, and every structure against the others.
+    pub fn check(&self) -> Result<()> {
+        // An imported index keeps the lengths that it came with.
+        let has_own_lengths = !self.schema().is_imported;
+        for (start, segment) in self.segments() {
+            segment.verify()?;
+            let distinct_terms = check_postings(segment, has_own_lengths)?;
+            for (doc, distinct) in (0..).zip(distinct_terms) {
+                let id = DocId(start.0 + u64::from(doc));
+                expect(segment, self.find(&self.docno(id)?)? == Some(id), "a docno does not lead to its document")?;
+                if let Some(direct) = &segment.direct {
+                    let agrees = direct.terms(doc)?.len() == distinct as usize;
+                    expect(segment, agrees, "the direct index differs from the inverted one")?;
+                }
+            }
+            let stored = segment.stored.count_values()?;
+            let expected = segment.documents() as usize * self.schema().stored.len();
+            expect(segment, stored == expected, "stored values are missing")?;
+        }
+        Ok(())
+    }
+}
+
+fn expect(segment: &Segment, holds: bool, problem: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::corrupt(segment.path(), problem)) }
+}
+
+/// Returns how many lists each document is in.
+fn check_postings(segment: &Segment, has_own_lengths: bool) -> Result<Vec<u32>> {
+    let documents = segment.documents() as usize;
+    let (mut lengths, mut distinct, mut postings) = (vec![0u64; documents], vec![0u32; documents], 0);
+    for found in segment.lexicon.terms_from("") {
+        let (info, mut df, mut cf, mut last) = (found?.1, 0, 0, None);
+        segment.for_each_block(&info, 0..u32::MAX, |block| {
+            for (&doc, &tf) in block.docs.iter().zip(&block.tfs) {
+                let is_in_order = last.replace(doc) < Some(doc) && (doc as usize) < documents;
+                expect(segment, is_in_order, "a posting list is out of order")?;
+                lengths[doc as usize] += u64::from(tf);
+                distinct[doc as usize] += 1;
+                (df, cf) = (df + 1, cf + u64::from(tf));
+            }
+            Ok(())
+        })?;
+        expect(segment, (df, cf) == (info.df, info.cf), "a term's statistics differ from its postings")?;
+        postings += u64::from(df);
+    }
+    let mut tokens = 0;
+    for (doc, &counted) in (0..).zip(&lengths) {
+        let length = u64::from(segment.lengths[0].get(doc)?);
+        expect(segment, length == counted || !has_own_lengths, "a length differs from the postings")?;
+        tokens += length;
+    }
+    let totals = (segment.posting_count(), segment.lengths[0].tokens);
+    expect(segment, (postings, tokens) == totals, "the totals differ from the postings")?;
+    Ok(distinct)
+}

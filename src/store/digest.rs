@@ -1,0 +1,26 @@
+//! SHA-256 digests in hexadecimal, as `sha256sum` prints them.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use crate::error::{IoContext, Result};
+
+fn finish(hasher: Sha256) -> String {
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub(crate) fn digest(bytes: &[u8]) -> String {
+    finish(Sha256::new_with_prefix(bytes))
+}
+
+pub(crate) fn digest_file(path: &Path) -> Result<String> {
+    let (mut file, mut hasher, mut piece) = (File::open(path).failed_to("open", path)?, Sha256::new(), Vec::new());
+    while file.by_ref().take(1 << 18).read_to_end(&mut piece).failed_to("read", path)? > 0 {
+        hasher.update(&piece);
+        piece.clear();
+    }
+    Ok(finish(hasher))
+}
