@@ -30,7 +30,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let started = Instant::now();
         for topic in &topics {
             docnos.clear();
-            for hit in searcher.search(&Query::plain(&topic.text))? {
+            let hits = searcher.search(&Query::plain(&topic.text))?;
+            index.prefetch_docnos(hits.iter().map(|hit| hit.doc));
+            for hit in hits {
                 index.append_docno(hit.doc, &mut docnos)?;
             }
             black_box(&docnos);

@@ -44,14 +44,19 @@ fn marks<'a>(rules: &'a TagRules, bytes: &'a [u8]) -> impl Iterator<Item = (Mark
     memchr_iter(b'<', bytes).filter_map(|at| mark_at(rules, bytes, at).map(|(mark, end)| (mark, at..end)))
 }
 
-/// Whether `bytes` has the start of a document with its docno, rather than prose that mentions the tags.
+/// Whether a tag has words before it on its line and no tag after it, as one that is being talked about has.
+fn is_in_prose(bytes: &[u8], tag: &Range<usize>) -> bool {
+    let before = bytes[..tag.start].iter().rev().find(|byte| !b" \t".contains(byte));
+    let after = bytes[tag.end..].trim_ascii_start();
+    before.is_some_and(|byte| !b"\r\n>".contains(byte)) && !(after.starts_with(b"<") || after.is_empty())
+}
+
+/// Whether `bytes` has the start of a document with its docno.
 pub(super) fn occurs_in(rules: &TagRules, bytes: &[u8]) -> bool {
     let mut is_open = false;
     marks(rules, bytes).any(|(mark, tag)| {
-        let before = bytes[..tag.start].iter().rev().find(|byte| !b" \t".contains(byte));
-        let opens = mark == Mark::Open && before.is_none_or(|byte| b"\r\n>".contains(byte));
-        let is_tight = mark == Mark::Open && bytes[tag.end..].trim_ascii_start().starts_with(b"<");
-        is_open = opens || is_tight || is_open && mark != Mark::Close;
+        let opens = mark == Mark::Open && !is_in_prose(bytes, &tag);
+        is_open = opens || is_open && mark != Mark::Close;
         let has_id = || attribute(&String::from_utf8_lossy(&bytes[tag.start..tag.end - 1]), "id").is_some();
         is_open && mark == Mark::CloseId || opens && !bytes[tag.clone()].ends_with(b"/>") && has_id()
     })
@@ -155,7 +160,9 @@ impl Open {
 pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
     let rules = &records.reading.tags;
     let (mut current, mut lost) = (None::<Open>, false);
-    for (mark, Range { start: at, end }) in marks(rules, bytes) {
+    let starts_file = records.place.line == 1;
+    let is_preface = |(_, tag): &(Mark, Range<usize>)| starts_file && is_in_prose(bytes, tag);
+    for (mark, Range { start: at, end }) in marks(rules, bytes).skip_while(is_preface) {
         let Some(open) = &mut current else {
             records.begin(bytes, at);
             match mark {

@@ -34,6 +34,7 @@ impl RowFormat {
     pub(super) fn append(&self, index: &Index, topic: &str, hits: &[Hit], out: &mut Vec<u8>) -> Result<()> {
         let (head, tail) = (format!("{topic} {}0 ", self.iteration), format!(" {}\n", self.tag));
         out.reserve(hits.len() * (head.len() + tail.len() + 48));
+        index.prefetch_docnos(hits.iter().map(|hit| hit.doc));
         let (mut integer, mut last_score, mut last_text) = (itoa::Buffer::new(), f64::NAN, 0..0);
         for (rank, hit) in hits.iter().enumerate() {
             out.extend_from_slice(head.as_bytes());

@@ -234,6 +234,11 @@ impl Index {
         }
     }
 
+    /// Makes it quicker to read the docnos of many documents next.
+    pub fn prefetch_docnos(&self, docs: impl Iterator<Item = DocId>) {
+        docs.filter_map(|doc| self.locate(doc).ok()).for_each(|(segment, doc)| segment.docnos.prefetch(doc));
+    }
+
     /// Appends a document's docno, in UTF-8.
     #[inline]
     pub fn append_docno(&self, doc: DocId, out: &mut Vec<u8>) -> Result<()> {

@@ -50,6 +50,8 @@ pub(super) struct Tables {
     pub(super) document_floor: f64,
     /// The upper bound of what is then left of them.
     pub(super) document_bound: u32,
+    /// The most that clauses with negative scores can take off a sum.
+    pub(super) most_taken_off: u32,
 }
 
 /// The classes of frequency that a clause has, each with the classes of length that it has them with.
@@ -92,6 +94,7 @@ impl Tables {
         if !(self.scale.is_normal() && range.is_normal()) {
             return Ok(false);
         }
+        self.most_taken_off = 2 + limits.iter().map(|(low, _)| (-low * self.scale) as u32 + 2).sum::<u32>();
         self.document_bound =
             if task.document_scores.is_empty() { 0 } else { 1 + upper(pack(0.0, ceiling - floor, self.scale)) };
         self.tables

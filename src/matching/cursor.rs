@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use super::bounds::{Packed, Table, pack};
+use super::candidates::Candidates;
 use super::clause::{Clause, Scored, Scoring};
 use super::window::{Lookup, Shortlist, WINDOW};
+use crate::codec::BLOCK;
 use crate::error::Result;
 use crate::model::LENGTH_CLASSES;
 use crate::segment::frontier::{CELLS, tf_class};
@@ -138,6 +140,21 @@ impl<'a> Cursor<'a> {
             let cells = self.own.as_ref().map_or(&self.table.cells, |own| &own.cells);
             take(Lookup { cells, classes }, &self.block.docs[from.min(to)..to], &self.block.tfs[from.min(to)..to]);
         }
+        Ok(())
+    }
+
+    /// Makes candidates of one block's documents, with this clause's bounds alone.
+    #[inline(always)]
+    pub(super) fn offer_block(&mut self, simd: Simd, block: usize, candidates: &mut Candidates) -> Result<()> {
+        self.load(simd, block)?;
+        let mut classes = [0; BLOCK];
+        if self.own.is_none() {
+            self.clause.list.lengths.gather_classes(self.block.docs(), &mut classes)?;
+        }
+        let cells = self.own.as_ref().map_or(&self.table.cells, |own| &own.cells);
+        let bounds: [Packed; BLOCK] =
+            std::array::from_fn(|slot| cells[(self.block.tfs[slot] as usize + usize::from(classes[slot])) % CELLS]);
+        candidates.add(self.block.docs(), &bounds[..self.block.count]);
         Ok(())
     }
 

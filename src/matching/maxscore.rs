@@ -12,6 +12,7 @@ use super::bounds::{Packed, Tables, pack};
 use super::candidates::Candidates;
 use super::cursor::Cursor;
 use super::window::{Shortlist, Sums, WINDOW};
+use crate::codec::BLOCK;
 use crate::error::Result;
 use crate::simd::Simd;
 
@@ -89,6 +90,22 @@ fn window_order(cursors: &[Cursor], documents: u32) -> Vec<usize> {
     order
 }
 
+/// Finds a first threshold in the best blocks of the strongest clause. Deep rankings gain nothing by it.
+#[inline(always)]
+fn prime(simd: Simd, cursors: &mut [Cursor], k: usize, candidates: &mut Candidates) -> Result<()> {
+    const BLOCKS: usize = 6;
+    let strength = |cursor: &&mut Cursor| cursor.table.blocks.iter().copied().max();
+    let Some(cursor) = cursors.iter_mut().filter(|cursor| cursor.clause.list.df as usize >= k).max_by_key(strength)
+    else {
+        return Ok(());
+    };
+    let mut blocks: Vec<usize> = (0..cursor.skips.len()).collect();
+    if blocks.len() > BLOCKS {
+        blocks.select_nth_unstable_by_key(BLOCKS, |&block| std::cmp::Reverse(cursor.table.blocks[block]));
+    }
+    blocks.into_iter().take(BLOCKS).try_for_each(|block| cursor.offer_block(simd, block, candidates))
+}
+
 fn add_document_scores(task: &Task, tables: &Tables, shortlist: &mut Shortlist) -> Result<()> {
     let mut scores = vec![-tables.document_floor; shortlist.count];
     task.document_scores.iter().try_for_each(|part| part.add(&shortlist.docs[..shortlist.count], &mut scores))?;
@@ -112,6 +129,10 @@ impl Scratch {
             .collect();
         cursors.sort_by_key(|cursor| std::cmp::Reverse(cursor.clause.list.df));
         candidates.reset(k, 0);
+        if k <= BLOCK && task.excluded.is_empty() {
+            prime(simd, &mut cursors, k, candidates)?;
+            candidates.reset(k, candidates.threshold().saturating_sub(tables.most_taken_off));
+        }
         // A probe costs as much as several scanned postings, and the nearer the probed clauses come to
         // the threshold, the more documents need one. Deep rankings have more such documents to start with.
         let (probed_share, mut last) = (256 - 8 * k.clamp(2, 4096).ilog2(), 0);

@@ -66,6 +66,8 @@ pub(super) struct Sums {
     sums: [Packed; WINDOW],
     /// 0xff for each group that has been added to.
     touched: [u8; WINDOW / GROUP],
+    /// Working space for draining.
+    passing: [u32; WINDOW / 8],
 }
 
 impl Sums {
@@ -83,15 +85,14 @@ impl Sums {
         match simd.level() {
             // SAFETY: a `Simd` is only made for a level that was detected.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => unsafe { x86::drain(self, start, least, out) },
-            _ => simd.run(
-                #[inline(always)]
-                || self.drain_plain(start, least, out),
-            ),
+            Level::Avx512 => unsafe { x86::drain_avx512(self, start, least, out) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { x86::drain_avx2(self, start, least, out) },
+            Level::Portable => self.drain_plain(start, least, out),
         }
     }
 
-    #[inline(always)]
     fn drain_plain(&mut self, start: u32, least: Packed, out: &mut Shortlist) {
         let mut count = 0;
         for (block, touched) in self.touched.as_chunks_mut::<32>().0.iter_mut().enumerate() {
@@ -125,8 +126,57 @@ mod x86 {
 
     use super::{GROUP, Packed, Shortlist, Sums, WINDOW};
 
+    /// For each byte, the places of its set bits.
+    static SET_BITS: [[u8; 8]; 256] = {
+        let (mut places, mut cell) = ([[0; 8]; 256], 0usize);
+        while cell < 256 * 8 {
+            let (bits, place) = (cell / 8, cell % 8);
+            if bits >> place & 1 == 1 {
+                places[bits][(bits & ((1 << place) - 1)).count_ones() as usize] = place as u8;
+            }
+            cell += 1;
+        }
+        places
+    };
+
+    crate::simd::avx2! {
+        /// Three loops with no branch inside: for the touched groups, for their halves that pass, and for the documents.
+        pub(super) fn drain_avx2(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
+            const HALVES: usize = WINDOW / 8;
+            let set_bits = |mask: u8| _mm_cvtsi64_si128(cast(SET_BITS[usize::from(mask)]));
+            let (mut groups, mut touched_count, mut first) = ([0u16; WINDOW / GROUP + 8], 0, _mm_setzero_si128());
+            for touched in window.touched.as_chunks_mut::<32>().0 {
+                for mask in _mm256_movemask_epi8(cast(std::mem::take(touched))).to_le_bytes() {
+                    let numbers = _mm_add_epi16(first, _mm_cvtepu8_epi16(set_bits(mask)));
+                    cast_slice_mut(&mut groups[touched_count % (WINDOW / GROUP)..][..8]).copy_from_slice(bytes_of(&numbers));
+                    (touched_count, first) = (touched_count + mask.count_ones() as usize, _mm_add_epi16(first, _mm_set1_epi16(8)));
+                }
+            }
+            let (groups, least) = (&groups[..touched_count], _mm256_set1_epi32(least as i32));
+            let (halves, passing, mut passing_count) = (window.sums.as_chunks_mut::<8>().0, &mut window.passing, 0);
+            for half in groups.iter().flat_map(|&group| [2 * u32::from(group), 2 * u32::from(group) + 1]) {
+                let sums: __m256i = cast(halves[half as usize % HALVES]);
+                let mask = _mm256_movemask_ps(cast(_mm256_cmpeq_epi32(_mm256_max_epu32(sums, least), sums))) as u32;
+                passing[passing_count % HALVES] = half << 8 | mask;
+                passing_count += usize::from(mask != 0);
+            }
+            let mut count = 0;
+            for &entry in &passing[..passing_count] {
+                let (half, lanes) = (entry >> 8, _mm256_cvtepu8_epi32(set_bits(entry as u8)));
+                let docs = _mm256_add_epi32(lanes, _mm256_set1_epi32((start + 8 * half) as i32));
+                let sums = _mm256_permutevar8x32_epi32(cast(halves[half as usize % HALVES]), lanes);
+                for (column, values) in [(&mut out.docs, docs), (&mut out.bounds, sums)] {
+                    cast_slice_mut(&mut column[count % WINDOW..][..8]).copy_from_slice(bytes_of(&values));
+                }
+                count += (entry as u8).count_ones() as usize;
+            }
+            groups.iter().for_each(|&group| window.sums.as_chunks_mut().0[usize::from(group) % (WINDOW / GROUP)] = [0; GROUP]);
+            out.count = count;
+        }
+    }
+
     crate::simd::avx512! {
-        pub(super) fn drain(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
+        pub(super) fn drain_avx512(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
             let lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
             // Listing the touched groups first leaves one loop whose end can be mispredicted, not many.
             let (mut groups, mut touched_count) = ([0u16; WINDOW / GROUP + 32], 0);

@@ -94,6 +94,16 @@ impl Docnos {
         Ok(Self { count: count as usize, blocks: blocks?, offsets: offsets?, order: order? })
     }
 
+    /// Asks for the memory that a docno is in, without waiting for it.
+    #[inline]
+    pub(crate) fn prefetch(&self, doc: u32) {
+        let offset = self.offsets.unchecked().as_chunks().0.get(doc as usize / BLOCK_DOCS);
+        offset
+            .and_then(|&offset| self.blocks.unchecked().get(u64::from_le_bytes(offset) as usize))
+            .into_iter()
+            .for_each(crate::simd::prefetch);
+    }
+
     /// Appends a document's docno.
     #[inline]
     pub(crate) fn append(&self, doc: u32, out: &mut Vec<u8>) -> Result<()> {

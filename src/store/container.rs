@@ -267,6 +267,12 @@ impl Section {
         Ok(())
     }
 
+    /// The whole section, unchecked. It is only for hints, which cannot change a result.
+    #[inline]
+    pub(crate) fn unchecked(&self) -> &[u8] {
+        &self.pages.map[self.start..][..self.len]
+    }
+
     /// The whole section, checked.
     pub(crate) fn all(&self) -> Result<&[u8]> {
         self.get(0..self.len)

@@ -71,3 +71,75 @@ fn runs_and_judgments_that_cannot_be_right_are_refused() {
         Home::new().write("run", run).write("qrels", qrels).refuses("be -q qrels run", mentions);
     }
 }
+
+#[test]
+fn judgments_are_read_in_every_usual_layout() {
+    for qrels in [
+        "query-id\tcorpus-id\tscore\n1\tb\t1\n",
+        "1 b 1\n",
+        "\tqid\tdocno\tlabel\n0\t1\tb\t1.0\n",
+        "query_id,doc_id,relevance,iteration\r\n\"1\",\"b\",1,0\r\n,,,\r\n",
+    ] {
+        let home = Home::new();
+        home.write("run", "1 Q0 a 0 2 t\n1 Q0 b 1 1 t\n").write("qrels", crate::documents::gzip(qrels.as_bytes()));
+        assert!(home.run("be -q qrels run").ends_with("0.5000\n"), "{qrels}");
+    }
+}
+
+#[test]
+fn a_run_on_another_collection_is_refused() {
+    let run: String = (0..1000).map(|row| format!("{} Q0 web-{row} 0 1 t\n", row % 10)).collect();
+    let qrels: String = (0..10).map(|topic| format!("{topic} 0 news-1 1\n")).collect();
+    Home::new()
+        .write("run", run)
+        .write("qrels", qrels)
+        .refuses("be -q qrels run", &["web-", "news-1", "right judgments"]);
+}
+
+#[test]
+fn named_measures_match_values_worked_by_hand() {
+    let topic = patterdale::eval::Judged { ranking: vec![None, Some(1), Some(0), Some(2)], grades: vec![2, 2, 1, 0] };
+    let (second, fourth) = (1.0 / 3f64.log2(), 1.0 / 5f64.log2());
+    for (name, value) in [
+        ("AP", (0.5 + 0.5) / 3.0),
+        ("AP(rel=2)", 0.25 / 2.0),
+        ("AP(judged_only=True)", (1.0 + 2.0 / 3.0) / 3.0),
+        ("RR@1", 0.0),
+        ("MRR@10", 0.5),
+        ("R(rel=2)@1000", 0.5),
+        ("P_10", 0.2),
+        ("Judged@2", 0.5),
+        ("nDCG@2", second / (2.0 + 2.0 * second)),
+        ("ndcg_cut.10", (second + 2.0 * fourth) / (2.5 + 2.0 * second)),
+        ("nDCG(dcg='exp-log2')", (second + 3.0 * fourth) / (3.5 + 3.0 * second)),
+        ("ERR@20", 1.0 / 32.0 + 15.0 / 16.0 * 3.0 / 64.0),
+        ("RBP", 0.2 * (0.8 + 0.512)),
+        ("RBP(p=0.5, rel=2)", 0.0625),
+    ] {
+        crate::home::assert_close(name.parse::<patterdale::eval::Measure>().unwrap().of(&topic), value);
+    }
+    for name in ["P", "nDGC@10", "AP@0", "nDCG(rel=2)", "RBP(p=1)"] {
+        assert!(name.parse::<patterdale::eval::Measure>().is_err(), "{name}");
+    }
+}
+
+#[test]
+fn trec_eval_has_its_layout_options_and_exit_status() {
+    let home = Home::new();
+    home.write("run", "1 Q0 u 0 3 t\n1 Q0 a 1 2 t\n1 Q0 b 1 1 t\n").write("qrels", "1 0 a 1\n1 0 b 2\n2 0 a 1\n");
+    assert_eq!(
+        home.run("trec_eval -c -m P.2 -m map qrels run"),
+        "map                   \tall\t0.2917\nP_2                   \tall\t0.2500\n"
+    );
+    assert_eq!(
+        home.run("trec_eval -cqnJ -M2 -m relstring qrels run"),
+        "relstring             \t1\t'1'\nrelstring             \t2\t''\n"
+    );
+    assert!(home.run("trec_eval -c -l2 -m recip_rank qrels run").ends_with("0.1667\n"));
+    assert_eq!(home.command("trec_eval qrels run").output().unwrap().status.code(), Some(4));
+    for (options, mention) in
+        [("-R prefs", "preference"), ("-m all_prefs", "preference"), ("-Z file", "z-scores"), ("-m P.x", "cannot take")]
+    {
+        home.refuses(&format!("trec_eval -c {options} qrels run"), &[mention]);
+    }
+}

@@ -47,7 +47,7 @@ fn scores_and_measures_are_terriers() {
             continue;
         }
         let evaluation = Evaluation::new(&Run::read(&home.path("var/results/run")).unwrap(), &qrels, None).unwrap();
-        let measures = [Measure::AveragePrecision, Measure::Ndcg(10), Measure::Precision(10)];
-        assert_eq!(measures.map(|measure| measure.format(evaluation.overall(measure))), case[2..]);
+        let measures = ["AP", "nDCG@10", "P@10"].map(|name| name.parse::<Measure>().unwrap());
+        assert_eq!(measures.map(|measure| measure.format(evaluation.overall(&measure))), case[2..]);
     }
 }

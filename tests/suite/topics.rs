@@ -45,9 +45,38 @@ fn no_topic_is_lost_silently() {
         ("<top><num>1<title>a\n<top><num>2<title>b</top>", ":1: this topic has no </TOP>"),
         ("<top><num>1<title>a</top>\n<num>2<title>b</top>", ":2: <NUM> stands outside"),
         ("<top><title>a</top>", ":1: this topic has no <NUM>"),
-        ("<top><num>1<en-title>a</top>", ":1: no topic has any text"),
+        ("<top><num>1<gene>a</top>", ":1: no topic has any text"),
+        ("<?xml?><all>\n<topic number='1'><query>a</query></topic>\n", ":3: the file ends before </all>"),
+        ("{\"qid\": 1, \"query\": \"a\"}\n{\"qid\": 2}", ":2: this topic has no query"),
+        ("qid,query\n1,red, fish\n", ":2: this row has 3"),
         ("\n", ": no topics"),
     ] {
         assert!(read(text, &[]).starts_with(start), "{}", read(text, &[]));
+    }
+}
+
+#[test]
+fn every_kind_of_topic_file_gives_the_same_topics_and_fields() {
+    let with_fields = [
+        "<top><num> Number: MB001 <query>fish</query><querytime>no</querytime><desc>red<narr>hill</top>",
+        "<top><num>1</num><EN-title>fish</EN-title><EN-desc>red</EN-desc><EN-narr>hill</EN-narr></top>",
+        "<topics><topic number='1'><query>fish</query><question>red</question><narrative>hill</narrative></topic></topics>",
+        "<topic><identifier>1</identifier><title>fish</title><description>red</description><narrative>hill</narrative></topic>",
+        r#"{"query_id": 1, "title": "fish", "description": "red", "narrative": "hill"}"#,
+        "Topic ID;Narrative;Title;Description\r\n1;hill;\"fish\";red\r\n",
+        "qid\ttext\tdesc\tnarr\n1\tfish\tred\thill\n",
+    ];
+    for text in with_fields {
+        assert_eq!(read(text, &[]), "1=fish", "{text}");
+        assert_eq!(read(text, &[("TrecQueryTags.process", "desc,narr")]), "1=red hill", "{text}");
+    }
+    for text in [
+        "1:fish\n2:a: b\n",
+        "1:4:fish\n2:1:a: b\n",
+        "\"1\"\t\"fish\"\r\"2\"\t\"a: b\"\r",
+        r#"[{"_id": "1", "text": "fish"}, {"_id": "2", "title": "", "text": "a: b"}]"#,
+    ] {
+        assert_eq!(read(text, &[]), "1=fish|2=a: b", "{text}");
+        assert!(read(text, &[("TrecQueryTags.process", "title,desc")]).contains("no topic has any text in desc"));
     }
 }

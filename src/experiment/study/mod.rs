@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::{checked_queries, settled};
 use super::{Batch, Tuning, configured_topics, fuse, judge, read_run, record, tune};
-use crate::config::{Home, Origin, Properties, declared, keys};
+use crate::config::{Home, Origin, declared, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::eval::{Comparison, Measure, Protocol, Qrels};
 use crate::query::topics::Topic;
@@ -191,7 +191,7 @@ impl Study {
     /// The digests of the files that a system's settings name.
     fn input_digests(&mut self, number: usize) -> Result<Vec<String>> {
         let system = &self.design.systems[number];
-        let mut settings = Vec::from_iter(system.home.properties.given());
+        let mut settings = Vec::from_iter(ranking_settings(system));
         if let Source::Retrieval(grid) = &system.source {
             settings.extend(
                 grid.axes.iter().flat_map(|(name, values)| values.iter().map(move |value| (&**name, &**value))),
@@ -224,9 +224,7 @@ impl Study {
         let (note, files) = (run.with_extension("json"), || {
             [run.clone(), record::path_for(&run)].map(|file| digest_file(&file).unwrap_or_default())
         });
-        let is_tuned =
-            matches!(source, Source::Retrieval(grid) if !grid.axes.is_empty()) || matches!(source, Source::Fusion(_));
-        let key = key_of(&(&self.program, name, upstream, ranking_settings(&home.properties, is_tuned), inputs))?;
+        let key = key_of(&(&self.program, name, upstream, ranking_settings(&self.design.systems[number]), inputs))?;
         let kept = fs::read(&note).ok().and_then(|bytes| serde_json::from_slice::<Made>(&bytes).ok());
         if let Some(made) = kept.filter(|made| made.key == key && made.files == files()) {
             log::info!("{name}: reusing its run, whose inputs and settings are unchanged");
@@ -257,9 +255,12 @@ impl Study {
 }
 
 /// The settings that can change a run. Those of evaluation only can if it is tuned.
-fn ranking_settings(properties: &Properties, is_tuned: bool) -> BTreeMap<&str, &str> {
+fn ranking_settings(system: &System) -> BTreeMap<&str, &str> {
+    let is_tuned = !matches!(&system.source, Source::Retrieval(grid) if grid.axes.is_empty());
     let of_tests = [keys::TEST.name, keys::CORRECTION.name, keys::FAMILY.name, keys::ALPHA.name, keys::TRIALS.name];
-    let mut settings = properties.given();
-    settings.retain(|name, _| !of_tests.contains(name) && (is_tuned || !name.starts_with("eval.")));
+    let mut settings = system.home.properties.given();
+    settings.retain(|name, _| {
+        !of_tests.contains(name) && (is_tuned || !(name.starts_with("eval.") || *name == keys::QRELS.name))
+    });
     settings
 }

@@ -1,0 +1,52 @@
+"""Tests against other programs. PATTERDALE names a binary that has the `documents` feature.
+
+REFERENCE names a folder with the Vaswani and Cranfield collections, which are not ours to ship.
+"""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+class Home:
+    def __init__(self, path):
+        self.path = path
+
+    def attempt(self, *arguments):
+        command = [Path(os.environ["PATTERDALE"]).resolve(), *map(str, arguments)]
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("TERRIER")}
+        return subprocess.run(command, cwd=self.path, env=environment, capture_output=True, text=True, check=False)
+
+    def run(self, *arguments):
+        outcome = self.attempt(*arguments)
+        assert outcome.returncode == 0, outcome.stderr
+        return outcome.stdout
+
+    def write(self, name, text):
+        (self.path / name).write_text(text)
+        return self.path / name
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return Path(__file__).resolve().parents[2] / "share/sample"
+
+
+@pytest.fixture(scope="session", params=["vaswani", "cranfield"])
+def collection(request, tmp_path_factory):
+    """A home with an index, `topics`, `qrels` and four runs."""
+    home = Home(tmp_path_factory.mktemp(request.param))
+    folder = Path(os.environ["REFERENCE"]).resolve() / request.param
+    home.run("batchindexing", folder / "corpus")
+    (home.path / "qrels").symlink_to(folder / "qrels")
+    (home.path / "topics").symlink_to(folder / "topics.trec")
+    for model in ["BM25", "DPH", "PL2", "CoordinateMatch"]:
+        home.run("batchretrieval", "-w", model, "-t", "topics", "-o", f"./{model}")
+    return home

@@ -1,0 +1,218 @@
+//! Killed builds, full disks, damaged files and endless input.
+#![cfg(unix)]
+
+use std::fs;
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use patterdale::index::{Index, Location};
+use patterdale::query::{Query, Syntax};
+use patterdale::search::Searcher;
+
+use crate::corpus::Corpus;
+use crate::home::{FISH, Home, words};
+
+/// Runs the program in a shell that has first run `setup`.
+fn limited(home: &Home, setup: &str, line: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("{setup}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_patterdale")]).args(words(line));
+    command.current_dir(home.path("")).env_remove("TERRIER_HOME").env_remove("TERRIER_ETC");
+    command
+}
+
+fn documents(home: &Home) -> u64 {
+    let index = Index::open(&Location::from_reference(&home.path("var/index")).unwrap()).unwrap();
+    index.check().unwrap();
+    index.documents()
+}
+
+#[test]
+fn a_build_that_is_killed_at_any_point_leaves_the_old_index_or_the_new() {
+    let home = Home::indexing(FISH, "");
+    home.write("large", Corpus::trec(&Corpus::new(0, 8000, 3000, 200).0));
+    let started = Instant::now();
+    home.run("bi large -I timed");
+    let whole = started.elapsed();
+    for step in 0..=40 {
+        let mut child = home.command("bi --overwrite large").stderr(Stdio::null()).spawn().unwrap();
+        std::thread::sleep(whole * step / 32);
+        // A reader that opens the index meanwhile gets one or the other too.
+        (step % 8 == 0).then(|| assert!([5, 8000].contains(&documents(&home))));
+        Command::new("sh")
+            .args(["-c", &format!("kill -s {} {}", ["KILL", "INT"][step as usize % 2], child.id())])
+            .status()
+            .unwrap();
+        child.wait().unwrap();
+        match documents(&home) {
+            5 => {}
+            8000 => drop(home.run("bi --overwrite docs")),
+            other => panic!("{other} documents"),
+        }
+    }
+    home.run("bi --overwrite large");
+    assert_eq!((documents(&home), home.list("var/index").len()), (8000, 3));
+}
+
+#[test]
+fn a_build_resumes_only_the_map_tasks_whose_files_and_settings_are_the_same() {
+    let home = Home::new();
+    // Each is large enough to be a task of its own.
+    let padded = |docno: &str, text: &str| format!("<DOC><DOCNO>{docno}</DOCNO>{text}</DOC>{}", " ".repeat(3 << 20));
+    let interrupt = || {
+        home.write("c", padded("c d", "")).refuses("bi -p 1 --overwrite a b c", &["kept in"]);
+        home.write("c", padded("c", "hill"));
+    };
+    let resumed = |options: &str| {
+        home.run_noisily(&format!("bi --overwrite a b c {options}"))
+            .1
+            .lines()
+            .find_map(|line| Some(line.split_once("resumed map tasks: ")?.1.to_owned()))
+    };
+    home.write("a", padded("a", "fish")).write("b", padded("b", "boats"));
+    interrupt();
+    assert_eq!((resumed("").as_deref(), &*home.terms()), (Some("2"), "boat fish hill"));
+    interrupt();
+    assert_eq!((resumed("-Dtermpipelines=").as_deref(), &*home.terms()), (None, "boats fish hill"));
+    interrupt();
+    let modified = fs::metadata(home.path("a")).unwrap().modified().unwrap();
+    fs::File::options()
+        .write(true)
+        .open(home.write("a", padded("a", "dish")).path("a"))
+        .unwrap()
+        .set_modified(modified)
+        .unwrap();
+    assert_eq!((resumed("").as_deref(), &*home.terms()), (Some("1"), "boat dish hill"));
+    interrupt();
+    let mut damaged = fs::read(home.path("var/index/data.maps/map-00000")).unwrap();
+    damaged[2] ^= 1;
+    home.write("var/index/data.maps/map-00000", damaged);
+    assert_eq!((resumed("").as_deref(), &*home.terms()), (Some("1"), "boat dish hill"));
+}
+
+#[test]
+fn a_second_writer_is_refused() {
+    let home = Home::indexing(FISH, "");
+    let mut first = home.command("bi --overwrite -").stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    while !home.path("var/index/data.work").exists() {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    home.refuses("bi --overwrite docs", &["another process"]);
+    assert_eq!(home.matches("fish", ""), "d1");
+    first.stdin.take().unwrap().write_all(b"new\tfish\n").unwrap();
+    assert!(first.wait().unwrap().success());
+    assert_eq!(home.matches("fish", ""), "new");
+}
+
+#[test]
+fn a_write_that_fails_at_any_size_leaves_the_old_index_and_the_old_run() {
+    let home = Home::indexing(FISH, "");
+    home.write("large", Corpus::trec(&Corpus::new(0, 3000, 3000, 200).0))
+        .write("q", "1\tfish w0 w1\n")
+        .run("br -t q -o run");
+    let (old_run, mut failures) = (home.read("var/results/run"), 0);
+    let attempt =
+        |blocks: u32, line: &str| limited(&home, &format!("trap '' XFSZ; ulimit -f {blocks}"), line).output().unwrap();
+    for blocks in (0..).map(|step| (1.4f64.powi(step) - 1.0) as u32) {
+        let output = attempt(blocks, "bi --overwrite -b --store-text large");
+        if output.status.success() {
+            break;
+        }
+        assert!(String::from_utf8_lossy(&output.stderr).contains("error: cannot write"));
+        assert_eq!((documents(&home), home.list("var/index").len()), (5, 3));
+        failures += 1;
+    }
+    assert!(failures > 10 && documents(&home) == 3000);
+    assert_eq!(attempt(8, "br -t q -o run").status.code(), Some(1));
+    assert_eq!((home.read("var/results/run"), home.list("var/results").len()), (old_run.clone(), 2));
+
+    // Without the trap, the limit kills the program in the middle of its run.
+    assert_eq!(limited(&home, "ulimit -c 0; ulimit -f 8", "br -t q -o run").output().unwrap().status.code(), None);
+    assert_eq!((home.read("var/results/run"), home.list("var/results").len()), (old_run, 3));
+    home.run("br -t q -o run");
+    assert_eq!(home.list("var/results"), ["run", "run.settings"]);
+}
+
+#[test]
+fn a_flipped_or_missing_byte_gives_the_right_answer_or_an_error_that_names_the_file() {
+    let settings =
+        [("block.indexing", "true"), ("FieldTags.process", "TITLE,ELSE"), ("indexer.meta.forward.keys", "text")];
+    let built = Corpus::new(2, 1500, 400, 60).index(&settings, 1, 1);
+    let (location, home) = (
+        built.index.location().clone(),
+        built.home(&[("trec.model", "BM25F"), ("qe", "on"), ("matching.retrieved_set_size", "5")]),
+    );
+    let answer = || {
+        let index = Index::open(&location)?;
+        let hits = Searcher::new(&index, &home)?.search(&Query::new("w1 w30 \"w0 w2\"", Syntax::Classic))?;
+        hits.iter()
+            .map(|hit| Ok((index.docno(hit.doc)?, index.stored(hit.doc)?, hit.score)))
+            .collect::<patterdale::Result<Vec<_>>>()
+    };
+    let (expected, mut unaffected) = (answer().unwrap(), 0);
+    for (name, bytes) in ["data.manifest", "data.0.segment"].into_iter().zip(built.bytes()) {
+        let replace = |bytes: &[u8]| {
+            fs::remove_file(location.folder.join(name))
+                .and_then(|()| fs::write(location.folder.join(name), bytes))
+                .unwrap()
+        };
+        // The footer and the directory get every few bytes.
+        for at in (0..bytes.len())
+            .filter(|at| at % 997 == 0 || bytes.len() - at < 1500 && at % 7 == 0 || bytes.len() - at < 30)
+        {
+            let mut flipped = bytes.clone();
+            flipped[at] ^= 1 << (at % 8);
+            for damaged in [&flipped[..], &bytes[..at], &[&bytes[..at], &bytes[at + 1..]].concat()] {
+                replace(damaged);
+                let checked = Index::open(&location).and_then(|index| index.check());
+                assert!(checked.unwrap_err().to_string().contains(name), "{name}, byte {at}");
+                match answer() {
+                    Ok(found) => (unaffected, ()) = (unaffected + 1, assert_eq!(found, expected)),
+                    Err(error) => assert!(error.to_string().contains(name), "{error}"),
+                }
+            }
+        }
+        replace(&bytes);
+    }
+    assert!(unaffected > 0, "a search reads only some pages");
+}
+
+#[test]
+fn other_kinds_of_index_are_explained() {
+    let home = Home::indexing(FISH, "");
+    assert!(home.run("indexcheck").ends_with("is sound\n"));
+    home.write("var/index/data.manifest", home.read("var/index/data.manifest").replacen(" 1 ", " 2 ", 1));
+    home.refuses("indexcheck", &["data.manifest", "format 2", "upgrade"]);
+    home.write("old/data.properties", "index.terrier.version=5.8").refuses("indexstats -I old", &["Terrier's own"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_endless_record_is_refused_within_a_cap_on_memory() {
+    let home = Home::indexing(FISH, "");
+    for (line, start, mention) in [
+        ("bi -p 1 --overwrite -", "<DOC><DOCNO>a</DOCNO>", "128 MiB"),
+        ("bi -p 1 --overwrite --skip-bad -", "{\"id\": \"a\", \"text\": \"", "128 MiB"),
+        ("bi -p 1 --overwrite -", "a\tfish\nb\t", "-:2: no record ends"),
+        ("bi -p 1 --overwrite -", "WARC/1.0\nContent-Length: 99999999999\n\n", "128 MiB"),
+        ("br -t -", "1\t", "64 MiB"),
+    ] {
+        let mut child = limited(&home, "ulimit -d 700000; ulimit -t 60", line)
+            .stdin(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut input, filler) = (child.stdin.take().unwrap(), [b'x'; 1 << 16]);
+        input.write_all(start.as_bytes()).unwrap();
+        while input.write_all(&filler).is_ok() {}
+        let output = child.wait_with_output().unwrap();
+        assert!(
+            output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains(mention),
+            "{output:?}"
+        );
+    }
+    assert_eq!(
+        Home::indexing(format!("a\tfish {}\n", "xy".repeat(1 << 20)), "-Dmax.term.length=9999999").terms(),
+        "fish"
+    );
+}

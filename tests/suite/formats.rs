@@ -1,0 +1,239 @@
+//! Every format, in the many forms that it is saved in.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::Stdio;
+
+use patterdale::store::compression::compress_for;
+
+use crate::corpus::{Corpus, word};
+use crate::home::{FISH, Home, ROOT};
+
+const FORMATS: [&str; 7] = ["trec", "jsonl", "json", "tsv", "csv", "xml", "warc"];
+const DOCUMENTS: &str =
+    "d1\tTITLE\tred fish\nd1\tELSE\tcafé boat quot\nd2\tELSE\t東 東京 京 river\nd3\tTITLE\thill\nd3\tELSE\ttwo line\n";
+
+fn sample(format: &str) -> Vec<u8> {
+    std::fs::read(format!("{ROOT}/tests/forms/docs.{format}")).unwrap()
+}
+
+/// What `--dry-run` prints for a file whose name says nothing, or the error.
+fn read(contents: impl AsRef<[u8]>, options: &str) -> String {
+    let home = Home::new();
+    let (succeeded, printed, log) = home.write("docs", contents).attempt(&format!("bi --dry-run docs {options}"));
+    assert_eq!(home.list(""), ["docs"]);
+    if succeeded { printed } else { log }
+}
+
+#[test]
+fn each_format_gives_the_same_documents_however_it_is_saved() {
+    for format in FORMATS {
+        let mut forms = vec![sample(format)];
+        forms.extend(["a.gz", "a.bz2", "a.xz", "a.zst"].map(|name| {
+            let halves = forms[0].split_at(50);
+            [halves.0, halves.1].map(|half| compress_for(Path::new(name), half.into()).unwrap()).concat()
+        }));
+        forms.push(compress_for(Path::new("a.gz"), forms[1].clone()).unwrap());
+        if let Ok(text) = String::from_utf8(sample(format)) {
+            let changed = [
+                text.replace('\n', "\r\n"),
+                text.replace('\n', "\r"),
+                format!("\u{feff}{text}"),
+                format!("\n\n{text}\n\n"),
+                text.trim().into(),
+            ];
+            forms.extend(changed.map(String::into_bytes));
+            forms.extend(
+                [u16::to_le_bytes, u16::to_be_bytes]
+                    .map(|order| format!("\u{feff}{text}").encode_utf16().flat_map(order).collect()),
+            );
+            assert_eq!(
+                read(encoding_rs::GB18030.encode(&text).0, "-F TITLE,ELSE -Dtrec.encoding=GB18030"),
+                DOCUMENTS,
+                "{format}"
+            );
+        }
+        for (number, form) in forms.iter().enumerate() {
+            assert_eq!(read(form, "-F TITLE,ELSE"), DOCUMENTS, "{format}, form {number}");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_short_is_refused() {
+    for format in ["trec", "jsonl", "json", "csv", "xml", "warc"] {
+        let bytes = sample(format);
+        let message = read(&bytes[..bytes.len() - if format == "csv" { 3 } else { 14 }], "");
+        assert!(message.contains("error: docs:"), "{format}: {message}");
+    }
+    for ending in ["a.gz", "a.bz2", "a.xz", "a.zst"] {
+        let bytes = compress_for(Path::new(ending), sample("tsv")).unwrap();
+        for kept in [bytes.len() - 1, bytes.len() / 2, 12] {
+            assert!(read(&bytes[..kept], "").contains("truncated"), "{ending}, {kept}: {}", read(&bytes[..kept], ""));
+        }
+    }
+    assert!(read("[{\"id\": 1, \"text\": \"a\"},\n", "").contains("before its array does"));
+    assert!(read(format!("{FISH}<DO"), "").contains("docs:6: the file ends inside a tag"));
+}
+
+#[test]
+fn large_files_give_one_index_whatever_their_format_and_wherever_batches_end() {
+    let corpus = Corpus::new(0, 9000, 3000, 300);
+    let rows = |row: &dyn Fn(&str, &str) -> String| -> String {
+        corpus
+            .0
+            .iter()
+            .map(|doc| row(&doc.docno, &doc.words.iter().map(|&number| word(number) + " ").collect::<String>()))
+            .collect()
+    };
+    let index = |text: String| {
+        assert!(text.len() > 600_000);
+        std::fs::read(Home::indexing(text, "-p 2 -Dindexing.memory=16Mi").path("var/index/data.0.segment")).unwrap()
+    };
+    let warc = |version: &str, error: usize| {
+        rows(&|id, text| {
+            format!(
+                "WARC/{version}\nWARC-Type: response\nWARC-TREC-ID: {id}\nContent-Length: {}\n\n{text}\n\n",
+                text.len().saturating_sub(error)
+            )
+        })
+    };
+    let expected = index(Corpus::trec(&corpus.0));
+    for (number, text) in [
+        rows(&|id, text| format!("{id}\t{text}\n")),
+        rows(&|id, text| format!("{{\"id\": \"{id}\", \"contents\": \"{text}\"}}\n")),
+        format!(
+            "[{}]",
+            rows(&|id, text| format!("{{\"id\": \"{id}\",\n\"text\": \"}}{text}\"}},")).trim_end_matches(',')
+        ),
+        format!("id;text\n{}", rows(&|id, text| format!("{id};\"\n{text};\"\n"))),
+        format!("<all>{}</all>", rows(&|id, text| format!("<row id='{id}'><p>{text}</p></row>"))),
+        warc("1.0", 0),
+        warc("0.18", 3),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        assert!(index(text) == expected, "format {number}");
+    }
+}
+
+#[test]
+fn keys_and_columns_are_chosen_as_their_publishers_meant() {
+    for (contents, options, expected) in [
+        (r#"{"id": "a", "contents": "fish", "title": "boat"}"#, "", "a\t-\tfish\n"),
+        (r#"{"pid": "p", "docid": "d", "passage": "fish", "spans": "boat"}"#, "", "p\t-\tfish\n"),
+        (r#"{"doc_id": "a", "title": "red", "body": "fish", "marked_up_doc": "boat"}"#, "", "a\t-\tred fish\n"),
+        (r#"{"id": "a", "contents": [{"content": "fish", "mime": "boat"}, null]}"#, "", "a\t-\tfish\n"),
+        (
+            r#"{"key": 7, "a": {"b": "fish", "c": "no"}, "d": "no"}"#,
+            "-Drecords.id=key -Drecords.text=a.b",
+            "7\t-\tfish\n",
+        ),
+        (
+            "{\"delete\": {\"status\": 1}}\n{\"id\": 1e3, \"id_str\": \"9\", \"text\": \"fi\\ud83d\", \"filter_level\": \"low\", \"extended_tweet\": {\"full_text\": \"fish\"}}",
+            "-F TEXT",
+            "9\tTEXT\tfish\n",
+        ),
+        ("{\"id\": 1, \"t\": \"fish\"}{\"id\": 2, \"t\": \"boat\"}\n", "", "1\t-\tfish\n2\t-\tboat\n"),
+        ("a\thttp://x\tred\tfish\n", "-Drecords.columns=docno,url,title,text -F TITLE", "a\tTITLE\tred\na\t-\tfish\n"),
+        ("sep=;\n;ID;Text\n0;a;fish\n;;\n;ID;Text\n1;b;boat;\n", "", "a\t-\tfish\nb\t-\tboat\n"),
+        (
+            "<add><doc><field name='id'>a</field><field name='title'>fish</field></doc></add>",
+            "-F TITLE",
+            "a\tTITLE\tfish\n",
+        ),
+        ("<posts><row Id='1' Body='fish'/><row Id='2' Body='boat'/></posts>", "", "1\t-\tfish\n2\t-\tboat\n"),
+        ("<r><p n='1'><a>fish</a><b>boat</b></p></r>", "-Dxml.doctag=p -Dxml.idtag=p.n -Dxml.terms=b", "1\t-\tboat\n"),
+    ] {
+        assert_eq!(read(contents, options), expected, "{contents}");
+    }
+    for (contents, options, mention) in [
+        (
+            r#"{"name": "a", "text": "fish"}"#,
+            "",
+            "docs:1: this record has no docno, id, _id or doc_id (it has name, text)",
+        ),
+        (r#"{"id": "a", "text": "fish"}"#, "-Drecords.text=txet", "did you mean 'text'"),
+        ("a\tfish\nb\tred\nboat\nc\thill\nd\twall\n", "", "docs:3: the line 'boat' has no tab"),
+        ("id,text\na,red, fish\n", "", "docs:2: this row has 3 cell(s)"),
+        ("id,text\na,\"red\nb,boat\nc,\"hill\"\n", "", "docs:2: a quotation mark"),
+        ("name\ttext\na\tfish\n", "", "set records.id"),
+        ("PK\x03\x04", "", "zip archive"),
+    ] {
+        assert!(read(contents, options).contains(mention), "{}", read(contents, options));
+    }
+}
+
+#[test]
+fn each_file_is_a_document_only_when_none_holds_records() {
+    let home = Home::new();
+    home.write("c/a b.txt", "red <b>fish").write("c/sub/page.html", "<title>Boat</title><style>hill</style>");
+    home.write("c/logo.png", b"\x89PNG\0\0")
+        .write("c/.DS_Store", "hidden")
+        .write("c/README", "<DOC><DOCNO>x</DOCNO></DOC>");
+    let (printed, log) = home.run_noisily("bi --dry-run c");
+    assert_eq!(printed, "c/README\t-\tdoc docno x docno doc\nc/a%20b.txt\t-\tred b fish\nc/sub/page.html\t-\tboat\n");
+    assert!(log.contains("c/logo.png: no documents"), "{log}");
+
+    let (printed, log) = home.write("c/z", "prose\n".repeat(30_000) + FISH).run_noisily("bi --dry-run c");
+    assert!(
+        printed.starts_with("d1\t") && printed.lines().count() == 5 && log.contains("a b.txt: no documents"),
+        "{printed}{log}"
+    );
+    let printed = home.run("bi --dry-run c/sub c/z -C SimpleFileCollection -Dfiles.docno=stem");
+    assert_eq!(printed.lines().map(|line| line.split('\t').next().unwrap()).collect::<Vec<_>>(), ["page", "z"]);
+    Home::new().write("a.docx", "PK\x03\x04").refuses("bi a.docx", &["a.docx:1", "Office"]);
+}
+
+#[test]
+fn a_list_takes_folders_patterns_and_standard_input_in_a_fixed_order() {
+    let home = Home::new();
+    for name in ["b/corpus.jsonl", "b/queries.jsonl", "b/qrels/test.tsv", "g/2.x", "g/10.x", "g/3.y"] {
+        home.write(name, format!("{{\"id\": \"{name}\"}}"));
+    }
+    let mut command = home.write("etc/collection.spec", "g/*.x\n-\n\"b\"\n").command("bi");
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(&crate::documents::gzip(b"piped\tfish\n")).unwrap();
+    assert!(child.wait().unwrap().success());
+    assert_eq!(home.run("indexutil --printmeta"), "g/10.x\ng/2.x\npiped\nb/corpus.jsonl\n");
+    home.write("etc/collection.spec", "g\ng/*.z\n")
+        .refuses("bi --overwrite", &["collection.spec:2", "matches no file"]);
+}
+
+#[test]
+fn what_is_skipped_is_counted_and_listed() {
+    let (home, packed) = (Home::new(), crate::documents::gzip(b"x\tfish\ny\tboat\n"));
+    home.write("a.tsv", "a\tfish\nb c\tboat\nd\thill\n").write("=b.gz", &packed[..packed.len() - 4]).write("empty", "");
+    let (_, log) = home.run_noisily("bi --skip-bad a.tsv =b.gz empty gone");
+    for counter in ["bad records: 1", "unreadable files: 2", "files without documents: 1", "data.skipped.tsv"] {
+        assert!(log.contains(counter), "{log}");
+    }
+    let listed = home.read("var/index/data.skipped.tsv");
+    let places: Vec<_> = listed.lines().map(|row| row.rsplit_once('\t').unwrap().0).collect();
+    assert!(
+        places.len() == 5 && places[1] == "a.tsv\t2" && places[2].starts_with("'=b.gz\t") && places[3] == "gone\t1",
+        "{listed}"
+    );
+    home.write("a.tsv", "a\tfish\n").run("bi --overwrite a.tsv");
+    assert!(!home.path("var/index/data.skipped.tsv").exists());
+}
+
+#[test]
+fn dropping_duplicates_gives_the_index_of_the_documents_that_stay() {
+    let (old, new) = (Corpus::new(0, 900, 80, 30).0, Corpus::new(3, 1200, 90, 30).0);
+    let options = "-b -F TITLE,ELSE --store-text -Dindexing.singlepass.max.documents.flush=100";
+    let index = |parts: &[&[_]], more: &str| {
+        let home = Home::indexing(
+            parts.iter().map(|docs| Corpus::trec(docs)).collect::<String>(),
+            &format!("{options} {more}"),
+        );
+        let listed = std::fs::read_to_string(home.path("var/index/data.skipped.tsv")).unwrap_or_default();
+        (std::fs::read(home.path("var/index/data.0.segment")).unwrap(), listed.lines().skip(1).count())
+    };
+    assert!(index(&[&old, &new[650..]], "--duplicates first") == (index(&[&old, &new[900..]], "").0, 250));
+    assert!(
+        index(&[&old, &new[650..], &new[1190..]], "--duplicates last")
+            == (index(&[&old[..650], &new[650..]], "").0, 260)
+    );
+}
