@@ -10,7 +10,7 @@ from pathlib import Path
 
 from peers import BATCH_DEPTH, Built, megabytes
 from process import ONE_CORE, Usage, run
-from workload import HERE, Workload, write_copies, write_fields
+from workload import HERE, Workload, write_copies, write_fields, write_jsonl, write_plain
 
 MODELS = ["DPH", "PL2", "DirichletLM"]
 BUDGET_MIB = 512
@@ -109,6 +109,11 @@ class Patterdale:
         }
         base, *seconds = best_of(rounds, timed(parts, "-j"), *others.values())
         yield from (ratio(what, value, base, "s") for what, value in zip(others, seconds, strict=True))
+
+        forms = [work.converted("plain", write_plain), work.files("tsv"), work.converted("jsonl", write_jsonl)]
+        plain, *seconds = best_of(rounds, *(timed(files, "-j") for files in forms))
+        for form, value in zip(["TSV", "JSONL"], seconds, strict=True):
+            yield ratio(f"{form} against TREC, all uncompressed", value, plain, "s")
 
         large, budget = work.converted("tenfold", write_copies), f"-Dindexing.memory={BUDGET_MIB}Mi"
         watched = self.indexing(large, "-j", budget, watch_memory=True)

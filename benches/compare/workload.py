@@ -1,6 +1,7 @@
 """The corpus in its several forms, and the queries. Each is made once and kept."""
 
 import gzip
+import json
 import re
 import shutil
 import string
@@ -43,6 +44,15 @@ def write_copies(out: Path, tsv: Path) -> None:
             for number, (docno, text) in enumerate(docs)
         ]
         (out / f"{copy}-{tsv.stem}.gz").write_bytes(gzip.compress(trec(changed), 6, mtime=0))
+
+
+def write_jsonl(out: Path, tsv: Path) -> None:
+    lines = (json.dumps({"id": docno, "contents": text}) + "\n" for docno, text in passages(tsv))
+    (out / f"{tsv.stem}.jsonl").write_text("".join(lines))
+
+
+def write_plain(out: Path, tsv: Path) -> None:
+    (out / f"{tsv.stem}.trec").write_bytes(trec(passages(tsv)))
 
 
 def write_fields(out: Path, tsv: Path) -> None:

@@ -15,6 +15,8 @@ const MOST_LINES_ABOVE: usize = 10;
 
 pub(super) struct Table {
     separator: u8,
+    /// Whether a quoted cell may hold separators and line ends.
+    is_csv: bool,
     columns: Vec<String>,
     /// The line that the header is on, or 0.
     header_line: u64,
@@ -28,7 +30,7 @@ fn find_header(rules: &KeyRules, head: &str) -> Option<Table> {
     let has_content = |line: &&str| !line.trim_matches(['\t', ' ', ',', ';']).is_empty();
     for (header_line, line) in (1..).zip(head.lines()).filter(|(_, line)| has_content(line)).take(MOST_LINES_ABOVE) {
         if let Some((separator, columns)) = table::header(line, is_header) {
-            return Some(Table { separator, columns, header_line });
+            return Some(Table { separator, is_csv: separator != b'\t', columns, header_line });
         }
         // What has two cells filled is a record, and must not be taken for a title.
         if !line.starts_with("sep=") && line.split(['\t', ',', ';']).filter(has_content).count() > 1 {
@@ -39,13 +41,13 @@ fn find_header(rules: &KeyRules, head: &str) -> Option<Table> {
 }
 
 /// Whether `head` has a header, or nearly all its lines are one word, a tab and more.
-pub(super) fn sniff(rules: &KeyRules, head: &str) -> Option<Format> {
+pub(super) fn sniff(rules: &KeyRules, ending: &str, head: &str) -> Option<Format> {
     let mut lines: Vec<&str> = head.lines().filter(|line| !line.trim().is_empty()).take(1000).collect();
     if let Some(table) = find_header(rules, head).filter(|table| table.header_line == 1 || head.starts_with("sep=")) {
         // Prose can have a first line like a header, but not rows to go with it.
         let fits = |line: &&&str| line.as_bytes().contains(&table.separator);
         if lines.iter().skip(1).take(2).filter(fits).count() > 0 {
-            return Some(if table.separator == b'\t' { Format::Tsv } else { Format::Csv });
+            return Some(if table.is_csv || ending == "csv" { Format::Csv } else { Format::Tsv });
         }
     }
     if lines.len() > 2 && !head.ends_with('\n') {
@@ -58,13 +60,23 @@ pub(super) fn sniff(rules: &KeyRules, head: &str) -> Option<Format> {
     (!lines.is_empty() && 4 * lines.iter().filter(is_record).count() >= 3 * lines.len()).then_some(Format::Tsv)
 }
 
+/// Whether a carriage return in a line is followed by what looks like a docno and a tab.
+fn hides_a_record(line: &str) -> bool {
+    let starts_as_record =
+        |rest: &str| rest.split_once('\t').is_some_and(|(id, _)| !id.is_empty() && !id.contains(' '));
+    line.split('\r').skip(1).any(starts_as_record)
+}
+
 impl Table {
     pub(super) fn new(rules: &KeyRules, format: Format, head: &str) -> Result<Self, String> {
-        let separator = if format == Format::Tsv { b'\t' } else { b',' };
+        let is_csv = format == Format::Csv;
+        let separator = if is_csv { b',' } else { b'\t' };
         let first_line = head.trim_start().lines().next().unwrap_or_default();
         let table = match find_header(rules, head) {
-            Some(table) => table,
-            None if !rules.columns.is_empty() => Self { separator, columns: rules.columns.clone(), header_line: 0 },
+            Some(table) => Self { is_csv: is_csv || table.is_csv, ..table },
+            None if !rules.columns.is_empty() => {
+                Self { separator, is_csv, columns: rules.columns.clone(), header_line: 0 }
+            }
             None if format == Format::Tsv && rules.id.is_empty() => {
                 // A header whose first column we do not know would otherwise become a document.
                 let names_text =
@@ -74,7 +86,7 @@ impl Table {
                 {
                     return Err(rules.no_id("the header", first_line.split('\t')));
                 }
-                Self { separator, columns: vec!["docno".into(), "text".into()], header_line: 0 }
+                Self { separator, is_csv, columns: vec!["docno".into(), "text".into()], header_line: 0 }
             }
             None => {
                 let problem = rules.no_id("the header", first_line.split(['\t', ',', ';']));
@@ -89,9 +101,10 @@ impl Table {
     }
 
     pub(super) fn cut(&self, bytes: &[u8]) -> usize {
-        match self.separator {
-            b'\t' => memrchr(b'\n', bytes).map_or(0, |end| end + 1),
-            separator => table::last_row_start(bytes, separator),
+        if self.is_csv {
+            table::last_row_start(bytes, self.separator)
+        } else {
+            memrchr(b'\n', bytes).map_or(0, |end| end + 1)
         }
     }
 
@@ -101,11 +114,15 @@ impl Table {
         let (mut values, width) = (Vec::new(), self.columns.len());
         let cell = |(text, role): (_, Option<&usize>)| Value { role: role.copied().unwrap_or(0), text, is_prose: true };
         let each_role = || numbers.iter().map(Some).chain(std::iter::repeat(None));
-        if self.separator == b'\t' {
-            let mut start = 0;
+        if !self.is_csv {
+            let (mut start, has_returns) = (0, text.contains('\r'));
             for end in memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
                 let line = text[start..end].trim_end_matches('\r');
-                if !line.trim_start().is_empty() {
+                if has_returns && hides_a_record(line) {
+                    records.reject(
+                        "a line ends in CR alone here, unlike the others; save the file with one kind of line end",
+                    )?;
+                } else if !line.trim_start().is_empty() {
                     // With two columns there is no doubt that a second tab belongs to the text.
                     let tabs = memchr_iter(b'\t', line.as_bytes()).take(if width == 2 { 1 } else { usize::MAX });
                     let cells =
@@ -143,14 +160,18 @@ impl Table {
         let outcome = match values.len() {
             _ if is_header || records.place.line <= self.header_line => Ok(()),
             count if count == width => roles.accept(values, records),
-            1 if self.separator == b'\t' => records.reject(format!(
-                "the line '{}' has no tab after a docno; if it belongs to the line before, join them",
+            1 if !self.is_csv => records.reject(format!(
+                "the line '{}' has no tab after a docno; mend it, or if cells are quoted, add -C CsvCollection",
                 excerpt(&values[0].text)
             )),
-            count => records.reject(format!(
-                "this row has {count} cell(s) for {width} columns; mend it, quoting any cell that holds '{}'",
-                char::from(self.separator).escape_default()
-            )),
+            count => {
+                let cure = if self.is_csv {
+                    "quoting any cell that holds the separator"
+                } else {
+                    "or if cells are quoted, add -C CsvCollection"
+                };
+                records.reject(format!("this row has {count} cell(s) for {width} columns; mend it, {cure}"))
+            }
         };
         values.clear();
         outcome

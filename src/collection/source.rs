@@ -85,8 +85,7 @@ impl Source {
 
     pub(super) fn open(reading: &Reading, path: &Path, stored: Reader) -> Result<(Self, Layout), String> {
         let mut source = Self::start(reading, stored).map_err(|cause| input::read_failure(0, &cause))?;
-        let has_old_line_ends = source.head.contains(&b'\r') && !source.head.contains(&b'\n');
-        if has_old_line_ends && reading.format != Some(Format::Whole) {
+        if input::has_old_line_ends(&source.head) && reading.format != Some(Format::Whole) {
             let charset = source.charset;
             source = Self::peek(Box::new(LineFeeds(source.whole())), charset);
         }

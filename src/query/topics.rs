@@ -69,7 +69,7 @@ fn is_single_line(properties: &Properties) -> Result<bool> {
 
 fn read_file(file: &Path, properties: &Properties, topics: &mut Vec<Topic>) -> Result<()> {
     let mut text = input::read_text(file, properties.get(&keys::TEXT_ENCODING))?;
-    if !text.contains('\n') {
+    if input::has_old_line_ends(text.as_bytes()) {
         text = text.replace('\r', "\n");
     }
     let (wanted, is_single_line) = (Wanted::configured(properties)?, is_single_line(properties)?);

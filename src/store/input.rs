@@ -88,6 +88,16 @@ pub fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     (1..).zip(trimmed).filter(|(_, line)| !line.is_empty())
 }
 
+/// Whether the first line, and most others, end in CR alone.
+pub(crate) fn has_old_line_ends(bytes: &[u8]) -> bool {
+    let first = memchr::memchr2(b'\r', b'\n', bytes).map(|at| &bytes[at..]);
+    let is_old = first.is_some_and(|end| {
+        end.iter().take_while(|&&byte| byte == b'\r').count() < memchr::memchr(b'\n', end).unwrap_or(usize::MAX)
+            && end[0] == b'\r'
+    });
+    is_old && memchr::memchr_iter(b'\r', bytes).count() as u64 > count_lines(bytes)
+}
+
 /// The number of line ends in `bytes`.
 pub(crate) fn count_lines(bytes: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', bytes).count() as u64

@@ -35,7 +35,7 @@ def check_measures(home, run, names):
         measure = ir_measures.parse_measure(name)
         by_trec_eval = ir_measures.pytrec_eval.supports(measure)
         rows = without_ties
-        if by_trec_eval and run not in RUNS[:3]:  # trec_eval 9 reads scores in single precision
+        if by_trec_eval and run not in RUNS:  # real scores would tie in its single precision
             rows = list(ir_measures.read_trec_run(str(home.path / run)))
         theirs = {metric.query_id: metric.value for metric in ir_measures.iter_calc([measure], qrels, rows)}
         expected = [theirs.get(topic, 0) for topic in ours["topics"]]
@@ -110,7 +110,7 @@ def test_one_topic_has_no_t_test(home):
 def test_corrections(collection, ours, theirs, family):
     columns = compare(collection, RUNS, "--correction", ours, "--family", family)["measures"]
     families = [column["systems"][1:] for column in columns]
-    for tests in families if family == "measure" else [[test for tests in families for test in tests]]:
+    for tests in families if family == "measure" else [sum(families, [])]:
         rejected, adjusted, *_ = multipletests([test["p"] for test in tests], method=theirs)
         assert [test["adjusted_p"] for test in tests] == pytest.approx(list(adjusted))
         assert [test["significant"] for test in tests] == list(rejected)

@@ -144,6 +144,8 @@ fn keys_and_columns_are_chosen_as_their_publishers_meant() {
             "a\tTITLE\tfish\n",
         ),
         ("<posts><row Id='1' Body='fish'/><row Id='2' Body='boat'/></posts>", "", "1\t-\tfish\n2\t-\tboat\n"),
+        ("id\ttext\na\t\"red\nfish\"\n", "-C CsvCollection", "a\t-\tred fish\n"),
+        ("id,text\ra,\"red\nfish\"\rb,boat\r", "", "a\t-\tred fish\nb\t-\tboat\n"),
         ("<r><p n='1'><a>fish</a><b>boat</b></p></r>", "-Dxml.doctag=p -Dxml.idtag=p.n -Dxml.terms=b", "1\t-\tboat\n"),
     ] {
         assert_eq!(read(contents, options), expected, "{contents}");
@@ -159,6 +161,7 @@ fn keys_and_columns_are_chosen_as_their_publishers_meant() {
         ("id,text\na,red, fish\n", "", "docs:2: this row has 3 cell(s)"),
         ("id,text\na,\"red\nb,boat\nc,\"hill\"\n", "", "docs:2: a quotation mark"),
         ("name\ttext\na\tfish\n", "", "set records.id"),
+        ("a\tfish\nb\tred\rc\tboat\n", "", "docs:2: a line ends in CR alone"),
         ("PK\x03\x04", "", "zip archive"),
     ] {
         assert!(read(contents, options).contains(mention), "{}", read(contents, options));
