@@ -155,7 +155,11 @@ impl Validation {
 pub(super) fn print_tuning(tuning: &Tuning, out: Option<&mut Console>) -> Result<()> {
     let text =
         Table::new(&format!("Held-out {}: {:.4}", tuning.measure, tuning.held_out), 1, tuning.fold_rows()).text();
-    out.map_or_else(|| Ok(log::info!("{}", text.trim_end())), |out| out.text(&text))
+    let Some(out) = out else {
+        log::info!("{}", text.trim_end());
+        return Ok(());
+    };
+    out.text(text)
 }
 
 impl Tune {

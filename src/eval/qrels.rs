@@ -1,6 +1,5 @@
 //! Relevance judgments.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +8,7 @@ use foldhash::HashMap;
 use super::{Judged, without_leading_zeros};
 use crate::error::{Error, Result, excerpt};
 use crate::store::input;
-use crate::store::table::{find_column, unquoted};
+use crate::store::table::WordTable;
 
 /// The plain names of the columns of topics, docnos and grades.
 pub(crate) const COLUMN_NAMES: [&[&str]; 3] = [
@@ -31,41 +30,9 @@ impl Qrels {
     pub fn read(path: &Path) -> Result<Self> {
         let text = input::read_text(path, encoding_rs::UTF_8)?;
         let mut topics = BTreeMap::<String, HashMap<String, i32>>::new();
-        let mut lines = input::lines(&text).filter(|(_, line)| !line.starts_with('#')).peekable();
-        let first_line = lines.peek().map_or("", |line| line.1);
-        let separator =
-            [',', ';'].into_iter().find(|&mark| first_line.split_whitespace().count() < 3 && first_line.contains(mark));
-        let split = |line| -> Vec<Cow<str>> {
-            match separator {
-                Some(mark) => str::split(line, mark).map(|cell| unquoted(cell.trim())).collect(),
-                None => str::split_whitespace(line).map(unquoted).collect(),
-            }
-        };
-        let header = split(first_line);
-        let named = COLUMN_NAMES.map(|names| find_column(&header, names));
-        let (width, columns) = match (named, header.len()) {
-            ([Some(topic), Some(docno), Some(grade)], width) => (width, [topic, docno, grade]),
-            (_, 3) => (3, [0, 1, 2]),
-            _ => (4, [0, 2, 3]),
-        };
-        for (number, line) in lines.filter(|&(_, line)| !(line == first_line && named.iter().all(Option::is_some))) {
-            let (fault, mut cells) = (|problem: String| Error::at(path, number, problem), split(line));
-            // Data frames write their row numbers in a column with no name.
-            if cells.len() == width + 1
-                && named[0].is_some()
-                && separator.is_none()
-                && cells[0].parse::<u64>().is_ok()
-                && text.starts_with('\t')
-            {
-                cells.remove(0);
-            }
-            if cells.iter().all(|cell| cell.is_empty()) {
-                continue;
-            } else if cells.len() != width {
-                let form = if width == 3 { "topic docno grade" } else { "topic 0 docno grade" };
-                return Err(fault(format!("expected `{form}`, not '{}'; are these the judgments?", excerpt(line))));
-            }
-            let [topic, docno, grade] = columns.map(|column| &*cells[column]);
+        let layouts = &[("topic 0 docno grade", [0, 2, 3]), ("topic docno grade", [0, 1, 2])];
+        WordTable { names: COLUMN_NAMES, layouts }.for_each_row(path, &text, |number, [topic, docno, grade]| {
+            let fault = |problem: String| Error::at(path, number, problem);
             // Spreadsheets and data frames write 1 as 1.0.
             let whole = grade.parse::<f64>().ok().filter(|&value| f64::from(value as i32) == value);
             let grade =
@@ -79,7 +46,8 @@ impl Qrels {
                     excerpt(topic)
                 )));
             }
-        }
+            Ok(())
+        })?;
         if topics.is_empty() {
             return Err(Error::in_file(path, "no judgments were found; is it the right file?"));
         }

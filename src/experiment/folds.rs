@@ -10,8 +10,8 @@ use super::evaluate::eval_path;
 use crate::collection::json;
 use crate::config::{Properties, keys};
 use crate::error::{Error, Result, excerpt};
-use crate::eval::{Measure, Qrels, without_leading_zeros};
-use crate::store::table::{inert_cell, plain_name};
+use crate::eval::{COLUMN_NAMES, Measure, Qrels, without_leading_zeros};
+use crate::store::table::{WordTable, inert_cell};
 use crate::store::{digest, input, write_atomically};
 
 /// The fold that is only learned from, as a development set is.
@@ -68,16 +68,11 @@ fn read_assignments(path: &Path) -> Result<HashMap<String, String>> {
             );
         }
     } else {
-        for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
-            let cells =
-                line.split([' ', '\t', ',', ';']).filter(|cell| !cell.is_empty()).map(|cell| cell.trim_matches('"'));
-            match cells.collect::<Vec<_>>()[..] {
-                [] => {}
-                [_, name] if rows.is_empty() && plain_name(name) == "fold" => {}
-                [id, fold] => rows.push((number, id.into(), fold.into())),
-                _ => return Err(Error::at(path, number, format!("expected `topic fold`, not '{}'", excerpt(line)))),
-            }
-        }
+        let table = WordTable { names: [COLUMN_NAMES[0], &["fold"]], layouts: &[("topic fold", [0, 1])] };
+        table.for_each_row(path, &text, |number, [id, fold]| {
+            rows.push((number, id.into(), fold.into()));
+            Ok(())
+        })?;
     }
     let mut folds = HashMap::new();
     for (line, id, fold) in rows {

@@ -91,8 +91,11 @@ impl<'a> Pool<'a> {
     }
 }
 
-/// Each topic's id and its rows in each run, in the order that topics first come.
-fn aligned<'a>(runs: &'a [Run], asked: &'a [String]) -> Result<Vec<(&'a str, Vec<&'a [Row]>)>> {
+/// A topic's id, and its rows in each run.
+type Aligned<'a> = (&'a str, Vec<&'a [Row]>);
+
+/// The topics, in the order that they first come.
+fn aligned<'a>(runs: &'a [Run], asked: &'a [String]) -> Result<Vec<Aligned<'a>>> {
     let (mut topics, mut places) = (Vec::new(), HashMap::default());
     let mut place_of = |id: &'a str, topics: &mut Vec<_>| {
         *places.entry(without_leading_zeros(id)).or_insert_with(|| {

@@ -16,7 +16,7 @@ use crate::eval::{COLUMN_NAMES, Run, without_leading_zeros};
 use crate::index::Index;
 use crate::store::Output;
 use crate::store::input::{self, count_lines};
-use crate::store::table::{find_column, unquoted};
+use crate::store::table::{WordTable, find_column};
 
 /// What a re-ranker is to read of each document.
 pub struct Passages {
@@ -93,26 +93,9 @@ pub fn export_pairs(
 fn for_each_score(path: &Path, mut visit: impl FnMut(u64, [&str; 4]) -> Result<()>) -> Result<()> {
     let text = input::read_text(path, encoding_rs::UTF_8)?;
     if !json::starts(&text) {
-        for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
-            let cells: Vec<_> = if line.contains([' ', '\t']) {
-                line.split_whitespace().map(unquoted).collect()
-            } else {
-                line.split([',', ';']).map(unquoted).collect()
-            };
-            match &cells[..] {
-                [_, _, score]
-                    if score.eq_ignore_ascii_case("score") && find_column(&cells, COLUMN_NAMES[0]) == Some(0) => {}
-                [topic, docno, score] | [topic, _, docno, _, score, _] => visit(number, [topic, docno, score, ""])?,
-                _ => {
-                    return Err(Error::at(
-                        path,
-                        number,
-                        format!("expected JSON or `topic docno score`, not '{}'", excerpt(line)),
-                    ));
-                }
-            }
-        }
-        return Ok(());
+        let layouts = &[("topic docno score", [0, 1, 2]), ("topic Q0 docno rank score tag", [0, 2, 4])];
+        let table = WordTable { names: [COLUMN_NAMES[0], COLUMN_NAMES[1], &["score"]], layouts };
+        return table.for_each_row(path, &text, |line, [topic, docno, score]| visit(line, [topic, docno, score, ""]));
     }
     let (mut line, mut counted) = (1, 0);
     Framing::of(&text).for_each_object(&text, true, |offset, object| {
@@ -161,13 +144,17 @@ fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
 pub fn import_scores(run: &Path, scores: &Path, properties: &Properties, output: Option<&Path>) -> Result<()> {
     let ((run, asked), scores_path) = (read_run(run, properties)?, scores);
     let (scores, tag) = (read_scores(&run, scores_path)?, tag_or(properties, &format!("{}_reranked", run.tag()))?);
-    let depth = scores.iter().filter_map(|scores| scores.iter().rposition(Option::is_some)).max();
-    let depth = 1 + depth.ok_or_else(|| Error::in_file(scores_path, "no scores were found; is it the right file?"))?;
+    let depth = scores.iter().map(|scores| scores.iter().flatten().count()).max().filter(|&depth| depth > 0);
+    let depth = depth.ok_or_else(|| Error::in_file(scores_path, "no scores were found; is it the right file?"))?;
     for ((id, rows), scores) in run.topics().zip(&scores) {
-        if let Some(rank) = scores.iter().take(depth).position(Option::is_none) {
+        // Of documents that tie at the edge of the head, any may have been taken.
+        let Some(rank) = scores.iter().position(Option::is_none) else { continue };
+        if scores.iter().flatten().count() < depth
+            || rows.iter().zip(scores).any(|(row, new)| new.is_some() && row.score < rows[rank].score)
+        {
             let (id, docno) = (excerpt(id), excerpt(run.docno(&rows[rank])));
             let problem = format!(
-                "topic {id}, document {docno} has no score, though others down to rank {depth} have; did the re-ranker finish?"
+                "topic {id}, document {docno} has no score, though others as deep have; did the re-ranker finish?"
             );
             return Err(Error::in_file(scores_path, problem));
         }
@@ -175,13 +162,17 @@ pub fn import_scores(run: &Path, scores: &Path, properties: &Properties, output:
     let mut out = Output::create(output)?;
     for ((id, rows), scores) in run.topics().zip(scores) {
         let mut head: Vec<(&str, f64)> =
-            rows.iter().map(|row| run.docno(row)).zip(scores.into_iter().flatten()).collect();
+            rows.iter().zip(&scores).filter_map(|(row, score)| Some((run.docno(row), (*score)?))).collect();
         sort_ranking(&mut head);
         // The steps must survive tools that read scores in single precision.
         let lowest = head.last().map_or(0.0, |last| last.1.floor());
         let step = (lowest.abs() * 1e-5).ceil().max(1.0);
-        let tail =
-            rows[head.len()..].iter().zip(1..).map(|(row, place)| (run.docno(row), lowest - step * f64::from(place)));
+        let tail = rows
+            .iter()
+            .zip(scores)
+            .filter(|(_, score)| score.is_none())
+            .zip(1..)
+            .map(|((row, _), place)| (run.docno(row), lowest - step * f64::from(place)));
         write_ranking(id, head.iter().copied().chain(tail), &tag, &mut out)?;
     }
     let note = format!("the first {depth} of {} were re-ranked by {}", run.path().display(), scores_path.display());

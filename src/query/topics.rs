@@ -115,7 +115,7 @@ fn read_file(file: &Path, properties: &Properties, topics: &mut Vec<Topic>) -> R
 }
 
 fn query_lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
-    input::lines(text).filter(|(_, line)| !line.starts_with('#'))
+    input::lines(text).filter(|(_, line)| !table::is_remark(line))
 }
 
 /// `id<TAB>query` or `id:query`.

@@ -6,9 +6,9 @@ use super::Table;
 use super::tables::Entry;
 use crate::eval::Comparison;
 
-const STYLE: &str = "body{font:16px/1.5 system-ui,sans-serif;color:#1c2430;max-width:54rem;margin:2rem auto;padding:0 1rem}\
+const STYLE: &str = "body{font:16px/1.5 system-ui,sans-serif;color:#1c2430;max-width:60rem;margin:2rem auto;padding:0 1rem}\
 h2{margin-top:2.5rem;border-bottom:1px solid #d5dae1}figure{margin:1.5rem 0;overflow-x:auto}svg{max-width:100%;height:auto}\
-figcaption{color:#556070;font-size:.9rem;margin-top:.4rem}table{border-collapse:collapse;font-variant-numeric:tabular-nums}\
+figcaption{color:#556070;font-size:.9rem;margin-top:.4rem}table{border-collapse:collapse;font-size:.92rem;font-variant-numeric:tabular-nums}\
 th,td{padding:.2rem .7rem;text-align:right;white-space:nowrap}th{border-bottom:1px solid #1c2430}tr:nth-child(even){background:#f3f5f8}\
 .l{text-align:left;white-space:normal;overflow-wrap:break-word;max-width:30rem}.m{position:absolute;font-size:.7rem;margin:.25rem .1rem}td{position:relative}";
 

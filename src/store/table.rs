@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::path::Path;
 
 use csv::StringRecord;
+
+use crate::error::{Error, Result, excerpt};
 
 /// A column's name as it is compared: `Doc-ID`, `doc id` and `doc_id` are the same.
 pub(crate) fn plain_name(name: &str) -> String {
@@ -61,8 +64,11 @@ pub(crate) fn csv_rows(
     })
 }
 
-/// The rows of a whole table that hold something, each with its line.
-pub(crate) fn rows(text: &str, separator: u8) -> Box<dyn Iterator<Item = (u64, Result<Vec<String>, String>)> + '_> {
+/// A row's line, and its cells or what is wrong with them.
+type Row = (u64, Result<Vec<String>, String>);
+
+/// The rows of a whole table that hold something.
+pub(crate) fn rows(text: &str, separator: u8) -> Box<dyn Iterator<Item = Row> + '_> {
     if separator == b'\t' {
         let cells = |line: &str| line.split('\t').map(|cell| unquoted(cell.trim()).into()).collect();
         let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
@@ -93,6 +99,72 @@ pub(crate) fn header(line: &str, is_header: impl Fn(&[String]) -> bool) -> Optio
         let cells: Vec<String> = row.iter().map(|cell| cell.trim().into()).collect();
         (cells.len() > 1 && is_header(&cells)).then_some((separator, cells))
     })
+}
+
+/// Whether a line is a comment, or Excel's note of the separator.
+pub(crate) fn is_remark(line: &str) -> bool {
+    line.starts_with('#') || line.len() == 5 && line.starts_with("sep=")
+}
+
+/// The columns of a table whose cells are single words, such as judgments.
+pub(crate) struct WordTable<const N: usize> {
+    /// The plain names by which a header may call each.
+    pub(crate) names: [&'static [&'static str]; N],
+    /// Without a header: each layout as a user would write it, and where it has the columns. The first is the usual one.
+    pub(crate) layouts: &'static [(&'static str, [usize; N])],
+}
+
+impl<const N: usize> WordTable<N> {
+    /// Calls `visit` with the line and the wanted cells of each row. The first line sets the layout for all.
+    pub(crate) fn for_each_row(
+        &self,
+        path: &Path,
+        text: &str,
+        mut visit: impl FnMut(u64, [&str; N]) -> Result<()>,
+    ) -> Result<()> {
+        let mut lines = super::input::lines(text).filter(|(_, line)| !is_remark(line)).peekable();
+        let first_line = lines.peek().map_or("", |line| line.1);
+        let named = |cells: &[String]| -> Option<[usize; N]> {
+            self.names.iter().map(|names| find_column(cells, names)).collect::<Option<Vec<_>>>()?.try_into().ok()
+        };
+        let found = header(first_line, |cells| named(cells).is_some());
+        let is_spaced = found.as_ref().map_or(first_line.split_whitespace().count() >= N, |found| found.0 == b'\t');
+        let split = |line| -> Vec<Cow<str>> {
+            match is_spaced {
+                true => str::split_whitespace(line).map(unquoted).collect(),
+                false => str::split(line, [',', ';', '|']).map(|cell| unquoted(cell.trim())).collect(),
+            }
+        };
+        let first_cells =
+            found.map_or_else(|| split(first_line).into_iter().map(String::from).collect(), |found| found.1);
+        let width_of = |form: &str| form.split(' ').count();
+        let layout =
+            self.layouts.iter().find(|layout| width_of(layout.0) == first_cells.len()).unwrap_or(&self.layouts[0]);
+        let has_header = named(&first_cells).is_some();
+        let (form, width, columns) = match named(&first_cells) {
+            Some(columns) => (first_line, first_cells.len(), columns),
+            None => (layout.0, width_of(layout.0), layout.1),
+        };
+        // Data frames write their row numbers in a first column that has no name.
+        let skipped = usize::from(has_header && text.starts_with('\t') && is_spaced);
+        for (number, line) in lines.filter(|&(_, line)| !(has_header && line == first_line)) {
+            let cells = split(line);
+            // With a header, cells that come after the wanted ones may be empty or hold spaces.
+            let is_fit = cells.len() == skipped + width
+                || has_header && width > N && columns.iter().all(|&column| column < N) && cells.len() >= skipped + N;
+            if cells.iter().all(|cell| cell.is_empty()) {
+                continue;
+            } else if !is_fit {
+                return Err(Error::at(
+                    path,
+                    number,
+                    format!("expected `{}`, not '{}'; is it the right file?", excerpt(form), excerpt(line)),
+                ));
+            }
+            visit(number, columns.map(|column| &*cells[skipped + column]))?;
+        }
+        Ok(())
+    }
 }
 
 /// Users' text as a cell that a spreadsheet will not run as a formula.

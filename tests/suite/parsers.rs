@@ -11,7 +11,9 @@ use patterdale::query::{Query, Syntax, topics};
 use patterdale::search::Searcher;
 use patterdale::store::compression::decompress;
 
-pub const ALL: [(&str, fn(&[u8])); 5] =
+type Parser = fn(&[u8]);
+
+pub const ALL: [(&str, Parser); 5] =
     [("documents", documents), ("topics", topics), ("queries", queries), ("lzw", lzw), ("segments", segments)];
 
 thread_local! {
