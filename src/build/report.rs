@@ -22,8 +22,11 @@ pub(super) fn review(plan: &Plan, tally: &mut Tally) -> Result<String> {
     if counters.empty_files > MOST_WARNINGS {
         log::warn!("{} more files have no documents", counters.empty_files - MOST_WARNINGS);
     }
-    if counters.empty_files > files_with_records.len() as u64 && counters.documents > 0 {
-        log::warn!("most files have no records; if each file is one document, add -C SimpleFileCollection");
+    if let Some(&file) = files_with_records.first().filter(|_| counters.empty_files > files_with_records.len() as u64) {
+        let name = plan.files[file].display();
+        log::warn!(
+            "most files have no records, though {name} has; if each file is one document, add -C SimpleFileCollection"
+        );
     }
     if counters.documents == 0 {
         let cure = match counters.bad_records + counters.unreadable_files {
@@ -36,6 +39,9 @@ pub(super) fn review(plan: &Plan, tally: &mut Tally) -> Result<String> {
         )));
     }
     plan.reading.check_keys(notes)?;
+    for tag in plan.reading.tags.processed_but_unseen(notes) {
+        log::warn!("TrecDocTags.process names {tag}, which no document has; is it spelled as the tag is?");
+    }
     for (label, wanted) in [("keys indexed", true), ("keys not indexed (records.text chooses)", false)] {
         let keys: Vec<String> = notes.keys.iter().filter(|key| *key.1 == wanted).map(|key| excerpt(key.0)).collect();
         if !keys.is_empty() {

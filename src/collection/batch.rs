@@ -77,7 +77,7 @@ impl Batch {
             };
             stretch.layout.read(bytes, &mut records)?;
         }
-        Ok(notes)
+        Ok(Notes { switches_seen: document.switches_seen, ..notes })
     }
 
     fn room(&mut self, bytes: usize) -> &mut [u8] {

@@ -8,6 +8,7 @@ use super::keyed::{KeyRules, Roles, Value};
 use super::layout::Format;
 use super::records::Records;
 use crate::error::{Result, excerpt};
+use crate::store::input::count_lines;
 use crate::store::table::{self, plain_name, unquoted};
 
 /// How many lines a header may have above it, such as a title or Excel's `sep=;`.
@@ -40,6 +41,12 @@ fn find_header(rules: &KeyRules, head: &str) -> Option<Table> {
     None
 }
 
+/// Whether a line's first cell could be a docno, rather than markup or the number or bullet of a list.
+fn is_docno(cell: &str) -> bool {
+    let is_word = cell.split_whitespace().count() == 1 && cell.contains(char::is_alphanumeric);
+    is_word && !cell.contains(['<', '\0', '\u{fffd}']) && !cell.trim_end().ends_with(['.', ':', ')'])
+}
+
 /// Whether `head` has a header, or nearly all its lines are one word, a tab and more.
 pub(super) fn sniff(rules: &KeyRules, ending: &str, head: &str) -> Option<Format> {
     let mut lines: Vec<&str> = head.lines().filter(|line| !line.trim().is_empty()).take(1000).collect();
@@ -53,10 +60,7 @@ pub(super) fn sniff(rules: &KeyRules, ending: &str, head: &str) -> Option<Format
     if lines.len() > 2 && !head.ends_with('\n') {
         lines.pop();
     }
-    let is_record = |line: &&&str| {
-        line.split_once('\t')
-            .is_some_and(|(id, _)| id.split_whitespace().count() == 1 && !id.contains(['<', '\0', '\u{fffd}']))
-    };
+    let is_record = |line: &&&str| line.split_once('\t').is_some_and(|(id, _)| is_docno(id));
     (!lines.is_empty() && 4 * lines.iter().filter(is_record).count() >= 3 * lines.len()).then_some(Format::Tsv)
 }
 
@@ -141,7 +145,10 @@ impl Table {
                         values.extend(row.iter().map(|text| Cow::Owned(text.into())).zip(each_role()).map(cell));
                         self.take_row(&mut values, &mut roles, records)?;
                     }
-                    Err(problem) => records.reject(problem)?,
+                    Err(problem) => {
+                        let last_line = records.place.line + count_lines(text[range].trim_end().as_bytes());
+                        records.reject(format!("up to line {last_line}, {problem}"))?;
+                    }
                 }
             }
         }

@@ -10,6 +10,8 @@ pub struct Document {
     pub(super) text: String,
     /// Where each stretch ends, and its fields.
     stretches: Vec<(usize, u32)>,
+    /// A bit for each tag of `TrecDocTags.process` that has come, in this document or an earlier one.
+    pub(super) switches_seen: u64,
     weighted_terms: String,
     /// Where each of those ends, and its weight.
     weights: Vec<(usize, u32)>,

@@ -1,17 +1,18 @@
 //! JSON: an object on each line, or objects spread over lines, in an array or not.
 
-use std::borrow::Cow;
-use std::fmt;
 use std::ops::Range;
+use std::path::Path;
 
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+pub(crate) use super::json_object::{Object, scalar};
 use super::keyed::{Roles, Value};
 use super::records::Records;
 use super::{Reading, vectors};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::store::input::count_lines;
+use crate::store::table::find_column;
 
 /// How deep values are looked for. Real records nest a few levels.
 const MAX_DEPTH: usize = 64;
@@ -23,73 +24,6 @@ pub(crate) fn starts(text: &str) -> bool {
     let text = text.trim_start();
     let object = text.strip_prefix('[').unwrap_or(text).trim_start().strip_prefix('{');
     object.is_some_and(|members| members.trim_start().starts_with('"'))
-}
-
-/// A string. Half of a surrogate pair, as a tweet that was cut short ends in, becomes a separator.
-struct Text<'a>(Cow<'a, str>);
-
-impl<'de> Deserialize<'de> for Text<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Bytes;
-        impl<'de> Visitor<'de> for Bytes {
-            type Value = Text<'de>;
-            fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-                out.write_str("a string")
-            }
-            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Text<'de>, E> {
-                Ok(Text(String::from_utf8_lossy(bytes)))
-            }
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text<'de>, E> {
-                Ok(Text(encoding_rs::UTF_8.decode_without_bom_handling(bytes).0.into_owned().into()))
-            }
-        }
-        deserializer.deserialize_bytes(Bytes)
-    }
-}
-
-/// An object's members in order. Their values stay as written, so that a long number keeps every digit.
-pub(crate) struct Object<'a>(pub(crate) Vec<(Cow<'a, str>, &'a RawValue)>);
-
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Members;
-        impl<'de> Visitor<'de> for Members {
-            type Value = Object<'de>;
-            fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-                out.write_str("an object")
-            }
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Object<'de>, A::Error> {
-                let mut members = Vec::new();
-                while let Some((Text(key), value)) = map.next_entry()? {
-                    members.push((key, value));
-                }
-                Ok(Object(members))
-            }
-        }
-        deserializer.deserialize_map(Members)
-    }
-}
-
-impl<'a> Object<'a> {
-    pub(crate) fn parse(text: &'a str) -> Result<Self, String> {
-        serde_json::from_str(text).map_err(|cause| {
-            let cause =
-                cause.to_string().replace(" at line 1 column", " at column").replace(" at line", " at its line");
-            format!("this is not a JSON object ({cause}); mend it, or if it is cut short, fetch the file again")
-        })
-    }
-}
-
-/// The text of a string or a number.
-#[inline]
-pub(crate) fn scalar(value: &RawValue) -> Option<Cow<'_, str>> {
-    match value.get().as_bytes() {
-        [b'"', inner @ .., _] if memchr(b'\\', inner).is_none() => Some(value.get()[1..=inner.len()].into()),
-        [b'"', ..] => serde_json::from_str(value.get()).ok().map(|Text(text)| text),
-        // Data frames write a column of whole numbers that has gaps in it as 1.0.
-        [b'-' | b'0'..=b'9', ..] => Some(value.get().strip_suffix(".0").unwrap_or(value.get()).into()),
-        _ => None,
-    }
 }
 
 /// The end of the object that starts `bytes`.
@@ -207,7 +141,7 @@ impl Framing {
                     .transpose()?;
                 let Object(members) = object;
                 let is_notice =
-                    matches!(&members[..], [(key, value)] if NOTICES.contains(&&**key) && value.get().starts_with('{'));
+                    matches!(&members[..], [(key, value)] if NOTICES.contains(&&**key) && value.starts_with('{'));
                 members.into_iter().try_for_each(|(key, value)| walk.add(&key, value, 0, true)).map(|()| is_notice)
             });
             match gathered {
@@ -223,6 +157,23 @@ impl Framing {
     }
 }
 
+/// Calls `visit` with the line of each object in a whole file, and its values for some sets of plain names.
+pub(crate) fn for_each_row<const N: usize>(
+    path: &Path,
+    text: &str,
+    names: [&[&str]; N],
+    mut visit: impl FnMut(u64, [Option<&str>; N]) -> Result<()>,
+) -> Result<()> {
+    let (mut line, mut counted) = (1, 0);
+    Framing::of(text).for_each_object(text, true, |offset, object| {
+        line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]);
+        let Object(members) = object.map_err(|problem| Error::at(path, line, problem))?;
+        let keys: Vec<_> = members.iter().map(|member| &member.0).collect();
+        let values = names.map(|names| scalar(members[find_column(&keys, names)?].1));
+        visit(line, values.each_ref().map(Option::as_deref))
+    })
+}
+
 /// Gathers the values of one record after another.
 struct Walk<'a> {
     reading: &'a Reading,
@@ -231,17 +182,20 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn add(&mut self, path: &str, value: &'a RawValue, depth: usize, is_outermost: bool) -> Result<(), String> {
+    fn add(&mut self, path: &str, value: &'a str, depth: usize, is_outermost: bool) -> Result<(), String> {
         let role = self.roles.number(self.reading, path);
-        match value.get().as_bytes()[0] {
-            b'{' if !self.roles.all[role].has_useful_members => {}
+        match value.as_bytes()[0] {
+            // It has no text, but can be named if the record has no id.
+            b'{' if !self.roles.all[role].has_useful_members => {
+                self.values.push(Value { role, text: "".into(), is_prose: false })
+            }
             b'[' | b'{' if depth == MAX_DEPTH => return Err(format!("this record nests more than {MAX_DEPTH} deep")),
             b'[' => {
-                let items: Vec<&RawValue> = serde_json::from_str(value.get()).map_err(|cause| cause.to_string())?;
-                items.into_iter().try_for_each(|item| self.add(path, item, depth + 1, is_outermost))?;
+                let items: Vec<&RawValue> = serde_json::from_str(value).map_err(|cause| cause.to_string())?;
+                items.into_iter().try_for_each(|item| self.add(path, item.get(), depth + 1, is_outermost))?;
             }
             b'{' => {
-                for (key, member) in Object::parse(value.get())?.0 {
+                for (key, member) in Object::parse(value)?.0 {
                     self.add(&format!("{path}.{key}"), member, depth + 1, false)?;
                 }
             }

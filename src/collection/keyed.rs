@@ -18,9 +18,11 @@ const ID_NAMES: [&str; 11] =
 #[rustfmt::skip]
 const METADATA: &[&str] = &[
     "", "unnamed0", "url", "uri", "link", "doi", "date", "timestamp", "lang", "language", "source", "metadata", "raw", "spans",
-    "markedupdoc", "markeduptext", "sourcexml", "httpheaders", "bodycontenttype", "replysettings",
+    "markedupdoc", "markeduptext", "sourcexml", "httpheaders", "bodycontenttype", "replysettings", "sha", "license", "sourcex", "pmcid",
 ];
-const METADATA_ENDINGS: [&str; 5] = ["_id", "_ids", "_url", "_date", "_at"];
+const METADATA_ENDINGS: [&str; 7] = ["_id", "_ids", "_url", "_date", "_time", "_at", "_files"];
+/// The Washington Post's paragraphs, which are the only values that are taken to be HTML.
+const WAPO_HTML: &str = "contents.content";
 /// Where a tweet's text is, from the most complete.
 const TWEET_TEXT: [&str; 3] = ["extended_tweet.full_text", "full_text", "text"];
 
@@ -63,12 +65,18 @@ impl KeyRules {
     pub(super) fn no_id(&self, what: &str, keys: impl Iterator<Item = impl AsRef<str>>) -> String {
         let keys: Vec<String> = keys.take(20).map(|key| key.as_ref().into()).collect();
         let wanted = if self.id.is_empty() { "docno, id, _id or doc_id" } else { &self.id };
-        format!("{what} has no {wanted} (it has {}); set records.id to the docno's key", excerpt(&keys.join(", ")))
+        format!(
+            "{what} has no {wanted} (it has {}); set records.id to the docno's key, such as a.b",
+            excerpt(&keys.join(", "))
+        )
     }
 
     pub(super) fn check_seen(&self, notes: &Notes) -> Result<()> {
         let is_seen = |named: &&String| notes.keys.keys().any(|path| covers(named, path));
-        match self.text.iter().find(|named| !notes.keys.is_empty() && !is_seen(named)) {
+        match self.text.iter().find(|named| !is_seen(named)) {
+            Some(_) if notes.keys.is_empty() => Err(Error::invalid(
+                "records.text is set, but no file has keys or columns; for tags, set TrecDocTags.process",
+            )),
             Some(named) => Err(Error::invalid(format!(
                 "records.text: {}",
                 unknown("key", named, notes.keys.keys().map(String::as_str))
@@ -94,6 +102,8 @@ pub(super) struct Role {
     pub(super) path: String,
     id_rank: Option<usize>,
     usage: Use,
+    is_html: bool,
+    is_in_contents: bool,
     marks_tweet: bool,
     tweet_rank: Option<usize>,
     fields: u32,
@@ -117,7 +127,7 @@ impl Role {
             _ if rules.text.iter().any(|named| covers(named, path)) => Use::Always,
             _ if !rules.text.is_empty() => Use::Never,
             _ if tags.fields_of(path) != 0 => Use::Always,
-            "contents" | "contents.content" | "contents.text" => Use::Contents,
+            "contents" | WAPO_HTML | "contents.text" | "contents.fullcaption" => Use::Contents,
             _ if is_metadata => Use::Never,
             _ => Use::Usually,
         };
@@ -126,6 +136,8 @@ impl Role {
             path: path.into(),
             id_rank,
             usage,
+            is_html: path == WAPO_HTML,
+            is_in_contents: covers("contents", path),
             marks_tweet: path == "id_str" && rules.text.is_empty(),
             tweet_rank,
             fields,
@@ -178,7 +190,7 @@ impl Roles {
             }
             is_tweet |= role.marks_tweet;
             tweet_text = role.tweet_rank.into_iter().chain(tweet_text).min();
-            has_contents |= role.path.len() >= 8 && !value.text.is_empty() && covers("contents", &role.path);
+            has_contents |= role.is_in_contents && !value.text.is_empty();
         }
         let Reading { keys: rules, tags, .. } = records.reading;
         let Some((_, id)) = id else {
@@ -197,7 +209,8 @@ impl Roles {
                 _ => None,
             };
             role.was_indexed |= fields.is_some();
-            tags.add_text(&value.text, fields, role.stored, records.document);
+            let stripped = role.is_html.then(|| super::markup::strip(&value.text));
+            tags.add_text(stripped.as_ref().map_or(&value.text, |text| text), fields, role.stored, records.document);
         }
         records.accept(&id.text)
     }

@@ -65,7 +65,7 @@ pub(super) fn sniff(reading: &Reading, path: &Path, head: &[u8]) -> Option<Forma
         _ if text.is_empty() || whole::is_office(path) || text.starts_with("%PDF-") => return None,
         _ if warc::starts(text.as_bytes()) => Format::Warc,
         _ if json::starts(text) => Format::Json,
-        _ if !reading.xml_record.is_empty() && text.starts_with('<') => Format::Xml,
+        _ if !reading.xml_records.is_empty() && text.starts_with('<') => Format::Xml,
         _ if text.starts_with('<') && trec::occurs_in(&reading.tags, head) => Format::Trec,
         _ if let Some(format) = delimited::sniff(&reading.keys, &ending, text) => format,
         _ if trec::occurs_in(&reading.tags, head) => Format::Trec,

@@ -156,6 +156,13 @@ pub(crate) fn decode_entities(text: &str) -> Cow<'_, str> {
     if copied == 0 { text.into() } else { (decoded + &text[copied..]).into() }
 }
 
+/// The text of a fragment of HTML.
+pub(crate) fn strip(fragment: &str) -> String {
+    Scanner::new(fragment)
+        .map(|event| if let Event::Text(text) = event { decode_entities(text) } else { " ".into() })
+        .collect()
+}
+
 /// The value of the attribute `wanted`, among those of one tag.
 pub(crate) fn attribute<'a>(mut attributes: &'a str, wanted: &str) -> Option<Cow<'a, str>> {
     loop {

@@ -8,6 +8,7 @@ mod batch;
 mod delimited;
 mod document;
 pub(crate) mod json;
+mod json_object;
 mod keyed;
 mod layout;
 pub(crate) mod markup;
@@ -65,7 +66,7 @@ pub struct Reading {
     keys: KeyRules,
     /// The format of every file. Without it, each file's first bytes decide.
     format: Option<Format>,
-    xml_record: String,
+    xml_records: Vec<String>,
     file_docno: whole::Naming,
 }
 
@@ -80,12 +81,12 @@ impl Reading {
             vector_scale: None,
             keys: KeyRules::configured(properties),
             format: format.transpose().map_err(Error::invalid)?,
-            xml_record: properties.get(&keys::XML_RECORD),
+            xml_records: properties.get(&keys::XML_RECORD),
             file_docno: whole::Naming::configured(properties)?,
         };
         // Whoever names the tags has records in mind, and must hear that there are none.
         let expects_records = !reading.tags.doc_tag.eq_ignore_ascii_case("DOC")
-            || !reading.xml_record.is_empty()
+            || !reading.xml_records.is_empty()
             || reading.keys != KeyRules::default();
         let names_vectors = class.as_deref() == Some("JsonVectorCollection");
         if class.is_some() && !names_vectors {

@@ -46,6 +46,7 @@ pub struct Notes {
     pub stray_bytes: u64,
     /// The keys and columns that records had, and whether each was ever indexed.
     pub keys: BTreeMap<String, bool>,
+    pub(super) switches_seen: u64,
 }
 
 impl Notes {
@@ -60,6 +61,7 @@ impl Notes {
 impl AddAssign<&Self> for Notes {
     fn add_assign(&mut self, other: &Self) {
         self.stray_bytes += other.stray_bytes;
+        self.switches_seen |= other.switches_seen;
         other.keys.iter().for_each(|(key, &is_indexed)| self.add_key(key, is_indexed));
     }
 }

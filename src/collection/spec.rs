@@ -1,10 +1,12 @@
 //! `collection.spec`: the list of files to index.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::{Error, IoContext, Result, excerpt};
+use crate::store::compression::inner_ending;
 use crate::store::input;
 
 /// What to do about an entry that names nothing.
@@ -67,17 +69,23 @@ fn matches(pattern: &str, missing: Missing) -> Result<Vec<PathBuf>> {
 
 /// A downloaded test collection has its topics and judgments beside its documents, and in the same formats.
 fn is_beside_corpus(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy().to_lowercase();
-    let is_corpus = |other: std::fs::DirEntry| {
-        let name = other.file_name().to_string_lossy().to_lowercase();
-        matches!(name.split('.').next(), Some("corpus" | "collection"))
+    let words = |name: &OsStr| {
+        name.to_string_lossy().to_lowercase().split(|c: char| !c.is_alphabetic()).map(String::from).collect::<Vec<_>>()
     };
-    ["queries", "qrels", "topics"].iter().any(|start| name.starts_with(start))
-        && entry
-            .path()
-            .parent()
-            .and_then(|folder| folder.read_dir().ok())
-            .is_some_and(|all| all.flatten().any(is_corpus))
+    let is_table = |path: &Path| ["tsv", "csv", "json", "jsonl"].contains(&&*inner_ending(path));
+    // Prose may have any word in its name, so only a table is told by a word after the first.
+    let is_named = |path: &Path, kinds: &[&str]| {
+        let words = words(path.file_name().unwrap_or_default());
+        words.iter().take(if is_table(path) { usize::MAX } else { 1 }).any(|word| kinds.contains(&&**word))
+    };
+    let is_query = |path: &Path| is_named(path, &["queries", "qrels", "topics"]);
+    let is_corpus = |path: &Path| {
+        let kinds: &[&str] =
+            if is_table(path) { &["corpus", "collection", "docs", "passages"] } else { &["corpus", "collection"] };
+        is_named(path, kinds) && !is_query(path)
+    };
+    let siblings = || entry.path().parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    is_query(entry.path()) && siblings().any(|other| is_corpus(&other.path()))
 }
 
 fn files_under(folder: &Path, missing: Missing) -> Result<Vec<PathBuf>> {

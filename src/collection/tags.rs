@@ -89,6 +89,15 @@ impl TagRules {
         self.field_tags.iter().filter(|(name, _)| name.eq_ignore_ascii_case(tag)).fold(0, |mask, (_, bit)| mask | bit)
     }
 
+    /// The tags that were to be indexed, and never came.
+    pub fn processed_but_unseen(&self, notes: &super::Notes) -> impl Iterator<Item = &str> {
+        let unseen =
+            self.switches.iter().enumerate().filter(|(switch, _)| notes.switches_seen >> (switch % 64) & 1 == 0);
+        let is_structure =
+            |name: &str| name.eq_ignore_ascii_case(&self.doc_tag) || name.eq_ignore_ascii_case(&self.id_tag);
+        unseen.filter(move |(_, (name, indexes))| *indexes && !is_structure(name)).map(|(_, (name, _))| name.as_str())
+    }
+
     /// The names of the stored keys.
     pub fn stored_keys(&self) -> Vec<String> {
         self.stored.iter().map(|key| key.name.clone()).collect()
@@ -137,7 +146,9 @@ impl TagRules {
                 Event::Text(text) if tags.takes_text() => tags.add_text(&decode_entities(text), document),
                 Event::Text(_) => {}
                 Event::Open { name, .. } => {
-                    if !tags.open(name) && (name.eq_ignore_ascii_case("script") || name.eq_ignore_ascii_case("style")) {
+                    if !tags.open(name, document)
+                        && (name.eq_ignore_ascii_case("script") || name.eq_ignore_ascii_case("style"))
+                    {
                         scanner.skip_to_close(name);
                     }
                 }
@@ -182,7 +193,7 @@ impl<'a> OpenTags<'a> {
 
     /// Returns whether the settings make this tag a field or a switch.
     #[inline]
-    pub(super) fn open(&mut self, name: &str) -> bool {
+    pub(super) fn open(&mut self, name: &str, document: &mut Document) -> bool {
         let fields = self.rules.fields_of(name);
         self.fields |= fields;
         self.keys |= self.rules.keys_of(name);
@@ -190,6 +201,7 @@ impl<'a> OpenTags<'a> {
         self.open_counts.resize(self.rules.switches.len(), 0);
         self.open_counts[switch] += 1;
         self.switches.push(switch);
+        document.switches_seen |= 1 << (switch % 64);
         true
     }
 

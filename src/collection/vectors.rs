@@ -15,12 +15,12 @@ const FRACTIONAL_SCALE: u32 = 1000;
 /// The terms and weights of a JSON object.
 pub(crate) fn term_weights(object: &str) -> Result<Vec<(Cow<'_, str>, f64)>, String> {
     let Object(members) = Object::parse(object).map_err(|_| "a vector must be an object of terms and their weights")?;
-    let weigh = |(term, value): (_, &serde_json::value::RawValue)| match value.get().parse::<f64>() {
+    let weigh = |(term, value): (_, &str)| match value.parse::<f64>() {
         Ok(weight) if weight >= 0.0 && weight.is_finite() => Ok((term, weight)),
         _ => Err(format!(
             "the weight of '{}' is {}; it must be a number of 0 or more",
             excerpt(Cow::as_ref(&term)),
-            excerpt(value.get())
+            excerpt(value)
         )),
     };
     members.into_iter().map(weigh).collect()
@@ -31,7 +31,7 @@ pub(super) fn scale_for(head: &str) -> Option<u32> {
     let mut scale = None;
     let _ = Framing::of(head).for_each_object(head, false, |_, object| {
         let vector = object?.0.into_iter().find(|member| member.0 == KEY).ok_or("")?.1;
-        let is_whole = term_weights(vector.get())?.iter().all(|(_, weight)| weight.fract() == 0.0);
+        let is_whole = term_weights(vector)?.iter().all(|(_, weight)| weight.fract() == 0.0);
         scale = scale.max(Some(if is_whole { 1 } else { FRACTIONAL_SCALE }));
         Ok::<(), String>(())
     });
@@ -43,7 +43,7 @@ pub(super) fn take(record: &mut Object, scale: u32, document: &mut Document) -> 
     let place = record.0.iter().position(|member| member.0 == KEY);
     let (_, vector) = record.0.remove(place.ok_or("this record has no vector, as the others have; add one")?);
     let mut length = 0.0;
-    for (term, weight) in term_weights(vector.get())? {
+    for (term, weight) in term_weights(vector)? {
         let scaled = (weight * f64::from(scale)).round();
         length += scaled;
         if scale == 1 && scaled != weight {

@@ -92,7 +92,7 @@ pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
         }
     } else if is_binary(bytes) {
         return records.reject("this is not text, since it has zero bytes; if it is UTF-16, set trec.encoding");
-    } else if ["htm", "html", "xhtml", "xml", "sgm", "sgml"].contains(&&*ending)
+    } else if ["htm", "html", "xhtml", "xml", "nxml", "sgm", "sgml"].contains(&&*ending)
         || is_markup(&String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 10)]))
     {
         rules.add_markup(&records.decode_page(bytes, web::declared_in_page(bytes)), records.document);

@@ -6,15 +6,25 @@ use std::ops::Range;
 use quick_xml::events::{BytesStart, Event};
 
 use super::Reading;
-use super::markup::decode_entities;
+use super::markup::{decode_entities, strip};
 use super::records::Records;
 use super::tags::OpenTags;
 use crate::error::Result;
 
 /// What the start of a file shows.
 pub(super) struct Outline {
-    record: String,
+    records: Vec<String>,
     root: String,
+    /// The tags to index, or none for all.
+    wanted: Vec<String>,
+}
+
+/// Elements whose ids are anchors within one document.
+const PARTS: [&str; 12] =
+    ["head", "body", "div", "p", "span", "g", "sec", "section", "fig", "ref", "aff", "table-wrap"];
+
+fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
+    names.iter().any(|other| other.as_ref().eq_ignore_ascii_case(name))
 }
 
 #[derive(Clone)]
@@ -86,7 +96,7 @@ fn id_rank(reading: &Reading, element: &str, key: &str) -> Option<usize> {
 }
 
 impl Outline {
-    /// The outermost element with an id is a record, unless it is a root whose children all have ids too.
+    /// The first element with an id is a record, unless it is a root whose children all have ids too.
     pub(super) fn find(reading: &Reading, head: &str) -> Option<Self> {
         // For each element: its name, its depth, and whether it has an id.
         let (mut elements, mut open) = (Vec::<(&str, usize, bool)>::new(), Vec::<usize>::new());
@@ -108,27 +118,33 @@ impl Outline {
         }
         let root = elements.first()?.0;
         let children: Vec<_> = elements.iter().filter(|element| element.1 == 1).collect();
-        let record = match &children[..] {
-            _ if !reading.xml_record.is_empty() => &reading.xml_record,
-            _ if ["html", "head", "body", "div", "p", "svg"].iter().any(|page| root.eq_ignore_ascii_case(page)) => {
+        let has_own_id = |element: &(&str, usize, bool)| element.2 && !is_among(element.0, &PARTS);
+        let records = match &children[..] {
+            _ if !reading.xml_records.is_empty() => reading.xml_records.clone(),
+            _ if is_among(root, &["html", "svg", "article", "TEI"]) && !elements[0].2 || is_among(root, &PARTS) => {
                 return None;
             }
             // The last child may have been cut off before its id.
             [first, rest @ .., _]
-                if first.2 && rest.iter().all(|child| child.2) && children.iter().all(|child| child.0 == first.0) =>
+                if has_own_id(first)
+                    && rest.iter().all(|child| child.2)
+                    && children.iter().all(|child| child.0 == first.0) =>
             {
-                first.0
+                vec![first.0.into()]
             }
-            _ => elements.iter().filter(|element| element.2).min_by_key(|element| element.1)?.0,
+            _ if root == "PubmedArticleSet" => vec!["MedlineCitation".into(), "BookDocument".into()],
+            _ => vec![elements.iter().find(|element| has_own_id(element))?.0.into()],
         };
-        Some(Self { record: record.into(), root: root.into() })
+        let is_wikipedia = root == "mediawiki" && reading.keys.text.is_empty();
+        let wanted = if is_wikipedia { vec!["title".into(), "text".into()] } else { reading.keys.text.clone() };
+        Some(Self { records, root: root.into(), wanted })
     }
 
     /// How a piece changes the number of records that are open.
     fn nesting(&self, name: &str, piece: &Piece) -> isize {
         match piece {
-            Piece::Open(_) if name.eq_ignore_ascii_case(&self.record) => 1,
-            Piece::Close if name.eq_ignore_ascii_case(&self.record) => -1,
+            Piece::Open(_) if is_among(name, &self.records) => 1,
+            Piece::Close if is_among(name, &self.records) => -1,
             _ => 0,
         }
     }
@@ -147,6 +163,7 @@ impl Outline {
 
     pub(super) fn read(&self, text: &str, records: &mut Records) -> Result<()> {
         let (mut record, mut depth, mut end, mut root_is_closed) = (Vec::new(), 0, 0, false);
+        let mut outside = Outside::default();
         for (range, name, piece) in pieces(text) {
             let change = self.nesting(name, &piece);
             end = range.end;
@@ -166,13 +183,20 @@ impl Outline {
                 records.reject(format!("</{name}> closes no record; add the <{name}> before it"))?;
             } else {
                 root_is_closed |= matches!(piece, Piece::Close) && name == self.root;
+                if outside.ends_a_record(records, name, &piece) && name != self.root {
+                    records.begin(text.as_bytes(), range.start);
+                    let tags = self.records.join(",");
+                    records.reject(format!(
+                        "this <{name}> has an id and text, but is no <{tags}>; set xml.doctag={tags},{name}"
+                    ))?;
+                }
             }
         }
-        let needs_root = records.ends_file && !self.root.eq_ignore_ascii_case(&self.record);
+        let needs_root = records.ends_file && !is_among(&self.root, &self.records);
         let unclosed = match depth {
             0 if needs_root && !root_is_closed => &self.root,
             0 if needs_root || !pieces_were_cut(&text[end..]) => return Ok(()),
-            _ => &self.record,
+            _ => record.first().map_or(&*self.root, |first| first.0),
         };
         if depth == 0 {
             records.begin(text.as_bytes(), end);
@@ -183,7 +207,8 @@ impl Outline {
     fn read_record(&self, record: &[(&str, Piece)], records: &mut Records) -> Result<()> {
         let (reading, [(name, Piece::Open(tag)), inner @ .., _]) = (records.reading, record) else { return Ok(()) };
         let (rules, mut tags) = (&reading.tags, OpenTags::new(&reading.tags));
-        let is_wanted = |key: &str| reading.keys.text.iter().any(|named| named.eq_ignore_ascii_case(key));
+        let is_wanted = |key: &str| is_among(key, &self.wanted);
+        records.notes.add_key(&format!("<{name}>"), true);
         // Candidates for the docno: the outermost, and then the best named, wins.
         let mut ids: Vec<((usize, usize), Range<usize>, String)> = attributes(tag)
             .filter_map(|(key, value)| Some(((0, id_rank(reading, name, key)?), 0..0, value.into_owned())))
@@ -213,19 +238,24 @@ impl Outline {
         };
         // An element with nothing inside it has its text in attributes, as Stack Exchange's rows do.
         for (key, value) in attributes(tag).filter(|(key, _)| id_rank(reading, name, key).is_none()) {
-            let is_text = is_wanted(key) || inner.is_empty() && reading.keys.text.is_empty();
-            rules.add_text(&value, is_text.then(|| rules.fields_of(key)), rules.keys_of(key), records.document);
+            let is_text = is_wanted(key) || inner.is_empty() && self.wanted.is_empty();
+            rules.add_text(
+                &without_markup(value),
+                is_text.then(|| rules.fields_of(key)),
+                rules.keys_of(key),
+                records.document,
+            );
             records.notes.add_key(key, is_text);
         }
-        tags.open(name);
-        let mut wanted_depth = usize::from(reading.keys.text.is_empty() || is_wanted(name));
+        tags.open(name, records.document);
+        let mut wanted_depth = usize::from(self.wanted.is_empty() || is_wanted(name));
         for (at, (name, piece)) in inner.iter().enumerate() {
             match piece {
                 Piece::Open(tag) => {
                     let key = texts.push_mut(key_of(name, tag));
-                    tags.open(key);
+                    tags.open(key, records.document);
                     wanted_depth += usize::from(is_wanted(key));
-                    if !reading.keys.text.is_empty() {
+                    if !self.wanted.is_empty() {
                         records.notes.add_key(key, wanted_depth > 0);
                     }
                 }
@@ -235,12 +265,51 @@ impl Outline {
                     wanted_depth -= usize::from(is_wanted(&key));
                 }
                 _ if id_pieces.contains(&at) => {}
-                _ if wanted_depth > 0 => tags.add_text(&text_of(piece), records.document),
+                _ if wanted_depth > 0 => tags.add_text(&without_markup(text_of(piece)), records.document),
                 _ => rules.add_property(texts.last().map_or("", |key| key), &text_of(piece), records.document),
             }
         }
         records.accept(&docno)
     }
+}
+
+/// The open elements that are in no record, so that none which should have been one is lost.
+#[derive(Default)]
+struct Outside {
+    /// Whether each is an id, has one, and has other text.
+    open: Vec<[bool; 3]>,
+}
+
+impl Outside {
+    /// Whether `piece` closes an element that has both an id and text.
+    fn ends_a_record(&mut self, records: &mut Records, name: &str, piece: &Piece) -> bool {
+        let reading = records.reading;
+        match (piece, self.open.last_mut()) {
+            (Piece::Open(tag), parent) => {
+                let is_id = id_rank(reading, "", name).is_some();
+                parent.into_iter().for_each(|parent| parent[1] |= is_id);
+                let has_id =
+                    !is_among(name, &PARTS) && attributes(tag).any(|(key, _)| id_rank(reading, name, key).is_some());
+                self.open.push([is_id, has_id, false]);
+            }
+            (Piece::Text(text, _), Some([false, _, has_text])) if !text.trim().is_empty() => {
+                *has_text = true;
+                records.notes.add_key("text outside records", false);
+            }
+            (Piece::Close, Some(&mut [_, has_id, has_text])) => {
+                self.open.pop();
+                self.open.last_mut().into_iter().for_each(|parent| parent[2] |= has_text && !has_id);
+                return has_id && has_text;
+            }
+            _ => {}
+        }
+        false
+    }
+}
+
+/// Feeds and dumps carry whole fragments of HTML as text.
+fn without_markup(text: Cow<str>) -> Cow<str> {
+    if text.trim_start().starts_with('<') && text.trim_end().ends_with('>') { strip(&text).into() } else { text }
 }
 
 /// Whether what follows the last piece is more than comments and white space.

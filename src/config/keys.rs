@@ -70,7 +70,7 @@ declare! {
         RECORD_ID: String = "records.id", TEXT, "", "The key, column, XML tag or attribute that holds the docno. Empty finds a usual name, such as `id`.";
         RECORD_TEXT: Vec<String> = "records.text", LIST, "", "The keys, columns or XML tags to index. `a.b` reaches into JSON objects. Empty means all that hold text.";
         RECORD_COLUMNS: Vec<String> = "records.columns", LIST, "", "The names of the columns of a table that has no header. Empty means `docno,text`.";
-        XML_RECORD: String = "xml.doctag", TEXT, "", "The element around an XML record. Empty finds the outermost that has an id.";
+        XML_RECORD: Vec<String> = "xml.doctag", LIST, "", "The elements that are XML records. Empty finds the first that has an id.";
         FILE_DOCNO: String = "files.docno", TEXT, "path", "The docno of a file that is one document: its `path` as listed, its `name`, or its `stem`.";
         VECTOR_SCALE: Option<usize> = "vectors.scale", OPTIONAL_COUNT, "", "What term weights are multiplied by before rounding. Empty means 1 if the first document's are whole numbers, and otherwise 1000.";
         SKIP_BAD: bool = "indexing.skip.bad", FLAG, "false", "Leave out bad records and unreadable files, and list them (`--skip-bad`).";

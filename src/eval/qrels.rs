@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::{Judged, without_leading_zeros};
+use crate::collection::json;
 use crate::error::{Error, Result, excerpt};
 use crate::store::input;
 use crate::store::table::WordTable;
@@ -31,7 +32,7 @@ impl Qrels {
         let text = input::read_text(path, encoding_rs::UTF_8)?;
         let mut topics = BTreeMap::<String, HashMap<String, i32>>::new();
         let layouts = &[("topic 0 docno grade", [0, 2, 3]), ("topic docno grade", [0, 1, 2])];
-        WordTable { names: COLUMN_NAMES, layouts }.for_each_row(path, &text, |number, [topic, docno, grade]| {
+        let mut add = |number, [topic, docno, grade]: [&str; 3]| {
             let fault = |problem: String| Error::at(path, number, problem);
             // Spreadsheets and data frames write 1 as 1.0.
             let whole = grade.parse::<f64>().ok().filter(|&value| f64::from(value as i32) == value);
@@ -47,11 +48,30 @@ impl Qrels {
                 )));
             }
             Ok(())
-        })?;
-        if topics.is_empty() {
-            return Err(Error::in_file(path, "no judgments were found; is it the right file?"));
+        };
+        if json::starts(&text) {
+            json::for_each_row(path, &text, COLUMN_NAMES, |line, values| match values {
+                [Some(topic), Some(docno), Some(grade)] => add(line, [topic, docno, grade]),
+                _ => Err(Error::at(path, line, "each judgment needs a query_id, a doc_id and a relevance")),
+            })?;
+        } else {
+            WordTable { names: COLUMN_NAMES, layouts }.for_each_row(path, &text, add)?;
         }
-        let by_number = topics.keys().map(|id| (without_leading_zeros(id).into(), id.clone())).collect();
+        if !topics.values().flat_map(HashMap::values).any(|&grade| grade > 0) {
+            return Err(Error::in_file(
+                path,
+                "no relevant document was found; is it the right file, with grades in its last column?",
+            ));
+        }
+        let mut by_number = HashMap::default();
+        for id in topics.keys() {
+            if let Some(other) = by_number.insert(without_leading_zeros(id).into(), id.clone()) {
+                return Err(Error::in_file(
+                    path,
+                    format!("topic {} is also written {}; keep one form", excerpt(id), excerpt(&other)),
+                ));
+            }
+        }
         Ok(Self { path: path.into(), topics, by_number })
     }
 

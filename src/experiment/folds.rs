@@ -64,7 +64,7 @@ fn read_assignments(path: &Path) -> Result<HashMap<String, String>> {
         for (fold, list) in (1..).zip(lists) {
             rows.extend(
                 list.into_iter()
-                    .map(|id| (1, json::scalar(id).unwrap_or_default().into_owned(), u32::to_string(&fold))),
+                    .map(|id| (1, json::scalar(id.get()).unwrap_or_default().into_owned(), u32::to_string(&fold))),
             );
         }
     } else {

@@ -6,17 +6,17 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::naming::tag_or;
-use super::record::{Record, commit_run};
+use super::record::{Record, commit_run, recorded};
 use super::rows::{sort_ranking, write_ranking};
 use super::{configured_topics, read_run};
-use crate::collection::json::{self, Framing};
-use crate::config::Properties;
+use crate::collection::json;
+use crate::config::{Origin, Properties, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::eval::{COLUMN_NAMES, Run, without_leading_zeros};
 use crate::index::Index;
 use crate::store::Output;
-use crate::store::input::{self, count_lines};
-use crate::store::table::{WordTable, find_column};
+use crate::store::input;
+use crate::store::table::WordTable;
 
 /// What a re-ranker is to read of each document.
 pub struct Passages {
@@ -34,6 +34,8 @@ struct Pair<'a> {
     docno: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     passage: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passages: Option<usize>,
     query: &'a str,
     text: &'a str,
 }
@@ -46,6 +48,15 @@ pub fn export_pairs(
     passages: &Passages,
     out: &mut Output,
 ) -> Result<u64> {
+    // Unless others are asked for, the queries are those that the run was made with.
+    let mut properties = properties.clone();
+    if let Some(fields) = recorded(run, keys::TOPIC_PROCESS.name)?
+        .filter(|_| properties.origin(&keys::TOPIC_PROCESS) < Some(Origin::Argument))
+    {
+        properties.set(keys::TOPIC_PROCESS.name, &fields, Origin::File)?;
+        properties.set(keys::TOPIC_SKIP.name, "", Origin::File)?;
+    }
+    let properties = &properties;
     let ((run, _), topics, stored) =
         (read_run(run, properties)?, configured_topics(properties)?, &index.schema().stored);
     let place_of = |key: &String| {
@@ -78,9 +89,11 @@ pub fn export_pairs(
             let values = index.stored(doc)?;
             let words: Vec<&str> = places.iter().flat_map(|&place| values[place].split_ascii_whitespace()).collect();
             let (size, stride) = passages.window.unwrap_or((words.len(), 1));
-            for passage in 0..=words.len().saturating_sub(size).div_ceil(stride) {
+            let pieces = 1 + words.len().saturating_sub(size).div_ceil(stride);
+            for passage in 0..pieces {
                 let text = &words.iter().skip(passage * stride).take(size).copied().collect::<Vec<_>>().join(" ");
-                let pair = Pair { qid, docno, passage: passages.window.map(|_| passage), query, text };
+                let [passage, passages] = [passage, pieces].map(|number| passages.window.map(|_| number));
+                let pair = Pair { qid, docno, passage, passages, query, text };
                 out.write(&serde_json::to_vec(&pair).map_err(Error::invalid)?).and_then(|()| out.write(b"\n"))?;
                 count += 1;
             }
@@ -89,26 +102,19 @@ pub fn export_pairs(
     Ok(count)
 }
 
-/// Calls `visit` with the line of each score, and its topic, docno, score and passage.
-fn for_each_score(path: &Path, mut visit: impl FnMut(u64, [&str; 4]) -> Result<()>) -> Result<()> {
+/// Calls `visit` with the line of each score, and its topic, docno, score, passage and number of passages.
+fn for_each_score(path: &Path, mut visit: impl FnMut(u64, [&str; 5]) -> Result<()>) -> Result<()> {
     let text = input::read_text(path, encoding_rs::UTF_8)?;
     if !json::starts(&text) {
         let layouts = &[("topic docno score", [0, 1, 2]), ("topic Q0 docno rank score tag", [0, 2, 4])];
         let table = WordTable { names: [COLUMN_NAMES[0], COLUMN_NAMES[1], &["score"]], layouts };
-        return table.for_each_row(path, &text, |line, [topic, docno, score]| visit(line, [topic, docno, score, ""]));
+        return table
+            .for_each_row(path, &text, |line, [topic, docno, score]| visit(line, [topic, docno, score, "", ""]));
     }
-    let (mut line, mut counted) = (1, 0);
-    Framing::of(&text).for_each_object(&text, true, |offset, object| {
-        line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]);
-        let members = object.map_err(|problem| Error::at(path, line, problem))?.0;
-        let names: Vec<_> = members.iter().map(|member| &member.0).collect();
-        let value = |known: &[&str]| json::scalar(members[find_column(&names, known)?].1);
-        let (Some(topic), Some(docno), Some(score)) =
-            (value(COLUMN_NAMES[0]), value(COLUMN_NAMES[1]), value(&["score"]))
-        else {
-            return Err(Error::at(path, line, "each line needs a qid, a docno and a score"));
-        };
-        visit(line, [&topic, &docno, &score, &value(&["passage"]).unwrap_or_default()])
+    let names = [COLUMN_NAMES[0], COLUMN_NAMES[1], &["score"], &["passage"], &["passages"]];
+    json::for_each_row(path, &text, names, |line, values| match values {
+        [Some(_), Some(_), Some(_), ..] => visit(line, values.map(Option::unwrap_or_default)),
+        _ => Err(Error::at(path, line, "each line needs a qid, a docno and a score")),
     })
 }
 
@@ -121,7 +127,8 @@ fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
         );
         scores.push(vec![None::<f64>; rows.len()]);
     }
-    for_each_score(path, |line, [id, docno, score, passage]| {
+    let mut awaited = std::collections::BTreeMap::new();
+    for_each_score(path, |line, [id, docno, score, passage, passages]| {
         let fault = |problem: &str| {
             Error::at(path, line, format!("topic {}, document {}: {problem}", excerpt(id), excerpt(docno)))
         };
@@ -135,8 +142,15 @@ fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
             return Err(fault("it is scored twice; keep one score, or keep each line's passage number"));
         }
         scores[topic][rank] = Some(scores[topic][rank].map_or(score, |best| best.max(score)));
+        passages
+            .parse()
+            .into_iter()
+            .for_each(|count: i64| awaited.entry((topic, rank)).or_insert((line, count)).1 -= 1);
         Ok(())
     })?;
+    if let Some((line, _)) = awaited.into_values().find(|&(_, missing)| missing > 0) {
+        return Err(Error::at(path, line, "some passages of this document have no score; did the re-ranker finish?"));
+    }
     Ok(scores)
 }
 

@@ -99,6 +99,12 @@ pub(super) fn commit_run(mut output: Output, record: Option<Record>) -> Result<(
     settings.map_or(Ok(()), AtomicFile::commit)
 }
 
+/// The value that a property had when a run was made, if it has a record.
+pub(super) fn recorded(run: &Path, name: &str) -> Result<Option<String>> {
+    let pairs = path_for(run).exists().then(|| crate::config::read_pairs(&path_for(run))).transpose()?;
+    Ok(pairs.into_iter().flatten().find(|pair| pair.1 == name).map(|pair| pair.2))
+}
+
 /// The topics that a run was asked, if it has a record of them.
 pub(super) fn topics_asked(run: &Path) -> Result<Option<Vec<String>>> {
     // A run that was compressed afterwards keeps its record.

@@ -1,6 +1,6 @@
 //! Which parts of a topic make its query. Title, description and narrative go by many names.
 
-use crate::config::{Properties, keys};
+use crate::config::{Origin, Properties, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::store::table::plain_name;
 
@@ -19,6 +19,8 @@ pub(super) struct Wanted {
     pub(super) skip: Vec<String>,
     /// The tags of a topic and its id, which Terrier lists among those to process.
     structural: [String; 2],
+    /// Whether the fields were chosen for this run, and not in a properties file that serves many.
+    is_explicit: bool,
 }
 
 pub(super) fn listed(list: &[String], tag: &str) -> bool {
@@ -45,6 +47,7 @@ impl Wanted {
             // Otherwise the list of higher origin has its way.
             process: process.into_iter().filter(|tag| !(origins[1] > origins[0] && listed(&skip, tag))).collect(),
             skip,
+            is_explicit: origins[0] > Some(Origin::File),
             structural: [&keys::TOPIC_TAG, &keys::TOPIC_ID_TAG].map(|key| properties.get(key)),
         })
     }
@@ -55,14 +58,36 @@ impl Wanted {
         let fields: Vec<_> = self.process.iter().filter(|tag| !listed(&self.structural, tag)).collect();
         let mut chosen = Vec::new();
         for field in &fields {
-            let kind = SYNONYMS.iter().position(|names| names[..2].contains(&&*plain_name(field)));
-            let by_name = |name: &&str| present.iter().find(|tag| plain_name(without_language(tag)) == *name);
-            let as_typed = present.iter().find(|tag| tag.eq_ignore_ascii_case(field));
-            match (as_typed.or_else(|| SYNONYMS[kind?].iter().find_map(by_name)), kind) {
-                (Some(tag), _) => chosen.extend((!chosen.contains(tag)).then(|| tag.clone())),
-                (None, Some(1..)) => return Err(format!("no topic has any text in {field}: {}", has())),
-                // A properties file may list several tags, to suit several files.
-                (None, _) => log::debug!("no topic has {field}"),
+            let is_usual =
+                |names: &&[&str]| names[..if names[0] == "title" { 1 } else { 2 }].contains(&&*plain_name(field));
+            let names = SYNONYMS.into_iter().find(is_usual).unwrap_or_default();
+            let as_typed = present.iter().filter(|tag| tag.eq_ignore_ascii_case(field));
+            let by_name = names
+                .iter()
+                .flat_map(|name| present.iter().filter(move |tag| plain_name(without_language(tag)) == *name));
+            let mut found: Vec<&String> = as_typed.chain(by_name).collect();
+            found.dedup();
+            match found[..] {
+                [first, second, ..]
+                    if !first.eq_ignore_ascii_case(field) && without_language(first) == without_language(second) =>
+                {
+                    return Err(format!("the topics have both {first} and {second}; choose with --topic-fields"));
+                }
+                [tag, ref others @ ..] => {
+                    // Beside a query, a question is the description.
+                    if let Some(other) = others
+                        .iter()
+                        .find(|other| **other != tag && (tag.as_str(), other.as_str()) != ("query", "question"))
+                    {
+                        log::warn!("the topics have both {tag} and {other}, and {tag} is used; --topic-fields chooses");
+                    }
+                    chosen.extend((!chosen.contains(tag)).then(|| tag.clone()));
+                }
+                [] if self.is_explicit || names.first().is_some_and(|name| *name != "title") => {
+                    return Err(format!("no topic has any text in {field}: {}", has()));
+                }
+                [] if fields.len() > 1 => log::warn!("TrecQueryTags.process names {field}, which no topic has"),
+                [] => {}
             }
         }
         if chosen.is_empty() && !fields.is_empty() {

@@ -184,11 +184,9 @@ fn json_records(text: &str) -> Result<Vec<Record>, (u64, String)> {
         line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]);
         let mut values = Vec::new();
         for (key, value) in object.map_err(|problem| (line, problem))?.0 {
-            match (json::scalar(value), Object::parse(value.get())) {
+            match (json::scalar(value), Object::parse(value)) {
                 (Some(text), _) => values.push((key.into(), text.into())),
-                (_, Ok(_)) if find_column(&[&key], &VECTOR_NAMES).is_some() => {
-                    values.push((key.into(), value.get().into()))
-                }
+                (_, Ok(_)) if find_column(&[&key], &VECTOR_NAMES).is_some() => values.push((key.into(), value.into())),
                 (_, Ok(Object(members))) => values.extend(
                     members
                         .into_iter()

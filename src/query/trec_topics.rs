@@ -27,6 +27,8 @@ pub(super) struct TopicTags {
     process: Vec<String>,
     skip: Vec<String>,
     drop_labels: bool,
+    /// The tags in `process` that the file has. Each topic needs one.
+    fields: Vec<String>,
 }
 
 /// A label counts as one if a colon follows it, or if it is the tag's own name alone on its line.
@@ -55,7 +57,7 @@ impl TopicTags {
         let (process, skip, drop_labels) = (Vec::new(), Vec::new(), properties.get(&keys::TOPIC_DROP_LABELS));
         // The last name of an id is the other name of a topic.
         let id = present(&[&id]).or_else(|| present(&ID_NAMES[..ID_NAMES.len() - 1])).unwrap_or(id);
-        Some(Self { topic: present(&[&topic, "topic"])?, id, process, skip, drop_labels })
+        Some(Self { topic: present(&[&topic, "topic"])?, id, process, skip, drop_labels, fields: Vec::new() })
     }
 
     fn opens_topic(&self, event: &Event) -> bool {
@@ -84,7 +86,8 @@ impl TopicTags {
             }
         }
         let chosen = wanted.among(&Vec::from_iter(present));
-        self.process = [&wanted.process[..], chosen.as_deref().unwrap_or_default()].concat();
+        self.fields = chosen.clone().unwrap_or_default();
+        self.process = [&wanted.process[..], &self.fields].concat();
         self.skip.clone_from(&wanted.skip);
         // A fault in the structure explains more than a missing field does.
         let topics = self.read_topics(text)?;
@@ -172,6 +175,14 @@ impl TopicTags {
             at_start = matches!(event, Event::Open { .. });
         }
         let id = id.ok_or_else(|| format!("this topic has no <{}>; add one, or set TrecQueryTags.idtag", self.id))?;
+        let has_field =
+            events.iter().any(|event| matches!(event, Event::Open { name, .. } if listed(&self.fields, name)));
+        if !has_field && !self.fields.is_empty() && query.trim().is_empty() {
+            return Err(format!(
+                "this topic has no <{}>, as others have; add it, or name its tag too in --topic-fields",
+                self.fields.join("> or <")
+            ));
+        }
         // The Microblog track's topic MB001 is 1 in its judgments.
         let id = id.strip_prefix("MB").filter(|number| number.parse::<u32>().is_ok()).unwrap_or(&id);
         Ok((crate::eval::without_leading_zeros(id).into(), query.split_whitespace().collect::<Vec<_>>().join(" ")))

@@ -66,6 +66,8 @@ fn runs_and_judgments_that_cannot_be_right_are_refused() {
         ("1 Q0 a 0 2 t\n1 Q0 b 1", "1 0 a 1\n", &["run:2", "whole run"]),
         ("1 Q0 a 0 2 t\n", "2 0 a 1\n", &["run", "qrels", "right judgments"]),
         ("1 Q0 a 0 2 t\n", "1 0 a 1\n1 0 a 0\n", &["qrels:2", "both"]),
+        ("1 Q0 a 0 2 t\n", "1 a 1 0\n", &["qrels", "last column"]),
+        ("1 Q0 a 0 2 t\n", "01 0 a 1\n1 0 b 1\n", &["qrels", "also written 01"]),
         ("1 Q0 a 0 2 t\n", "1 0 a yes\n", &["qrels:1", "yes"]),
     ] {
         Home::new().write("run", run).write("qrels", qrels).refuses("be -q qrels run", mentions);
@@ -77,6 +79,7 @@ fn judgments_are_read_in_every_usual_layout() {
     for qrels in [
         "query-id\tcorpus-id\tscore\n1\tb\t1\n",
         "1 b 1\n",
+        r#"{"query_id": "1", "doc_id": "b", "relevance": 1, "iteration": "0"}"#,
         "\tqid\tdocno\tlabel\n0\t1\tb\t1.0\n",
         "query_id,doc_id,relevance,iteration\r\n\"1\",\"b\",1,0\r\n,,,\r\n",
     ] {

@@ -163,6 +163,10 @@ fn a_reranker_orders_the_head_and_the_tail_stays_below_it() {
         rows(&home.run("import-scores run scores")),
         [("1", "d2", -5.0), ("1", "d1", -7.5), ("1", "d3", -9.0), ("1", "d4", -10.0)]
     );
+    home.write("scores", home.read("scores").split_once('\n').unwrap().1)
+        .refuses("import-scores run scores", &["some passages"]);
+    home.write("q", "qid,title,desc\n1,red,boat\n").run("br -t q --topic-fields desc -o desc.res");
+    assert!(home.run("export-pairs -t q desc.res").contains("\"query\":\"boat\""));
     for (scores, mention) in [
         ("1 d2 1\n", "d1 has no score"),
         ("1 d1 NaN\n", "finite"),
@@ -267,6 +271,8 @@ fn an_experiment_reuses_only_what_has_not_changed() {
     for (change, mention) in [
         ("system.tuend.qe=on", "e.properties:10: unknown system"),
         ("folds=3", "eval.folds"),
+        ("qemodel=RM3", "no effect on any system"),
+        ("system.both.termpipelines=", "no retrieval"),
         ("system.raw.dfr.c=2", "no effect"),
         ("output=var", "other work"),
     ] {

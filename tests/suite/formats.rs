@@ -124,7 +124,7 @@ fn keys_and_columns_are_chosen_as_their_publishers_meant() {
         (r#"{"id": "a", "contents": "fish", "title": "boat"}"#, "", "a\t-\tfish\n"),
         (r#"{"pid": "p", "docid": "d", "passage": "fish", "spans": "boat"}"#, "", "p\t-\tfish\n"),
         (r#"{"doc_id": "a", "title": "red", "body": "fish", "marked_up_doc": "boat"}"#, "", "a\t-\tred fish\n"),
-        (r#"{"id": "a", "contents": [{"content": "fish", "mime": "boat"}, null]}"#, "", "a\t-\tfish\n"),
+        (r#"{"id": "a", "contents": [{"content": "<em>fish</em>", "mime": "boat"}, null]}"#, "", "a\t-\tfish\n"),
         (
             r#"{"key": 7, "a": {"b": "fish", "c": "no"}, "d": "no"}"#,
             "-Drecords.id=key -Drecords.text=a.b",
@@ -143,9 +143,29 @@ fn keys_and_columns_are_chosen_as_their_publishers_meant() {
             "-F TITLE",
             "a\tTITLE\tfish\n",
         ),
-        ("<posts><row Id='1' Body='fish'/><row Id='2' Body='boat'/></posts>", "", "1\t-\tfish\n2\t-\tboat\n"),
+        (
+            "<posts><row Id='1' Body='fish'/><row Id='2' Body='&lt;em&gt;boat&lt;/em&gt;'/></posts>",
+            "",
+            "1\t-\tfish\n2\t-\tboat\n",
+        ),
         ("id\ttext\na\t\"red\nfish\"\n", "-C CsvCollection", "a\t-\tred fish\n"),
         ("id,text\ra,\"red\nfish\"\rb,boat\r", "", "a\t-\tred fish\nb\t-\tboat\n"),
+        (
+            "<PubmedArticleSet><a><MedlineCitation><PMID>1</PMID>fish</MedlineCitation></a><DeleteCitation><PMID>7</PMID><PMID>8</PMID></DeleteCitation></PubmedArticleSet>",
+            "",
+            "1\t-\tfish\n",
+        ),
+        (
+            "<mediawiki><page><title>red</title><id>1</id><revision><id>9</id><comment>typo</comment><text>fish</text></revision></page></mediawiki>",
+            "",
+            "1\t-\tred fish\n",
+        ),
+        (
+            "<?xml?><article><title>red</title><sec id='a'>fish</sec><sec id='b'>boat</sec></article>",
+            "",
+            "docs\t-\tred fish boat\n",
+        ),
+        ("1.\tred\n2.\tfish\n", "", "docs\t-\t1 red 2 fish\n"),
         ("<r><p n='1'><a>fish</a><b>boat</b></p></r>", "-Dxml.doctag=p -Dxml.idtag=p.n -Dxml.terms=b", "1\t-\tboat\n"),
     ] {
         assert_eq!(read(contents, options), expected, "{contents}");
@@ -159,9 +179,11 @@ fn keys_and_columns_are_chosen_as_their_publishers_meant() {
         (r#"{"id": "a", "text": "fish"}"#, "-Drecords.text=txet", "did you mean 'text'"),
         ("a\tfish\nb\tred\nboat\nc\thill\nd\twall\n", "", "docs:3: the line 'boat' has no tab"),
         ("id,text\na,red, fish\n", "", "docs:2: this row has 3 cell(s)"),
-        ("id,text\na,\"red\nb,boat\nc,\"hill\"\n", "", "docs:2: a quotation mark"),
+        ("id,text\na,\"red\nb,boat\nc,\"hill\"\n", "", "docs:2: up to line 4, a quotation mark"),
         ("name\ttext\na\tfish\n", "", "set records.id"),
         ("a\tfish\nb\tred\rc\tboat\n", "", "docs:2: a line ends in CR alone"),
+        ("<all><a id='1'>fish</a>\n<b><id>2</id><t>boat</t></b></all>", "", "docs:2: this <b> has an id and text"),
+        (r#"{"data": {"id": "a"}}"#, "", "(it has data)"),
         ("PK\x03\x04", "", "zip archive"),
     ] {
         assert!(read(contents, options).contains(mention), "{}", read(contents, options));
@@ -192,7 +214,9 @@ fn each_file_is_a_document_only_when_none_holds_records() {
 #[test]
 fn a_list_takes_folders_patterns_and_standard_input_in_a_fixed_order() {
     let home = Home::new();
-    for name in ["b/corpus.jsonl", "b/queries.jsonl", "b/qrels/test.tsv", "g/2.x", "g/10.x", "g/3.y"] {
+    for name in
+        ["b/corpus.jsonl", "b/queries.jsonl", "b/qrels/test.tsv", "b/dl-2019-queries.tsv", "g/2.x", "g/10.x", "g/3.y"]
+    {
         home.write(name, format!("{{\"id\": \"{name}\"}}"));
     }
     let mut command = home.write("etc/collection.spec", "g/*.x\n-\n\"b\"\n").command("bi");

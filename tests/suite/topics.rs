@@ -48,6 +48,8 @@ fn no_topic_is_lost_silently() {
         ("<top><num>1<gene>a</top>", ":1: no topic has any text"),
         ("<?xml?><all>\n<topic number='1'><query>a</query></topic>\n", ":3: the file ends before </all>"),
         ("{\"qid\": 1, \"query\": \"a\"}\n{\"qid\": 2}", ":2: this topic has no query"),
+        ("<top><num>1<title>a</top>\n<top><num>2<query>b</top>", ":2: this topic has no <title>"),
+        ("<top><num>1<EN-title>a<DE-title>b</top>", ":1: the topics have both de-title and en-title"),
         ("qid,query\n1,red, fish\n", ":2: this row has 3"),
         ("\n", ": no topics"),
     ] {
@@ -69,6 +71,7 @@ fn every_kind_of_topic_file_gives_the_same_topics_and_fields() {
     for text in with_fields {
         assert_eq!(read(text, &[]), "1=fish", "{text}");
         assert_eq!(read(text, &[("TrecQueryTags.process", "desc,narr")]), "1=red hill", "{text}");
+        assert!(read(text, &[("TrecQueryTags.process", "title,descr")]).contains("no topic has any text in descr"));
     }
     for text in [
         "1:fish\n2:a: b\n",

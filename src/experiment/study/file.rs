@@ -140,7 +140,8 @@ impl Design {
             } else if OWN.contains(&&**name) {
                 own.insert(name.as_str(), value.as_str());
             } else {
-                set(&mut properties, name, value, Origin::File).map_err(|error| Error::at(path, *line, error))?;
+                let origin = if name == keys::TOPIC_PROCESS.name { Origin::Argument } else { Origin::File };
+                set(&mut properties, name, value, origin).map_err(|error| Error::at(path, *line, error))?;
             }
         }
         for (name, value) in arguments {

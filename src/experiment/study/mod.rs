@@ -20,6 +20,7 @@ use super::{Batch, Tuning, configured_topics, fuse, judge, read_run, record, tun
 use crate::config::{Home, Origin, declared, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::eval::{Comparison, Measure, Protocol, Qrels};
+use crate::index::Index;
 use crate::query::topics::Topic;
 use crate::search::Searcher;
 use crate::store::{digest, digest_file, write_atomically};
@@ -92,9 +93,7 @@ pub fn run(path: &Path, arguments: &[(String, String)], batch: &Batch) -> Result
 
     let _lock = claim(&study.design.output)?;
     let indices = Indices::prepare(&mut study, batch)?;
-    for (number, system) in study.design.systems.iter().enumerate() {
-        check_system(system, indices.of(number)).map_err(|error| in_system(system, error))?;
-    }
+    check_systems(&study.design, &indices)?;
     let (mut outcomes, mut evaluations) = (Vec::new(), Vec::new());
     let asked: Vec<String> = study.topics.iter().map(|topic| topic.id.clone()).collect();
     for number in 0..study.design.systems.len() {
@@ -146,19 +145,46 @@ fn claim(output: &Path) -> Result<File> {
     }
 }
 
-/// Fails if a system could not be run, before any is.
-fn check_system(system: &System, index: Option<(&crate::index::Index, &str)>) -> Result<()> {
+/// Fails if a system could not be run, or if a table would show a setting that was never applied.
+fn check_systems(design: &Design, indices: &Indices) -> Result<()> {
+    let (shared, mut used) = (design.home.properties.given(), BTreeMap::new());
+    for (number, system) in design.systems.iter().enumerate() {
+        used.extend(check_system(system, &shared, indices.of(number)).map_err(|error| in_system(system, error))?);
+    }
+    let is_for_ranking = |name: &str| declared(name).is_some_and(|row| keys::RANKING_GROUPS.contains(&row.group));
+    match shared.into_keys().find(|name| is_for_ranking(name) && !used.contains_key(*name)) {
+        Some(name) => {
+            Err(Error::invalid(format!("{name} has no effect on any system; remove it, or set what it depends on")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Returns the settings that the system reads.
+fn check_system(
+    system: &System,
+    shared: &BTreeMap<&str, &str>,
+    index: Option<(&Index, &str)>,
+) -> Result<BTreeMap<String, String>> {
     let (Source::Retrieval(grid), Some((index, _))) = (&system.source, index) else {
-        let is_idle = |name: &&str| {
-            !(matches!(system.source, Source::Fusion(_)) && (name.starts_with("fusion.") || name.starts_with("eval.")))
+        let is_for_fusion =
+            |name: &str| name.starts_with("fusion.") || name.starts_with("eval.") || name == keys::DEPTH.name;
+        let is_idle = |(name, value): &(&str, &str)| {
+            shared.get(name) != Some(value) && !(matches!(system.source, Source::Fusion(_)) && is_for_fusion(name))
         };
-        let idle = system.home.properties.controls().map(|(name, _)| name).find(is_idle);
-        return idle
-            .map_or(Ok(()), |name| Err(Error::invalid(format!("{name} has no effect, since it does no retrieval"))));
+        return match system.home.properties.given().into_iter().find(is_idle) {
+            Some((name, _)) => Err(Error::invalid(format!("{name} has no effect, since it does no retrieval"))),
+            None => Ok(BTreeMap::new()),
+        };
     };
-    let (home, _) = settled(index, &grid.home_at(0, &system.home)?)?;
-    checked_queries(&configured_topics(&home.properties)?, &Searcher::new(index, &home)?)?;
-    if grid.axes.is_empty() { home.properties.check_applied() } else { Ok(()) }
+    let mut used = BTreeMap::new();
+    for point in [0, grid.points() - 1] {
+        let (home, _) = settled(index, &grid.home_at(point, &system.home)?)?;
+        checked_queries(&configured_topics(&home.properties)?, &Searcher::new(index, &home)?)?;
+        grid.axes.is_empty().then(|| home.properties.check_applied()).transpose()?;
+        used.extend(home.properties.used());
+    }
+    Ok(used)
 }
 
 impl Study {
