@@ -72,7 +72,7 @@ impl Source {
         Self::peek(Box::new(decoder), Charset::Decoded)
     }
 
-    /// Starts on some stored bytes, in such a way that ASCII is ASCII.
+    /// Starts on some stored bytes, in such a way that ASCII is ASCII and lines end in LF.
     fn start(reading: &Reading, stored: Reader) -> io::Result<Self> {
         let mut source = Self::peek(decompress(stored)?, Charset::Presumed(reading.encoding()));
         let (encoding, mark) = Encoding::for_bom(&source.head).unwrap_or((reading.encoding(), 0));
@@ -80,15 +80,18 @@ impl Source {
         if mark > 0 {
             source.charset = Charset::Marked;
         }
-        Ok(if encoding.is_ascii_compatible() { source } else { source.decoded(encoding) })
-    }
-
-    pub(super) fn open(reading: &Reading, path: &Path, stored: Reader) -> Result<(Self, Layout), String> {
-        let mut source = Self::start(reading, stored).map_err(|cause| input::read_failure(0, &cause))?;
+        if !encoding.is_ascii_compatible() {
+            source = source.decoded(encoding);
+        }
         if input::has_old_line_ends(&source.head) && reading.format != Some(Format::Whole) {
             let charset = source.charset;
             source = Self::peek(Box::new(LineFeeds(source.whole())), charset);
         }
+        Ok(source)
+    }
+
+    pub(super) fn open(reading: &Reading, path: &Path, stored: Reader) -> Result<(Self, Layout), String> {
+        let mut source = Self::start(reading, stored).map_err(|cause| input::read_failure(0, &cause))?;
         let Some(format) = layout::format_of(reading, path, &source.head)? else {
             // A file that only looks empty or binary because it is damaged must not pass for one that is.
             let read = io::copy(&mut source.rest.take(HEAD_BYTES as u64), &mut io::sink());

@@ -62,14 +62,15 @@ fn every_case_gives_its_expected_result() {
 }
 
 #[test]
-fn what_the_fuzzer_found_no_longer_crashes() {
-    let mut replayed = 0;
+fn no_parser_panics_on_a_cut_sample_of_any_format() {
+    let samples: Vec<_> = fs::read_dir(format!("{ROOT}/tests/forms"))
+        .unwrap()
+        .map(|entry| fs::read(entry.unwrap().path()).unwrap())
+        .collect();
+    assert!(!samples.is_empty());
     for (name, parse) in crate::parsers::ALL {
-        parse(b"");
-        for entry in fs::read_dir(format!("{ROOT}/tests/findings/{name}")).into_iter().flatten() {
-            parse(&fs::read(entry.unwrap().path()).unwrap());
-            replayed += 1;
+        for cut in samples.iter().flat_map(|sample| (0..=8).map(|eighths| &sample[..sample.len() * eighths / 8])) {
+            assert!(std::panic::catch_unwind(|| parse(cut)).is_ok(), "{name}: {}", cut.escape_ascii());
         }
     }
-    assert!(replayed > 0);
 }
