@@ -14,6 +14,7 @@ use super::{Grid, Tuning, read_run};
 use crate::config::{Properties, keys};
 use crate::error::{Error, Result, choose, excerpt};
 use crate::eval::{Row, Run, without_leading_zeros};
+use crate::model::MAX_MAGNITUDE;
 use crate::store::Output;
 
 #[derive(Clone, Copy)]
@@ -105,7 +106,7 @@ fn aligned<'a>(runs: &'a [Run], asked: &'a [String]) -> Result<Vec<Aligned<'a>>>
     };
     for (number, run) in runs.iter().enumerate() {
         for (id, rows) in run.topics() {
-            if let Some(row) = rows.iter().find(|row| row.score.abs() > 1e100) {
+            if let Some(row) = rows.iter().find(|row| row.score.abs() > MAX_MAGNITUDE) {
                 return Err(Error::at(
                     run.path(),
                     run.line(row),

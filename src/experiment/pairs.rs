@@ -14,6 +14,7 @@ use crate::config::{Origin, Properties, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::eval::{COLUMN_NAMES, Run, without_leading_zeros};
 use crate::index::Index;
+use crate::model::MAX_MAGNITUDE;
 use crate::store::Output;
 use crate::store::input;
 use crate::store::table::WordTable;
@@ -136,7 +137,7 @@ fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
         let (topic, rank) = place.ok_or_else(|| {
             fault(&format!("it is not in {}; is that the run that was exported?", run.path().display()))
         })?;
-        let score = score.parse().ok().filter(|score: &f64| score.abs() <= 1e100);
+        let score = score.parse().ok().filter(|score: &f64| score.abs() <= MAX_MAGNITUDE);
         let score = score.ok_or_else(|| fault("its score is not a finite number"))?;
         if !seen.insert((topic, rank, passage.to_owned())) {
             return Err(fault("it is scored twice; keep one score, or keep each line's passage number"));

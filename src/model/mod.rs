@@ -40,6 +40,9 @@ pub use scorer::{BoundRow, Formula, LENGTH_CLASSES, Scorer};
 use crate::config::{Properties, short_name};
 use crate::error::{Error, Result, unknown};
 
+/// The largest weight or score that a user may give, so that sums and products stay finite.
+pub(crate) const MAX_MAGNITUDE: f64 = 1e100;
+
 /// What a model may know about one query term.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Statistics {

@@ -16,6 +16,7 @@ pub use tree::{Entry, Fuzziness, Operator, Parsed, Requirement};
 use crate::analysis::{Splitting, Tokeniser};
 use crate::collection::vectors::term_weights;
 use crate::error::{Error, Result};
+use crate::model::MAX_MAGNITUDE;
 
 /// The most words in one query.
 pub const MAX_WORDS: usize = 100_000;
@@ -93,8 +94,10 @@ impl Query {
             Syntax::Classic => classic::parse(&mut text, tokeniser, controls)?,
             Syntax::Matchop => Parsed { entries: matchop::parse(&mut text)?, controls: Vec::new() },
         };
-        if parsed.entries.iter().any(|entry| entry.weight.is_nan() || entry.weight > 1e100) {
-            return Err(Error::invalid("the query's weights multiply to more than 1e100; use smaller ones"));
+        if parsed.entries.iter().any(|entry| entry.weight.is_nan() || entry.weight > MAX_MAGNITUDE) {
+            return Err(Error::invalid(format!(
+                "the query's weights multiply to more than {MAX_MAGNITUDE:e}; use smaller ones"
+            )));
         }
         Ok(parsed)
     }

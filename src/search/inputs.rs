@@ -9,6 +9,7 @@ use crate::config::{Properties, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::eval::{Qrels, Run, without_leading_zeros};
 use crate::index::{DocId, Index};
+use crate::model::MAX_MAGNITUDE;
 use crate::store::input;
 
 /// What is added to each document's score.
@@ -25,7 +26,7 @@ impl Prior {
         for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
             let pair = line.rsplit_once(char::is_whitespace).or(line.rsplit_once(','));
             let pair = pair.and_then(|(docno, value)| {
-                Some((docno.trim_end(), value.parse::<f64>().ok().filter(|value| value.abs() <= 1e100)?))
+                Some((docno.trim_end(), value.parse::<f64>().ok().filter(|value| value.abs() <= MAX_MAGNITUDE)?))
             });
             let (docno, value) = pair.ok_or_else(|| {
                 Error::at(path, number, format!("expected a docno and a finite number, not '{}'", excerpt(line)))
