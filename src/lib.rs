@@ -1,7 +1,7 @@
 //! An information retrieval research engine with Terrier's commands, properties, models and scores.
 //!
 //! ```
-//! use patterdale::build::{Plan, Resources, build};
+//! use patterdale::build::{Mode, Plan, Resources, build};
 //! use patterdale::config::{Home, Properties};
 //! use patterdale::index::{Index, Location};
 //! use patterdale::query::Query;
@@ -13,7 +13,7 @@
 //!
 //! let home = Home::new(folder.path(), Properties::default().with("trec.model", "PL2")?);
 //! let location = Location::configured(&home)?;
-//! build(&Plan::new(&home, vec![file])?, &Resources::configured(&home.properties, 2), &location, false)?;
+//! build(&Plan::new(&home, vec![file])?, &Resources::configured(&home.properties, 2), &location, Mode::Create)?;
 //!
 //! let index = Index::open(&location)?;
 //! let hits = Searcher::new(&index, &home)?.search(&Query::plain("a boat"))?;

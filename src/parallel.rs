@@ -64,6 +64,16 @@ impl Workers {
         }
     }
 
+    /// What `work` gives for each of `0..count`, or the error of the earliest that fails.
+    pub fn map<T: Send>(&self, count: usize, work: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let mut results = Vec::with_capacity(count);
+        let keep = |result| {
+            results.push(result);
+            Ok(())
+        };
+        self.ordered(count, usize::MAX, |(): &mut (), item| work(item), keep).map(|()| results)
+    }
+
     /// Runs `work` for `0..count` and hands the results to `sink` in that order, as they come.
     ///
     /// Each thread keeps one `State` between its items. At most `ahead` results per thread wait for

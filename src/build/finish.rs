@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::progress::Progress;
-use super::reduce::{Reduced, range_starts, reduce};
+use super::reduce::{Reduced, postings_file, range_starts, reduce};
 use super::run::Run;
 use super::transpose::transpose;
 use super::{Resources, documents, stored};
@@ -13,8 +13,8 @@ use crate::parallel::Workers;
 use crate::segment::direct::DirectWriter;
 use crate::segment::lengths::{self, LengthSummary, Lengths};
 use crate::segment::lexicon::{self, PART_TERMS, PartWriter};
-use crate::segment::{FORMAT, STREAMS, SegmentMeta, docnos};
-use crate::store::{AtomicFile, Container, ContainerWriter};
+use crate::segment::{FORMAT, STREAMS, SegmentMeta, arrivals, docnos};
+use crate::store::{AtomicFile, Container, ContainerWriter, files};
 
 /// The runs of a finished map stage, and what to make of them.
 pub(super) struct Job<'a> {
@@ -24,6 +24,19 @@ pub(super) struct Job<'a> {
     pub(super) files: &'a [PathBuf],
     pub(super) runs: &'a [Run],
     pub(super) work: &'a Path,
+    /// Where other processes' reduce tasks leave their outputs, and how many ranges of terms they make at least.
+    pub(super) shared: Option<(PathBuf, usize)>,
+}
+
+/// A segment's file, still to be synced and committed.
+pub(super) struct Written {
+    pub(super) file: AtomicFile,
+    pub(super) checksum: u32,
+    pub(super) terms: u64,
+}
+
+fn range_file(folder: &Path, range: usize) -> PathBuf {
+    folder.join(format!("reduce-{range:05}"))
 }
 
 /// Copies every section that has one of these names.
@@ -38,29 +51,59 @@ fn copy_sections(from: &Container, names: &[&str], out: &mut ContainerWriter) ->
 }
 
 impl Job<'_> {
-    /// Writes the segment. Returns its file, still to be synced and committed, and its number of terms.
+    /// Joins the runs' lengths, whose classes reducers need.
+    fn lengths(&self) -> Result<(Container, Vec<LengthSummary>, Lengths)> {
+        let path = self.work.join("lengths");
+        documents::write_lengths(self.runs, self.schema.detail(), &path)?;
+        let (file, summaries): (_, Vec<LengthSummary>) = Container::open(&path)?;
+        let whole = Lengths::open_all(&file, summaries.clone())?.swap_remove(0);
+        Ok((file, summaries, whole))
+    }
+
+    /// Enough ranges to share out evenly, and to keep each within the budget. Processes that share work must agree.
+    fn range_starts(&self, resources: &Resources) -> Result<Vec<Vec<u8>>> {
+        let bytes: usize = self.runs.iter().map(Run::list_bytes).sum();
+        let count = match self.shared {
+            Some((_, least)) => least.max(bytes >> 25),
+            None => (16 * resources.threads).min(bytes >> 16).max(bytes.div_ceil(resources.reduce_bytes())),
+        };
+        range_starts(self.runs, count.max(1))
+    }
+
+    fn reduce(&self, lengths: &Lengths, starts: &[Vec<u8>], range: usize, folder: &Path) -> Result<PathBuf> {
+        let (start, end) = (range.checked_sub(1).map_or(&[][..], |before| &starts[before]), starts.get(range));
+        let path = range_file(folder, range);
+        reduce(self.runs, self.schema.detail(), lengths, (start, end.map(Vec::as_slice)), &path).map(|()| path)
+    }
+
+    /// What another process has left for a range.
+    fn shared_output(&self, range: usize) -> Result<Option<PathBuf>> {
+        let Some(path) = self.shared.as_ref().map(|(folder, _)| range_file(folder, range)) else { return Ok(None) };
+        Ok(files::exists(&path)?.then_some(path))
+    }
+
+    /// Reduces one share of the ranges, for another process to finish.
+    pub(super) fn reduce_share(&self, share: usize, resources: &Resources, workers: &Workers) -> Result<()> {
+        let Some((folder, shares)) = &self.shared else { return Ok(()) };
+        let ((.., lengths), starts) = (self.lengths()?, self.range_starts(resources)?);
+        let [first, end] = [share, share + 1].map(|share| share * (starts.len() + 1) / shares);
+        let task = |task| match self.shared_output(first + task)? {
+            Some(done) => Ok(done),
+            None => self.reduce(&lengths, &starts, first + task, folder),
+        };
+        workers.map(end - first, task).map(drop)
+    }
+
+    /// Writes the segment, reducing whatever ranges no other process has.
     pub(super) fn reduce_and_finish(
         &self,
         resources: &Resources,
         workers: &Workers,
         progress: &Progress,
         path: &Path,
-    ) -> Result<(AtomicFile, u64)> {
-        let (lengths_path, docnos_path) = (self.work.join("lengths"), self.work.join("docnos"));
-        documents::write_lengths(self.runs, self.schema.detail(), &lengths_path)?;
-        let (lengths_file, summaries): (_, Vec<LengthSummary>) = Container::open(&lengths_path)?;
-        let columns = Lengths::open_all(&lengths_file, summaries.clone())?;
-        for (name, _) in self.schema.fields.iter().zip(&columns[1..]).filter(|(_, column)| column.tokens == 0) {
-            log::warn!("the field {name} is empty in every document; is it spelled as the tag or key is?");
-        }
-        if columns[0].tokens == 0 {
-            log::warn!("no document has any terms; `batchindexing --dry-run` shows what is read");
-        }
-
-        let bytes: usize = self.runs.iter().map(Run::list_bytes).sum();
-        // Enough ranges to share out evenly, and to keep each within the budget.
-        let count = (16 * workers.count()).min(bytes >> 16).max(bytes.div_ceil(resources.reduce_bytes())).max(1);
-        let starts = range_starts(self.runs, count)?;
+    ) -> Result<Written> {
+        let ((lengths_file, summaries, lengths), docnos_path) = (self.lengths()?, self.work.join("docnos"));
+        let starts = self.range_starts(resources)?;
         let (mut out, mut ranges) = (ContainerWriter::create(path)?, Vec::<Reduced>::new());
         out.begin(STREAMS[0]);
         progress.stage("reduce", starts.len() as u64 + 2, |bar| {
@@ -68,24 +111,21 @@ impl Job<'_> {
                 let Some(range) = task.checked_sub(1) else {
                     return documents::write_docnos(self.runs, self.files, &docnos_path).map(|()| None);
                 };
-                let bounds = (
-                    range.checked_sub(1).map_or(&[][..], |before| &starts[before]),
-                    starts.get(range).map(Vec::as_slice),
-                );
-                let path = self.work.join(format!("reduce-{range:05}"));
-                reduce(self.runs, self.schema.detail(), &columns[0], bounds, &path).map(|()| Some(path))
+                self.shared_output(range)?
+                    .map_or_else(|| self.reduce(&lengths, &starts, range, self.work), Ok)
+                    .map(Some)
             };
             workers.ordered(starts.len() + 2, usize::MAX, task, |path| {
                 bar.inc(1);
                 let Some(path) = path else { return Ok(()) };
                 ranges.push(Reduced::adopt(&path, ranges.last(), &mut out)?);
-                Ok(())
+                if path.starts_with(self.work) { files::remove(&postings_file(&path)) } else { Ok(()) }
             })
         })?;
 
         let terms: usize = ranges.iter().map(|range| range.totals.terms).sum();
         let term_count = u32::try_from(terms)
-            .map_err(|_| Error::invalid("one build holds at most 4294967295 terms; index the collection in parts"))?;
+            .map_err(|_| Error::invalid("one shard holds at most 4294967295 terms; raise --shards"))?;
         let steps = terms.div_ceil(PART_TERMS) + if self.direct { self.runs.len() } else { 0 };
         progress.stage("finish", steps as u64, |bar| {
             for name in &STREAMS[1..] {
@@ -96,7 +136,9 @@ impl Job<'_> {
             copy_sections(&Container::open::<()>(&docnos_path)?.0, &docnos::SECTIONS, &mut out)?;
 
             let documents: usize = self.runs.iter().map(|run| run.documents).sum();
-            stored::write(self.runs, if self.schema.stored.is_empty() { 0 } else { documents }, workers, &mut out)?;
+            stored::write(self.runs, self.schema.stored.len() + 1, workers, &mut out)?;
+            let chunks = self.runs.iter().map(|run| Ok((run.first_arrival, run.arrivals()?)));
+            arrivals::write(&chunks.collect::<Result<Vec<_>>>()?, &mut out)?;
 
             let mut first_terms = Vec::new();
             let lexicon_part = |(): &mut (), part| self.lexicon_part(&ranges, part);
@@ -115,7 +157,7 @@ impl Job<'_> {
                 direct.finish(&mut out)?;
             }
 
-            let (file, _) = out.finish(&SegmentMeta {
+            let (file, checksum) = out.finish(&SegmentMeta {
                 format: FORMAT,
                 documents: documents as u32,
                 terms: term_count,
@@ -124,7 +166,7 @@ impl Job<'_> {
                 lengths: summaries,
                 first_terms,
             })?;
-            Ok((file, terms as u64))
+            Ok(Written { file, checksum, terms: terms as u64 })
         })
     }
 

@@ -4,14 +4,14 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use super::finish::Job;
+use super::finish::{Job, Written};
 use super::progress::Progress;
 use super::run::{self, Run, RunData};
 use super::{Counters, Resources};
 use crate::analysis::{Analysis, MAX_TOKEN_BYTES, Vocabulary};
 use crate::collection::{Document, Place, docno_fault};
 use crate::error::{Error, Result, excerpt};
-use crate::index::{Location, Schema, WriteLock, ciff};
+use crate::index::{Draft, Location, Schema, Staged, WriteLock, ciff};
 use crate::parallel::Workers;
 use crate::segment::{Detail, Postings};
 use crate::simd::Simd;
@@ -133,19 +133,19 @@ pub fn import_ciff(
     overwrite: bool,
 ) -> Result<Counters> {
     let mut messages = Messages { input: BufReader::new(input::open(file)?), path: file, bytes: Vec::new() };
-    let (schema, mut counters) = (Schema { analysis, is_imported: true, ..Schema::default() }, Counters::default());
-    WriteLock::acquire(location, overwrite)?.commit_with(&schema, |work| {
-        let (runs_path, segment) = (work.join("runs"), work.join("segment"));
-        let mut out = ContainerWriter::create(&runs_path)?;
-        counters = write_runs(&mut messages, resources.reduce_bytes(), &mut out)?;
-        out.finish(&())?.0.commit()?;
-        let mut runs = Run::open_all(&Container::open::<()>(&runs_path)?.0)?;
-        run::number_documents(&mut runs);
-        let job = Job { schema: &schema, direct: false, files: &[file.into()], runs: &runs, work };
-        let file;
-        let (workers, progress) = (Workers::new(resources.threads)?, Progress::new(resources.show_progress));
-        (file, counters.terms) = job.reduce_and_finish(resources, &workers, &progress, &segment)?;
-        file.sync().and_then(|()| file.commit()).map(|()| vec![segment])
-    })?;
-    Ok(counters)
+    let (schema, lock) =
+        (Schema { analysis, is_imported: true, ..Schema::default() }, WriteLock::to_create(location, overwrite)?);
+    let (work, mut draft) = (lock.work(), Draft::empty(&schema, 0));
+    let (runs_path, path) = (work.join("runs"), work.join("segment"));
+    let mut out = ContainerWriter::create(&runs_path)?;
+    let counters = write_runs(&mut messages, resources.reduce_bytes(), &mut out)?;
+    out.finish(&())?.0.commit()?;
+    let mut runs = Run::open_all(&Container::open::<()>(&runs_path)?.0)?;
+    run::number_documents(&mut runs);
+    let job = Job { schema: &schema, direct: false, files: &[file.into()], runs: &runs, work, shared: None };
+    let (workers, progress) = (Workers::new(resources.threads)?, Progress::new(resources.show_progress));
+    let Written { file, terms, .. } = job.reduce_and_finish(resources, &workers, &progress, &path)?;
+    file.sync().and_then(|()| file.commit())?;
+    draft.add(&[Staged { path, shard: 0, first_arrival: 0 }], counters.documents)?;
+    lock.commit(draft).map(|()| Counters { terms, ..counters })
 }

@@ -1,4 +1,4 @@
-//! Documents to a run.
+//! Documents to runs, one for each shard.
 //!
 //! While documents arrive, their term ids are only appended to one array. A counting sort then groups
 //! the occurrences by term. That costs less than appending to a list for each term, which would touch
@@ -8,6 +8,7 @@ use super::Plan;
 use super::run::RunData;
 use crate::analysis::{Analyzer, TermCache};
 use crate::collection::{Document, Place};
+use crate::index::shard_of;
 use crate::segment::Postings;
 use crate::simd::Simd;
 use crate::store::BigArray;
@@ -21,17 +22,33 @@ pub(super) fn sort_key(term: &[u8]) -> u64 {
     }
 }
 
-/// A single-pass indexer for one run after another.
-pub(super) struct Inverter<'a> {
-    plan: &'a Plan,
-    pub(super) cache: TermCache<'a>,
+/// The documents that one shard has been given since the last flush.
+pub(super) struct Part {
     pub(super) run: RunData,
-    /// The term of each token in the run.
+    /// The term of each token.
     tokens: Vec<u32>,
     /// The fields of each token if there are fields, or its weight if documents are vectors.
     token_fields: Vec<u32>,
     /// How many tokens each document has.
     token_counts: Vec<u32>,
+}
+
+impl Part {
+    /// Its size, counting other data as the tokens that would take as much memory.
+    fn load(&self) -> usize {
+        self.tokens.len() + (self.token_fields.len() + self.run.document_bytes() / 4) / 2
+    }
+}
+
+/// A single-pass indexer for one run after another.
+pub(super) struct Inverter<'a> {
+    plan: &'a Plan,
+    pub(super) cache: TermCache<'a>,
+    pub(super) parts: Vec<Part>,
+    /// How many documents the parts hold, their total load, and the greatest.
+    pub(super) documents: usize,
+    pub(super) load: usize,
+    pub(super) greatest_load: usize,
     /// For each term, its count and then its next slot. All zero between runs.
     slots: Vec<u32>,
     /// The document, fields and position of each token, grouped by term.
@@ -40,52 +57,62 @@ pub(super) struct Inverter<'a> {
 
 impl<'a> Inverter<'a> {
     pub(super) fn new(plan: &'a Plan, analyzer: &'a Analyzer) -> Self {
-        let (cache, run) = (TermCache::new(analyzer, Simd::best()), RunData::new(plan.schema.detail()));
-        let (tokens, token_fields, token_counts, slots, sorted) = Default::default();
-        Self { plan, cache, run, tokens, token_fields, token_counts, slots, sorted }
+        let part = |_| {
+            let (tokens, token_fields, token_counts) = Default::default();
+            Part { run: RunData::new(plan.schema.detail()), tokens, token_fields, token_counts }
+        };
+        let (cache, parts) = (TermCache::new(analyzer, Simd::best()), (0..plan.shards.max(1)).map(part).collect());
+        let (documents, load, greatest_load, slots, sorted) = Default::default();
+        Self { plan, cache, parts, documents, load, greatest_load, slots, sorted }
     }
 
-    /// The size of the run so far, counting other data as the tokens that would take as much memory.
-    pub(super) fn load(&self) -> usize {
-        self.tokens.len() + (self.token_fields.len() + self.run.document_bytes() / 4) / 2
+    /// Forgets the runs, once they are written.
+    pub(super) fn clear(&mut self) {
+        self.parts.iter_mut().for_each(|part| part.run.clear());
+        (self.documents, self.load, self.greatest_load) = (0, 0, 0);
     }
 
     /// Adds a document, unless it is empty and the plan leaves those out. Returns its length, and
     /// how many of its tokens were over the tokeniser's limits.
     pub(super) fn add(&mut self, document: &Document, place: Place) -> (usize, u64) {
-        let (start, has_fields, mut dropped) = (self.tokens.len(), self.run.lengths.len() > 1, 0);
+        let part = &mut self.parts[shard_of(&document.docno, self.plan.shards)];
+        let load_before = part.load();
+        let (start, has_fields, mut dropped) = (part.tokens.len(), part.run.lengths.len() > 1, 0);
         let is_vector = self.plan.schema.vector_scale.is_some();
         for (term, weight) in document.weights() {
             dropped += u64::from(weight == 0);
-            self.tokens.extend((weight > 0).then(|| self.cache.intern(term)));
-            self.token_fields.resize(self.tokens.len(), weight);
+            part.tokens.extend((weight > 0).then(|| self.cache.intern(term)));
+            part.token_fields.resize(part.tokens.len(), weight);
         }
         for (text, fields) in document.stretches().take_while(|_| !is_vector) {
-            dropped += self.cache.add_terms(text, &mut self.tokens);
+            dropped += self.cache.add_terms(text, &mut part.tokens);
             if self.plan.max_tokens > 0 {
-                self.tokens.truncate(start + self.plan.max_tokens);
+                part.tokens.truncate(start + self.plan.max_tokens);
             }
             if has_fields {
-                self.token_fields.resize(self.tokens.len(), fields);
+                part.token_fields.resize(part.tokens.len(), fields);
             }
         }
-        let length = self.tokens.len() - start;
+        let length = part.tokens.len() - start;
         if length > 0 || !self.plan.ignore_empty {
-            self.run.add_document(document, place);
-            self.token_counts.push(length as u32);
-            self.run.lengths[0].push(if is_vector { self.token_fields[start..].iter().sum() } else { length as u32 });
-            for (field, column) in self.run.lengths[1..].iter_mut().enumerate() {
-                column.push(count_in_field(&self.token_fields[start..], field));
+            part.run.add_document(document, place);
+            part.run.arrivals.extend((self.plan.shards > 1).then_some(self.documents as u64));
+            self.documents += 1;
+            part.token_counts.push(length as u32);
+            part.run.lengths[0].push(if is_vector { part.token_fields[start..].iter().sum() } else { length as u32 });
+            for (field, column) in part.run.lengths[1..].iter_mut().enumerate() {
+                column.push(count_in_field(&part.token_fields[start..], field));
             }
         }
+        (self.load, self.greatest_load) = (self.load + part.load() - load_before, self.greatest_load.max(part.load()));
         (length, dropped)
     }
 
-    /// The run's terms in byte order, each with its number of occurrences. Leaves each term's first slot in `slots`.
-    fn sorted_terms(&mut self) -> Vec<(u64, u32, u32)> {
+    /// A part's terms in byte order, each with its number of occurrences. Leaves each term's first slot in `slots`.
+    fn sorted_terms(&mut self, shard: usize) -> Vec<(u64, u32, u32)> {
         let terms = self.cache.terms();
         self.slots.resize(terms.len(), 0);
-        for &term in &self.tokens {
+        for &term in &self.parts[shard].tokens {
             self.slots[term as usize] += 1;
         }
         let present = (0..).zip(&self.slots).filter(|&(_, &count)| count > 0);
@@ -101,30 +128,32 @@ impl<'a> Inverter<'a> {
         order
     }
 
-    /// Turns the tokens into `run`'s posting lists.
+    /// Turns the tokens of each part into its run's posting lists.
     pub(super) fn invert(&mut self) {
         let detail = self.plan.schema.detail();
-        match (detail.fields > 0 || self.plan.schema.vector_scale.is_some(), detail.positions) {
-            (false, false) => self.invert_with::<1>(false),
-            (true, true) => self.invert_with::<3>(true),
-            (has_fields, _) => self.invert_with::<2>(has_fields),
+        for shard in 0..self.parts.len() {
+            match (detail.fields > 0 || self.plan.schema.vector_scale.is_some(), detail.positions) {
+                _ if self.parts[shard].tokens.is_empty() => {}
+                (false, false) => self.invert_with::<1>(shard, false),
+                (true, true) => self.invert_with::<3>(shard, true),
+                (has_fields, _) => self.invert_with::<2>(shard, has_fields),
+            }
+            let Part { tokens, token_fields, token_counts, .. } = &mut self.parts[shard];
+            [tokens, token_fields, token_counts].into_iter().for_each(Vec::clear);
         }
-        self.tokens.clear();
-        self.token_fields.clear();
-        self.token_counts.clear();
     }
 
     /// A token's record is its document, then its fields if there are any, then its position if those are stored.
-    fn invert_with<const WIDTH: usize>(&mut self, has_fields: bool) {
-        let order = self.sorted_terms();
-        let sorted = self.sorted.scratch(WIDTH * self.tokens.len()).as_chunks_mut::<WIDTH>().0;
+    fn invert_with<const WIDTH: usize>(&mut self, shard: usize, has_fields: bool) {
+        let (order, part) = (self.sorted_terms(shard), &mut self.parts[shard]);
+        let sorted = self.sorted.scratch(WIDTH * part.tokens.len()).as_chunks_mut::<WIDTH>().0;
         let (slots, mut start) = (&mut self.slots[..], 0);
-        for (doc, &length) in (0..).zip(&self.token_counts) {
-            for (position, &term) in self.tokens[start..][..length as usize].iter().enumerate() {
+        for (doc, &length) in (0..).zip(&part.token_counts) {
+            for (position, &term) in part.tokens[start..][..length as usize].iter().enumerate() {
                 let slot = &mut slots[term as usize];
-                sorted[*slot as usize] = std::array::from_fn(|part| match part {
+                sorted[*slot as usize] = std::array::from_fn(|item| match item {
                     0 => doc,
-                    1 if has_fields => self.token_fields[start + position],
+                    1 if has_fields => part.token_fields[start + position],
                     _ => position as u32,
                 });
                 *slot += 1;
@@ -158,7 +187,7 @@ impl<'a> Inverter<'a> {
                     position - std::hint::select_unpredictable(doc == record[0], earlier, 0)
                 }));
             }
-            self.run.add_list(simd, self.cache.terms().get(term), &postings);
+            part.run.add_list(simd, self.cache.terms().get(term), &postings);
             slots[term as usize] = 0;
         }
     }

@@ -18,6 +18,7 @@ use crate::analysis::Analyzer;
 use crate::collection::{Batch, BatchReader, Record};
 use crate::error::Result;
 use crate::parallel::{Workers, lock};
+use crate::store::input::Reader;
 
 /// A split that is under way. The last thread to let go of it completes its file.
 struct Task<'a> {
@@ -29,6 +30,8 @@ struct Task<'a> {
 
 struct Queue<'a> {
     unstarted: std::vec::IntoIter<usize>,
+    /// What the first split reads in place of its file.
+    stream: Option<Reader>,
     /// Tasks that have input left.
     under_way: Vec<Arc<Task<'a>>>,
 }
@@ -49,6 +52,7 @@ struct Mapping<'a> {
 pub(super) fn map_all(
     plan: &Plan,
     splits: Vec<usize>,
+    stream: Option<Reader>,
     resources: &Resources,
     work: &Path,
     workers: &Workers,
@@ -56,7 +60,7 @@ pub(super) fn map_all(
 ) -> Result<()> {
     let analyzer = Analyzer::new(plan.schema.analysis.clone())?;
     progress.stage("map", splits.iter().map(|&split| plan.splits[split].stored_bytes).sum(), |bar| {
-        let queue = Mutex::new(Queue { unstarted: splits.into_iter(), under_way: Vec::new() });
+        let queue = Mutex::new(Queue { unstarted: splits.into_iter(), stream, under_way: Vec::new() });
         let end_bytes = (bar.length().unwrap_or(0) / 16).min((resources.threads * resources.batch_bytes()) as u64);
         let mapping = Mapping { plan, resources, work, bar, end_bytes, queue, failed: AtomicBool::new(false) };
         let outcomes = workers.each(|| {
@@ -79,7 +83,8 @@ impl<'a> Mapping<'a> {
         };
         let files = self.plan.splits[split].files.clone();
         let output = MapWriter::create(self.plan, self.work, split)?;
-        let reader = BatchReader::new(&self.plan.reading, &self.plan.files, files, self.bar.clone());
+        let mut reader = BatchReader::new(&self.plan.reading, &self.plan.files, files, self.bar.clone());
+        reader.stream = queue.stream.take();
         let task = Arc::new(Task { split, input: Mutex::new((reader, 0)), output: Mutex::new(output) });
         queue.under_way.push(Arc::clone(&task));
         Ok(Some(task))
@@ -148,12 +153,12 @@ impl<'a> Mapping<'a> {
         }
     }
 
-    /// Ends the run, whose last document came from `batch`.
+    /// Ends the runs, whose last document came from `batch`.
     fn flush(&self, task: &Task, batch: usize, inverter: &mut Inverter) -> Result<()> {
-        if inverter.run.documents() > 0 {
+        if inverter.documents > 0 {
             inverter.invert();
-            lock(&task.output).add_run(batch, &inverter.run)?;
-            inverter.run.clear();
+            lock(&task.output).add_runs(batch, inverter.parts.iter().map(|part| &part.run))?;
+            inverter.clear();
         }
         if inverter.cache.memory() > self.resources.cache_bytes() {
             inverter.cache.clear();
@@ -163,7 +168,8 @@ impl<'a> Mapping<'a> {
 
     fn index_batch(&self, task: &Task, number: usize, batch: &Batch, inverter: &mut Inverter) -> Result<()> {
         let (plan, resources) = (self.plan, self.resources);
-        let (run_tokens, cache_bytes) = (resources.run_tokens(), resources.cache_bytes());
+        let (run_tokens, held_tokens, cache_bytes) =
+            (resources.run_tokens(), resources.held_tokens(), resources.cache_bytes());
         let (mut tally, mut skipped_rows) = (Tally::default(), String::new());
         let Tally { counters, files_with_records, .. } = &mut tally;
         counters.bytes = batch.size() as u64;
@@ -179,6 +185,7 @@ impl<'a> Mapping<'a> {
                         Record::Bad(_) => &mut counters.bad_records,
                         Record::Unreadable(_) => &mut counters.unreadable_files,
                         Record::NotText(_) => &mut counters.not_text,
+                        Record::Dropped => &mut counters.dropped_records,
                     } += 1;
                     skipped::add_row(plan, place, &plan.reason_to_skip(place, other)?, &mut skipped_rows);
                     if skipped_rows.len() > 1 << 20 {
@@ -190,8 +197,10 @@ impl<'a> Mapping<'a> {
             let (length, dropped) = inverter.add(document, place);
             counters.empty_documents += u64::from(length == 0);
             counters.dropped_tokens += dropped;
-            let is_full = inverter.load() >= run_tokens || inverter.cache.memory() > cache_bytes;
-            if is_full || inverter.run.documents() >= resources.run_documents {
+            let is_full = inverter.greatest_load >= run_tokens
+                || inverter.load >= held_tokens
+                || inverter.cache.memory() > cache_bytes;
+            if is_full || inverter.documents >= resources.run_documents {
                 self.flush(task, number, inverter)
             } else {
                 Ok(())

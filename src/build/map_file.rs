@@ -3,7 +3,6 @@
 //! It takes its name only when it is complete, so a later build can resume from it.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -11,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::run::{Run, RunData};
 use super::{Counters, Plan};
 use crate::collection::Notes;
-use crate::error::Result;
-use crate::store::{Container, ContainerWriter, Section};
+use crate::error::{Error, Result};
+use crate::store::remote::{self, is_url};
+use crate::store::{Container, ContainerWriter, Section, files};
 
 const SKIPPED: &str = "skipped";
 
@@ -37,11 +37,19 @@ impl Tally {
     }
 }
 
+/// The runs that were ended together.
+#[derive(Serialize, Deserialize)]
+struct Flush {
+    batch: usize,
+    /// The shard of each.
+    shards: Vec<usize>,
+}
+
 /// Threads finish a split's batches in any order, so runs and lists of skipped records say which they came from.
 #[derive(Default, Serialize, Deserialize)]
 struct Receipt {
     fingerprint: Option<String>,
-    run_batches: Vec<usize>,
+    flushes: Vec<Flush>,
     skipped_batches: Vec<usize>,
     tally: Tally,
 }
@@ -58,12 +66,17 @@ impl MapWriter {
         Ok(Self { out: ContainerWriter::create(&path_for(folder, split))?, receipt })
     }
 
-    pub(super) fn add_run(&mut self, batch: usize, run: &RunData) -> Result<()> {
-        self.receipt.run_batches.push(batch);
-        let (documents, tokens) = (run.documents() as u64, run.tokens());
-        self.receipt.tally.counters +=
-            &Counters { runs: 1, documents, postings: run.postings, tokens, ..Counters::default() };
-        run.write(&mut self.out)
+    /// Takes a run for each shard in turn.
+    pub(super) fn add_runs<'a>(&mut self, batch: usize, runs: impl Iterator<Item = &'a RunData>) -> Result<()> {
+        let flush = self.receipt.flushes.push_mut(Flush { batch, shards: Vec::new() });
+        for (shard, run) in runs.enumerate().filter(|(_, run)| run.documents() > 0) {
+            let (documents, tokens) = (run.documents() as u64, run.tokens());
+            self.receipt.tally.counters +=
+                &Counters { runs: 1, documents, postings: run.postings, tokens, ..Counters::default() };
+            flush.shards.push(shard);
+            run.write(&mut self.out)?;
+        }
+        Ok(())
     }
 
     pub(super) fn add_skipped(&mut self, batch: usize, rows: &str) -> Result<()> {
@@ -80,27 +93,42 @@ impl MapWriter {
     }
 }
 
-/// The splits that have no sound file in `folder` yet. Everything else there is removed.
-pub(super) fn unfinished_splits(plan: &Plan, folder: &Path) -> Vec<usize> {
-    let is_finished = |&split: &usize| {
-        Container::open::<Receipt>(&path_for(folder, split)).is_ok_and(|(container, Receipt { fingerprint, .. })| {
-            fingerprint.is_some() && fingerprint == plan.fingerprint(split) && container.verify().is_ok()
-        })
-    };
-    let (finished, unfinished): (Vec<_>, _) = (0..plan.splits.len()).partition(is_finished);
-    let kept: BTreeSet<PathBuf> = finished.into_iter().map(|split| path_for(folder, split)).collect();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| !kept.contains(&entry.path())) {
-        let _ = fs::remove_file(entry.path());
-    }
-    unfinished
+/// How far to look into a task's file before trusting it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scrutiny {
+    Receipt,
+    /// Every page too, unless that would mean fetching it.
+    Whole,
+}
+
+pub(super) fn is_finished(plan: &Plan, folder: &Path, split: usize, scrutiny: Scrutiny) -> bool {
+    Container::open::<Receipt>(&path_for(folder, split)).is_ok_and(|(container, Receipt { fingerprint, .. })| {
+        fingerprint.is_some()
+            && fingerprint == plan.fingerprint(split)
+            && (scrutiny == Scrutiny::Receipt || is_url(folder) || container.verify().is_ok())
+    })
+}
+
+/// The splits that have no sound file in `folder` yet. All other files there are removed.
+pub(super) fn unfinished_splits(plan: &Plan, folder: &Path, scrutiny: Scrutiny) -> Result<Vec<usize>> {
+    let mut others = BTreeSet::from_iter(files::children(folder));
+    let check = |split| Ok(others.contains(&path_for(folder, split)) && is_finished(plan, folder, split, scrutiny));
+    let finished = remote::askers([&folder.into()])?.map(plan.splits.len(), check)?;
+    let (finished, unfinished): (Vec<_>, _) = (0..plan.splits.len()).partition(|&split| finished[split]);
+    finished.into_iter().for_each(|split| _ = others.remove(&path_for(folder, split)));
+    others.into_iter().for_each(|path| drop(files::remove(&path)));
+    Ok(unfinished)
 }
 
 /// The output of every map task, in the order of the collection.
 #[derive(Default)]
 pub(super) struct Mapped {
-    pub(super) runs: Vec<Run>,
+    /// For each shard, if it was asked for.
+    pub(super) runs: Vec<Vec<Run>>,
     pub(super) skipped: Vec<Section>,
     pub(super) tally: Tally,
+    /// The checksum of each file.
+    pub(super) checksums: Vec<u32>,
 }
 
 fn in_batch_order<T>(batches: Vec<usize>, items: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
@@ -110,14 +138,35 @@ fn in_batch_order<T>(batches: Vec<usize>, items: impl IntoIterator<Item = T>) ->
 }
 
 impl Mapped {
-    pub(super) fn open(plan: &Plan, folder: &Path) -> Result<Self> {
-        let mut all = Self::default();
-        for split in 0..plan.splits.len() {
-            let (container, receipt): (_, Receipt) = Container::open(&path_for(folder, split))?;
-            all.runs.extend(in_batch_order(receipt.run_batches, Run::open_all(&container)?));
-            all.skipped.extend(in_batch_order(receipt.skipped_batches, container.sections(SKIPPED)));
-            all.tally.add(receipt.tally);
-        }
+    /// Opens the runs of the shards that are `wanted`.
+    pub(super) fn open(plan: &Plan, folder: &Path, wanted: impl Fn(usize) -> bool + Send) -> Result<Self> {
+        let (mut all, mut arrivals) = (Self::default(), 0);
+        all.runs.resize_with(plan.shards.max(1), Vec::new);
+        let open = |(): &mut (), split| {
+            let path = path_for(folder, split);
+            let opened = files::exists(&path)?.then(|| Container::open::<Receipt>(&path)).transpose()?;
+            let problem = format!("map task {split} of this plan has not finished; run it, and then this one again");
+            opened
+                .filter(|found| found.1.fingerprint == plan.fingerprint(split))
+                .ok_or_else(|| Error::in_file(&path, problem))
+        };
+        let output = &mut all;
+        remote::askers([&folder.into()])?.ordered(plan.splits.len(), 2, open, move |(container, receipt)| {
+            let (mut runs, batches) =
+                (Run::open_all(&container)?.into_iter(), receipt.flushes.iter().map(|flush| flush.batch));
+            let flushes = receipt.flushes.iter().map(|flush| Vec::from_iter(flush.shards.iter().zip(&mut runs)));
+            for flush in in_batch_order(batches.collect(), flushes) {
+                let first_arrival = arrivals;
+                for (&shard, mut run) in flush {
+                    (run.first_arrival, arrivals) = (first_arrival, arrivals + run.documents as u64);
+                    output.runs[shard].extend(wanted(shard).then_some(run));
+                }
+            }
+            output.skipped.extend(in_batch_order(receipt.skipped_batches, container.sections(SKIPPED)));
+            output.tally.add(receipt.tally);
+            output.checksums.push(container.checksum());
+            Ok(())
+        })?;
         Ok(all)
     }
 }

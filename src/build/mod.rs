@@ -2,12 +2,17 @@
 //!
 //! 1. A [`Plan`] groups the files into splits.
 //! 2. Map tasks turn splits into runs: small indices, sorted by term, with their own docids.
-//! 3. Reduce tasks merge the runs for one range of terms each, shifting the docids.
-//! 4. The finish joins their outputs into a segment, adds the lexicon and the direct index, and commits.
+//! 3. Reduce tasks merge the runs for one shard and one range of terms each, shifting the docids.
+//! 4. The finish joins their outputs into a segment for each shard, and adds the lexicon and the direct index.
+//! 5. One commit adds all the segments.
 //!
-//! Tasks are functions of the plan and of files in a work folder. The index does not depend on threads
-//! or memory: docids follow the input, term numbers follow byte order, and no run's edge leaves a trace.
+//! Tasks are functions of the plan and of files in a work folder, so threads can run them, or a [`Cluster`].
+//! The index does not depend on which, or on memory:
+//! docids follow the input, term numbers follow byte order, and no run's edge leaves a trace.
 
+mod add_direct;
+mod adopt;
+mod cluster;
 mod documents;
 mod duplicates;
 mod finish;
@@ -15,89 +20,107 @@ mod import;
 mod invert;
 mod map;
 mod map_file;
+mod merge;
 mod plan;
 mod preview;
 mod progress;
 mod reduce;
 mod report;
-mod restructure;
 mod run;
+mod session;
+mod shard;
 mod skipped;
+mod spark;
 mod stored;
 mod transpose;
 
-use std::fs;
 use std::path::Path;
 
+pub use add_direct::add_direct;
+pub use adopt::{go_live, join};
+pub use cluster::{Cluster, Stage};
 pub use import::import_ciff;
-use map_file::Mapped;
+use map_file::{Mapped, Scrutiny};
+pub use merge::merge_segments;
 pub use plan::{Plan, Resources};
 pub use preview::{Passage, preview};
 pub use progress::Counters;
 use progress::Progress;
-pub use restructure::{add_direct, merge};
-use skipped::SkippedList;
+pub use session::Mode;
+use session::Session;
+use shard::Shard;
+pub use spark::build_on_spark;
 
-use crate::error::{Error, Result};
-use crate::index::{Location, WriteLock};
+use crate::error::Result;
+use crate::index::{Draft, Location};
 use crate::parallel::Workers;
-use crate::segment::MAX_DOCUMENTS;
+use crate::store::files;
+use crate::store::input::Reader;
 
-/// Builds the index at `location`. An index that is already there is an error unless `overwrite` is
-/// set; it then stays whole and searchable until the new one takes its place in one step.
+/// Builds the index at `location`, or adds to it. What was there stays whole and searchable until one last step.
 ///
 /// Map tasks that an interrupted build finished are not run again, unless their files or settings have changed.
-pub fn build(plan: &Plan, resources: &Resources, location: &Location, overwrite: bool) -> Result<Counters> {
-    let (mut counters, maps) = (Counters::default(), location.map_folder());
-    WriteLock::acquire(location, overwrite)?.commit_with(&plan.schema, |work| {
-        let (segment, mut skipped) = (work.join("segment"), SkippedList::new(work.join("skipped")));
-        counters = build_segment(plan, resources, [&maps, work, &segment], &mut skipped).inspect_err(|error| {
-            let is_worth_keeping = plan.splits.len() > 1 && !error.is_storage_full() && fs::remove_dir(&maps).is_err();
-            if is_worth_keeping && maps.exists() {
-                log::info!("finished map tasks are kept in {}, for the next build to resume from", maps.display());
-            } else {
-                let _ = fs::remove_dir_all(&maps);
-            }
-        })?;
-        skipped.publish(&location.skipped_list())?;
-        Ok(vec![segment])
-    })?;
-    Ok(counters)
+pub fn build(plan: &Plan, resources: &Resources, location: &Location, mode: Mode) -> Result<Counters> {
+    build_here(plan, None, resources, location, mode)
 }
 
-fn build_segment(
+/// Like [`build`], for a plan that [`Plan::of_stream`] made.
+pub fn build_stream(
     plan: &Plan,
+    stream: Reader,
     resources: &Resources,
-    [maps, work, segment]: [&Path; 3],
-    skipped: &mut SkippedList,
+    location: &Location,
+    mode: Mode,
 ) -> Result<Counters> {
-    let (workers, progress) = (Workers::new(resources.threads)?, Progress::new(resources.show_progress));
-    let splits = map_file::unfinished_splits(plan, maps);
-    let resumed_tasks = (plan.splits.len() - splits.len()) as u64;
-    map::map_all(plan, splits, resources, maps, &workers, &progress)?;
+    build_here(plan, Some(stream), resources, location, mode)
+}
 
-    let Mapped { runs, skipped: bad_rows, mut tally } = Mapped::open(plan, maps)?;
-    bad_rows.into_iter().try_for_each(|rows| skipped.append(rows.all()?))?;
-    skipped.append(report::review(plan, &mut tally)?.as_bytes())?;
-    let (mut counters, tasks) = (Counters { resumed_tasks, ..tally.counters }, work.join("tasks"));
-    let mut runs = duplicates::resolve(plan, runs, &tasks, &mut counters, skipped)?;
-    if counters.documents > MAX_DOCUMENTS {
-        return Err(Error::invalid(format!(
-            "one build holds at most {MAX_DOCUMENTS} documents; index the collection in parts"
-        )));
+fn build_here(
+    plan: &Plan,
+    stream: Option<Reader>,
+    resources: &Resources,
+    location: &Location,
+    mode: Mode,
+) -> Result<Counters> {
+    let (mut session, maps) = (Session::open(plan, location, mode)?, location.map_folder());
+    let (plan, work) = (&session.plan.clone(), &session.work().to_owned());
+    let (workers, progress) = (&Workers::new(resources.threads)?, &Progress::new(resources.show_progress));
+    let run_tasks = || {
+        let splits = map_file::unfinished_splits(plan, &maps, Scrutiny::Whole)?;
+        session.counters.resumed_tasks = (plan.splits.len() - splits.len()) as u64;
+        map::map_all(plan, splits, stream, resources, &maps, workers, progress)?;
+        let mut mapped = Mapped::open(plan, &maps, |_| true)?;
+        session.review(&mut mapped)?;
+        let last = mapped.runs.len() - 1;
+        for (number, runs) in mapped.runs.into_iter().enumerate() {
+            let tasks = work.join(format!("shard-{number}"));
+            let shard =
+                Shard::new(plan, number, runs, session.base.as_ref(), &tasks, |rows| session.skipped.append(rows))?;
+            let spent = if number == last { vec![&*tasks, &maps] } else { vec![&*tasks] };
+            session.add(shard.finish(resources, workers, progress, &work.join(number.to_string()), &spent)?);
+        }
+        Ok(())
+    };
+    run_tasks().inspect_err(|error| session::keep_or_discard(plan, &maps, error))?;
+    session.commit()
+}
+
+/// Indexes a stream in the folder `work`, and adds it to `draft`. It is for the few documents of an update.
+pub(crate) fn add_stream(
+    plan: &Plan,
+    stream: Reader,
+    resources: &Resources,
+    work: &Path,
+    draft: &mut Draft,
+) -> Result<()> {
+    let (workers, progress, maps) = (&Workers::new(resources.threads)?, &Progress::new(false), work.join("maps"));
+    map::map_all(plan, vec![0], Some(stream), resources, &maps, workers, progress)?;
+    let (Mapped { runs, tally, .. }, mut segments) = (Mapped::open(plan, &maps, |_| true)?, Vec::new());
+    for (number, runs) in runs.into_iter().enumerate() {
+        let tasks = work.join(format!("shard-{number}"));
+        let shard = Shard::new(plan, number, runs, None, &tasks, |_| Ok(()))?;
+        segments.extend(shard.finish(resources, workers, progress, &work.join(number.to_string()), &[])?.segment);
     }
-    run::number_documents(&mut runs);
-
-    let job = finish::Job { schema: &plan.schema, direct: plan.direct, files: &plan.files, runs: &runs, work: &tasks };
-    let file;
-    (file, counters.terms) = job.reduce_and_finish(resources, &workers, &progress, segment)?;
-    // Waiting for the disk takes about as long as giving back the tasks' files.
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            drop(runs);
-            [maps, &tasks].into_iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
-        });
-        file.sync()
-    })?;
-    file.commit().map(|()| counters)
+    files::discard(&maps);
+    draft.add(&segments, tally.counters.documents).map(drop)
 }

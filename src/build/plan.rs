@@ -3,19 +3,23 @@
 use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, Analyzer};
 use crate::collection::{Place, Reading, Record};
-use crate::config::{Home, Properties, keys};
+use crate::config::{Home, Origin, Properties, keys};
 use crate::error::{Error, IoContext, Result, choose};
-use crate::index::{Positions, Schema};
-use crate::store::{digest, input};
+use crate::index::{Index, MAX_SHARDS, Positions, Schema};
+use crate::segment::FORMAT;
+use crate::store::remote::{self, is_url};
+use crate::store::{digest, files, input};
 
 /// Small files are grouped until a split has this many bytes, so that runs are not tiny.
 const SPLIT_BYTES: u64 = 4 << 20;
+/// In a large collection splits grow, so that there are about this many at most: a reducer keeps every one open.
+const SPLITS: u64 = 2048;
 
 /// Everything that decides an index's contents.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +28,8 @@ pub struct Plan {
     pub schema: Schema,
     /// Whether to build the direct index.
     pub direct: bool,
+    /// How many shards to route documents to. With 0, the index has no folders of shards.
+    pub shards: usize,
     pub(super) reading: Reading,
     pub(super) ignore_empty: bool,
     pub(super) max_tokens: usize,
@@ -64,18 +70,31 @@ fn stamp(file: &Metadata) -> [u64; 4] {
     [file.len(), modified.unwrap_or_default().as_nanos() as u64, changed, inode]
 }
 
+/// A file's size, and then what else shows whether it has changed. A stream or a missing file has none.
+fn stamp_of(path: &Path, skip_bad: bool) -> Result<Option<[u64; 4]>> {
+    if is_url(path) {
+        let found = if skip_bad { files::if_present(remote::stat(path)) } else { remote::stat(path).map(Some) };
+        return Ok(found.failed_to("open", path)?.and_then(|object| {
+            let tag = u64::from_str_radix(&digest(object.tag?.as_bytes())[..16], 16).ok()?;
+            Some([object.size, tag, 0, 0])
+        }));
+    }
+    Ok(match path.metadata() {
+        _ if input::is_standard_input(path) => None,
+        Err(_) if skip_bad => None,
+        found => Some(found.failed_to("open", path)?).filter(Metadata::is_file).as_ref().map(stamp),
+    })
+}
+
 fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<Split>> {
-    let mut splits: Vec<Split> = Vec::new();
-    for (number, path) in files.iter().enumerate() {
-        let found = match path.metadata() {
-            _ if input::is_standard_input(path) => None,
-            Err(_) if skip_bad => None,
-            found => Some(found.failed_to("open", path)?).filter(Metadata::is_file),
-        };
-        let (size, stamp) = (found.as_ref().map_or(0, Metadata::len), found.as_ref().map(stamp));
+    let stamps = remote::askers(files)?.map(files.len(), |file| stamp_of(&files[file], skip_bad))?;
+    let total: u64 = stamps.iter().flatten().map(|stamp| stamp[0]).sum();
+    let (mut splits, split_bytes) = (Vec::<Split>::new(), (total / SPLITS).next_power_of_two().max(SPLIT_BYTES));
+    for (number, stamp) in stamps.into_iter().enumerate() {
+        let size = stamp.map_or(0, |stamp| stamp[0]);
         match (splits.last_mut(), stamp) {
             (Some(Split { files, stored_bytes, stamps: Some(stamps) }), Some(stamp))
-                if *stored_bytes + size <= SPLIT_BYTES =>
+                if *stored_bytes + size <= split_bytes =>
             {
                 (files.end, *stored_bytes) = (number + 1, *stored_bytes + size);
                 stamps.push(stamp);
@@ -91,13 +110,62 @@ fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<Split>> {
 impl Plan {
     /// The plan for indexing `files` with a home's settings, direct index included.
     pub fn new(home: &Home, files: Vec<PathBuf>) -> Result<Self> {
+        let splits = splits(&files, home.properties.get(&keys::SKIP_BAD))?;
+        Self::with_reading(home, Reading::configured(home, &files)?, files, splits)
+    }
+
+    /// The plan for one stream of JSON objects, which messages call `name`.
+    pub fn of_stream(home: &Home, name: &str) -> Result<Self> {
+        let splits = vec![Split { files: 0..1, stored_bytes: 0, stamps: None }];
+        Self::with_reading(home, Reading::of_json(home)?, vec![name.into()], splits)
+    }
+
+    /// The plan for a stream of JSON objects that keep their fields and go into `index`, with its own settings.
+    pub(crate) fn of_updates(home: &Home, index: &Index) -> Result<Self> {
+        let (mut home, schema) = (home.clone(), index.schema());
+        let settings = [
+            (keys::FIELDS.name, schema.fields.join(",")),
+            (keys::STORED_KEYS.name, schema.stored.join(",")),
+            (keys::COLLECTION_CLASS.name, "JsonFieldsCollection".into()),
+            (keys::SKIP_BAD.name, "false".into()),
+            (keys::MORPHLINE_FILE.name, String::new()),
+            (keys::MORPHLINE_ID.name, String::new()),
+        ];
+        settings.iter().try_for_each(|(name, value)| home.properties.set(name, value, Origin::Argument))?;
+        let mut plan = Self::of_stream(&home, "the update")?;
+        // A document that has become empty must still replace its old self.
+        (plan.reading.vector_scale, plan.ignore_empty) = (schema.vector_scale, false);
+        plan.schema = Schema { stored: plan.schema.stored, ..schema.clone() };
+        plan.shards = 0;
+        plan.fitted_to(index)
+    }
+
+    /// This plan, with the shards and the direct index that `index` has. Other settings must be the same already.
+    pub fn fitted_to(self, index: &Index) -> Result<Self> {
+        self.schema.check_fits(index)?;
+        if self.shards != 0 && self.shards != index.shards() {
+            let problem = format!("it has {} shard(s), not {}; leave out --shards", index.shards().max(1), self.shards);
+            return Err(Error::in_file(&index.location().manifest(), problem));
+        }
+        let direct = if index.documents() == 0 { self.direct } else { index.has_direct() };
+        Ok(Self { shards: index.shards(), direct, ..self })
+    }
+
+    /// How files become documents.
+    pub(crate) fn reading(&self) -> &Reading {
+        &self.reading
+    }
+
+    fn with_reading(home: &Home, reading: Reading, files: Vec<PathBuf>, splits: Vec<Split>) -> Result<Self> {
         let properties = &home.properties;
-        let skip_bad = properties.get(&keys::SKIP_BAD);
+        let (skip_bad, shards) = (properties.get(&keys::SKIP_BAD), properties.get(&keys::SHARDS));
+        if shards > MAX_SHARDS {
+            return Err(Error::invalid(format!("an index has at most {MAX_SHARDS} shards; ask for fewer")));
+        }
         let policies =
             [("error", Duplicates::Refuse), ("first", Duplicates::KeepFirst), ("last", Duplicates::KeepLast)];
         let duplicates =
             choose(keys::DUPLICATES.name, &properties.get(&keys::DUPLICATES), &policies).map_err(Error::invalid)?;
-        let (splits, reading) = (splits(&files, skip_bad)?, Reading::configured(properties, &files)?);
         let analysis = match reading.vector_scale {
             None => Analyzer::new(Analysis::configured(home)?)?.analysis().clone(),
             Some(_) if reading.tags.fields.is_empty() && Positions::configured(properties).is_none() => {
@@ -121,6 +189,7 @@ impl Plan {
                 is_imported: false,
             },
             direct: true,
+            shards,
             reading,
             ignore_empty: properties.get(&keys::IGNORE_EMPTY),
             max_tokens: properties.get(&keys::MAX_TOKENS),
@@ -140,10 +209,10 @@ impl Plan {
 
     /// A digest of all that decides a map task's output, unless it reads a stream.
     pub(super) fn fingerprint(&self, split: usize) -> Option<String> {
-        let Self { schema, reading, ignore_empty, max_tokens, blacklist, skip_bad, .. } = self;
+        let Self { schema, shards, reading, ignore_empty, max_tokens, blacklist, skip_bad, .. } = self;
         let split = Some(&self.splits[split]).filter(|split| split.stamps.is_some())?;
         let paths: Vec<_> = self.files[split.files.clone()].iter().map(|path| path.as_os_str()).collect();
-        let settings = (schema, reading, ignore_empty, max_tokens, blacklist, skip_bad);
+        let settings = (FORMAT, schema, shards, reading, ignore_empty, max_tokens, blacklist, skip_bad);
         Some(digest(&serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), settings, split, paths)).ok()?))
     }
 
@@ -158,13 +227,14 @@ impl Plan {
             Record::Bad(problem) => Ok(problem),
             Record::Unreadable(problem) => Ok(format!("the file is left out from here on: {problem}")),
             Record::NotText(media) => Ok(format!("a crawled resource of type '{media}' has no text")),
+            Record::Dropped => Ok("the morphline dropped this record".into()),
             Record::Document(_) => Ok("the docno is on the blacklist".into()),
         }
     }
 }
 
 /// What a build may use. None of it affects the index.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Resources {
     /// How many threads to run.
     pub threads: usize,
@@ -179,11 +249,16 @@ pub struct Resources {
 impl Resources {
     /// The resources that `properties` allow, on at most `threads` threads.
     pub fn configured(properties: &Properties, threads: usize) -> Self {
-        const LEAST_PER_THREAD: usize = 8 << 20;
         let memory = usize::try_from(properties.get(&keys::MEMORY)).unwrap_or(usize::MAX);
         let run_documents =
             Some(properties.get(&keys::FLUSH_DOCUMENTS)).filter(|&count| count > 0).unwrap_or(usize::MAX);
-        Self { threads: threads.min(memory / LEAST_PER_THREAD).max(1), memory, run_documents, show_progress: false }
+        Self { threads, memory, run_documents, show_progress: false }.with_threads(threads)
+    }
+
+    /// These resources, with as many of so many threads as their memory allows.
+    pub fn with_threads(&self, threads: usize) -> Self {
+        const LEAST_PER_THREAD: usize = 8 << 20;
+        Self { threads: threads.min(self.memory / LEAST_PER_THREAD).max(1), ..self.clone() }
     }
 
     fn share(&self, divisor: usize, limits: Range<usize>) -> usize {
@@ -199,6 +274,11 @@ impl Resources {
     /// Beyond the upper limit, sorting falls out of the cache.
     pub(super) fn run_tokens(&self) -> usize {
         self.share(5 * 16, 1 << 10..3 << 20)
+    }
+
+    /// The tokens that may wait for all shards together. Each takes up to 16 bytes, with the room that vectors grow into.
+    pub(super) fn held_tokens(&self) -> usize {
+        self.share(3 * 16, 1 << 10..1 << 30)
     }
 
     /// The memory of a thread's word cache, which briefly takes half as much again as it grows.

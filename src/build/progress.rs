@@ -1,6 +1,6 @@
 //! What a build says about itself: bars while it runs, and counters at the end.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, SubAssign};
 use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
@@ -27,24 +27,33 @@ macro_rules! counters {
                 $(self.$field += other.$field;)*
             }
         }
+
+        impl SubAssign<&Self> for Counters {
+            fn sub_assign(&mut self, other: &Self) {
+                $(self.$field -= other.$field;)*
+            }
+        }
     };
 }
 
 counters! {
     files: "files", "Files read.";
     bytes: "bytes", "Bytes read, after decompression.";
-    documents: "documents", "Documents in the index.";
+    documents: "documents", "Documents added to the index.";
+    replaced: "replaced documents", "Documents of the index that those took the place of.";
     empty_documents: "empty documents", "Documents with no terms, whether kept or not.";
     blacklisted: "blacklisted documents", "Documents left out by `trec.blacklist.docids`.";
     bad_records: "bad records", "Records left out by `--skip-bad`.";
     unreadable_files: "unreadable files", "Files left out, wholly or from some point on, by `--skip-bad`.";
     duplicates: "duplicate documents", "Documents left out by `--duplicates`.";
     not_text: "resources without text", "Crawled images and the like, which are not documents.";
+    dropped_records: "dropped records", "Records of which a morphline made no document.";
     empty_files: "files without documents", "Files that were read, and held no record.";
     tokens: "tokens", "The total length of the documents.";
     dropped_tokens: "dropped tokens", "Tokens over a limit on length, digits or repeats.";
     stray_bytes: "stray bytes", "Byte sequences that made no character, and were read as separators.";
-    terms: "terms", "Distinct terms.";
+    terms: "terms", "Distinct terms, unless there are several shards.";
+    shard_terms: "terms, summed over shards", "With several shards, the sum of each one's distinct terms.";
     postings: "postings", "Pairs of term and document.";
     runs: "runs", "Runs that the map tasks wrote.";
     resumed_tasks: "resumed map tasks", "Map tasks that an earlier, interrupted build had finished.";

@@ -10,7 +10,7 @@ use super::invert::sort_key;
 use super::run::Run;
 use crate::codec::Effort;
 use crate::codec::varint::{put_bytes, take_bytes};
-use crate::error::{IoContext, Result};
+use crate::error::Result;
 use crate::segment::lengths::Lengths;
 use crate::segment::list_writer::ListWriter;
 use crate::segment::{Detail, STREAMS, TermInfo};
@@ -63,7 +63,7 @@ impl<'a> Head<'a> {
 }
 
 /// Postings are apart from the rest of a task's output, so that their space is free as soon as they are copied.
-fn postings_file(path: &Path) -> PathBuf {
+pub(super) fn postings_file(path: &Path) -> PathBuf {
     path.with_extension("postings")
 }
 
@@ -141,11 +141,10 @@ pub(super) struct Reduced {
 }
 
 impl Reduced {
-    /// Opens the output at `path`, and moves its postings to the latest section of `out`.
+    /// Opens the output at `path`, and copies its postings to the latest section of `out`.
     pub(super) fn adopt(path: &Path, before: Option<&Self>, out: &mut ContainerWriter) -> Result<Self> {
         let (postings, ()) = Container::open(&postings_file(path))?;
         postings.sections(STREAMS[0]).try_for_each(|piece| out.append(piece.all()?))?;
-        std::fs::remove_file(postings.path()).failed_to("remove", postings.path())?;
         let (container, totals) = Container::open(path)?;
         let (first_term, starts) =
             before.map_or((0, [0; 3]), |before| (before.first_term + before.totals.terms, before.ends));

@@ -30,6 +30,7 @@ pub(super) fn review(plan: &Plan, tally: &mut Tally) -> Result<String> {
     }
     if counters.documents == 0 {
         let cure = match counters.bad_records + counters.unreadable_files {
+            0 if counters.dropped_records > 0 => "the morphline dropped every record",
             0 => "check collection.spec, and TrecDocTags.doctag",
             _ => "run without --skip-bad to see what is wrong with them",
         };

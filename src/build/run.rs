@@ -1,7 +1,7 @@
 //! Runs: small indices, sorted by term, with their own docids.
 //!
 //! Each has the same sections: its posting lists in term order, and its documents' lengths, docnos,
-//! places and stored values.
+//! places, stored records and, in a shard, arrival numbers.
 
 use crate::codec::varint::{put, put_bytes, take, take_bytes};
 use crate::codec::{Effort, Restore, sequence};
@@ -11,7 +11,7 @@ use crate::segment::{Detail, Postings, docnos};
 use crate::simd::{Simd, prefetch};
 use crate::store::{Container, ContainerWriter, Section};
 
-const SECTIONS: [&str; 9] = [
+const SECTIONS: [&str; 10] = [
     "lists",
     "list.offsets",
     "lengths",
@@ -21,6 +21,7 @@ const SECTIONS: [&str; 9] = [
     "places",
     "stored",
     "stored.offsets",
+    "arrivals",
 ];
 
 /// A run in memory, ready to be written.
@@ -35,8 +36,11 @@ pub(super) struct RunData {
     /// For each document, how far its file and then its line are past those of the one before.
     places: Vec<u8>,
     last_place: Place,
+    /// Both are empty until a document stores something.
     stored: Vec<u8>,
     stored_offsets: Vec<u64>,
+    /// Empty if documents came one after the other.
+    pub(super) arrivals: Vec<u64>,
 }
 
 impl RunData {
@@ -52,7 +56,8 @@ impl RunData {
             places,
             last_place,
             stored: Vec::new(),
-            stored_offsets: vec![0],
+            stored_offsets: Vec::new(),
+            arrivals: Vec::new(),
         }
     }
 
@@ -66,7 +71,8 @@ impl RunData {
         self.places.clear();
         self.last_place = Place::default();
         self.stored.clear();
-        self.stored_offsets.truncate(1);
+        self.stored_offsets.clear();
+        self.arrivals.clear();
     }
 
     pub(super) fn documents(&self) -> usize {
@@ -79,17 +85,23 @@ impl RunData {
 
     /// The bytes of memory that the documents take.
     pub(super) fn document_bytes(&self) -> usize {
-        self.docnos.len() + self.stored.len() + self.documents() * (20 + 4 * self.lengths.len())
+        self.docnos.len()
+            + self.stored.len()
+            + self.documents() * (20 + 4 * self.lengths.len())
+            + 8 * self.arrivals.len()
     }
 
     /// Adds a document. The caller adds its lengths.
     pub(super) fn add_document(&mut self, document: &Document, place: Place) {
         document.stored.iter().for_each(|value| put_bytes(&mut self.stored, value.as_bytes()));
-        self.end_document(document.docno.as_bytes(), place);
+        self.add_record(document.docno.as_bytes(), &document.kept, place);
     }
 
-    fn end_document(&mut self, docno: &[u8], place: Place) {
+    /// Adds a document whose stored record is, or ends in, `record`. The caller adds its lengths.
+    pub(super) fn add_record(&mut self, docno: &[u8], record: &[u8], place: Place) {
+        self.stored.extend_from_slice(record);
         if !self.stored.is_empty() {
+            self.stored_offsets.resize(self.documents() + 1, 0);
             self.stored_offsets.push(self.stored.len() as u64);
         }
         self.docnos.extend_from_slice(docno);
@@ -146,6 +158,7 @@ impl RunData {
             &self.places,
             &self.stored,
             cast_slice(&self.stored_offsets),
+            cast_slice(&self.arrivals),
         ];
         SECTIONS.into_iter().zip(contents).try_for_each(|(name, bytes)| out.section(name, bytes))
     }
@@ -155,6 +168,8 @@ impl RunData {
 pub(super) struct Run {
     /// The docid that its first document has in the segment.
     pub(super) first_doc: u32,
+    /// What its arrival numbers are counted from.
+    pub(super) first_arrival: u64,
     pub(super) documents: usize,
     lists: Section,
     list_offsets: Section,
@@ -165,6 +180,7 @@ pub(super) struct Run {
     places: Section,
     stored: Section,
     stored_offsets: Section,
+    arrivals: Section,
 }
 
 /// Gives each run the docids that follow those of the run before.
@@ -185,6 +201,7 @@ impl Run {
             let (lists, list_offsets, lengths, docnos, docno_offsets) = (next()?, next()?, next()?, next()?, next()?);
             Ok(Self {
                 first_doc: 0,
+                first_arrival: 0,
                 documents: (docno_offsets.len() / size_of::<u32>()).saturating_sub(1),
                 lists,
                 list_offsets,
@@ -195,6 +212,7 @@ impl Run {
                 places: next()?,
                 stored: next()?,
                 stored_offsets: next()?,
+                arrivals: next()?,
             })
         };
         container.sections(SECTIONS[0]).map(open).collect()
@@ -208,11 +226,8 @@ impl Run {
             if !keeps(doc) {
                 continue;
             }
-            if self.stored.len() > 0 {
-                let offsets = self.stored_offsets()?;
-                copy.stored.extend_from_slice(self.stored(offsets[doc] as usize..offsets[doc + 1] as usize)?);
-            }
-            copy.end_document(docnos.get(doc), place);
+            copy.add_record(docnos.get(doc), self.record(doc)?, place);
+            copy.arrivals.extend(self.arrivals()?.get(doc).map(|offset| self.first_arrival + offset));
             for (column, lengths) in copy.lengths.iter_mut().enumerate() {
                 lengths.push(self.lengths(column)?[doc]);
             }
@@ -283,13 +298,30 @@ impl Run {
         Ok(RunDocnos { bytes: self.docnos.all()?, offsets: self.docno_offsets.items(0..self.documents + 1)?, order })
     }
 
-    /// Where each document's stored values start, and where the last one's end.
-    pub(super) fn stored_offsets(&self) -> Result<&[u64]> {
-        self.stored_offsets.items(0..self.documents + 1)
+    pub(super) fn stores_anything(&self) -> bool {
+        self.stored.len() > 0
     }
 
-    pub(super) fn stored(&self, bytes: std::ops::Range<usize>) -> Result<&[u8]> {
-        self.stored.get(bytes)
+    /// Where a document's stored record is.
+    fn record_extent(&self, doc: usize) -> Result<std::ops::Range<usize>> {
+        if !self.stores_anything() {
+            return Ok(0..0);
+        }
+        let offsets: &[u64] = self.stored_offsets.items(0..self.documents + 1)?;
+        Ok(offsets[doc] as usize..offsets[doc + 1] as usize)
+    }
+
+    pub(super) fn record(&self, doc: usize) -> Result<&[u8]> {
+        self.stored.get(self.record_extent(doc)?)
+    }
+
+    /// Makes sure of all records at once, which for a remote run takes few requests.
+    pub(super) fn fetch_records(&self) -> Result<()> {
+        self.stored.all().map(drop)
+    }
+
+    pub(super) fn arrivals(&self) -> Result<&[u64]> {
+        self.arrivals.items(0..self.arrivals.len() / size_of::<u64>())
     }
 
     pub(super) fn release_stored(&self) {

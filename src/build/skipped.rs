@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::Plan;
 use crate::collection::Place;
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::store::table::inert_cell;
-use crate::store::{AtomicFile, remove_if_present};
+use crate::store::{AtomicFile, files};
+
+const HEADER: &[u8] = b"file\tline\treason\n";
 
 pub(super) fn add_row(plan: &Plan, place: Place, reason: &str, rows: &mut String) {
     let file = inert_cell(&plan.files[place.file].to_string_lossy());
@@ -27,15 +29,21 @@ impl SkippedList {
 
     pub(super) fn append(&mut self, rows: &[u8]) -> Result<()> {
         if self.file.is_none() && !rows.is_empty() {
-            self.file.insert(AtomicFile::create(&self.path)?).write(b"file\tline\treason\n")?;
+            self.file.insert(AtomicFile::create(&self.path)?).write(HEADER)?;
         }
         self.file.as_mut().map_or(Ok(()), |file| file.write(rows))
     }
 
+    /// Starts with the rows of the list at `path`, if there is one.
+    pub(super) fn continue_from(&mut self, path: &Path) -> Result<()> {
+        let old = files::if_present(files::read(path)).failed_to("read", path)?.unwrap_or_default();
+        self.append(old.strip_prefix(HEADER).unwrap_or(&old))
+    }
+
     /// Puts the list at `path`, or removes an older build's from there.
     pub(super) fn publish(self, path: &Path) -> Result<()> {
-        let Some(file) = self.file else { return remove_if_present(path) };
+        let Some(file) = self.file else { return files::remove(path) };
         file.commit()?;
-        crate::error::IoContext::failed_to(std::fs::rename(&self.path, path), "write", path)
+        files::publish(&self.path, path)
     }
 }

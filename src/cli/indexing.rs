@@ -1,4 +1,4 @@
-//! `batchindexing`.
+//! `batchindexing`, and `task`, which runs one of its tasks.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -7,13 +7,16 @@ use std::time::Instant;
 use clap::Args;
 
 use super::console::{Console, printable};
+use super::restructure::{make_live, tidy};
 use super::{Common, Context, set_flag};
-use crate::build::{Plan, Resources, build, preview};
+use crate::build::{Cluster, Counters, Mode, Plan, Resources, Stage, build, build_on_spark, preview};
 use crate::collection::spec::{self, Missing};
-use crate::config::keys;
-use crate::error::Result;
+use crate::config::{Home, keys};
+use crate::error::{Error, Result};
 use crate::experiment::{Batch, Naming};
+use crate::index::{Index, Location};
 use crate::parallel::cores;
+use crate::store::files;
 
 /// Other counters are shown when they are not zero.
 const ALWAYS_SHOWN: [&str; 6] = ["empty documents", "tokens", "dropped tokens", "stray bytes", "terms", "postings"];
@@ -41,7 +44,7 @@ pub(super) struct Indexing {
     /// Leave out the direct index, which only feedback needs
     #[arg(short = 'j', long)]
     pub(super) singlepass: bool,
-    /// Terrier 4's MapReduce job: the same as -j
+    /// The MapReduce job: like -j, and on Spark if spark.master is set
     #[arg(short = 'H', long)]
     pub(super) hadoop: bool,
     /// Store positions
@@ -64,6 +67,24 @@ pub(super) struct Indexing {
     /// Replace an existing index, in one step, once the new one is whole
     #[arg(long)]
     pub(super) overwrite: bool,
+    /// Add to the index that is there
+    #[arg(long, conflicts_with_all = ["overwrite", "go_live"])]
+    pub(super) append: bool,
+    /// Route the documents to N shards, part-00000 and on
+    #[arg(long, value_name = "N")]
+    pub(super) shards: Option<NonZeroUsize>,
+    /// Then commit the result to this index, replacing documents with the same docno
+    #[arg(long, value_name = "INDEX")]
+    pub(super) go_live: Option<PathBuf>,
+    /// Turn the files into documents with a morphline
+    #[arg(long, value_name = "FILE", conflicts_with = "collection")]
+    pub(super) morphline_file: Option<String>,
+    /// Which morphline in that file [default: the first]
+    #[arg(long, value_name = "ID")]
+    pub(super) morphline_id: Option<String>,
+    /// Only write a plan file, whose tasks `patterdale task` runs
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["go_live", "dry_run"])]
+    pub(super) plan: Option<PathBuf>,
     /// Go on past bad records and unreadable files, and list them beside the index
     #[arg(long)]
     pub(super) skip_bad: bool,
@@ -80,40 +101,115 @@ pub(super) struct Indexing {
 }
 
 impl Indexing {
-    pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let (started, (mut home, location)) = (Instant::now(), context.home(&self.common)?);
-        set_flag(&mut home, &keys::POSITIONS, self.blocks.then_some("true"))?;
-        set_flag(&mut home, &keys::FIELDS, self.fields.as_deref())?;
-        set_flag(&mut home, &keys::COLLECTION_CLASS, self.collection.as_deref())?;
+    fn plan(&self, home: &mut Home) -> Result<Plan> {
+        set_flag(home, &keys::SHARDS, self.shards.map(|count| count.to_string()).as_deref())?;
+        set_flag(home, &keys::MORPHLINE_FILE, self.morphline_file.as_deref())?;
+        set_flag(home, &keys::MORPHLINE_ID, self.morphline_id.as_deref())?;
+        set_flag(home, &keys::POSITIONS, self.blocks.then_some("true"))?;
+        set_flag(home, &keys::FIELDS, self.fields.as_deref())?;
+        set_flag(home, &keys::COLLECTION_CLASS, self.collection.as_deref())?;
         let with_text = [home.properties.get(&keys::STORED_KEYS).join(","), "text".into()].join(",");
-        set_flag(&mut home, &keys::STORED_KEYS, self.store_text.then_some(&with_text))?;
-        set_flag(&mut home, &keys::SKIP_BAD, self.skip_bad.then_some("true"))?;
-        set_flag(&mut home, &keys::DUPLICATES, self.duplicates.as_deref())?;
+        set_flag(home, &keys::STORED_KEYS, self.store_text.then_some(&with_text))?;
+        set_flag(home, &keys::SKIP_BAD, self.skip_bad.then_some("true"))?;
+        set_flag(home, &keys::DUPLICATES, self.duplicates.as_deref())?;
         let missing = if home.properties.get(&keys::SKIP_BAD) { Missing::Keep } else { Missing::Refuse };
         let files = if self.files.is_empty() {
-            spec::read(&self.spec.unwrap_or_else(|| home.collection_spec()), missing)?
+            spec::read(&self.spec.clone().unwrap_or_else(|| home.collection_spec()), missing)?
         } else {
             self.files.iter().map(|entry| spec::expand(entry, missing)).collect::<Result<Vec<_>>>()?.concat()
         };
-        let mut plan = Plan::new(&home, files)?;
+        let mut plan = Plan::new(home, files)?;
         plan.direct = !(self.singlepass || self.hadoop);
+        Ok(plan)
+    }
+
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let (started, (mut home, location)) = (Instant::now(), context.home(&self.common)?);
+        let (mut plan, live) =
+            (self.plan(&mut home)?, self.go_live.as_deref().map(Location::from_reference).transpose()?);
+        if live.as_ref().is_some_and(|live| live.is_same_as(&location)) {
+            return Err(Error::invalid(
+                "an index cannot go live into itself; build it elsewhere with -I, or use --append",
+            ));
+        }
+        // Settings that the live index would refuse are refused before the work.
+        if let Some(live) = live.as_ref().filter(|live| live.has_index().unwrap_or(true)) {
+            plan = plan.fitted_to(&Index::open_in_place(live, None)?)?;
+        }
         if self.dry_run {
             return print_documents(&plan, &mut context.out);
         }
-        let resources =
-            Resources { show_progress: true, ..Resources::configured(&home.properties, self.threads.count()) };
-        let counters = build(&plan, &resources, &location, self.overwrite)?;
-        log::info!("indexed into {}", location.manifest().display());
-        for (label, count) in
-            counters.rows().into_iter().filter(|&(label, count)| count > 0 || ALWAYS_SHOWN.contains(&label))
-        {
-            log::info!("  {label}: {count}");
+        let (properties, spark) = (&home.properties, home.properties.spark());
+        let resources = Resources { show_progress: true, ..Resources::configured(properties, self.threads.count()) };
+        let mode = if self.append {
+            Mode::Append
+        } else if self.overwrite {
+            Mode::Overwrite
+        } else {
+            Mode::Create
+        };
+        let reducers = properties.get(&keys::REDUCERS);
+        if let Some(path) = &self.plan {
+            let cluster = Cluster::new(&plan, &resources, reducers, &location, mode)?;
+            cluster.save(path)?;
+            return cluster
+                .stages()
+                .iter()
+                .try_for_each(|(stage, tasks)| context.out.line(format_args!("{} {tasks}", stage.name())));
         }
-        log::info!("  time: {:.2} s", started.elapsed().as_secs_f64());
-        if location.skipped_list().exists() {
-            log::warn!("what was left out is listed in {}", location.skipped_list().display());
+        let counters = match (self.hadoop, spark.contains_key("spark.master")) {
+            (true, true) => build_on_spark(&plan, &resources, reducers, &spark, &location, mode)?,
+            (true, false) if !spark.is_empty() => {
+                return Err(Error::invalid("spark.* properties are set, but not spark.master; set it"));
+            }
+            (_, has_master) => {
+                has_master.then(|| log::warn!("spark.master is set, but without -H this machine does the work"));
+                build(&plan, &resources, &location, mode)?
+            }
+        };
+        report(&counters, &location, started)?;
+        if self.append {
+            tidy(&location, &resources);
         }
-        Ok(())
+        live.map_or(Ok(()), |live| make_live(&location, &live, &resources))
+    }
+}
+
+fn report(counters: &Counters, location: &Location, started: Instant) -> Result<()> {
+    log::info!("indexed into {}", location.manifest().display());
+    let is_always_shown = |label| ALWAYS_SHOWN.contains(&label) && (label != "terms" || counters.shard_terms == 0);
+    for (label, count) in counters.rows().into_iter().filter(|&(label, count)| count > 0 || is_always_shown(label)) {
+        log::info!("  {label}: {count}");
+    }
+    log::info!("  time: {:.2} s", started.elapsed().as_secs_f64());
+    if files::exists(&location.skipped_list())? {
+        log::warn!("what was left out is listed in {}", location.skipped_list().display());
+    }
+    Ok(())
+}
+
+#[derive(Args)]
+pub(super) struct Task {
+    /// The file that `batchindexing --plan` wrote
+    plan: PathBuf,
+    /// The stage. All its tasks must end before the next starts
+    #[arg(value_parser = ["map", "reduce", "finish", "commit"])]
+    stage: String,
+    /// The task's number, from 0
+    #[arg(required_if_eq_any = [("stage", "map"), ("stage", "reduce"), ("stage", "finish")])]
+    number: Option<usize>,
+    /// Use N threads
+    #[arg(short = 'p', long, value_name = "N", default_value = "1")]
+    parallel: NonZeroUsize,
+}
+
+impl Task {
+    pub(super) fn run(self) -> Result<()> {
+        let (started, cluster) = (Instant::now(), Cluster::enter(&self.plan)?);
+        match [Stage::Map, Stage::Reduce, Stage::Finish].into_iter().find(|stage| stage.name() == self.stage) {
+            Some(stage) => cluster.run(stage, self.number.unwrap_or(0), self.parallel.into()),
+            None => report(&cluster.commit()?, cluster.location(), started),
+        }
     }
 }
 

@@ -13,9 +13,9 @@ pub(super) fn print_statistics(index: &Index, out: &mut Console) -> Result<()> {
     let schema = index.schema();
     out.line("Collection statistics:")?;
     out.line(format_args!("number of indexed documents: {}", index.documents()))?;
-    out.line(format_args!("size of vocabulary: {}", index.vocabulary()))?;
+    out.line(format_args!("size of vocabulary: {}", index.vocabulary()?))?;
     out.line(format_args!("number of tokens: {}", index.tokens()))?;
-    out.line(format_args!("number of postings: {}", index.postings()))?;
+    out.line(format_args!("number of postings: {}", index.postings()?))?;
     out.line(format_args!("number of fields: {}", schema.fields.len()))?;
     out.line(format_args!("field names: [{}]", schema.fields.join(", ")))?;
     out.line(format_args!("blocks: {}", schema.positions.is_some()))
@@ -104,7 +104,7 @@ impl Printer<'_> {
     /// Prints a structure's entries, or just the one numbered `only`.
     pub(super) fn structure(&mut self, structure: Structure, only: Option<u64>) -> Result<()> {
         let (index, by_term) = (self.index, matches!(structure, Structure::Lexicon | Structure::Inverted));
-        let count = if by_term { index.vocabulary() } else { index.documents() };
+        let count = if by_term { index.vocabulary()? } else { index.documents() };
         let wanted = match only {
             Some(number) if number >= count => {
                 return Err(Error::invalid(format!("there is no entry {number}; there are {count}, numbered from 0")));
@@ -170,7 +170,7 @@ impl Printer<'_> {
 
     fn lexicon_entry(&mut self, number: u64, text: &str, term: &Term) -> Result<()> {
         let (segment, offset) = term
-            .0
+            .entries
             .iter()
             .enumerate()
             .find_map(|(segment, info)| Some((segment, info.as_ref()?.extents[0].start)))
@@ -179,7 +179,7 @@ impl Printer<'_> {
             "{text},term{number} Nt={} TF={} maxTF={} @{{{segment} {offset} 0}}",
             term.df(),
             term.cf(),
-            term.max_tf()
+            self.index.max_tf(term)?
         ))?;
         match self.index.schema().fields.len() {
             0 => self.out.line(""),

@@ -32,7 +32,7 @@ pub(super) struct Legacy {
     /// With -i: leave out the direct index
     #[arg(short = 'j', long, requires = "index")]
     ifile: bool,
-    /// With -i: the MapReduce job, which is the same as -j
+    /// With -i: the MapReduce job: like -j, and on Spark if spark.master is set
     #[arg(short = 'H', long, requires = "index")]
     hadoop: bool,
     /// With -i: accepted, since indexing always uses all cores
@@ -95,8 +95,8 @@ impl Legacy {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let common = Common { definitions: self.definitions, index: None };
         if self.index {
-            let singlepass = self.ifile || self.hadoop;
-            Indexing { singlepass, overwrite: self.overwrite, common: common.clone(), ..Indexing::default() }
+            let (singlepass, hadoop) = (self.ifile, self.hadoop);
+            Indexing { singlepass, hadoop, overwrite: self.overwrite, common: common.clone(), ..Indexing::default() }
                 .run(context)?;
         }
         if self.inverted2direct {

@@ -47,6 +47,11 @@ enum Command {
     /// Build an index
     #[command(visible_alias = "bi")]
     BatchIndexing(indexing::Indexing),
+    /// Run one task of a planned build, as a job scheduler would
+    Task(indexing::Task),
+    /// Commit a freshly built index to one that is being searched
+    #[command(name = "go-live")]
+    GoLive(restructure::GoLive),
     /// Run topics and write a TREC run
     #[command(visible_aliases = ["br", "pbatchretrieval"], aliases = ["batchretrieve", "pbatchretrieve", "pbr"])]
     BatchRetrieval(retrieval::Retrieval),
@@ -162,6 +167,8 @@ impl Command {
             Self::Quickstart(command) => command.run(context),
             Self::TrecSetup(command) => command.run(context),
             Self::BatchIndexing(command) => command.run(context),
+            Self::Task(command) => command.run(),
+            Self::GoLive(command) => command.run(context),
             Self::BatchRetrieval(command) => command.run(context),
             Self::BatchEvaluate(command) => command.run(context),
             Self::TrecEval(command) => command.run(context),

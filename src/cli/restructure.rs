@@ -1,4 +1,4 @@
-//! `inverted2direct` and `structuremerger`.
+//! `inverted2direct`, `go-live` and `structuremerger`.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::indexing::Threads;
 use super::{Common, Context};
-use crate::build::{Resources, add_direct, merge};
+use crate::build::{Resources, add_direct, go_live, join, merge_segments};
 use crate::error::Result;
 use crate::index::{Index, Location};
 
@@ -31,6 +31,38 @@ impl AddDirect {
             if added { "now has" } else { "already has" }
         );
         Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(super) struct GoLive {
+    /// The index that is being searched. The new one is named by -I
+    live: PathBuf,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub(super) fn make_live(built: &Location, live: &Location, resources: &Resources) -> Result<()> {
+    let replaced = go_live(built, live)?;
+    log::info!("went live in {}, replacing {replaced} document(s)", live.manifest().display());
+    tidy(live, resources);
+    Ok(())
+}
+
+/// The change has been committed by now, so a merge that fails is not its failure.
+pub(super) fn tidy(location: &Location, resources: &Resources) {
+    if let Err(error) = merge_segments(location, resources) {
+        log::warn!("the change is committed, but segments could not be merged after it: {error}");
+    }
+}
+
+impl GoLive {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let (home, built) = context.home(&self.common)?;
+        let resources = Resources::configured(&home.properties, self.threads.count());
+        make_live(&built, &Location::from_reference(&self.live)?, &resources)
     }
 }
 
@@ -60,7 +92,7 @@ impl Merge {
             Index::open(&Location::new(self.path2, &self.prefix2)?)?,
         ];
         let location = Location::new(self.out_path, &self.out_prefix)?;
-        merge(&parts, &location, self.overwrite)?;
+        join(&parts, &location, self.overwrite)?;
         log::info!(
             "merged {} documents into {}",
             parts.iter().map(Index::documents).sum::<u64>(),

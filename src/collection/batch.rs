@@ -1,9 +1,9 @@
 //! Cuts files into batches of whole records.
 
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use indicatif::ProgressBar;
 
@@ -11,8 +11,10 @@ use super::layout::Layout;
 use super::records::Records;
 use super::source::{Charset, Source};
 use super::{Document, Notes, Place, Reading, Record};
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
+use crate::parallel::lock;
 use crate::store::input::{self, Reader, count_lines};
+use crate::store::remote::is_url;
 
 /// The most bytes in one record.
 pub const MAX_RECORD_BYTES: usize = 128 << 20;
@@ -109,6 +111,20 @@ impl OpenFile {
     }
 }
 
+/// A store that fails to answer says nothing about the file, so `--skip-bad` must not pass over it.
+type Outage = Arc<Mutex<Option<Error>>>;
+
+struct Watched(Reader, PathBuf, Outage);
+
+impl Read for Watched {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        self.0.read(out).map_err(|cause| {
+            *lock(&self.2) = Err::<(), _>(cause).failed_to("read", &self.1).err();
+            ErrorKind::Other.into()
+        })
+    }
+}
+
 /// Reads some of a collection's files, in order.
 pub struct BatchReader<'a> {
     reading: &'a Reading,
@@ -116,12 +132,15 @@ pub struct BatchReader<'a> {
     unopened: Range<usize>,
     open: Option<OpenFile>,
     progress: ProgressBar,
+    /// What to read in place of the first file.
+    pub(crate) stream: Option<Reader>,
+    outage: Outage,
 }
 
 impl<'a> BatchReader<'a> {
     /// Reads the files numbered `files` among `paths`, advancing `progress` by their bytes as stored.
     pub fn new(reading: &'a Reading, paths: &'a [PathBuf], files: Range<usize>, progress: ProgressBar) -> Self {
-        Self { reading, paths, unopened: files, open: None, progress }
+        Self { reading, paths, unopened: files, open: None, progress, stream: None, outage: Outage::default() }
     }
 
     /// Whether everything has been read.
@@ -129,9 +148,18 @@ impl<'a> BatchReader<'a> {
         self.open.is_none() && self.unopened.is_empty()
     }
 
-    fn open(&self, place: Place) -> Result<OpenFile, String> {
+    fn open(&mut self, place: Place) -> Result<OpenFile, String> {
         let path = &self.paths[place.file];
-        let stored = input::open_stored(path, &self.progress).map_err(|cause| format!("cannot be opened ({cause})"))?;
+        let stored: Reader = match self.stream.take().map_or_else(|| input::open_stored(path, &self.progress), Ok) {
+            Ok(stored) if is_url(path) => Box::new(Watched(stored, path.clone(), Arc::clone(&self.outage))),
+            Ok(stored) => stored,
+            Err(cause) => {
+                let (problem, is_outage) = (format!("cannot be opened ({cause})"), cause.kind() != ErrorKind::NotFound);
+                *lock(&self.outage) =
+                    Err::<(), _>(cause).failed_to("open", path).err().filter(|_| is_url(path) && is_outage);
+                return Err(problem);
+            }
+        };
         let (Source { head, rest, charset }, layout) = Source::open(self.reading, path, stored)?;
         let (bytes_read, lines_read) = (head.len() as u64, count_lines(&head));
         Ok(OpenFile { reader: rest, layout: Arc::new(layout), charset, place, leftover: head, bytes_read, lines_read })
@@ -141,7 +169,7 @@ impl<'a> BatchReader<'a> {
     pub fn fill(&mut self, batch: &mut Batch, size: usize) -> Result<()> {
         batch.filled = 0;
         batch.parts.clear();
-        while batch.filled < size {
+        while batch.filled < size && lock(&self.outage).is_none() {
             if let Some(mut file) = self.open.take() {
                 if !self.take_records(&mut file, batch, size)? {
                     self.open = Some(file);
@@ -152,7 +180,7 @@ impl<'a> BatchReader<'a> {
             let Some(place) = self.unopened.next().map(|file| Place { file, line: 1 }) else { break };
             self.open = self.open(place).map_err(|problem| batch.parts.push((place, Err(problem)))).ok();
         }
-        Ok(())
+        lock(&self.outage).take().map_or(Ok(()), Err)
     }
 
     /// Adds at least one record of `file`, unless it has no more. Returns whether the file has ended.

@@ -7,6 +7,8 @@ pub struct Document {
     pub docno: String,
     /// The value of each stored key.
     pub stored: Vec<String>,
+    /// If it keeps its fields: those as JSON, and then its keys in the secondary index, each with its length before it.
+    pub(crate) kept: Vec<u8>,
     pub(super) text: String,
     /// Where each stretch ends, and its fields.
     stretches: Vec<(usize, u32)>,
@@ -22,6 +24,7 @@ impl Document {
     pub fn clear(&mut self) {
         self.docno.clear();
         self.stored.iter_mut().for_each(String::clear);
+        self.kept.clear();
         self.text.clear();
         self.stretches.clear();
         self.weighted_terms.clear();

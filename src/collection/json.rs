@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 pub(crate) use super::json_object::{Object, scalar};
 use super::keyed::{Roles, Value};
 use super::records::Records;
-use super::{Reading, vectors};
+use super::{Reading, fields, vectors};
 use crate::error::{Error, Result};
 use crate::store::input::count_lines;
 use crate::store::table::find_column;
@@ -129,29 +129,14 @@ impl Framing {
     }
 
     pub(super) fn read(self, text: &str, records: &mut Records) -> Result<()> {
-        let mut walk = Walk { reading: records.reading, roles: Roles::default(), values: Vec::new() };
+        let mut roles = Roles::default();
+        let mut walk = Walk::new(records.reading, &mut roles);
         self.for_each_object(text, records.ends_file, |offset, object| {
             records.begin(text.as_bytes(), offset);
-            walk.values.clear();
-            let gathered = object.and_then(|mut object| {
-                records
-                    .reading
-                    .vector_scale
-                    .map(|scale| vectors::take(&mut object, scale, records.document))
-                    .transpose()?;
-                let Object(members) = object;
-                let is_notice =
-                    matches!(&members[..], [(key, value)] if NOTICES.contains(&&**key) && value.starts_with('{'));
-                members.into_iter().try_for_each(|(key, value)| walk.add(&key, value, 0, true)).map(|()| is_notice)
-            });
-            match gathered {
-                Ok(true) => Ok(()),
-                Ok(false) => walk.roles.accept(&walk.values, records),
-                Err(problem) => records.reject(problem),
-            }
+            walk.accept(object, records)
         })?;
         if records.reading.vector_scale.is_none() {
-            walk.roles.report(records.notes);
+            roles.report(records.notes);
         }
         Ok(())
     }
@@ -175,13 +160,36 @@ pub(crate) fn for_each_row<const N: usize>(
 }
 
 /// Gathers the values of one record after another.
-struct Walk<'a> {
+pub(super) struct Walk<'a> {
     reading: &'a Reading,
-    roles: Roles,
+    roles: &'a mut Roles,
     values: Vec<Value<'a>>,
 }
 
 impl<'a> Walk<'a> {
+    pub(super) fn new(reading: &'a Reading, roles: &'a mut Roles) -> Self {
+        Self { reading, roles, values: Vec::new() }
+    }
+
+    /// Makes a document of an object.
+    #[inline]
+    pub(super) fn accept(&mut self, object: Result<Object<'a>, String>, records: &mut Records) -> Result<()> {
+        self.values.clear();
+        let gathered = object.and_then(|mut object| {
+            self.reading.vector_scale.map(|scale| vectors::take(&mut object, scale, records.document)).transpose()?;
+            self.reading.keeps_fields.then(|| fields::keep(&mut object, &mut records.document.kept)).transpose()?;
+            let Object(members) = object;
+            let is_notice =
+                matches!(&members[..], [(key, value)] if NOTICES.contains(&&**key) && value.starts_with('{'));
+            members.into_iter().try_for_each(|(key, value)| self.add(&key, value, 0, true)).map(|()| is_notice)
+        });
+        match gathered {
+            Ok(true) => Ok(()),
+            Ok(false) => self.roles.accept(&self.values, records),
+            Err(problem) => records.reject(problem),
+        }
+    }
+
     fn add(&mut self, path: &str, value: &'a str, depth: usize, is_outermost: bool) -> Result<(), String> {
         let role = self.roles.number(self.reading, path);
         match value.as_bytes()[0] {

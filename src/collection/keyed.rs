@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::records::Records;
-use super::{Notes, Reading};
+use super::{Notes, Reading, fields};
 use crate::config::{Properties, keys};
 use crate::error::{Error, Result, excerpt, unknown};
 use crate::store::table::plain_name;
@@ -71,6 +71,11 @@ impl KeyRules {
         )
     }
 
+    /// Whether the settings ask for this key.
+    pub(super) fn names(&self, key: &str) -> bool {
+        self.text.iter().chain([&self.id]).any(|named| covers(named, key))
+    }
+
     pub(super) fn check_seen(&self, notes: &Notes) -> Result<()> {
         let is_seen = |named: &&String| notes.keys.keys().any(|path| covers(named, path));
         match self.text.iter().find(|named| !is_seen(named)) {
@@ -121,6 +126,7 @@ impl Role {
         let outermost = path.split('.').next().unwrap_or(path);
         let fields = tags.fields_of(path) | tags.fields_of(outermost);
         let is_metadata = id_rank.is_some()
+            || fields::kind_of(path).is_some()
             || [ID_NAMES.as_slice(), METADATA].iter().any(|names| names.contains(&&*plain_name(path)))
             || METADATA_ENDINGS.iter().any(|ending| lower.ends_with(ending));
         let usage = match &*lower {
@@ -209,6 +215,15 @@ impl Roles {
                 _ => None,
             };
             role.was_indexed |= fields.is_some();
+            if records.reading.keeps_fields && role.path != "id" {
+                fields::keep_untyped(
+                    &role.path,
+                    &value.text,
+                    value.is_prose,
+                    fields.is_some(),
+                    &mut records.document.kept,
+                );
+            }
             let stripped = role.is_html.then(|| super::markup::strip(&value.text));
             tags.add_text(stripped.as_ref().map_or(&value.text, |text| text), fields, role.stored, records.document);
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::records::Records;
-use super::{Reading, delimited, json, trec, warc, whole, xml};
+use super::{Reading, delimited, json, morphline, trec, warc, whole, xml};
 use crate::error::Result;
 use crate::store::compression::{inner_ending, without_compression};
 
@@ -18,6 +18,7 @@ pub(super) enum Format {
     Csv,
     Xml,
     Whole,
+    Morphline,
 }
 
 /// A format, with what the start of one file says about the rest.
@@ -28,6 +29,7 @@ pub(super) enum Layout {
     Delimited(delimited::Table),
     Xml(xml::Outline),
     Whole,
+    Morphline(morphline::Input),
     /// A file that is not read.
     Ignored,
 }
@@ -97,11 +99,12 @@ pub(super) fn shows_records(reading: &Reading, path: &Path, head: &[u8]) -> bool
 }
 
 impl Layout {
-    pub(super) fn new(reading: &Reading, format: Format, head: &[u8]) -> Result<Self, String> {
+    pub(super) fn new(reading: &Reading, format: Format, path: &Path, head: &[u8]) -> Result<Self, String> {
         let text = || String::from_utf8_lossy(head);
         Ok(match format {
             Format::Whole => Self::Whole,
             Format::Trec => Self::Trec,
+            Format::Morphline => Self::Morphline(morphline::Input::new(path, &text())),
             _ if head.trim_ascii().is_empty() => Self::Trec,
             Format::Warc => Self::Warc,
             Format::Json => Self::Json(json::Framing::of(&text())),
@@ -120,6 +123,7 @@ impl Layout {
             Self::Json(framing) => framing.cut(bytes),
             Self::Delimited(table) => table.cut(bytes),
             Self::Xml(outline) => outline.cut(bytes),
+            Self::Morphline(input) => input.cut(reading, bytes),
             Self::Whole | Self::Ignored => 0,
         }
     }
@@ -133,6 +137,7 @@ impl Layout {
             Self::Json(framing) => framing.read(&records.decode(bytes), records),
             Self::Delimited(table) => table.read(&records.decode(bytes), records),
             Self::Xml(outline) => outline.read(&records.decode(bytes), records),
+            Self::Morphline(input) => input.read(bytes, records),
             Self::Ignored => Ok(()),
         }
     }

@@ -4,14 +4,17 @@
 //! only serial step. Any thread can then parse a batch into [`Document`]s. Each format has one module,
 //! which says whether a file is in that format, where its last whole record ends, and what records hold.
 
+mod avro;
 mod batch;
 mod delimited;
 mod document;
+pub mod fields;
 pub(crate) mod json;
 mod json_object;
 mod keyed;
 mod layout;
 pub(crate) mod markup;
+pub(crate) mod morphline;
 #[cfg(feature = "documents")]
 mod office;
 mod records;
@@ -32,11 +35,12 @@ pub use batch::{Batch, BatchReader, MAX_RECORD_BYTES};
 pub use document::Document;
 use keyed::KeyRules;
 use layout::Format;
+use morphline::Morphline;
 pub use records::{Notes, Place, Record, docno_fault};
 use serde::{Deserialize, Serialize};
 pub use tags::{MAX_FIELDS, TagRules};
 
-use crate::config::{Properties, keys, short_name};
+use crate::config::{Home, Properties, keys, short_name};
 use crate::error::{Error, Result, choose};
 
 const CLASSES: &[(&str, Format)] = &[
@@ -48,6 +52,7 @@ const CLASSES: &[(&str, Format)] = &[
     ("JsonlCollection", Format::Json),
     ("TwitterJSONCollection", Format::Json),
     ("JsonVectorCollection", Format::Json),
+    ("JsonFieldsCollection", Format::Json),
     ("TsvCollection", Format::Tsv),
     ("CsvCollection", Format::Csv),
     ("SimpleXMLCollection", Format::Xml),
@@ -68,14 +73,16 @@ pub struct Reading {
     format: Option<Format>,
     xml_records: Vec<String>,
     file_docno: whole::Naming,
+    /// Whether JSON objects are stored whole, and found by their fields.
+    keeps_fields: bool,
+    morphline: Option<Morphline>,
 }
 
 impl Reading {
-    /// The reading of `files` that `properties` ask for.
-    pub fn configured(properties: &Properties, files: &[PathBuf]) -> Result<Self> {
+    fn as_set(properties: &Properties) -> Result<Self> {
         let class = Some(properties.get(&keys::COLLECTION_CLASS)).filter(|class| !class.is_empty());
         let format = class.as_ref().map(|class| choose("collection class", short_name(class), CLASSES));
-        let mut reading = Self {
+        Ok(Self {
             encoding: properties.get(&keys::TEXT_ENCODING).name().into(),
             tags: TagRules::configured(properties)?,
             vector_scale: None,
@@ -83,13 +90,45 @@ impl Reading {
             format: format.transpose().map_err(Error::invalid)?,
             xml_records: properties.get(&keys::XML_RECORD),
             file_docno: whole::Naming::configured(properties)?,
-        };
+            keeps_fields: class.as_deref() == Some("JsonFieldsCollection"),
+            morphline: None,
+        })
+    }
+
+    /// The reading of JSON objects that a home's properties ask for.
+    pub(crate) fn of_json(home: &Home) -> Result<Self> {
+        let mut reading =
+            Self { format: Some(Format::Json), encoding: "UTF-8".into(), ..Self::as_set(&home.properties)? };
+        if home.properties.get(&keys::COLLECTION_CLASS) == "JsonVectorCollection" {
+            reading.vector_scale = Some(home.properties.get(&keys::VECTOR_SCALE).unwrap_or(1).max(1) as u32);
+        }
+        Ok(reading)
+    }
+
+    /// The reading of `files` that a home's properties ask for.
+    pub fn configured(home: &Home, files: &[PathBuf]) -> Result<Self> {
+        let (properties, mut reading) = (&home.properties, Self::as_set(&home.properties)?);
+        let (class, id) = (properties.get(&keys::COLLECTION_CLASS), properties.get(&keys::MORPHLINE_ID));
+        match properties.get(&keys::MORPHLINE_FILE).as_str() {
+            "" if id.is_empty() => {}
+            "" => return Err(Error::invalid("--morphline-id needs --morphline-file")),
+            file => {
+                let morphline = Morphline::load(file.as_ref(), &id)?;
+                reading.encoding = morphline.charset().map_or(reading.encoding, |charset| charset.name().into());
+                return Ok(Self {
+                    format: Some(Format::Morphline),
+                    keeps_fields: true,
+                    morphline: Some(morphline),
+                    ..reading
+                });
+            }
+        }
         // Whoever names the tags has records in mind, and must hear that there are none.
         let expects_records = !reading.tags.doc_tag.eq_ignore_ascii_case("DOC")
             || !reading.xml_records.is_empty()
             || reading.keys != KeyRules::default();
-        let names_vectors = class.as_deref() == Some("JsonVectorCollection");
-        if class.is_some() && !names_vectors {
+        let names_vectors = class == "JsonVectorCollection";
+        if !class.is_empty() && !names_vectors {
             return Ok(reading);
         }
         let first_records = files.iter().find_map(|path| source::start_of_records(&reading, path));
@@ -104,6 +143,16 @@ impl Reading {
             reading.format = Some(Format::Whole);
         }
         Ok(reading)
+    }
+
+    /// Whether a field is in the schema, as a morphline's sanitizer asks: usual, typed by its suffix, or in the settings.
+    pub(crate) fn knows_field(&self, name: &str) -> bool {
+        ["id", "text", "title"].contains(&name)
+            || fields::kind_of(name).is_some()
+            || fields::is_named_as_text(name)
+            || self.keys.names(name)
+            || self.tags.fields_of(name) != 0
+            || self.tags.keys_of(name) != 0
     }
 
     /// Fails if a key that was asked for was in no record, since it is surely misspelt.

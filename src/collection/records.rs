@@ -37,6 +37,8 @@ pub enum Record<'a> {
     Unreadable(String),
     /// The type of a crawled resource that has no text, such as an image.
     NotText(String),
+    /// A record of which a morphline made no document.
+    Dropped,
 }
 
 /// What reading showed, apart from the records.

@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
 
 use super::layout::{self, Format, Layout};
-use super::{Reading, trec, web};
+use super::{Reading, avro, trec, web};
 use crate::store::compression::decompress;
 use crate::store::input::{self, Reader};
 
@@ -75,6 +75,9 @@ impl Source {
     /// Starts on some stored bytes, in such a way that ASCII is ASCII and lines end in LF.
     fn start(reading: &Reading, stored: Reader) -> io::Result<Self> {
         let mut source = Self::peek(decompress(stored)?, Charset::Presumed(reading.encoding()));
+        if avro::starts(&source.head) {
+            return Ok(Self::peek(avro::as_lines(source.whole())?, Charset::Marked));
+        }
         let (encoding, mark) = Encoding::for_bom(&source.head).unwrap_or((reading.encoding(), 0));
         source.head.drain(..mark);
         if mark > 0 {
@@ -104,12 +107,14 @@ impl Source {
                 let declared = web::declared_in_page(&source.head);
                 source.decoded(declared.unwrap_or(encoding))
             }
-            (Format::Json | Format::Tsv | Format::Csv, Charset::Presumed(encoding)) if encoding != UTF_8 => {
+            (Format::Json | Format::Tsv | Format::Csv | Format::Morphline, Charset::Presumed(encoding))
+                if encoding != UTF_8 =>
+            {
                 source.decoded(encoding)
             }
             _ => source,
         };
-        let layout = Layout::new(reading, format, &source.head)?;
+        let layout = Layout::new(reading, format, path, &source.head)?;
         Ok((source, layout))
     }
 }

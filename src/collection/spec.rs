@@ -7,7 +7,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::store::compression::inner_ending;
-use crate::store::input;
+use crate::store::remote::{self, is_url};
+use crate::store::{files, input};
 
 /// What to do about an entry that names nothing.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,28 +21,31 @@ pub enum Missing {
 
 /// The files that a `collection.spec` lists, in order.
 pub fn read(spec: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
-    if !spec.exists() && !input::is_standard_input(spec) {
+    remote::check(spec)?;
+    if !files::exists(spec)? && !input::is_standard_input(spec) {
         return Err(Error::in_file(
             spec,
             "no such file; run `patterdale trec_setup CORPUS`, or give the files to index as arguments",
         ));
     }
     let text = input::read_text(spec, encoding_rs::UTF_8)?;
-    let mut files = Vec::new();
+    let (mut lines, mut entries) = (Vec::new(), Vec::new());
     for (line, entry) in input::lines(&text).filter(|(_, entry)| !entry.starts_with('#')) {
         // No shell has seen these lines.
         let entry = entry.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(entry);
         let in_home = entry.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        let entry = in_home.unwrap_or_else(|| entry.into());
-        files.extend(expand(&entry, missing).map_err(|error| Error::at(spec, line, error))?);
+        entries.push(in_home.unwrap_or_else(|| entry.into()));
+        lines.push(line);
     }
-    Ok(files)
+    let listed = |entry: usize| expand(&entries[entry], missing).map_err(|error| Error::at(spec, lines[entry], error));
+    Ok(remote::askers(&entries)?.map(entries.len(), listed)?.concat())
 }
 
 /// The file `entry`, or the files that it matches as a pattern or holds as a folder, in the byte order of their paths.
 pub fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     let mut files = match (entry.metadata(), entry.to_str()) {
         _ if input::is_standard_input(entry) => vec![entry.into()],
+        _ if is_url(entry) => remote_files(entry, missing)?,
         (Ok(found), _) if found.is_dir() => files_under(entry, missing)?,
         (Ok(_), _) => vec![entry.into()],
         (Err(_), Some(pattern)) if pattern.contains(['*', '?', '[']) => match matches(pattern, missing)? {
@@ -57,6 +61,40 @@ pub fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// Names that start with `.` or `_` are Hadoop's markers and unfinished files.
+fn remote_files(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
+    remote::check(entry)?;
+    let text = entry.to_string_lossy();
+    let wildcard = text.find(['*', '?', '[']);
+    if files::if_present(remote::stat(entry)).is_ok_and(|found| found.is_some()) {
+        return Ok(vec![entry.into()]);
+    }
+    let folder = Path::new(wildcard.map_or(&*text, |at| text[..at].rsplit_once('/').unwrap_or_default().0));
+    let pattern = wildcard.map(|_| glob::Pattern::new(text.trim_end_matches('/')));
+    let pattern = pattern.transpose().map_err(|cause| Error::in_file(entry, cause))?;
+    let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+    let is_shown = |url: &PathBuf| {
+        let is_hidden = |name: &OsStr| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]);
+        let fits = |pattern: &glob::Pattern| url.ancestors().any(|part| pattern.matches_path_with(part, options));
+        url.strip_prefix(folder).is_ok_and(|rest| !rest.iter().any(is_hidden)) && pattern.as_ref().is_none_or(fits)
+    };
+    let listed = files::if_present(remote::list(folder)).failed_to("list", entry)?.unwrap_or_default();
+    let urls: Vec<PathBuf> = listed.into_iter().map(|object| object.url).filter(is_shown).collect();
+    let is_other = |url: &PathBuf| {
+        let is_beside = |part: &Path| {
+            let names = urls.iter().flat_map(|other| other.ancestors()).filter(|other| other.parent() == part.parent());
+            is_beside_corpus(part, names.map(PathBuf::from))
+        };
+        let is_other = pattern.is_none() && url.ancestors().take_while(|&part| part != folder).any(is_beside);
+        is_other.then(|| log::info!("leaving out {}, which holds topics or judgments", url.display())).is_some()
+    };
+    match urls.iter().filter(|url| !is_other(url)).cloned().collect::<Vec<_>>() {
+        none if none.is_empty() && missing == Missing::Keep => Ok(vec![entry.into()]),
+        none if none.is_empty() => Err(Error::in_file(entry, "there is no such file, and none under it")),
+        files => Ok(files),
+    }
+}
+
 fn matches(pattern: &str, missing: Missing) -> Result<Vec<PathBuf>> {
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let mut files = Vec::new();
@@ -68,7 +106,7 @@ fn matches(pattern: &str, missing: Missing) -> Result<Vec<PathBuf>> {
 }
 
 /// A downloaded test collection has its topics and judgments beside its documents, and in the same formats.
-fn is_beside_corpus(entry: &DirEntry) -> bool {
+fn is_beside_corpus(path: &Path, mut siblings: impl Iterator<Item = PathBuf>) -> bool {
     let words = |name: &OsStr| {
         name.to_string_lossy().to_lowercase().split(|c: char| !c.is_alphabetic()).map(String::from).collect::<Vec<_>>()
     };
@@ -84,15 +122,15 @@ fn is_beside_corpus(entry: &DirEntry) -> bool {
             if is_table(path) { &["corpus", "collection", "docs", "passages"] } else { &["corpus", "collection"] };
         is_named(path, kinds) && !is_query(path)
     };
-    let siblings = || entry.path().parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-    is_query(entry.path()) && siblings().any(|other| is_corpus(&other.path()))
+    is_query(path) && siblings.any(|other| is_corpus(&other))
 }
 
 fn files_under(folder: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     let (mut files, mut left_out) = (Vec::new(), Vec::new());
     let is_wanted = |entry: &DirEntry| {
-        let is_other =
-            entry.depth() > 0 && (entry.file_name().as_encoded_bytes().starts_with(b".") || is_beside_corpus(entry));
+        let siblings = entry.path().parent().into_iter().flat_map(files::children);
+        let is_other = entry.depth() > 0
+            && (entry.file_name().as_encoded_bytes().starts_with(b".") || is_beside_corpus(entry.path(), siblings));
         left_out.extend(is_other.then(|| entry.file_name().to_string_lossy().into_owned()));
         !is_other
     };

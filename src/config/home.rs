@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Key, Origin, Properties, keys};
 use crate::error::Result;
+use crate::store::remote::is_url;
 
 /// A home folder and the properties in force in it.
 #[derive(Clone, Debug)]
@@ -15,10 +16,14 @@ pub struct Home {
     pub properties: Properties,
 }
 
-/// Terrier's rule: `./x`, `../x`, `-` and absolute paths stand as they are, and others lie under `base`.
+/// Terrier's rule: `./x`, `../x`, `-`, URLs and absolute paths stand as they are, and others lie under `base`.
 fn resolve(base: &Path, value: &str) -> PathBuf {
     let path = Path::new(value);
-    if value == "-" || path.starts_with(".") || path.starts_with("..") { path.into() } else { base.join(path) }
+    if value == "-" || is_url(path) || path.starts_with(".") || path.starts_with("..") {
+        path.into()
+    } else {
+        base.join(path)
+    }
 }
 
 impl Home {

@@ -53,7 +53,7 @@ declare! {
         SETUP: String = "terrier.setup", PATH, "terrier.properties", "The properties file, under `etc`. Only as `-D`.";
         SHARE_FOLDER: String = "terrier.share", PATH, "share", "The folder of stop lists, under the home.";
         VAR: String = "terrier.var", PATH, "var", "The folder of indices and runs, under the home.";
-        INDEX_PATH: String = "terrier.index.path", PATH, "index", "The index's folder, under `var`.";
+        INDEX_PATH: String = "terrier.index.path", PATH, "index", "The index's folder, under `var`, or an `s3://` or `hdfs://` URL.";
         INDEX_PREFIX: String = "terrier.index.prefix", TEXT, "data", "The name of the index within its folder.";
         RESULTS: String = "trec.results", PATH, "results", "The folder of runs, under `var`.";
         COLLECTION_SPEC: String = "collection.spec", PATH, "collection.spec", "The list of files to index, under `etc`.";
@@ -73,6 +73,8 @@ declare! {
         XML_RECORD: Vec<String> = "xml.doctag", LIST, "", "The elements that are XML records. Empty finds the first that has an id.";
         FILE_DOCNO: String = "files.docno", TEXT, "path", "The docno of a file that is one document: its `path` as listed, its `name`, or its `stem`.";
         VECTOR_SCALE: Option<usize> = "vectors.scale", OPTIONAL_COUNT, "", "What term weights are multiplied by before rounding. Empty means 1 if the first document's are whole numbers, and otherwise 1000.";
+        MORPHLINE_FILE: String = "morphline.file", PATH, "", "A morphline that turns files into documents (`--morphline-file`).";
+        MORPHLINE_ID: String = "morphline.id", TEXT, "", "Which morphline in that file to run (`--morphline-id`). Empty means the first.";
         SKIP_BAD: bool = "indexing.skip.bad", FLAG, "false", "Leave out bad records and unreadable files, and list them (`--skip-bad`).";
         DUPLICATES: String = "indexing.duplicates", TEXT, "error", "When a docno comes again: `error`, or keep the `first` or the `last` (`--duplicates`).";
         BLACKLIST: String = "trec.blacklist.docids", PATH, "", "A file of docnos to leave out, under `etc`.";
@@ -97,6 +99,8 @@ declare! {
     }
     "Indexing" {
         MEMORY: u64 = "indexing.memory", SIZE, "1Gi", "The most memory that a build may use, apart from mapped files.";
+        SHARDS: usize = "indexing.shards", COUNT, "0", "Route documents to this many shards, by docno (`--shards`). 0 makes one plain index.";
+        REDUCERS: usize = "terrier.hadoop.indexing.reducers", POSITIVE_COUNT, "26", "The reduce tasks of a build on a cluster, shared out among its shards.";
         POSITIONS: bool = "block.indexing", FLAG, "false", "Store positions (`-b`).";
         POSITION_SIZE: usize = "blocks.size", POSITIVE_COUNT, "1", "How many terms share one position.";
         POSITION_MAX: Option<usize> = "blocks.max", OPTIONAL_COUNT, "", "The highest position; later terms share it. Empty means no limit.";

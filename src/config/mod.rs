@@ -73,16 +73,27 @@ pub enum Origin {
     Control,
 }
 
+/// These may hold secrets, so they are apart from all that is listed, recorded or printed.
+#[derive(Clone, Default)]
+struct SparkProperties(BTreeMap<String, (Origin, String)>);
+
+impl std::fmt::Debug for SparkProperties {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_list().entries(self.0.keys()).finish()
+    }
+}
+
 /// A set of property values, which remembers the ones that were read.
 #[derive(Debug, Default)]
 pub struct Properties {
     values: BTreeMap<String, (Origin, String)>,
     read: Mutex<BTreeMap<String, String>>,
+    spark: SparkProperties,
 }
 
 impl Clone for Properties {
     fn clone(&self) -> Self {
-        Self { values: self.values.clone(), read: Mutex::new(self.used()) }
+        Self { values: self.values.clone(), read: Mutex::new(self.used()), spark: self.spark.clone() }
     }
 }
 
@@ -109,6 +120,12 @@ impl Properties {
     pub fn set(&mut self, name: &str, value: &str, origin: Origin) -> Result<()> {
         let (typed, value) = (name.trim(), value.trim());
         let name = main_name(typed);
+        if name.starts_with("spark.") {
+            if self.spark.0.get(name).is_none_or(|held| held.0 <= origin) {
+                self.spark.0.insert(name.into(), (origin, value.into()));
+            }
+            return Ok(());
+        }
         let Some(row) = declaration(name) else { return admit_undeclared(typed, value, origin) };
         (row.check)(value).map_err(|problem| Error::invalid(format!("{typed}: {problem}")))?;
         if self.values.get(name).is_none_or(|held| held.0 <= origin) {
@@ -209,6 +226,11 @@ impl Properties {
             }
         }
         Ok(())
+    }
+
+    /// The `spark.*` properties, which are Spark's to judge.
+    pub fn spark(&self) -> BTreeMap<&str, &str> {
+        self.spark.0.iter().map(|(name, held)| (name.as_str(), held.1.as_str())).collect()
     }
 
     /// Every property that is set, with its value.

@@ -11,7 +11,7 @@ use crate::config::{Properties, keys};
 use crate::error::{Error, Result};
 use crate::index::Index;
 use crate::query::topics::Topic;
-use crate::store::{AtomicFile, Output, input, remove_if_present};
+use crate::store::{AtomicFile, Output, files, input};
 
 const TOPIC_IDS: &str = "# topic ids:";
 
@@ -94,7 +94,7 @@ pub(super) fn commit_run(mut output: Output, record: Option<Record>) -> Result<(
     }
     // What described an earlier run of this name must not outlive it.
     let stale = [path_for(&run), eval_path(&run)].into_iter().chain(super::Tuning::paths_for(&run));
-    stale.into_iter().try_for_each(|stale| remove_if_present(&stale))?;
+    stale.into_iter().try_for_each(|stale| files::remove(&stale))?;
     output.commit()?;
     settings.map_or(Ok(()), AtomicFile::commit)
 }

@@ -1,28 +1,33 @@
 //! Reads a whole index, to show that it is as it was written and agrees with itself.
 
-use super::{DocId, Index};
+use super::Index;
 use crate::error::{Error, Result};
-use crate::segment::Segment;
+use crate::segment::{Segment, stored};
 
 impl Index {
     /// Checks every page against its checksum, and every structure against the others.
     pub fn check(&self) -> Result<()> {
         // An imported index keeps the lengths that it came with.
         let has_own_lengths = !self.schema().is_imported;
-        for (start, segment) in self.segments() {
+        for member in &self.members {
+            let segment = &*member.segment;
             segment.verify()?;
-            let distinct_terms = check_postings(segment, has_own_lengths)?;
-            for (doc, distinct) in (0..).zip(distinct_terms) {
-                let id = DocId(start.0 + u64::from(doc));
+            let (distinct_terms, mut reader) = (check_postings(segment, has_own_lengths)?, segment.stored.reader());
+            for (doc, distinct) in (0..).zip(distinct_terms).filter(|(doc, _)| !member.deleted.set.contains(*doc)) {
+                let id = member.id(doc);
                 expect(segment, self.find(&self.docno(id)?)? == Some(id), "a docno does not lead to its document")?;
                 if let Some(direct) = &segment.direct {
                     let agrees = direct.terms(doc)?.len() == distinct as usize;
                     expect(segment, agrees, "the direct index differs from the inverted one")?;
                 }
+                let values = stored::items(reader.record(doc)?).count();
+                expect(segment, values >= self.schema().stored.len(), "stored values are missing")?;
+                expect(
+                    segment,
+                    doc == 0 || member.arrival(doc - 1)? < member.arrival(doc)?,
+                    "arrivals are out of order",
+                )?;
             }
-            let stored = segment.stored.count_values()?;
-            let expected = segment.documents() as usize * self.schema().stored.len();
-            expect(segment, stored == expected, "stored values are missing")?;
         }
         Ok(())
     }

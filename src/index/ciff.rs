@@ -68,7 +68,7 @@ impl Index {
     /// Writes the terms, frequencies, docnos and lengths as CIFF, which has no place for anything else.
     pub fn export_ciff(&self, out: &mut Output) -> Result<()> {
         let (lists, documents, analysis) =
-            (narrow(self.vocabulary())?, narrow(self.documents())?, &self.schema().analysis);
+            (narrow(self.vocabulary()?)?, narrow(self.documents())?, &self.schema().analysis);
         let header = Header {
             version: 1,
             lists,

@@ -1,81 +1,22 @@
 //! The manifest: the one small file that says what an index is made of.
 
-use std::fs;
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::location::{DELETED, Location, SEGMENT};
 use crate::analysis::Analysis;
-use crate::config::{Home, Properties, keys};
+use crate::config::{Properties, keys};
 use crate::error::{Error, IoContext, Result};
 use crate::segment::{Detail, FORMAT};
+use crate::store::files;
 
 const MAGIC: &str = "patterdale-index";
 
-/// Where an index is: a folder, and the prefix of its files there.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Location {
-    /// The folder.
-    pub folder: PathBuf,
-    /// The prefix, usually `data`.
-    pub prefix: String,
-}
-
-impl Location {
-    /// The index that a home's properties name.
-    pub fn configured(home: &Home) -> Result<Self> {
-        Self::new(home.in_var(&home.properties.get(&keys::INDEX_PATH)), &home.properties.get(&keys::INDEX_PREFIX))
-    }
-
-    /// The index in `folder` whose files start with `prefix`.
-    pub fn new(folder: PathBuf, prefix: &str) -> Result<Self> {
-        if prefix.is_empty() || prefix.contains(std::path::is_separator) {
-            return Err(Error::invalid(format!(
-                "the index prefix '{prefix}' must be a plain name; terrier.index.path gives the folder"
-            )));
-        }
-        Ok(Self { folder: if folder.as_os_str().is_empty() { ".".into() } else { folder }, prefix: prefix.into() })
-    }
-
-    /// The index that `FOLDER/PREFIX.properties`, `FOLDER/PREFIX.manifest` or just `FOLDER` refers to.
-    pub fn from_reference(reference: &Path) -> Result<Self> {
-        match (reference.parent(), reference.file_stem(), reference.extension()) {
-            (Some(folder), Some(prefix), Some(ending)) if ending == "properties" || ending == "manifest" => {
-                Self::new(folder.into(), &prefix.to_string_lossy())
-            }
-            _ => Self::new(reference.into(), "data"),
-        }
-    }
-
-    pub(super) fn file(&self, ending: &str) -> PathBuf {
-        self.folder.join(format!("{}.{ending}", self.prefix))
-    }
-
-    /// The manifest's path.
-    pub fn manifest(&self) -> PathBuf {
-        self.file("manifest")
-    }
-
-    /// The list of the records and files that the build left out, if it left any out.
-    pub fn skipped_list(&self) -> PathBuf {
-        self.file("skipped.tsv")
-    }
-
-    /// The folder of finished map tasks, which outlives an interrupted build.
-    pub(crate) fn map_folder(&self) -> PathBuf {
-        self.file("maps")
-    }
-
-    pub(super) fn segment(&self, number: u64) -> PathBuf {
-        self.file(&format!("{number}.segment"))
-    }
-
-    /// Whether Terrier itself has built an index here.
-    pub(super) fn holds_terriers(&self) -> bool {
-        self.file("properties").exists()
-    }
-}
+/// The most shards in an index.
+pub const MAX_SHARDS: usize = 10_000;
 
 /// How the terms of a document are numbered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,8 +50,9 @@ impl Schema {
         let (ours, theirs) = (&self.analysis, &other.analysis);
         let respects = [
             ("tokeniser", ours.tokeniser != theirs.tokeniser),
+            ("termpipelines", ours.stages != theirs.stages),
             ("stop words", ours.stopwords != theirs.stopwords),
-            ("termpipelines", ours != theirs),
+            ("termpipelines.skip", ours != theirs),
             ("fields", self.fields != other.fields),
             ("positions", self.positions != other.positions),
             ("scale of term weights", self.vector_scale != other.vector_scale),
@@ -118,6 +60,22 @@ impl Schema {
             ("stored keys", self != other),
         ];
         respects.into_iter().find(|respect| respect.1).map(|respect| respect.0)
+    }
+
+    /// Fails unless documents that were indexed with these settings can join `index`.
+    pub(crate) fn check_fits(&self, index: &super::Index) -> Result<()> {
+        let theirs = index.schema();
+        let Some(respect) = self.difference(theirs) else { return Ok(()) };
+        let has = match respect {
+            "termpipelines" => format!(" (-Dtermpipelines={})", theirs.analysis.stages.join(",")),
+            "fields" => format!(" (-F '{}')", theirs.fields.join(",")),
+            "positions" => format!(" ({} -b)", if theirs.positions.is_some() { "with" } else { "without" }),
+            "stored keys" => format!(" (-Dindexer.meta.forward.keys={})", theirs.stored.join(",")),
+            _ => String::new(),
+        };
+        let problem =
+            format!("the new documents differ from this index in their {respect}; index them with its settings{has}");
+        Err(Error::in_file(&index.location().manifest(), problem))
     }
 
     /// What each posting holds.
@@ -136,19 +94,54 @@ impl Positions {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct SegmentEntry {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct FileId {
     pub(super) number: u64,
     pub(super) checksum: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Manifest {
-    /// In the order of their documents.
-    pub(super) segments: Vec<SegmentEntry>,
-    /// The distinct terms in all of them.
-    pub(super) terms: u64,
+pub(super) struct SegmentEntry {
+    pub(super) file: FileId,
+    pub(super) shard: usize,
+    /// What the segment's own arrival numbers are counted from.
+    pub(super) first_arrival: u64,
+    pub(super) deleted: Option<FileId>,
+}
+
+/// All that a manifest says, apart from its segments.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Header {
+    /// How many folders of shards there are. With none, the files lie beside the manifest.
+    pub(super) shards: usize,
+    /// Whether this describes one shard of a larger index.
+    pub(super) is_shard: bool,
+    pub(super) next_file: u64,
+    /// How many arrival numbers have been given out.
+    pub(super) arrivals: u64,
+    /// How far each feed had been read, by its name.
+    pub(super) positions: BTreeMap<String, String>,
     pub(super) schema: Schema,
+}
+
+impl Header {
+    /// Where a shard's files are.
+    pub(super) fn folder_of(&self, index: &Location, shard: usize) -> Location {
+        if self.shards == 0 { index.clone() } else { index.shard(shard) }
+    }
+
+    /// Changing a shard alone would take files from under the index that it is part of.
+    pub(super) fn refuse_if_shard(&self, location: &Location) -> Result<()> {
+        let problem = "this is one shard, which cannot be changed alone; name the folder of the whole index";
+        if self.is_shard { Err(Error::in_file(&location.folder, problem)) } else { Ok(()) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Manifest {
+    /// Shard by shard, each in the order of arrival.
+    pub(super) segments: Vec<SegmentEntry>,
+    pub(super) header: Header,
 }
 
 fn header(body: &[u8]) -> String {
@@ -156,6 +149,25 @@ fn header(body: &[u8]) -> String {
 }
 
 impl Manifest {
+    /// The manifest by which one shard opens alone. It changes only when the shard does.
+    pub(super) fn of_shard(&self, shard: usize) -> Self {
+        let own = self.segments.iter().filter(|entry| entry.shard == shard);
+        Self {
+            segments: own.map(|entry| SegmentEntry { shard: 0, ..entry.clone() }).collect(),
+            header: Header { is_shard: true, schema: self.header.schema.clone(), ..Header::default() },
+        }
+    }
+
+    /// Every file that it names.
+    pub(super) fn files<'a>(&'a self, location: &'a Location) -> impl Iterator<Item = PathBuf> + 'a {
+        self.segments.iter().flat_map(|entry| {
+            let home = self.header.folder_of(location, entry.shard);
+            [Some(home.named(entry.file, SEGMENT)), entry.deleted.map(|file| home.named(file, DELETED))]
+                .into_iter()
+                .flatten()
+        })
+    }
+
     pub(super) fn encode(&self) -> Result<Vec<u8>> {
         let mut body = serde_json::to_vec(self).map_err(Error::invalid)?;
         body.push(b'\n');
@@ -164,7 +176,7 @@ impl Manifest {
 
     pub(super) fn read(location: &Location) -> Result<Self> {
         let path = location.manifest();
-        let bytes = match fs::read(&path) {
+        let bytes = match files::read(&path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound && location.holds_terriers() => {
                 let problem = "this is an index of Terrier's own, whose format Patterdale does not read; \
                                run `patterdale batchindexing -I OTHER_FOLDER` on the same collection";
@@ -191,6 +203,11 @@ impl Manifest {
         if first_line != header(body) {
             return Err(Error::corrupt(&path, "bad checksum"));
         }
-        serde_json::from_slice(body).map_err(|cause| Error::corrupt(&path, cause))
+        let manifest: Self = serde_json::from_slice(body).map_err(|cause| Error::corrupt(&path, cause))?;
+        let shards = manifest.header.shards;
+        if shards > MAX_SHARDS || manifest.segments.iter().any(|entry| entry.shard >= shards.max(1)) {
+            return Err(Error::corrupt(&path, "a segment is in no shard"));
+        }
+        Ok(manifest)
     }
 }

@@ -1,23 +1,36 @@
 //! An index: segments under a manifest, seen as one collection.
 
+mod cache;
 mod check;
 pub(crate) mod ciff;
 mod commit;
+mod deleted;
+mod draft;
+mod location;
 mod manifest;
+mod member;
+mod open;
 mod postings;
+mod terms;
 
 use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-pub(crate) use commit::WriteLock;
-use manifest::Manifest;
-pub use manifest::{Location, Positions, Schema};
+pub(crate) use commit::{WriteLock, lock_file};
+pub(crate) use draft::{Draft, Staged};
+pub use location::Location;
+use manifest::Header;
+pub use manifest::{MAX_SHARDS, Positions, Schema};
+pub(crate) use member::Member;
 pub use postings::Posting;
+pub use terms::Term;
 
 use crate::analysis::Analyzer;
 use crate::error::{Error, Result, excerpt};
-use crate::segment::{Segment, TermInfo};
+use crate::segment::{Segment, stored};
 
-/// A document's number: its place in the order of indexing, from 0.
+/// A document's number: its place among the surviving documents, shard by shard in the order of indexing, from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DocId(pub u64);
 
@@ -27,104 +40,28 @@ impl fmt::Display for DocId {
     }
 }
 
-/// A term's entry in each segment.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Term(pub Vec<Option<TermInfo>>);
-
-impl Term {
-    fn entries(&self) -> impl Iterator<Item = &TermInfo> {
-        self.0.iter().flatten()
-    }
-
-    /// The documents that hold it.
-    pub fn df(&self) -> u64 {
-        self.entries().map(|info| u64::from(info.df)).sum()
-    }
-
-    /// Its occurrences.
-    pub fn cf(&self) -> u64 {
-        self.entries().map(|info| info.cf).sum()
-    }
-
-    /// Its occurrences in one field.
-    pub fn field_cf(&self, field: usize) -> u64 {
-        self.entries().map(|info| info.field_cfs[field]).sum()
-    }
-
-    /// Its highest frequency in one document.
-    pub fn max_tf(&self) -> u32 {
-        self.entries().map(|info| info.max_tf).max().unwrap_or(0)
-    }
-}
-
-/// The terms of several segments from `start` on, in byte order.
-fn merged_terms<'a>(segments: &'a [Segment], start: &'a str) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
-    let mut sources: Vec<_> = segments.iter().map(|segment| segment.lexicon.terms_from(start).peekable()).collect();
-    std::iter::from_fn(move || {
-        if let Some(Err(error)) = sources.iter_mut().find_map(|source| source.next_if(Result::is_err)) {
-            return Some(Err(error));
-        }
-        let first =
-            sources.iter_mut().filter_map(|source| source.peek()?.as_ref().ok()).map(|(term, _)| term).min()?.clone();
-        let entries = sources.iter_mut().map(|source| {
-            source
-                .next_if(|next| next.as_ref().is_ok_and(|(term, _)| *term == first))
-                .and_then(Result::ok)
-                .map(|(_, info)| info)
-        });
-        let term = Term(entries.collect());
-        Some(Ok((first, term)))
-    })
+/// The shard that a docno belongs to, as Solr routes it: shards own equal ranges of its MurmurHash3, taken as signed.
+/// Docnos that agree before a `!` share the upper half of the hash, and so a shard.
+pub fn shard_of(docno: &str, shards: usize) -> usize {
+    let hash = |text: &str| murmur3::murmur3_32_of_slice(text.as_bytes(), 0);
+    let hash = match docno.split_once('!') {
+        _ if shards <= 1 => return 0,
+        Some((group, own)) => hash(group) & 0xffff_0000 | hash(own) & 0xffff,
+        None => hash(docno),
+    };
+    ((u64::from(hash ^ 1 << 31) * shards as u64) >> 32) as usize
 }
 
 /// An index as it was when opened. Later commits do not affect it.
+#[derive(Clone)]
 pub struct Index {
     location: Location,
-    manifest: Manifest,
-    analyzer: Analyzer,
-    segments: Vec<Segment>,
-    /// The first document of each segment, and then the number of documents.
-    starts: Vec<u64>,
+    header: Header,
+    analyzer: Arc<Analyzer>,
+    members: Vec<Member>,
 }
 
 impl Index {
-    /// Opens an index, reading only its manifest and its segments' footers.
-    pub fn open(location: &Location) -> Result<Self> {
-        let mut manifest = Manifest::read(location)?;
-        loop {
-            // A commit may remove a segment between our reading the manifest and opening it.
-            match Self::open_segments(location, &manifest) {
-                Ok(segments) => {
-                    let mut starts = vec![0];
-                    segments
-                        .iter()
-                        .for_each(|segment| starts.push(starts[starts.len() - 1] + u64::from(segment.documents())));
-                    let analyzer = Analyzer::new(manifest.schema.analysis.clone())?;
-                    return Ok(Self { location: location.clone(), manifest, analyzer, segments, starts });
-                }
-                Err(error) => {
-                    let newer = Manifest::read(location)?;
-                    if std::mem::replace(&mut manifest, newer) == manifest {
-                        return Err(error);
-                    }
-                }
-            }
-        }
-    }
-
-    fn open_segments(location: &Location, manifest: &Manifest) -> Result<Vec<Segment>> {
-        let open = |entry: &manifest::SegmentEntry| {
-            let path = location.segment(entry.number);
-            let segment = Segment::open(&path)?;
-            if segment.checksum() == entry.checksum {
-                Ok(segment)
-            } else {
-                Err(Error::corrupt(&path, "it belongs to another index"))
-            }
-        };
-        manifest.segments.iter().map(open).collect()
-    }
-
     /// Where the index is.
     pub fn location(&self) -> &Location {
         &self.location
@@ -132,7 +69,7 @@ impl Index {
 
     /// The settings that it was built with.
     pub fn schema(&self) -> &Schema {
-        &self.manifest.schema
+        &self.header.schema
     }
 
     /// The analysis that its documents had, and that queries get.
@@ -140,59 +77,44 @@ impl Index {
         &self.analyzer
     }
 
-    /// The segments, each with the number of its first document.
-    pub fn segments(&self) -> impl Iterator<Item = (DocId, &Segment)> {
-        self.starts.iter().map(|&start| DocId(start)).zip(&self.segments)
+    /// Its segments, in the order of their docids.
+    pub(crate) fn members(&self) -> &[Member] {
+        &self.members
+    }
+
+    /// The file of each segment.
+    pub fn segment_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.members.iter().map(|member| member.segment.path().into())
+    }
+
+    /// How many shards it was asked to have, or 0.
+    pub fn shards(&self) -> usize {
+        self.header.shards
+    }
+
+    /// How far a feed had been read at the last commit.
+    pub fn position(&self, feed: &str) -> Option<&str> {
+        self.header.positions.get(feed).map(String::as_str)
     }
 
     /// How many documents there are.
     pub fn documents(&self) -> u64 {
-        self.starts[self.segments.len()]
-    }
-
-    /// How many distinct terms there are.
-    pub fn vocabulary(&self) -> u64 {
-        self.manifest.terms
+        self.members.last().map_or(0, |member| member.end().0)
     }
 
     /// The total length of the documents.
     pub fn tokens(&self) -> u64 {
-        self.segments.iter().map(|segment| segment.lengths[0].tokens).sum()
+        self.members.iter().map(|member| member.tokens(0)).sum()
     }
 
     /// The total length of one field.
     pub fn field_tokens(&self, field: usize) -> u64 {
-        self.segments.iter().map(|segment| segment.lengths[1 + field].tokens).sum()
-    }
-
-    /// How many pairs of term and document there are.
-    pub fn postings(&self) -> u64 {
-        self.segments.iter().map(Segment::posting_count).sum()
+        self.members.iter().map(|member| member.tokens(1 + field)).sum()
     }
 
     /// Whether documents' terms can be listed.
     pub fn has_direct(&self) -> bool {
-        self.segments.iter().all(|segment| segment.direct.is_some())
-    }
-
-    /// Looks up a term as it is stored, with no analysis.
-    pub fn term(&self, term: &str) -> Result<Option<Term>> {
-        let entries = self.segments.iter().map(|segment| segment.lexicon.get(term)).collect::<Result<Vec<_>>>()?;
-        Ok(entries.iter().any(Option::is_some).then_some(Term(entries)))
-    }
-
-    /// The terms from `start` on, in byte order.
-    pub fn terms_from<'a>(&'a self, start: &'a str) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
-        merged_terms(&self.segments, start)
-    }
-
-    /// The terms that start with `prefix` and that `accept` allows, in byte order.
-    pub fn find_terms(&self, prefix: &str, accept: impl Fn(&str) -> bool) -> Result<Vec<String>> {
-        let mut found = Vec::new();
-        self.segments.iter().try_for_each(|segment| segment.lexicon.find_terms(prefix, &accept, &mut found))?;
-        found.sort_unstable();
-        found.dedup();
-        Ok(found)
+        self.members.iter().all(|member| member.segment.direct.is_some())
     }
 
     /// The number of the field with this name, in any letter case. One of the tags in `A|B` names it too.
@@ -217,21 +139,35 @@ impl Index {
 
     /// A document's stored values, in the order of [`Schema::stored`].
     pub fn stored(&self, doc: DocId) -> Result<Vec<String>> {
-        let (segment, doc) = self.locate(doc)?;
-        segment.stored.values(doc, self.schema().stored.len())
+        self.stored_with_fields(doc).map(|(values, _)| values)
+    }
+
+    /// A document's stored values, and its fields as a JSON object if it has kept them.
+    pub fn stored_with_fields(&self, doc: DocId) -> Result<(Vec<String>, Option<String>)> {
+        let ((segment, doc), count) = (self.locate(doc)?, self.schema().stored.len());
+        let mut reader = segment.stored.reader();
+        let mut items = stored::items(reader.record(doc)?).map(|value| String::from_utf8_lossy(value).into_owned());
+        let values: Vec<String> = items.by_ref().take(count).collect();
+        if values.len() == count { Ok((values, items.next())) } else { Err(segment.stored.malformed()) }
+    }
+
+    #[inline]
+    fn member_of(&self, doc: DocId) -> Result<&Member> {
+        self.members.get(self.members.partition_point(|member| member.end() <= doc)).ok_or_else(|| {
+            let count = self.documents();
+            Error::invalid(format!("there is no docid {doc}; the index has {count} documents, numbered from 0"))
+        })
     }
 
     /// A document's segment, and its number there.
     #[inline]
     pub(crate) fn locate(&self, doc: DocId) -> Result<(&Segment, u32)> {
-        let number = self.starts[1..].partition_point(|&end| end <= doc.0);
-        match self.segments.get(number) {
-            Some(segment) => Ok((segment, (doc.0 - self.starts[number]) as u32)),
-            None => Err(Error::invalid(format!(
-                "there is no docid {doc}; the index has {} documents, numbered from 0",
-                self.documents()
-            ))),
-        }
+        self.member_of(doc).map(|member| (&*member.segment, member.local(doc)))
+    }
+
+    /// A number that is higher for a document that was indexed later, in whichever shard. It never changes.
+    pub fn arrival(&self, doc: DocId) -> Result<u64> {
+        self.member_of(doc).and_then(|member| member.arrival(member.local(doc)))
     }
 
     /// Makes it quicker to read the docnos of many documents next.
@@ -255,9 +191,10 @@ impl Index {
 
     /// The document that has this docno.
     pub fn find(&self, docno: &str) -> Result<Option<DocId>> {
-        for (start, segment) in self.segments() {
-            if let Some(doc) = segment.docnos.find(docno)? {
-                return Ok(Some(DocId(start.0 + u64::from(doc))));
+        let shard = shard_of(docno, self.shards());
+        for member in self.members.iter().filter(|member| member.shard() == shard) {
+            if let Some(doc) = member.find(docno)? {
+                return Ok(Some(member.id(doc)));
             }
         }
         Ok(None)
@@ -267,5 +204,20 @@ impl Index {
     pub fn lengths(&self, doc: DocId) -> Result<Vec<u32>> {
         let (segment, doc) = self.locate(doc)?;
         segment.lengths.iter().map(|column| column.get(doc)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::shard_of;
+
+    #[test]
+    fn docnos_are_routed_as_solr_routes_them() {
+        for (docno, hash) in [("contact", -541354036i64), ("row1", -1126219893)] {
+            for shards in [2, 3, 16, 4096] {
+                assert_eq!(shard_of(docno, shards) as i64, ((hash - i64::from(i32::MIN)) * shards as i64) >> 32);
+            }
+        }
+        assert_eq!(shard_of("contact!7", 4096), shard_of("contact", 4096));
     }
 }

@@ -1,6 +1,6 @@
 //! Postings one at a time, for inspection. Matching reads blocks instead.
 
-use super::{DocId, Index, Term};
+use super::{DocId, Index, Member, Term};
 use crate::error::Result;
 use crate::segment::Postings;
 
@@ -17,24 +17,27 @@ pub struct Posting {
     pub positions: Vec<u32>,
 }
 
-fn each_posting(start: DocId, block: &Postings) -> impl Iterator<Item = Posting> {
+fn each_posting(member: &Member, block: &Postings) -> impl Iterator<Item = Posting> {
     let mut gaps = block.position_gaps.iter();
-    block.docs.iter().zip(&block.tfs).enumerate().map(move |(slot, (&doc, &tf))| {
+    block.docs.iter().zip(&block.tfs).enumerate().filter_map(move |(slot, (&doc, &tf))| {
         let positions = gaps.by_ref().take(tf as usize).scan(0u32, |position, &gap| {
             *position = position.wrapping_add(gap);
             Some(*position)
         });
         let field_tfs = block.field_tfs.iter().map(|column| column[slot]).collect();
-        Posting { doc: DocId(start.0 + u64::from(doc)), tf, field_tfs, positions: positions.collect() }
+        let positions = positions.collect();
+        (!member.deleted.set.contains(doc)).then(|| Posting { doc: member.id(doc), tf, field_tfs, positions })
     })
 }
 
 impl Index {
     /// Calls `visit` with each of a term's postings, in order.
     pub fn for_each_posting(&self, term: &Term, mut visit: impl FnMut(Posting) -> Result<()>) -> Result<()> {
-        for ((start, segment), info) in self.segments().zip(&term.0) {
+        for (member, info) in self.members.iter().zip(&term.entries) {
             let Some(info) = info else { continue };
-            segment.for_each_block(info, 0..u32::MAX, |block| each_posting(start, block).try_for_each(&mut visit))?;
+            member
+                .segment
+                .for_each_block(info, 0..u32::MAX, |block| each_posting(member, block).try_for_each(&mut visit))?;
         }
         Ok(())
     }
@@ -42,11 +45,11 @@ impl Index {
     /// A term's posting for one document.
     pub fn posting(&self, term: &Term, doc: DocId) -> Result<Option<Posting>> {
         let mut found = None;
-        for ((start, segment), info) in self.segments().zip(&term.0) {
-            let local = doc.0.checked_sub(start.0).filter(|&local| local < segment.documents().into());
+        for (member, info) in self.members.iter().zip(&term.entries) {
+            let local = (member.start..member.end().0).contains(&doc.0).then(|| member.local(doc));
             let (Some(info), Some(local)) = (info, local) else { continue };
-            segment.for_each_block(info, local as u32..local as u32 + 1, |block| {
-                found = each_posting(start, block).find(|posting| posting.doc == doc);
+            member.segment.for_each_block(info, local..local + 1, |block| {
+                found = each_posting(member, block).find(|posting| posting.doc == doc);
                 Ok(())
             })?;
         }

@@ -129,7 +129,7 @@ impl Scratch {
             .collect();
         cursors.sort_by_key(|cursor| std::cmp::Reverse(cursor.clause.list.df));
         candidates.reset(k, 0);
-        if k <= BLOCK && task.excluded.is_empty() {
+        if k <= BLOCK && !task.excludes_any() {
             prime(simd, &mut cursors, k, candidates)?;
             candidates.reset(k, candidates.threshold().saturating_sub(tables.most_taken_off));
         }
@@ -188,7 +188,7 @@ impl Scratch {
                 rest -= cursor.bound;
                 shortlist.retain(|_, bounds| bounds >= needed(threshold, rest));
             }
-            if !task.excluded.is_empty() {
+            if task.excludes_any() {
                 shortlist.retain(|doc, _| !task.is_excluded(doc));
             }
             if tables.document_bound > 0 {

@@ -17,6 +17,7 @@ use clause::{Clause, Scored};
 pub(crate) use operators::{Evaluator, Node, Wanted};
 
 use crate::error::Result;
+use crate::segment::DocSet;
 use crate::simd::Simd;
 
 /// A part of the score that depends on the document alone.
@@ -35,6 +36,8 @@ pub(crate) struct Task<'a> {
     pub(crate) document_scores: Vec<Box<dyn DocumentScore + 'a>>,
     /// Documents that must not be returned, rising.
     pub(crate) excluded: Vec<u32>,
+    /// More such documents, if there are any.
+    pub(crate) hidden: Option<&'a DocSet>,
     pub(crate) documents: u32,
 }
 
@@ -71,8 +74,13 @@ fn rank(mut matches: Vec<Match>, k: usize) -> Vec<Match> {
 }
 
 impl Task<'_> {
+    fn excludes_any(&self) -> bool {
+        self.hidden.is_some() || !self.excluded.is_empty()
+    }
+
+    #[inline]
     fn is_excluded(&self, doc: u32) -> bool {
-        self.excluded.binary_search(&doc).is_ok()
+        self.hidden.is_some_and(|hidden| hidden.contains(doc)) || self.excluded.binary_search(&doc).is_ok()
     }
 
     /// The score of each of `docs`, which must rise, and whether it matches any clause.

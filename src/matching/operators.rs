@@ -107,7 +107,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn info<'b>(&self, term: &'b Term) -> Option<&'b TermInfo> {
-        term.0[self.number].as_ref()
+        term.entries[self.number].as_ref()
     }
 
     /// The clause that scores `node`, or `None` if nothing here matches it. If `within` is given, other

@@ -38,8 +38,15 @@ pub struct Hit {
 }
 
 /// Puts the best first. Of equal scores, the one indexed first comes first.
-fn sort_hits(hits: &mut [Hit]) {
+fn sort_hits(index: &Index, hits: &mut [Hit]) -> Result<()> {
     hits.sort_by_key(|hit| (rank_key(hit.score), hit.doc));
+    // Only within a shard do docids follow the order of indexing.
+    for ties in hits.chunk_by_mut(|a, b| a.score == b.score).filter(|ties| index.shards() > 1 && ties.len() > 1) {
+        let mut timed = ties.iter().map(|hit| Ok((index.arrival(hit.doc)?, *hit))).collect::<Result<Vec<_>>>()?;
+        timed.sort_by_key(|&(arrival, hit)| (rank_key(hit.score), arrival));
+        ties.iter_mut().zip(timed).for_each(|(place, (_, hit))| *place = hit);
+    }
+    Ok(())
 }
 
 /// A ranking, with the query that gave it.
@@ -154,14 +161,14 @@ impl Request<'_> {
                 let docs: Vec<DocId> = given.iter().take(settings.given_depth).map(|hit| hit.doc).collect();
                 let scores = query.score(&docs, self.inputs.prior.as_ref())?;
                 let mut hits: Vec<Hit> = docs.into_iter().zip(scores).map(|(doc, score)| Hit { doc, score }).collect();
-                sort_hits(&mut hits);
+                sort_hits(self.index, &mut hits)?;
                 hits
             }
             None => query.retrieve(depth, settings.exhaustive, self.inputs.prior.as_ref())?,
         };
         for modifier in &settings.modifiers {
             modifier.apply(&query, &mut hits)?;
-            sort_hits(&mut hits);
+            sort_hits(self.index, &mut hits)?;
         }
         hits.truncate(count);
         Ok(hits)

@@ -4,7 +4,7 @@ use super::bind::{Bound, Part};
 use super::inputs::Prior;
 use super::{Hit, sort_hits};
 use crate::error::Result;
-use crate::index::{DocId, Index};
+use crate::index::{DocId, Index, Member};
 use crate::matching::{DocumentScore, Evaluator, Node, Task};
 use crate::query::Requirement;
 use crate::segment::Segment;
@@ -37,17 +37,18 @@ impl DocumentScore for Smoothing<'_> {
     }
 }
 
-/// A prior's values from a segment's first document on, and their limits.
-struct SegmentPrior<'a>(&'a [f64], (f64, f64));
+/// A prior, as one segment sees it.
+struct SegmentPrior<'a>(&'a Prior, &'a Member);
 
 impl DocumentScore for SegmentPrior<'_> {
     fn add(&self, docs: &[u32], totals: &mut [f64]) -> Result<()> {
-        totals.iter_mut().zip(docs).for_each(|(total, &doc)| *total += self.0.get(doc as usize).unwrap_or(&0.0));
+        let value = |doc| self.0.values.get(self.1.id(doc).0 as usize).unwrap_or(&0.0);
+        totals.iter_mut().zip(docs).for_each(|(total, &doc)| *total += value(doc));
         Ok(())
     }
 
     fn limits(&self) -> (f64, f64) {
-        self.1
+        self.0.limits
     }
 }
 
@@ -55,7 +56,6 @@ impl DocumentScore for SegmentPrior<'_> {
 pub(super) struct Group<'a> {
     pub(super) segment: &'a Segment,
     pub(super) number: usize,
-    start: DocId,
     /// Their numbers there, rising.
     pub(super) docs: Vec<u32>,
     /// Where each was among all the documents.
@@ -66,16 +66,11 @@ pub(super) struct Group<'a> {
 pub(super) fn by_segment<'a>(index: &'a Index, docs: &[DocId]) -> impl Iterator<Item = Group<'a>> {
     let mut order: Vec<usize> = (0..docs.len()).collect();
     order.sort_unstable_by_key(|&place| docs[place]);
-    let groups = index.segments().enumerate().map(move |(number, (start, segment))| {
-        let end = order.partition_point(|&place| docs[place].0 < start.0 + u64::from(segment.documents()));
+    let groups = index.members().iter().enumerate().map(move |(number, member)| {
+        let end = order.partition_point(|&place| docs[place] < member.end());
         let places: Vec<usize> = order.drain(..end).collect();
-        Group {
-            segment,
-            number,
-            start,
-            docs: places.iter().map(|&place| (docs[place].0 - start.0) as u32).collect(),
-            places,
-        }
+        let docs = places.iter().map(|&place| member.local(docs[place])).collect();
+        Group { segment: &member.segment, number, docs, places }
     });
     groups.filter(|group| !group.docs.is_empty())
 }
@@ -89,12 +84,14 @@ impl Bound<'_> {
         self.parts.iter().filter(move |part| part.entry.requirement == requirement).map(|part| &part.node)
     }
 
-    fn task<'b>(
+    pub(super) fn task<'b>(
         &'b self,
-        (number, start, segment): (usize, DocId, &'b Segment),
+        number: usize,
         within: Option<&[u32]>,
         prior: Option<&'b Prior>,
     ) -> Result<Task<'b>> {
+        let member = &self.index.members()[number];
+        let segment = &*member.segment;
         let (mut evaluator, mut parts): (_, Vec<_>) =
             (Evaluator::new(segment, number), self.scoring_parts().enumerate().collect());
         // Windows over the same words are evaluated one after the other, and so share their positions.
@@ -124,12 +121,12 @@ impl Bound<'_> {
         }
         let mut document_scores: Vec<Box<dyn DocumentScore>> =
             smoothings.into_iter().map(|smoothing| Box::new(smoothing) as _).collect();
-        document_scores
-            .extend(prior.map(|prior| Box::new(SegmentPrior(&prior.values[start.0 as usize..], prior.limits)) as _));
+        document_scores.extend(prior.map(|prior| Box::new(SegmentPrior(prior, member)) as _));
         Ok(Task {
             clauses: clauses.into_iter().map(|(_, clause)| clause).collect(),
             document_scores,
             excluded: Vec::new(),
+            hidden: (!member.deleted.docs.is_empty()).then_some(&member.deleted.set),
             documents: segment.documents(),
         })
     }
@@ -137,15 +134,15 @@ impl Bound<'_> {
     /// The best `depth` documents that meet the requirements, best first.
     pub(super) fn retrieve(&self, depth: usize, exhaustive: bool, prior: Option<&Prior>) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
-        for (number, (start, segment)) in self.index.segments().enumerate().filter(|_| !self.is_hopeless) {
+        for (number, member) in self.index.members().iter().enumerate().filter(|_| !self.is_hopeless) {
             let (mut evaluator, mut required) =
-                (Evaluator::new(segment, number), self.nodes(Requirement::Required).collect::<Vec<_>>());
+                (Evaluator::new(&member.segment, number), self.nodes(Requirement::Required).collect::<Vec<_>>());
             required.sort_by_key(|node| (!node.members().is_empty(), node.sum(&crate::index::Term::df)));
             let mut allowed: Option<Vec<u32>> = None;
             for node in required {
                 allowed = Some(evaluator.matches(node, allowed.as_deref())?);
             }
-            let mut task = self.task((number, start, segment), allowed.as_deref(), prior)?;
+            let mut task = self.task(number, allowed.as_deref(), prior)?;
             for node in self.nodes(Requirement::Forbidden) {
                 task.excluded.append(&mut evaluator.matches(node, allowed.as_deref())?);
             }
@@ -155,11 +152,9 @@ impl Bound<'_> {
                 None if exhaustive => task.exhaustive(depth)?,
                 None => task.pruned(depth)?,
             };
-            hits.extend(
-                best.into_iter().map(|found| Hit { doc: DocId(start.0 + u64::from(found.doc)), score: found.score }),
-            );
+            hits.extend(best.into_iter().map(|found| Hit { doc: member.id(found.doc), score: found.score }));
             if number > 0 {
-                sort_hits(&mut hits);
+                sort_hits(self.index, &mut hits)?;
                 hits.truncate(depth);
             }
         }
@@ -170,8 +165,7 @@ impl Bound<'_> {
     pub(super) fn score(&self, docs: &[DocId], prior: Option<&Prior>) -> Result<Vec<f64>> {
         let mut scores = vec![0.0; docs.len()];
         for group in by_segment(self.index, docs) {
-            let (totals, _) =
-                self.task((group.number, group.start, group.segment), Some(&group.docs), prior)?.score(&group.docs)?;
+            let (totals, _) = self.task(group.number, Some(&group.docs), prior)?.score(&group.docs)?;
             group.places.into_iter().zip(totals).for_each(|(place, total)| scores[place] = total);
         }
         Ok(scores)

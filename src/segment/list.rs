@@ -172,6 +172,32 @@ impl<'a> List<'a> {
         }
         Ok(())
     }
+
+    /// Like [`intersect`](Self::intersect), giving slots only, for documents that are at hand as a set too.
+    pub(crate) fn intersect_set(
+        &self,
+        simd: Simd,
+        docs: &[u32],
+        set: &super::DocSet,
+        mut visit: impl FnMut(usize, &Decoded, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        if docs.len() < 8 * self.blocks() {
+            return self.intersect(simd, docs, |number, block, _, slots| visit(number, block, slots));
+        }
+        let (mut block, mut slots) = (Decoded::default(), [0; 2 * BLOCK]);
+        for number in 0..self.blocks() {
+            self.decode(simd, number, &mut block)?;
+            let mut count = 0u8;
+            for (slot, &doc) in (0..).zip(block.docs()) {
+                slots[usize::from(count)] = slot;
+                count += u8::from(set.contains(doc));
+            }
+            if count > 0 {
+                visit(number, &block, &slots[..count.into()])?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// `partition_point` for an answer that is probably near the start.

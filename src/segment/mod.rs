@@ -2,7 +2,10 @@
 //!
 //! Each submodule has the writer and the reader of one structure. `docs/index-format.md` specifies them.
 
+pub(crate) mod arrivals;
+pub(crate) mod attributes;
 pub(crate) mod direct;
+mod doc_set;
 pub(crate) mod docnos;
 pub(crate) mod frontier;
 pub(crate) mod lengths;
@@ -14,10 +17,13 @@ pub(crate) mod stored;
 use std::ops::Range;
 use std::path::Path;
 
+pub(crate) use doc_set::DocSet;
 pub use lexicon::TermInfo;
 pub use list_writer::Postings;
 use serde::{Deserialize, Serialize};
 
+use self::arrivals::Arrivals;
+use self::attributes::Attributes;
 use self::direct::Direct;
 use self::docnos::Docnos;
 use self::lengths::{LengthSummary, Lengths};
@@ -77,6 +83,8 @@ pub struct Segment {
     pub(crate) docnos: Docnos,
     pub(crate) stored: Stored,
     pub(crate) direct: Option<Direct>,
+    pub(crate) arrivals: Arrivals,
+    pub(crate) attributes: Attributes,
 }
 
 impl Segment {
@@ -102,6 +110,8 @@ impl Segment {
             docnos: Docnos::open(&container, meta.documents)?,
             stored: Stored::open(&container)?,
             direct: Direct::open(&container),
+            arrivals: Arrivals::open(&container, meta.documents),
+            attributes: Attributes::open(&container),
             container,
         })
     }

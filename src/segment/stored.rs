@@ -1,6 +1,10 @@
 //! Stored values, deflated in blocks of whole documents.
+//!
+//! A document's record is a list of values: one for each stored key, and then, if it keeps its fields, those as JSON
+//! and its keys in the secondary index.
 
 use std::io::{Read, Write};
+use std::ops::Range;
 
 use flate2::Compression;
 use flate2::bufread::DeflateDecoder;
@@ -17,10 +21,15 @@ pub(crate) const BLOCK_BYTES: usize = 16 << 10;
 /// A block's first document and its offset. One more follows the last block.
 pub(crate) type BlockStart = [u64; 2];
 
-/// Appends a block: for each document, each of its values with its length before it.
+/// Appends a block: for each document, its record with its length before it.
 pub(crate) fn compress(records: &[u8], out: &mut Vec<u8>) -> Result<()> {
     let mut encoder = DeflateEncoder::new(out, Compression::new(3));
     encoder.write_all(records).and_then(|()| encoder.finish()).map(drop).map_err(Error::invalid)
+}
+
+/// The items of a block or a record, each of which has its length before it.
+pub(crate) fn items(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || take_bytes(&mut bytes))
 }
 
 pub(crate) struct Stored {
@@ -43,38 +52,55 @@ impl Stored {
             return Err(self.starts.malformed());
         };
         let (mut decoder, mut records) =
-            (DeflateDecoder::new(self.blocks.get(start as usize..end as usize)?), Vec::new());
+            (DeflateDecoder::new(self.blocks.get(start as usize..end as usize)?), Vec::with_capacity(2 * BLOCK_BYTES));
         decoder.read_to_end(&mut records).map_err(|_| self.blocks.malformed())?;
         Ok((first_doc, records))
     }
 
-    /// How many values all the blocks hold.
-    pub(crate) fn count_values(&self) -> Result<usize> {
-        let count = |(_, records): (_, Vec<u8>)| {
-            let mut bytes = &records[..];
-            std::iter::from_fn(|| take_bytes(&mut bytes)).count()
-        };
-        (0..self.blocks()).map(|number| self.block(number).map(count)).sum()
+    /// The error for a record that lacks a value.
+    pub(crate) fn malformed(&self) -> Error {
+        self.blocks.malformed()
     }
 
-    /// The `count` values of one document.
-    pub(crate) fn values(&self, doc: u32, count: usize) -> Result<Vec<String>> {
-        if count == 0 {
-            return Ok(Vec::new());
-        }
-        let mut range = 0..self.blocks();
+    pub(crate) fn reader(&self) -> StoredReader<'_> {
+        StoredReader { stored: self, first_doc: 0, bytes: Vec::new(), records: Vec::new() }
+    }
+}
+
+/// Keeps the last block, so that neighbours cost little.
+pub(crate) struct StoredReader<'a> {
+    stored: &'a Stored,
+    first_doc: u64,
+    bytes: Vec<u8>,
+    records: Vec<Range<usize>>,
+}
+
+impl StoredReader<'_> {
+    fn load_block_of(&mut self, doc: u64) -> Result<()> {
+        let mut range = 0..self.stored.blocks();
         while range.len() > 1 {
             let middle = range.start.midpoint(range.end);
-            range = if self.starts.items::<BlockStart>(middle..middle + 1)?[0][0] <= doc.into() {
-                middle..range.end
-            } else {
-                range.start..middle
-            };
+            let is_before = self.stored.starts.items::<BlockStart>(middle..middle + 1)?[0][0] <= doc;
+            range = if is_before { middle..range.end } else { range.start..middle };
         }
-        let (first_doc, records) = self.block(range.start)?;
-        let (mut bytes, before) = (&records[..], u64::from(doc).saturating_sub(first_doc) as usize);
-        let values = std::iter::from_fn(|| take_bytes(&mut bytes)).skip(before * count).take(count);
-        let values: Vec<String> = values.map(|value| String::from_utf8_lossy(value).into_owned()).collect();
-        if values.len() == count { Ok(values) } else { Err(self.blocks.malformed()) }
+        (self.first_doc, self.bytes) = self.stored.block(range.start)?;
+        let mut rest = &self.bytes[..];
+        self.records.clear();
+        while let Some(record) = take_bytes(&mut rest) {
+            let end = self.bytes.len() - rest.len();
+            self.records.push(end - record.len()..end);
+        }
+        Ok(())
+    }
+
+    /// A document's record, which is empty if the segment stores nothing.
+    pub(crate) fn record(&mut self, doc: u32) -> Result<&[u8]> {
+        let place = |reader: &Self| reader.records.get(u64::from(doc).wrapping_sub(reader.first_doc) as usize).cloned();
+        if self.stored.blocks() == 0 {
+            return Ok(&[]);
+        } else if place(self).is_none() {
+            self.load_block_of(doc.into())?;
+        }
+        Ok(&self.bytes[place(self).ok_or_else(|| self.stored.malformed())?])
     }
 }

@@ -1,11 +1,13 @@
 //! Files that appear whole or not at all.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::files;
+use super::remote::is_url;
 use crate::error::{IoContext, Result};
 
 /// A file that is written under a hidden name and takes its own only on [`commit`](Self::commit).
@@ -17,8 +19,12 @@ pub struct AtomicFile {
 
 const HIDDEN: [&str; 2] = [".patterdale-", ".tmp"];
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+/// Where a file is written before it takes its name.
+fn folder_of(path: &Path) -> PathBuf {
+    if is_url(path) {
+        return std::env::temp_dir();
+    }
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).into()
 }
 
 impl AtomicFile {
@@ -26,11 +32,11 @@ impl AtomicFile {
     pub fn create(path: &Path) -> Result<Self> {
         // Replacing a symbolic link would leave its target stale.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let folder = folder_of(&path);
+        let folder = &folder_of(&path);
         fs::create_dir_all(folder).failed_to("create", folder)?;
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if is_url(&path) { 0o600 } else { 0o666 }));
         let temporary = builder.prefix(HIDDEN[0]).suffix(HIDDEN[1]).tempfile_in(folder).failed_to("create", &path)?;
         // Where there are no locks, `remove_abandoned` cannot take one either.
         let _ = temporary.as_file().try_lock();
@@ -55,13 +61,31 @@ impl AtomicFile {
         self.temporary.as_file().write_all(bytes).failed_to("write", &self.path)
     }
 
+    /// Appends all that `source` gives, which errors call `name`.
+    pub(crate) fn write_from(&mut self, mut source: impl Read, name: &Path) -> Result<()> {
+        let mut piece = Vec::new();
+        while source.by_ref().take(1 << 20).read_to_end(&mut piece).failed_to("read", name)? > 0 {
+            self.write(&piece)?;
+            piece.clear();
+        }
+        Ok(())
+    }
+
     /// Waits until what has been written would survive a power cut.
     pub fn sync(&self) -> Result<()> {
         self.temporary.as_file().sync_all().failed_to("write", &self.path)
     }
 
+    pub(super) fn file(&self) -> &File {
+        self.temporary.as_file()
+    }
+
     /// Gives the file its name.
     pub fn commit(self) -> Result<()> {
+        if is_url(&self.path) {
+            self.remove_abandoned();
+            return files::publish(self.temporary.path(), &self.path);
+        }
         self.temporary.persist(&self.path).map(drop).map_err(|failure| failure.error).failed_to("write", &self.path)
     }
 }
@@ -71,20 +95,4 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = AtomicFile::create(path)?;
     file.write(bytes)?;
     file.commit()
-}
-
-/// Makes the names in a folder survive a power cut.
-pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
-    if cfg!(unix) {
-        File::open(folder).and_then(|folder| folder.sync_all()).failed_to("sync", folder)?;
-    }
-    Ok(())
-}
-
-/// Removes a file that may not be there.
-pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        outcome => outcome.failed_to("remove", path),
-    }
 }

@@ -2,8 +2,9 @@
 //!
 //! Segments and the files that build tasks exchange are all containers. Opening one checks only its
 //! footer. A page is checked the first time any byte of it is asked for, so no damaged byte reaches a
-//! caller, and nobody pays for pages they do not read.
+//! caller, and nobody pays for pages they do not read. A remote page is fetched at that moment too.
 
+use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,8 +15,11 @@ use memmap2::Mmap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{AtomicFile, map_file};
-use crate::error::{Error, Result};
+use super::AtomicFile;
+use super::memory::map_open_file;
+use super::remote::is_url;
+use super::sparse::SparseCopy;
+use crate::error::{Error, IoContext, Result};
 
 const PAGE: usize = 4096;
 const BUFFER: usize = 64 * PAGE;
@@ -121,6 +125,7 @@ impl ContainerWriter {
 
 struct Pages {
     map: Mmap,
+    remote: Option<SparseCopy>,
     path: PathBuf,
     data_size: usize,
     /// One bit for each page that has passed its check.
@@ -134,7 +139,7 @@ impl Pages {
         while page < end {
             let passed = (self.checked[page / 64].load(Relaxed) >> (page % 64)).trailing_ones() as usize;
             if passed == 0 {
-                self.check_page(page)?;
+                self.check_page(page, end)?;
             }
             page += passed.max(1);
         }
@@ -142,7 +147,12 @@ impl Pages {
     }
 
     #[cold]
-    fn check_page(&self, page: usize) -> Result<()> {
+    fn check_page(&self, page: usize, end: usize) -> Result<()> {
+        if let Some(copy) = &self.remote {
+            let wanted =
+                [page * PAGE..end.min(page + 2048) * PAGE, self.data_size + 4 * page..self.data_size + 4 * page + 4];
+            wanted.into_iter().try_for_each(|bytes| copy.fetch(bytes)).failed_to("read", &self.path)?;
+        }
         let bytes = &self.map[page * PAGE..self.data_size.min((page + 1) * PAGE)];
         if crc32fast::hash(bytes) != LE::read_u32(&self.map[self.data_size + 4 * page..]) {
             return Err(Error::corrupt(&self.path, format!("bad checksum in the page at byte {}", page * PAGE)));
@@ -162,7 +172,23 @@ pub(crate) struct Container {
 impl Container {
     /// Opens a container, with the description that its writer finished it with.
     pub(crate) fn open<Meta: DeserializeOwned>(path: &Path) -> Result<(Self, Meta)> {
-        let map = map_file(path)?;
+        if is_url(path) {
+            let (copy, map) = SparseCopy::open(path).failed_to("open", path)?;
+            return Self::read(map, Some(copy), path);
+        }
+        Self::read(File::open(path).and_then(|file| map_open_file(&file)).failed_to("open", path)?, None, path)
+    }
+
+    /// Checks every page of a copy of the container at `original`, which errors name.
+    pub(crate) fn verify_copy(copy: &AtomicFile, original: &Path) -> Result<()> {
+        let map = map_open_file(copy.file()).failed_to("read", original)?;
+        Self::read::<serde::de::IgnoredAny>(map, None, original)?.0.verify()
+    }
+
+    fn read<Meta: DeserializeOwned>(map: Mmap, remote: Option<SparseCopy>, path: &Path) -> Result<(Self, Meta)> {
+        let fetch_from =
+            |start| remote.iter().try_for_each(|copy| copy.fetch(start..map.len())).failed_to("read", path);
+        fetch_from(map.len().saturating_sub(FOOTER))?;
         let damaged = |problem| Error::corrupt(path, problem);
         let footer = map.last_chunk::<FOOTER>().filter(|footer| footer.ends_with(MAGIC));
         let footer = footer.ok_or_else(|| damaged("its end is missing"))?;
@@ -172,6 +198,7 @@ impl Container {
         if directory_at + directory_size + FOOTER != map.len() {
             return Err(damaged("it is not the size that it was written"));
         }
+        fetch_from(directory_at)?;
         let (directory, checksum) = (&map[directory_at..][..directory_size], LE::read_u32(&footer[16..]));
         if crc32fast::hash(directory) != checksum {
             return Err(damaged("bad checksum in the directory"));
@@ -182,7 +209,7 @@ impl Container {
             return Err(damaged("a section is out of place"));
         }
         let checked = std::iter::repeat_with(AtomicU64::default).take(page_count.div_ceil(64)).collect();
-        let pages = Arc::new(Pages { map, path: path.into(), data_size, checked });
+        let pages = Arc::new(Pages { map, remote, path: path.into(), data_size, checked });
         Ok((Self { pages, sections, checksum }, meta))
     }
 

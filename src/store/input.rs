@@ -1,6 +1,5 @@
 //! Users' files, decompressed and decoded.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -33,7 +32,11 @@ pub(crate) fn open_stored(path: &Path, progress: &ProgressBar) -> io::Result<Rea
     if path.is_dir() {
         return Err(io::ErrorKind::IsADirectory.into());
     }
-    Ok(if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(progress.wrap_read(File::open(path)?)) })
+    Ok(if is_standard_input(path) {
+        Box::new(io::stdin())
+    } else {
+        Box::new(progress.wrap_read(super::files::open(path)?))
+    })
 }
 
 /// Turns bytes in `encoding`, or in the encoding that their byte order mark names, into UTF-8.

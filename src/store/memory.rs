@@ -4,19 +4,15 @@
 use std::fs::File;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::path::Path;
 
 use bytemuck::Pod;
 use memmap2::{Mmap, MmapMut};
 
-use crate::error::{IoContext, Result};
-
 /// Maps one of our own files.
-pub(crate) fn map_file(path: &Path) -> Result<Mmap> {
-    let file = File::open(path).failed_to("open", path)?;
-    // SAFETY: a mapping is sound while nobody changes the file. Ours are written once, under another
-    // name, and are later replaced or unlinked but never edited. We cannot stop other programs.
-    unsafe { Mmap::map(&file) }.failed_to("map", path)
+pub(super) fn map_open_file(file: &File) -> std::io::Result<Mmap> {
+    // SAFETY: a mapping is sound while nobody changes bytes that have been read. Each byte of ours is written
+    // once, before it is read, and files are later replaced or unlinked. We cannot stop other programs.
+    unsafe { Mmap::map(file) }
 }
 
 /// A zeroed array for random access, on huge pages where the system has them. Pages count as

@@ -1,19 +1,21 @@
-//! Files: checksummed containers, atomic writes, and users' files as text.
+//! Files: checksummed containers, atomic writes, remote stores, and users' files as text.
 
 mod atomic;
 pub mod compression;
 mod container;
 mod digest;
+pub(crate) mod files;
 pub mod input;
 mod lzw;
 mod memory;
 mod output;
+pub mod remote;
+mod sparse;
 pub(crate) mod table;
 
 pub use atomic::{AtomicFile, write_atomically};
-pub(crate) use atomic::{remove_if_present, sync_folder};
 pub(crate) use container::{Container, ContainerWriter, Section};
-pub(crate) use memory::{BigArray, map_file};
+pub(crate) use memory::BigArray;
 
 pub(crate) use digest::{digest, digest_file};
 pub use output::Output;

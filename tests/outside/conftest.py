@@ -1,6 +1,7 @@
-"""Tests against other programs. PATTERDALE names a binary that has the `documents` feature.
+"""Tests against other programs. PATTERDALE names a binary that has every feature.
 
 REFERENCE names a folder with the Vaswani and Cranfield collections, which are not ours to ship.
+JARS names the folder that `tests/outside/java/fetch` filled. `weed` must be on the PATH.
 """
 
 import os
@@ -13,11 +14,19 @@ import pytest
 class Home:
     def __init__(self, path):
         self.path = path
+        self.environment = {
+            name: value for name, value in os.environ.items() if not name.startswith(("TERRIER", "AWS_"))
+        } | {"XDG_CACHE_HOME": str(path / "cache")}
+
+    def start(self, *arguments, **options):
+        command = [Path(os.environ["PATTERDALE"]).resolve(), *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, cwd=self.path, env=self.environment, text=True, **pipes | options)
 
     def attempt(self, *arguments):
-        command = [Path(os.environ["PATTERDALE"]).resolve(), *map(str, arguments)]
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("TERRIER")}
-        return subprocess.run(command, cwd=self.path, env=environment, capture_output=True, text=True, check=False)
+        process = self.start(*arguments)
+        output = process.communicate()
+        return subprocess.CompletedProcess(process.args, process.returncode, *output)
 
     def run(self, *arguments):
         outcome = self.attempt(*arguments)

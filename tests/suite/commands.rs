@@ -41,7 +41,8 @@ fn an_index_is_replaced_only_when_asked_and_only_by_a_whole_one() {
     assert_eq!(home.matches("fish whale", ""), "d1");
     home.run("bi -H other --overwrite");
     assert_eq!(home.matches("fish whale", ""), "x");
-    assert_eq!(home.list("var/index"), ["data.1.segment", "data.lock", "data.manifest"]);
+    assert!(home.list("var/index")[0].starts_with("data.1-"));
+    assert_eq!(home.list("var/index")[1..], ["data.lock", "data.manifest"]);
     home.refuses("indexutil --printpostingfile -s direct", &["direct index"]);
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use patterdale::build::{Counters, Plan, Resources, build};
+use patterdale::build::{Counters, Mode, Plan, Resources, build};
 use patterdale::config::{Home, Properties};
 use patterdale::index::{Index, Location};
 
@@ -97,7 +97,7 @@ impl Corpus {
         let (location, mut resources) =
             (Location::configured(&home).unwrap(), Resources::configured(&home.properties, 1));
         resources.threads = threads;
-        let counters = build(&Plan::new(&home, files).unwrap(), &resources, &location, false).unwrap();
+        let counters = build(&Plan::new(&home, files).unwrap(), &resources, &location, Mode::Create).unwrap();
         Built { index: Index::open(&location).unwrap(), counters, folder }
     }
 }
@@ -109,9 +109,13 @@ pub struct Built {
 }
 
 impl Built {
+    /// The manifest and the segment.
+    pub fn files(&self) -> [PathBuf; 2] {
+        [self.index.location().manifest(), self.index.segment_files().next().unwrap()]
+    }
+
     pub fn bytes(&self) -> [Vec<u8>; 2] {
-        ["data.manifest", "data.0.segment"]
-            .map(|name| std::fs::read(self.folder.path().join("var/index").join(name)).unwrap())
+        self.files().map(|path| std::fs::read(path).unwrap())
     }
 
     pub fn home(&self, settings: &[(&str, &str)]) -> Home {

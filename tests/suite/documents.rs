@@ -64,9 +64,7 @@ fn lines_are_counted_across_batches() {
 fn gzip_is_told_by_its_content_and_must_be_whole() {
     let text = Corpus::trec(&Corpus::new(0, 3000, 50, 40).0).into_bytes();
     let packed = [gzip(&text[..1001]), gzip(&text[1001..])].concat();
-    let index = |bytes: &[u8]| {
-        std::fs::read(Home::indexing(bytes, "-Dindexing.memory=200Ki").path("var/index/data.0.segment")).unwrap()
-    };
+    let index = |bytes: &[u8]| Home::indexing(bytes, "-Dindexing.memory=200Ki").segment("var/index");
     assert!(index(&packed) == index(&text));
     Home::new().write("docs", &packed[..packed.len() - 3]).refuses("batchindexing docs", &["docs", "truncated"]);
 }

@@ -150,7 +150,8 @@ fn a_flipped_or_missing_byte_gives_the_right_answer_or_an_error_that_names_the_f
             .collect::<patterdale::Result<Vec<_>>>()
     };
     let (expected, mut unaffected) = (answer().unwrap(), 0);
-    for (name, bytes) in ["data.manifest", "data.0.segment"].into_iter().zip(built.bytes()) {
+    for (name, bytes) in built.files().iter().map(|path| path.file_name().unwrap().to_str().unwrap()).zip(built.bytes())
+    {
         let replace = |bytes: &[u8]| {
             fs::remove_file(location.folder.join(name))
                 .and_then(|()| fs::write(location.folder.join(name), bytes))

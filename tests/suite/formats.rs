@@ -88,7 +88,7 @@ fn large_files_give_one_index_whatever_their_format_and_wherever_batches_end() {
     };
     let index = |text: String| {
         assert!(text.len() > 600_000);
-        std::fs::read(Home::indexing(text, "-p 2 -Dindexing.memory=16Mi").path("var/index/data.0.segment")).unwrap()
+        Home::indexing(text, "-p 2 -Dindexing.memory=16Mi").segment("var/index")
     };
     let warc = |version: &str, error: usize| {
         rows(&|id, text| {
@@ -256,7 +256,7 @@ fn dropping_duplicates_gives_the_index_of_the_documents_that_stay() {
             &format!("{options} {more}"),
         );
         let listed = std::fs::read_to_string(home.path("var/index/data.skipped.tsv")).unwrap_or_default();
-        (std::fs::read(home.path("var/index/data.0.segment")).unwrap(), listed.lines().skip(1).count())
+        (home.segment("var/index"), listed.lines().skip(1).count())
     };
     assert!(index(&[&old, &new[650..]], "--duplicates first") == (index(&[&old, &new[900..]], "").0, 250));
     assert!(

@@ -53,6 +53,13 @@ impl Home {
         names
     }
 
+    /// The bytes of the only segment in a folder.
+    pub fn segment(&self, folder: &str) -> Vec<u8> {
+        let names: Vec<_> = self.list(folder).into_iter().filter(|name| name.ends_with(".segment")).collect();
+        assert_eq!(names.len(), 1, "{names:?}");
+        fs::read(self.path(folder).join(&names[0])).unwrap()
+    }
+
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_patterdale"));
         command.args(words(line)).current_dir(self.path("")).env_remove("TERRIER_HOME").env_remove("TERRIER_ETC");

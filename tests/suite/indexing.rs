@@ -34,13 +34,13 @@ proptest! {
             own.into_iter().for_each(|(text, posting)| expected.entry(text).or_default().push(posting));
         }
         prop_assert_eq!(index.find("absent").unwrap(), None);
-        prop_assert_eq!(index.vocabulary(), expected.len() as u64);
+        prop_assert_eq!(index.vocabulary().unwrap(), expected.len() as u64);
         for (found, (text, postings)) in index.terms_from("").zip(&expected) {
             let ((stored, term), mut read) = (found.unwrap(), Vec::new());
             index.for_each_posting(&term, |posting| { read.push(posting); Ok(()) }).unwrap();
             prop_assert_eq!((&stored, &read), (text, postings));
             let tfs = || postings.iter().map(|posting| posting.tf);
-            prop_assert_eq!((term.df(), term.cf(), term.max_tf()), (postings.len() as u64, tfs().sum::<u32>().into(), tfs().max().unwrap()));
+            prop_assert_eq!((term.df(), term.cf(), index.max_tf(&term).unwrap()), (postings.len() as u64, tfs().sum::<u32>().into(), tfs().max().unwrap()));
         }
     }
 }
@@ -57,7 +57,7 @@ fn the_bytes_do_not_depend_on_threads_memory_or_files() {
     };
     let plain = build("1Gi", 1, 1);
     assert_eq!(plain.counters.runs, 1);
-    assert!(plain.index.vocabulary() > 70_000, "the lexicon should have several parts");
+    assert!(plain.index.vocabulary().unwrap() > 70_000, "the lexicon should have several parts");
     for (memory, files, threads) in [("2Mi", 1, 3), ("8Mi", 7, 2), ("1Gi", 40, 4)] {
         let other = build(memory, files, threads);
         assert!(memory == "1Gi" || other.counters.runs > 10);

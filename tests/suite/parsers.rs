@@ -4,7 +4,7 @@ use std::io::{Cursor, Read};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use patterdale::build::{Plan, Resources, build, preview};
+use patterdale::build::{Mode, Plan, Resources, build, preview};
 use patterdale::config::{Home, Properties};
 use patterdale::index::{DocId, Index, Location};
 use patterdale::query::{Query, Syntax, topics};
@@ -84,14 +84,19 @@ static FILES: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
     ]);
     let plan = Plan::new(&home, vec![saved("sample", (0..300).map(document).collect::<String>().as_bytes())]).unwrap();
     let location = Location::configured(&home).unwrap();
-    build(&plan, &Resources::configured(&home.properties, 1), &location, true).unwrap();
-    [location.manifest(), location.folder.join("data.0.segment")].map(|path| std::fs::read(path).unwrap())
+    build(&plan, &Resources::configured(&home.properties, 1), &location, Mode::Overwrite).unwrap();
+    [location.manifest(), Index::open(&location).unwrap().segment_files().next().unwrap()]
+        .map(|path| std::fs::read(path).unwrap())
 });
 
 fn open(manifest: &[u8], segment: &[u8]) -> patterdale::Result<Index> {
+    let listed: serde_json::Value =
+        serde_json::from_slice(manifest.splitn(2, |&byte| byte == b'\n').last().unwrap()).unwrap();
+    let file = &listed["segments"][0]["file"];
+    let name = format!("data.{}-{:08x}.segment", file["number"], file["checksum"].as_u64().unwrap());
     // A file that is still mapped must not be written over.
-    let _ = std::fs::remove_file(FOLDER.with(|folder| folder.path().join("data.0.segment")));
-    saved("data.0.segment", segment);
+    let _ = std::fs::remove_file(FOLDER.with(|folder| folder.path().join(&name)));
+    saved(&name, segment);
     Index::open(&Location::from_reference(&saved("data.manifest", manifest))?)
 }
 

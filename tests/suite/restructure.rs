@@ -31,8 +31,7 @@ fn a_direct_index_added_later_is_the_same_bytes() {
     let location = Location::from_reference(&home.path("later")).unwrap();
     assert!(add_direct(&location, &resources).unwrap());
     assert!(!add_direct(&location, &resources).unwrap());
-    let bytes = |name: &str| std::fs::read(home.path(name)).unwrap();
-    assert!(bytes("later/data.1.segment") == bytes("once/data.0.segment"));
+    assert!(home.segment("later") == home.segment("once"));
 }
 
 #[test]

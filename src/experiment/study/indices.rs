@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use super::file::{Source, System, is_for_indexing};
 use super::{Study, in_system, key_of};
-use crate::build::{Plan, Resources, build};
+use crate::build::{Mode, Plan, Resources, build};
 use crate::collection::spec::{self, Missing};
 use crate::config::{Origin, keys};
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, IoContext, Result, excerpt};
 use crate::experiment::Batch;
 use crate::index::{DocId, Index, Location};
 use crate::model::Model;
-use crate::store::{digest_file, write_atomically};
+use crate::store::{digest, digest_file, files, write_atomically};
 
 pub(super) struct Indices {
     by_key: BTreeMap<String, Index>,
@@ -39,7 +39,7 @@ fn open_or_build(plan: &Plan, folder: PathBuf, key: &str, resources: &Resources)
         return Ok(index);
     }
     log::info!("indexing into {}", location.folder.display());
-    build(plan, resources, &location, true)?;
+    build(plan, resources, &location, Mode::Overwrite)?;
     write_atomically(&note, stamp()?.as_bytes())?;
     Index::open(&location)
 }
@@ -69,8 +69,9 @@ impl Indices {
             }
         }
         let index = Index::open(&Location::from_reference(path)?)?;
-        let files = index.segments().map(|(_, segment)| segment.path().into()).chain([index.location().manifest()]);
-        let key = key_of(&files.map(|file: PathBuf| study.digests.of(&file)).collect::<Result<Vec<_>>>()?)?;
+        // A manifest has the checksum of every file.
+        let manifest = index.location().manifest();
+        let key = key_of(&[digest(&files::read(&manifest).failed_to("read", &manifest)?)])?;
         let keys = study
             .design
             .systems

@@ -1,14 +1,13 @@
-//! New indices from old ones: adding the direct index, and joining several into one.
+//! Adding the direct index to segments that lack it.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::Resources;
 use super::transpose::Transposer;
 use crate::codec::varint::{put, take_u32};
 use crate::codec::{Effort, Restore, sequence};
-use crate::error::{Error, IoContext, Result, excerpt};
-use crate::index::{DocId, Index, Location, WriteLock};
+use crate::error::Result;
+use crate::index::{Draft, Location, WriteLock};
 use crate::parallel::Workers;
 use crate::segment::direct::DirectWriter;
 use crate::segment::list::Decoded;
@@ -18,62 +17,18 @@ use crate::store::{Container, ContainerWriter, Section};
 
 /// Adds the direct index to the index at `location`, in one commit. Returns false if it has one already.
 pub fn add_direct(location: &Location, resources: &Resources) -> Result<bool> {
-    Index::open(location)?;
-    let lock = WriteLock::acquire(location, true)?;
-    let index = Index::open(location)?;
+    let (lock, index) = WriteLock::to_change(location, None)?;
     if index.has_direct() {
         return Ok(false);
     }
-    let workers = Workers::new(resources.threads)?;
-    lock.commit_with(index.schema(), |work| {
-        let rewrite = |(number, (_, segment)): (usize, (_, &Segment))| {
-            let path = work.join(number.to_string());
-            if segment.direct.is_some() {
-                copy(segment, &path)
-            } else {
-                with_direct(segment, resources, &workers, &path).map(|()| path)
-            }
-        };
-        index.segments().enumerate().map(rewrite).collect()
-    })?;
-    Ok(true)
-}
-
-/// Makes an index at `location` whose documents are those of each of `parts` in turn.
-pub fn merge(parts: &[Index], location: &Location, overwrite: bool) -> Result<()> {
-    let [first, ..] = parts else { return Err(Error::invalid("there are no indices to merge")) };
-    for (number, part) in parts.iter().enumerate().skip(1) {
-        let (name, manifest) = (first.location().manifest(), part.location().manifest());
-        if let Some(difference) = first.schema().difference(part.schema()) {
-            return Err(Error::in_file(
-                &manifest,
-                format!("it differs from {} in its {difference}; index both with the same settings", name.display()),
-            ));
-        }
-        for doc in (0..part.documents()).map(DocId) {
-            let docno = part.docno(doc)?;
-            for earlier in &parts[..number] {
-                if earlier.find(&docno)?.is_some() {
-                    let problem = format!(
-                        "the docno {} is in {} too; give each document its own",
-                        excerpt(&docno),
-                        earlier.location().manifest().display()
-                    );
-                    return Err(Error::in_file(&manifest, problem));
-                }
-            }
-        }
+    let (workers, mut draft) = (Workers::new(resources.threads)?, Draft::of(&index));
+    for (number, member) in index.members().iter().enumerate().filter(|(_, member)| member.segment.direct.is_none()) {
+        let path = lock.work().join(number.to_string());
+        member.segment.verify()?;
+        with_direct(&member.segment, resources, &workers, &path)?;
+        draft.rewrite(member, &path)?;
     }
-    WriteLock::acquire(location, overwrite)?.commit_with(first.schema(), |work| {
-        let segments = parts.iter().flat_map(Index::segments).enumerate();
-        segments.map(|(number, (_, segment))| copy(segment, &work.join(number.to_string()))).collect()
-    })
-}
-
-fn copy(segment: &Segment, path: &Path) -> Result<PathBuf> {
-    segment.verify()?;
-    fs::copy(segment.path(), path).and_then(|_| fs::File::open(path)?.sync_all()).failed_to("write", path)?;
-    Ok(path.into())
+    lock.commit(draft).map(|()| true)
 }
 
 /// Consecutive documents whose terms fit in memory together.
@@ -85,7 +40,7 @@ struct Bucket {
 
 /// Writes the segment again with a direct index. One pass deals the postings out to buckets on disk,
 /// and each bucket is then transposed.
-fn with_direct(segment: &Segment, resources: &Resources, workers: &Workers, path: &Path) -> Result<()> {
+pub(super) fn with_direct(segment: &Segment, resources: &Resources, workers: &Workers, path: &Path) -> Result<()> {
     let (simd, mut buckets, mut tokens) = (Simd::best(), vec![Bucket::default()], 0);
     let terms_per_token = segment.posting_count() as f64 / segment.lengths[0].tokens.max(1) as f64;
     for doc in 0..segment.documents() {

@@ -1,0 +1,99 @@
+//! The part of a build that is not a task: holding the index, gathering what tasks report, and committing.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::map_file::Mapped;
+use super::shard::Finished;
+use super::skipped::SkippedList;
+use super::{Counters, Plan, report};
+use crate::error::{Error, Result};
+use crate::index::{Draft, Index, Location, Staged, WriteLock};
+use crate::store::files;
+
+/// What a build does about an index that is already there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    /// There must be none.
+    Create,
+    /// It is replaced.
+    Overwrite,
+    /// The documents are added to it. The plan's policy on duplicates covers its documents too.
+    Append,
+}
+
+pub(super) struct Session {
+    /// The plan, fitted to the index if it is added to.
+    pub(super) plan: Plan,
+    pub(super) base: Option<Index>,
+    pub(super) counters: Counters,
+    pub(super) skipped: SkippedList,
+    pub(super) lock: WriteLock,
+    location: Location,
+    segments: Vec<Staged>,
+    arrivals: u64,
+}
+
+impl Session {
+    pub(super) fn open(plan: &Plan, location: &Location, mode: Mode) -> Result<Self> {
+        let (lock, base, plan) = if mode == Mode::Append {
+            let (lock, base) = WriteLock::to_change(location, None)?;
+            let plan = plan.clone().fitted_to(&base)?;
+            (lock, Some(base), plan)
+        } else {
+            (WriteLock::to_create(location, mode == Mode::Overwrite)?, None, plan.clone())
+        };
+        let mut skipped = SkippedList::new(lock.work().join("skipped"));
+        if base.is_some() {
+            skipped.continue_from(&location.skipped_list())?;
+        }
+        let (counters, segments, arrivals) = Default::default();
+        Ok(Self { plan, base, counters, skipped, lock, location: location.clone(), segments, arrivals })
+    }
+
+    pub(super) fn work(&self) -> &Path {
+        self.lock.work()
+    }
+
+    /// Takes in what the map tasks report.
+    pub(super) fn review(&mut self, mapped: &mut Mapped) -> Result<()> {
+        mapped.skipped.drain(..).try_for_each(|rows| self.skipped.append(rows.all()?))?;
+        self.skipped.append(report::review(&self.plan, &mut mapped.tally)?.as_bytes())?;
+        self.counters += &mapped.tally.counters;
+        self.arrivals = self.counters.documents;
+        Ok(())
+    }
+
+    pub(super) fn add(&mut self, Finished { segment, terms, lost, .. }: Finished) {
+        self.counters -= &lost;
+        self.counters.duplicates += lost.documents;
+        *if self.plan.shards > 1 { &mut self.counters.shard_terms } else { &mut self.counters.terms } += terms;
+        self.segments.extend(segment);
+    }
+
+    pub(super) fn commit(mut self) -> Result<Counters> {
+        let mut draft = self.base.as_ref().map_or_else(|| Draft::empty(&self.plan.schema, self.plan.shards), Draft::of);
+        self.counters.replaced = draft.add(&self.segments, self.arrivals)?;
+        for (field, name) in self.plan.schema.fields.iter().enumerate() {
+            if draft.segments().all(|segment| segment.lengths[1 + field].tokens == 0) {
+                log::warn!("the field {name} is empty in every document; is it spelled as the tag or key is?");
+            }
+        }
+        if draft.segments().all(|segment| segment.lengths[0].tokens == 0) {
+            log::warn!("no document has any terms; `batchindexing --dry-run` shows what is read");
+        }
+        self.skipped.publish(&self.location.skipped_list())?;
+        self.lock.commit(draft).map(|()| self.counters)
+    }
+}
+
+/// After a failure, finished map tasks are kept if they could be of use.
+pub(super) fn keep_or_discard(plan: &Plan, maps: &Path, error: &Error) {
+    let is_of_use = plan.splits.len() > 1 && !error.is_storage_full() && !matches!(error, Error::Corrupt { .. });
+    if is_of_use && !files::children(maps).is_empty() {
+        log::info!("finished map tasks are kept in {}, for the next build to resume from", maps.display());
+    } else {
+        files::discard(maps);
+    }
+}

@@ -1,0 +1,79 @@
+//! Feeds a file to a morphline. Its first reader gets the file in pieces, so that any size will do, on any thread.
+
+use std::path::Path;
+
+use super::commands::Run;
+use super::readers::Piece;
+use super::record::{BODY, FILE_FIELDS, Record, Value};
+use crate::collection::json::{Framing, Object, Walk};
+use crate::collection::keyed::Roles;
+use crate::collection::records::Records;
+use crate::collection::{self, Reading};
+use crate::error::Result;
+use crate::store::files;
+
+pub(in crate::collection) struct Input {
+    file: Record,
+    framing: Framing,
+}
+
+impl Input {
+    pub(in crate::collection) fn new(path: &Path, head: &str) -> Self {
+        let (size, time) = files::size_and_time(path).unwrap_or_default();
+        let [whole, name] =
+            [path.as_os_str(), path.file_name().unwrap_or_default()].map(|text| Value::of(text.to_string_lossy()));
+        let values = [whole, name, Value::of(size), Value::of(time)];
+        let file =
+            Record(FILE_FIELDS.into_iter().zip(values).map(|(name, value)| (name.into(), vec![value])).collect());
+        Self { file, framing: Framing::of(head) }
+    }
+
+    pub(in crate::collection) fn cut(&self, reading: &Reading, bytes: &[u8]) -> usize {
+        let reader = reading.morphline.as_ref().and_then(|morphline| morphline.first_reader());
+        reader.map_or(0, |(_, reader)| reader.cut(self.framing, bytes))
+    }
+
+    pub(in crate::collection) fn read(&self, bytes: &[u8], records: &mut Records) -> Result<()> {
+        let (reading, mut roles) = (records.reading, Roles::default());
+        let (Some(morphline), is_known) = (&reading.morphline, &|name: &str| reading.knows_field(name)) else {
+            return Ok(());
+        };
+        let mut send = |documents: Result<Vec<String>, String>, records: &mut Records| match documents {
+            Ok(none) if none.is_empty() => records.send(collection::Record::Dropped),
+            Ok(objects) => {
+                objects.iter().try_for_each(|json| Walk::new(reading, &mut roles).accept(Object::parse(json), records))
+            }
+            Err(problem) => records.reject(problem),
+        };
+        if let Some((place, reader)) = morphline.first_reader() {
+            let (text, is_first) = (&records.decode(bytes), records.place.line == 1);
+            reader.read(
+                &Piece { text, framing: self.framing, is_first, is_last: records.ends_file },
+                |offset, item| {
+                    records.begin(text.as_bytes(), offset);
+                    let documents = item.and_then(|fields| {
+                        let mut run = Run::new(is_known);
+                        let ends =
+                            run.chain(&morphline.commands[..place], vec![self.file.clone()]).and_then(|mut read| {
+                                for record in &mut read {
+                                    record
+                                        .0
+                                        .extend(fields.iter().map(|(name, value)| (name.clone(), vec![value.clone()])));
+                                }
+                                run.chain(&morphline.commands[place + 1..], read)
+                            });
+                        run.sanitized.iter().for_each(|name| records.notes.add_key(name, false));
+                        morphline.finish(run, ends)
+                    });
+                    send(documents, records)
+                },
+            )?;
+        } else {
+            let mut whole = self.file.clone();
+            whole.add(BODY, [Value::Bytes(bytes.into())]);
+            send(morphline.documents(whole, is_known), records)?;
+        }
+        roles.report(records.notes);
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! What commands pass on: names, each with a list of values.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::Cells;
+
+/// What readers read.
+pub(super) const BODY: &str = "_attachment_body";
+/// What a file's record starts with besides. They stay out of a document unless the settings name them.
+pub(super) const FILE_FIELDS: [&str; 4] = ["file_path", "file_name", "file_length", "file_last_modified"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Value {
+    Json(Json),
+    Bytes(Arc<[u8]>),
+    /// A row of a database.
+    Cells(Arc<Cells>),
+}
+
+impl Value {
+    pub(crate) fn of(value: impl Into<Json>) -> Self {
+        Self::Json(value.into())
+    }
+
+    pub(super) fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::Json(Json::String(text)) => text.into(),
+            Self::Json(other) => other.to_string().into(),
+            Self::Bytes(bytes) => String::from_utf8_lossy(bytes),
+            Self::Cells(cells) => format!("{:?}", cells.keys()).into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Record(pub(crate) BTreeMap<String, Vec<Value>>);
+
+impl Record {
+    /// The record that a morphline gets for a row.
+    pub(crate) fn of_row(cells: Cells) -> Self {
+        Self([(BODY.into(), vec![Value::Cells(cells.into())])].into())
+    }
+
+    pub(super) fn get(&self, name: &str) -> &[Value] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn add(&mut self, name: &str, values: impl IntoIterator<Item = Value>) {
+        self.0.entry(name.into()).or_default().extend(values);
+    }
+
+    pub(super) fn describe(&self) -> String {
+        let field = |(name, values): (&String, &Vec<Value>)| {
+            format!("{name}=[{}]", values.iter().map(Value::text).collect::<Vec<_>>().join(", "))
+        };
+        format!("{{{}}}", self.0.iter().map(field).collect::<Vec<_>>().join(", "))
+    }
+
+    /// What a parameter stands for: itself, each item of a list, or with `@{name}` in it, the record's values.
+    pub(super) fn evaluate(&self, expression: &Json) -> Result<Vec<Value>, String> {
+        const MOST_COMBINATIONS: usize = 1 << 20;
+        let mut rest = match expression {
+            Json::Array(items) => {
+                return Ok(items.iter().map(|item| self.evaluate(item)).collect::<Result<Vec<_>, _>>()?.concat());
+            }
+            Json::String(text) => text.as_str(),
+            other => return Ok(vec![Value::Json(other.clone())]),
+        };
+        let (mut texts, length) = (vec![String::new()], rest.len());
+        while let Some((before, (name, after))) =
+            rest.split_once("@{").and_then(|(before, more)| Some((before, more.split_once('}')?)))
+        {
+            let whole = name.is_empty().then(|| [Value::of(self.describe())]);
+            let values = whole.as_ref().map_or(self.get(name), |whole| whole);
+            if name.len() + 3 == length {
+                return Ok(values.into());
+            } else if texts.len() * values.len() > MOST_COMBINATIONS {
+                return Err(format!(
+                    "{expression} has more than {MOST_COMBINATIONS} combinations; name fewer lists in it"
+                ));
+            }
+            texts = texts
+                .iter()
+                .flat_map(|text| values.iter().map(move |value| format!("{text}{before}{}", value.text())))
+                .collect();
+            rest = after;
+        }
+        Ok(texts.into_iter().map(|text| Value::of(text + rest)).collect())
+    }
+
+    /// The record as one JSON object.
+    pub(crate) fn into_json(self, is_known: &dyn Fn(&str) -> bool) -> Result<String, String> {
+        if self.get("id").iter().any(|id| matches!(id, Value::Json(number) if number.is_f64())) {
+            return Err("the id is a fraction, or a number too long to keep its digits; give it as a string".into());
+        }
+        let is_own = |name: &str| !name.starts_with("_attachment") && (!FILE_FIELDS.contains(&name) || is_known(name));
+        let member = |(name, values): (String, Vec<Value>)| {
+            let json = |value: Value| if let Value::Json(json) = value { json } else { value.text().into() };
+            let mut values: Vec<Json> = values.into_iter().map(json).collect();
+            (name, if values.len() == 1 { values.swap_remove(0) } else { values.into() })
+        };
+        Ok(Json::Object(
+            self.0.into_iter().filter(|(name, values)| is_own(name) && !values.is_empty()).map(member).collect(),
+        )
+        .to_string())
+    }
+}

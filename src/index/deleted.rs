@@ -1,0 +1,111 @@
+//! The deleted documents of one segment, and what they take from its statistics.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use foldhash::HashMap;
+
+use crate::codec::BLOCK;
+use crate::error::{Error, Result};
+use crate::parallel::lock;
+use crate::segment::{DocSet, Segment, TermInfo};
+use crate::simd::Simd;
+use crate::store::{Container, ContainerWriter};
+
+const SECTION: &str = "deleted";
+
+/// A term's share of some documents.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Counts {
+    pub(super) df: u64,
+    pub(super) cf: u64,
+    /// Empty if there are no such documents.
+    pub(super) field_cfs: Vec<u64>,
+}
+
+impl Counts {
+    pub(super) fn add(&mut self, other: &Self) {
+        (self.df, self.cf) = (self.df + other.df, self.cf + other.cf);
+        self.field_cfs.resize(self.field_cfs.len().max(other.field_cfs.len()), 0);
+        self.field_cfs.iter_mut().zip(&other.field_cfs).for_each(|(sum, count)| *sum += count);
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Deleted {
+    pub(crate) set: DocSet,
+    /// The same documents, rising.
+    pub(crate) docs: Vec<u32>,
+    /// Their total length, and then that of each field. Empty if there are none.
+    tokens: Vec<u64>,
+    /// The counts of long lists, by where the list starts.
+    counted: Mutex<HashMap<usize, Counts>>,
+}
+
+impl Deleted {
+    fn new(set: DocSet, tokens: Vec<u64>) -> Self {
+        Self { docs: set.iter().collect(), set, tokens, counted: Mutex::default() }
+    }
+
+    /// These documents and `more`, which may repeat them.
+    pub(super) fn with(&self, segment: &Segment, more: &[u32]) -> Result<Self> {
+        let (mut set, mut tokens) = (DocSet::none(segment.documents()), self.tokens.clone());
+        set.add_all(&self.set);
+        tokens.resize(segment.lengths.len(), 0);
+        for &doc in more.iter().filter(|&&doc| set.insert(doc)) {
+            for (sum, column) in tokens.iter_mut().zip(&segment.lengths) {
+                *sum += u64::from(column.get(doc)?);
+            }
+        }
+        Ok(Self::new(set, tokens))
+    }
+
+    /// Writes the file, synced. Returns its checksum.
+    pub(super) fn write(&self, path: &Path) -> Result<u32> {
+        let mut out = ContainerWriter::create(path)?;
+        out.section(SECTION, bytemuck::cast_slice(self.set.words()))?;
+        let (file, checksum) = out.finish(&self.tokens)?;
+        file.sync().and_then(|()| file.commit()).map(|()| checksum)
+    }
+
+    pub(super) fn read(path: &Path, checksum: u32, segment: &Segment) -> Result<Self> {
+        let (container, tokens): (_, Vec<u64>) = Container::open(path)?;
+        let (section, words) = (container.section(SECTION)?, (segment.documents() as usize).div_ceil(64));
+        let deleted = Self::new(DocSet::from_words(section.items(0..words)?.to_vec()), tokens);
+        let fits = deleted.docs.last() < Some(&segment.documents())
+            && deleted.tokens.len() == segment.lengths.len()
+            && deleted.tokens.iter().zip(&segment.lengths).all(|(&tokens, column)| tokens <= column.tokens);
+        if fits && container.checksum() == checksum {
+            Ok(deleted)
+        } else {
+            Err(Error::corrupt(path, "it belongs to another index"))
+        }
+    }
+
+    pub(super) fn tokens(&self, column: usize) -> u64 {
+        self.tokens.get(column).copied().unwrap_or(0)
+    }
+
+    /// What these documents hold of one of their segment's terms.
+    pub(super) fn counts(&self, segment: &Segment, term: &TermInfo) -> Result<Counts> {
+        if self.docs.is_empty() {
+            return Ok(Counts::default());
+        }
+        let key = (term.df as usize > BLOCK).then_some(term.extents[0].start);
+        if let Some(known) = key.and_then(|key| lock(&self.counted).get(&key).cloned()) {
+            return Ok(known);
+        }
+        let (simd, fields) = (Simd::best(), segment.detail.fields);
+        let stream = (fields > 0).then(|| segment.field_stream(term)).transpose()?;
+        let (mut counts, mut columns) = (Counts { df: 0, cf: 0, field_cfs: vec![0; fields] }, vec![Vec::new(); fields]);
+        segment.list(term)?.intersect_set(simd, &self.docs, &self.set, |number, block, slots| {
+            let sum = |tfs: &[u32]| slots.iter().map(|&slot| u64::from(tfs[usize::from(slot)])).sum::<u64>();
+            (counts.df, counts.cf) = (counts.df + slots.len() as u64, counts.cf + sum(block.tfs()));
+            stream.iter().try_for_each(|stream| stream.decode_fields(simd, number, block.count, &mut columns))?;
+            counts.field_cfs.iter_mut().zip(&columns).for_each(|(total, column)| *total += sum(column));
+            Ok(())
+        })?;
+        lock(&self.counted).extend(key.map(|key| (key, counts.clone())));
+        Ok(counts)
+    }
+}

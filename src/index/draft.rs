@@ -1,0 +1,146 @@
+//! What an index is about to become. Builds, appends, deletes, go-live and merges all edit one, and commit it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::manifest::{FileId, Header, SegmentEntry};
+use super::{Index, Member, Schema, shard_of};
+use crate::error::Result;
+use crate::segment::Segment;
+
+pub(super) struct Slot {
+    pub(super) member: Member,
+    /// Where its segment waits, if that is not in the index yet.
+    pub(super) staged: Option<PathBuf>,
+    /// Documents that are to be deleted.
+    pub(super) doomed: Vec<u32>,
+}
+
+pub(crate) struct Draft {
+    pub(super) header: Header,
+    pub(super) slots: Vec<Slot>,
+}
+
+/// A segment that is synced, and waits on the index's file system to be committed.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Staged {
+    pub(crate) path: PathBuf,
+    pub(crate) shard: usize,
+    /// Its arrival numbers are counted from this one, among the segments that are added with it.
+    pub(crate) first_arrival: u64,
+}
+
+fn staged_slot(path: &Path, shard: usize, first_arrival: u64) -> Result<Slot> {
+    let segment = Arc::new(Segment::open(path)?);
+    let file = FileId { number: 0, checksum: segment.checksum() };
+    let entry = SegmentEntry { file, shard, first_arrival, deleted: None };
+    let member = Member { segment, deleted: Arc::default(), entry, start: 0 };
+    Ok(Slot { member, staged: Some(path.into()), doomed: Vec::new() })
+}
+
+impl Draft {
+    /// An index with no documents. With 0 shards it has no folders of shards.
+    pub(crate) fn empty(schema: &Schema, shards: usize) -> Self {
+        Self { header: Header { schema: schema.clone(), shards, ..Header::default() }, slots: Vec::new() }
+    }
+
+    pub(crate) fn of(index: &Index) -> Self {
+        let slots =
+            index.members.iter().map(|member| Slot { member: member.clone(), staged: None, doomed: Vec::new() });
+        Self { header: index.header.clone(), slots: slots.collect() }
+    }
+
+    pub(crate) fn segments(&self) -> impl Iterator<Item = &Segment> {
+        self.slots.iter().map(|slot| &*slot.member.segment)
+    }
+
+    /// How far each feed has been read.
+    pub(crate) fn positions(&mut self) -> &mut BTreeMap<String, String> {
+        &mut self.header.positions
+    }
+
+    /// Deletes a document of the index that the draft was made of, before any is added.
+    pub(crate) fn delete_doc(&mut self, doc: super::DocId) {
+        if let Some(slot) = self.slots.iter_mut().find(|slot| doc < slot.member.end()) {
+            slot.doomed.push(slot.member.local(doc));
+        }
+    }
+
+    /// Deletes the document that has this docno. Returns whether there was one before this draft.
+    pub(crate) fn delete(&mut self, docno: &str) -> Result<bool> {
+        let shard = shard_of(docno, self.header.shards);
+        for slot in self.slots.iter_mut().rev().filter(|slot| slot.member.shard() == shard) {
+            if let Some(doc) = slot.member.find(docno)? {
+                slot.doomed.push(doc);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Adds segments that share no docno, and that hold `arrivals` numbers between them. Their documents
+    /// come after all others, and replace those with the same docnos. Returns how many they replace.
+    pub(crate) fn add(&mut self, segments: &[Staged], arrivals: u64) -> Result<u64> {
+        let open = |new: &Staged| staged_slot(&new.path, new.shard, self.header.arrivals + new.first_arrival);
+        let slots = segments.iter().map(open).collect::<Result<Vec<_>>>()?;
+        self.adopt(slots, arrivals)
+    }
+
+    /// Like [`add`](Self::add), with all of another index, given a staged copy of each of its segments.
+    pub(crate) fn add_index(&mut self, other: &Index, copies: &[PathBuf]) -> Result<u64> {
+        let open = |(member, copy): (&Member, &PathBuf)| {
+            let slot = staged_slot(copy, member.shard(), self.header.arrivals + member.entry.first_arrival)?;
+            Ok(Slot { doomed: member.deleted.docs.clone(), ..slot })
+        };
+        let slots = other.members.iter().zip(copies).map(open).collect::<Result<Vec<_>>>()?;
+        self.adopt(slots, other.header.arrivals)
+    }
+
+    fn adopt(&mut self, slots: Vec<Slot>, arrivals: u64) -> Result<u64> {
+        let (mut replaced, mut docno) = (0, Vec::new());
+        for Slot { member, doomed, .. } in &slots {
+            if self.slots.iter().any(|slot| slot.member.shard() == member.shard()) {
+                for doc in (0..member.segment.documents()).filter(|doc| doomed.binary_search(doc).is_err()) {
+                    docno.clear();
+                    member.segment.docnos.append(doc, &mut docno)?;
+                    replaced += u64::from(self.delete(&String::from_utf8_lossy(&docno))?);
+                }
+            }
+        }
+        self.slots.extend(slots);
+        self.slots.sort_by_key(|slot| slot.member.shard());
+        self.header.arrivals += arrivals;
+        Ok(replaced)
+    }
+
+    fn place_of(&self, member: &Member) -> Option<usize> {
+        let identity = |member: &Member| (member.entry.file, member.entry.shard, member.entry.first_arrival);
+        self.slots.iter().position(|slot| identity(&slot.member) == identity(member))
+    }
+
+    /// Puts a segment with the same documents in the place of one that is here.
+    pub(crate) fn rewrite(&mut self, member: &Member, path: &Path) -> Result<()> {
+        if let Some(place) = self.place_of(member) {
+            let slot = staged_slot(path, member.shard(), member.entry.first_arrival)?;
+            self.slots[place] = Slot { doomed: member.deleted.docs.clone(), ..slot };
+        }
+        Ok(())
+    }
+
+    /// Puts a segment in the place of the consecutive ones whose survivors it holds, and carries over the deletes
+    /// made since `sources` were read. Returns false, changing nothing, if any of them has gone.
+    pub(crate) fn swap(&mut self, sources: &[Member], merged: &Path) -> Result<bool> {
+        let Some(places) = sources.iter().map(|source| self.place_of(source)).collect::<Option<Vec<_>>>() else {
+            return Ok(false);
+        };
+        let (mut slot, mut first_doc) = (staged_slot(merged, sources[0].shard(), sources[0].arrival(0)?)?, 0);
+        for (source, &place) in sources.iter().zip(&places) {
+            let since = self.slots[place].member.deleted.docs.iter().filter(|&&doc| !source.deleted.set.contains(doc));
+            slot.doomed.extend(since.map(|&doc| first_doc + source.survivors_before(doc)));
+            first_doc += source.survivors();
+        }
+        self.slots.splice(places[0]..=places[places.len() - 1], [slot]);
+        Ok(true)
+    }
+}

@@ -1,0 +1,123 @@
+//! Where an index is, and the names of its files.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::manifest::FileId;
+use crate::config::{Home, keys};
+use crate::error::{Error, Result};
+use crate::store::remote::{self, is_url};
+use crate::store::{digest, files};
+
+/// Where an index is: a folder or its URL, and the prefix of its files there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    /// The folder.
+    pub folder: PathBuf,
+    /// The prefix, usually `data`.
+    pub prefix: String,
+}
+
+/// The endings of the files that manifests name.
+pub(super) const SEGMENT: &str = "segment";
+pub(super) const DELETED: &str = "deleted";
+
+impl Location {
+    /// The index that a home's properties name.
+    pub fn configured(home: &Home) -> Result<Self> {
+        Self::new(home.in_var(&home.properties.get(&keys::INDEX_PATH)), &home.properties.get(&keys::INDEX_PREFIX))
+    }
+
+    /// The index in `folder` whose files start with `prefix`.
+    pub fn new(folder: PathBuf, prefix: &str) -> Result<Self> {
+        remote::check(&folder)?;
+        if prefix.is_empty() || prefix.contains(std::path::is_separator) {
+            return Err(Error::invalid(format!(
+                "the index prefix '{prefix}' must be a plain name; terrier.index.path gives the folder"
+            )));
+        }
+        Ok(Self { folder: if folder.as_os_str().is_empty() { ".".into() } else { folder }, prefix: prefix.into() })
+    }
+
+    /// The index that `FOLDER/PREFIX.properties`, `FOLDER/PREFIX.manifest` or just `FOLDER` refers to.
+    pub fn from_reference(reference: &Path) -> Result<Self> {
+        match (reference.parent(), reference.file_stem(), reference.extension()) {
+            (Some(folder), Some(prefix), Some(ending)) if ending == "properties" || ending == "manifest" => {
+                Self::new(folder.into(), &prefix.to_string_lossy())
+            }
+            _ => Self::new(reference.into(), "data"),
+        }
+    }
+
+    /// Whether two names stand for one index.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let real = |folder: &Path| folder.canonicalize().ok().or_else(|| files::absolute(folder).ok());
+        self.prefix == other.prefix && real(&self.folder) == real(&other.folder)
+    }
+
+    /// Where one shard is. It opens as an index by itself.
+    pub fn shard(&self, number: usize) -> Self {
+        Self { folder: self.folder.join(format!("part-{number:05}")), prefix: self.prefix.clone() }
+    }
+
+    /// Whether there is an index here.
+    pub fn has_index(&self) -> Result<bool> {
+        files::exists(&self.manifest())
+    }
+
+    pub(crate) fn file(&self, ending: &str) -> PathBuf {
+        self.folder.join(format!("{}.{ending}", self.prefix))
+    }
+
+    /// The manifest's path.
+    pub fn manifest(&self) -> PathBuf {
+        self.file("manifest")
+    }
+
+    /// The list of the records and files that builds left out, if they left any out.
+    pub fn skipped_list(&self) -> PathBuf {
+        self.file("skipped.tsv")
+    }
+
+    /// The folder of finished tasks, which outlives an interrupted build.
+    pub(crate) fn map_folder(&self) -> PathBuf {
+        self.file("maps")
+    }
+
+    /// With the checksum in it, a name never comes to stand for other contents.
+    pub(super) fn named(&self, file: FileId, ending: &str) -> PathBuf {
+        self.file(&format!("{}-{:08x}.{ending}", file.number, file.checksum))
+    }
+
+    /// The segments and lists of deleted documents that are in the folder, whether in use or not.
+    pub(super) fn data_files(&self) -> impl Iterator<Item = PathBuf> {
+        let is_ours = |name: &str| {
+            let (id, ending) = name.strip_prefix(&self.prefix)?.strip_prefix('.')?.split_once('.')?;
+            let (number, checksum) = id.split_once('-')?;
+            let file = FileId { number: number.parse().ok()?, checksum: u32::from_str_radix(checksum, 16).ok()? };
+            Some([SEGMENT, DELETED].contains(&ending) && self.named(file, ending).ends_with(name))
+        };
+        let children = files::children(&self.folder).into_iter();
+        children.filter(move |path| path.file_name().and_then(|name| is_ours(name.to_str()?)) == Some(true))
+    }
+
+    /// Whether Terrier itself has built an index here.
+    pub(super) fn holds_terriers(&self) -> bool {
+        self.file("properties").exists()
+    }
+
+    /// The place on this machine that stands for the index: itself, or for a URL its folder in the cache.
+    pub(crate) fn local(&self) -> Result<Self> {
+        if !is_url(&self.folder) {
+            return Ok(self.clone());
+        }
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let caches = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        let caches = caches.ok_or_else(|| Error::invalid("a remote index needs a local cache; set XDG_CACHE_HOME"))?;
+        // Two servers may each have a bucket of one name.
+        let endpoints = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"].map(variable);
+        let name = digest(format!("{:?}{endpoints:?}", self.manifest()).as_bytes());
+        Ok(Self { folder: caches.join("patterdale").join(&name[..32]), prefix: self.prefix.clone() })
+    }
+}

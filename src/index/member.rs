@@ -1,0 +1,75 @@
+//! A segment as part of an index.
+//!
+//! Docids count surviving documents only, so an index numbers them as a fresh build of the survivors would.
+
+use std::sync::Arc;
+
+use super::DocId;
+use super::deleted::Deleted;
+use super::manifest::SegmentEntry;
+use crate::error::Result;
+use crate::segment::Segment;
+
+#[derive(Clone)]
+pub(crate) struct Member {
+    pub(crate) segment: Arc<Segment>,
+    pub(crate) deleted: Arc<Deleted>,
+    pub(super) entry: SegmentEntry,
+    /// The docid of its first surviving document.
+    pub(super) start: u64,
+}
+
+impl Member {
+    pub(crate) fn shard(&self) -> usize {
+        self.entry.shard
+    }
+
+    pub(crate) fn survivors(&self) -> u32 {
+        self.segment.documents() - self.deleted.docs.len() as u32
+    }
+
+    /// The docid that follows its own.
+    pub(crate) fn end(&self) -> DocId {
+        DocId(self.start + u64::from(self.survivors()))
+    }
+
+    /// How many of the documents before `doc` survive.
+    #[inline]
+    pub(crate) fn survivors_before(&self, doc: u32) -> u32 {
+        doc - self.deleted.docs.partition_point(|&deleted| deleted < doc) as u32
+    }
+
+    /// The docid of a surviving document.
+    #[inline]
+    pub(crate) fn id(&self, doc: u32) -> DocId {
+        DocId(self.start + u64::from(self.survivors_before(doc)))
+    }
+
+    /// The number in the segment of a document that is here.
+    #[inline]
+    pub(crate) fn local(&self, doc: DocId) -> u32 {
+        let (rank, deleted) = ((doc.0 - self.start) as u32, &self.deleted.docs);
+        let mut before = 0..deleted.len();
+        while !before.is_empty() {
+            let middle = before.start.midpoint(before.end);
+            before =
+                if deleted[middle] - middle as u32 <= rank { middle + 1..before.end } else { before.start..middle };
+        }
+        rank + before.start as u32
+    }
+
+    /// How many documents the index had been given before this one.
+    pub(crate) fn arrival(&self, doc: u32) -> Result<u64> {
+        Ok(self.entry.first_arrival.saturating_add(self.segment.arrivals.get(doc)?))
+    }
+
+    /// The surviving document that has this docno.
+    pub(crate) fn find(&self, docno: &str) -> Result<Option<u32>> {
+        Ok(self.segment.docnos.find(docno)?.filter(|&doc| !self.deleted.set.contains(doc)))
+    }
+
+    /// The total length of the survivors, or in column 1 and on, of one of their fields.
+    pub(super) fn tokens(&self, column: usize) -> u64 {
+        self.segment.lengths[column].tokens - self.deleted.tokens(column)
+    }
+}

@@ -1,0 +1,128 @@
+//! Terms and their statistics: sums over the segments, less what deleted documents held.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+
+use super::Index;
+use super::deleted::Counts;
+use crate::error::Result;
+use crate::segment::TermInfo;
+
+/// A term that some surviving document holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Term {
+    /// Its entry in each segment.
+    pub(crate) entries: Vec<Option<TermInfo>>,
+    deleted: Counts,
+}
+
+impl Term {
+    fn sum(&self, of: impl Fn(&TermInfo) -> u64) -> u64 {
+        self.entries.iter().flatten().map(of).sum()
+    }
+
+    /// The documents that hold it.
+    pub fn df(&self) -> u64 {
+        self.sum(|info| info.df.into()).saturating_sub(self.deleted.df)
+    }
+
+    /// Its occurrences.
+    pub fn cf(&self) -> u64 {
+        self.sum(|info| info.cf).saturating_sub(self.deleted.cf)
+    }
+
+    /// Its occurrences in one field.
+    pub fn field_cf(&self, field: usize) -> u64 {
+        self.sum(|info| info.field_cfs[field]).saturating_sub(self.deleted.field_cfs.get(field).copied().unwrap_or(0))
+    }
+}
+
+impl Index {
+    fn surviving(&self, entries: Vec<Option<TermInfo>>) -> Result<Option<Term>> {
+        let mut deleted = Counts::default();
+        for (member, info) in self.members.iter().zip(&entries) {
+            if let Some(info) = info {
+                deleted.add(&member.deleted.counts(&member.segment, info)?);
+            }
+        }
+        Ok(Some(Term { entries, deleted }).filter(|term| term.df() > 0))
+    }
+
+    fn has_deletes(&self) -> bool {
+        self.members.iter().any(|member| !member.deleted.docs.is_empty())
+    }
+
+    /// Looks up a term as it is stored, with no analysis.
+    pub fn term(&self, term: &str) -> Result<Option<Term>> {
+        self.surviving(self.members.iter().map(|member| member.segment.lexicon.get(term)).collect::<Result<_>>()?)
+    }
+
+    /// A term's highest frequency in one document.
+    pub fn max_tf(&self, term: &Term) -> Result<u32> {
+        if term.deleted.df == 0 {
+            return Ok(term.entries.iter().flatten().map(|info| info.max_tf).max().unwrap_or(0));
+        }
+        let mut most = 0;
+        self.for_each_posting(term, |posting| {
+            most = most.max(posting.tf);
+            Ok(())
+        })?;
+        Ok(most)
+    }
+
+    /// The terms from `start` on, in byte order.
+    pub fn terms_from<'a>(&'a self, start: &'a str) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
+        let mut sources: Vec<_> = self.members.iter().map(|member| member.segment.lexicon.terms_from(start)).collect();
+        // Each source's next entry is in `heads`, and its text in the heap. Those in `spent` must move on.
+        let (mut heap, mut heads, mut spent) =
+            (BinaryHeap::new(), vec![None; sources.len()], Vec::from_iter(0..sources.len()));
+        let mut next = move || loop {
+            for source in spent.drain(..) {
+                if let Some((text, info)) = sources[source].next().transpose()? {
+                    heap.push(Reverse((text, source)));
+                    heads[source] = Some(info);
+                }
+            }
+            let Some(Reverse((text, first))) = heap.pop() else { return Ok(None) };
+            spent.push(first);
+            while let Some(same) = heap.peek_mut().filter(|top| top.0.0 == text) {
+                spent.push(PeekMut::pop(same).0.1);
+            }
+            let mut entries = vec![None; heads.len()];
+            spent.iter().for_each(|&source| entries[source] = heads[source].take());
+            if let Some(term) = self.surviving(entries)? {
+                return Ok(Some((text, term)));
+            }
+        };
+        std::iter::from_fn(move || next().transpose())
+    }
+
+    /// The terms that start with `prefix` and that `accept` allows, in byte order.
+    pub fn find_terms(&self, prefix: &str, accept: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+        let mut found = Vec::new();
+        self.members.iter().try_for_each(|member| member.segment.lexicon.find_terms(prefix, &accept, &mut found))?;
+        found.sort_unstable();
+        found.dedup();
+        if !self.has_deletes() {
+            return Ok(found);
+        }
+        found.into_iter().filter_map(|text| self.term(&text).map(|term| term.map(|_| text)).transpose()).collect()
+    }
+
+    /// How many distinct terms there are. With several segments, or deletes, they have to be counted.
+    pub fn vocabulary(&self) -> Result<u64> {
+        match &self.members[..] {
+            [only] if !self.has_deletes() => Ok(only.segment.lexicon.len() as u64),
+            _ => self.terms_from("").try_fold(0, |count, term| term.map(|_| count + 1)),
+        }
+    }
+
+    /// How many pairs of term and document there are. With deletes, they have to be counted.
+    pub fn postings(&self) -> Result<u64> {
+        if self.has_deletes() {
+            return self.terms_from("").try_fold(0, |count, term| term.map(|(_, term)| count + term.df()));
+        }
+        Ok(self.members.iter().map(|member| member.segment.posting_count()).sum())
+    }
+}

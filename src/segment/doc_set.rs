@@ -1,0 +1,43 @@
+//! A set of a segment's documents, as one bit for each.
+
+/// The default is empty, and takes no room.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct DocSet(Vec<u64>);
+
+impl DocSet {
+    /// An empty set that has room for so many documents.
+    pub(crate) fn none(documents: u32) -> Self {
+        Self(vec![0; (documents as usize).div_ceil(64)])
+    }
+
+    pub(crate) fn from_words(words: Vec<u64>) -> Self {
+        Self(words)
+    }
+
+    pub(crate) fn words(&self) -> &[u64] {
+        &self.0
+    }
+
+    #[inline]
+    pub(crate) fn contains(&self, doc: u32) -> bool {
+        self.0.get(doc as usize / 64).is_some_and(|word| word >> (doc % 64) & 1 == 1)
+    }
+
+    /// Returns whether it is new. A document for which there is no room is left out.
+    #[inline]
+    pub(crate) fn insert(&mut self, doc: u32) -> bool {
+        let bit = 1 << (doc % 64);
+        self.0.get_mut(doc as usize / 64).is_some_and(|word| std::mem::replace(word, *word | bit) & bit == 0)
+    }
+
+    pub(crate) fn add_all(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(word, theirs)| *word |= theirs);
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = u32> {
+        (0u32..).step_by(64).zip(&self.0).flat_map(|(first, &word)| {
+            let remainders = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+            remainders.take_while(|&rest| rest != 0).map(move |rest| first + rest.trailing_zeros())
+        })
+    }
+}

@@ -1,0 +1,36 @@
+//! What stands in for the client in a program that was built without it.
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+
+use super::Object;
+
+fn refuse<T>() -> io::Result<T> {
+    let problem = "this Patterdale was built without S3 and HDFS; install it with `--features remote`";
+    Err(io::Error::new(io::ErrorKind::Unsupported, problem))
+}
+
+pub(crate) fn stat(_: &Path) -> io::Result<Object> {
+    refuse()
+}
+
+pub(crate) fn read(_: &Object, _: Range<u64>) -> io::Result<Vec<u8>> {
+    refuse()
+}
+
+pub(crate) fn list(_: &Path) -> io::Result<Vec<Object>> {
+    refuse()
+}
+
+pub(crate) fn upload(_: &Path, _: &Path) -> io::Result<()> {
+    refuse()
+}
+
+pub(crate) fn replace(_: &Path, _: Option<&Object>, _: Vec<u8>) -> io::Result<()> {
+    refuse()
+}
+
+pub(crate) fn remove(_: &Path) -> io::Result<()> {
+    refuse()
+}

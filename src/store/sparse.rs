@@ -1,0 +1,52 @@
+//! A local copy of a remote file, of which only the parts that are read are fetched.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Mutex, Once};
+
+use memmap2::Mmap;
+
+use super::memory::map_open_file;
+use super::remote::{self, Object};
+use crate::parallel::lock;
+
+/// The least that one request fetches.
+const CHUNK: usize = 64 << 10;
+const MOST_CHUNKS: usize = 128;
+
+pub(super) struct SparseCopy {
+    object: Object,
+    /// The file, which has no name, and which of its chunks have come.
+    local: Mutex<(File, Vec<bool>)>,
+}
+
+impl SparseCopy {
+    /// The copy and its mapping, of which no byte may be read before it is fetched.
+    pub(super) fn open(url: &Path) -> io::Result<(Self, Mmap)> {
+        // A reducer holds one of these for each map task.
+        static MORE_FILES: Once = Once::new();
+        MORE_FILES.call_once(|| drop(rlimit::increase_nofile_limit(1 << 16)));
+        let (object, file) = (remote::stat(url)?, tempfile::tempfile()?);
+        file.set_len(object.size)?;
+        let (map, present) = (map_open_file(&file)?, vec![false; (object.size as usize).div_ceil(CHUNK)]);
+        Ok((Self { object, local: Mutex::new((file, present)) }, map))
+    }
+
+    pub(super) fn fetch(&self, bytes: Range<usize>) -> io::Result<()> {
+        let (file, present) = &mut *lock(&self.local);
+        let (mut chunk, end) = (bytes.start / CHUNK, bytes.end.div_ceil(CHUNK).min(present.len()));
+        while chunk < end {
+            let missing = present[chunk..end].iter().take(MOST_CHUNKS).take_while(|&&has_come| !has_come).count();
+            if missing > 0 {
+                let range = (chunk * CHUNK) as u64..self.object.size.min(((chunk + missing) * CHUNK) as u64);
+                file.seek(SeekFrom::Start(range.start))?;
+                file.write_all(&remote::read(&self.object, range)?)?;
+                present[chunk..][..missing].fill(true);
+            }
+            chunk += missing.max(1);
+        }
+        Ok(())
+    }
+}
