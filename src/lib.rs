@@ -32,6 +32,7 @@ pub mod config;
 mod error;
 pub mod eval;
 pub mod experiment;
+pub mod feed;
 pub mod index;
 mod matching;
 pub mod model;
@@ -40,8 +41,10 @@ pub mod query;
 pub mod report;
 pub mod search;
 pub mod segment;
+pub mod server;
 pub mod simd;
 pub mod store;
+pub mod update;
 
 pub use error::{Error, Result};
 

@@ -43,7 +43,7 @@ pub use import::import_ciff;
 use map_file::{Mapped, Scrutiny};
 pub use merge::merge_segments;
 pub use plan::{Plan, Resources};
-pub use preview::{Passage, preview};
+pub use preview::{Passage, for_each_document, preview};
 pub use progress::Counters;
 use progress::Progress;
 pub use session::Mode;

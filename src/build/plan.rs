@@ -107,36 +107,45 @@ fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<Split>> {
     Ok(splits)
 }
 
+/// A home in which documents get the fields and the stored keys that `index` has.
+fn home_for(home: &Home, index: &Index) -> Result<Home> {
+    let mut home = home.clone();
+    home.properties.set(keys::FIELDS.name, &index.schema().fields.join(","), Origin::Argument)?;
+    home.properties.set(keys::STORED_KEYS.name, &index.schema().stored.join(","), Origin::Argument).map(|()| home)
+}
+
 impl Plan {
+    /// The plan for reading `files` as `index` would hold them.
+    pub fn of_files_for(home: &Home, files: Vec<PathBuf>, index: &Index) -> Result<Self> {
+        let home = &home_for(home, index)?;
+        Self::with_reading(home, Reading::configured(home, &files)?, files, Vec::new(), Some(index.schema()))
+    }
+
     /// The plan for indexing `files` with a home's settings, direct index included.
     pub fn new(home: &Home, files: Vec<PathBuf>) -> Result<Self> {
         let splits = splits(&files, home.properties.get(&keys::SKIP_BAD))?;
-        Self::with_reading(home, Reading::configured(home, &files)?, files, splits)
+        Self::with_reading(home, Reading::configured(home, &files)?, files, splits, None)
     }
 
     /// The plan for one stream of JSON objects, which messages call `name`.
     pub fn of_stream(home: &Home, name: &str) -> Result<Self> {
         let splits = vec![Split { files: 0..1, stored_bytes: 0, stamps: None }];
-        Self::with_reading(home, Reading::of_json(home)?, vec![name.into()], splits)
+        Self::with_reading(home, Reading::of_json(home)?, vec![name.into()], splits, None)
     }
 
     /// The plan for a stream of JSON objects that keep their fields and go into `index`, with its own settings.
-    pub(crate) fn of_updates(home: &Home, index: &Index) -> Result<Self> {
-        let (mut home, schema) = (home.clone(), index.schema());
-        let settings = [
-            (keys::FIELDS.name, schema.fields.join(",")),
-            (keys::STORED_KEYS.name, schema.stored.join(",")),
-            (keys::COLLECTION_CLASS.name, "JsonFieldsCollection".into()),
-            (keys::SKIP_BAD.name, "false".into()),
-            (keys::MORPHLINE_FILE.name, String::new()),
-            (keys::MORPHLINE_ID.name, String::new()),
-        ];
-        settings.iter().try_for_each(|(name, value)| home.properties.set(name, value, Origin::Argument))?;
-        let mut plan = Self::of_stream(&home, "the update")?;
+    pub fn of_updates(home: &Home, index: &Index) -> Result<Self> {
+        let (home, schema) = (&home_for(home, index)?, index.schema());
+        let splits = vec![Split { files: 0..1, stored_bytes: 0, stamps: None }];
+        let mut plan = Self::with_reading(
+            home,
+            Reading::of_updates(home, schema.vector_scale)?,
+            vec!["the update".into()],
+            splits,
+            Some(schema),
+        )?;
         // A document that has become empty must still replace its old self.
-        (plan.reading.vector_scale, plan.ignore_empty) = (schema.vector_scale, false);
-        plan.schema = Schema { stored: plan.schema.stored, ..schema.clone() };
-        plan.shards = 0;
+        (plan.ignore_empty, plan.skip_bad, plan.shards, plan.duplicates) = (false, false, 0, Duplicates::Refuse);
         plan.fitted_to(index)
     }
 
@@ -152,11 +161,17 @@ impl Plan {
     }
 
     /// How files become documents.
-    pub(crate) fn reading(&self) -> &Reading {
+    pub fn reading(&self) -> &Reading {
         &self.reading
     }
 
-    fn with_reading(home: &Home, reading: Reading, files: Vec<PathBuf>, splits: Vec<Split>) -> Result<Self> {
+    fn with_reading(
+        home: &Home,
+        reading: Reading,
+        files: Vec<PathBuf>,
+        splits: Vec<Split>,
+        known: Option<&Schema>,
+    ) -> Result<Self> {
         let properties = &home.properties;
         let (skip_bad, shards) = (properties.get(&keys::SKIP_BAD), properties.get(&keys::SHARDS));
         if shards > MAX_SHARDS {
@@ -167,6 +182,7 @@ impl Plan {
         let duplicates =
             choose(keys::DUPLICATES.name, &properties.get(&keys::DUPLICATES), &policies).map_err(Error::invalid)?;
         let analysis = match reading.vector_scale {
+            _ if let Some(known) = known => known.analysis.clone(),
             None => Analyzer::new(Analysis::configured(home)?)?.analysis().clone(),
             Some(_) if reading.tags.fields.is_empty() && Positions::configured(properties).is_none() => {
                 Analysis::ready_made()
@@ -183,10 +199,10 @@ impl Plan {
             schema: Schema {
                 analysis,
                 fields: reading.tags.fields.clone(),
-                positions: Positions::configured(properties),
+                positions: known.map_or_else(|| Positions::configured(properties), |known| known.positions),
                 stored: reading.tags.stored_keys(),
                 vector_scale: reading.vector_scale,
-                is_imported: false,
+                is_imported: known.is_some_and(|known| known.is_imported),
             },
             direct: true,
             shards,

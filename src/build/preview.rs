@@ -1,4 +1,4 @@
-//! `--dry-run`: documents as they would be indexed.
+//! Documents as they would be indexed, for `--dry-run` and for stored queries.
 
 use std::collections::hash_map::Entry;
 
@@ -10,8 +10,9 @@ use super::map_file::Tally;
 use super::plan::Duplicates;
 use super::{Counters, Plan, report};
 use crate::analysis::Analyzer;
-use crate::collection::{Batch, BatchReader, Record};
+use crate::collection::{Batch, BatchReader, Document, Record};
 use crate::error::Result;
+use crate::parallel::Workers;
 
 /// Consecutive terms that are in the same fields.
 pub struct Passage<'a> {
@@ -19,6 +20,30 @@ pub struct Passage<'a> {
     pub fields: Vec<&'a str>,
     /// The terms.
     pub terms: Vec<String>,
+}
+
+/// Calls `visit` with each document of a plan's files, on so many threads, and `sink` with what it gives, in order.
+pub fn for_each_document<T: Send>(
+    plan: &Plan,
+    workers: &Workers,
+    visit: impl Fn(&Document) -> Result<T> + Sync,
+    mut sink: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let mut reader = BatchReader::new(&plan.reading, &plan.files, 0..plan.files.len(), ProgressBar::hidden());
+    let mut batches = Vec::from_iter(std::iter::repeat_with(Batch::default).take(4 * workers.count()));
+    while !reader.is_done() {
+        batches.iter_mut().try_for_each(|batch| reader.fill(batch, 1 << 18))?;
+        let read = |batch: usize| {
+            let mut results = Vec::new();
+            batches[batch].for_each_record(&plan.reading, &plan.files, |place, record| match record {
+                Record::Document(document) => visit(document).map(|result| results.push(result)),
+                other => plan.reason_to_skip(place, other).map(drop),
+            })?;
+            Ok(results)
+        };
+        workers.map(batches.len(), read)?.into_iter().flatten().try_for_each(&mut sink)?;
+    }
+    Ok(())
 }
 
 /// Calls `show` with each document's docno and terms, failing where a build would. Nothing is written.

@@ -15,11 +15,15 @@ use crate::config::keys;
 use crate::error::Result;
 use crate::experiment::Naming;
 
-/// Spells out `-id`, which would otherwise be read as two flags.
+/// Spells out `-id` and `-cp`, which would otherwise be read as two flags.
 pub(super) fn respell(arguments: impl IntoIterator<Item = OsString>) -> impl Iterator<Item = OsString> {
-    arguments.into_iter().scan(false, |is_legacy, argument| {
-        *is_legacy |= argument == "trec_terrier";
-        Some(if *is_legacy && argument == "-id" { "--inverted2direct".into() } else { argument })
+    arguments.into_iter().scan(None, |spelling, argument| {
+        match argument.to_str() {
+            Some("trec_terrier") => *spelling = Some(("-id", "--inverted2direct")),
+            Some("add-indexer" | "update-indexer") => *spelling = Some(("-cp", "--connection-param")),
+            _ => {}
+        }
+        Some(spelling.filter(|(short, _)| argument == *short).map_or(argument, |(_, long)| long.into()))
     })
 }
 

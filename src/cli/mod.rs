@@ -3,9 +3,11 @@
 mod console;
 mod evaluation;
 mod exchange;
+mod indexers;
 mod indexing;
 mod inspect;
 mod legacy;
+mod live;
 mod properties;
 mod querying;
 mod quickstart;
@@ -52,6 +54,8 @@ enum Command {
     /// Commit a freshly built index to one that is being searched
     #[command(name = "go-live")]
     GoLive(restructure::GoLive),
+    /// Delete documents
+    Delete(live::Delete),
     /// Run topics and write a TREC run
     #[command(visible_aliases = ["br", "pbatchretrieval"], aliases = ["batchretrieve", "pbatchretrieve", "pbr"])]
     BatchRetrieval(retrieval::Retrieval),
@@ -83,6 +87,14 @@ enum Command {
     ImportCiff(exchange::ImportCiff),
     /// Type queries and see the results
     Interactive(querying::Interactive),
+    /// Serve a search page and Solr's protocol
+    #[command(visible_alias = "http")]
+    Serve(live::Serve),
+    /// Store queries, and see which ones documents match
+    #[command(subcommand)]
+    Queries(live::Queries),
+    #[command(flatten)]
+    Indexers(indexers::Command),
     /// Break one document's score into its parts
     Explain(querying::Explain),
     /// Print documents' terms and stored text
@@ -169,6 +181,10 @@ impl Command {
             Self::BatchIndexing(command) => command.run(context),
             Self::Task(command) => command.run(),
             Self::GoLive(command) => command.run(context),
+            Self::Delete(command) => command.run(context),
+            Self::Serve(command) => command.run(context),
+            Self::Queries(command) => command.run(context),
+            Self::Indexers(command) => command.run(context),
             Self::BatchRetrieval(command) => command.run(context),
             Self::BatchEvaluate(command) => command.run(context),
             Self::TrecEval(command) => command.run(context),

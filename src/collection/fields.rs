@@ -138,6 +138,10 @@ pub(crate) fn text_key(name: &str) -> Vec<u8> {
     start(name, b't')
 }
 
+pub(crate) fn text_keys(name: &str) -> Range<Vec<u8>> {
+    text_key(name)..start(name, b'u')
+}
+
 /// Adds the key for one value of a field that has no type: what is not indexed as text can be looked up whole.
 pub(super) fn keep_untyped(name: &str, text: &str, is_string: bool, is_text: bool, kept: &mut Vec<u8>) {
     match text.parse::<f64>().ok().filter(|_| !is_string) {
@@ -154,7 +158,7 @@ pub(super) fn keep(Object(members): &mut Object, kept: &mut Vec<u8>) -> Result<(
     let (mut object, mut keys, mut names) = (Vec::new(), Vec::new(), HashSet::default());
     for (name, raw) in members.iter() {
         let (shown, is_list) = (|| excerpt(name), raw.starts_with('['));
-        if name.is_empty() || name.contains(char::is_control) || !names.insert(name) {
+        if name.is_empty() || name.contains(char::is_control) || !names.insert(name.clone()) {
             return Err(format!("the field name '{}' is empty, repeated or unprintable; rename it", shown()));
         } else if name == "_version_" {
             return Err("_version_ is given by the index, and is not checked on updates; remove it".into());
@@ -193,6 +197,8 @@ pub(super) fn keep(Object(members): &mut Object, kept: &mut Vec<u8>) -> Result<(
         };
         object.push(format!("{}:{value}", json!(name)));
     }
+    // These are stored, and no more.
+    members.retain(|(name, _)| !(name.starts_with('_') && name.ends_with('_')));
     put_bytes(kept, format!("{{{}}}", object.join(",")).as_bytes());
     keys.iter().for_each(|key| put_bytes(kept, key));
     Ok(())

@@ -45,7 +45,7 @@ fn is_documentation(path: &Path) -> bool {
 /// Containers that may well hold documents, and so must not pass for files that have none.
 fn unreadable(path: &Path, head: &[u8]) -> Option<&'static str> {
     Some(match head {
-        _ if whole::is_office(path) => return None,
+        _ if whole::is_office(path) || head.starts_with(b"{\"") => return None,
         _ if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) => {
             "a tar archive; unpack it and list its files"
         }

@@ -28,6 +28,7 @@ mod warc;
 mod web;
 mod whole;
 mod xml;
+pub(crate) mod xml_tree;
 
 use std::path::PathBuf;
 
@@ -105,6 +106,11 @@ impl Reading {
         Ok(reading)
     }
 
+    /// The reading of JSON objects that keep their fields.
+    pub(crate) fn of_updates(home: &Home, vector_scale: Option<u32>) -> Result<Self> {
+        Ok(Self { keeps_fields: true, vector_scale, ..Self::of_json(home)? })
+    }
+
     /// The reading of `files` that a home's properties ask for.
     pub fn configured(home: &Home, files: &[PathBuf]) -> Result<Self> {
         let (properties, mut reading) = (&home.properties, Self::as_set(&home.properties)?);
@@ -143,6 +149,35 @@ impl Reading {
             reading.format = Some(Format::Whole);
         }
         Ok(reading)
+    }
+
+    /// The document that one JSON object makes, or what is wrong with it.
+    pub fn document_of(&self, object: &str) -> Result<Document, String> {
+        let (mut document, mut found) = (Document::default(), Err("this is not a document".to_owned()));
+        document.stored.resize(self.tags.stored.len(), String::new());
+        let emit = &mut |_, record: Record| {
+            match record {
+                Record::Document(document) => found = Ok(document.clone()),
+                Record::Bad(problem) => found = Err(problem),
+                _ => {}
+            }
+            Ok(())
+        };
+        let (path, charset, place, notes) =
+            ("".as_ref(), source::Charset::Decoded, Place::default(), &mut Notes::default());
+        let records = &mut records::Records {
+            reading: self,
+            path,
+            charset,
+            ends_file: true,
+            document: &mut document,
+            place,
+            counted: 0,
+            notes,
+            emit,
+        };
+        let read = json::Walk::new(self, &mut keyed::Roles::default()).accept(json::Object::parse(object), records);
+        read.map_err(|error| error.to_string()).and(found)
     }
 
     /// Whether a field is in the schema, as a morphline's sanitizer asks: usual, typed by its suffix, or in the settings.

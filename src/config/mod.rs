@@ -269,14 +269,27 @@ pub(crate) fn main_name(name: &str) -> &str {
     keys::ALIASES.iter().find(|alias| alias.0 == name).map_or(name, |alias| alias.1)
 }
 
+fn meant_by(typed: &str) -> Option<&'static str> {
+    nearest(typed, keys::ALL.iter().map(|row| row.name).chain(keys::ALIASES.iter().map(|alias| alias.0)))
+}
+
+/// Fails if a name that would be ignored looks like a slip for the model or one of its parameters.
+pub(crate) fn check_for_slip(typed: &str) -> Result<()> {
+    let ranks = |meant: &&str| {
+        declared(meant).is_some_and(|row| row.name == keys::MODEL.name || row.group == keys::MODEL_PARAMETERS)
+    };
+    meant_by(typed).filter(ranks).map_or(Ok(()), |meant| {
+        Err(Error::invalid(format!("unknown parameter '{}'; did you mean '{meant}'?", excerpt(typed))))
+    })
+}
+
 /// Decides about a name that is not one of our properties.
 fn admit_undeclared(name: &str, value: &str, origin: Origin) -> Result<()> {
     if let Some(verdict) = foreign::judge(name, value) {
         return verdict.map_err(Error::invalid);
     }
-    let known = keys::ALL.iter().map(|row| row.name).chain(keys::ALIASES.iter().map(|alias| alias.0));
     let (kind, name) = (if origin == Origin::Control { "control" } else { "property" }, excerpt(name));
-    match nearest(&name, known) {
+    match meant_by(&name) {
         Some(meant) => Err(Error::invalid(format!("unknown {kind} '{name}'; did you mean '{meant}'?"))),
         None if origin == Origin::Control => {
             Err(Error::invalid(format!("unknown control '{name}'; `patterdale properties` lists them all")))

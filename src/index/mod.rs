@@ -6,6 +6,7 @@ pub(crate) mod ciff;
 mod commit;
 mod deleted;
 mod draft;
+mod latest;
 mod location;
 mod manifest;
 mod member;
@@ -19,6 +20,8 @@ use std::sync::Arc;
 
 pub(crate) use commit::{WriteLock, lock_file};
 pub(crate) use draft::{Draft, Staged};
+pub use latest::Latest;
+pub(crate) use latest::{Stamp, stamp};
 pub use location::Location;
 use manifest::Header;
 pub use manifest::{MAX_SHARDS, Positions, Schema};
@@ -85,6 +88,10 @@ impl Index {
     /// The file of each segment.
     pub fn segment_files(&self) -> impl Iterator<Item = PathBuf> {
         self.members.iter().map(|member| member.segment.path().into())
+    }
+
+    pub(crate) fn check_changeable(&self) -> Result<()> {
+        self.header.refuse_if_shard(&self.location)
     }
 
     /// How many shards it was asked to have, or 0.

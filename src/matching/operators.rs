@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::index::Term;
 use crate::model::{FieldScorer, Scorer};
 use crate::segment::list::{Decoded, List};
-use crate::segment::{Segment, TermInfo};
+use crate::segment::{DocSet, Segment, TermInfo};
 use crate::simd::Simd;
 
 /// An operator whose words have been looked up.
@@ -149,6 +149,17 @@ impl<'a> Evaluator<'a> {
         match node {
             Node::Term { field: None, .. } => self.candidates(node, within),
             _ => Ok(self.postings(node, within, Wanted::Frequencies)?.0),
+        }
+    }
+
+    /// Adds the documents that `node` matches to a set.
+    pub(crate) fn add_matches(&mut self, node: &'a Node, set: &mut DocSet) -> Result<()> {
+        match node {
+            Node::Term { term, field: None, .. } => {
+                self.info(term).into_iter().try_for_each(|info| self.segment.list(info)?.add_to(self.simd, set))
+            }
+            Node::Any(members) => members.iter().try_for_each(|member| self.add_matches(member, set)),
+            _ => self.matches(node, None).map(|docs| set.extend(docs)),
         }
     }
 

@@ -4,6 +4,7 @@
 
 mod classic;
 mod matchop;
+pub mod solr;
 mod topic_fields;
 pub mod topics;
 mod trec_topics;
@@ -11,6 +12,7 @@ mod tree;
 
 use std::borrow::Cow;
 
+pub(crate) use tree::merge_repeats;
 pub use tree::{Entry, Fuzziness, Operator, Parsed, Requirement};
 
 use crate::analysis::{Splitting, Tokeniser};

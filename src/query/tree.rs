@@ -154,7 +154,7 @@ pub struct Parsed {
 }
 
 /// A word that comes again, anywhere, adds its weight to its first entry.
-pub(super) fn merge_repeats(entries: Vec<Entry>) -> Vec<Entry> {
+pub(crate) fn merge_repeats(entries: Vec<Entry>) -> Vec<Entry> {
     let (mut merged, mut places) = (Vec::<Entry>::new(), HashMap::default());
     for entry in entries {
         let merges = matches!(entry.operator, Operator::Word { .. }) && entry.requirement != Requirement::Forbidden;

@@ -130,7 +130,7 @@ fn near_terms(index: &Index, word: &str, fuzziness: Fuzziness) -> Result<Vec<Str
 }
 
 /// `None` if the operator can match nothing, for want of a term.
-fn resolve(index: &Index, operator: &Operator) -> Result<Option<Node>> {
+pub(super) fn resolve(index: &Index, operator: &Operator) -> Result<Option<Node>> {
     let each = |members: &[Operator]| members.iter().map(|member| resolve(index, member)).collect::<Result<Vec<_>>>();
     let any = |members: &[Operator]| {
         Ok(Some(each(members)?.into_iter().flatten().collect::<Vec<_>>())

@@ -2,25 +2,42 @@
 //!
 //! A query is parsed and analysed (`prepare`), looked up in the lexicon (`bind`), and matched in each
 //! segment (`retrieve`). Proximity may then re-rank it, and feedback may expand it and run it again.
+//!
+//! A query in Solr's syntax becomes a `condition`, which gives `sets` of documents to `select` from, or is held against a
+//! `single` document that is in no index, as stored queries are in the `monitor`.
 
 mod bind;
+mod condition;
 mod dependence;
 mod explain;
 mod features;
 mod feedback;
 mod inputs;
+mod monitor;
+mod order;
 mod prepare;
 mod retrieve;
+mod select;
+mod sets;
 mod settings;
+mod single;
 mod snippet;
+mod stored;
 
 use std::borrow::Cow;
 
+pub(crate) use condition::Condition;
 pub use explain::{EntryScore, Explanation};
 pub use features::Features;
 use inputs::Inputs;
+pub use monitor::{Monitor, StoredQueries};
+pub use order::Order;
+pub use select::{Page, Selection};
+pub(crate) use sets::matching_documents;
 use settings::Settings;
+pub(crate) use single::Single;
 pub use snippet::snippet;
+pub use stored::{document_fields, document_texts};
 
 use crate::config::{Home, Origin, Properties};
 use crate::error::Result;
@@ -87,6 +104,12 @@ impl<'a> Searcher<'a> {
     /// What to add to a run's name to show the feedback that is applied.
     pub fn feedback_label(&self) -> String {
         self.settings.feedback.as_ref().map(feedback::Feedback::label).unwrap_or_default()
+    }
+
+    /// Whether the model alone decides scores, with no feedback, proximity or prior.
+    pub fn is_plain(&self) -> bool {
+        let Settings { feedback, modifiers, dependence_model, .. } = &self.settings;
+        feedback.is_none() && modifiers.is_empty() && dependence_model.is_none() && self.inputs.prior.is_none()
     }
 
     fn request<'b>(&'b self, query: &'b Query) -> Result<Request<'b>> {
@@ -164,7 +187,7 @@ impl Request<'_> {
                 sort_hits(self.index, &mut hits)?;
                 hits
             }
-            None => query.retrieve(depth, settings.exhaustive, self.inputs.prior.as_ref())?,
+            None => query.retrieve(depth, settings.exhaustive, self.inputs.prior.as_ref(), &[])?,
         };
         for modifier in &settings.modifiers {
             modifier.apply(&query, &mut hits)?;

@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::index::{DocId, Index, Member};
 use crate::matching::{DocumentScore, Evaluator, Node, Task};
 use crate::query::Requirement;
-use crate::segment::Segment;
 use crate::segment::lengths::Lengths;
+use crate::segment::{DocSet, Segment};
 
 /// The part of query likelihood that comes from smoothing: `constant - weight × ln(length + mu)`.
 struct Smoothing<'a> {
@@ -84,12 +84,7 @@ impl Bound<'_> {
         self.parts.iter().filter(move |part| part.entry.requirement == requirement).map(|part| &part.node)
     }
 
-    pub(super) fn task<'b>(
-        &'b self,
-        number: usize,
-        within: Option<&[u32]>,
-        prior: Option<&'b Prior>,
-    ) -> Result<Task<'b>> {
+    fn task<'b>(&'b self, number: usize, within: Option<&[u32]>, prior: Option<&'b Prior>) -> Result<Task<'b>> {
         let member = &self.index.members()[number];
         let segment = &*member.segment;
         let (mut evaluator, mut parts): (_, Vec<_>) =
@@ -132,7 +127,14 @@ impl Bound<'_> {
     }
 
     /// The best `depth` documents that meet the requirements, best first.
-    pub(super) fn retrieve(&self, depth: usize, exhaustive: bool, prior: Option<&Prior>) -> Result<Vec<Hit>> {
+    /// Each segment's set in `hidden`, if it has one, takes the place of its deleted documents.
+    pub(super) fn retrieve(
+        &self,
+        depth: usize,
+        exhaustive: bool,
+        prior: Option<&Prior>,
+        hidden: &[DocSet],
+    ) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
         for (number, member) in self.index.members().iter().enumerate().filter(|_| !self.is_hopeless) {
             let (mut evaluator, mut required) =
@@ -147,6 +149,7 @@ impl Bound<'_> {
                 task.excluded.append(&mut evaluator.matches(node, allowed.as_deref())?);
             }
             task.excluded.sort();
+            task.hidden = hidden.get(number).or(task.hidden);
             let best = match allowed {
                 Some(docs) => task.best_among(docs, depth)?,
                 None if exhaustive => task.exhaustive(depth)?,

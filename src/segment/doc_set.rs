@@ -1,5 +1,7 @@
 //! A set of a segment's documents, as one bit for each.
 
+use crate::simd::Simd;
+
 /// The default is empty, and takes no room.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DocSet(Vec<u64>);
@@ -32,6 +34,37 @@ impl DocSet {
 
     pub(crate) fn add_all(&mut self, other: &Self) {
         self.0.iter_mut().zip(&other.0).for_each(|(word, theirs)| *word |= theirs);
+    }
+
+    pub(crate) fn keep_only(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(word, theirs)| *word &= theirs);
+    }
+
+    pub(crate) fn remove_all(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(word, theirs)| *word &= !theirs);
+    }
+
+    /// The others among so many documents.
+    pub(crate) fn complement(&self, documents: u32) -> Self {
+        let mut others = Self(vec![u64::MAX; documents as usize / 64]);
+        others.0.extend((!documents.is_multiple_of(64)).then(|| (1 << (documents % 64)) - 1));
+        others.remove_all(self);
+        others
+    }
+
+    pub(crate) fn len(&self) -> u64 {
+        Simd::best().run(
+            #[inline(always)]
+            || self.0.iter().map(|word| u64::from(word.count_ones())).sum(),
+        )
+    }
+
+    /// A document for which there is no room is left out.
+    #[inline]
+    pub(crate) fn extend(&mut self, docs: impl IntoIterator<Item = u32>) {
+        for doc in docs {
+            self.0.get_mut(doc as usize / 64).into_iter().for_each(|word| *word |= 1 << (doc % 64));
+        }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = u32> {

@@ -135,6 +135,22 @@ impl<'a> List<'a> {
         Ok(())
     }
 
+    /// Adds its documents to a set, without decoding their frequencies.
+    pub(crate) fn add_to(&self, simd: Simd, set: &mut super::DocSet) -> Result<()> {
+        let (mut out, mut first_doc) = (Decoded::default(), 0);
+        for (block, skip) in self.skips().iter().enumerate() {
+            let (count, bytes) = (
+                BLOCK.min(self.df as usize - block * BLOCK),
+                self.bytes.get(skip.offset as usize..).unwrap_or_default(),
+            );
+            codec::decode(simd, bytes, count, Restore::Rising(first_doc), &mut out.docs)
+                .ok_or_else(|| self.lengths.malformed())?;
+            set.extend(out.docs[..count].iter().copied());
+            first_doc = skip.last_doc.wrapping_add(1);
+        }
+        Ok(())
+    }
+
     /// Finds `docs`, which must rise. Calls `visit` for each block that holds some, with its number, its
     /// postings, and for each one found its index in `docs` and its slot in the block.
     pub(crate) fn intersect(

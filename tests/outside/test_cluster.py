@@ -75,7 +75,7 @@ def test_bad_input_on_an_executor_is_the_usual_error(home):
     home.write("bad.trec", "<DOC><DOCNO>a</DOCNO>fine</DOC>\n<DOC>no docno</DOC>\n")
     here, there = home.attempt("bi", "bad.trec"), home.attempt("bi", "bad.trec", *ON_SPARK)
     assert (there.returncode, there.stderr) == (1, here.stderr) and "bad.trec:2" in here.stderr
-    assert "nonsense" in home.attempt("bi", "bad.trec", "-H", "-Dspark.master=nonsense").stderr
+    assert "Master must" in home.attempt("bi", "bad.trec", "-H", "-Dspark.master=nonsense").stderr
     home.environment["SPARK_HOME"] = "nowhere"
     assert "install Spark" in home.attempt("bi", "bad.trec", *ON_SPARK).stderr
 

@@ -74,6 +74,14 @@ impl Home {
         (status.success(), stdout, stderr)
     }
 
+    /// Whether a command succeeded on the given standard input, and its standard error.
+    pub fn pipe(&self, line: &str, input: &str) -> (bool, String) {
+        let input = fs::File::open(self.write("input", input).path("input")).unwrap();
+        let Output { status, stderr, .. } = self.command(line).stdin(input).output().unwrap();
+        assert!(matches!(status.code(), Some(0..=2)), "`{line}` crashed");
+        (status.success(), String::from_utf8_lossy(&stderr).into())
+    }
+
     /// The standard output and error of a command that must succeed.
     #[track_caller]
     pub fn run_noisily(&self, line: &str) -> (String, String) {

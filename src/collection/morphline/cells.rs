@@ -2,13 +2,54 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
 use super::Value;
 use crate::error::excerpt;
 
 /// A row's values by `family:qualifier`.
-pub(crate) type Cells = BTreeMap<String, Vec<u8>>;
+pub(crate) type Cells = BTreeMap<String, Cell>;
+
+/// Bytes as HBase has them, written `{"base64": "…"}`, or else a string, number or flag of JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Json", into = "Json")]
+pub(crate) enum Cell {
+    Bytes(Vec<u8>),
+    Text(String),
+}
+
+impl TryFrom<Json> for Cell {
+    type Error = &'static str;
+
+    fn try_from(value: Json) -> Result<Self, &'static str> {
+        match value {
+            Json::String(text) => Some(Self::Text(text)),
+            Json::Number(_) | Json::Bool(_) => Some(Self::Text(value.to_string())),
+            _ => value["base64"].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok()).map(Self::Bytes),
+        }
+        .ok_or(r#"a value must be a string, a number, true, false or {"base64": "…"}"#)
+    }
+}
+
+impl From<Cell> for Json {
+    fn from(cell: Cell) -> Self {
+        match cell {
+            Cell::Bytes(bytes) => serde_json::json!({"base64": BASE64_STANDARD.encode(bytes)}),
+            Cell::Text(text) => text.into(),
+        }
+    }
+}
+
+impl Cell {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Bytes(bytes) => bytes,
+            Self::Text(text) => text.as_bytes(),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -55,11 +96,16 @@ fn big_decimal(bytes: &[u8]) -> Option<f64> {
 
 impl CellType {
     /// Numbers are big-endian.
-    fn decode(self, bytes: &[u8]) -> Option<Value> {
-        let finite = |number: f64| number.is_finite().then(|| Value::of(number));
+    fn decode(self, cell: &Cell) -> Option<Value> {
+        let (bytes, finite) = (cell.bytes(), |number: f64| number.is_finite().then(|| Value::of(number)));
         match self {
             Self::Bytes => Some(Value::Bytes(bytes.into())),
             Self::String => Some(Value::of(String::from_utf8_lossy(bytes))),
+            Self::Int | Self::Long | Self::Short if let Cell::Text(text) = cell => {
+                text.parse::<i64>().ok().map(Value::of)
+            }
+            Self::Boolean if let Cell::Text(text) = cell => text.parse::<bool>().ok().map(Value::of),
+            _ if let Cell::Text(text) = cell => finite(text.parse().ok()?),
             Self::Int => Some(Value::of(i32::from_be_bytes(bytes.try_into().ok()?))),
             Self::Long => Some(Value::of(i64::from_be_bytes(bytes.try_into().ok()?))),
             Self::Short => Some(Value::of(i16::from_be_bytes(bytes.try_into().ok()?))),
@@ -89,16 +135,12 @@ impl Mapping {
 
     /// A cell that is not of the type is reported and left out.
     pub(crate) fn values<'a>(&'a self, cells: &'a Cells) -> impl Iterator<Item = Value> + 'a {
-        cells.iter().filter(|(column, _)| self.covers(column)).filter_map(|(column, bytes)| {
-            let qualifier = column.split_once(':').unwrap_or_default().1.as_bytes();
-            let value = self.kind.decode(if self.source == Source::Qualifier { qualifier } else { bytes });
+        cells.iter().filter(|(column, _)| self.covers(column)).filter_map(|(column, cell)| {
+            let qualifier = || Cell::Text(column.split_once(':').unwrap_or_default().1.into());
+            let value =
+                if self.source == Source::Qualifier { self.kind.decode(&qualifier()) } else { self.kind.decode(cell) };
             if value.is_none() {
-                log::warn!(
-                    "a cell of {} bytes in {} is no {:?}, and is left out",
-                    bytes.len(),
-                    excerpt(column),
-                    self.kind
-                );
+                log::warn!("a cell in {} is not of the type {:?}, and is left out", excerpt(column), self.kind);
             }
             value
         })

@@ -167,7 +167,7 @@ pub(super) type Outcome = Result<Vec<Record>, Option<String>>;
 
 /// One input on its way through a morphline.
 pub(super) struct Run<'a> {
-    pub(super) is_known: &'a dyn Fn(&str) -> bool,
+    is_known: &'a dyn Fn(&str) -> bool,
     pub(super) loaded: Vec<Record>,
     /// The fields that the sanitizer took out.
     pub(super) sanitized: Vec<String>,

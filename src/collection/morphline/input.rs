@@ -38,7 +38,11 @@ impl Input {
         let (Some(morphline), is_known) = (&reading.morphline, &|name: &str| reading.knows_field(name)) else {
             return Ok(());
         };
-        let mut send = |documents: Result<Vec<String>, String>, records: &mut Records| match documents {
+        let as_json = |documents: Vec<Record>| {
+            documents.into_iter().map(|one| one.into_json(is_known)).collect::<Result<Vec<_>, _>>()
+        };
+        let mut send = |documents: Result<Vec<Record>, String>, records: &mut Records| match documents.and_then(as_json)
+        {
             Ok(none) if none.is_empty() => records.send(collection::Record::Dropped),
             Ok(objects) => {
                 objects.iter().try_for_each(|json| Walk::new(reading, &mut roles).accept(Object::parse(json), records))

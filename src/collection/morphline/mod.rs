@@ -11,7 +11,7 @@ mod timestamp;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use cells::{Cells, Mapping};
+pub(crate) use cells::{Cell, Cells, Mapping};
 use commands::{Command, Run};
 pub(super) use input::Input;
 pub(crate) use record::{Record, Value};
@@ -97,19 +97,29 @@ impl Morphline {
         self.commands.iter().enumerate().find_map(|(place, command)| Some((place, command.as_reader()?)))
     }
 
+    /// Whether an `extractHBaseCells` takes this column.
+    pub(crate) fn reads_column(&self, column: &str) -> bool {
+        let covers = |mappings: &[Mapping]| mappings.iter().any(|mapping| mapping.covers(column));
+        self.commands.iter().any(|command| matches!(command, Command::ExtractCells { mappings } if covers(mappings)))
+    }
+
+    pub(crate) fn reads_cells(&self) -> bool {
+        self.commands.iter().any(|command| matches!(command, Command::ExtractCells { .. }))
+    }
+
     pub(super) fn charset(&self) -> Option<&'static encoding_rs::Encoding> {
         self.first_reader()?.1.charset()
     }
 
-    /// The documents that a record gives, as JSON objects. `is_known` is the schema that the sanitizer keeps to.
-    pub(crate) fn documents(&self, record: Record, is_known: &dyn Fn(&str) -> bool) -> Result<Vec<String>, String> {
+    /// The records that become documents, of those that one gives. `is_known` is the schema that the sanitizer keeps to.
+    pub(crate) fn documents(&self, record: Record, is_known: &dyn Fn(&str) -> bool) -> Result<Vec<Record>, String> {
         let mut run = Run::new(is_known);
         let ends = run.chain(&self.commands, vec![record]);
         self.finish(run, ends)
     }
 
-    fn finish(&self, run: Run, ends: commands::Outcome) -> Result<Vec<String>, String> {
+    fn finish(&self, run: Run, ends: commands::Outcome) -> Result<Vec<Record>, String> {
         let ends = ends.or_else(|failure| failure.map_or(Ok(Vec::new()), Err))?;
-        if self.has_sink { run.loaded } else { ends }.into_iter().map(|record| record.into_json(run.is_known)).collect()
+        Ok(if self.has_sink { run.loaded } else { ends })
     }
 }

@@ -44,11 +44,14 @@ pub(super) fn yes() -> bool {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[serde(deny_unknown_fields, rename_all_fields = "camelCase")]
 pub(super) enum Reader {
-    ReadAvroContainer {},
-    ReadJson {},
-    ReadLine {
+    #[serde(rename = "readAvroContainer")]
+    Avro {},
+    #[serde(rename = "readJson")]
+    Json {},
+    #[serde(rename = "readLine")]
+    Line {
         charset: Option<Charset>,
         #[serde(default)]
         ignore_first_line: bool,
@@ -56,7 +59,7 @@ pub(super) enum Reader {
         comment_prefix: String,
     },
     #[serde(rename = "readCSV")]
-    ReadCsv {
+    Csv {
         charset: Option<Charset>,
         #[serde(default)]
         ignore_first_line: bool,
@@ -105,7 +108,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 impl Reader {
     pub(super) fn check(&self) -> Result<(), String> {
         match self {
-            Self::ReadCsv { quote_char: Mark(Some(quote)), .. } if *quote != b'"' => {
+            Self::Csv { quote_char: Mark(Some(quote)), .. } if *quote != b'"' => {
                 Err("quoteChar must be \" or empty".into())
             }
             _ => Ok(()),
@@ -114,7 +117,7 @@ impl Reader {
 
     pub(super) fn charset(&self) -> Option<&'static Encoding> {
         match self {
-            Self::ReadLine { charset, .. } | Self::ReadCsv { charset, .. } => charset.map(|charset| charset.0),
+            Self::Line { charset, .. } | Self::Csv { charset, .. } => charset.map(|charset| charset.0),
             _ => None,
         }
     }
@@ -122,8 +125,8 @@ impl Reader {
     /// How many of `bytes` are sure to be whole records.
     pub(super) fn cut(&self, framing: Framing, bytes: &[u8]) -> usize {
         match self {
-            Self::ReadJson {} => framing.cut(bytes),
-            Self::ReadCsv { separator, quote_char: Mark(Some(_)), .. } => {
+            Self::Json {} => framing.cut(bytes),
+            Self::Csv { separator, quote_char: Mark(Some(_)), .. } => {
                 table::last_row_start(bytes, separator.0.unwrap_or(b','))
             }
             _ => Framing::Lines.cut(bytes),
@@ -134,25 +137,23 @@ impl Reader {
     pub(super) fn read<E>(&self, piece: &Piece, mut visit: impl FnMut(usize, Item) -> Result<(), E>) -> Result<(), E> {
         let Piece { text, framing, is_first, is_last } = *piece;
         let (ignore_first_line, comment_prefix) = match self {
-            Self::ReadJson {} => {
+            Self::Json {} => {
                 return framing.for_each_object(text, is_last, |at, object| visit(at, object.and_then(tree)));
             }
-            Self::ReadAvroContainer {} => {
+            Self::Avro {} => {
                 let problem = |_| "this is not an Avro container of records; is it the right file?".into();
                 return lines(text)
                     .try_for_each(|(at, line)| visit(at, Object::parse(line).map_err(problem).and_then(tree)));
             }
-            Self::ReadLine { ignore_first_line, comment_prefix, .. }
-            | Self::ReadCsv { ignore_first_line, comment_prefix, .. } => {
-                (*ignore_first_line && is_first, comment_prefix)
-            }
+            Self::Line { ignore_first_line, comment_prefix, .. }
+            | Self::Csv { ignore_first_line, comment_prefix, .. } => (*ignore_first_line && is_first, comment_prefix),
         };
         let mut is_header = ignore_first_line;
         let mut is_wanted = |line: &str| {
             let is_remark = line.trim().is_empty() || !comment_prefix.is_empty() && line.starts_with(comment_prefix);
             !line.trim().is_empty() && !std::mem::take(&mut is_header) && !is_remark
         };
-        let Self::ReadCsv { columns, separator, quote_char, trim, .. } = self else {
+        let Self::Csv { columns, separator, quote_char, trim, .. } = self else {
             let mut wanted = lines(text).filter(|(_, line)| is_wanted(line));
             return wanted.try_for_each(|(at, line)| visit(at, Ok(vec![("message".into(), Value::of(line))])));
         };

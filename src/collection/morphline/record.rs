@@ -45,7 +45,7 @@ impl Record {
         Self([(BODY.into(), vec![Value::Cells(cells.into())])].into())
     }
 
-    pub(super) fn get(&self, name: &str) -> &[Value] {
+    pub(crate) fn get(&self, name: &str) -> &[Value] {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
 

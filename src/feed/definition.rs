@@ -1,0 +1,167 @@
+//! The indexers of an index, as they are kept beside it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::mapper::{Mapper, morphline_of};
+use super::{hbase, rows};
+use crate::collection::morphline::Morphline;
+use crate::collection::xml_tree::Element;
+use crate::error::{Error, IoContext, Result, excerpt, unknown};
+use crate::index::{Location, lock_file};
+use crate::store::input::read_text;
+use crate::store::{AtomicFile, files};
+
+/// One indexer. Its files are copied in, so that later edits to them take effect only through an update.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    /// It also names the replication peer.
+    pub(super) id: String,
+    pub(super) xml: String,
+    pub(super) morphline: Option<Morphline>,
+    /// It changes whenever the whole table is to be loaded.
+    pub(super) load: String,
+    /// How to reach the database.
+    pub parameters: BTreeMap<String, String>,
+    /// While this is set, changes wait at their source.
+    pub is_paused: bool,
+}
+
+fn unique() -> String {
+    uuid::Uuid::new_v4().simple().to_string()[..12].into()
+}
+
+impl Definition {
+    /// Takes Lily's XML from a file, with any morphline that it names, and has the table loaded again.
+    pub fn configure(&mut self, path: &Path) -> Result<()> {
+        let (xml, fault) = (read_text(path, encoding_rs::UTF_8)?, |problem: String| Error::in_file(path, problem));
+        let root = Element::parse(&xml).map_err(fault)?;
+        let load = |(file, id)| Morphline::load(&path.parent().unwrap_or(Path::new("")).join(file), id);
+        let morphline = morphline_of(&root).map(load).transpose()?;
+        if morphline.as_ref().is_some_and(|morphline| !morphline.reads_cells()) {
+            return Err(fault("its morphline must start with extractHBaseCells".into()));
+        }
+        let table = Mapper::parse(&xml, morphline.clone()).map_err(fault)?.table;
+        if self.table().is_ok_and(|old| old != table) {
+            return Err(fault("an indexer cannot move to another table; delete it, and add a new one".into()));
+        }
+        (self.xml, self.morphline) = (xml, morphline);
+        self.request_load();
+        Ok(())
+    }
+
+    /// Has the whole table loaded again.
+    pub fn request_load(&mut self) {
+        self.load = unique();
+    }
+
+    /// The name of the table.
+    pub fn table(&self) -> Result<String> {
+        Mapper::new(self).map(|mapper| mapper.table)
+    }
+
+    /// Whether mutations come from HBase. Otherwise they come on standard input.
+    pub fn is_hbase(&self) -> bool {
+        self.parameters.keys().any(|name| name.starts_with("hbase."))
+    }
+
+    fn check_parameters(&self) -> Result<()> {
+        let is_known = |name: &str| {
+            name.starts_with("hbase.") || name.starts_with("zookeeper.") || hbase::PARAMETERS.contains(&name)
+        };
+        match self.parameters.keys().find(|name| !(is_known(name) && self.is_hbase() || name.starts_with("solr."))) {
+            Some(name) if is_known(name) => {
+                Err(Error::invalid(format!("{name} is for HBase; add -cp hbase.zookeeper.quorum=HOST")))
+            }
+            Some(name) => Err(Error::invalid(unknown(
+                "connection parameter",
+                name,
+                hbase::PARAMETERS.into_iter().chain(["hbase.zookeeper.quorum"]),
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Indexers by name.
+#[derive(Debug, Default)]
+pub struct Indexers(pub BTreeMap<String, Definition>);
+
+impl Indexers {
+    /// The indexers of an index.
+    pub fn read(location: &Location) -> Result<Self> {
+        let path = location.file("indexers.json");
+        let bytes = files::if_present(files::read(&path)).failed_to("read", &path)?.unwrap_or(b"{}".into());
+        serde_json::from_slice(&bytes)
+            .map(Self)
+            .map_err(|cause| Error::in_file(&path, format!("{cause}; restore it from a copy")))
+    }
+
+    /// The indexer of this name.
+    pub fn get(&self, name: &str) -> Result<&Definition> {
+        self.0.get(name).ok_or_else(|| match self.0.is_empty() {
+            true => Error::invalid("this index has no indexer; add one with `patterdale add-indexer`"),
+            false => Error::invalid(unknown("indexer", name, self.0.keys().map(String::as_str))),
+        })
+    }
+
+    fn edit(location: &Location, edit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let path = location.file("indexers.json");
+        let busy = || Error::in_file(&path, "another process is changing the indexers; try again");
+        let _lock = lock_file(&location.local()?.file("indexers.lock"), Duration::from_secs(60))?.ok_or_else(busy)?;
+        let mut all = Self::read(location)?;
+        edit(&mut all)?;
+        let mut file = AtomicFile::create(&path)?;
+        file.write(&serde_json::to_vec_pretty(&all.0).map_err(Error::invalid)?)?;
+        file.sync().and_then(|()| file.commit())
+    }
+
+    /// Adds an indexer. From now on HBase keeps its table's changes until they are indexed.
+    pub fn add(location: &Location, name: &str, mut definition: Definition) -> Result<()> {
+        if !(1..=100).contains(&name.len())
+            || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        {
+            return Err(Error::invalid(format!("the name '{}' must be of letters, digits, _ and -", excerpt(name))));
+        }
+        definition.check_parameters()?;
+        Self::edit(location, |Self(all)| {
+            if all.contains_key(name) {
+                return Err(Error::invalid(format!(
+                    "there is an indexer {name} already; change it with update-indexer"
+                )));
+            }
+            definition.id = unique();
+            definition.is_hbase().then(|| hbase::subscribe(&mut definition)).transpose()?;
+            all.insert(name.into(), definition);
+            Ok(())
+        })
+    }
+
+    /// Changes an indexer. One that is running takes the change up.
+    pub fn update(location: &Location, name: &str, change: impl FnOnce(&mut Definition) -> Result<()>) -> Result<()> {
+        Self::edit(location, |all| {
+            let (old, mut new) = (all.get(name)?, all.get(name)?.clone());
+            change(&mut new).and_then(|()| new.check_parameters())?;
+            if old.is_hbase() != new.is_hbase() {
+                return Err(Error::invalid("an indexer cannot move to another source; delete it, and add a new one"));
+            }
+            (new.is_hbase() && new.parameters != old.parameters).then(|| hbase::subscribe(&mut new)).transpose()?;
+            all.0.insert(name.into(), new);
+            Ok(())
+        })
+    }
+
+    /// Removes an indexer, and its subscription, which would hold on to HBase's logs. Its documents stay.
+    pub fn delete(location: &Location, name: &str) -> Result<()> {
+        Self::edit(location, |all| {
+            let definition = all.get(name)?;
+            definition.is_hbase().then(|| hbase::unsubscribe(definition)).transpose()?;
+            files::discard(&rows::store_location(location, &definition.id)?.folder);
+            all.0.remove(name);
+            Ok(())
+        })
+    }
+}

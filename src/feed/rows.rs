@@ -1,0 +1,105 @@
+//! Mutations of rows, and the rows that piped mutations have made so far.
+
+use std::fmt::Write;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::collection::morphline::{Cell, Cells};
+use crate::config::{Home, Properties};
+use crate::error::{Error, Result};
+use crate::index::{DocId, Index, Location};
+use crate::update::{Change, Writer};
+
+/// Bytes as a docno. Those that cannot be in one, and `%`, are written as in a URL.
+pub(super) fn docno_of(key: &[u8]) -> String {
+    let mut docno = String::new();
+    let escape = |bytes: &[u8], docno: &mut String| bytes.iter().for_each(|byte| _ = write!(docno, "%{byte:02X}"));
+    for chunk in key.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match c.is_whitespace() || c.is_control() || ['%', '\u{feff}', char::REPLACEMENT_CHARACTER].contains(&c) {
+                true => escape(c.to_string().as_bytes(), &mut docno),
+                false => docno.push(c),
+            }
+        }
+        escape(chunk.invalid(), &mut docno);
+    }
+    docno
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Mutation {
+    pub(super) row: Cell,
+    pub(super) table: Option<String>,
+    /// One that is not past the last committed position is a replay.
+    pub(super) position: Option<u64>,
+    /// Whether the row has nothing but what is put. With no `put`, that deletes it.
+    #[serde(default)]
+    pub(super) replace: bool,
+    /// Columns, and whole families. They go before anything is put.
+    #[serde(default)]
+    delete: Vec<String>,
+    #[serde(default)]
+    put: Cells,
+}
+
+impl Mutation {
+    pub(super) fn parse(line: &str) -> Result<Self, String> {
+        let mutation: Self =
+            serde_json::from_str(line).map_err(|cause| cause.to_string().replace(" at line 1 column", " at column"))?;
+        match mutation.put.keys().find(|column| !column.contains(':')) {
+            Some(column) => Err(format!("write the column {} as family:qualifier", crate::error::excerpt(column))),
+            None if (1..=10_000).contains(&mutation.row.bytes().len()) => Ok(mutation),
+            None => Err("a row's key has from 1 to 10000 bytes".into()),
+        }
+    }
+
+    pub(super) fn apply(mut self, mut cells: Cells) -> Cells {
+        let is_deleted =
+            |column: &str| self.delete.iter().any(|named| named == column || column.split(':').next() == Some(named));
+        cells.retain(|column, _| !self.replace && !is_deleted(column));
+        cells.append(&mut self.put);
+        cells
+    }
+}
+
+/// An index of its own, beside the other, with a document for each row that only stores its cells.
+pub(super) struct RowStore(Writer);
+
+pub(super) fn store_location(index: &Location, indexer: &str) -> Result<Location> {
+    Location::new(index.file(&format!("rows-{indexer}")), "data")
+}
+
+fn cells_of(index: &Index, doc: DocId) -> Result<Cells> {
+    let object: serde_json::Value =
+        serde_json::from_str(&index.stored_with_fields(doc)?.1.unwrap_or_default()).unwrap_or_default();
+    serde_json::from_str(object["_cells_"].as_str().unwrap_or_default())
+        .map_err(|cause| Error::corrupt(&index.location().manifest(), cause))
+}
+
+impl RowStore {
+    pub(super) fn open(index: &Location, indexer: &str) -> Result<Self> {
+        let location = store_location(index, indexer)?;
+        Writer::open_or_create(&Home::new(&location.folder, Properties::default()), &location).map(Self)
+    }
+
+    pub(super) fn get(&self, key: &str) -> Result<Cells> {
+        let index = self.0.latest().get();
+        index.find(key)?.map_or(Ok(Cells::new()), |doc| cells_of(&index, doc))
+    }
+
+    pub(super) fn put<'a>(&self, rows: impl Iterator<Item = (&'a String, &'a Cells)>) -> Result<()> {
+        let change = |(key, cells): (&String, &Cells)| match cells.is_empty() {
+            true => Change::Delete(key.clone()),
+            false => Change::Add(json!({"id": key, "_cells_": json!(cells).to_string()}).to_string()),
+        };
+        self.0.submit(rows.map(change).collect())?;
+        self.0.commit().map(drop)
+    }
+
+    pub(super) fn for_each(&self, mut visit: impl FnMut(String, Cells) -> Result<()>) -> Result<()> {
+        let index = self.0.latest().get();
+        (0..index.documents()).map(DocId).try_for_each(|doc| visit(index.docno(doc)?, cells_of(&index, doc)?))
+    }
+}

@@ -1,0 +1,216 @@
+//! Solr's standard query syntax. It is a tree, unlike our other languages, since it nests Boolean operators.
+
+use std::ops::Bound;
+
+use super::{Cursor, Requirement};
+use crate::error::{Error, Result};
+
+/// The most words, phrases and ranges in one query.
+pub const MAX_CLAUSES: usize = 1024;
+
+/// What is asked of one field.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    /// Any value at all.
+    Any,
+    /// Text without quotation marks.
+    Word(String),
+    /// Text within them, and by how many moves its words may be out of place.
+    Phrase(String, u32),
+    /// What a value starts with.
+    Prefix(String),
+    /// Its two ends.
+    Range(Bound<String>, Bound<String>),
+}
+
+/// A parsed query.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Clause {
+    /// Every document.
+    All,
+    /// A field, or with `None` all text, and its value.
+    Field(Option<String>, Value),
+    /// It matches if the required members do and no forbidden one does. With none required, one optional must.
+    Group(Vec<(Requirement, Clause)>),
+    /// A clause and its weight.
+    Boost(Box<Clause>, f64),
+}
+
+/// What a query leaves unsaid.
+#[derive(Clone, Debug, Default)]
+pub struct Defaults {
+    /// The field of clauses that name none.
+    pub field: Option<String>,
+    /// Whether clauses are required unless OR says otherwise.
+    pub requires_all: bool,
+}
+
+/// Parses a query.
+pub fn parse(text: &str, defaults: &Defaults) -> Result<Clause> {
+    let mut parser = Parser { text: Cursor { text, rest: text, words: 0 }, requires_all: defaults.requires_all };
+    let group = parser.group(defaults.field.as_deref(), 0)?;
+    if parser.text.rest.is_empty() {
+        Ok(group)
+    } else {
+        Err(parser.fault("this ) closes nothing; remove it, or write \\)"))
+    }
+}
+
+/// Text as one word, whatever characters it has.
+pub fn escape(text: &str) -> String {
+    text.chars().flat_map(|c| ['\\', c].into_iter().skip(usize::from(c.is_lowercase() || c.is_numeric()))).collect()
+}
+
+struct Parser<'a> {
+    text: Cursor<'a>,
+    requires_all: bool,
+}
+
+fn ends_word(c: char) -> bool {
+    c.is_whitespace() || "():^[]\"{}~*?".contains(c)
+}
+
+impl Parser<'_> {
+    fn fault(&self, problem: impl std::fmt::Display) -> Error {
+        self.text.fault(self.text.rest, problem)
+    }
+
+    fn operator(&mut self, names: &[&str]) -> bool {
+        let stands_alone =
+            |rest: &&str| rest.is_empty() || rest.starts_with(|c: char| c.is_whitespace() || "(\"".contains(c));
+        let rest = names.iter().find_map(|name| self.text.rest.trim_start().strip_prefix(name).filter(stands_alone));
+        rest.map(|rest| self.text.rest = rest).is_some()
+    }
+
+    /// As in Lucene, AND and OR have no precedence: each decides whether its two neighbours are required.
+    fn group(&mut self, field: Option<&str>, depth: usize) -> Result<Clause> {
+        use Requirement::{Forbidden, Optional, Required};
+        self.text.check_depth(depth)?;
+        let mut members = Vec::<(Requirement, Clause)>::new();
+        while !matches!(self.text.rest.trim_start().chars().next(), None | Some(')')) {
+            let is_and = self.operator(&["AND", "&&"]);
+            let is_or = !is_and && self.operator(&["OR", "||"]);
+            match members.last_mut() {
+                None if is_and || is_or => return Err(self.fault("AND and OR need a clause on each side")),
+                Some((last @ Optional, _)) if is_and => *last = Required,
+                Some((last @ Required, _)) if is_or && self.requires_all => *last = Optional,
+                _ => {}
+            }
+            let is_not = self.operator(&["NOT"]);
+            self.text.take_while(char::is_whitespace);
+            // A sign that stands alone is a dash in prose.
+            let sign = self
+                .text
+                .peek()
+                .filter(|c| "+-!".contains(*c) && self.text.rest[1..].starts_with(|c: char| !c.is_whitespace()));
+            sign.inspect(|&sign| _ = self.text.eat(sign));
+            let requirement = match sign {
+                _ if is_not => Forbidden,
+                Some('-' | '!') => Forbidden,
+                Some(_) if !(is_or && self.requires_all) => Required,
+                _ if is_and || self.requires_all && !is_or => Required,
+                _ => Optional,
+            };
+            members.push((requirement, self.clause(field, depth)?));
+        }
+        self.text.take_while(char::is_whitespace);
+        Ok(Clause::Group(members))
+    }
+
+    /// Characters up to one that `ends`, with backslashes undone.
+    fn unescaped(&mut self, ends: impl Fn(char) -> bool) -> Result<String> {
+        let mut text = String::new();
+        loop {
+            text += self.text.take_while(|c| c != '\\' && !ends(c));
+            if !self.text.eat('\\') {
+                return Ok(text);
+            }
+            let next = self.text.peek().ok_or_else(|| self.fault("the query ends in a backslash; write two"))?;
+            self.text.eat(next);
+            text.push(next);
+        }
+    }
+
+    fn quoted(&mut self) -> Result<String> {
+        let text = self.unescaped(|c| c == '"')?;
+        if self.text.eat('"') { Ok(text) } else { Err(self.fault("a quotation mark is not closed")) }
+    }
+
+    fn number<T: std::str::FromStr>(&mut self) -> Result<T> {
+        self.text
+            .take_while(|c| c.is_ascii_digit() || c == '.')
+            .parse()
+            .map_err(|_| self.fault("a number should be here"))
+    }
+
+    fn clause(&mut self, field: Option<&str>, depth: usize) -> Result<Clause> {
+        let (start, name) = (self.text.rest, self.unescaped(ends_word)?);
+        let is_any_field =
+            name.is_empty() && self.text.rest.strip_prefix("*:").map(|rest| self.text.rest = rest).is_some();
+        let field = if is_any_field {
+            None
+        } else if !name.is_empty() && self.text.eat(':') {
+            Some(&*name)
+        } else {
+            self.text.rest = start;
+            field
+        };
+        self.text.take_while(char::is_whitespace);
+        let clause = if self.text.eat('(') {
+            let group = self.group(field, depth + 1)?;
+            self.text.eat(')').then_some(group).ok_or_else(|| self.fault("a ( is not closed"))?
+        } else {
+            match (field, self.value()?) {
+                (None, Value::Any) => Clause::All,
+                (_, value) => Clause::Field(field.map(String::from), value),
+            }
+        };
+        Ok(if self.text.eat('^') { Clause::Boost(Box::new(clause), self.number()?) } else { clause })
+    }
+
+    fn range_end(&mut self) -> Result<Option<String>> {
+        self.text.take_while(char::is_whitespace);
+        let (is_open, is_quoted) = (self.text.rest.starts_with('*'), self.text.eat('"'));
+        let end = if is_quoted { self.quoted()? } else { self.unescaped(|c| c.is_whitespace() || "]}".contains(c))? };
+        self.text.take_while(char::is_whitespace);
+        Ok(Some(end).filter(|end| !(is_open && end == "*")))
+    }
+
+    fn value(&mut self) -> Result<Value> {
+        self.text.words += 1;
+        if self.text.words > MAX_CLAUSES {
+            return Err(Error::invalid(format!("the query has more than {MAX_CLAUSES} clauses; shorten it")));
+        } else if self.text.rest.starts_with("{!")
+            || self.text.rest.starts_with('/') && self.text.rest[1..].contains('/')
+        {
+            return Err(
+                self.fault("local parameters and regular expressions are not supported; put \\ before a { or /")
+            );
+        } else if self.text.eat('"') {
+            return Ok(Value::Phrase(self.quoted()?, if self.text.eat('~') { self.number()? } else { 0 }));
+        } else if let Some(opening) = ['[', '{'].into_iter().find(|&bracket| self.text.eat(bracket)) {
+            let (low, has_to, high) = (self.range_end()?, self.operator(&["TO"]), self.range_end()?);
+            let closing = [']', '}'].into_iter().find(|&bracket| has_to && self.text.eat(bracket));
+            let closing = closing.ok_or_else(|| self.fault("write a range as [low TO high]"))?;
+            let bound = |end: Option<String>, is_in| {
+                end.map_or(Bound::Unbounded, if is_in { Bound::Included } else { Bound::Excluded })
+            };
+            return Ok(Value::Range(bound(low, opening == '['), bound(high, closing == ']')));
+        } else if self.operator(&["AND", "OR", "NOT", "&&", "||"]) {
+            return Err(
+                self.fault("an operator stands where a clause should; put it in quotation marks if it is a word")
+            );
+        }
+        let (word, is_prefix) = (self.unescaped(ends_word)?, self.text.eat('*'));
+        match self.text.peek() {
+            Some('~') => Err(self.fault("fuzzy words are not supported; remove the ~, or write \\~")),
+            Some(next) if "*?".contains(next) || is_prefix && !ends_word(next) => {
+                Err(self.fault("the only wildcard is a * at the end of a word; write \\* or \\? for the character"))
+            }
+            Some(':') => Err(self.fault("this : follows no field; write \\:, or put the value in quotation marks")),
+            _ if is_prefix => Ok(if word.is_empty() { Value::Any } else { Value::Prefix(word) }),
+            _ if word.is_empty() => Err(self.fault("a word, phrase or range should be here")),
+            _ => Ok(Value::Word(word)),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Stored queries, and which of them a document matches.
+//!
+//! Each query is filed under some terms or keys, of which any match must have one. So a document runs only the
+//! queries that are filed under its own, and those that could not be filed.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::condition::Condition;
+use super::single::Single;
+use crate::collection::{Document, docno_fault};
+use crate::error::{Error, IoContext, Result, excerpt};
+use crate::index::{Index, Location, lock_file};
+use crate::query::Requirement;
+use crate::store::{AtomicFile, files};
+
+/// Queries in Solr's syntax by their ids, as they are kept beside an index.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StoredQueries(pub BTreeMap<String, String>);
+
+impl StoredQueries {
+    pub(crate) fn file(location: &Location) -> std::path::PathBuf {
+        location.file("queries.json")
+    }
+
+    /// The queries of an index.
+    pub fn read(location: &Location) -> Result<Self> {
+        let path = Self::file(location);
+        let bytes = files::if_present(files::read(&path)).failed_to("read", &path)?.unwrap_or(b"{}".into());
+        let damaged = |cause| {
+            Error::in_file(&path, format!("this is not a JSON object of queries ({cause}); mend it, or remove it"))
+        };
+        serde_json::from_slice(&bytes).map(Self).map_err(damaged)
+    }
+
+    /// Adds or replaces some queries and removes others, all or none. Returns how many it removed.
+    pub fn change(index: &Index, added: BTreeMap<String, String>, removed: &[String]) -> Result<usize> {
+        for (id, query) in &added {
+            docno_fault(id)
+                .map_or(Ok(()), |_| Err(Error::invalid(format!("the id '{}' must be one word", excerpt(id)))))?;
+            parse(index, id, query)?;
+        }
+        let (path, lock) = (Self::file(index.location()), index.location().local()?.file("queries.lock"));
+        let busy = || Error::in_file(&path, "another process is changing these queries; try again");
+        let _lock = lock_file(&lock, Duration::from_secs(60))?.ok_or_else(busy)?;
+        let Self(mut queries) = Self::read(index.location())?;
+        let count = removed.iter().filter(|id| queries.remove(*id).is_some()).count();
+        queries.extend(added);
+        let mut file = AtomicFile::create(&path)?;
+        file.write(&serde_json::to_vec_pretty(&queries).map_err(Error::invalid)?)?;
+        file.sync().and_then(|()| file.commit())?;
+        files::sync_folder(&index.location().folder).map(|()| count)
+    }
+}
+
+fn parse(index: &Index, id: &str, query: &str) -> Result<Condition> {
+    Condition::parse(index, query).map_err(|error| Error::invalid(format!("the query {}: {error}", excerpt(id))))
+}
+
+/// Queries that are ready to be matched. Threads can share it.
+pub struct Monitor {
+    index: Index,
+    queries: Vec<(String, Condition)>,
+    /// Terms, docnos and keys share one table. A clash only costs time.
+    filed: HashMap<Vec<u8>, Vec<u32>>,
+    unfiled: Vec<u32>,
+}
+
+/// The cheapest way found to file a condition, with its cost: how many documents of the index would run it.
+fn anchors<'a>(condition: &'a Condition, df: &mut impl FnMut(&'a str) -> u64) -> Option<(Vec<&'a [u8]>, u64)> {
+    match condition {
+        Condition::Docno(docno) => Some((vec![docno.as_bytes()], 0)),
+        // One value. Many documents may share it, so any term is to be preferred.
+        Condition::Keys(keys) if keys.end.strip_suffix(&[1]) == Some(&keys.start) => Some((vec![&keys.start], 1 << 40)),
+        Condition::Words(words) if !words.is_prefix => {
+            // Of terms that the index cannot tell apart, the longer is likely the rarer.
+            let costs =
+                words.terms.iter().map(|term| (vec![term.as_bytes()], 32 * df(term) + 32 - term.len().min(31) as u64));
+            costs.min_by_key(|choice| choice.1)
+        }
+        Condition::Group(members) => {
+            let those = |wanted| members.iter().filter(move |member| member.0 == wanted).map(|member| &member.1);
+            if those(Requirement::Required).next().is_some() {
+                return those(Requirement::Required)
+                    .filter_map(|member| anchors(member, df))
+                    .min_by_key(|choice| choice.1);
+            }
+            those(Requirement::Optional).try_fold((Vec::new(), 0), |(mut all, cost), member| {
+                let (more, more_cost) = anchors(member, df)?;
+                all.extend(more);
+                Some((all, more_cost.saturating_add(cost)))
+            })
+        }
+        _ => None,
+    }
+}
+
+impl Monitor {
+    /// The index gives the analysis, the fields, and which terms are rare.
+    pub fn new(index: &Index, StoredQueries(queries): StoredQueries) -> Result<Self> {
+        let queries = queries.into_iter().map(|(id, query)| parse(index, &id, &query).map(|condition| (id, condition)));
+        let queries = queries.collect::<Result<Vec<_>>>()?;
+        let (mut filed, mut unfiled, mut dfs) = (HashMap::<_, Vec<u32>>::default(), Vec::new(), HashMap::default());
+        let mut df =
+            |term| *dfs.entry(term).or_insert_with(|| index.term(term).ok().flatten().map_or(0, |term| term.df()));
+        for (number, (_, condition)) in (0..).zip(&queries) {
+            match anchors(condition, &mut df) {
+                Some((anchors, _)) => {
+                    anchors.into_iter().for_each(|anchor| filed.entry(anchor.to_vec()).or_default().push(number))
+                }
+                None => unfiled.push(number),
+            }
+        }
+        drop(dfs);
+        Ok(Self { index: index.clone(), queries, filed, unfiled })
+    }
+
+    /// The index that it was made for.
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    fn run(&self, document: &Single, numbers: impl Iterator<Item = usize>) -> Result<Vec<&str>> {
+        let matches = numbers
+            .map(|number| &self.queries[number])
+            .map(|(id, condition)| Ok(document.meets(condition)?.then_some(&**id)));
+        matches.filter_map(Result::transpose).collect()
+    }
+
+    /// The ids of the queries that a document matches, in order.
+    pub fn matches(&self, document: &Document) -> Result<Vec<&str>> {
+        let document = Single::new(&self.index, document);
+        let anchors = document
+            .terms
+            .keys()
+            .map(String::as_bytes)
+            .chain(document.keys.iter().copied())
+            .chain([document.docno.as_bytes()]);
+        let mut candidates = self.unfiled.clone();
+        anchors.filter_map(|anchor| self.filed.get(anchor)).for_each(|numbers| candidates.extend(numbers));
+        candidates.sort_unstable();
+        candidates.dedup();
+        self.run(&document, candidates.into_iter().map(|number| number as usize))
+    }
+
+    /// The plain twin of [`matches`](Self::matches): it runs every query.
+    pub fn matches_by_running_all(&self, document: &Document) -> Result<Vec<&str>> {
+        self.run(&Single::new(&self.index, document), 0..self.queries.len())
+    }
+}

@@ -1,0 +1,152 @@
+//! The search page, and as much of Solr's protocol as its clients need.
+//!
+//! `http` turns each connection into a plain [`Request`] once the `guard` has admitted it, and [`Server::answer`]
+//! routes that. Handlers block, and know nothing of sockets.
+
+mod guard;
+mod http;
+mod page;
+mod queries;
+mod request;
+mod select;
+mod term_vectors;
+mod update;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use guard::Guard;
+use request::{Failure, Outcome, Parameters, Reply, Request};
+use serde_json::json;
+
+use crate::build::Plan;
+use crate::config::{self, Home, Origin, keys};
+use crate::error::{Error, Result, excerpt};
+use crate::index::{Index, Latest, Location};
+use crate::search::{Searcher, default_model_for};
+use crate::update::{Writer, with_solr_ids};
+
+/// Where to listen, and what to allow.
+#[derive(Clone)]
+pub struct Options {
+    /// With port 0, a free one is chosen.
+    pub address: SocketAddr,
+    /// Whether to take updates. If there is no index, an empty one is made.
+    pub writable: bool,
+    /// What every request must carry. It is required unless the address is loopback.
+    pub token: Option<String>,
+}
+
+struct Server {
+    /// Nothing is read from it, so that a copy can tell which of a request's parameters had no effect.
+    home: Home,
+    latest: Arc<Latest>,
+    /// How JSON objects become documents.
+    plan: Result<Plan, String>,
+    updates: Option<update::Updates>,
+    monitor: queries::Cache,
+}
+
+/// Serves an index until the process is told to stop, and then commits. `ready` is given the address.
+pub fn serve(
+    home: &Home,
+    location: &Location,
+    options: &Options,
+    ready: impl FnOnce(SocketAddr) -> Result<()>,
+) -> Result<()> {
+    let (guard, listener) = (Guard::new(options)?, http::bind(options.address)?);
+    let server = Arc::new(Server::open(home, location, options.writable)?);
+    std::thread::scope(|scope| {
+        server.updates.iter().for_each(|updates| drop(scope.spawn(|| updates.commit_when_due())));
+        let served = http::run(listener, guard, Arc::clone(&server), ready);
+        served.and(server.updates.iter().try_for_each(update::Updates::stop))
+    })
+}
+
+impl Server {
+    fn open(home: &Home, location: &Location, writable: bool) -> Result<Self> {
+        let reading = with_solr_ids(home)?;
+        let writer = writable.then(|| Writer::open_or_create(&reading, location)?.with_journal()).transpose()?;
+        let latest = match &writer {
+            Some(writer) => Arc::clone(writer.latest()),
+            None => Arc::new(Latest::new(Index::open(location)?)),
+        };
+        if !writable && location.file("journal").metadata().is_ok_and(|journal| journal.len() > 0) {
+            log::warn!("this index has updates that are not committed; they show once it is served with --writable");
+        }
+        let (index, mut home) = (latest.get(), home.clone());
+        default_model_for(&index, &mut home.properties)?;
+        let checked = home.clone();
+        if !Searcher::new(&index, &checked)?.is_plain() {
+            log::warn!("feedback, proximity and priors apply to the search page, and not to Solr's select");
+        }
+        checked.properties.check_applied()?;
+        let plan = Plan::of_updates(&reading, &index).map_err(|error| error.to_string());
+        Ok(Self { home, latest, plan, updates: writer.map(update::Updates::new), monitor: queries::Cache::default() })
+    }
+
+    /// The settings, with the model and the parameters that a request names.
+    fn home_for(&self, parameters: &Parameters) -> Result<Home> {
+        let mut home = self.home.clone();
+        for (name, value) in parameters.iter() {
+            match config::declared(name) {
+                _ if select::PARAMETERS.contains(&name) => {}
+                Some(row) if row.name == keys::MODEL.name || row.group == keys::MODEL_PARAMETERS => {
+                    home.properties.set(name, parameters.one(name)?.unwrap_or(value), Origin::Control)?;
+                }
+                Some(_) => {
+                    return Err(Error::invalid(format!("a request can set only wmodel and its parameters, not {name}")));
+                }
+                None => config::check_for_slip(name)?,
+            }
+        }
+        Ok(home)
+    }
+
+    fn answer(&self, request: &Request) -> Reply {
+        let (started, path) = (Instant::now(), request.path.trim_end_matches('/'));
+        let Some(rest) = path.strip_prefix("/solr/") else { return page::answer(self, request, path) };
+        match self.solr(request, rest) {
+            Ok(members) => {
+                let (time, parameters) = (started.elapsed().as_millis(), request.parameters.to_json());
+                Reply::json(
+                    200,
+                    format!(r#"{{"responseHeader":{{"status":0,"QTime":{time},"params":{parameters}}}{members}}}"#),
+                )
+            }
+            Err(failure) => failure.into(),
+        }
+    }
+
+    /// The members of the reply that follow its header, each with a comma before it.
+    fn solr(&self, request: &Request, path: &str) -> Outcome<String> {
+        let (index, (collection, handler)) = (self.latest.get(), path.split_once('/').unwrap_or((path, "")));
+        if collection != index.location().prefix {
+            return Err(Failure::new(
+                404,
+                format!("there is no collection '{}'; use /solr/{}", excerpt(collection), index.location().prefix),
+            ));
+        } else if let Some(format) = request.parameters.one("wt")?.filter(|&format| format != "json") {
+            return Err(Failure::new(400, format!("replies are JSON, not '{}'; use wt=json", excerpt(format))));
+        }
+        match handler {
+            "select" | "query" | "tvrh" => select::answer(self, &index, request, handler == "tvrh"),
+            "admin/ping" => Ok(format!(r#","status":{}"#, json!("OK"))),
+            "update" | "update/json" => update::answer(self, request),
+            "queries" => queries::list_or_change(self, &index, request),
+            "match" => queries::matches(self, &update::documents(request)?),
+            _ => Err(Failure::new(
+                404,
+                format!(
+                    "there is no handler '{}'; use select, tvrh, update, queries, match or admin/ping",
+                    excerpt(handler)
+                ),
+            )),
+        }
+    }
+
+    fn updates(&self) -> Outcome<&update::Updates> {
+        self.updates.as_ref().ok_or_else(|| Failure::new(403, "this server is read-only; start it with --writable"))
+    }
+}

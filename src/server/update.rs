@@ -1,0 +1,256 @@
+//! Solr's `update`, in JSON and XML, and the commits that it asks for.
+
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::request::{Failure, Outcome, Request, flag};
+use super::{Server, queries};
+use crate::collection::json::{Object, scalar};
+use crate::collection::xml_tree::Element;
+use crate::error::{Error, Result, excerpt};
+use crate::parallel::lock;
+use crate::update::{Change, Writer};
+
+const RETRY_TIME: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
+
+#[derive(Default)]
+struct Schedule {
+    due: Option<Instant>,
+    is_stopped: bool,
+}
+
+pub(super) struct Updates {
+    writer: Writer,
+    schedule: Mutex<Schedule>,
+    changed: Condvar,
+}
+
+impl Updates {
+    pub(super) fn new(writer: Writer) -> Self {
+        Self { writer, schedule: Mutex::default(), changed: Condvar::new() }
+    }
+
+    fn commit_after(&self, wait: Duration) {
+        let (mut schedule, due) = (lock(&self.schedule), Instant::now() + wait.min(LONGEST_WAIT));
+        schedule.due = Some(schedule.due.map_or(due, |earlier| earlier.min(due)));
+        self.changed.notify_one();
+    }
+
+    /// Runs until [`stop`](Self::stop).
+    pub(super) fn commit_when_due(&self) {
+        loop {
+            let mut schedule = lock(&self.schedule);
+            match schedule.due.map_or(LONGEST_WAIT, |due| due.saturating_duration_since(Instant::now())) {
+                _ if schedule.is_stopped => return,
+                Duration::ZERO => {
+                    schedule.due = None;
+                    drop(schedule);
+                    if let Err(error) = self.writer.commit() {
+                        log::warn!("updates wait in the journal, since they cannot be committed: {error}");
+                        self.commit_after(RETRY_TIME);
+                    }
+                }
+                wait => drop(self.changed.wait_timeout(schedule, wait).unwrap_or_else(PoisonError::into_inner)),
+            }
+        }
+    }
+
+    pub(super) fn stop(&self) -> Result<()> {
+        lock(&self.schedule).is_stopped = true;
+        self.changed.notify_one();
+        self.writer.commit().map(drop)
+    }
+}
+
+/// What one request asks for.
+#[derive(Default)]
+struct Message {
+    changes: Vec<Change>,
+    commits: bool,
+    within: Option<Duration>,
+}
+
+fn unsupported(what: &str) -> Error {
+    Error::invalid(format!("'{}' is not supported in an update; leave it out", excerpt(what)))
+}
+
+fn members(json: &str) -> Result<Vec<(std::borrow::Cow<'_, str>, &str)>> {
+    Object::parse(json).map(|object| object.0).map_err(Error::invalid)
+}
+
+fn items(json: &str) -> Result<Vec<&str>> {
+    let items: Vec<&RawValue> =
+        serde_json::from_str(json).map_err(|cause| Error::invalid(format!("this is not JSON: {cause}")))?;
+    Ok(items.into_iter().map(RawValue::get).collect())
+}
+
+fn text_of(json: &str) -> Result<String> {
+    scalar(json)
+        .map(String::from)
+        .ok_or_else(|| Error::invalid(format!("an id or a query must be a string, not {}", excerpt(json))))
+}
+
+fn document_of(element: &Element) -> Result<String> {
+    let mut fields = Map::new();
+    element.allow_only(&[]).map_err(Error::invalid)?;
+    for field in &element.children {
+        field.allow_only(&["name"]).map_err(Error::invalid)?;
+        let name = field.attribute("name").filter(|_| field.name == "field" && field.children.is_empty());
+        let (name, text) = (
+            name.ok_or_else(|| Error::invalid("a <doc> holds only <field name=…> with text"))?,
+            Value::from(&*field.text),
+        );
+        match fields.entry(name).or_insert(Value::Null) {
+            value @ Value::Null => *value = text,
+            Value::Array(values) => values.push(text),
+            value => *value = vec![value.take(), text].into(),
+        }
+    }
+    Ok(Value::Object(fields).to_string())
+}
+
+impl Message {
+    /// An option in the URL, an attribute or a member. Returns whether it is one.
+    fn option(&mut self, name: &str, value: &str) -> Result<bool> {
+        match name {
+            "commit" | "softCommit" | "optimize" => self.commits |= flag(name, value)?,
+            "commitWithin" => {
+                let wrong = |_| {
+                    Error::invalid(format!(
+                        "commitWithin must be a whole number of milliseconds, not '{}'",
+                        excerpt(value)
+                    ))
+                };
+                let within = u64::try_from(value.parse::<i64>().map_err(wrong)?).ok().map(Duration::from_millis);
+                self.within = self.within.into_iter().chain(within).min();
+            }
+            "overwrite" if !flag(name, value)? => return Err(unsupported("overwrite=false")),
+            "rollback" | "stream.body" | "stream.url" | "stream.file" | "update.chain" | "processor" | "_version_"
+            | "_route_" => return Err(unsupported(name)),
+            "overwrite" | "waitSearcher" | "waitFlush" | "openSearcher" | "expungeDeletes" | "maxSegments" => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn known_option(&mut self, name: &str, value: &str) -> Result<()> {
+        self.option(name, value)?.then_some(()).ok_or_else(|| unsupported(name))
+    }
+
+    fn json_command(&mut self, command: &str, json: &str) -> Result<()> {
+        if command == "delete" && !json.starts_with('{') {
+            self.changes.push(Change::Delete(text_of(json)?));
+            return Ok(());
+        }
+        let before = self.changes.len();
+        for (name, value) in members(json)? {
+            match (command, &*name) {
+                ("add", "doc") => self.changes.push(Change::Add(value.into())),
+                ("delete", "id") => self.changes.push(Change::Delete(text_of(value)?)),
+                ("delete", "query") => self.changes.push(Change::DeleteMatching(text_of(value)?)),
+                _ => self.known_option(&name, value.trim_matches('"'))?,
+            }
+        }
+        match command {
+            "commit" | "optimize" => self.commits = true,
+            _ if self.changes.len() == before => {
+                return Err(Error::invalid("add needs a doc, and delete an id or a query"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_json(&mut self, json: &str) -> Result<()> {
+        if json.starts_with('[') {
+            self.changes.extend(items(json)?.into_iter().map(|object| Change::Add(object.into())));
+            return Ok(());
+        }
+        for (command, value) in members(json)? {
+            match (&*command, value.starts_with('[')) {
+                ("add", true) => self.read_json(value)?,
+                ("delete", true) => items(value)?.into_iter().try_for_each(|item| self.json_command("delete", item))?,
+                ("add" | "delete" | "commit" | "optimize", _) => self.json_command(&command, value)?,
+                _ => {
+                    return Err(Error::invalid(format!(
+                        "'{}' is no command; use add, delete or commit, or put documents in [ ]",
+                        excerpt(&command)
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_xml(&mut self, element: &Element) -> Result<()> {
+        element.attributes.iter().try_for_each(|(name, value)| self.known_option(name, value))?;
+        match &*element.name {
+            "commit" | "optimize" => self.commits = true,
+            "add" | "delete" | "update" => {}
+            other => return Err(unsupported(&format!("<{other}>"))),
+        }
+        for child in &element.children {
+            let plain = || child.allow_only(&[]).map(|()| child.text.clone()).map_err(Error::invalid);
+            match (&*element.name, &*child.name) {
+                ("update", _) => self.read_xml(child)?,
+                ("add", "doc") => self.changes.push(Change::Add(document_of(child)?)),
+                ("delete", "id") => self.changes.push(Change::Delete(plain()?)),
+                ("delete", "query") => self.changes.push(Change::DeleteMatching(plain()?)),
+                (outer, inner) => return Err(unsupported(&format!("<{inner}> in <{outer}>"))),
+            }
+        }
+        Ok(())
+    }
+
+    fn of(request: &Request) -> Result<Self> {
+        let mut message = Self::default();
+        request.parameters.iter().try_for_each(|(name, value)| message.option(name, value).map(drop))?;
+        match request.body.bytes().next() {
+            None => {}
+            Some(b'<') => message.read_xml(&Element::parse(&request.body).map_err(Error::invalid)?)?,
+            Some(b'[' | b'{') => message.read_json(&request.body)?,
+            Some(_) => return Err(Error::invalid("the body must be JSON or XML")),
+        }
+        Ok(message)
+    }
+
+    fn documents(&self) -> Vec<String> {
+        self.changes
+            .iter()
+            .filter_map(|change| if let Change::Add(object) = change { Some(object.clone()) } else { None })
+            .collect()
+    }
+}
+
+/// The documents of a request that is written as an update.
+pub(super) fn documents(request: &Request) -> Result<Vec<String>> {
+    Message::of(request).map(|message| message.documents())
+}
+
+pub(super) fn answer(server: &Server, request: &Request) -> Outcome<String> {
+    let (updates, message) = (server.updates()?, Message::of(request)?);
+    if !request.is_post && !message.changes.is_empty() {
+        return Err(Failure::new(405, "send changes by POST"));
+    } else if message.changes.is_empty() && !message.commits && request.body.is_empty() {
+        return Err(Failure::new(400, "the update is empty; send JSON or XML, or add commit=true"));
+    }
+    let matches = request
+        .parameters
+        .flag("match")?
+        .unwrap_or(false)
+        .then(|| queries::matches(server, &message.documents()))
+        .transpose()?;
+    updates.writer.submit(message.changes)?;
+    // The other half is for the commit itself.
+    message.within.into_iter().for_each(|within| updates.commit_after(within / 2));
+    if message.commits {
+        let kept =
+            |error| Failure::new(503, format!("the update is in the journal, but cannot be committed yet: {error}"));
+        updates.writer.commit().map_err(kept)?;
+    }
+    Ok(matches.unwrap_or_default())
+}

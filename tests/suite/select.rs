@@ -1,0 +1,148 @@
+//! Queries in Solr's syntax, against a model that knows nothing of indices. Stored queries must agree with both.
+
+use std::collections::BTreeMap;
+
+use patterdale::config::Home;
+use patterdale::index::Location;
+use patterdale::query::Query;
+use patterdale::search::{Monitor, Order, Searcher, Selection, StoredQueries};
+use patterdale::update::{Change, Writer};
+use proptest::prelude::*;
+use serde_json::json;
+
+use crate::corpus::{Random, properties, seeded, word};
+use crate::home::{self, FISH};
+
+struct Row {
+    id: String,
+    title: Vec<usize>,
+    note: Vec<usize>,
+    year: Option<i64>,
+    tags: Vec<usize>,
+}
+
+type Test = Box<dyn Fn(&Row) -> bool>;
+
+fn joined(words: &[usize]) -> String {
+    Vec::from_iter(words.iter().map(|&number| word(number))).join(" ")
+}
+
+impl Row {
+    fn new(random: &mut Random) -> Self {
+        let [title, note, tags] =
+            [4, 12, 3].map(|most| Vec::from_iter((0..random.below(most)).map(|_| random.skewed(14))));
+        Self {
+            id: format!("d{}", random.below(400)),
+            title,
+            note,
+            year: (random.below(5) > 0).then(|| random.below(20) as i64 - 5),
+            tags,
+        }
+    }
+
+    fn json(&self) -> String {
+        let tags = Vec::from_iter(self.tags.iter().map(|tag| format!("t {tag}")));
+        json!({"id": self.id, "title": joined(&self.title), "note_t": joined(&self.note), "year_i": self.year, "tag_ss": tags}).to_string()
+    }
+
+    fn words(&self) -> impl Iterator<Item = usize> {
+        self.title.iter().chain(&self.note).copied()
+    }
+}
+
+fn clause(random: &mut Random, depth: usize) -> (String, Test) {
+    let (a, b, low) = (random.skewed(14), random.skewed(14), random.below(20) as i64 - 5);
+    match random.below(if depth == 0 { 10 } else { 18 }) {
+        0 | 1 => (word(a), Box::new(move |row| row.words().any(|own| own == a))),
+        2 => (format!("title:w{a}^2"), Box::new(move |row| row.title.contains(&a))),
+        3 => (format!("note_t:(w{a} w{b})"), Box::new(move |row| row.note.contains(&a) || row.note.contains(&b))),
+        4 => (format!("note_t:\"w{a} w{b}\""), Box::new(move |row| row.note.windows(2).any(|pair| pair == [a, b]))),
+        5 => (
+            format!("year_i:{{{low} TO {}]", low + 6),
+            Box::new(move |row| row.year.is_some_and(|year| year > low && year <= low + 6)),
+        ),
+        6 => (format!("tag_ss:t\\ {a}"), Box::new(move |row| row.tags.contains(&a))),
+        7 => ("year_i:*".into(), Box::new(|row| row.year.is_some())),
+        8 => ("w1*".into(), Box::new(|row| row.words().any(|own| word(own).starts_with("w1")))),
+        9 => (format!("id:d{a}*"), Box::new(move |row| row.id.starts_with(&format!("d{a}")))),
+        kind => {
+            let ((x, first), (y, second)) = (clause(random, depth - 1), clause(random, depth - 1));
+            match kind {
+                10 | 11 => (format!("({x} AND {y})"), Box::new(move |row| first(row) && second(row))),
+                12 => (format!("({x} OR {y})"), Box::new(move |row| first(row) || second(row))),
+                13 | 14 => (format!("({x} {y})"), Box::new(move |row| first(row) || second(row))),
+                15 => (format!("({x} NOT {y})"), Box::new(move |row| first(row) && !second(row))),
+                16 => (format!("(+{x} {y})"), first),
+                _ => (format!("(-{x})"), Box::new(move |row| !first(row))),
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(6))]
+
+    #[test]
+    fn selections_and_stored_queries_match_the_model(seed: u64) {
+        let (folder, mut random) = (tempfile::tempdir().unwrap(), Random(seed));
+        let layout = [("FieldTags.process", "title,ELSE"), ("block.indexing", "true"), ("wmodel", "BM25"), ("indexing.shards", "2")];
+        let home = Home::new(folder.path(), properties(&layout[..3 + random.below(2)]));
+        let exhaustive = Home::new(folder.path(), properties(&[("wmodel", "BM25"), ("matching", "Exhaustive")]));
+        let (writer, mut rows) = (Writer::open_or_create(&home, &Location::configured(&home).unwrap()).unwrap(), Vec::<Row>::new());
+        for _ in 0..3 {
+            for row in (0..150).map(|_| Row::new(&mut random)) {
+                rows.retain(|old| old.id != row.id);
+                writer.submit(vec![Change::Add(rows.push_mut(row).json())]).unwrap();
+            }
+            writer.commit().unwrap();
+        }
+        let index = &*writer.commit().unwrap();
+        let [searcher, exhaustive] = [&home, &exhaustive].map(|home| Searcher::new(index, home).unwrap());
+        let clauses = Vec::from_iter((0..120).map(|_| clause(&mut random, 3)));
+        for pair in clauses.windows(2) {
+            let [(query, test), (filter, passes)] = pair else { unreachable!() };
+            let filters = Vec::from_iter((random.below(2) == 0).then(|| filter.clone()));
+            let mut expected = Vec::from_iter(rows.iter().filter(|row| test(row) && (filters.is_empty() || passes(row))));
+            let mut selection = Selection { query: query.clone(), filters, start: 2, rows: 5, ..Selection::default() };
+            let page = searcher.select(&selection).unwrap();
+            prop_assert_eq!(page.count, expected.len() as u64, "{:?}", selection);
+            prop_assert_eq!(page.hits, exhaustive.select(&selection).unwrap().hits, "{:?}", selection);
+
+            expected.sort_by_key(|row| (row.year.is_none(), std::cmp::Reverse(row.year), &row.id));
+            (selection.order, selection.start, selection.rows) = (Order::parse(index, "year_i desc, id asc").unwrap(), 0, 70);
+            let (mut found, mut cursor) = (Vec::new(), Some(Vec::new()));
+            while selection.cursor != cursor {
+                selection.cursor = cursor;
+                let page = searcher.select(&selection).unwrap();
+                found.extend(page.hits.iter().map(|hit| index.docno(hit.doc).unwrap()));
+                cursor = page.cursor;
+            }
+            prop_assert_eq!(found, Vec::from_iter(expected.iter().map(|row| row.id.clone())), "{}", query);
+        }
+        let words = Selection { query: "w3 w7 w3".into(), rows: 1000, ..Selection::default() };
+        prop_assert_eq!(searcher.select(&words).unwrap().hits, searcher.search(&Query::plain("w3 w7 w3")).unwrap());
+
+        let stored = BTreeMap::from_iter(clauses.iter().enumerate().map(|(number, clause)| (format!("{number:03}"), clause.0.clone())));
+        let monitor = Monitor::new(index, StoredQueries(stored)).unwrap();
+        for row in &rows {
+            let document = writer.reading().document_of(&row.json()).unwrap();
+            let expected = Vec::from_iter((0..).zip(&clauses).filter(|(_, clause)| clause.1(row)).map(|(number, _)| format!("{number:03}")));
+            prop_assert_eq!(&monitor.matches(&document).unwrap(), &expected, "{}", row.json());
+            prop_assert_eq!(monitor.matches_by_running_all(&document).unwrap(), expected);
+        }
+    }
+}
+
+#[test]
+fn stored_queries_on_the_command_line() {
+    let home = home::Home::indexing(FISH, "-b -F TITLE");
+    home.refuses("queries match docs", &["queries add"]);
+    home.write("alerts", "boats\tboats AND red\nphrase\t\"blue fish\"\ntitled\ttitle:red\n")
+        .run("queries add -t alerts");
+    home.run("queries add dull '-red -green -grey'");
+    home.refuses("queries add broken 'red AND ('", &["broken"]);
+    assert_eq!(home.run("queries match docs"), "d1\tphrase\nd1\ttitled\nd2\tboats\nd5\tdull\n");
+    home.refuses("queries remove dull nothing", &["nothing"]);
+    home.run("queries remove dull titled");
+    assert_eq!(home.run("queries list"), "boats\tboats AND red\nphrase\t\"blue fish\"\n");
+}

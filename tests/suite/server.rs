@@ -1,0 +1,118 @@
+//! The server, over a socket. `tests/outside/test_server.py` has pysolr and a browser.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::home::{FISH, Home};
+
+struct Server(Child, String);
+
+impl Server {
+    fn start(home: &Home, options: &str) -> Self {
+        let mut command = home.command(&format!("serve --port 0 {options}"));
+        let (mut child, mut url) = (
+            command.env_remove("PATTERDALE_TOKEN").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap(),
+            String::new(),
+        );
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
+        Self(child, url.trim().trim_start_matches("http://").trim_end_matches('/').into())
+    }
+
+    fn send(&self, message: &str) -> (u16, Value) {
+        let (mut stream, mut reply) = (TcpStream::connect(&self.1).unwrap(), String::new());
+        stream.write_all(message.as_bytes()).and_then(|()| stream.read_to_string(&mut reply)).unwrap();
+        (reply[9..12].parse().unwrap(), serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap())
+    }
+
+    fn ask(&self, path: &str, body: &str) -> (u16, Value) {
+        let (method, path) = (if body.is_empty() { "GET" } else { "POST" }, path.replace(' ', "+").replace('"', "%22"));
+        self.send(&format!("{method} /solr/data/{path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()))
+    }
+
+    #[track_caller]
+    fn ok(&self, path: &str, body: &str) -> Value {
+        let (status, reply) = self.ask(path, body);
+        assert_eq!(status, 200, "{reply}");
+        reply
+    }
+
+    #[track_caller]
+    fn ids(&self, query: &str) -> String {
+        let reply = self.ok(&format!("select?sort=id asc&q={query}"), "");
+        Vec::from_iter(reply["response"]["docs"].as_array().unwrap().iter().map(|doc| doc["id"].as_str().unwrap()))
+            .join(" ")
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
+}
+
+#[test]
+fn select_gives_the_scores_of_a_batch_run_and_refuses_what_it_lacks() {
+    let home = Home::indexing(FISH, "-b --store-text");
+    let server = Server::start(&home, "");
+    let reply = server.ok("select/?q=red fish&fl=id,score&wmodel=BM25&bm25.b=0.3&_=1&facet=false&facet.field=x", "");
+    let expected = home
+        .search("red fish", "-w BM25 -c bm25.b:0.3")
+        .into_iter()
+        .map(|(id, score)| json!({"id": id, "score": score}));
+    assert_eq!(reply["response"]["docs"], Value::from_iter(expected));
+    assert_eq!(
+        server.ok("select?q=id:d2", "")["response"]["docs"],
+        json!([{"id": "d2", "text": "red boat", "_version_": 2}])
+    );
+    let vectors = server.ok("tvrh?q=id:d2&tv.all=true&json.nl=map", "");
+    assert_eq!(
+        vectors["termVectors"]["d2"]["text"]["red"],
+        json!({"tf": 1, "df": 2, "tf-idf": 0.5, "positions": ["position", 0]})
+    );
+    #[rustfmt::skip]
+    let refused = [
+        "facet=true", "defType=edismax", "qf=title", "mm=2", "wt=xml", "rows=-1", "rows=100001", "q=blue", "wmodel=BM52", "wmodle=PL2",
+        "bm25.b=0.3", "qe=on", "fq=colour:red", "fq=(", "fq=red~2", "fq=%7B!frange%7Dx", "sort=score", "fl=x:id", "cursorMark=*", "json.facet=x",
+    ];
+    for parameter in refused {
+        let (status, reply) = server.ask(&format!("select?q=red&{parameter}"), "");
+        assert!(status == 400 && reply["error"]["msg"].is_string(), "{parameter}: {reply}");
+    }
+    assert_eq!(server.ask("update", "[]").0, 403);
+    assert_eq!(server.send("GET /solr/other/select?q=red HTTP/1.0\r\n\r\n").0, 404);
+    assert_eq!(server.send("POST /solr/data/select HTTP/1.0\r\nContent-Length: 99000000\r\n\r\n").0, 413);
+    home.run("delete d1");
+    assert_eq!(server.ids("red"), "d2");
+}
+
+#[test]
+fn updates_are_all_or_none_and_survive_a_kill() {
+    let home = Home::new();
+    let server = Server::start(&home, "--writable");
+    server.ok("update", r#"{"add": {"doc": {"id": "a", "n_i": 1}}, "add": {"doc": {"id": "b", "n_i": 2}}, "delete": ["a"], "commit": {}}"#);
+    server.ok("update", r#"<add><doc><field name="id">c</field><field name="t_ss">x &amp; y</field><field name="t_ss">z</field></doc></add>"#);
+    #[rustfmt::skip]
+    let refused = [
+        r#"[{"id": "d"}, {"n_i": 1}]"#, r#"[{"id": "d", "n_i": {"set": 1}}]"#, r#"[{"id": "d", "n_i": 1.5}]"#, r#"{"id": "d"}"#, "[{", "d",
+        r#"{"add": {"doc": {"id": "d"}, "boost": 2}}"#, r#"{"delete": {"query": "("}}"#, "<rollback/>", "<delete><id>b</id>",
+        r#"<add><doc><field name="id" boost="2">d</field></doc></add>"#, r#"<add overwrite="false"/>"#,
+    ];
+    refused.iter().for_each(|body| assert_eq!(server.ask("update", body).0, 400, "{body}"));
+    assert_eq!(server.ids("*:*"), "b");
+    home.refuses("serve --port 0 --writable", &["journal"]);
+    drop(server);
+
+    let server = Server::start(&home, "--writable");
+    assert_eq!((server.ids("*:*"), server.ids(r#"t_ss:"x %26 y""#)), ("b c".into(), "c".into()));
+    server.ok("queries", r#"{"add": {"small": "n_i:[* TO 5]", "fish": "fish"}}"#);
+    let reply = server.ok("update?match=true&softCommit=true", r#"[{"id": "e", "n_i": 3, "text": "fishing"}]"#);
+    assert_eq!(
+        (&reply["matches"], server.ids("fish")),
+        (&json!([{"id": "e", "queries": ["fish", "small"]}]), "e".into())
+    );
+    home.run("queries remove small");
+    assert_eq!(server.ok("match", r#"[{"id": "f", "n_i": 3}]"#)["matches"], json!([{"id": "f", "queries": []}]));
+}

@@ -1,0 +1,152 @@
+//! After any history of changes, every score is that of a fresh build of the survivors.
+
+use patterdale::build::{Mode, Plan, Resources, build};
+use patterdale::config::Home;
+use patterdale::index::{Index, Location};
+use patterdale::query::{Query, Syntax};
+use patterdale::search::Searcher;
+use patterdale::update::{Change, Writer};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::corpus::{Random, properties, seeded, word};
+use crate::home::{self, FISH};
+
+const LAYOUT: [(&str, &str); 2] = [("FieldTags.process", "title,body"), ("block.indexing", "true")];
+
+#[rustfmt::skip]
+const RANKINGS: &[&[(&str, &str)]] = &[
+    &[("wmodel", "BM25")], &[("wmodel", "DPH")], &[("wmodel", "PL2")], &[("wmodel", "BB2")], &[("wmodel", "DirichletLM")],
+    &[("wmodel", "QL")], &[("wmodel", "BM25F")], &[("wmodel", "PL2F")], &[("wmodel", "CoordinateMatch"), ("matching.retrieved_set_size", "7")],
+    &[("wmodel", "BM25"), ("matching.retrieved_set_size", "3")], &[("wmodel", "BM25"), ("qe", "on")], &[("qe", "on"), ("qemodel", "RM3")], &[("sd", "on")],
+];
+const QUERIES: [&str; 5] = ["w0 w3 w17", "w1 w1 w9 w25", "\"w0 w1\" w2", "title:w2 {w4 w20}^2", "+w5 -w1 w0"];
+
+fn text(random: &mut Random, longest: usize) -> String {
+    Vec::from_iter((0..random.skewed(longest)).map(|_| word(random.skewed(30)))).join(" ")
+}
+
+fn runs(index: &Index) -> Vec<Vec<(String, f64)>> {
+    let mut runs = vec![vec![(
+        format!("{:?}", (index.documents(), index.tokens(), index.vocabulary().unwrap(), index.postings().unwrap())),
+        0.0,
+    )]];
+    for settings in RANKINGS {
+        let home = Home::new("".as_ref(), properties(settings));
+        let searcher = Searcher::new(index, &home).unwrap();
+        for query in QUERIES {
+            let hits = searcher.search(&Query::new(query, Syntax::Classic)).unwrap();
+            runs.push(hits.iter().map(|hit| (index.docno(hit.doc).unwrap(), hit.score)).collect());
+        }
+    }
+    runs
+}
+
+fn fresh(survivors: &[Value], home: &Home, name: &str) -> Index {
+    let (file, location) = (home.in_var(&format!("{name}.jsonl")), Location::new(home.in_var(name), "data").unwrap());
+    std::fs::write(&file, String::from_iter(survivors.iter().map(|object| format!("{object}\n")))).unwrap();
+    build(
+        &Plan::new(home, vec![file]).unwrap(),
+        &Resources::configured(&home.properties, 1),
+        &location,
+        Mode::Overwrite,
+    )
+    .unwrap();
+    Index::open(&location).unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded(12))]
+
+    #[test]
+    fn any_history_ranks_as_a_fresh_build(seed: u64) {
+        let (folder, mut random) = (tempfile::tempdir().unwrap(), Random(seed));
+        let shards = [("indexing.shards", "3")];
+        let home = Home::new(folder.path(), properties(&[&LAYOUT, &shards[..random.below(2)]].concat()));
+        let (plain, location) = (Home::new(folder.path(), properties(&LAYOUT)), Location::configured(&home).unwrap());
+        let (mut writer, mut survivors) = (Writer::open_or_create(&home, &location).unwrap(), Vec::<Value>::new());
+        for step in 0..24 {
+            let mut changes = Vec::new();
+            for _ in 0..=random.skewed(200) {
+                let (id, term) = (format!("d{}", random.below(300)), word(2 + random.below(28)));
+                match random.below(60) {
+                    0 => {
+                        survivors.retain(|object| !object["title"].as_str().unwrap().split(' ').any(|own| own == term));
+                        changes.push(Change::DeleteMatching(format!("title:{term}")));
+                    }
+                    1..=15 => {
+                        survivors.retain(|object| object["id"] != id);
+                        changes.push(Change::Delete(id));
+                    }
+                    _ => {
+                        survivors.retain(|object| object["id"] != id);
+                        let object = json!({"id": id, "title": text(&mut random, 6), "body": text(&mut random, 40) + " w0"});
+                        changes.push(Change::Add(survivors.push_mut(object).to_string()));
+                    }
+                }
+            }
+            writer.submit(changes).unwrap();
+            if random.below(4) > 0 || step % 12 == 11 {
+                let index = writer.commit().unwrap();
+                if step % 12 == 11 {
+                    prop_assert!(runs(&index) == runs(&fresh(&survivors, &plain, "fresh")), "step {step}");
+                    drop(writer);
+                    writer = Writer::open(&home, &location).unwrap();
+                }
+            }
+        }
+        let merged = writer.latest().refresh().unwrap();
+        merged.check().unwrap();
+        prop_assert!(runs(&merged) == runs(&fresh(&survivors, &plain, "fresh")));
+    }
+}
+
+#[test]
+fn merges_keep_the_segments_few_and_an_emptied_index_works() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = Home::new(folder.path(), properties(&[]));
+    let location = Location::configured(&home).unwrap();
+    let writer = Writer::open_or_create(&home, &location).unwrap();
+    for number in 0..150 {
+        writer.submit(vec![Change::Add(json!({"id": number, "text": "w0"}).to_string())]).unwrap();
+        writer.commit().unwrap();
+    }
+    drop(writer);
+    let index = Index::open(&location).unwrap();
+    assert!(index.documents() == 150 && index.segment_files().count() <= 16, "{}", index.segment_files().count());
+    let writer = Writer::open(&home, &location).unwrap();
+    writer.submit(vec![Change::DeleteMatching("*:*".into())]).unwrap();
+    let emptied = writer.commit().unwrap();
+    assert_eq!(Searcher::new(&emptied, &home).unwrap().search(&Query::plain("w0")).unwrap(), []);
+    assert_eq!(Searcher::new(&index, &home).unwrap().search(&Query::plain("w0")).unwrap().len(), 150);
+}
+
+#[test]
+fn a_journal_outlives_its_writer_and_a_torn_end() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = Home::new(folder.path(), properties(&[]));
+    let location = Location::configured(&home).unwrap();
+    let open = || Writer::open_or_create(&home, &location).unwrap().with_journal().unwrap();
+    let add = |id: &str| Change::Add(json!({"id": id, "text": "w0"}).to_string());
+    open().submit(vec![add("a"), add("b")]).unwrap();
+    let writer = open();
+    assert!(writer.submit(vec![add("c"), Change::Add(r#"{"id": "d", "n_i": "x"}"#.into())]).is_err());
+    writer.submit(vec![Change::Delete("a".into())]).unwrap();
+    writer.submit(vec![add("torn")]).unwrap();
+    drop(writer);
+    let journal = std::fs::File::options().write(true).open(location.folder.join("data.journal")).unwrap();
+    journal.set_len(journal.metadata().unwrap().len() - 3).unwrap();
+    let index = open().latest().get();
+    assert!(index.documents() == 1 && index.find("b").unwrap().is_some());
+}
+
+#[test]
+fn delete_takes_all_or_none() {
+    let (home, rest) =
+        (home::Home::indexing(FISH, ""), home::Home::indexing(FISH.lines().skip(1).take(3).collect::<String>(), ""));
+    home.refuses("delete d1 d9", &["d9", "--ignore-missing"]);
+    assert_eq!(home.matches("red", ""), "d1 d2");
+    home.run("delete d1 d9 --ignore-missing --query gates");
+    assert_eq!(home.search("red fish gate", "-w PL2"), rest.search("red fish gate", "-w PL2"));
+    assert_eq!(home.run("indexstats"), rest.run("indexstats"));
+}
