@@ -112,6 +112,38 @@ def hdfs(folder):
         yield Hdfs(*ports)
 
 
+class HBase:
+    def __init__(self, process, port, classpath):
+        self.process = process
+        settings = ["hbase.zookeeper.quorum=127.0.0.1", f"hbase.zookeeper.property.clientPort={port}"]
+        self.connection = [word for pair in [*settings, f"java.classpath={classpath}"] for word in ("-cp", pair)]
+
+    def send(self, *words):
+        print(*words, sep="\t", file=self.process.stdin, flush=True)
+
+    def dump(self):
+        """The rows, once all that was sent is done, and the number of replication peers."""
+        self.send("dump")
+        rows = {}
+        for kind, *words in (line.rstrip("\n").split("\t") for line in self.process.stdout):
+            if kind == "cell":
+                rows.setdefault(words[0], {})[words[1]] = words[2]
+            elif kind == "peers":
+                return rows, int(words[0])
+
+
+@contextlib.contextmanager
+def hbase(folder):
+    jars = f"{os.environ['JARS']}/hbase/*"
+    subprocess.run([JAVA.parents[2] / "bin/build_hbase_jar.sh", jars], cwd=folder, check=True)
+    classpath = f"{jars}:{folder}/patterdale-hbase.jar"
+    packages = "java.nio sun.nio.ch java.lang java.lang.reflect java.util java.util.concurrent jdk.internal.misc java.io"
+    options = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in [*packages.split(), "jdk.internal.ref"]]
+    options += ["-Dorg.apache.hbase.thirdparty.io.netty.tryReflectionSetAccessible=true", "-Xmx1500m"]
+    with java("HBase", classpath, options=options, log=folder / "log") as (process, (port,)):
+        yield HBase(process, port, classpath)
+
+
 class S3:
     url = "s3://papers"
 
