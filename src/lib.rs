@@ -37,6 +37,7 @@ pub mod index;
 mod matching;
 pub mod model;
 pub mod parallel;
+pub mod program;
 pub mod query;
 pub mod report;
 pub mod search;

@@ -1,5 +1,5 @@
 //! The `patterdale` command.
 
 fn main() -> std::process::ExitCode {
-    patterdale::cli::main(std::env::args_os())
+    patterdale::cli::main(std::env::args_os()).into()
 }

@@ -1,7 +1,8 @@
 //! Work shared between threads, with results taken in order.
 
 use std::collections::BTreeMap;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::error::{Error, Result};
 
@@ -15,8 +16,23 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Asks work on other threads to stop with an error. Its clones are one and the same.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    /// Asks for the stop.
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::SeqCst);
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.0.load(Ordering::SeqCst) { Err(Error::invalid("interrupted")) } else { Ok(()) }
+    }
+}
+
 /// A fixed number of threads. With one, work runs on the calling thread.
-pub struct Workers(Option<rayon::ThreadPool>);
+pub struct Workers(Option<rayon::ThreadPool>, Interrupt);
 
 struct Queue<T, S> {
     started: usize,
@@ -44,11 +60,16 @@ impl Workers {
     /// Starts `threads` threads.
     pub fn new(threads: usize) -> Result<Self> {
         if threads <= 1 {
-            return Ok(Self(None));
+            return Ok(Self(None, Interrupt::default()));
         }
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.map(|pool| Self(Some(pool)))
+        pool.map(|pool| Self(Some(pool), Interrupt::default()))
             .map_err(|cause| Error::invalid(format!("cannot start {threads} threads ({cause}); ask for fewer")))
+    }
+
+    /// These threads, which start no more items once `interrupt` is raised.
+    pub fn heeding(self, interrupt: &Interrupt) -> Self {
+        Self(self.0, interrupt.clone())
     }
 
     /// How many threads there are.
@@ -99,7 +120,7 @@ impl Workers {
                 let item = shared.started;
                 shared.started += 1;
                 drop(shared);
-                let result = work(&mut state, item);
+                let result = self.1.check().and_then(|()| work(&mut state, item));
                 shared = lock(&queue);
                 shared.ready.insert(item, result);
                 let Some(mut sink) = shared.sink.take() else { continue };

@@ -1,7 +1,9 @@
 //! Committing one index's segments to another: go-live, and joining indices.
 
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
+use super::Mode;
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::index::{DocId, Draft, Index, Location, Member, WriteLock};
 use crate::store::{AtomicFile, Container, files};
@@ -29,49 +31,89 @@ fn check_fits(new: &Index, index: &Index) -> Result<()> {
     Ok(())
 }
 
+/// For each part, its documents whose docnos a later part has too. Unless `allowed`, there must be none.
+fn repeats(parts: &[Index], allowed: bool) -> Result<Vec<Vec<DocId>>> {
+    let (hasher, mut hashes) = (foldhash::quality::RandomState::default(), Vec::new());
+    for (number, part) in parts.iter().enumerate().filter(|_| parts.len() > 1) {
+        for doc in (0..part.documents()).map(DocId) {
+            hashes.push((hasher.hash_one(part.docno(doc)?), number, doc));
+        }
+    }
+    hashes.sort_unstable();
+    let mut repeats = vec![Vec::new(); parts.len()];
+    for alike in hashes.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {
+        let docnos = alike.iter().map(|&(_, part, doc)| parts[part].docno(doc)).collect::<Result<Vec<_>>>()?;
+        for (place, &(_, part, doc)) in alike.iter().enumerate() {
+            match (place + 1..alike.len()).find(|&later| docnos[later] == docnos[place]) {
+                None => {}
+                Some(_) if allowed => repeats[part].push(doc),
+                Some(later) => {
+                    let (docno, other) = (excerpt(&docnos[place]), parts[part].location().manifest());
+                    let problem =
+                        format!("the docno {docno} is in {} too; give each document its own", other.display());
+                    return Err(Error::in_file(&parts[alike[later].1].location().manifest(), problem));
+                }
+            }
+        }
+    }
+    Ok(repeats)
+}
+
+/// How the documents of some indices are committed to another, in one step.
+#[derive(Clone, Copy, Debug)]
+pub struct Adoption {
+    /// With [`Mode::Append`], they replace documents with the same docno, and a missing index is made.
+    pub mode: Mode,
+    /// Whether the last of the parts that share a docno has its way. Otherwise that is an error.
+    pub keeps_last: bool,
+}
+
+impl Adoption {
+    /// Commits `parts` to the index at `location`. Returns how many documents they replace.
+    pub fn commit(self, parts: &[Index], location: &Location) -> Result<u64> {
+        let [first, others @ ..] = parts else { return Err(Error::invalid("there are no indices to merge")) };
+        others.iter().try_for_each(|part| check_fits(part, first))?;
+        let repeats = repeats(parts, self.keeps_last)?;
+        let (lock, mut draft) = if self.mode == Mode::Append && location.has_index()? {
+            let (lock, index) = WriteLock::to_change(location, None)?;
+            check_fits(first, &index)?;
+            if let Some(part) =
+                parts.iter().find(|part| index.has_direct() && !part.has_direct() && index.documents() > 0)
+            {
+                let problem =
+                    "it lacks the direct index that the live one has; add it with `patterdale inverted2direct`";
+                return Err(Error::in_file(&part.location().manifest(), problem));
+            }
+            (lock, Draft::of(&index))
+        } else {
+            (
+                WriteLock::to_create(location, self.mode == Mode::Overwrite)?,
+                Draft::empty(first.schema(), first.shards()),
+            )
+        };
+        let staged = parts.iter().zip(repeats).enumerate().map(|(number, (part, left_out))| {
+            Ok((part, stage(part, &lock.work().join(number.to_string()))?, left_out))
+        });
+        let replaced = draft.add_indices(&staged.collect::<Result<Vec<_>>>()?)?;
+        lock.commit(draft).map(|()| replaced)
+    }
+}
+
 /// Adds all of `built` to the index at `live` in one commit, making that if there is none. Documents replace those
 /// with the same docno. Returns how many they replace.
 pub fn go_live(built: &Location, live: &Location) -> Result<u64> {
     let built = Index::open_in_place(built, None)?;
     if built.location().is_same_as(live) {
         return Err(Error::invalid("an index cannot go live into itself; build it elsewhere with -I, or use --append"));
-    }
-    let (lock, mut draft) = if live.has_index()? {
-        let (lock, index) = WriteLock::to_change(live, None)?;
-        check_fits(&built, &index)?;
-        if index.has_direct() && !built.has_direct() && index.documents() > 0 {
-            let problem = "it lacks the direct index that the live one has; add it with `patterdale inverted2direct`";
-            return Err(Error::in_file(&built.location().manifest(), problem));
-        }
-        (lock, Draft::of(&index))
-    } else {
+    } else if !live.has_index()? {
         log::info!("there is no index in {} yet, so one is made", live.folder.display());
-        (WriteLock::to_create(live, false)?, Draft::empty(built.schema(), built.shards()))
-    };
-    let replaced = draft.add_index(&built, &stage(&built, lock.work())?)?;
-    lock.commit(draft).map(|()| replaced)
+    }
+    Adoption { mode: Mode::Append, keeps_last: false }.commit(&[built], live)
 }
 
 /// Makes an index at `location` whose documents are those of each of `parts` in turn.
 pub fn join(parts: &[Index], location: &Location, overwrite: bool) -> Result<()> {
-    let [first, ..] = parts else { return Err(Error::invalid("there are no indices to merge")) };
-    for (number, part) in parts.iter().enumerate().skip(1) {
-        check_fits(part, first)?;
-        for doc in (0..part.documents()).map(DocId) {
-            let docno = part.docno(doc)?;
-            for earlier in &parts[..number] {
-                if earlier.find(&docno)?.is_some() {
-                    let (docno, other) = (excerpt(&docno), earlier.location().manifest());
-                    let problem =
-                        format!("the docno {docno} is in {} too; give each document its own", other.display());
-                    return Err(Error::in_file(&part.location().manifest(), problem));
-                }
-            }
-        }
-    }
-    let (lock, mut draft) = (WriteLock::to_create(location, overwrite)?, Draft::empty(first.schema(), first.shards()));
-    for (number, part) in parts.iter().enumerate() {
-        draft.add_index(part, &stage(part, &lock.work().join(number.to_string()))?)?;
-    }
-    lock.commit(draft)
+    Adoption { mode: if overwrite { Mode::Overwrite } else { Mode::Create }, keeps_last: false }
+        .commit(parts, location)
+        .map(drop)
 }

@@ -133,8 +133,10 @@ pub fn import_ciff(
     overwrite: bool,
 ) -> Result<Counters> {
     let mut messages = Messages { input: BufReader::new(input::open(file)?), path: file, bytes: Vec::new() };
-    let (schema, lock) =
-        (Schema { analysis, is_imported: true, ..Schema::default() }, WriteLock::to_create(location, overwrite)?);
+    let (schema, lock) = (
+        Schema { analysis, records: Default::default(), is_imported: true, ..Schema::default() },
+        WriteLock::to_create(location, overwrite)?,
+    );
     let (work, mut draft) = (lock.work(), Draft::empty(&schema, 0));
     let (runs_path, path) = (work.join("runs"), work.join("segment"));
     let mut out = ContainerWriter::create(&runs_path)?;

@@ -130,6 +130,7 @@ impl<'a> Mapping<'a> {
     ) -> Result<()> {
         let mut latest = 0;
         loop {
+            self.resources.interrupt.check()?;
             let mut input = lock(&task.input);
             let (reader, batches) = &mut *input;
             if reader.is_done() || self.failed.load(Relaxed) {

@@ -37,7 +37,7 @@ mod transpose;
 use std::path::Path;
 
 pub use add_direct::add_direct;
-pub use adopt::{go_live, join};
+pub use adopt::{Adoption, go_live, join};
 pub use cluster::{Cluster, Stage};
 pub use import::import_ciff;
 use map_file::{Mapped, Scrutiny};
@@ -84,7 +84,8 @@ fn build_here(
 ) -> Result<Counters> {
     let (mut session, maps) = (Session::open(plan, location, mode)?, location.map_folder());
     let (plan, work) = (&session.plan.clone(), &session.work().to_owned());
-    let (workers, progress) = (&Workers::new(resources.threads)?, &Progress::new(resources.show_progress));
+    let (workers, progress) =
+        (&Workers::new(resources.threads)?.heeding(&resources.interrupt), &Progress::new(resources.show_progress));
     let run_tasks = || {
         let splits = map_file::unfinished_splits(plan, &maps, Scrutiny::Whole)?;
         session.counters.resumed_tasks = (plan.splits.len() - splits.len()) as u64;
@@ -99,7 +100,7 @@ fn build_here(
             let spent = if number == last { vec![&*tasks, &maps] } else { vec![&*tasks] };
             session.add(shard.finish(resources, workers, progress, &work.join(number.to_string()), &spent)?);
         }
-        Ok(())
+        resources.interrupt.check()
     };
     run_tasks().inspect_err(|error| session::keep_or_discard(plan, &maps, error))?;
     session.commit()

@@ -11,7 +11,8 @@ use crate::analysis::{Analysis, Analyzer};
 use crate::collection::{Place, Reading, Record};
 use crate::config::{Home, Origin, Properties, keys};
 use crate::error::{Error, IoContext, Result, choose};
-use crate::index::{Index, MAX_SHARDS, Positions, Schema};
+use crate::index::{Index, MAX_SHARDS, Positions, Records, Schema};
+use crate::parallel::Interrupt;
 use crate::segment::FORMAT;
 use crate::store::remote::{self, is_url};
 use crate::store::{digest, files, input};
@@ -107,9 +108,11 @@ fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<Split>> {
     Ok(splits)
 }
 
-/// A home in which documents get the fields and the stored keys that `index` has.
+/// A home in which documents get the fields and the stored keys that `index` has, and by default its keys.
 fn home_for(home: &Home, index: &Index) -> Result<Home> {
-    let mut home = home.clone();
+    let (mut home, records) = (home.clone(), &index.schema().records);
+    home.properties.set(keys::RECORD_ID.name, &records.id, Origin::DefaultControl)?;
+    home.properties.set(keys::RECORD_TEXT.name, &records.text.join(","), Origin::DefaultControl)?;
     home.properties.set(keys::FIELDS.name, &index.schema().fields.join(","), Origin::Argument)?;
     home.properties.set(keys::STORED_KEYS.name, &index.schema().stored.join(","), Origin::Argument).map(|()| home)
 }
@@ -133,20 +136,23 @@ impl Plan {
         Self::with_reading(home, Reading::of_json(home)?, vec![name.into()], splits, None)
     }
 
-    /// The plan for a stream of JSON objects that keep their fields and go into `index`, with its own settings.
-    pub fn of_updates(home: &Home, index: &Index) -> Result<Self> {
+    /// The plan for a stream of JSON objects that go into `index`, with its own settings.
+    pub fn of_stream_for(home: &Home, name: &str, index: &Index) -> Result<Self> {
         let (home, schema) = (&home_for(home, index)?, index.schema());
         let splits = vec![Split { files: 0..1, stored_bytes: 0, stamps: None }];
-        let mut plan = Self::with_reading(
-            home,
-            Reading::of_updates(home, schema.vector_scale)?,
-            vec!["the update".into()],
-            splits,
-            Some(schema),
-        )?;
+        let reading = Reading::of_json(home)?.like(schema.records.keeps_fields, schema.vector_scale);
+        Self::with_reading(home, reading, vec![name.into()], splits, Some(schema))?.fitted_to(index)
+    }
+
+    /// Like [`of_stream_for`](Self::of_stream_for), for objects that keep their fields and must all be good.
+    pub fn of_updates(home: &Home, index: &Index) -> Result<Self> {
+        let mut home = home.clone();
+        home.properties.set(keys::SHARDS.name, "0", Origin::Argument)?;
+        let mut plan = Self::of_stream_for(&home, "the update", index)?;
+        plan.reading = plan.reading.like(true, plan.schema.vector_scale);
         // A document that has become empty must still replace its old self.
-        (plan.ignore_empty, plan.skip_bad, plan.shards, plan.duplicates) = (false, false, 0, Duplicates::Refuse);
-        plan.fitted_to(index)
+        (plan.ignore_empty, plan.skip_bad, plan.duplicates) = (false, false, Duplicates::Refuse);
+        Ok(plan)
     }
 
     /// This plan, with the shards and the direct index that `index` has. Other settings must be the same already.
@@ -201,6 +207,11 @@ impl Plan {
                 fields: reading.tags.fields.clone(),
                 positions: known.map_or_else(|| Positions::configured(properties), |known| known.positions),
                 stored: reading.tags.stored_keys(),
+                records: Records {
+                    id: properties.get(&keys::RECORD_ID),
+                    text: properties.get(&keys::RECORD_TEXT),
+                    keeps_fields: reading.keeps_fields,
+                },
                 vector_scale: reading.vector_scale,
                 is_imported: known.is_some_and(|known| known.is_imported),
             },
@@ -256,6 +267,9 @@ pub struct Resources {
     pub threads: usize,
     /// The most bytes of memory, apart from mapped files.
     pub memory: usize,
+    /// Once it is raised, the build stops and commits nothing.
+    #[serde(skip)]
+    pub interrupt: Interrupt,
     /// The most documents in a run.
     pub run_documents: usize,
     /// Whether to draw progress bars, if standard error is a terminal.
@@ -268,7 +282,8 @@ impl Resources {
         let memory = usize::try_from(properties.get(&keys::MEMORY)).unwrap_or(usize::MAX);
         let run_documents =
             Some(properties.get(&keys::FLUSH_DOCUMENTS)).filter(|&count| count > 0).unwrap_or(usize::MAX);
-        Self { threads, memory, run_documents, show_progress: false }.with_threads(threads)
+        Self { threads, memory, run_documents, interrupt: Interrupt::default(), show_progress: false }
+            .with_threads(threads)
     }
 
     /// These resources, with as many of so many threads as their memory allows.

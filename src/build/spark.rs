@@ -28,7 +28,11 @@ fn submit(cluster: &Cluster, properties: &BTreeMap<&str, &str>, folder: &Path, l
     let [driver, plan, program] = ["driver.py", "patterdale-plan", "patterdale-program"].map(|name| folder.join(name));
     write_atomically(&driver, DRIVER.as_bytes())?;
     cluster.save(&plan)?;
-    std::env::current_exe().and_then(|own| fs::copy(own, &program)).failed_to("write", &program)?;
+    if crate::program::is_run_by_python() {
+        write_atomically(&program, b"#!/bin/sh\nexec \"$EXECUTOR_PYTHON\" -m patterdale \"$@\"\n")?;
+    } else {
+        fs::copy(crate::program::file()?, &program).failed_to("write", &program)?;
+    }
     let (secrets, open): (BTreeMap<&str, &str>, BTreeMap<&str, &str>) =
         properties.iter().partition(|(name, _)| is_secret(name));
     let job = serde_json::json!({

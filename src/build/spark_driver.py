@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -30,7 +31,7 @@ def task_runner(stage: str, variables: dict[str, str]) -> Callable[[int], None]:
         with tempfile.TemporaryDirectory(dir=os.path.abspath(SparkFiles.getRootDirectory())) as scratch:
             outcome = subprocess.run(
                 [os.path.abspath(program), "task", plan, stage, str(task), "-p", str(threads)],
-                env={**os.environ, **variables, "TMPDIR": scratch},
+                env={**os.environ, **variables, "TMPDIR": scratch, "EXECUTOR_PYTHON": sys.executable},
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",

@@ -18,7 +18,6 @@ mod trec_eval;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use console::Console;
@@ -224,8 +223,8 @@ impl Command {
     }
 }
 
-/// Runs the command line `arguments`, of which the first is the program's name.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+/// Runs the command line `arguments`, of which the first is the program's name. Returns the status to exit with.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = Cli::parse_from(legacy::respell(arguments));
     console::log_to_stderr();
     let mut context = Context { definitions: cli.definitions, out: Console::new(), failure_code: 1 };
@@ -233,9 +232,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     match outcome.and(context.out.flush()) {
         Err(error) if !error.is_broken_pipe() => {
             log::error!("{error}");
-            context.failure_code.into()
+            context.failure_code
         }
-        _ => ExitCode::SUCCESS,
+        _ => 0,
     }
 }
 

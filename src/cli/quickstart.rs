@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use clap::Args;
 
@@ -39,10 +39,9 @@ pub(super) struct Quickstart {
 /// Echoes a command, then runs it in `home`. What it prints goes to `out`.
 fn step(home: &Path, arguments: &str, out: impl Into<Stdio>) -> Result<()> {
     log::info!("\n$ patterdale {arguments}");
-    let program = std::env::current_exe().failed_to("find", "patterdale")?;
-    let mut command = Command::new(&program);
+    let mut command = crate::program::command()?;
     command.args(arguments.split(' ')).current_dir(home).env_remove("TERRIER_HOME").env_remove("TERRIER_ETC");
-    let status = command.stdout(out).status().failed_to("run", &program)?;
+    let status = command.stdout(out).status().failed_to("run", "patterdale")?;
     if status.success() { Ok(()) } else { Err(Error::invalid(format!("`patterdale {arguments}` failed"))) }
 }
 

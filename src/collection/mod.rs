@@ -75,7 +75,7 @@ pub struct Reading {
     xml_records: Vec<String>,
     file_docno: whole::Naming,
     /// Whether JSON objects are stored whole, and found by their fields.
-    keeps_fields: bool,
+    pub(crate) keeps_fields: bool,
     morphline: Option<Morphline>,
 }
 
@@ -106,9 +106,9 @@ impl Reading {
         Ok(reading)
     }
 
-    /// The reading of JSON objects that keep their fields.
-    pub(crate) fn of_updates(home: &Home, vector_scale: Option<u32>) -> Result<Self> {
-        Ok(Self { keeps_fields: true, vector_scale, ..Self::of_json(home)? })
+    /// This reading, for an index that may keep fields or hold vectors.
+    pub(crate) fn like(self, keeps_fields: bool, vector_scale: Option<u32>) -> Self {
+        Self { keeps_fields: self.keeps_fields || keeps_fields, vector_scale, ..self }
     }
 
     /// The reading of `files` that a home's properties ask for.

@@ -29,7 +29,11 @@ pub struct Qrels {
 impl Qrels {
     /// Reads lines of `topic iteration docno grade` or `topic docno grade`, or a table whose header names those.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = input::read_text(path, encoding_rs::UTF_8)?;
+        Self::parse(input::read_text(path, encoding_rs::UTF_8)?, path)
+    }
+
+    /// Like [`read`](Self::read), for text that messages call `path`.
+    pub fn parse(text: String, path: &Path) -> Result<Self> {
         let mut topics = BTreeMap::<String, HashMap<String, i32>>::new();
         let layouts = &[("topic 0 docno grade", [0, 2, 3]), ("topic docno grade", [0, 1, 2])];
         let mut add = |number, [topic, docno, grade]: [&str; 3]| {

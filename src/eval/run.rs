@@ -26,7 +26,11 @@ pub struct Run {
 impl Run {
     /// Reads lines of `topic Q0 docno rank score tag`.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = input::read_text(path, encoding_rs::UTF_8)?;
+        Self::parse(input::read_text(path, encoding_rs::UTF_8)?, path)
+    }
+
+    /// Like [`read`](Self::read), for text that messages call `path`.
+    pub fn parse(text: String, path: &Path) -> Result<Self> {
         let (mut topics, mut places) = (Vec::<(String, Vec<Row>)>::new(), HashMap::default());
         let (mut current, mut last_tag) = (0, "");
         for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {

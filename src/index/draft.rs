@@ -87,14 +87,22 @@ impl Draft {
         self.adopt(slots, arrivals)
     }
 
-    /// Like [`add`](Self::add), with all of another index, given a staged copy of each of its segments.
-    pub(crate) fn add_index(&mut self, other: &Index, copies: &[PathBuf]) -> Result<u64> {
-        let open = |(member, copy): (&Member, &PathBuf)| {
-            let slot = staged_slot(copy, member.shard(), self.header.arrivals + member.entry.first_arrival)?;
-            Ok(Slot { doomed: member.deleted.docs.clone(), ..slot })
-        };
-        let slots = other.members.iter().zip(copies).map(open).collect::<Result<Vec<_>>>()?;
-        self.adopt(slots, other.header.arrivals)
+    /// Like [`add`](Self::add), with all of some other indices. Each comes with a staged copy of each of its segments,
+    /// and with the documents to leave out, so that no two share a docno.
+    pub(crate) fn add_indices(&mut self, others: &[(&Index, Vec<PathBuf>, Vec<super::DocId>)]) -> Result<u64> {
+        let (mut slots, mut arrivals) = (Vec::new(), 0);
+        for (other, copies, left_out) in others {
+            for (member, copy) in other.members.iter().zip(copies) {
+                let first_arrival = self.header.arrivals + arrivals + member.entry.first_arrival;
+                let own = left_out.iter().filter(|&&doc| member.start <= doc.0 && doc < member.end());
+                let mut doomed =
+                    Vec::from_iter(own.map(|&doc| member.local(doc)).chain(member.deleted.docs.iter().copied()));
+                doomed.sort_unstable();
+                slots.push(Slot { doomed, ..staged_slot(copy, member.shard(), first_arrival)? });
+            }
+            arrivals += other.header.arrivals;
+        }
+        self.adopt(slots, arrivals)
     }
 
     fn adopt(&mut self, slots: Vec<Slot>, arrivals: u64) -> Result<u64> {

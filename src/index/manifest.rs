@@ -42,6 +42,19 @@ pub struct Schema {
     pub vector_scale: Option<u32>,
     /// Whether another program made the terms and the lengths.
     pub is_imported: bool,
+    /// How the first build read JSON objects and rows.
+    pub records: Records,
+}
+
+/// What updates read their objects by, unless they are told otherwise.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Records {
+    /// `records.id`.
+    pub id: String,
+    /// `records.text`.
+    pub text: Vec<String>,
+    /// Whether objects are kept whole.
+    pub keeps_fields: bool,
 }
 
 impl Schema {
@@ -57,7 +70,7 @@ impl Schema {
             ("positions", self.positions != other.positions),
             ("scale of term weights", self.vector_scale != other.vector_scale),
             ("origin", self.is_imported != other.is_imported),
-            ("stored keys", self != other),
+            ("stored keys", self.stored != other.stored),
         ];
         respects.into_iter().find(|respect| respect.1).map(|respect| respect.0)
     }

@@ -24,6 +24,7 @@ pub use latest::Latest;
 pub(crate) use latest::{Stamp, stamp};
 pub use location::Location;
 use manifest::Header;
+pub use manifest::Records;
 pub use manifest::{MAX_SHARDS, Positions, Schema};
 pub(crate) use member::Member;
 pub use postings::Posting;

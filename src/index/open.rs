@@ -29,7 +29,7 @@ impl Index {
     }
 
     /// Opens an index for a few look-ups. Of a remote one, only the pages that are read are fetched.
-    pub(crate) fn open_in_place(location: &Location, known: Option<&Self>) -> Result<Self> {
+    pub fn open_in_place(location: &Location, known: Option<&Self>) -> Result<Self> {
         Self::open_from(location, location, known)
     }
 

@@ -4,6 +4,7 @@
 
 mod classic;
 mod matchop;
+mod rewrite;
 pub mod solr;
 mod topic_fields;
 pub mod topics;
@@ -12,6 +13,7 @@ mod tree;
 
 use std::borrow::Cow;
 
+pub use rewrite::rewritten;
 pub(crate) use tree::merge_repeats;
 pub use tree::{Entry, Fuzziness, Operator, Parsed, Requirement};
 
@@ -68,7 +70,10 @@ impl Query {
             return Err(Error::invalid(format!("the query is longer than {} MiB; shorten it", MAX_BYTES >> 20)));
         }
         let mut text = Cursor { text: &self.text, rest: &self.text, words: 0 };
-        let parsed = match self.syntax {
+        let has_operators = matches!(self.syntax, Syntax::Classic | Syntax::Matchop);
+        let analysed = self.text.trim_start().strip_prefix(rewrite::ANALYSED).filter(|_| has_operators);
+        text.rest = analysed.unwrap_or(text.rest);
+        let mut parsed = match self.syntax {
             Syntax::Plain => {
                 let entries = text
                     .tokens(tokeniser, &self.text)?
@@ -101,6 +106,7 @@ impl Query {
                 "the query's weights multiply to more than {MAX_MAGNITUDE:e}; use smaller ones"
             )));
         }
+        parsed.controls.extend(analysed.map(|_| (crate::config::keys::PIPELINE.name.into(), String::new())));
         Ok(parsed)
     }
 }

@@ -21,6 +21,7 @@ mod select;
 mod sets;
 mod settings;
 mod single;
+mod sketch;
 mod snippet;
 mod stored;
 
@@ -37,7 +38,7 @@ pub(crate) use sets::matching_documents;
 use settings::Settings;
 pub(crate) use single::Single;
 pub use snippet::snippet;
-pub use stored::{document_fields, document_texts};
+pub use stored::{document_fields, document_texts, field_names};
 
 use crate::config::{Home, Origin, Properties};
 use crate::error::Result;
@@ -90,6 +91,8 @@ struct Request<'a> {
     settings: Cow<'a, Settings>,
     inputs: &'a Inputs,
     topic: Option<&'a str>,
+    /// A ranking that the caller gives, best first, in place of retrieval.
+    given: Option<&'a [Hit]>,
     entries: Vec<Entry>,
 }
 
@@ -123,7 +126,7 @@ impl<'a> Searcher<'a> {
             own.check_applied()?;
         }
         let entries = prepare::prepare(index, &settings, parsed.entries)?;
-        Ok(Request { index, properties, settings, inputs, topic: query.topic.as_deref(), entries })
+        Ok(Request { index, properties, settings, inputs, topic: query.topic.as_deref(), given: None, entries })
     }
 
     /// Fails if `query` could not be run, without running it.
@@ -151,6 +154,33 @@ impl<'a> Searcher<'a> {
     pub fn answer(&self, query: &Query) -> Result<Answer> {
         let mut request = self.request(query)?;
         Ok(Answer { hits: request.run(usize::MAX)?, entries: request.entries })
+    }
+}
+
+/// Work on a ranking from elsewhere, which has its best first and no document twice.
+impl Searcher<'_> {
+    /// The query as it would be finally run, with any feedback taken from `given`.
+    pub fn expand(&self, query: &Query, given: &[Hit]) -> Result<Vec<Entry>> {
+        let request = Request { given: Some(given), ..self.request(query)? };
+        request
+            .settings
+            .feedback
+            .as_ref()
+            .map_or_else(|| Ok(request.entries.clone()), |feedback| feedback.expand(&request))
+    }
+
+    /// The score of each given document, in their order. One that does not match scores 0.
+    pub fn rescore(&self, query: &Query, given: &[Hit]) -> Result<Vec<f64>> {
+        let request = Request { entries: self.expand(query, given)?, ..self.request(query)? };
+        let (bound, docs) = (request.bind(&request.entries, None)?, Vec::from_iter(given.iter().map(|hit| hit.doc)));
+        let scores = bound.score(&docs, self.inputs.prior.as_ref())?;
+        let mut hits = Vec::from_iter(docs.iter().zip(scores).map(|(&doc, score)| Hit { doc, score }));
+        for modifier in &request.settings.modifiers {
+            sort_hits(self.index, &mut hits)?;
+            modifier.apply(&bound, &mut hits)?;
+        }
+        let scores: foldhash::HashMap<DocId, f64> = hits.into_iter().map(|hit| (hit.doc, hit.score)).collect();
+        Ok(docs.iter().map(|doc| scores[doc]).collect())
     }
 }
 

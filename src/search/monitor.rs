@@ -1,7 +1,7 @@
 //! Stored queries, and which of them a document matches.
 //!
 //! Each query is filed under some terms or keys, of which any match must have one. So a document runs only the
-//! queries that are filed under its own, and those that could not be filed.
+//! queries that are filed under its own, and those that could not be filed. A sketch of each settles most of them.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,10 +10,12 @@ use foldhash::HashMap;
 
 use super::condition::Condition;
 use super::single::Single;
+use super::sketch::Sketch;
 use crate::collection::{Document, docno_fault};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::index::{Index, Location, lock_file};
 use crate::query::Requirement;
+use crate::segment::DocSet;
 use crate::store::{AtomicFile, files};
 
 /// Queries in Solr's syntax by their ids, as they are kept beside an index.
@@ -63,7 +65,9 @@ fn parse(index: &Index, id: &str, query: &str) -> Result<Condition> {
 pub struct Monitor {
     index: Index,
     queries: Vec<(String, Condition)>,
-    /// Terms, docnos and keys share one table. A clash only costs time.
+    /// The number of each term that a sketch names.
+    terms: HashMap<String, u32>,
+    /// Sketches. Terms, docnos and keys share one table, where a clash only costs time.
     filed: HashMap<Vec<u8>, Vec<u32>>,
     unfiled: Vec<u32>,
 }
@@ -105,16 +109,18 @@ impl Monitor {
         let (mut filed, mut unfiled, mut dfs) = (HashMap::<_, Vec<u32>>::default(), Vec::new(), HashMap::default());
         let mut df =
             |term| *dfs.entry(term).or_insert_with(|| index.term(term).ok().flatten().map_or(0, |term| term.df()));
+        let mut terms = HashMap::default();
         for (number, (_, condition)) in (0..).zip(&queries) {
+            let sketch = Sketch::of(condition, &mut terms);
             match anchors(condition, &mut df) {
-                Some((anchors, _)) => {
-                    anchors.into_iter().for_each(|anchor| filed.entry(anchor.to_vec()).or_default().push(number))
-                }
-                None => unfiled.push(number),
+                Some((anchors, _)) => anchors
+                    .into_iter()
+                    .for_each(|anchor| sketch.write(number, filed.entry(anchor.to_vec()).or_default())),
+                None => sketch.write(number, &mut unfiled),
             }
         }
         drop(dfs);
-        Ok(Self { index: index.clone(), queries, filed, unfiled })
+        Ok(Self { index: index.clone(), queries, terms, filed, unfiled })
     }
 
     /// The index that it was made for.
@@ -122,10 +128,12 @@ impl Monitor {
         &self.index
     }
 
-    fn run(&self, document: &Single, numbers: impl Iterator<Item = usize>) -> Result<Vec<&str>> {
-        let matches = numbers
-            .map(|number| &self.queries[number])
-            .map(|(id, condition)| Ok(document.meets(condition)?.then_some(&**id)));
+    /// Each candidate comes with whether it is known to match.
+    fn run(&self, document: &Single, candidates: impl Iterator<Item = (u32, bool)>) -> Result<Vec<&str>> {
+        let matches = candidates.map(|(number, is_certain)| {
+            let (id, condition) = &self.queries[number as usize];
+            Ok((is_certain || document.meets(condition)?).then_some(&**id))
+        });
         matches.filter_map(Result::transpose).collect()
     }
 
@@ -138,15 +146,18 @@ impl Monitor {
             .map(String::as_bytes)
             .chain(document.keys.iter().copied())
             .chain([document.docno.as_bytes()]);
-        let mut candidates = self.unfiled.clone();
-        anchors.filter_map(|anchor| self.filed.get(anchor)).for_each(|numbers| candidates.extend(numbers));
+        let (mut present, mut candidates) = (DocSet::none(self.terms.len() as u32), Vec::new());
+        present.extend(document.terms.keys().filter_map(|term| self.terms.get(term)).copied());
+        for sketches in anchors.filter_map(|anchor| self.filed.get(anchor)).chain([&self.unfiled]) {
+            Sketch::sift(sketches, &present, &mut candidates);
+        }
         candidates.sort_unstable();
         candidates.dedup();
-        self.run(&document, candidates.into_iter().map(|number| number as usize))
+        self.run(&document, candidates.into_iter())
     }
 
     /// The plain twin of [`matches`](Self::matches): it runs every query.
     pub fn matches_by_running_all(&self, document: &Document) -> Result<Vec<&str>> {
-        self.run(&Single::new(&self.index, document), 0..self.queries.len())
+        self.run(&Single::new(&self.index, document), (0..self.queries.len() as u32).map(|number| (number, false)))
     }
 }

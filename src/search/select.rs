@@ -7,7 +7,7 @@ use super::condition::Resolver;
 use super::sets::meeting;
 use super::{Hit, Order, Request, Searcher, prepare};
 use crate::error::{Error, Result};
-use crate::index::DocId;
+use crate::index::{DocId, Member};
 use crate::query::merge_repeats;
 use crate::query::solr::{self, Defaults};
 use crate::segment::DocSet;
@@ -21,6 +21,8 @@ pub struct Selection {
     pub filters: Vec<String>,
     /// What those leave unsaid.
     pub defaults: Defaults,
+    /// The only shard to look in. Scores are still those of the whole index.
+    pub shard: Option<usize>,
     /// The order.
     pub order: Order,
     /// How many of the first matches to pass over.
@@ -74,16 +76,25 @@ impl Searcher<'_> {
             (settings.to_mut().ignore_low_idf, settings.to_mut().dependence_model) = (false, None);
         }
         let entries = prepare::prepare(index, &settings, merge_repeats(entries))?;
-        let request = Request { index, properties, settings, inputs, topic: None, entries };
+        let request = Request { index, properties, settings, inputs, topic: None, given: None, entries };
         let (query, depth) = (request.bind(&request.entries, None)?, start.saturating_add(*rows));
-        let sets = meeting(index, filters.iter().chain([&condition]))?.unwrap_or_default();
+        let mut sets = meeting(index, filters.iter().chain([&condition]))?.unwrap_or_default();
+        let is_elsewhere = |member: &Member| selection.shard.is_some_and(|shard| shard != member.shard());
+        sets.iter_mut()
+            .zip(index.members())
+            .filter(|pair| is_elsewhere(pair.1))
+            .for_each(|(set, _)| *set = DocSet::default());
         let (count, by_score) = (sets.iter().map(DocSet::len).sum(), *order == Order::default());
         if *rows == 0 || count == 0 {
             return Ok(Page { count, hits: Vec::new(), cursor: cursor.clone() });
         } else if by_score && condition.always_scores() && !self.settings.exhaustive {
             let others =
                 sets.iter().zip(index.members()).map(|(set, member)| set.complement(member.segment.documents()));
-            let hidden = if filters.is_empty() && condition.is_bag_of_words() { Vec::new() } else { others.collect() };
+            let hidden = if filters.is_empty() && selection.shard.is_none() && condition.is_bag_of_words() {
+                Vec::new()
+            } else {
+                others.collect()
+            };
             let hits = query.retrieve(depth, false, None, &hidden)?.into_iter().skip(*start).collect();
             return Ok(Page { count, hits, cursor: None });
         }

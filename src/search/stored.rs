@@ -1,15 +1,23 @@
 //! A document's stored values and fields, as other programs are given them.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use crate::collection::json::Object;
 use crate::error::{Error, Result};
 use crate::index::{DocId, Index};
 
-/// Each field but the `id`, with its value as JSON. They are those that it kept, or else its stored keys.
+/// The fields that documents can be found by, or could before they were deleted.
+pub fn field_names(index: &Index) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::new();
+    index.members().iter().try_for_each(|member| member.segment.attributes.add_names(&mut names)).map(|()| names)
+}
+
+/// Each field with its value as JSON. They are those that it kept, or else its stored keys.
 pub fn document_fields(index: &Index, doc: DocId) -> Result<Vec<(String, String)>> {
     let (values, kept) = index.stored_with_fields(doc)?;
-    let mut fields: Vec<(String, String)> = match kept {
+    Ok(match kept {
         Some(kept) => {
             let Object(members) =
                 Object::parse(&kept).map_err(|problem| Error::corrupt(&index.location().manifest(), problem))?;
@@ -19,9 +27,7 @@ pub fn document_fields(index: &Index, doc: DocId) -> Result<Vec<(String, String)
             let stored = index.schema().stored.iter().zip(values).filter(|(_, value)| !value.is_empty());
             stored.map(|(name, value)| (name.clone(), json!(value).to_string())).collect()
         }
-    };
-    fields.retain(|field| field.0 != "id");
-    Ok(fields)
+    })
 }
 
 /// Like [`document_fields`], as plain text. The items of a list are parted by commas.

@@ -2,6 +2,7 @@
 //!
 //! It is a few FST sets, each for some consecutive documents. A member is a key, a zero and a document.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use fst::{IntoStreamer, Set, SetBuilder, Streamer};
@@ -53,6 +54,19 @@ pub(crate) struct Attributes(Vec<Section>);
 impl Attributes {
     pub(super) fn open(container: &Container) -> Self {
         Self(container.sections(SECTION).collect())
+    }
+
+    /// Adds the name that each key starts with, up to a zero.
+    pub(crate) fn add_names(&self, names: &mut BTreeSet<String>) -> Result<()> {
+        for section in &self.0 {
+            let (set, mut start) = (Set::new(section.all()?).map_err(|_| section.malformed())?, Vec::new());
+            while let Some(member) = set.range().ge(&start).into_stream().next() {
+                let name = member.split(|&byte| byte == 0).next().unwrap_or(member);
+                names.insert(String::from_utf8_lossy(name).into());
+                start = [name, &[1]].concat();
+            }
+        }
+        Ok(())
     }
 
     /// Calls `visit` with each key in `keys` and a document that has it, for as long as it returns true.

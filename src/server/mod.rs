@@ -96,7 +96,9 @@ impl Server {
                     home.properties.set(name, parameters.one(name)?.unwrap_or(value), Origin::Control)?;
                 }
                 Some(_) => {
-                    return Err(Error::invalid(format!("a request can set only wmodel and its parameters, not {name}")));
+                    return Err(Error::invalid(format!(
+                        "a request can set only wmodel and its parameters, not {name}"
+                    )));
                 }
                 None => config::check_for_slip(name)?,
             }

@@ -35,7 +35,7 @@ type Fields = Vec<(String, String)>;
 /// A document's title, if it has one, and its other fields.
 fn titled(index: &Index, doc: DocId) -> Result<(Option<String>, Fields)> {
     let mut fields = document_texts(index, doc)?;
-    fields.retain(|(name, text)| !name.starts_with('_') && !text.trim().is_empty());
+    fields.retain(|(name, text)| name != "id" && !name.starts_with('_') && !text.trim().is_empty());
     let is_title =
         |name: &str| ["title", "headline"].contains(&&*name.split('_').next().unwrap_or(name).to_lowercase());
     let title = fields.iter().position(|field| is_title(&field.0)).map(|place| fields.remove(place).1);

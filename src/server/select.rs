@@ -88,7 +88,9 @@ impl FieldList {
         let mut fields = vec![("id".into(), json!(index.docno(hit.doc)?).to_string())];
         if self.needs_stored {
             fields.extend(
-                document_fields(index, hit.doc)?.into_iter().filter(|field| !(self.has_score && field.0 == "score")),
+                document_fields(index, hit.doc)?
+                    .into_iter()
+                    .filter(|field| field.0 != "id" && !(self.has_score && field.0 == "score")),
             );
         }
         if is_wanted("_version_") {
@@ -120,6 +122,7 @@ fn selection(index: &Index, parameters: &Parameters) -> Result<Selection> {
             .into(),
         filters: parameters.all("fq").map(String::from).collect(),
         defaults: Defaults { field: parameters.one("df")?.map(String::from), requires_all },
+        shard: None,
         order: parameters.one("sort")?.map_or(Ok(Order::default()), |text| Order::parse(index, text))?,
         start: parameters.number("start", 0, MAX_START)?,
         rows: parameters.number("rows", 10, MAX_ROWS)?,

@@ -53,7 +53,7 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
 }
 
 /// Removes what it can of a folder of ours. What is left is only in the way.
-pub(crate) fn discard(folder: &Path) {
+pub fn discard(folder: &Path) {
     if is_url(folder) {
         remote::list(folder).into_iter().flatten().for_each(|object| drop(remote::remove(&object.url)));
         // HDFS has folders of its own.

@@ -18,4 +18,5 @@ pub(crate) use container::{Container, ContainerWriter, Section};
 pub(crate) use memory::BigArray;
 
 pub(crate) use digest::{digest, digest_file};
+pub use files::discard;
 pub use output::Output;

@@ -84,7 +84,7 @@ pub fn run(path: &Path, arguments: &[(String, String)], batch: &Batch) -> Result
     let (measures, protocol) = (Measure::list(&[properties.get(&keys::MEASURES)])?, Protocol::configured(&properties)?);
     let (topics, qrels) = (configured_topics(&properties)?, Qrels::read(Path::new(&properties.get(&keys::QRELS)))?);
     measures.iter().try_for_each(|measure| measure.require_mean().and_then(|()| measure.check(&qrels)))?;
-    let program = digest_file(&std::env::current_exe().failed_to("find", "this program")?)?;
+    let program = digest_file(&crate::program::file()?)?;
     let mut study = Study { design, topics, qrels, program, digests: Digests::default(), notes: Vec::new() };
     study.check_topics()?;
     for input in [path, study.qrels.path()].into_iter().chain(study.topics.iter().map(|topic| topic.file.as_path())) {

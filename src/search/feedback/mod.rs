@@ -133,8 +133,10 @@ impl Feedback {
         };
         let mut examples = match self.documents {
             Some(count) => request
-                .rank(count)?
+                .given
+                .map_or_else(|| request.rank(count), |given| Ok(given.into()))?
                 .iter()
+                .take(count)
                 .map(|hit| Example::read(index, hit.doc, hit.score))
                 .collect::<Result<_>>()?,
             None => graded(|grade| grade > 0)?,

@@ -1,0 +1,60 @@
+//! Calling the library: its errors become exceptions, its warnings become Python's, and Ctrl-C stops it.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use patterdale::config::{Home, Origin, Properties};
+use pyo3::exceptions::{PyException, PyUserWarning};
+use pyo3::prelude::*;
+
+pyo3::create_exception!(patterdale, PatterdaleError, PyException, "Why something failed, and how to mend it.");
+
+/// How often a waiting thread looks for signals.
+pub const TICK: Duration = Duration::from_millis(20);
+
+pub type Settings = BTreeMap<String, String>;
+
+/// Warnings wait here, since the threads that give them do not hold the GIL.
+struct Warnings(Mutex<Vec<String>>);
+
+static WARNINGS: Warnings = Warnings(Mutex::new(Vec::new()));
+
+impl log::Log for Warnings {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.target().starts_with("patterdale")
+    }
+
+    fn log(&self, record: &log::Record) {
+        if let Some(mut waiting) = self.0.lock().ok().filter(|_| self.enabled(record.metadata())) {
+            waiting.push(record.args().to_string());
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+pub fn raise(error: patterdale::Error) -> PyErr {
+    PatterdaleError::new_err(error.to_string())
+}
+
+/// Runs `work` without the GIL.
+pub fn call<T: Send>(py: Python, work: impl FnOnce() -> patterdale::Result<T> + Send) -> PyResult<T> {
+    if log::set_logger(&WARNINGS).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+    let outcome = py.detach(work).map_err(raise);
+    for text in WARNINGS.0.lock().map(|mut waiting| std::mem::take(&mut *waiting)).unwrap_or_default() {
+        PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(text.replace('\0', ""))?, 2)?;
+    }
+    outcome
+}
+
+/// No properties file is read.
+pub fn home(properties: &Settings, controls: &Settings) -> patterdale::Result<Home> {
+    let mut all = Properties::default();
+    properties.iter().try_for_each(|(name, value)| all.set(name, value, Origin::Argument))?;
+    controls.iter().try_for_each(|(name, value)| all.set(name, value, Origin::Control))?;
+    Ok(Home::new("".as_ref(), all))
+}

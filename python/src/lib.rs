@@ -1,0 +1,29 @@
+//! `patterdale._native`. It converts values and releases the GIL; the library does the work.
+
+mod calls;
+mod documents;
+mod evaluate;
+mod read;
+mod search;
+mod write;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+/// Runs the command line, and returns its status.
+#[pyfunction]
+fn main(py: Python, arguments: Vec<OsString>, interpreter: PathBuf, module: PathBuf) -> u8 {
+    patterdale::program::run_by_python(interpreter, module);
+    py.detach(|| patterdale::cli::main(arguments))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        calls::PatterdaleError, evaluate::evaluate, main, read::Latest, read::Matcher, read::Snapshot, search::rank,
+        search::rerank, write::adopt, write::build, write::delete, write::discard, write::exists,
+    };
+}

@@ -1,0 +1,175 @@
+//! Building and changing an index.
+
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
+use std::time::Duration;
+
+use patterdale::Result;
+use patterdale::build::{self as builds, Adoption, Mode, Plan, Resources, merge_segments};
+use patterdale::collection::spec::{self, Missing};
+use patterdale::config::Home;
+use patterdale::index::{Index, Location};
+use patterdale::parallel::cores;
+use patterdale::update::{Change, Writer};
+use pyo3::prelude::*;
+use pyo3::types::PyIterator;
+
+use crate::calls::{Settings, TICK, call, home};
+use crate::documents::write_document;
+
+const CHUNK_BYTES: usize = 1 << 20;
+
+/// Lines from Python's thread. They end with an empty chunk, so that lines which were cut off cannot pass for all.
+struct Chunks(Option<Receiver<Vec<u8>>>, Cursor<Vec<u8>>);
+
+impl Read for Chunks {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Some(chunks) = self.0.as_ref().filter(|_| self.1.position() == self.1.get_ref().len() as u64) {
+            self.1 = Cursor::new(chunks.recv().map_err(io::Error::other)?);
+            self.0.take_if(|_| self.1.get_ref().is_empty());
+        }
+        self.1.read(buffer)
+    }
+}
+
+/// The iterator is run on the caller's thread, to which it may be tied, as a database's cursor is.
+fn feed(documents: Bound<PyIterator>, sender: &SyncSender<Vec<u8>>) -> PyResult<()> {
+    let (py, mut documents) = (documents.py(), documents.zip(1..).fuse());
+    loop {
+        let mut chunk = Vec::with_capacity(2 * CHUNK_BYTES);
+        while chunk.len() < CHUNK_BYTES
+            && let Some((document, number)) = documents.next()
+        {
+            write_document(&document?, number, &mut chunk)?;
+        }
+        let is_last = chunk.is_empty();
+        loop {
+            py.check_signals()?;
+            match sender.try_send(chunk) {
+                Err(TrySendError::Full(unsent)) => chunk = unsent,
+                Ok(()) if !is_last => break py.detach(|| ()),
+                _ => return Ok(()),
+            }
+            py.detach(|| std::thread::sleep(Duration::from_millis(2)));
+        }
+    }
+}
+
+fn mode_named(name: &str) -> Mode {
+    match name {
+        "append" => Mode::Append,
+        "overwrite" => Mode::Overwrite,
+        _ => Mode::Create,
+    }
+}
+
+fn tidy(location: &Location, resources: &Resources) {
+    if let Err(error) = merge_segments(location, resources) {
+        log::warn!("the change is committed, but segments could not be merged after it: {error}");
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Options {
+    properties: Settings,
+    mode: String,
+    direct: bool,
+    threads: Option<usize>,
+    /// An index whose settings the documents get.
+    like: Option<PathBuf>,
+}
+
+fn plan(home: &Home, files: Option<Vec<PathBuf>>, options: &Options) -> Result<Plan> {
+    let mut plan = match (files, &options.like) {
+        (Some(files), _) => Plan::new(
+            home,
+            files.iter().map(|entry| spec::expand(entry, Missing::Refuse)).collect::<Result<Vec<_>>>()?.concat(),
+        )?,
+        (None, Some(like)) => {
+            return Plan::of_stream_for(
+                home,
+                "documents",
+                &Index::open_in_place(&Location::from_reference(like)?, None)?,
+            );
+        }
+        (None, None) => Plan::of_stream(home, "documents")?,
+    };
+    plan.direct = options.direct;
+    Ok(plan)
+}
+
+#[pyfunction]
+pub fn build(
+    py: Python,
+    path: PathBuf,
+    documents: Option<Bound<PyIterator>>,
+    files: Option<Vec<PathBuf>>,
+    options: Options,
+) -> PyResult<()> {
+    let (plan, location, resources) = call(py, || {
+        let home = home(&options.properties, &Settings::new())?;
+        let resources = Resources::configured(&home.properties, options.threads.unwrap_or_else(cores).max(1));
+        Ok((plan(&home, files, &options)?, Location::from_reference(&path)?, resources))
+    })?;
+    let ((sender, chunks), mode, is_stream) = (sync_channel(8), mode_named(&options.mode), documents.is_some());
+    let caller = std::thread::current();
+    std::thread::scope(|scope| {
+        let worker = scope.spawn(|| {
+            let stream = Box::new(Chunks(Some(chunks), Cursor::default()));
+            let built = match is_stream {
+                true => builds::build_stream(&plan, stream, &resources, &location, mode),
+                false => builds::build(&plan, &resources, &location, mode),
+            };
+            (built.is_ok() && mode == Mode::Append).then(|| tidy(&location, &resources));
+            caller.unpark();
+            built.map(drop)
+        });
+        let mut fed = documents.map_or(Ok(()), |documents| feed(documents, &sender));
+        while fed.is_ok() && !worker.is_finished() {
+            py.detach(|| std::thread::park_timeout(TICK));
+            fed = py.check_signals();
+        }
+        fed.is_err().then(|| resources.interrupt.raise());
+        drop(sender);
+        let built = call(py, || worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        fed.and(built)
+    })
+}
+
+/// Commits the indices at `parts` to the one at `path`, in one step.
+#[pyfunction]
+pub fn adopt(py: Python, path: PathBuf, parts: Vec<PathBuf>, mode: &str, keeps_last: bool) -> PyResult<()> {
+    call(py, || {
+        let parts = parts
+            .iter()
+            .map(|part| Index::open_in_place(&Location::from_reference(part)?, None))
+            .collect::<Result<Vec<_>>>()?;
+        let location = Location::from_reference(&path)?;
+        Adoption { mode: mode_named(mode), keeps_last }.commit(&parts, &location)?;
+        tidy(&location, &Resources::configured(&Default::default(), cores()));
+        Ok(())
+    })
+}
+
+#[pyfunction]
+pub fn delete(py: Python, path: PathBuf, docnos: Vec<String>, query: Option<String>) -> PyResult<u64> {
+    call(py, || {
+        let writer = Writer::open(&home(&Settings::new(), &Settings::new())?, &Location::from_reference(&path)?)?;
+        let before = writer.latest().get().documents();
+        writer.submit(docnos.into_iter().map(Change::Delete).chain(query.map(Change::DeleteMatching)).collect())?;
+        Ok(before.saturating_sub(writer.commit()?.documents()))
+    })
+}
+
+#[pyfunction]
+pub fn exists(py: Python, path: PathBuf) -> PyResult<bool> {
+    call(py, || Location::from_reference(&path)?.has_index())
+}
+
+/// Removes a folder, which may be remote.
+#[pyfunction]
+pub fn discard(py: Python, folder: PathBuf) {
+    py.detach(|| patterdale::store::discard(Path::new(&folder)));
+}
