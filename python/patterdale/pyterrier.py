@@ -17,7 +17,21 @@ __all__ = ["Expander", "Features", "Index", "Retriever", "Scorer", "TextLoader"]
 Rows = NDArray[np.intp]
 
 
-class Index(pt.Indexer):
+class _Drawn:
+    """How PyTerrier draws one of ours."""
+
+    def _label(self) -> str:
+        return "Patterdale index"
+
+    def schematic(self, *, input_columns: list[str] | None) -> dict[str, Any]:
+        # With no help_url, PyTerrier downloads the index of its own manual, which does not list us.
+        return {"label": self._label(), "help_url": None}
+
+    def subtransformers(self) -> dict[str, Any]:
+        return {}
+
+
+class Index(_Drawn, pt.Indexer):
     """An index, whether or not it is built yet. `options` are those of `patterdale.Index.build`, for `index`."""
 
     def __init__(self, path: Path, **options: Any) -> None:
@@ -74,21 +88,15 @@ class Index(pt.Indexer):
         return TextLoader(self, fields)
 
 
-class _Stage(pt.Transformer):
+class _Stage(_Drawn, pt.Transformer):
     """Its parameters are its attributes and its controls, such as `bm25.b`."""
 
     def __init__(self, index: Index, controls: Settings | None, syntax: str, threads: int | None) -> None:
         # PyTerrier takes a transformer with an attribute `index` for an indexer.
         self._index, self.controls, self.syntax, self.threads = index, dict(controls or {}), syntax, threads
 
-    def _label(self) -> str:
-        raise NotImplementedError
-
     def __repr__(self) -> str:
         return f"Patterdale({', '.join([self._label(), *(f'{name}={value}' for name, value in self.controls.items())])})"
-
-    def schematic(self, *, input_columns: list[str] | None) -> dict[str, Any]:
-        return {"label": self._label()}
 
     def get_parameter(self, name: str) -> Any:
         name = "model" if name == "wmodel" else name
@@ -276,7 +284,7 @@ class Features(_Stage):
         return inp.assign(features=pd.Series(list(values), index=inp.index, dtype=object))
 
 
-class TextLoader(pt.Transformer):
+class TextLoader(_Drawn, pt.Transformer):
     """Adds a column for each stored key that is named, or for all with "*"."""
 
     def __init__(self, index: Index, fields: Names = "*") -> None:
@@ -284,6 +292,9 @@ class TextLoader(pt.Transformer):
 
     def __repr__(self) -> str:
         return f"Patterdale(load {', '.join(self.fields)})"
+
+    def _label(self) -> str:
+        return "Load text"
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         pt.validate.columns(inp, includes=["docno"], context=self)

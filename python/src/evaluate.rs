@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use patterdale::eval::{Evaluation, Measure, Qrels, Run};
+use patterdale::eval::{Measure, Qrels, Run};
+use patterdale::experiment::judge;
 use patterdale::{Error, Result};
 use pyo3::prelude::*;
 
@@ -70,12 +71,8 @@ pub fn evaluate(
             |topic, docno, grade| format!("{topic} 0 {docno} {grade}\n"),
             |text| Qrels::parse(text, "the qrels".as_ref()),
         )?;
-        let evaluation = Evaluation::new(&run, &qrels, asked.as_deref())?;
-        evaluation.check_docnos(&run, &qrels)?;
+        let evaluation = judge(&run, &qrels, asked.as_deref())?;
         measures.iter().try_for_each(|measure| measure.check(&qrels))?;
-        if evaluation.missing > 0 {
-            log::warn!("{} judged topic(s) have no results, and count as zero", evaluation.missing);
-        }
         let values = |measure: &Measure| {
             (measure.name().into(), evaluation.overall(measure), evaluation.per_topic(measure).collect())
         };

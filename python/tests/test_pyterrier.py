@@ -1,3 +1,5 @@
+import functools
+import operator
 import pickle
 import subprocess
 import sys
@@ -59,10 +61,9 @@ def test_conventions(index, topics):
 
 def test_stages_can_be_inspected(index):
     stages = [index.retriever("BM25"), index.expander(), index.retriever(), index.scorer("PL2"), index.features("QI:Dl")]
-    pipeline = pt.transformer.Transformer.identity()
-    for stage in [*stages, index.text_loader()]:
-        assert repr(pt.inspect.transformer_apply_attributes(stage)) == repr(stage)
-        pipeline >>= stage
+    stages.append(index.text_loader())
+    assert [repr(pt.inspect.transformer_apply_attributes(stage)) for stage in stages] == list(map(repr, stages))
+    pipeline = functools.reduce(operator.rshift, stages)
     assert {"features", "text", "query_0"} <= set(pt.inspect.transformer_outputs(pipeline, ["qid", "query"]))
     assert all(label in pt.schematic.draw(pipeline) for label in ["BM25", "Bo1", "PL2 scorer"])
     with pytest.raises(pt.validate.InputValidationError):
