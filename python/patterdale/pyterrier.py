@@ -69,7 +69,8 @@ class Index(_Drawn, pt.Indexer):
     def index(self, iter: Iterable[Any], **options: Any) -> "Index":
         """As in PyTerrier, only the key `text` is indexed, unless the option `text` or `fields` names others."""
         self.options = self.options | options
-        self._core = _index.Index.build(self.path, iter, **self.options | {"text": self._text()})
+        settled: dict[str, Any] = self.options | {"text": self._text()}
+        self._core = _index.Index.build(self.path, iter, **settled)
         return self
 
     def retriever(self, model: str = "DPH", controls: Settings | None = None, **options: Any) -> "Retriever":
@@ -96,7 +97,9 @@ class _Stage(_Drawn, pt.Transformer):
         self._index, self.controls, self.syntax, self.threads = index, dict(controls or {}), syntax, threads
 
     def __repr__(self) -> str:
-        return f"Patterdale({', '.join([self._label(), *(f'{name}={value}' for name, value in self.controls.items())])})"
+        return (
+            f"Patterdale({', '.join([self._label(), *(f'{name}={value}' for name, value in self.controls.items())])})"
+        )
 
     def get_parameter(self, name: str) -> Any:
         name = "model" if name == "wmodel" else name
@@ -261,7 +264,7 @@ class Expander(_Stage):
 
 
 class Features(_Stage):
-    """Adds the column `features`: for each result, an array of values such as `WMODEL:PL2` or `QI:Dl`, in that order."""
+    """Adds the column `features`: for each result, an array of values such as `WMODEL:PL2`, in the order given."""
 
     def __init__(
         self,

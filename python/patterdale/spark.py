@@ -1,4 +1,4 @@
-"""Spark's data source "patterdale", and functions of DataFrames. The index must be where every executor can reach it."""
+"""Spark's data source "patterdale", and functions of DataFrames. Every executor must be able to reach the index."""
 
 import hashlib
 import json
@@ -95,7 +95,9 @@ def column(name: str, values: list[Any], kind: "DataType") -> "Array":
             return pa.array(lists, pa.list_(pa.string())).cast(kind)
         return pa.array(map(as_text, values), pa.string(), size=len(values)).cast(kind)
     except pa.ArrowException as cause:
-        raise PatterdaleError(f"{name} has a value that is not {kind} ({cause}); give its type with .schema()") from None
+        raise PatterdaleError(
+            f"{name} has a value that is not {kind} ({cause}); give its type with .schema()"
+        ) from None
 
 
 class Reader(DataSourceReader):
@@ -146,7 +148,9 @@ class Writer:
                 raise PatterdaleError(f"the column {field.name} is {kind.simpleString()}; drop it, or cast it")
             is_written_as_text = isinstance(kind, types.DatetimeType | types.DecimalType)
             if is_written_as_text and "text" not in options and not field.name.endswith(("_dt", "_dts", "_d", "_ds")):
-                raise PatterdaleError(f"{field.name} would be indexed as words; name those columns with the option text")
+                raise PatterdaleError(
+                    f"{field.name} would be indexed as words; name those columns with the option text"
+                )
         self.path, self.overwrite = options["path"], overwrite
         self.properties = pairs(options.get("properties", "")) | {"trec.collection.class": "JsonFieldsCollection"}
         self.properties |= {name: options[option] for option, name in PROPERTIES.items() if option in options}
@@ -208,7 +212,9 @@ class PatterdaleSource(DataSource):
         kinds |= {"score": types.DoubleType()} if options.get("query", "*:*") != "*:*" else {}
         for name in [*now.field_names(), *now.layout()["stored"], *seen]:
             kinds.setdefault(name, type_of(name, seen.get(name, [])))
-        wanted = items(options.get("fields", "")) or sorted(kinds, key=lambda name: (name not in ("docno", "score"), name))
+        wanted = items(options.get("fields", "")) or sorted(
+            kinds, key=lambda name: (name not in ("docno", "score"), name)
+        )
         if unknown := set(wanted) - set(kinds):
             raise PatterdaleError(f"no document stores '{min(unknown)}'; choose from {', '.join(kinds)}")
         return types.StructType([types.StructField(name, kinds[name]) for name in wanted])
@@ -244,7 +250,9 @@ def with_matching_queries(frame: DataFrame, path: Path) -> DataFrame:
 
         matcher = index._now().matcher()
         for batch in batches:
-            yield batch.append_column("queries", pa.array(matcher.matches(iter(batch.to_pylist())), pa.list_(pa.string())))
+            yield batch.append_column(
+                "queries", pa.array(matcher.matches(iter(batch.to_pylist())), pa.list_(pa.string()))
+            )
 
     added = types.StructField("queries", types.ArrayType(types.StringType()))
-    return frame.mapInArrow(add, types.StructType([*frame.schema.fields, added]))  # type: ignore[arg-type]
+    return frame.mapInArrow(add, types.StructType([*frame.schema.fields, added]))

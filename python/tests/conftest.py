@@ -22,10 +22,14 @@ def command(*words, **options):
 def documents():
     files = sorted((REFERENCE / "vaswani/corpus").iterdir())
     text = "".join((gzip.decompress if file.suffix == ".gz" else bytes)(file.read_bytes()).decode() for file in files)
-    return [{"docno": docno, "text": body} for docno, body in re.findall(r"<DOCNO>(.*?)</DOCNO>(.*?)</DOC>", text, re.S)]
+    return [
+        {"docno": docno, "text": body} for docno, body in re.findall(r"<DOCNO>(.*?)</DOCNO>(.*?)</DOC>", text, re.S)
+    ]
 
 
 @pytest.fixture(scope="session")
 def queries():
-    found = re.findall(r"<num>(.*?)</num>\s*<title>(.*?)</title>", (REFERENCE / "vaswani/topics.trec").read_text(), re.S)
+    found = re.findall(
+        r"<num>(.*?)</num>\s*<title>(.*?)</title>", (REFERENCE / "vaswani/topics.trec").read_text(), re.S
+    )
     return {qid.strip(): " ".join(title.lower().split()) for qid, title in found}

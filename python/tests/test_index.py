@@ -15,7 +15,10 @@ from conftest import QRELS, REFERENCE, STOPWORDS, command
 
 from patterdale import Index, PatterdaleError, evaluate
 
-FISH = [{"docno": f"d{n}", "text": text} for n, text in enumerate(["red fish blue fish", "red boat", "hill", "wall", "gate"])]
+FISH = [
+    {"docno": f"d{n}", "text": text}
+    for n, text in enumerate(["red fish blue fish", "red boat", "hill", "wall", "gate"])
+]
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +35,10 @@ def rows(results):
     [
         ({}, []),
         ({"model": "BM25", "controls": {"bm25.b": 0.3}, "k": 7}, ["-w", "BM25", "-c", "bm25.b:0.3;end:6"]),
-        ({"model": "PL2", "feedback": "KL", "k": 0}, ["-w", "PL2", "-q", "-c", "qemodel:KL", "-Dmatching.retrieved_set_size=0"]),
+        (
+            {"model": "PL2", "feedback": "KL", "k": 0},
+            ["-w", "PL2", "-q", "-c", "qemodel:KL", "-Dmatching.retrieved_set_size=0"],
+        ),
         ({"controls": {"sd": True}, "threads": 1}, ["-c", "sd:on"]),
     ],
 )
@@ -61,7 +67,11 @@ def test_files_and_dicts_give_one_index_and_evaluation_takes_every_form(vaswani,
 def test_what_can_be_read(tmp_path):
     index = pickle.loads(pickle.dumps(Index.build(tmp_path, FISH, store="text", positions=True)))
     assert (len(index), "d1" in index, "d9" in index, index.statistics()["terms"]) == (5, True, False, 7)
-    assert (index.analyse("The Boats"), index.term("fish"), index.term("x")) == (["boat"], {"df": 1, "cf": 2}, {"df": 0, "cf": 0})
+    assert (index.analyse("The Boats"), index.term("fish"), index.term("x")) == (
+        ["boat"],
+        {"df": 1, "cf": 2},
+        {"df": 0, "cf": 0},
+    )
     postings = index.postings("fish", positions=True)
     assert (postings["docno"].tolist(), postings["tf"].tolist(), postings["positions"]) == (["d0"], [2], [[1, 3]])
     assert (index.term_vector("d0"), index.stored("d1")) == ({"red": 1, "fish": 2, "blue": 1}, {"text": "red boat"})

@@ -35,7 +35,9 @@ def assert_same(found, expected):
 
 
 def test_an_experiment_gives_terriers_figures_with_no_java(index, topics):
-    table = pt.Experiment([index.retriever("BM25"), index.retriever("DPH")], topics, qrels, ["map"], round=4, baseline=0)
+    table = pt.Experiment(
+        [index.retriever("BM25"), index.retriever("DPH")], topics, qrels, ["map"], round=4, baseline=0
+    )
     assert table[["name", "map"]].values.tolist() == [["Patterdale(BM25)", 0.2965], ["Patterdale(DPH)", 0.2836]]
     assert not pt.java.started()
 
@@ -60,7 +62,13 @@ def test_conventions(index, topics):
 
 
 def test_stages_can_be_inspected(index):
-    stages = [index.retriever("BM25"), index.expander(), index.retriever(), index.scorer("PL2"), index.features("QI:Dl")]
+    stages = [
+        index.retriever("BM25"),
+        index.expander(),
+        index.retriever(),
+        index.scorer("PL2"),
+        index.features("QI:Dl"),
+    ]
     stages.append(index.text_loader())
     assert [repr(pt.inspect.transformer_apply_attributes(stage)) for stage in stages] == list(map(repr, stages))
     pipeline = functools.reduce(operator.rshift, stages)
@@ -78,7 +86,9 @@ def test_an_expander_between_retrievers_is_feedback(index, topics, model, feedba
 
 def test_operators_survive_expansion(index):
     first, query = index.retriever("BM25"), '"magnetic field"^2 +electrons {ion proton} -solar'
-    assert_same((first >> index.expander() >> first).search(query), index.retriever("BM25", feedback="Bo1").search(query))
+    assert_same(
+        (first >> index.expander() >> first).search(query), index.retriever("BM25", feedback="Bo1").search(query)
+    )
 
 
 def test_scores_and_features_are_those_of_retrieval(index, topics):

@@ -73,14 +73,18 @@ def test_write_with_a_retry_then_read_and_count(spark, documents, tmp_path):
     expected = list(zip(expected["docno"], expected["score"], strict=True))
     options = {"query": "magnetic field", "model": "BM25", "controls": "bm25.b=0.3", "fields": "docno,score"}
     assert sorted(map(tuple, load(spark, tmp_path / "index", **options).collect())) == sorted(expected)
-    assert sorted(map(tuple, load(spark, tmp_path / "index", max_rows=25, **options).collect())) == sorted(expected[:25])
+    assert sorted(map(tuple, load(spark, tmp_path / "index", max_rows=25, **options).collect())) == sorted(
+        expected[:25]
+    )
     assert load(spark, tmp_path / "index", filters="day_i:[5 TO *]").count() == sum(row[2] >= 5 for row in rows)
 
 
 def test_types_duplicates_and_modes(spark, tmp_path):
     when = datetime.datetime(2001, 2, 3, 4, 5, 6)
     rows = [(2**60 + 1, "red", 1.0, ["a", "b"], True, when), (2, "blue", None, None, False, None)]
-    frame = spark.createDataFrame(rows, "id long, text string, price double, tags array<string>, sold boolean, at_dt timestamp")
+    frame = spark.createDataFrame(
+        rows, "id long, text string, price double, tags array<string>, sold boolean, at_dt timestamp"
+    )
     save(frame, tmp_path)
     assert sorted(map(tuple, load(spark, tmp_path).select(frame.columns).collect())) == sorted(rows)
     twice = frame.union(frame.withColumn("text", functions.lit("green")))
@@ -100,7 +104,11 @@ def test_k_means_and_stored_queries(spark, tmp_path):
     index = Index.build(tmp_path, [{"docno": f"d{n}", "text": texts[n % 2]} for n in range(40)], store="text")
     vectors = with_term_vectors(load(spark, tmp_path), tmp_path, num_features=1024).cache()
     clusters = KMeans(k=2, seed=1, maxIter=3).fit(vectors).transform(vectors)
-    assert clusters.select("text", "prediction").distinct().count() == clusters.select("prediction").distinct().count() == 2
+    assert (
+        clusters.select("text", "prediction").distinct().count()
+        == clusters.select("prediction").distinct().count()
+        == 2
+    )
     assert vectors.where("docno = 'd0'").first().features[HashingTF(numFeatures=1024).indexOf("boat")] == 1 / 20
     index.store_queries({"wet": "boats AND water", "any": "road OR river"})
     matched = with_matching_queries(load(spark, tmp_path), tmp_path).collect()
@@ -113,7 +121,9 @@ def test_a_stream_restarts_with_no_loss_or_duplicate(spark, tmp_path):
         (tmp_path / f"in/{number}.json").write_text("\n".join(lines))
 
     def run():
-        source = spark.readStream.schema("id string, text string").option("maxFilesPerTrigger", 1).json(f"{tmp_path}/in")
+        source = (
+            spark.readStream.schema("id string, text string").option("maxFilesPerTrigger", 1).json(f"{tmp_path}/in")
+        )
         sink = source.writeStream.format("patterdale").option("checkpointLocation", f"{tmp_path}/checkpoint")
         sink.trigger(availableNow=True).start(f"{tmp_path}/index").awaitTermination()
         return Index(tmp_path / "index")
@@ -126,5 +136,7 @@ def test_a_stream_restarts_with_no_loss_or_duplicate(spark, tmp_path):
         (tmp_path / "checkpoint/commits" / name).unlink(missing_ok=True)
     arrive(2)
     index = run()
-    assert sorted(index.search("fish")["docno"]) == sorted(f"{number}-{row}" for number in range(3) for row in range(50))
+    assert sorted(index.search("fish")["docno"]) == sorted(
+        f"{number}-{row}" for number in range(3) for row in range(50)
+    )
     assert index.statistics()["tokens"] == 150

@@ -137,7 +137,9 @@ def hbase(folder):
     jars = f"{os.environ['JARS']}/hbase/*"
     subprocess.run([JAVA.parents[2] / "bin/build_hbase_jar.sh", jars], cwd=folder, check=True)
     classpath = f"{jars}:{folder}/patterdale-hbase.jar"
-    packages = "java.nio sun.nio.ch java.lang java.lang.reflect java.util java.util.concurrent jdk.internal.misc java.io"
+    packages = (
+        "java.nio sun.nio.ch java.lang java.lang.reflect java.util java.util.concurrent jdk.internal.misc java.io"
+    )
     options = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in [*packages.split(), "jdk.internal.ref"]]
     options += ["-Dorg.apache.hbase.thirdparty.io.netty.tryReflectionSetAccessible=true", "-Xmx1500m"]
     with java("HBase", classpath, options=options, log=folder / "log") as (process, (port,)):
@@ -166,7 +168,9 @@ class S3:
         self.client.put_object(Bucket="papers", Key=name, Body=data)
 
     def files(self, folder):
-        names = [entry["Key"] for entry in self.client.list_objects_v2(Bucket="papers", Prefix=f"{folder}/")["Contents"]]
+        names = [
+            entry["Key"] for entry in self.client.list_objects_v2(Bucket="papers", Prefix=f"{folder}/")["Contents"]
+        ]
         return {
             name[len(folder) + 1 :]: self.client.get_object(Bucket="papers", Key=name)["Body"].read() for name in names
         }

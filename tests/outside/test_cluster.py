@@ -52,7 +52,9 @@ def test_spark_gives_the_local_bytes_though_an_executor_is_killed(home, local):
     log = build.communicate()[1]
     assert build.returncode == 0, log
     assert index_files(home.path / "one") == index_files(local.path / "one")
-    assert counters(log) == counters(local.log) and all(f"{stage}: 100%" in log for stage in ["map", "reduce", "finish"])
+    assert counters(log) == counters(local.log) and all(
+        f"{stage}: 100%" in log for stage in ["map", "reduce", "finish"]
+    )
 
 
 def test_a_killed_driver_leaves_no_index_and_a_rerun_resumes(home, local):
@@ -139,7 +141,10 @@ def test_a_damaged_remote_index_is_refused_and_not_cached(home, local, store):
 def test_missing_or_wrong_credentials_are_errors_even_with_skip_bad(home, tmp_path_factory):
     with services.s3(tmp_path_factory.mktemp("keys")) as store:
         store.put("docs.tsv", b"a\tfish\n")
-        for change, mention in [({"AWS_SECRET_ACCESS_KEY": ""}, "no S3 credentials"), ({"AWS_ACCESS_KEY_ID": "x"}, "credentials")]:
+        for change, mention in [
+            ({"AWS_SECRET_ACCESS_KEY": ""}, "no S3 credentials"),
+            ({"AWS_ACCESS_KEY_ID": "x"}, "credentials"),
+        ]:
             home.environment |= store.environment | change
             failure = home.attempt("bi", f"{store.url}/docs.tsv", "--skip-bad")
             assert failure.returncode == 1 and mention in failure.stderr and len(failure.stderr.splitlines()) == 1

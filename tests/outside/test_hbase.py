@@ -6,7 +6,9 @@ import time
 
 import services
 
-INDEXER = """<indexer table="notes"><field name="title" value="a:title"/><field name="body" value="b:body"/></indexer>"""
+INDEXER = (
+    """<indexer table="notes"><field name="title" value="a:title"/><field name="body" value="b:body"/></indexer>"""
+)
 WORDS = [f"{first}{second}x" for first in "bcdfg" for second in "aeiou"]
 COLUMNS = [("a", "title"), ("b", "body"), ("b", "unmapped")]
 
@@ -31,7 +33,17 @@ def state(home, index):
 def wait_until_equal(home, hbase, feeder):
     rows = ({"id": key} | cells for key, cells in hbase.dump()[0].items() if cells.keys() & {"title", "body"})
     home.write("table.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
-    home.run("batchindexing", "table.jsonl", "-b", "-F", "title,body", "-Drecords.text=title,body", "-I", "batch", "--overwrite")
+    home.run(
+        "batchindexing",
+        "table.jsonl",
+        "-b",
+        "-F",
+        "title,body",
+        "-Drecords.text=title,body",
+        "-I",
+        "batch",
+        "--overwrite",
+    )
     expected = state(home, "batch")
     assert len(expected[1][0]) > 1000
     services.wait_for(lambda: feeder.poll() is not None or state(home, "live") == expected)

@@ -150,7 +150,7 @@ def page():
 
 def test_the_page_keeps_markup_as_text(home, page):
     with serving(home, "--writable") as (_, url, solr):
-        odd = {"id": "<b>&?#\"", "title": f"otter {MARKUP}", "text": f"{MARKUP} otters swim", MARKUP: "x"}
+        odd = {"id": '<b>&?#"', "title": f"otter {MARKUP}", "text": f"{MARKUP} otters swim", MARKUP: "x"}
         solr.add([odd, *({"id": f"d{n}", "text": "otter " + "bank " * (40 + n)} for n in range(14))])
         solr.add([{"id": f"e{n}", "text": "hill"} for n in range(40)], commit=True)
         requests = []
@@ -178,7 +178,10 @@ def test_the_page_keeps_markup_as_text(home, page):
 
 def test_another_origin_can_neither_read_nor_write(home, page):
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=home.path)
-    with serving(home, "--writable") as (_, url, solr), http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as other:
+    with (
+        serving(home, "--writable") as (_, url, solr),
+        http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as other,
+    ):
         threading.Thread(target=other.serve_forever, daemon=True).start()
         home.write("index.html", "<title>other</title>")
         page.goto(f"http://127.0.0.1:{other.server_port}/")
