@@ -76,15 +76,17 @@ class Index:
         """
         if (documents is None) == (files is None) or isinstance(documents, str | os.PathLike):
             raise TypeError("give either an iterable of documents, or files=…")
+        if stopwords is not None and not stopwords:
+            raise ValueError("stopwords is a file's path; for none, give properties={'termpipelines': 'PorterStemmer'}")
         own = {
             "records.text": names(text) or None,
             "FieldTags.process": names(fields) or None,
             "indexer.meta.forward.keys": names(store) or None,
             "block.indexing": positions or None,
-            "stopwords.filename": stopwords and absolute(stopwords),
+            "stopwords.filename": None if stopwords is None else absolute(stopwords),
         }
         options = {"properties": settings(properties, own), "direct": direct, "threads": threads, "like": None}
-        options["mode"] = "overwrite" if overwrite else "create"
+        options |= {"mode": "overwrite" if overwrite else "create", "is_whole": True}
         entries = [files] if isinstance(files, str | os.PathLike) else files
         paths = None if entries is None else list(map(absolute, entries))
         _native.build(absolute(path), None if documents is None else iterate(documents), paths, options)
@@ -95,7 +97,7 @@ class Index:
         if some := unless_empty(documents):
             own = settings({"indexing.duplicates": "last"}, properties)
             options = {"properties": own, "mode": "append", "direct": True, "threads": threads, "like": self.path}
-            _native.build(self.path, some, None, options)
+            _native.build(self.path, some, None, options | {"is_whole": False})
             self._latest.get(True)
 
     def delete(self, docnos: Names = (), *, query: str | None = None) -> int:
@@ -127,8 +129,11 @@ class Index:
         listed = [queries] if isinstance(queries, str) else queries
         pairs = listed.items() if hasattr(listed, "items") else enumerate(listed, 1)
         topics = [topic(qid, query, syntax) for qid, query in pairs]
+        asked = [qid for qid, _, _ in topics]
+        if len(set(asked)) < len(asked):
+            raise ValueError("a query's id comes more than once; give each query its own")
         hits = _native.rank(self._now(), topics, ranking(model, controls, feedback, threads), k)
-        counts, asked = hits["counts"], [qid for qid, _, _ in topics]
+        counts = hits["counts"]
         results = Results(qid=np.repeat(np.array(asked, dtype=object), counts), docid=hits["docid"])
         results.update(docno=hits["docno"], rank=ranks(counts), score=hits["score"])
         results.asked = asked

@@ -39,7 +39,9 @@ def absolute(path: Path) -> str:
 
 def names(given: Names) -> list[str]:
     """One name is not a list of its letters."""
-    return [given] if isinstance(given, str) else list(given)
+    if hasattr(given, "columns"):
+        raise TypeError("give one column, such as frame['docno'], and not a whole DataFrame")
+    return [identifier(given)] if isinstance(given, str | numbers.Integral) else list(given)
 
 
 def identifier(value: object) -> str:
@@ -68,10 +70,15 @@ def topic(qid: object, query: Query, syntax: str) -> tuple[str, str, str]:
     return identifier(qid), query, syntax
 
 
-def ranking(model: str | None, controls: Settings | None, feedback: str | None, threads: int | None) -> dict[str, Any]:
-    own = {"wmodel": model, "qe": feedback and True, "qemodel": feedback}
+def joined(controls: Settings | None, own: Settings) -> dict[str, str]:
+    """Controls, with what arguments ask for. Neither may silently override the other."""
     given = settings(controls)
     for name, value in settings(own).items():
-        if given.setdefault(name, value) != value and name != "qe":
+        if given.setdefault(name, value) != value:
             raise ValueError(f"controls has {name}={given[name]}, but {value} is asked for too; give one")
-    return {"controls": given, "threads": threads}
+    return given
+
+
+def ranking(model: str | None, controls: Settings | None, feedback: str | None, threads: int | None) -> dict[str, Any]:
+    given = joined(controls, {"wmodel": model, "qemodel": feedback})
+    return {"controls": {"qe": "true"} | given if feedback else given, "threads": threads}

@@ -1,7 +1,10 @@
 """PyTerrier's indexer and transformers, on a Patterdale index. No Java is started."""
 
 import copy
+import hashlib
+import inspect
 import json
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,10 +14,17 @@ import pyterrier as pt
 from numpy.typing import NDArray
 
 from . import _index, _native
-from ._values import Names, Path, Settings, absolute, identifier, names, ranking, topic
+from ._values import Names, Path, Settings, absolute, identifier, joined, names, ranking, topic
 
 __all__ = ["Expander", "Features", "Index", "Retriever", "Scorer", "TextLoader"]
 Rows = NDArray[np.intp]
+
+
+def _model_apart(model: str | None, controls: Settings | None, options: dict[str, Any]) -> tuple[str, Settings]:
+    """PyTerrier's own retriever also takes its model as `wmodel`, among the options or the controls."""
+    options.pop("verbose", None)
+    named = joined(joined(controls, {"wmodel": model}), {"wmodel": options.pop("wmodel", None)})
+    return named.get("wmodel", "DPH"), {name: value for name, value in (controls or {}).items() if name != "wmodel"}
 
 
 class _Drawn:
@@ -60,6 +70,10 @@ class Index(_Drawn, pt.Indexer):
     def built(self) -> bool:
         return _native.exists(self.path)
 
+    def _name(self) -> str:
+        """Short enough for a table, and different for each path."""
+        return f"{os.path.basename(self.path)}#{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:6]}"
+
     def _text(self) -> list[str]:
         return names(self.options.get("text") or self.options.get("fields") or "text")
 
@@ -73,11 +87,11 @@ class Index(_Drawn, pt.Indexer):
         self._core = _index.Index.build(self.path, iter, **settled)
         return self
 
-    def retriever(self, model: str = "DPH", controls: Settings | None = None, **options: Any) -> "Retriever":
-        return Retriever(self, model, controls, **options)
+    def retriever(self, model: str | None = None, controls: Settings | None = None, **options: Any) -> "Retriever":
+        return Retriever(self, *_model_apart(model, controls, options), **options)
 
-    def scorer(self, model: str = "DPH", controls: Settings | None = None, **options: Any) -> "Scorer":
-        return Scorer(self, model, controls, **options)
+    def scorer(self, model: str | None = None, controls: Settings | None = None, **options: Any) -> "Scorer":
+        return Scorer(self, *_model_apart(model, controls, options), **options)
 
     def expander(self, feedback: str = "Bo1", controls: Settings | None = None, **options: Any) -> "Expander":
         return Expander(self, feedback, controls, **options)
@@ -97,9 +111,16 @@ class _Stage(_Drawn, pt.Transformer):
         self._index, self.controls, self.syntax, self.threads = index, dict(controls or {}), syntax, threads
 
     def __repr__(self) -> str:
-        return (
-            f"Patterdale({', '.join([self._label(), *(f'{name}={value}' for name, value in self.controls.items())])})"
-        )
+        # pt.Experiment names saved runs by this, so it shows all that decides the results.
+        options = inspect.signature(type(self)).parameters.values()
+        shown = {
+            option.name: getattr(self, option.name)
+            for option in options
+            if option.kind == option.KEYWORD_ONLY and option.name not in ("feedback", "metadata", "threads")
+            if getattr(self, option.name) != option.default
+        }
+        parts = [self._label(), *(f"{name}={value}" for name, value in (self.controls | shown).items())]
+        return f"Patterdale({', '.join(parts)}, {self._index._name()})"
 
     def get_parameter(self, name: str) -> Any:
         name = "model" if name == "wmodel" else name
@@ -176,7 +197,7 @@ class Retriever(_Stage):
 
     def _retrieve(self, queries: pd.DataFrame) -> pd.DataFrame:
         self._validate(queries)
-        if queries["qid"].duplicated().any():
+        if queries["qid"].astype(str).duplicated().any():
             raise _native.PatterdaleError("a qid comes more than once; give each query its own")
         how = ranking(self.model, self.controls, self.feedback, self.threads)
         hits = _native.rank(self._index.core._now(), self._topics(queries), how, self.num_results)
@@ -220,7 +241,7 @@ class Scorer(_Stage):
         self.model, self.feedback = model, feedback
 
     def _label(self) -> str:
-        return f"{self.model} scorer"
+        return f"{self.model}+{self.feedback} scorer" if self.feedback else f"{self.model} scorer"
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         self._validate(inp, "docno")
@@ -254,8 +275,7 @@ class Expander(_Stage):
         self._validate(inp, "score")
         if self.feedback == "RM3" and self.model is None and (inp.groupby("qid")["score"].max() < 0).any():
             raise _native.PatterdaleError("RM3 cannot weigh scores below 0; if they are logarithms, give model='QL'")
-        sizes = {"qe_fb_docs": self.fb_docs, "qe_fb_terms": self.fb_terms}
-        controls = self.controls | {name: size for name, size in sizes.items() if size is not None}
+        controls = joined(self.controls, {"qe_fb_docs": self.fb_docs, "qe_fb_terms": self.fb_terms})
         expanded = self._rerank(inp, ranking(self.model, controls, self.feedback, self.threads), ["query"])
         kept = [name for name in inp.columns if name in pt.model.query_columns(inp) and name != "query_toks"]
         queries = inp.iloc[[rows[0] for rows, _ in expanded]][kept].reset_index(drop=True)
@@ -279,7 +299,7 @@ class Features(_Stage):
         self.features = names(features)
 
     def _label(self) -> str:
-        return f"{len(self.features)} features"
+        return " ".join(self.features)
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         self._validate(inp, "score" if "SAMPLE" in self.features else "docno")
@@ -304,7 +324,7 @@ class TextLoader(_Drawn, pt.Transformer):
         now, (places, docnos) = self._index.core._now(), pd.factorize(inp["docno"], use_na_sentinel=False)
         documents = json.loads(now.fields(list(map(identifier, docnos))))
         known = dict.fromkeys([*now.layout()["stored"], *(name for document in documents for name in document)])
-        wanted = [name for name in known if name != "docno"] if self.fields == ["*"] else self.fields
+        wanted = [name for name in (known if self.fields == ["*"] else self.fields) if name != "docno"]
         if documents and (not wanted or set(wanted) - set(known)):
             missing = sorted(set(wanted) - set(known)) or ["text"]
             raise _native.PatterdaleError(f"{', '.join(missing)} is not stored; index again with store={missing}")

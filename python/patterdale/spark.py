@@ -146,6 +146,8 @@ class Writer:
             kind = field.dataType.elementType if isinstance(field.dataType, types.ArrayType) else field.dataType
             if not isinstance(kind, types.AtomicType) or isinstance(kind, types.BinaryType):
                 raise PatterdaleError(f"the column {field.name} is {kind.simpleString()}; drop it, or cast it")
+            if isinstance(kind, types.DateType | types.TimestampNTZType) and field.name.endswith(("_dt", "_dts")):
+                raise PatterdaleError(f"the column {field.name} has no time zone; cast it to timestamp")
             is_written_as_text = isinstance(kind, types.DatetimeType | types.DecimalType)
             if is_written_as_text and "text" not in options and not field.name.endswith(("_dt", "_dts", "_d", "_ds")):
                 raise PatterdaleError(
@@ -154,6 +156,9 @@ class Writer:
         self.path, self.overwrite = options["path"], overwrite
         self.properties = pairs(options.get("properties", "")) | {"trec.collection.class": "JsonFieldsCollection"}
         self.properties |= {name: options[option] for option, name in PROPERTIES.items() if option in options}
+        columns = {name.lower() for name in schema.names}
+        if unknown := [name for name in items(self.properties.get("records.text", "")) if name.lower() not in columns]:
+            raise PatterdaleError(f"there is no column '{unknown[0]}'; choose from {', '.join(schema.names)}")
         if "stopwords" in options:
             self.properties["stopwords.filename"] = absolute(options["stopwords"])
         # A stream keeps its folder, and so clears what it left when it was killed.
@@ -166,7 +171,7 @@ class Writer:
         path = f"{self.staging}/{uuid.uuid4().hex}"
         like = self.path if not self.overwrite and _native.exists(self.path) else None
         options = {"properties": self.properties, "mode": "create", "direct": True, "threads": 1, "like": like}
-        _native.build(path, documents, None, options)
+        _native.build(path, documents, None, options | {"is_whole": False})
         return Part(path)
 
     def commit(self, messages: list[WriterCommitMessage | None], batchId: int = 0) -> None:

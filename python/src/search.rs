@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use numpy::IntoPyArray;
-use patterdale::config::{Home, keys};
+use patterdale::config::{Home, is_model_parameter, keys};
 use patterdale::index::Index;
 use patterdale::parallel::{Workers, cores};
 use patterdale::query::{Query, Syntax, rewritten};
@@ -22,6 +22,13 @@ const ROUND: Duration = Duration::from_millis(50);
 pub struct Topic(String, String, String);
 
 impl Topic {
+    fn fault(&self, error: Error) -> Error {
+        let Self(id, text, syntax) = self;
+        let is_guessed = syntax == "auto" && Syntax::guess(text) != Syntax::Plain;
+        let cure = if is_guessed { " (if it is plain text, give syntax='plain')" } else { "" };
+        Error::invalid(format!("query {id}: {error}{cure}"))
+    }
+
     fn query(&self) -> Result<Query> {
         let Self(id, text, syntax) = self;
         let syntax = match &**syntax {
@@ -32,7 +39,7 @@ impl Topic {
             "auto" => Syntax::guess(text),
             _ => return Err(Error::invalid("syntax must be plain, classic, matchop or auto")),
         };
-        Ok(Query { topic: Some(id.clone()), ..Query::new(text, syntax) })
+        Ok(Query { topic: Some(id.clone()), ..Query::new(text, syntax.unless_rewritten(text)) })
     }
 }
 
@@ -63,10 +70,7 @@ impl Ranking {
             let (started, count) = (Instant::now(), size.min(topics.len() - first));
             let one = |place| {
                 let topic: &Topic = &topics[first + place];
-                topic
-                    .query()
-                    .and_then(|query| work(first + place, &query))
-                    .map_err(|error| Error::invalid(format!("query {}: {error}", topic.0)))
+                topic.query().and_then(|query| work(first + place, &query)).map_err(|error| topic.fault(error))
             };
             call(py, || workers.map(count, one))?.into_iter().for_each(&mut sink);
             py.check_signals()?;
@@ -94,6 +98,9 @@ pub fn rank<'py>(
     depth: usize,
 ) -> PyResult<Hits<'py>> {
     let (index, depth) = (&*snapshot.0, if depth == 0 { usize::MAX } else { depth });
+    if let Some(name) = [keys::DEPTH.name, keys::END.name].iter().find(|name| ranking.controls.contains_key(**name)) {
+        return Err(raise(Error::invalid(format!("give the depth as k or num_results, and not as {name}"))));
+    }
     // Feedback and proximity see the usual 1000 documents, so a shallow ranking is the top of a deep one.
     let deeper =
         (depth > 1000).then(|| (keys::DEPTH.name.into(), if depth == usize::MAX { 0 } else { depth }.to_string()));
@@ -158,6 +165,13 @@ pub fn rerank(
     let home = call(py, || ranking.home(index, &listed.clone().into_iter().collect()))?;
     let (searcher, features) = call(py, || {
         let made = (Searcher::new(index, &home)?, listed.map(|_| Features::configured(index, &home)).transpose()?);
+        if made.1.is_some()
+            && let Some(name) = ranking.controls.keys().find(|name| is_model_parameter(name))
+        {
+            return Err(Error::invalid(format!(
+                "features have their models' default parameters; for {name}, join a scorer to them with **"
+            )));
+        }
         home.properties.check_applied().map(|()| made)
     })?;
     let work = |place: usize, query: &Query| {

@@ -77,6 +77,7 @@ pub struct Options {
     mode: String,
     direct: bool,
     threads: Option<usize>,
+    is_whole: bool,
     /// An index whose settings the documents get.
     like: Option<PathBuf>,
 }
@@ -96,7 +97,7 @@ fn plan(home: &Home, files: Option<Vec<PathBuf>>, options: &Options) -> Result<P
         }
         (None, None) => Plan::of_stream(home, "documents")?,
     };
-    plan.direct = options.direct;
+    (plan.direct, plan.is_whole) = (options.direct, options.is_whole);
     Ok(plan)
 }
 

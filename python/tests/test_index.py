@@ -93,6 +93,16 @@ def test_updates_use_the_indexs_own_settings(tmp_path):
     assert other.statistics() == fresh.statistics()
 
 
+def test_a_key_must_be_in_some_document_of_a_build_but_not_of_an_update(tmp_path):
+    with pytest.raises(PatterdaleError, match="txet"):
+        Index.build(tmp_path, FISH, store="txet")
+    index = Index.build(tmp_path, [*FISH, {"docno": "7", "title": "oak"}], text=["title", "text"], store="title")
+    index.add([{"docno": "8", "text": "oak"}])
+    assert index.delete(7) == 1 and index.search("oak")["docno"].tolist() == ["8"]
+    with pytest.raises(TypeError, match="column"):
+        index.delete(pd.DataFrame({"docno": ["8"]}))
+
+
 def test_documents_as_people_have_them(tmp_path):
     database = sqlite3.connect(":memory:")
     page = collections.namedtuple("Doc", "doc_id url text date")

@@ -38,7 +38,7 @@ def test_an_experiment_gives_terriers_figures_with_no_java(index, topics):
     table = pt.Experiment(
         [index.retriever("BM25"), index.retriever("DPH")], topics, qrels, ["map"], round=4, baseline=0
     )
-    assert table[["name", "map"]].values.tolist() == [["Patterdale(BM25)", 0.2965], ["Patterdale(DPH)", 0.2836]]
+    assert table["map"].tolist() == [0.2965, 0.2836] and table["name"][0].startswith("Patterdale(BM25, vaswani")
     assert not pt.java.started()
 
 
@@ -82,6 +82,32 @@ def test_stages_can_be_inspected(index):
 def test_an_expander_between_retrievers_is_feedback(index, topics, model, feedback):
     first, expander = index.retriever(model), index.expander(feedback, model=model)
     assert_same((first >> expander >> first)(topics), index.retriever(model, feedback=feedback)(topics))
+
+
+def test_feedback_does_not_depend_on_the_syntax_or_on_given_scores(index, topics):
+    some, plain = topics.head(5), index.retriever("BM25", syntax="plain")
+    assert_same((plain >> index.expander() >> plain)(some), index.retriever("BM25", feedback="Bo1")(some))
+    given, scorer = plain(some), index.scorer("BM25", feedback="RM3")
+    expected = index.retriever("BM25", feedback="RM3", num_results=5)(some)
+    for candidates in [given.drop(columns=["score", "rank"]), given.assign(score=-given["score"])]:
+        assert_same(scorer(candidates).query("rank < 5"), expected)
+
+
+def test_settings_are_never_ignored(index, topics, tmp_path):
+    results = index.retriever("BM25")(topics.head(2))
+    for stage in [index.retriever(wmodel="BM25", verbose=True), index.retriever(controls={"wmodel": "BM25"})]:
+        assert_same(stage(topics.head(2)), results)
+    for stage, mention in [
+        (index.expander("Bo1", {"qe_fb_docs": 5}, fb_docs=3), "give one"),
+        (index.features("WMODEL:BM25", {"bm25.b": 0.1}), "default parameters"),
+        (plain_depth := index.retriever(controls={"end": 1999}), "num_results"),
+    ]:
+        with pytest.raises((PatterdaleError, ValueError), match=mention):
+            stage(topics.head(2) if stage is plain_depth else results)
+    with pytest.raises(PatterdaleError, match="syntax='plain'"):
+        index.retriever().search("re:microwave")
+    stages = [index.retriever(), index.retriever(num_results=5), Index(tmp_path).retriever(), index.expander()]
+    assert len({repr(stage) for stage in [*stages, index.expander(fb_terms=5)]}) == 5
 
 
 def test_operators_survive_expansion(index):

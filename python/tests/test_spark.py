@@ -99,6 +99,15 @@ def test_types_duplicates_and_modes(spark, tmp_path):
         load(spark, tmp_path, querry="red")
 
 
+def test_a_column_may_be_empty_in_one_partition(spark, tmp_path):
+    rows = spark.sparkContext.parallelize([("a", "oak", "red"), ("b", None, "oak")], 2)
+    frame = spark.createDataFrame(rows, "id string, title string, body string")
+    with pytest.raises(Exception, match="no column 'titel'"):
+        save(frame, tmp_path, text="titel,body")
+    save(frame, tmp_path, text="title,body")
+    assert load(spark, tmp_path, query="oak").count() == 2
+
+
 def test_k_means_and_stored_queries(spark, tmp_path):
     texts = ["river boat fish water", "engine wheel road fuel"]
     index = Index.build(tmp_path, [{"docno": f"d{n}", "text": texts[n % 2]} for n in range(40)], store="text")

@@ -31,6 +31,8 @@ pub struct Plan {
     pub direct: bool,
     /// How many shards to route documents to. With 0, the index has no folders of shards.
     pub shards: usize,
+    /// Whether the documents are all that there will be, so that a key which none of them has must be misspelt.
+    pub is_whole: bool,
     pub(super) reading: Reading,
     pub(super) ignore_empty: bool,
     pub(super) max_tokens: usize,
@@ -118,10 +120,11 @@ fn home_for(home: &Home, index: &Index) -> Result<Home> {
 }
 
 impl Plan {
-    /// The plan for reading `files` as `index` would hold them.
-    pub fn of_files_for(home: &Home, files: Vec<PathBuf>, index: &Index) -> Result<Self> {
-        let home = &home_for(home, index)?;
-        Self::with_reading(home, Reading::configured(home, &files)?, files, Vec::new(), Some(index.schema()))
+    /// The plan for reading `files` as `index` would hold them, and if asked, with the fields of JSON objects.
+    pub fn of_files_for(home: &Home, files: Vec<PathBuf>, index: &Index, keeps_fields: bool) -> Result<Self> {
+        let (home, schema) = (&home_for(home, index)?, index.schema());
+        let reading = Reading::configured(home, &files)?.like(keeps_fields, schema.vector_scale);
+        Self::with_reading(home, reading, files, Vec::new(), Some(schema))
     }
 
     /// The plan for indexing `files` with a home's settings, direct index included.
@@ -216,6 +219,7 @@ impl Plan {
                 is_imported: known.is_some_and(|known| known.is_imported),
             },
             direct: true,
+            is_whole: known.is_none(),
             shards,
             reading,
             ignore_empty: properties.get(&keys::IGNORE_EMPTY),

@@ -39,7 +39,7 @@ pub(super) fn review(plan: &Plan, tally: &mut Tally) -> Result<String> {
             plan.files.len()
         )));
     }
-    plan.reading.check_keys(notes)?;
+    plan.is_whole.then(|| plan.reading.check_keys(notes)).transpose()?;
     for tag in plan.reading.tags.processed_but_unseen(notes) {
         log::warn!("TrecDocTags.process names {tag}, which no document has; is it spelled as the tag is?");
     }

@@ -26,7 +26,7 @@ pub(super) struct Delete {
     #[arg(required_unless_present = "query", value_name = "DOCNO")]
     docnos: Vec<String>,
     /// Also those that match a query in Solr's syntax
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     query: Option<String>,
     /// Go on if a docno is not in the index
     #[arg(long)]
@@ -171,8 +171,8 @@ impl Queries {
                 }
                 let files =
                     files.iter().map(|entry| spec::expand(entry, Missing::Refuse)).collect::<Result<Vec<_>>>()?;
-                let (plan, monitor) =
-                    (Plan::of_files_for(&home, files.concat(), &index)?, Monitor::new(&index, stored)?);
+                let monitor = Monitor::new(&index, stored)?;
+                let plan = Plan::of_files_for(&home, files.concat(), &index, monitor.needs_fields())?;
                 for_each_document(
                     &plan,
                     &Workers::new(threads.count())?,

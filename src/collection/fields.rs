@@ -50,6 +50,12 @@ pub fn is_named_as_text(name: &str) -> bool {
     ["_t", "_txt", "_txt_en"].iter().any(|suffix| name.ends_with(suffix))
 }
 
+/// It may end in `.0`, as pandas writes a column that has gaps.
+pub(super) fn whole_number(text: &str) -> Option<i64> {
+    let (whole, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), ""));
+    whole.parse().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))
+}
+
 fn start(name: &str, letter: u8) -> Vec<u8> {
     [name.as_bytes(), &[0, letter]].concat()
 }
@@ -77,8 +83,11 @@ impl Kind {
             Self::Exact => {
                 ((text.len() <= MAX_EXACT_BYTES).then(|| (exact_key(name, text), json!(text))), "at most 32766 bytes")
             }
-            Self::Int => (trimmed.parse::<i32>().ok().map(|number| whole(number.into())), "a whole number of 32 bits"),
-            Self::Long => (trimmed.parse().ok().map(whole), "a whole number of 64 bits"),
+            Self::Int => (
+                whole_number(text).filter(|&number| i32::try_from(number).is_ok()).map(whole),
+                "a whole number of 32 bits",
+            ),
+            Self::Long => (whole_number(text).map(whole), "a whole number of 64 bits"),
             Self::Float => (
                 trimmed.parse::<f32>().ok().and_then(|number| real(number.to_string().parse().ok()?)),
                 "a finite number",

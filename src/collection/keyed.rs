@@ -76,17 +76,19 @@ impl KeyRules {
         self.text.iter().chain([&self.id]).any(|named| covers(named, key))
     }
 
-    pub(super) fn check_seen(&self, notes: &Notes) -> Result<()> {
-        let is_seen = |named: &&String| notes.keys.keys().any(|path| covers(named, path));
-        match self.text.iter().find(|named| !is_seen(named)) {
-            Some(_) if notes.keys.is_empty() => Err(Error::invalid(
+    pub(super) fn check_seen<'a>(&self, notes: &Notes, stored: impl Iterator<Item = &'a String>) -> Result<()> {
+        let is_unseen = |named: &&String| !notes.keys.keys().any(|path| covers(named, path));
+        let unknown = |setting, named: &String| {
+            Err(Error::invalid(format!("{setting}: {}", unknown("key", named, notes.keys.keys().map(String::as_str)))))
+        };
+        let mut stored = stored.filter(|named| self.id_rank(named).is_none() && notes.has_every_key());
+        match (self.text.iter().find(is_unseen), stored.find(is_unseen)) {
+            (Some(_), _) if notes.keys.is_empty() => Err(Error::invalid(
                 "records.text is set, but no file has keys or columns; for tags, set TrecDocTags.process",
             )),
-            Some(named) => Err(Error::invalid(format!(
-                "records.text: {}",
-                unknown("key", named, notes.keys.keys().map(String::as_str))
-            ))),
-            None => Ok(()),
+            (Some(named), _) => unknown(keys::RECORD_TEXT.name, named),
+            (_, Some(named)) => unknown(keys::STORED_KEYS.name, named),
+            _ => Ok(()),
         }
     }
 }
@@ -133,6 +135,7 @@ impl Role {
             _ if rules.text.iter().any(|named| covers(named, path)) => Use::Always,
             _ if !rules.text.is_empty() => Use::Never,
             _ if tags.fields_of(path) != 0 => Use::Always,
+            _ if reading.keeps_fields && fields::is_named_as_text(path) => Use::Always,
             "contents" | WAPO_HTML | "contents.text" | "contents.fullcaption" => Use::Contents,
             _ if is_metadata => Use::Never,
             _ => Use::Usually,
@@ -215,7 +218,7 @@ impl Roles {
                 _ => None,
             };
             role.was_indexed |= fields.is_some();
-            if records.reading.keeps_fields && role.path != "id" {
+            if !records.document.kept.is_empty() && role.path != "id" {
                 fields::keep_untyped(
                     &role.path,
                     &value.text,

@@ -192,7 +192,9 @@ impl Reading {
 
     /// Fails if a key that was asked for was in no record, since it is surely misspelt.
     pub fn check_keys(&self, notes: &Notes) -> Result<()> {
-        self.keys.check_seen(notes)
+        // Other formats store more than keys, such as a file's name.
+        let stored = self.tags.stored_sources().filter(|_| self.format == Some(Format::Json));
+        self.keys.check_seen(notes, stored)
     }
 
     fn encoding(&self) -> &'static encoding_rs::Encoding {

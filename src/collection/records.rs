@@ -51,10 +51,15 @@ pub struct Notes {
     pub(super) switches_seen: u64,
 }
 
+const MOST_KEYS: usize = 100;
+
 impl Notes {
+    pub(super) fn has_every_key(&self) -> bool {
+        self.keys.len() < MOST_KEYS
+    }
+
     pub(super) fn add_key(&mut self, key: &str, is_indexed: bool) {
-        const MOST: usize = 100;
-        if self.keys.len() < MOST || self.keys.contains_key(key) || is_indexed && self.keys.len() < 10 * MOST {
+        if self.has_every_key() || self.keys.contains_key(key) || is_indexed && self.keys.len() < 10 * MOST_KEYS {
             *self.keys.entry(key.into()).or_default() |= is_indexed;
         }
     }

@@ -103,6 +103,11 @@ impl TagRules {
         self.stored.iter().map(|key| key.name.clone()).collect()
     }
 
+    /// The tags or keys whose text is stored.
+    pub(super) fn stored_sources(&self) -> impl Iterator<Item = &String> {
+        self.stored.iter().filter_map(|key| if let Source::Named(name) = &key.source { Some(name) } else { None })
+    }
+
     /// The keys that store the text of `tag`, as a bit mask.
     pub(super) fn keys_of(&self, tag: &str) -> u64 {
         let takes = |key: &StoredKey| matches!(&key.source, Source::Named(name) if name.eq_ignore_ascii_case(tag));

@@ -264,6 +264,11 @@ pub(crate) fn declared(name: &str) -> Option<&'static Declaration> {
     declaration(main_name(name))
 }
 
+/// Whether a name, or an alias, is that of a parameter of some weighting model.
+pub fn is_model_parameter(name: &str) -> bool {
+    declared(name).is_some_and(|row| row.group == keys::MODEL_PARAMETERS)
+}
+
 /// The name that a property is stored under.
 pub(crate) fn main_name(name: &str) -> &str {
     keys::ALIASES.iter().find(|alias| alias.0 == name).map_or(name, |alias| alias.1)

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::hbase;
 use super::mapper::{Mapper, morphline_of};
-use super::{hbase, rows};
 use crate::collection::morphline::Morphline;
 use crate::collection::xml_tree::Element;
 use crate::error::{Error, IoContext, Result, excerpt, unknown};
@@ -154,12 +154,11 @@ impl Indexers {
         })
     }
 
-    /// Removes an indexer, and its subscription, which would hold on to HBase's logs. Its documents stay.
+    /// Removes an indexer, and its subscription, which would hold on to HBase's logs. Its documents and rows stay.
     pub fn delete(location: &Location, name: &str) -> Result<()> {
         Self::edit(location, |all| {
             let definition = all.get(name)?;
             definition.is_hbase().then(|| hbase::unsubscribe(definition)).transpose()?;
-            files::discard(&rows::store_location(location, &definition.id)?.folder);
             all.0.remove(name);
             Ok(())
         })

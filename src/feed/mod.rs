@@ -25,6 +25,8 @@ use crate::config::Home;
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Location, lock_file};
 use crate::query::solr::{MAX_CLAUSES, escape};
+use crate::search::field_names;
+use crate::store::digest;
 use crate::update::{Change, Writer};
 
 /// Rows are committed when so many wait, or when the first has waited so long.
@@ -79,6 +81,8 @@ fn lines_of(input: impl Read + Send + 'static) -> Lines {
 /// One indexer at work.
 struct Feed<'a> {
     name: &'a str,
+    /// What marks its documents and rows, and those of an earlier indexer of the same name, source and table.
+    scope: String,
     definition: Definition,
     mapper: Mapper,
     writer: &'a Writer,
@@ -89,15 +93,21 @@ struct Feed<'a> {
     rows: BTreeMap<String, (usize, Cells)>,
     mutations: usize,
     bytes: usize,
+    replays: usize,
+    of_other_tables: usize,
 }
 
 impl Feed<'_> {
     fn take(&mut self, mutation: Mutation) -> Result<()> {
         if mutation.position.is_some() && mutation.position <= self.position.mutation {
+            self.replays += 1;
             return Ok(());
         }
         self.position.mutation = mutation.position.or(self.position.mutation);
-        if mutation.table.as_ref().is_none_or(|table| *table == self.mapper.table) {
+        let wanted = self.mapper.table.trim_start_matches("default:");
+        if mutation.table.as_ref().is_some_and(|table| table.trim_start_matches("default:") != wanted) {
+            self.of_other_tables += 1;
+        } else {
             let (key, stored) = (rows::docno_of(mutation.row.bytes()), self.store.filter(|_| !mutation.replace));
             let earlier = self.rows.remove(&key).map(|row| Ok(row.1)).or_else(|| stored.map(|store| store.get(&key)));
             self.mutations += 1;
@@ -107,12 +117,12 @@ impl Feed<'_> {
     }
 
     /// Replaces the documents of the rows that wait. Each says which row and which load it came from.
-    fn commit(&mut self, last: Option<Change>) -> Result<()> {
+    fn commit(&mut self, sweep: Option<Change>) -> Result<()> {
         let mut rows = Vec::from_iter(std::mem::take(&mut self.rows));
         rows.sort_by_key(|(_, (order, _))| *order);
         // If we stop between the two commits, the mutations come again, and applying them again changes nothing.
         self.store.map(|store| store.put(rows.iter().map(|(key, (_, cells))| (key, cells)))).transpose()?;
-        let owner = |key: &str| format!("{}/{key}", self.name);
+        let owner = |key: &str| format!("{}/{key}", self.scope);
         let (mut changes, mut bad) = (Vec::new(), 0);
         for some in rows.chunks(MAX_CLAUSES) {
             let owners = Vec::from_iter(some.iter().map(|(key, _)| escape(&owner(key))));
@@ -133,8 +143,10 @@ impl Feed<'_> {
         }
         self.writer.submit(changes)?;
         self.bytes = 0;
-        if let Some(last) = last {
-            self.writer.commit().and_then(|_| self.writer.submit(vec![last]))?;
+        if let Some(sweep) = sweep
+            && field_names(&*self.writer.commit()?)?.contains("_load_s")
+        {
+            self.writer.submit(vec![sweep])?;
         }
         let position = serde_json::to_string(&self.position).map_err(Error::invalid)?;
         self.writer.commit_at([(format!("indexer {}", self.name), position)].into()).map(drop)
@@ -144,7 +156,7 @@ impl Feed<'_> {
     fn end_load(&mut self) -> Result<()> {
         (self.position.loaded, self.position.loading) = (self.definition.load.clone(), None);
         let query =
-            format!("_row_s:{}* -_load_s:{}", escape(&format!("{}/", self.name)), escape(&self.definition.load));
+            format!("_row_s:{}* -_load_s:{}", escape(&format!("{}/", self.scope)), escape(&self.definition.load));
         self.commit(Some(Change::DeleteMatching(query)))?;
         log::info!("{}: the table is loaded", self.name);
         Ok(())
@@ -211,8 +223,11 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
         let position = saved.and_then(Result::ok).filter(|saved| saved.indexer == definition.id);
         let position = position.unwrap_or(Position { indexer: definition.id.clone(), ..Position::default() });
         let (mapper, needs_load) = (Mapper::new(&definition)?, position.loaded != definition.load);
+        let scope =
+            format!("{name}-{}", &digest(format!("{} {}", definition.is_hbase(), mapper.table).as_bytes())[..8]);
         let mut feed = Feed {
             name,
+            scope,
             definition,
             mapper,
             writer,
@@ -221,6 +236,8 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
             rows: BTreeMap::new(),
             mutations: 0,
             bytes: 0,
+            replays: 0,
+            of_other_tables: 0,
         };
         if feed.definition.is_hbase() {
             let after = feed
@@ -238,7 +255,7 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
             }
             continue;
         }
-        let store = RowStore::open(location, &feed.definition.id)?;
+        let store = RowStore::open(location, &feed.scope)?;
         if needs_load {
             store.for_each(|key, cells| {
                 feed.rows.insert(key, (feed.rows.len(), cells));
@@ -248,6 +265,10 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
         }
         feed.store = Some(&store);
         if !feed.follow(piped.get_or_insert_with(|| (lines_of(std::io::stdin()), 0)), None)? {
+            let Feed { mutations, replays, of_other_tables, .. } = feed;
+            log::info!(
+                "{name}: applied {mutations} mutation(s), and passed over {replays} replay(s) and {of_other_tables} for other tables"
+            );
             break;
         }
     }

@@ -1,5 +1,6 @@
 //! Mutations of rows, and the rows that piped mutations have made so far.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Deserialize;
@@ -40,8 +41,9 @@ pub(super) struct Mutation {
     /// Columns, and whole families. They go before anything is put.
     #[serde(default)]
     delete: Vec<String>,
+    /// A null deletes its column.
     #[serde(default)]
-    put: Cells,
+    put: BTreeMap<String, Option<Cell>>,
 }
 
 impl Mutation {
@@ -55,21 +57,20 @@ impl Mutation {
         }
     }
 
-    pub(super) fn apply(mut self, mut cells: Cells) -> Cells {
-        let is_deleted =
-            |column: &str| self.delete.iter().any(|named| named == column || column.split(':').next() == Some(named));
-        cells.retain(|column, _| !self.replace && !is_deleted(column));
-        cells.append(&mut self.put);
+    pub(super) fn apply(self, mut cells: Cells) -> Cells {
+        let covers = |named: &str, column: &str| match named.strip_suffix('*') {
+            Some(start) => column.starts_with(start),
+            None => named == column || column.split(':').next() == Some(named.trim_end_matches(':')),
+        };
+        let is_deleted = |column: &str| self.delete.iter().any(|named| covers(named, column));
+        cells.retain(|column, _| !self.replace && !is_deleted(column) && !self.put.contains_key(column));
+        cells.extend(self.put.into_iter().filter_map(|(column, cell)| Some((column, cell?))));
         cells
     }
 }
 
 /// An index of its own, beside the other, with a document for each row that only stores its cells.
 pub(super) struct RowStore(Writer);
-
-pub(super) fn store_location(index: &Location, indexer: &str) -> Result<Location> {
-    Location::new(index.file(&format!("rows-{indexer}")), "data")
-}
 
 fn cells_of(index: &Index, doc: DocId) -> Result<Cells> {
     let object: serde_json::Value =
@@ -79,8 +80,8 @@ fn cells_of(index: &Index, doc: DocId) -> Result<Cells> {
 }
 
 impl RowStore {
-    pub(super) fn open(index: &Location, indexer: &str) -> Result<Self> {
-        let location = store_location(index, indexer)?;
+    pub(super) fn open(index: &Location, scope: &str) -> Result<Self> {
+        let location = Location::new(index.file(&format!("rows-{scope}")), "data")?;
         Writer::open_or_create(&Home::new(&location.folder, Properties::default()), &location).map(Self)
     }
 

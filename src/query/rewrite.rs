@@ -13,6 +13,11 @@ use crate::error::{Error, Result};
 pub(super) const ANALYSED: &str = "applypipeline:off";
 
 impl Syntax {
+    /// This syntax, unless the text is a [`rewritten`] query.
+    pub fn unless_rewritten(self, text: &str) -> Self {
+        if text.starts_with(ANALYSED) { Self::guess(text) } else { self }
+    }
+
     /// The syntax in which PyTerrier's Terrier would read a text: punctuation makes it plain, unless it has weights.
     pub fn guess(text: &str) -> Self {
         static MATCHOP: LazyLock<Regex> = LazyLock::new(|| {

@@ -203,6 +203,7 @@ impl Parser<'_> {
         }
         let (word, is_prefix) = (self.unescaped(ends_word)?, self.text.eat('*'));
         match self.text.peek() {
+            Some('(') if word == "filter" => Err(self.fault("filter(…) is not supported; give it as fq")),
             Some('~') => Err(self.fault("fuzzy words are not supported; remove the ~, or write \\~")),
             Some(next) if "*?".contains(next) || is_prefix && !ends_word(next) => {
                 Err(self.fault("the only wildcard is a * at the end of a word; write \\* or \\? for the character"))

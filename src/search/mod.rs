@@ -3,8 +3,8 @@
 //! A query is parsed and analysed (`prepare`), looked up in the lexicon (`bind`), and matched in each
 //! segment (`retrieve`). Proximity may then re-rank it, and feedback may expand it and run it again.
 //!
-//! A query in Solr's syntax becomes a `condition`, which gives `sets` of documents to `select` from, or is held against a
-//! `single` document that is in no index, as stored queries are in the `monitor`.
+//! A query in Solr's syntax is `resolve`d to a `condition`, which gives `sets` of documents to `select` from, or is held
+//! against a `single` document that is in no index, as stored queries are in the `monitor`.
 
 mod bind;
 mod condition;
@@ -16,6 +16,7 @@ mod inputs;
 mod monitor;
 mod order;
 mod prepare;
+mod resolve;
 mod retrieve;
 mod select;
 mod sets;
@@ -33,6 +34,7 @@ pub use features::Features;
 use inputs::Inputs;
 pub use monitor::{Monitor, StoredQueries};
 pub use order::Order;
+pub(crate) use resolve::Purpose;
 pub use select::{Page, Selection};
 pub(crate) use sets::matching_documents;
 use settings::Settings;
@@ -41,7 +43,7 @@ pub use snippet::snippet;
 pub use stored::{document_fields, document_texts, field_names};
 
 use crate::config::{Home, Origin, Properties};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::index::{DocId, Index};
 use crate::matching::rank_key;
 use crate::query::{Entry, Query};
@@ -170,15 +172,23 @@ impl Searcher<'_> {
     }
 
     /// The score of each given document, in their order. One that does not match scores 0.
+    /// Feedback comes from those that score best without it, whatever scores they came with.
     pub fn rescore(&self, query: &Query, given: &[Hit]) -> Result<Vec<f64>> {
-        let request = Request { entries: self.expand(query, given)?, ..self.request(query)? };
-        let (bound, docs) = (request.bind(&request.entries, None)?, Vec::from_iter(given.iter().map(|hit| hit.doc)));
-        let scores = bound.score(&docs, self.inputs.prior.as_ref())?;
-        let mut hits = Vec::from_iter(docs.iter().zip(scores).map(|(&doc, score)| Hit { doc, score }));
-        for modifier in &request.settings.modifiers {
+        let (mut request, docs) = (self.request(query)?, Vec::from_iter(given.iter().map(|hit| hit.doc)));
+        let ranked = |request: &Request| {
+            let bound = request.bind(&request.entries, None)?;
+            let scores = bound.score(&docs, self.inputs.prior.as_ref())?;
+            let mut hits = Vec::from_iter(docs.iter().zip(scores).map(|(&doc, score)| Hit { doc, score }));
             sort_hits(self.index, &mut hits)?;
-            modifier.apply(&bound, &mut hits)?;
+            for modifier in &request.settings.modifiers {
+                modifier.apply(&bound, &mut hits).and_then(|()| sort_hits(self.index, &mut hits))?;
+            }
+            Ok::<_, Error>(hits)
+        };
+        if request.settings.feedback.is_some() {
+            request.entries = self.expand(query, &ranked(&request)?)?;
         }
+        let hits = ranked(&request)?;
         let scores: foldhash::HashMap<DocId, f64> = hits.into_iter().map(|hit| (hit.doc, hit.score)).collect();
         Ok(docs.iter().map(|doc| scores[doc]).collect())
     }

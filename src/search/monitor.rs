@@ -9,6 +9,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::condition::Condition;
+use super::resolve::Purpose;
 use super::single::Single;
 use super::sketch::Sketch;
 use crate::collection::{Document, docno_fault};
@@ -58,7 +59,8 @@ impl StoredQueries {
 }
 
 fn parse(index: &Index, id: &str, query: &str) -> Result<Condition> {
-    Condition::parse(index, query).map_err(|error| Error::invalid(format!("the query {}: {error}", excerpt(id))))
+    Condition::parse(index, query, Purpose::Watching)
+        .map_err(|error| Error::invalid(format!("the query {}: {error}", excerpt(id))))
 }
 
 /// Queries that are ready to be matched. Threads can share it.
@@ -126,6 +128,18 @@ impl Monitor {
     /// The index that it was made for.
     pub fn index(&self) -> &Index {
         &self.index
+    }
+
+    /// Whether any query looks at the fields that documents keep.
+    pub fn needs_fields(&self) -> bool {
+        fn needs(condition: &Condition) -> bool {
+            match condition {
+                Condition::Group(members) => members.iter().any(|member| needs(&member.1)),
+                Condition::Words(words) => words.stored_in.is_some(),
+                other => matches!(other, Condition::Keys(_)),
+            }
+        }
+        self.queries.iter().any(|query| needs(&query.1))
     }
 
     /// Each candidate comes with whether it is known to match.

@@ -1,6 +1,6 @@
 //! Solr's `sort`. A document's place is a string of bytes, which also serves as a cursor.
 
-use super::condition::has_keys;
+use super::resolve::has_keys;
 use crate::collection::fields;
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Index, Member};

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BinaryHeap;
 
-use super::condition::Resolver;
+use super::resolve::{Purpose, Resolver};
 use super::sets::meeting;
 use super::{Hit, Order, Request, Searcher, prepare};
 use crate::error::{Error, Result};
 use crate::index::{DocId, Member};
 use crate::query::merge_repeats;
-use crate::query::solr::{self, Defaults};
+use crate::query::solr::Defaults;
 use crate::segment::DocSet;
 
 /// What to select.
@@ -64,18 +64,16 @@ impl Searcher<'_> {
         let (Self { index, properties, inputs, .. }, Selection { defaults, order, start, rows, cursor, .. }) =
             (self, selection);
         selection.check_cursor()?;
-        let resolve = |text: &String| {
-            let mut resolver =
-                Resolver { index, requires_all: defaults.requires_all, knows_fields: true, entries: Vec::new() };
-            resolver.whole(&solr::parse(text, defaults)?).map(|condition| (condition, resolver.entries))
-        };
-        let (condition, entries) = resolve(&selection.query)?;
-        let filters = selection.filters.iter().map(|filter| Ok(resolve(filter)?.0)).collect::<Result<Vec<_>>>()?;
+        let mut resolver = Resolver::new(index, defaults, Purpose::Selecting);
+        let condition = resolver.whole(&selection.query)?;
+        let filter = |text: &String| Resolver::new(index, defaults, Purpose::Selecting).whole(text);
+        let filters = selection.filters.iter().map(filter).collect::<Result<Vec<_>>>()?;
         let mut settings = Cow::Borrowed(&self.settings);
         if settings.ignore_low_idf || settings.dependence_model.is_some() {
             (settings.to_mut().ignore_low_idf, settings.to_mut().dependence_model) = (false, None);
         }
-        let entries = prepare::prepare(index, &settings, merge_repeats(entries))?;
+        let mut entries = prepare::prepare(index, &settings, merge_repeats(resolver.entries))?;
+        entries.extend(merge_repeats(resolver.prefixes));
         let request = Request { index, properties, settings, inputs, topic: None, given: None, entries };
         let (query, depth) = (request.bind(&request.entries, None)?, start.saturating_add(*rows));
         let mut sets = meeting(index, filters.iter().chain([&condition]))?.unwrap_or_default();

@@ -3,9 +3,9 @@
 use std::ops::{Bound, RangeBounds};
 
 use super::bind::resolve;
-use super::condition::{Condition, Words, is_phrase};
+use super::condition::{Condition, Words};
 use crate::error::Result;
-use crate::index::{DocId, Index};
+use crate::index::{DocId, Index, Member};
 use crate::matching::{Evaluator, Node, Wanted};
 use crate::query::{Operator, Requirement};
 use crate::segment::DocSet;
@@ -82,8 +82,23 @@ fn add(index: &Index, condition: &Condition, sets: &mut Sets) -> Result<()> {
                     set.extend((segment.lengths[1 + field].get(doc)? > 0).then_some(doc));
                 }
             }
+            Condition::Stored(words) => add_stored(index, member, words, 0..segment.documents(), set)?,
             _ => *set = DocSet::default().complement(segment.documents()),
         }
+    }
+    Ok(())
+}
+
+fn add_stored(
+    index: &Index,
+    member: &Member,
+    words: &Words,
+    docs: impl Iterator<Item = u32>,
+    set: &mut DocSet,
+) -> Result<()> {
+    let mut stored = member.segment.stored.reader();
+    for doc in docs.filter(|&doc| !member.deleted.set.contains(doc)) {
+        set.extend(words.are_stored_in(index.analyzer(), index.schema(), stored.record(doc)?)?.then_some(doc));
     }
     Ok(())
 }
@@ -98,26 +113,20 @@ fn add_words(index: &Index, words: &Words, sets: &mut Sets) -> Result<()> {
     };
     let Some(node) = resolve(index, &operator)? else { return Ok(()) };
     for (number, (set, member)) in sets.iter_mut().zip(index.members()).enumerate() {
-        let (segment, mut evaluator) = (&member.segment, Evaluator::new(&member.segment, number));
+        let mut evaluator = Evaluator::new(&member.segment, number);
         if words.stored_in.is_none() && words.terms.len() == 1 {
             evaluator.add_matches(&node, set)?;
             continue;
         }
-        let mut docs =
-            if words.terms.is_empty() { (0..segment.documents()).collect() } else { evaluator.matches(&node, None)? };
-        docs.retain(|&doc| !member.deleted.set.contains(doc));
+        let docs = evaluator.matches(&node, None)?;
         if words.stored_in.is_some() {
-            let mut stored = segment.stored.reader();
-            for doc in docs {
-                set.extend(words.are_stored_in(index.analyzer(), index.schema(), stored.record(doc)?)?.then_some(doc));
-            }
+            add_stored(index, member, words, docs.into_iter(), set)?;
             continue;
         }
         let positions = |word: &Node| evaluator.occurrences(word, &docs, Wanted::Positions);
         let each = node.members().iter().map(positions).collect::<Result<Vec<_>>>()?;
-        let has_phrase = |&(place, _): &(usize, u32)| {
-            is_phrase(&Vec::from_iter(each.iter().map(|own| own.positions(place))), words.slop)
-        };
+        let has_phrase =
+            |&(place, _): &(usize, u32)| words.is_phrase(&Vec::from_iter(each.iter().map(|own| own.positions(place))));
         set.extend(docs.iter().copied().enumerate().filter(has_phrase).map(|(_, doc)| doc));
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::ops::RangeBounds;
 
 use foldhash::HashMap;
 
-use super::condition::{Condition, Words, is_phrase};
+use super::condition::{Condition, Words};
 use crate::codec::varint::put_bytes;
 use crate::collection::Document;
 use crate::error::Result;
@@ -50,7 +50,7 @@ impl<'a> Single<'a> {
             false => words.terms.iter().all(|term| self.terms.get(term).filter(in_field).is_some()),
         };
         if has_terms && words.terms.len() > 1 && words.stored_in.is_none() {
-            return Ok(is_phrase(&Vec::from_iter(words.terms.iter().map(|term| &self.terms[term].1[..])), words.slop));
+            return Ok(words.is_phrase(&Vec::from_iter(words.terms.iter().map(|term| &self.terms[term].1[..]))));
         }
         Ok(has_terms && words.are_stored_in(self.index.analyzer(), self.index.schema(), &self.record)?)
     }
@@ -66,6 +66,9 @@ impl<'a> Single<'a> {
             Condition::Keys(keys) => self.keys.iter().any(|&key| *key >= *keys.start && *key < *keys.end),
             Condition::Filled(field) => self.terms.values().any(|own| own.0 >> field & 1 == 1),
             Condition::Words(words) => self.has(words)?,
+            Condition::Stored(words) => {
+                words.are_stored_in(self.index.analyzer(), self.index.schema(), &self.record)?
+            }
             Condition::Group(members) => {
                 let mut is_met = false;
                 for (requirement, member) in members {

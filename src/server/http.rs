@@ -59,7 +59,9 @@ fn decode(head: &Parts, body: &[u8]) -> Outcome<Request> {
     let (mut parameters, text) = (Parameters::default(), text.trim_start_matches('\u{feff}').trim());
     parameters.add(head.uri.query().unwrap_or("").as_bytes())?;
     // curl calls any body a form, unless it is told otherwise.
-    let is_form = content_type.starts_with("application/x-www-form-urlencoded") && !text.starts_with(['{', '[', '<']);
+    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-%".contains(&byte));
+    let is_form = content_type.starts_with("application/x-www-form-urlencoded")
+        && text.split_once('=').is_some_and(|(name, _)| is_name(name));
     parameters.add(if is_form { body } else { b"" })?;
     let (is_post, body) = (head.method == Method::POST, if is_form { String::new() } else { text.into() });
     Ok(Request { is_post, path: head.uri.path().into(), parameters, body })
@@ -125,7 +127,8 @@ pub(super) fn run(
     let address = listener.local_addr().failed_to("listen on", "the port")?;
     let name = &address.to_string();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(8 << 20).build();
-    runtime.failed_to("serve", name)?.block_on(async {
+    let runtime = runtime.failed_to("serve", name)?;
+    let served = runtime.block_on(async {
         let (stop, stopping) = (stop_signal().failed_to("serve", name)?, Arc::new(Notify::new()));
         let listener = tokio::net::TcpListener::from_std(listener).failed_to("listen on", name)?;
         let router = axum::Router::new().fallback(move |request| door.respond(request));
@@ -136,5 +139,8 @@ pub(super) fn run(
             served = serving => served.failed_to("serve", name),
             () = async { stop.await; stopping.notify_one(); tokio::time::sleep(GRACE).await } => Ok(()),
         }
-    })
+    });
+    // Dropping it would wait for requests that have outlived their grace.
+    runtime.shutdown_background();
+    served
 }

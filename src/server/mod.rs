@@ -92,7 +92,7 @@ impl Server {
         for (name, value) in parameters.iter() {
             match config::declared(name) {
                 _ if select::PARAMETERS.contains(&name) => {}
-                Some(row) if row.name == keys::MODEL.name || row.group == keys::MODEL_PARAMETERS => {
+                Some(row) if row.name == keys::MODEL.name || config::is_model_parameter(name) => {
                     home.properties.set(name, parameters.one(name)?.unwrap_or(value), Origin::Control)?;
                 }
                 Some(_) => {

@@ -130,7 +130,7 @@ impl Message {
             }
             "overwrite" if !flag(name, value)? => return Err(unsupported("overwrite=false")),
             "rollback" | "stream.body" | "stream.url" | "stream.file" | "update.chain" | "processor" | "_version_"
-            | "_route_" => return Err(unsupported(name)),
+            | "_route_" | "q.op" | "df" | "defType" => return Err(unsupported(name)),
             "overwrite" | "waitSearcher" | "waitFlush" | "openSearcher" | "expungeDeletes" | "maxSegments" => {}
             _ => return Ok(false),
         }

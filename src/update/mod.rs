@@ -28,10 +28,10 @@ use serde::{Deserialize, Serialize};
 use crate::build::{Plan, Resources, add_stream};
 use crate::collection::MAX_RECORD_BYTES;
 use crate::config::{Home, Origin, keys};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, excerpt};
 use crate::index::{Draft, Index, Latest, Location, WriteLock};
 use crate::parallel::lock;
-use crate::search::{Condition, Single, matching_documents};
+use crate::search::{Condition, Purpose, Single, matching_documents};
 
 /// Changes are committed unasked once so many bytes of them wait.
 const MOST_PENDING_BYTES: usize = 64 << 20;
@@ -140,7 +140,7 @@ impl Writer {
 
     /// Takes some changes, or if any is bad, none. They show at the next commit.
     pub fn submit(&self, changes: Vec<Change>) -> Result<()> {
-        let mut documents = 0;
+        let (mut documents, is_any_pending) = (0, !lock(&self.pending).entries.is_empty());
         let check = |change| match change {
             Change::Add(object) => {
                 documents += 1;
@@ -155,9 +155,9 @@ impl Writer {
             }
             Change::Delete(docno) => Ok((Change::Delete(docno.trim().into()), String::new())),
             Change::DeleteMatching(ref query) => {
-                // What would fail at the commit must fail now, or it would hold up every later change.
-                let index = self.latest.get();
-                matching_documents(&index, &Condition::parse(&index, query)?).map(|_| (change, String::new()))
+                let (index, has_waiting) = (self.latest.get(), is_any_pending || documents > 0);
+                let condition = Condition::parse(&index, query, Purpose::Deleting { has_waiting })?;
+                matching_documents(&index, &condition).map(|_| (change, String::new()))
             }
         };
         let changes = changes.into_iter().map(check).collect::<Result<Vec<_>>>()?;
@@ -187,11 +187,12 @@ impl Writer {
             return Ok(self.latest.get());
         }
         positions.extend(pending.journal.as_ref().map(|_| (JOURNAL.into(), pending.next_number.to_string())));
+        let is_journalled = pending.journal.is_some();
         drop(pending);
         let known = self.latest.get();
         let (write_lock, index) = WriteLock::to_change(known.location(), Some(&known))?;
         let (plan, mut draft) = (Plan::of_updates(&self.home, &index)?, Draft::of(&index));
-        let lines = apply_deletes(&entries, &plan, &index, &mut draft)?;
+        let lines = apply_deletes(&entries, &plan, &index, &mut draft, is_journalled)?;
         if !lines.is_empty() {
             add_stream(&plan, Box::new(Cursor::new(lines)), &self.resources, write_lock.work(), &mut draft)?;
         }
@@ -215,7 +216,13 @@ pub(crate) fn with_solr_ids(home: &Home) -> Result<Home> {
 }
 
 /// Applies the deletes to the index and to the documents added before them. Returns the rest of those, a line each.
-fn apply_deletes(entries: &[Arc<Entry>], plan: &Plan, index: &Index, draft: &mut Draft) -> Result<Vec<u8>> {
+fn apply_deletes(
+    entries: &[Arc<Entry>],
+    plan: &Plan,
+    index: &Index,
+    draft: &mut Draft,
+    is_journalled: bool,
+) -> Result<Vec<u8>> {
     let (mut added, mut places) = (Vec::<Option<&str>>::new(), HashMap::<&str, usize>::default());
     for (change, docno) in entries.iter().flat_map(|entry| &entry.changes) {
         match change {
@@ -228,8 +235,20 @@ fn apply_deletes(entries: &[Arc<Entry>], plan: &Plan, index: &Index, draft: &mut
                 draft.delete(docno)?;
             }
             Change::DeleteMatching(query) => {
-                let condition = Condition::parse(index, query)?;
-                matching_documents(index, &condition)?.into_iter().for_each(|doc| draft.delete_doc(doc));
+                let found = Condition::parse(index, query, Purpose::Watching)
+                    .and_then(|condition| Ok((matching_documents(index, &condition)?, condition)));
+                let (docs, condition) = match found {
+                    // It would hold up every later change, even after a restart.
+                    Err(error @ Error::Invalid(_)) if is_journalled => {
+                        let query = excerpt(query);
+                        log::error!(
+                            "the delete of '{query}' is dropped, since another writer has changed its field: {error}"
+                        );
+                        continue;
+                    }
+                    found => found?,
+                };
+                docs.into_iter().for_each(|doc| draft.delete_doc(doc));
                 for line in &mut added {
                     let Some(document) =
                         line.map(|line| plan.reading().document_of(line)).transpose().map_err(Error::invalid)?

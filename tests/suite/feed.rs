@@ -44,6 +44,26 @@ fn partial_puts_keep_the_row_and_replays_change_nothing() {
 }
 
 #[test]
+fn an_indexer_that_is_added_again_keeps_its_rows() {
+    let home = Home::new();
+    home.write("books.xml", INDEXER).run("add-indexer -n books -c books.xml");
+    let put = r#""put": {"b:title": "red", "b:body": "lake", "b:year": 1960.0, "t:oak": ""}"#;
+    fed(&home, &format!(r#"{{"row": "a", "table": "default:books", {put}}}"#));
+    home.run("delete-indexer -n books");
+    home.run("add-indexer -n books -c books.xml");
+    fed(&home, r#"{"row": "a", "put": {"b:body": null}, "delete": ["t:*"]}"#);
+    home.run("delete --query tag_ss:oak");
+    assert_eq!(["red", "lake"].map(|query| home.matches(query, "")), ["a", ""]);
+
+    home.run("delete-indexer -n books");
+    home.write("books.xml", INDEXER.replace("books", "films")).run("add-indexer -n books -c books.xml");
+    fed(&home, "");
+    assert_eq!(home.matches("red", ""), "a");
+    home.run("delete --query year_i:1960");
+    assert_eq!(home.matches("red", ""), "");
+}
+
+#[test]
 fn cells_can_be_documents_and_morphlines_can_map() {
     let home = Home::new();
     home.write("cells.xml", r#"<indexer table="t" mapping-type="column"><field name="text" value="f:*"/></indexer>"#);

@@ -8,7 +8,7 @@ use patterdale::build::{Mode, Plan, Resources, build, preview};
 use patterdale::config::{Home, Properties};
 use patterdale::index::{DocId, Index, Location};
 use patterdale::query::{Query, Syntax, topics};
-use patterdale::search::Searcher;
+use patterdale::search::{Searcher, Selection};
 use patterdale::store::compression::decompress;
 
 type Parser = fn(&[u8]);
@@ -108,6 +108,8 @@ fn queries(bytes: &[u8]) {
         let hits = searcher.search(&Query::new(&text, syntax)).unwrap_or_default();
         assert!(hits.iter().all(|hit| hit.score.is_finite()));
     }
+    let page = searcher.select(&Selection { query: text.into(), rows: 5, ..Selection::default() });
+    assert!(page.iter().flat_map(|page| &page.hits).all(|hit| hit.score.is_finite()));
 }
 
 fn lzw(bytes: &[u8]) {

@@ -146,3 +146,15 @@ fn stored_queries_on_the_command_line() {
     home.run("queries remove dull titled");
     assert_eq!(home.run("queries list"), "boats\tboats AND red\nphrase\t\"blue fish\"\n");
 }
+
+#[test]
+fn keys_that_are_only_stored_or_only_in_new_documents_can_be_asked_for() {
+    let home = home::Home::new();
+    let lines = r#"{"id": "a", "text": "red", "lang": "en", "year_i": 1960}
+        {"id": "b", "text": "red", "lang": "fr", "year_i": 1990}"#;
+    home.write("docs.jsonl", lines).run("batchindexing docs.jsonl -Dindexer.meta.forward.keys=lang");
+    home.run("queries add old 'year_i:[* TO 1970]'");
+    assert_eq!(home.run("queries match docs.jsonl"), "a\told\n");
+    home.run("delete --query -lang:fr");
+    assert_eq!(home.matches("red", ""), "b");
+}

@@ -116,3 +116,40 @@ fn updates_are_all_or_none_and_survive_a_kill() {
     home.run("queries remove small");
     assert_eq!(server.ok("match", r#"[{"id": "f", "n_i": 3}]"#)["matches"], json!([{"id": "f", "queries": []}]));
 }
+
+#[test]
+fn a_slip_never_widens_a_query() {
+    let home = Home::new();
+    let server = Server::start(&home, "--writable");
+    let documents = json!([
+        {"id": "a", "zip": "02139", "country": "US", "year_i": 1990.0, "title_t": "the news", "n": 1u64 << 60},
+        {"id": "b", "zip": "10001", "country": "France", "year_i": 1990, "title_t": "Newton"},
+        {"id": "c", "contents": "whole text", "title_t": "old newspapers"},
+    ]);
+    server.ok("update?commit=true", &documents.to_string());
+    for query in ["zip:02139 AND year_i:1990", "country:US", "-nosuch:x", "n:1152921504606846977", "filter(news)"] {
+        assert_eq!(server.ask(&format!("select?q={query}"), "").0, 400, "{query}");
+    }
+    for query in ["zip:02139 AND year_i:1990", "the AND year_i:1990", "nosuch:x", "-nosuch:x", "*:* -yaer_i:1990"] {
+        assert_eq!(server.ask("update", &json!({"delete": {"query": query}}).to_string()).0, 400, "{query}");
+    }
+    assert_eq!(server.ask("update?q.op=AND", r#"{"delete": {"query": "news newton"}}"#).0, 400);
+    let form = "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: 8\r\n\r\nid,title";
+    assert_eq!(server.send(&format!("POST /solr/data/update?commit=true HTTP/1.0\r\n{form}")).0, 400);
+    let queries = ["news*", "title_t:(the old)", "year_i:1990", "-docno:a"];
+    assert_eq!(queries.map(|query| server.ids(query)), ["a c", "c", "a b", "b c"]);
+    server.ok("update?commit=true", r#"{"add": {"doc": {"id": "d", "fresh": "x"}}, "delete": {"query": "fresh:x"}}"#);
+    assert_eq!(server.ids("*:*"), "a b c");
+}
+
+#[test]
+fn a_journalled_delete_that_can_no_longer_run_holds_nothing_up() {
+    let home = Home::new();
+    let server = Server::start(&home, "--writable");
+    server.ok("update?commit=true", r#"[{"id": "a", "size": 1}]"#);
+    server.ok("update", r#"{"delete": {"query": "size:[5 TO 9]"}, "add": {"doc": {"id": "b"}}}"#);
+    drop(server);
+    home.write("more.jsonl", r#"{"id": "c", "size": "large"}"#);
+    home.run("batchindexing --append more.jsonl -b -C JsonFieldsCollection -Drecords.id=id");
+    assert_eq!(Server::start(&home, "--writable").ids("*:*"), "a b c");
+}

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::Value;
+use crate::collection::fields::whole_number;
 use crate::error::excerpt;
 
 /// A row's values by `family:qualifier`.
@@ -101,9 +102,7 @@ impl CellType {
         match self {
             Self::Bytes => Some(Value::Bytes(bytes.into())),
             Self::String => Some(Value::of(String::from_utf8_lossy(bytes))),
-            Self::Int | Self::Long | Self::Short if let Cell::Text(text) = cell => {
-                text.parse::<i64>().ok().map(Value::of)
-            }
+            Self::Int | Self::Long | Self::Short if let Cell::Text(text) = cell => whole_number(text).map(Value::of),
             Self::Boolean if let Cell::Text(text) = cell => text.parse::<bool>().ok().map(Value::of),
             _ if let Cell::Text(text) = cell => finite(text.parse().ok()?),
             Self::Int => Some(Value::of(i32::from_be_bytes(bytes.try_into().ok()?))),
