@@ -40,21 +40,20 @@ fn repeats(parts: &[Index], allowed: bool) -> Result<Vec<Vec<DocId>>> {
         }
     }
     hashes.sort_unstable();
-    let mut repeats = vec![Vec::new(); parts.len()];
+    let (mut repeats, mut first) = (vec![Vec::new(); parts.len()], None);
     for alike in hashes.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {
         let docnos = alike.iter().map(|&(_, part, doc)| parts[part].docno(doc)).collect::<Result<Vec<_>>>()?;
         for (place, &(_, part, doc)) in alike.iter().enumerate() {
-            match (place + 1..alike.len()).find(|&later| docnos[later] == docnos[place]) {
-                None => {}
-                Some(_) if allowed => repeats[part].push(doc),
-                Some(later) => {
-                    let (docno, other) = (excerpt(&docnos[place]), parts[part].location().manifest());
-                    let problem =
-                        format!("the docno {docno} is in {} too; give each document its own", other.display());
-                    return Err(Error::in_file(&parts[alike[later].1].location().manifest(), problem));
-                }
+            if let Some(later) = (place + 1..alike.len()).find(|&later| docnos[later] == docnos[place]) {
+                repeats[part].push(doc);
+                first = first.into_iter().chain([(part, doc, alike[later].1)]).min();
             }
         }
+    }
+    if let Some((part, doc, later)) = first.filter(|_| !allowed) {
+        let (docno, other) = (excerpt(&parts[part].docno(doc)?), parts[part].location().manifest());
+        let problem = format!("the docno {docno} is in {} too; give each document its own", other.display());
+        return Err(Error::in_file(&parts[later].location().manifest(), problem));
     }
     Ok(repeats)
 }
