@@ -12,7 +12,7 @@ mount -t tmpfs -o size=$1k none var
 "$2" batchretrieval -t topics -o run || echo "run failed"
 "$2" indexcheck
 "$2" indexstats | grep documents
-echo rows $(wc -l < var/results/run) files $(ls -A var/index var/results | grep -c '^[.a-z]*\\.[a-z0-9.]*$')
+echo rows $(wc -l < var/results/run) files $(ls -A var/index var/results | grep -c '^[.a-z]*\\.[a-z0-9.-]*$')
 """
 
 
