@@ -68,6 +68,14 @@ fn typed(name: &str, kind: Kind, value: &Value) -> Result<Condition> {
     keys.map(Condition::Keys).map_err(Error::invalid)
 }
 
+fn is_stored(index: &Index, name: &str) -> bool {
+    index.schema().stored.iter().any(|key| key.eq_ignore_ascii_case(name))
+}
+
+fn names_all_text(name: &str) -> bool {
+    ["text", "_text_"].contains(&name)
+}
+
 fn any_of(members: impl IntoIterator<Item = Condition>) -> Condition {
     Condition::Group(members.into_iter().map(|member| (Requirement::Optional, member)).collect())
 }
@@ -85,7 +93,7 @@ fn docnos(value: &Value) -> Condition {
 /// The field that a clause names, if it is no group.
 fn named(clause: &Clause) -> Option<&str> {
     match clause {
-        Clause::Field(name, _) => name.as_deref().filter(|name| !["text", "_text_"].contains(name)),
+        Clause::Field(name, _) => name.as_deref().filter(|name| !names_all_text(name)),
         Clause::Boost(inner, _) => named(inner),
         _ => None,
     }
@@ -138,7 +146,7 @@ impl<'a> Resolver<'a> {
 
     fn field(&mut self, name: Option<&str>, value: &Value, weight: Option<f64>) -> Result<Option<Condition>> {
         let (index, field) = (self.index, name.and_then(|name| self.index.field(name).ok()));
-        let Some(name) = name.filter(|&name| field.is_some() || name != "text" && name != "_text_") else {
+        let Some(name) = name.filter(|&name| field.is_some() || !names_all_text(name)) else {
             return self.text(None, None, value, weight);
         };
         if field.is_some() {
@@ -148,8 +156,7 @@ impl<'a> Resolver<'a> {
         } else if name == "docno" {
             return Ok(Some(any_of([docnos(value), typed(name, Kind::Exact, value)?])));
         }
-        let (kind, is_stored) =
-            (fields::kind_of(name), index.schema().stored.iter().any(|key| key.eq_ignore_ascii_case(name)));
+        let (kind, is_stored) = (fields::kind_of(name), is_stored(index, name));
         let has_suffix = kind.is_some() || fields::is_named_as_text(name);
         let must_exist = match self.purpose {
             Purpose::Watching => false,
@@ -207,11 +214,13 @@ impl<'a> Resolver<'a> {
         let word = |text: &String| Operator::Word { text: text.clone(), field: field.and(name).map(Into::into) };
         let entry = |operator| weight.map(|weight| Entry { weight, emphasis: weight, ..Entry::new(operator) });
         let mut score = |operator| self.entries.extend(entry(operator));
-        let is_stored = |name: &str| index.schema().stored.iter().any(|key| key.eq_ignore_ascii_case(name));
         let words = |terms: Vec<String>, slop, is_prefix| {
             let stored_in = name.filter(|_| field.is_none() || terms.len() > 1).map(String::from);
             match Words::new(terms, slop, is_prefix, field, stored_in) {
-                words if field.is_none() && (words.terms.is_empty() || name.is_some_and(is_stored)) => {
+                words
+                    if field.is_none()
+                        && (words.terms.is_empty() || name.is_some_and(|name| is_stored(index, name))) =>
+                {
                     Condition::Stored(words)
                 }
                 words => Condition::Words(words),
