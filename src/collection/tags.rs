@@ -138,8 +138,7 @@ impl TagRules {
 
     /// Whether a field or a stored key names something inside the object at `path`.
     pub(super) fn names_within(&self, path: &str) -> bool {
-        let stored =
-            self.stored.iter().filter_map(|key| if let Source::Named(name) = &key.source { Some(name) } else { None });
+        let stored = self.stored_sources();
         self.field_tags.iter().map(|(name, _)| name).chain(stored).any(|name| super::keyed::is_within(name, path))
     }
 

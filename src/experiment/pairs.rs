@@ -58,10 +58,9 @@ pub fn export_pairs(
         properties.set(keys::TOPIC_SKIP.name, "", Origin::File)?;
     }
     let properties = &properties;
-    let ((run, _), topics, stored) =
-        (read_run(run, properties)?, configured_topics(properties)?, &index.schema().stored);
+    let ((run, _), topics) = (read_run(run, properties)?, configured_topics(properties)?);
     let place_of = |key: &String| {
-        stored.iter().position(|name| name.eq_ignore_ascii_case(key)).ok_or_else(|| {
+        index.schema().stored_place(key).ok_or_else(|| {
             let cure = if key == "text" {
                 "--store-text".into()
             } else {

@@ -58,6 +58,11 @@ pub struct Records {
 }
 
 impl Schema {
+    /// Where a key is among the stored ones, in any case of letters.
+    pub(crate) fn stored_place(&self, name: &str) -> Option<usize> {
+        self.stored.iter().position(|key| key.eq_ignore_ascii_case(name))
+    }
+
     /// The first respect in which two schemas differ.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         let (ours, theirs) = (&self.analysis, &other.analysis);

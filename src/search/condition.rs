@@ -47,7 +47,7 @@ pub(crate) enum Condition {
 pub(super) fn field_texts(schema: &Schema, record: &[u8], name: &str) -> Option<Vec<String>> {
     let mut rest = items(record).skip(schema.stored.len());
     let Some(object) = rest.next() else {
-        let value = items(record).nth(schema.stored.iter().position(|key| key.eq_ignore_ascii_case(name))?)?;
+        let value = items(record).nth(schema.stored_place(name)?)?;
         return Some(Vec::from_iter((!value.is_empty()).then(|| String::from_utf8_lossy(value).into())));
     };
     let (keys, object): (Vec<&[u8]>, serde_json::Map<String, Json>) =

@@ -28,6 +28,7 @@ mod stored;
 
 use std::borrow::Cow;
 
+use bind::Bound;
 pub(crate) use condition::Condition;
 pub use explain::{EntryScore, Explanation};
 pub use features::Features;
@@ -43,7 +44,7 @@ pub use snippet::snippet;
 pub use stored::{document_fields, document_texts, field_names};
 
 use crate::config::{Home, Origin, Properties};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::index::{DocId, Index};
 use crate::matching::rank_key;
 use crate::query::{Entry, Query};
@@ -177,13 +178,7 @@ impl Searcher<'_> {
         let (mut request, docs) = (self.request(query)?, Vec::from_iter(given.iter().map(|hit| hit.doc)));
         let ranked = |request: &Request| {
             let bound = request.bind(&request.entries, None)?;
-            let scores = bound.score(&docs, self.inputs.prior.as_ref())?;
-            let mut hits = Vec::from_iter(docs.iter().zip(scores).map(|(&doc, score)| Hit { doc, score }));
-            sort_hits(self.index, &mut hits)?;
-            for modifier in &request.settings.modifiers {
-                modifier.apply(&bound, &mut hits).and_then(|()| sort_hits(self.index, &mut hits))?;
-            }
-            Ok::<_, Error>(hits)
+            request.modified(&bound, request.scored(&bound, &docs)?)
         };
         if request.settings.feedback.is_some() {
             request.entries = self.expand(query, &ranked(&request)?)?;
@@ -219,21 +214,30 @@ impl Request<'_> {
         let (settings, query) = (&self.settings, self.bind(&self.entries, None)?);
         // A modifier re-ranks the whole retrieved set, however few of it are wanted.
         let depth = if settings.modifiers.is_empty() { count } else { settings.depth };
-        let mut hits = match self.inputs.given(self.topic)? {
+        let hits = match self.inputs.given(self.topic)? {
             Some(given) => {
-                let docs: Vec<DocId> = given.iter().take(settings.given_depth).map(|hit| hit.doc).collect();
-                let scores = query.score(&docs, self.inputs.prior.as_ref())?;
-                let mut hits: Vec<Hit> = docs.into_iter().zip(scores).map(|(doc, score)| Hit { doc, score }).collect();
-                sort_hits(self.index, &mut hits)?;
-                hits
+                self.scored(&query, &Vec::from_iter(given.iter().take(settings.given_depth).map(|hit| hit.doc)))?
             }
             None => query.retrieve(depth, settings.exhaustive, self.inputs.prior.as_ref(), &[])?,
         };
-        for modifier in &settings.modifiers {
-            modifier.apply(&query, &mut hits)?;
+        let mut hits = self.modified(&query, hits)?;
+        hits.truncate(count);
+        Ok(hits)
+    }
+
+    /// Some distinct documents, best first.
+    fn scored(&self, query: &Bound, docs: &[DocId]) -> Result<Vec<Hit>> {
+        let scores = query.score(docs, self.inputs.prior.as_ref())?;
+        let mut hits = Vec::from_iter(docs.iter().zip(scores).map(|(&doc, score)| Hit { doc, score }));
+        sort_hits(self.index, &mut hits).map(|()| hits)
+    }
+
+    /// A ranking as the modifiers leave it.
+    fn modified(&self, query: &Bound, mut hits: Vec<Hit>) -> Result<Vec<Hit>> {
+        for modifier in &self.settings.modifiers {
+            modifier.apply(query, &mut hits)?;
             sort_hits(self.index, &mut hits)?;
         }
-        hits.truncate(count);
         Ok(hits)
     }
 }

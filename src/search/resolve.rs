@@ -69,7 +69,7 @@ fn typed(name: &str, kind: Kind, value: &Value) -> Result<Condition> {
 }
 
 fn is_stored(index: &Index, name: &str) -> bool {
-    index.schema().stored.iter().any(|key| key.eq_ignore_ascii_case(name))
+    index.schema().stored_place(name).is_some()
 }
 
 fn names_all_text(name: &str) -> bool {
@@ -237,7 +237,7 @@ impl<'a> Resolver<'a> {
                 return Err(Error::invalid("text has no ranges; use a field with a suffix such as _i, _dt or _s"));
             }
             Value::Prefix(typed) => {
-                // The word itself is indexed as its stem, with which other words may start that do not start with it.
+                // The word itself is indexed as its stem, but the stem is no prefix: news* must not find Newton.
                 let typed = analyzer.analysis().tokeniser.normalise(typed);
                 let mut stem = typed.clone();
                 let stem = (analyzer.apply_stages(&mut stem) && !stem.starts_with(&typed)).then_some(stem);

@@ -118,7 +118,7 @@ impl Filter {
                 "site needs stored URLs; add them with `patterdale batchindexing --overwrite -Dindexer.meta.forward.keys=url`",
             )
         };
-        let url = || index.schema().stored.iter().position(|key| key.eq_ignore_ascii_case("url")).ok_or_else(missing);
+        let url = || index.schema().stored_place("url").ok_or_else(missing);
         let site = (!site.is_empty()).then(|| url().map(|url| (site, url))).transpose()?;
         Ok((site.is_some() || !scope.is_empty()).then_some(Self { scope, site }))
     }
