@@ -50,7 +50,7 @@ def test_conventions(index, topics):
     assert (bm25 % 10).compile().num_results == 10
     assert_same(pickle.loads(pickle.dumps((bm25 % 10).compile()))(some), results[results["rank"] < 10])
     assert_same(bm25.search("Light, -waves?"), bm25.search("light waves"))
-    weighted = bm25(pd.DataFrame({"qid": ["1"], "query_toks": [{"light": 2.0, "waves": 1.0}]}))
+    weighted = bm25(pd.DataFrame({"qid": ["1"], "query_toks": [{"light": 2.0, "wave": 1.0}]}))
     assert_same(weighted, bm25.search("light^2 waves"))
     assert_same(weighted, bm25.search("#combine:0=2(light waves)"))
     assert len((bm25 + index.retriever("PL2"))(some)) >= len(results)

@@ -14,6 +14,10 @@ use crate::build::{Resources, import_ciff};
 use crate::config::{Home, Origin, keys};
 use crate::error::{Error, Result};
 use crate::experiment::{Passages, configured_topics, export_pairs, fuse, import_scores};
+use crate::index::Index;
+use crate::query::topics::Topic;
+use crate::query::{MAX_WORDS, Operator, Query, Requirement};
+use crate::search::plain_terms;
 use crate::store::Output;
 
 /// Where a new run goes.
@@ -167,6 +171,32 @@ pub(super) struct ExportCiff {
     common: Common,
 }
 
+/// A topic as a list of terms, in which a repeat adds to a term's weight.
+fn topic_terms(index: &Index, topic: &Topic) -> Result<Vec<String>> {
+    let fault = |problem: &str| Error::at(&topic.file, topic.line, format!("topic {}: {problem}", topic.id));
+    let tokeniser = &index.schema().analysis.tokeniser;
+    let parsed = Query::new(&topic.text, topic.syntax).parse(tokeniser, &[]);
+    let parsed = parsed.map_err(|error| fault(&error.to_string()))?;
+    if !parsed.is_analysed {
+        if parsed != Query::plain(&topic.text).parse(tokeniser, &[])? {
+            return Err(fault("a list of terms cannot hold its operators; write it as plain text"));
+        }
+        return plain_terms(index, &topic.text);
+    }
+    let mut terms = Vec::new();
+    for entry in &parsed.entries {
+        let is_count = entry.weight.fract() == 0.0 && terms.len() as f64 + entry.weight <= MAX_WORDS as f64;
+        let is_plain = entry.requirement == Requirement::Optional && entry.model.is_none() && entry.tags.is_empty();
+        match &entry.operator {
+            Operator::Word { text, field: None } if is_count && is_plain && !text.contains(char::is_whitespace) => {
+                terms.extend(std::iter::repeat_n(text.clone(), entry.weight as usize));
+            }
+            _ => return Err(fault("a list of terms cannot hold it; it needs no analysis, so use its file as it is")),
+        }
+    }
+    Ok(terms)
+}
+
 impl ExportCiff {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (mut home, index) = context.open(&self.common)?;
@@ -174,7 +204,7 @@ impl ExportCiff {
         if self.queries.is_some() {
             let mut out = output(self.queries.as_ref())?;
             for topic in configured_topics(&home.properties)? {
-                let terms = crate::search::plain_terms(&index, &topic.text)?;
+                let terms = topic_terms(&index, &topic)?;
                 out.write(format!("{}\t{}\n", topic.id, terms.join(" ")).as_bytes())?;
             }
             out.commit()?;

@@ -125,7 +125,7 @@ impl Interactive {
 
 impl Shell<'_> {
     fn answer(&mut self, text: &str) -> Result<()> {
-        let answer = self.searcher.answer(&Query::new(text, self.syntax))?;
+        let answer = self.searcher.answer(&Query::new(text, self.syntax.unless_rewritten(text)))?;
         if self.show_queries {
             show_query("interactive", &answer.entries);
         }
@@ -216,12 +216,16 @@ impl Explain {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (home, index) = self.ranking.open(context)?;
         let (doc, searcher) = (find_document(&index, &self.docno)?, Searcher::new(&index, &home)?);
-        let query = Query::new(
-            &self.query.join(" "),
-            syntax(&home, if self.singleline { Syntax::Classic } else { Syntax::Plain }),
-        );
+        let text = self.query.join(" ");
+        let syntax = syntax(&home, if self.singleline { Syntax::Classic } else { Syntax::Plain });
+        let query = Query::new(&text, syntax.unless_rewritten(&text));
         let (explanation, lengths, out) = (searcher.explain(&query, doc)?, index.lengths(doc)?, &mut context.out);
+        let show_queries = home.properties.get(&keys::SHOW_QUERIES);
         home.properties.check_applied()?;
+        if show_queries {
+            let entries: Vec<_> = explanation.entries.iter().map(|part| part.entry.clone()).collect();
+            show_query("explain", &entries);
+        }
 
         let parameters: String =
             home.properties.used_parameters().map(|(name, value)| format!(" {name}={value}")).collect();

@@ -59,6 +59,10 @@ pub fn export_pairs(
     }
     let properties = &properties;
     let ((run, _), topics) = (read_run(run, properties)?, configured_topics(properties)?);
+    if let Some(topic) = topics.iter().find(|topic| topic.syntax == crate::query::Syntax::Weighted) {
+        let problem = "a re-ranker needs text, not terms with weights; name the key that has it with --topic-fields";
+        return Err(Error::at(&topic.file, topic.line, problem));
+    }
     let place_of = |key: &String| {
         index.schema().stored_place(key).ok_or_else(|| {
             let cure = if key == "text" {

@@ -132,6 +132,7 @@ pub const MODELS: &[(&str, Constructor)] = &[
     ("QL", dirichlet::query_likelihood),
     ("TF_IDF", tf_idf::tf_idf),
     ("Tf", trivial::tf),
+    (proximity::UNWEIGHTED_MRF, proximity::unweighted_mrf),
     ("XSqrA_M", dfree::x_sqr_a_m),
     ("pBiL", proximity::pbil),
     ("pBiL2", proximity::pbil2),

@@ -69,12 +69,20 @@ pub(super) fn pbil2(properties: &Properties) -> Result<Model> {
     }))
 }
 
-/// Dirichlet smoothing for a pair that is taken to occur once in 50 documents. It ignores query weights.
-pub(crate) fn markov(mu: f64, collection: &Statistics) -> impl Scorer + use<> {
-    Dirichlet { mu, background: collection.documents / 50.0 / collection.tokens, weight: 1.0 }
+/// The name of MRF as Terrier has it, which gives every entry a weight of 1.
+pub(crate) const UNWEIGHTED_MRF: &str = "UnweightedMRF";
+
+/// Dirichlet smoothing for a pair that is taken to occur once in 50 documents.
+pub(crate) fn markov(mu: f64, collection: &Statistics, weight: f64) -> impl Scorer + use<> {
+    Dirichlet { mu, background: collection.documents / 50.0 / collection.tokens, weight }
 }
 
 pub(super) fn mrf(properties: &Properties) -> Result<Model> {
     let mu = properties.get(&keys::MRF_MU);
-    Ok(Model::new(move |term| markov(mu, term)))
+    Ok(Model::new(move |term| markov(mu, term, term.weight)))
+}
+
+pub(super) fn unweighted_mrf(properties: &Properties) -> Result<Model> {
+    let mu = properties.get(&keys::MRF_MU);
+    Ok(Model::new(move |term| markov(mu, term, 1.0)))
 }

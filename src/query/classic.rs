@@ -23,8 +23,7 @@ struct Parser<'a, 'b> {
 }
 
 pub(super) fn parse(text: &mut Cursor, tokeniser: &Tokeniser, allowed_controls: &[String]) -> Result<Parsed> {
-    let mut parser =
-        Parser { text, tokeniser, allowed_controls, parsed: Parsed { entries: Vec::new(), controls: Vec::new() } };
+    let mut parser = Parser { text, tokeniser, allowed_controls, parsed: Parsed::default() };
     // A closing bracket with no opening one is prose, as in "1) first".
     while parser.items(&Scope { requirement: Requirement::Optional, field: None, depth: 0 })? {}
     Ok(Parsed { entries: merge_repeats(parser.parsed.entries), ..parser.parsed })

@@ -38,7 +38,7 @@ pub enum Syntax {
     Classic,
     /// `#combine`, `#syn`, `#1` and the rest.
     Matchop,
-    /// A JSON object of terms and their weights. The terms are not split.
+    /// A JSON object of terms and their weights. The terms are looked up as they are.
     Weighted,
 }
 
@@ -83,7 +83,7 @@ impl Query {
                 // Terms that come ready made merge as stems do: only with their neighbours.
                 let entries =
                     if tokeniser.splitting == Splitting::Whitespace { entries } else { tree::merge_repeats(entries) };
-                Parsed { entries, controls: Vec::new() }
+                Parsed { entries, ..Parsed::default() }
             }
             Syntax::Weighted => {
                 let weights = term_weights(&self.text).map_err(Error::invalid)?;
@@ -91,22 +91,20 @@ impl Query {
                 let entry = |(term, weight): (Cow<str>, f64)| Entry {
                     weight,
                     emphasis: weight,
-                    ..Entry::new(Operator::word(tokeniser.normalise(&term)))
+                    ..Entry::new(Operator::word(term.into()))
                 };
-                Parsed {
-                    entries: weights.into_iter().filter(|term| term.1 > 0.0).map(entry).collect(),
-                    controls: Vec::new(),
-                }
+                let entries = weights.into_iter().filter(|term| term.1 > 0.0).map(entry).collect();
+                Parsed { entries, is_analysed: true, ..Parsed::default() }
             }
             Syntax::Classic => classic::parse(&mut text, tokeniser, controls)?,
-            Syntax::Matchop => Parsed { entries: matchop::parse(&mut text)?, controls: Vec::new() },
+            Syntax::Matchop => Parsed { entries: matchop::parse(&mut text)?, ..Parsed::default() },
         };
         if parsed.entries.iter().any(|entry| entry.weight.is_nan() || entry.weight > MAX_MAGNITUDE) {
             return Err(Error::invalid(format!(
                 "the query's weights multiply to more than {MAX_MAGNITUDE:e}; use smaller ones"
             )));
         }
-        parsed.controls.extend(analysed.map(|_| (crate::config::keys::PIPELINE.name.into(), String::new())));
+        parsed.is_analysed |= analysed.is_some();
         Ok(parsed)
     }
 }

@@ -15,7 +15,10 @@ pub(super) const ANALYSED: &str = "applypipeline:off";
 impl Syntax {
     /// This syntax, unless the text is a [`rewritten`] query.
     pub fn unless_rewritten(self, text: &str) -> Self {
-        if text.starts_with(ANALYSED) { Self::guess(text) } else { self }
+        let is_rewritten = text.trim_start().starts_with(ANALYSED);
+        // Matchop may have no operator to be known by, as `a.TITLE` has none. But it never has a `^`.
+        let is_matchop = self == Self::Matchop && !text.contains('^');
+        if is_rewritten && !is_matchop { Self::guess(text) } else { self }
     }
 
     /// The syntax in which PyTerrier's Terrier would read a text: punctuation makes it plain, unless it has weights.

@@ -20,7 +20,7 @@ pub(super) struct Wanted {
     /// The tags of a topic and its id, which Terrier lists among those to process.
     structural: [String; 2],
     /// Whether the fields were chosen for this run, and not in a properties file that serves many.
-    is_explicit: bool,
+    pub(super) is_explicit: bool,
 }
 
 pub(super) fn listed(list: &[String], tag: &str) -> bool {

@@ -93,10 +93,11 @@ fn read_file(file: &Path, properties: &Properties, topics: &mut Vec<Topic>) -> R
         tags.parse(&text, &wanted)
     } else if json::starts(&text) {
         json_records(&text).and_then(|records| {
-            let vector = records.first().and_then(|(_, values)| Some(&values[key_in(values, &VECTOR_NAMES)?].0));
-            syntax = if vector.is_some() { Syntax::Weighted } else { syntax };
-            let chosen = vector.map_or_else(|| wanted.among(&keys_with_text(&records)), |key| Ok(vec![key.clone()]));
-            from_records(&records, chosen)
+            let Some(key) = vector_key(&records, &wanted) else {
+                return from_records(&records, wanted.among(&keys_with_text(&records)));
+            };
+            syntax = Syntax::Weighted;
+            from_records(&records, Ok(vec![key.into()]))
         })
     } else if let Some((separator, columns)) = table::header(first_line.1, is_header) {
         table_records(&text, first_line.0, separator, &columns)
@@ -110,7 +111,9 @@ fn read_file(file: &Path, properties: &Properties, topics: &mut Vec<Topic>) -> R
     if parsed.is_empty() {
         return Err(Error::in_file(file, "no topics were found; is it the right file?"));
     }
-    topics.extend(parsed.into_iter().map(|(line, id, text)| Topic { id, text, syntax, file: file.into(), line }));
+    for (line, id, text) in parsed {
+        topics.push(Topic { id, syntax: syntax.unless_rewritten(&text), text, file: file.into(), line });
+    }
     Ok(())
 }
 
@@ -155,6 +158,12 @@ type Record = (u64, Vec<(String, String)>);
 
 fn key_in(values: &[(String, String)], names: &[&str]) -> Option<usize> {
     find_column(&values.iter().map(|(key, _)| key).collect::<Vec<_>>(), names)
+}
+
+/// The key that holds the queries as terms with weights, unless other fields were chosen.
+fn vector_key<'a>(records: &'a [Record], wanted: &Wanted) -> Option<&'a str> {
+    let key = records.iter().find_map(|(_, values)| Some(&values[key_in(values, &VECTOR_NAMES)?].0))?;
+    (!wanted.is_explicit || super::topic_fields::listed(&wanted.process, key)).then_some(key)
 }
 
 fn keys_with_text(records: &[Record]) -> Vec<String> {

@@ -12,8 +12,24 @@ pub struct Fuzziness {
     pub edits: Option<usize>,
     /// How many leading characters must agree.
     pub prefix_length: usize,
-    /// The most terms to take, in lexicon order.
+    /// The most terms to take, nearest first.
     pub max_terms: Option<usize>,
+}
+
+/// As the options of `#fuzzy`.
+impl fmt::Display for Fuzziness {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(edits) = self.edits {
+            write!(out, ":fuzziness={edits}")?;
+        }
+        if self.prefix_length > 0 {
+            write!(out, ":prefix_length={}", self.prefix_length)?;
+        }
+        if let Some(most) = self.max_terms {
+            write!(out, ":max_expansions={most}")?;
+        }
+        Ok(())
+    }
 }
 
 /// Something that has a frequency in a document.
@@ -69,7 +85,7 @@ impl fmt::Display for Operator {
             Self::Word { text, field: None } => return out.write_str(text),
             Self::Word { text, field: Some(field) } => return write!(out, "{text}.{field}"),
             Self::Prefix(text) => return write!(out, "#prefix({text})"),
-            Self::Fuzzy(text, _) => return write!(out, "#fuzzy({text})"),
+            Self::Fuzzy(text, fuzziness) => return write!(out, "#fuzzy{fuzziness}({text})"),
             Self::Synonyms(_) => out.write_str("#syn")?,
             Self::All(_) => out.write_str("#band")?,
             Self::Ordered(1, _) => out.write_str("#1")?,
@@ -145,12 +161,14 @@ impl fmt::Display for Entry {
 }
 
 /// A parsed query.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Parsed {
     /// Its entries in order, before stop words and stemming.
     pub entries: Vec<Entry>,
     /// The controls that it sets.
     pub controls: Vec<(String, String)>,
+    /// Whether its words are terms already, and so must not be stopped or stemmed again.
+    pub is_analysed: bool,
 }
 
 /// A word that comes again, anywhere, adds its weight to its first entry.

@@ -118,14 +118,24 @@ fn frequency(node: &Node, documents: f64, per_hundred: f64, of: fn(&Term) -> u64
     }
 }
 
+/// The terms near `word`. If only so many are wanted, the nearest are kept, and of those the first in byte order.
 fn near_terms(index: &Index, word: &str, fuzziness: Fuzziness) -> Result<Vec<String>> {
-    let (prefix, length): (String, _) = (word.chars().take(fuzziness.prefix_length).collect(), word.chars().count());
+    let prefix: String = word.chars().take(fuzziness.prefix_length).collect();
+    let length = word.chars().count();
     let mut terms = index.find_terms(&prefix, |term| {
         let its_length = term.chars().count();
         let edits = fuzziness.edits.unwrap_or((its_length / 3).min(2));
         its_length.abs_diff(length) <= edits && strsim::levenshtein(word, term) <= edits
     })?;
-    terms.truncate(fuzziness.max_terms.unwrap_or(usize::MAX));
+    // The word itself was indexed as its stem, which may be any number of edits away.
+    let mut stem = word.to_owned();
+    if index.analyzer().apply_stages(&mut stem) && !terms.contains(&stem) && index.term(&stem)?.is_some() {
+        terms.push(stem.clone());
+    }
+    if let Some(most) = fuzziness.max_terms {
+        terms.sort_by_cached_key(|term| (term != word, *term != stem, strsim::levenshtein(word, term)));
+        terms.truncate(most);
+    }
     Ok(terms)
 }
 

@@ -93,7 +93,7 @@ impl Modifier {
                 }),
                 1.0,
             ),
-            Kind::Mrf(mu, factor) => (Box::new(markov(mu, &collection)), factor),
+            Kind::Mrf(mu, factor) => (Box::new(markov(mu, &collection, 1.0)), factor),
         };
         let count = if self.sequential { spans::following_pairs } else { spans::shared_windows };
 

@@ -28,7 +28,7 @@ pub struct EntryScore {
 /// Why a document has its score. The parts sum to the total, up to rounding.
 #[derive(Clone, Debug)]
 pub struct Explanation {
-    /// Each entry of the final query.
+    /// Each entry of the query as it was finally run.
     pub entries: Vec<EntryScore>,
     /// What the prior adds, if there is one.
     pub prior: Option<f64>,

@@ -128,7 +128,7 @@ impl<'a> Searcher<'a> {
             settings = Cow::Owned(Settings::configured(index, &own)?);
             own.check_applied()?;
         }
-        let entries = prepare::prepare(index, &settings, parsed.entries)?;
+        let entries = prepare::prepare_parsed(index, &settings, parsed)?;
         Ok(Request { index, properties, settings, inputs, topic: query.topic.as_deref(), given: None, entries })
     }
 

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::settings::Settings;
-use crate::analysis::Analyzer;
+use crate::config::short_name;
 use crate::error::{Error, Result};
 use crate::index::Index;
-use crate::query::{Entry, Operator, Requirement};
+use crate::model::proximity::UNWEIGHTED_MRF;
+use crate::query::{Entry, Operator, Parsed, Requirement};
 
 /// When any entry has a tag, only those with this one retrieve and score.
 pub(super) const RETRIEVING_TAG: &str = "firstmatchscore";
@@ -27,11 +28,28 @@ pub(super) fn addition(entries: &[Entry], operator: Operator, weight: f64) -> En
     Entry { weight, emphasis: weight, tags: tags.into_iter().collect(), ..Entry::new(operator) }
 }
 
-pub(super) fn prepare(index: &Index, settings: &Settings, parsed: Vec<Entry>) -> Result<Vec<Entry>> {
+/// Turns a word into a term in place. Returns false for a stop word.
+type Stages<'a> = &'a dyn Fn(&mut String) -> bool;
+
+/// Prepares entries whose words are as they were typed.
+pub(super) fn prepare(index: &Index, settings: &Settings, typed: Vec<Entry>) -> Result<Vec<Entry>> {
     let analyzer = settings.analyzer.as_deref().unwrap_or(index.analyzer());
+    prepare_with(index, settings, typed, &|word| analyzer.apply_stages(word))
+}
+
+/// Prepares a query whose words may be terms already. A stem's stem is often another term, or none.
+pub(super) fn prepare_parsed(index: &Index, settings: &Settings, parsed: Parsed) -> Result<Vec<Entry>> {
+    if parsed.is_analysed {
+        prepare_with(index, settings, parsed.entries, &|_| true)
+    } else {
+        prepare(index, settings, parsed.entries)
+    }
+}
+
+fn prepare_with(index: &Index, settings: &Settings, parsed: Vec<Entry>, stages: Stages) -> Result<Vec<Entry>> {
     let mut entries = Vec::<Entry>::with_capacity(parsed.len());
     for mut entry in parsed {
-        let Some(operator) = analyse(analyzer, entry.operator) else { continue };
+        let Some(operator) = analyse(stages, entry.operator) else { continue };
         entry.operator = operator;
         check(index, &entry.operator, false)?;
         if entry.requirement == Requirement::Forbidden {
@@ -55,28 +73,26 @@ pub(super) fn prepare(index: &Index, settings: &Settings, parsed: Vec<Entry>) ->
 }
 
 /// Runs the stages on every word. Returns `None` for an operator that is only stop words.
-fn analyse(analyzer: &Analyzer, operator: Operator) -> Option<Operator> {
+fn analyse(stages: Stages, operator: Operator) -> Option<Operator> {
     // A stopped word stays as typed in a set, as in Terrier. In a window it is passed over, as it was in the documents.
     let in_set = |members: Vec<Operator>| {
         members
             .into_iter()
             .filter_map(|member| {
                 let typed = matches!(member, Operator::Word { .. }).then(|| member.clone());
-                analyse(analyzer, member).or(typed)
+                analyse(stages, member).or(typed)
             })
             .collect::<Vec<_>>()
     };
-    let in_window = |members: Vec<Operator>| members.into_iter().filter_map(|member| analyse(analyzer, member));
+    let in_window = |members: Vec<Operator>| members.into_iter().filter_map(|member| analyse(stages, member));
     let window = |mut members: Vec<Operator>, make: &dyn Fn(Vec<Operator>) -> Operator| {
         if members.len() > 1 { Some(make(members)) } else { members.pop() }
     };
     match operator {
-        Operator::Word { mut text, field } => {
-            analyzer.apply_stages(&mut text).then_some(Operator::Word { text, field })
-        }
+        Operator::Word { mut text, field } => stages(&mut text).then_some(Operator::Word { text, field }),
         Operator::Prefix(typed) => {
             let mut stem = typed.clone();
-            Some(Operator::Prefix(if analyzer.apply_stages(&mut stem) { stem } else { typed }))
+            Some(Operator::Prefix(if stages(&mut stem) { stem } else { typed }))
         }
         Operator::Fuzzy(..) => Some(operator),
         Operator::Synonyms(members) => {
@@ -138,7 +154,9 @@ fn add_dependence(entries: &mut Vec<Entry>, model: &Arc<str>) {
         return;
     }
     let all = Operator::Unordered(12, words[..if words.len() > 12 { 11 } else { words.len() }].to_vec());
-    let template = Entry { model: Some(Arc::clone(model)), ..addition(entries, all.clone(), DEPENDENCE_WEIGHT) };
+    // Terrier's MRF ignores the weight that these windows are given, and published scores rest on that.
+    let model = if short_name(model) == "MRF" { UNWEIGHTED_MRF.into() } else { Arc::clone(model) };
+    let template = Entry { model: Some(model), ..addition(entries, all.clone(), DEPENDENCE_WEIGHT) };
     let phrases = words.windows(2).map(|pair| Operator::Ordered(1, pair.to_vec()));
     let windows = phrases.chain(words.windows(2).map(|pair| Operator::Unordered(8, pair.to_vec()))).chain([all]);
     entries.extend(windows.map(|operator| Entry { operator, ..template.clone() }));

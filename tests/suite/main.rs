@@ -18,6 +18,7 @@ mod morphlines;
 mod operators;
 mod parsers;
 mod pruning;
+mod query_terms;
 mod restructure;
 mod select;
 mod server;
