@@ -8,7 +8,6 @@ use super::console::printable;
 use super::{Common, Context, definition};
 use crate::error::{Error, Result};
 use crate::feed::{self, Definition, Indexers};
-use crate::update::{Writer, with_solr_ids};
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -72,8 +71,9 @@ pub(super) struct Settings {
 impl Settings {
     fn apply(&self, definition: &mut Definition) -> Result<()> {
         self.indexer_conf.iter().try_for_each(|path| definition.configure(path))?;
-        definition.parameters.extend(self.connection_param.iter().cloned());
-        definition.parameters.retain(|_, value| !value.is_empty());
+        for (name, value) in &self.connection_param {
+            definition.set_parameter(name, value)?;
+        }
         self.incremental.iter().for_each(|&state| definition.is_paused = state == Incremental::SubscribeDoNotConsume);
         self.batch.iter().for_each(|_| definition.request_load());
         Ok(())
@@ -89,8 +89,7 @@ impl Command {
             Self::Add(settings) => {
                 let ((home, location), mut definition) = (context.home(&settings.common)?, Definition::default());
                 settings.apply(&mut definition)?;
-                Writer::open_or_create(&with_solr_ids(&home)?, &location)?;
-                Indexers::add(&location, &settings.name, definition)
+                Indexers::add(&home, &location, &settings.name, definition)
                     .map(|()| log::info!("added {}; run it with `patterdale feed`", settings.name))
             }
             Self::Update(settings) => {

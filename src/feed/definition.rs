@@ -7,13 +7,16 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::hbase;
-use super::mapper::{Mapper, morphline_of};
+use super::mapper::Mapper;
+use super::settings::{self, COLLECTION, morphline_of};
 use crate::collection::morphline::Morphline;
 use crate::collection::xml_tree::Element;
+use crate::config::Home;
 use crate::error::{Error, IoContext, Result, excerpt, unknown};
 use crate::index::{Location, lock_file};
 use crate::store::input::read_text;
 use crate::store::{AtomicFile, files};
+use crate::update::{Writer, with_solr_ids};
 
 /// One indexer. Its files are copied in, so that later edits to them take effect only through an update.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +42,7 @@ impl Definition {
     pub fn configure(&mut self, path: &Path) -> Result<()> {
         let (xml, fault) = (read_text(path, encoding_rs::UTF_8)?, |problem: String| Error::in_file(path, problem));
         let root = Element::parse(&xml).map_err(fault)?;
+        settings::check_xml(&root).map_err(fault)?;
         let load = |(file, id)| Morphline::load(&path.parent().unwrap_or(Path::new("")).join(file), id);
         let morphline = morphline_of(&root).map(load).transpose()?;
         if morphline.as_ref().is_some_and(|morphline| !morphline.reads_cells()) {
@@ -68,20 +72,28 @@ impl Definition {
         self.parameters.keys().any(|name| name.starts_with("hbase."))
     }
 
-    fn check_parameters(&self) -> Result<()> {
-        let is_known = |name: &str| {
-            name.starts_with("hbase.") || name.starts_with("zookeeper.") || hbase::PARAMETERS.contains(&name)
-        };
-        match self.parameters.keys().find(|name| !(is_known(name) && self.is_hbase() || name.starts_with("solr."))) {
-            Some(name) if is_known(name) => {
+    /// Sets a connection parameter, or for an empty value removes it.
+    pub fn set_parameter(&mut self, name: &str, value: &str) -> Result<()> {
+        if value.is_empty() && self.parameters.remove(name).is_some() {
+            return Ok(());
+        }
+        settings::check_parameter(name, value)?;
+        if !value.is_empty() {
+            self.parameters.insert(name.into(), value.into());
+        }
+        Ok(())
+    }
+
+    fn collection(&self) -> Option<&str> {
+        self.parameters.get(COLLECTION).map(String::as_str)
+    }
+
+    fn check_source(&self) -> Result<()> {
+        match self.parameters.keys().find(|name| settings::is_for_hbase(name)) {
+            Some(name) if !self.is_hbase() => {
                 Err(Error::invalid(format!("{name} is for HBase; add -cp hbase.zookeeper.quorum=HOST")))
             }
-            Some(name) => Err(Error::invalid(unknown(
-                "connection parameter",
-                name,
-                hbase::PARAMETERS.into_iter().chain(["hbase.zookeeper.quorum"]),
-            ))),
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 }
@@ -108,6 +120,28 @@ impl Indexers {
         })
     }
 
+    /// Whether an indexer names this collection. The index answers to that name as well as to its prefix.
+    pub fn name_collection(&self, collection: &str) -> bool {
+        self.0.values().any(|definition| definition.collection() == Some(collection))
+    }
+
+    /// An index is one collection, so its indexers must agree on the name.
+    fn check_collection(&self, name: &str, definition: &Definition) -> Result<()> {
+        let Some(wanted) = definition.collection() else { return Ok(()) };
+        for (other_name, other) in &self.0 {
+            if let Some(held) = other.collection()
+                && held != wanted
+                && other_name != name
+            {
+                return Err(Error::invalid(format!(
+                    "this index is the collection {held}, as the indexer {other_name} says; \
+                     give the collection {wanted} an index of its own with -I FOLDER"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     fn edit(location: &Location, edit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let path = location.file("indexers.json");
         let busy = || Error::in_file(&path, "another process is changing the indexers; try again");
@@ -119,23 +153,28 @@ impl Indexers {
         file.sync().and_then(|()| file.commit())
     }
 
-    /// Adds an indexer. From now on HBase keeps its table's changes until they are indexed.
-    pub fn add(location: &Location, name: &str, mut definition: Definition) -> Result<()> {
+    /// Adds an indexer, and makes the index if there is none. From now on HBase keeps its table's changes for it.
+    pub fn add(home: &Home, location: &Location, name: &str, mut definition: Definition) -> Result<()> {
         if !(1..=100).contains(&name.len())
             || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
         {
             return Err(Error::invalid(format!("the name '{}' must be of letters, digits, _ and -", excerpt(name))));
         }
-        definition.check_parameters()?;
-        Self::edit(location, |Self(all)| {
-            if all.contains_key(name) {
+        for (name, value) in &definition.parameters {
+            settings::check_parameter(name, value)?;
+        }
+        definition.check_source()?;
+        Writer::open_or_create(&with_solr_ids(home)?, location)?;
+        Self::edit(location, |all| {
+            if all.0.contains_key(name) {
                 return Err(Error::invalid(format!(
                     "there is an indexer {name} already; change it with update-indexer"
                 )));
             }
+            all.check_collection(name, &definition)?;
             definition.id = unique();
             definition.is_hbase().then(|| hbase::subscribe(&mut definition)).transpose()?;
-            all.insert(name.into(), definition);
+            all.0.insert(name.into(), definition);
             Ok(())
         })
     }
@@ -144,7 +183,11 @@ impl Indexers {
     pub fn update(location: &Location, name: &str, change: impl FnOnce(&mut Definition) -> Result<()>) -> Result<()> {
         Self::edit(location, |all| {
             let (old, mut new) = (all.get(name)?, all.get(name)?.clone());
-            change(&mut new).and_then(|()| new.check_parameters())?;
+            change(&mut new)?;
+            new.check_source()?;
+            if new.collection() != old.collection() {
+                all.check_collection(name, &new)?;
+            }
             if old.is_hbase() != new.is_hbase() {
                 return Err(Error::invalid("an indexer cannot move to another source; delete it, and add a new one"));
             }

@@ -5,13 +5,11 @@ use std::net::TcpListener;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use super::Definition;
+use super::settings::{CLASSPATH, LISTEN};
 use crate::error::{Error, IoContext, Result};
 
-/// Our own connection parameters. Those of HBase pass through.
-pub(super) const PARAMETERS: [&str; 2] = ["java.classpath", "listen"];
-
 fn spawn(definition: &Definition, action: &str, table: &str, load: Option<&str>) -> Result<Child> {
-    let mut command = match definition.parameters.get("java.classpath") {
+    let mut command = match definition.parameters.get(CLASSPATH) {
         Some(classpath) => {
             let mut java = Command::new("java");
             java.args(["--add-opens=java.base/java.nio=ALL-UNNAMED", "-cp", classpath]);
@@ -40,10 +38,10 @@ fn administer(definition: &Definition, action: &str) -> Result<()> {
 
 /// Adds the replication peer, or tells it a new address. By default that is a free port on loopback.
 pub(super) fn subscribe(definition: &mut Definition) -> Result<()> {
-    if !definition.parameters.contains_key("listen") {
+    if !definition.parameters.contains_key(LISTEN) {
         let address =
             TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).failed_to("listen on", "127.0.0.1")?;
-        definition.parameters.insert("listen".into(), address.to_string());
+        definition.parameters.insert(LISTEN.into(), address.to_string());
     }
     administer(definition, "subscribe")
 }

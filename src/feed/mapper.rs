@@ -25,17 +25,29 @@ pub(super) struct Mapper {
     pub(super) table: String,
     /// Whether each cell is a document.
     by_column: bool,
-    /// The fields, if any, for the id once more, the row, the family and the table.
-    labels: [Option<String>; 4],
+    /// The field, if it is not `id`, that has the id too.
+    key_field: Option<String>,
+    row_field: Option<String>,
+    family_field: Option<String>,
+    table_field: Option<String>,
     fields: Vec<Mapping>,
     morphline: Option<Morphline>,
 }
 
-/// The file and the id of the morphline that an indexer's XML names.
-pub(super) fn morphline_of(root: &Element) -> Option<(&str, &str)> {
-    let is_named = |name: &str, child: &Element| child.name == "param" && child.attribute("name") == Some(name);
-    let parameter = |name| root.children.iter().find(|child| is_named(name, child))?.attribute("value");
-    Some((parameter("morphlineFile")?, parameter("morphlineId").unwrap_or_default()))
+/// A row's document.
+pub(super) struct Mapped {
+    pub(super) docno: String,
+    /// The document as a JSON object.
+    pub(super) object: String,
+}
+
+impl Mapped {
+    /// The same document under another docno.
+    pub(super) fn renamed(self, docno: String) -> Result<Self> {
+        let mut fields: serde_json::Value = serde_json::from_str(&self.object).map_err(Error::invalid)?;
+        fields["id"] = json!(docno);
+        Ok(Self { docno, object: fields.to_string() })
+    }
 }
 
 fn mapping(field: &Element) -> Result<Mapping, String> {
@@ -84,20 +96,57 @@ impl Mapper {
         if fields.is_empty() == morphline.is_none() || !root.attribute("mapper").is_none_or(is_known_mapper) {
             return Err(r#"give either <field> elements, or <param name="morphlineFile" value="…"/>; no other mapper is supported"#.into());
         }
-        let labels =
-            [3, 4, 5, 6].map(|place| root.attribute(ATTRIBUTES[place]).filter(|&name| name != "id").map(String::from));
-        let table = table.trim_start_matches("literal:").into();
-        Ok(Self { table, by_column: choice("mapping-type", ["row", "column"])?, labels, fields, morphline })
+        let label = |attribute| root.attribute(attribute).filter(|&name| name != "id").map(String::from);
+        Ok(Self {
+            table: table.trim_start_matches("literal:").into(),
+            by_column: choice("mapping-type", ["row", "column"])?,
+            key_field: label("unique-key-field"),
+            row_field: label("row-field"),
+            family_field: label("column-family-field"),
+            table_field: label("table-name-field"),
+            fields,
+            morphline,
+        })
     }
 
-    /// A row's documents as JSON objects, each with `marks` among its fields. A row with no mapped cell has none.
+    /// The id that the mapping itself gives a record, if any.
+    fn mapped_id<'a>(&self, record: &'a Record) -> &'a [Value] {
+        match (record.get("id"), &self.key_field) {
+            ([], Some(name)) => record.get(name),
+            (id, _) => id,
+        }
+    }
+
+    /// Gives a record its id, and the fields that the indexer's attributes name. Mapped values stay.
+    fn label(&self, record: &mut Record, default_id: &str, row: &str, family: Option<&str>) {
+        let id = match self.mapped_id(record) {
+            [] => vec![Value::of(default_id)],
+            mapped => mapped.to_vec(),
+        };
+        for name in [Some("id"), self.key_field.as_deref()].into_iter().flatten() {
+            if record.get(name).is_empty() {
+                record.add(name, id.clone());
+            }
+        }
+        let labels =
+            [(&self.row_field, Some(row)), (&self.family_field, family), (&self.table_field, Some(&self.table))];
+        for (name, text) in labels {
+            if let (Some(name), Some(text)) = (name, text)
+                && !record.get(name).contains(&Value::of(text))
+            {
+                record.add(name, [Value::of(text)]);
+            }
+        }
+    }
+
+    /// A row's documents, each with `marks` among its fields. A row with no mapped cell has none.
     pub(super) fn documents(
         &self,
         row: &str,
         cells: Cells,
         marks: &[(&str, &str)],
         reading: &Reading,
-    ) -> Result<Vec<String>, String> {
+    ) -> Result<Vec<Mapped>, String> {
         let one_cell = |(column, cell): (String, _)| {
             let (family, qualifier) = column.split_once(':').unwrap_or_default();
             let id = format!("{row}-{}-{}", docno_of(family.as_bytes()), docno_of(qualifier.as_bytes()));
@@ -112,22 +161,20 @@ impl Mapper {
                 Some(morphline) => morphline.documents(Record::of_row(cells), is_known)?,
                 None => {
                     let mut record = Record::default();
-                    self.fields.iter().for_each(|field| record.add(&field.output_field, field.values(&cells)));
+                    self.fields.iter().for_each(|field| field.extract(&cells, &mut record));
                     Vec::from_iter(record.0.values().any(|values| !values.is_empty()).then_some(record))
                 }
             };
-            if records.iter().filter(|record| record.get("id").is_empty()).count() > 1 {
+            if records.iter().filter(|record| self.mapped_id(record).is_empty()).count() > 1 {
                 return Err("it gives several documents, so the morphline must give each an id".into());
             }
             for mut record in records {
-                record.add("id", record.get("id").is_empty().then(|| Value::of(&*id)));
-                let labels = self.labels.iter().zip([Some(&*id), Some(row), family.as_deref(), Some(&self.table)]);
-                for (name, value) in
-                    labels.filter_map(|(name, value)| name.as_deref().zip(value)).chain(marks.iter().copied())
-                {
+                self.label(&mut record, &id, row, family.as_deref());
+                for &(name, value) in marks {
                     record.0.insert(name.into(), vec![Value::of(value)]);
                 }
-                reading.document_of(documents.push_mut(record.into_json(is_known)?))?;
+                let object = record.into_json(is_known)?;
+                documents.push(Mapped { docno: reading.document_of(&object)?.docno, object });
             }
         }
         Ok(documents)

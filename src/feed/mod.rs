@@ -4,9 +4,11 @@
 //! partial puts and replays are harmless. How far the source has been read is saved with each commit.
 
 mod definition;
+mod docnos;
 mod hbase;
 mod mapper;
 mod rows;
+mod settings;
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
@@ -14,8 +16,9 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
 pub use definition::{Definition, Indexers};
+use docnos::{Docnos, LOAD_FIELD, ROW_FIELD, scope_of};
 use hbase::Bridge;
-use mapper::Mapper;
+use mapper::{Mapped, Mapper};
 use rows::{Mutation, RowStore};
 use serde::{Deserialize, Serialize};
 
@@ -23,10 +26,9 @@ use crate::collection::MAX_RECORD_BYTES;
 use crate::collection::morphline::Cells;
 use crate::config::Home;
 use crate::error::{Error, Result, excerpt};
-use crate::index::{Location, lock_file};
+use crate::index::{Index, Location, lock_file};
 use crate::query::solr::{MAX_CLAUSES, escape};
 use crate::search::field_names;
-use crate::store::digest;
 use crate::update::{Change, Writer};
 
 /// Rows are committed when so many wait, or when the first has waited so long.
@@ -34,12 +36,15 @@ const BATCH_ROWS: usize = 5000;
 const BATCH_BYTES: usize = 32 << 20;
 const BATCH_TIME: Duration = Duration::from_millis(250);
 
+/// How long an indexer waits for the others to commit, before it says so.
+const TURN_PATIENCE: Duration = Duration::from_secs(60);
+
 /// What is saved with each commit.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Position {
     /// Positions of an earlier indexer of this name do not count.
     indexer: String,
-    /// That of the last mutation, if mutations have them.
+    /// The highest, if mutations have them, whose mutations have all been read.
     mutation: Option<u64>,
     /// The last load of the whole table that was completed.
     loaded: String,
@@ -81,7 +86,6 @@ fn lines_of(input: impl Read + Send + 'static) -> Lines {
 /// One indexer at work.
 struct Feed<'a> {
     name: &'a str,
-    /// What marks its documents and rows, and those of an earlier indexer of the same name, source and table.
     scope: String,
     definition: Definition,
     mapper: Mapper,
@@ -89,21 +93,38 @@ struct Feed<'a> {
     /// The table as it has been told to us, if there is none to ask.
     store: Option<&'a RowStore>,
     position: Position,
+    /// The position as the index should have it.
+    saved: Option<String>,
+    /// Whether the index has been built again under this feed, and so has lost the table.
+    is_rebuilt: bool,
+    /// The position of the last mutation. More may share it, as those of one transaction do.
+    open_position: Option<u64>,
     /// Whole rows that wait for the next commit, in the order of their last change.
     rows: BTreeMap<String, (usize, Cells)>,
     mutations: usize,
     bytes: usize,
     replays: usize,
     of_other_tables: usize,
+    bad_rows: usize,
+}
+
+/// The name under which the manifest has an indexer's position.
+fn position_key(name: &str) -> String {
+    format!("indexer {name}")
 }
 
 impl Feed<'_> {
     fn take(&mut self, mutation: Mutation) -> Result<()> {
-        if mutation.position.is_some() && mutation.position <= self.position.mutation {
-            self.replays += 1;
-            return Ok(());
+        if let Some(position) = mutation.position {
+            if Some(position) <= self.position.mutation || Some(position) < self.open_position {
+                self.replays += 1;
+                return Ok(());
+            }
+            if Some(position) > self.open_position {
+                self.close_position();
+                self.open_position = Some(position);
+            }
         }
-        self.position.mutation = mutation.position.or(self.position.mutation);
         let wanted = self.mapper.table.trim_start_matches("default:");
         if mutation.table.as_ref().is_some_and(|table| table.trim_start_matches("default:") != wanted) {
             self.of_other_tables += 1;
@@ -116,58 +137,120 @@ impl Feed<'_> {
         Ok(())
     }
 
-    /// Replaces the documents of the rows that wait. Each says which row and which load it came from.
+    fn close_position(&mut self) {
+        self.position.mutation = self.open_position.take().or(self.position.mutation);
+    }
+
+    fn notice_rebuild(&mut self, index: &Index) {
+        self.is_rebuilt |= index.position(&position_key(self.name)) != self.saved.as_deref();
+    }
+
+    /// Indexers commit in turn, so that each sees which docnos the others have taken.
+    fn take_turn(&self) -> Result<impl Sized + use<>> {
+        let path = self.writer.latest().get().location().local()?.file("indexers-commit.lock");
+        loop {
+            match lock_file(&path, TURN_PATIENCE)? {
+                Some(lock) => return Ok(lock),
+                None => log::info!("{}: waiting for another indexer to commit", self.name),
+            }
+        }
+    }
+
+    /// The changes that replace the documents of some rows. Each says which row and which load it came from.
+    fn changes(&mut self, index: &Index, rows: Vec<(String, Cells)>) -> Result<Vec<Change>> {
+        let owner = |key: &str| format!("{}/{key}", self.scope);
+        let mut changes = Vec::new();
+        for some in rows.chunks(MAX_CLAUSES) {
+            let owners = Vec::from_iter(some.iter().map(|(key, _)| escape(&owner(key))));
+            changes.push(Change::DeleteMatching(format!("{ROW_FIELD}:({})", owners.join(" "))));
+        }
+        let mut mapped = Vec::new();
+        for (key, cells) in rows {
+            let marks = [(ROW_FIELD, &*owner(&key)), (LOAD_FIELD, &self.definition.load)];
+            let documents = self.mapper.documents(&key, cells, &marks, self.writer.reading());
+            let documents = documents.unwrap_or_else(|problem| {
+                log::error!("the row {} is left out, until it is put again: {problem}", excerpt(&key));
+                self.bad_rows += 1;
+                Vec::new()
+            });
+            mapped.push((key, documents));
+        }
+        let ids = |documents: &[Mapped]| documents.iter().map(|document| document.docno.clone()).collect();
+        let mut docnos = Docnos {
+            index,
+            indexers: &Indexers::read(index.location())?,
+            name: self.name,
+            scope: &self.scope,
+            table: &self.mapper.table,
+            load: &self.definition.load,
+            rows: mapped.iter().map(|(key, documents)| (key.clone(), ids(documents))).collect(),
+            taken: Default::default(),
+        };
+        let mut renamed = 0;
+        for (key, documents) in mapped {
+            for mut document in documents {
+                let docno = docnos.claim(&key, &document.docno)?;
+                if docno != document.docno {
+                    document = document.renamed(docno)?;
+                    renamed += 1;
+                }
+                changes.push(Change::Add(document.object));
+            }
+        }
+        if renamed > 0 {
+            log::warn!("{renamed} document(s) have the id of another row, so @{} is added to their docnos", self.name);
+        }
+        Ok(changes)
+    }
+
+    /// Replaces the documents of the rows that wait.
     fn commit(&mut self, sweep: Option<Change>) -> Result<()> {
         let mut rows = Vec::from_iter(std::mem::take(&mut self.rows));
         rows.sort_by_key(|(_, (order, _))| *order);
+        let rows = Vec::from_iter(rows.into_iter().map(|(key, (_, cells))| (key, cells)));
         // If we stop between the two commits, the mutations come again, and applying them again changes nothing.
-        self.store.map(|store| store.put(rows.iter().map(|(key, (_, cells))| (key, cells)))).transpose()?;
-        let owner = |key: &str| format!("{}/{key}", self.scope);
-        let (mut changes, mut bad) = (Vec::new(), 0);
-        for some in rows.chunks(MAX_CLAUSES) {
-            let owners = Vec::from_iter(some.iter().map(|(key, _)| escape(&owner(key))));
-            changes.push(Change::DeleteMatching(format!("_row_s:({})", owners.join(" "))));
+        if let Some(store) = self.store {
+            store.put(rows.iter().map(|(key, cells)| (key, cells)))?;
         }
-        for (key, (_, cells)) in rows {
-            let marks = [("_row_s", &*owner(&key)), ("_load_s", &self.definition.load)];
-            match self.mapper.documents(&key, cells, &marks, self.writer.reading()) {
-                Ok(documents) => changes.extend(documents.into_iter().map(Change::Add)),
-                Err(problem) => {
-                    log::error!("the row {} is left out: {problem}", excerpt(&key));
-                    bad += 1;
-                }
-            }
-        }
-        if bad > 0 {
-            log::error!("{bad} row(s) of this batch are left out, until they are put again");
-        }
-        self.writer.submit(changes)?;
+        let _turn = self.take_turn()?;
+        let index = self.writer.latest().refresh()?;
+        self.notice_rebuild(&index);
+        self.writer.submit(self.changes(&index, rows)?)?;
         self.bytes = 0;
         if let Some(sweep) = sweep
-            && field_names(&*self.writer.commit()?)?.contains("_load_s")
+            && field_names(&*self.writer.commit()?)?.contains(LOAD_FIELD)
         {
             self.writer.submit(vec![sweep])?;
         }
+        if self.is_rebuilt {
+            self.position.loaded.clear();
+            self.position.loading = None;
+        }
         let position = serde_json::to_string(&self.position).map_err(Error::invalid)?;
-        self.writer.commit_at([(format!("indexer {}", self.name), position)].into()).map(drop)
+        self.writer.commit_at([(position_key(self.name), position.clone())].into())?;
+        self.saved = Some(position);
+        Ok(())
     }
 
     /// What a whole load did not come across is no longer in the table.
     fn end_load(&mut self) -> Result<()> {
         (self.position.loaded, self.position.loading) = (self.definition.load.clone(), None);
-        let query =
-            format!("_row_s:{}* -_load_s:{}", escape(&format!("{}/", self.scope)), escape(&self.definition.load));
+        let scope = escape(&format!("{}/", self.scope));
+        let query = format!("{ROW_FIELD}:{scope}* -{LOAD_FIELD}:{}", escape(&self.definition.load));
         self.commit(Some(Change::DeleteMatching(query)))?;
         log::info!("{}: the table is loaded", self.name);
         Ok(())
     }
 
-    /// Reads lines until they end, or else until the definition changes, and then returns true.
+    /// Reads lines until they end, or else until the definition changes or the index is rebuilt, and then returns true.
     fn follow(&mut self, (lines, count): &mut (Lines, u64), mut bridge: Option<&mut Bridge>) -> Result<bool> {
         let (location, mut due) = (self.writer.latest().get().location().clone(), Instant::now() + BATCH_TIME);
         loop {
             let line = match lines.recv_timeout(due.saturating_duration_since(Instant::now())) {
-                Err(RecvTimeoutError::Disconnected) => return self.commit(None).map(|()| false),
+                Err(RecvTimeoutError::Disconnected) => {
+                    self.close_position();
+                    return self.commit(None).map(|()| false);
+                }
                 line => line.ok().inspect(|_| *count += 1),
             };
             self.bytes += line.iter().flatten().map(Vec::len).sum::<usize>();
@@ -197,7 +280,10 @@ impl Feed<'_> {
                 if !self.rows.is_empty() && (bridge.is_none() || self.bytes >= BATCH_BYTES) {
                     self.commit(None)?;
                 }
-                if self.rows.is_empty() && Indexers::read(&location)?.0.get(self.name) != Some(&self.definition) {
+                self.notice_rebuild(&self.writer.latest().get());
+                if self.rows.is_empty()
+                    && (self.is_rebuilt || Indexers::read(&location)?.0.get(self.name) != Some(&self.definition))
+                {
                     return Ok(true);
                 }
                 due = Instant::now() + BATCH_TIME;
@@ -206,25 +292,39 @@ impl Feed<'_> {
     }
 }
 
+/// What a feed from a pipe keeps when it starts over.
+#[derive(Default)]
+struct Progress {
+    indexer: String,
+    closed_position: Option<u64>,
+    open_position: Option<u64>,
+    bad_rows: usize,
+}
+
 /// Runs an indexer until it is deleted or, if it reads standard input, until that ends. It follows changes to its definition.
 pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
     Indexers::read(location)?.get(name)?;
     let busy = || Error::invalid(format!("the indexer {name} is running already; stop that one first"));
     let _lock = lock_file(&location.local()?.file(&format!("indexer-{name}.lock")), Duration::from_secs(5))?
         .ok_or_else(busy)?;
-    let (writer, mut piped) = (&Writer::open(&crate::update::with_solr_ids(home)?, location)?, None);
+    let home = crate::update::with_solr_ids(home)?;
+    let mut piped = None;
+    // What has been read from the pipe outlasts a change of definition, and a rebuild.
+    let mut carried: Option<Progress> = None;
     while let Some(definition) = Indexers::read(location)?.0.remove(name) {
         if definition.is_paused {
             std::thread::sleep(BATCH_TIME);
             continue;
         }
-        let saved =
-            writer.latest().refresh()?.position(&format!("indexer {name}")).map(serde_json::from_str::<Position>);
-        let position = saved.and_then(Result::ok).filter(|saved| saved.indexer == definition.id);
-        let position = position.unwrap_or(Position { indexer: definition.id.clone(), ..Position::default() });
+        let writer = &Writer::open(&home, location)?;
+        let saved = writer.latest().get().position(&position_key(name)).map(String::from);
+        let position = saved.as_deref().and_then(|saved| serde_json::from_str::<Position>(saved).ok());
+        let position = position.filter(|saved| saved.indexer == definition.id);
+        let mut position = position.unwrap_or(Position { indexer: definition.id.clone(), ..Position::default() });
+        let progress = carried.take().filter(|progress| progress.indexer == definition.id).unwrap_or_default();
+        position.mutation = position.mutation.max(progress.closed_position);
         let (mapper, needs_load) = (Mapper::new(&definition)?, position.loaded != definition.load);
-        let scope =
-            format!("{name}-{}", &digest(format!("{} {}", definition.is_hbase(), mapper.table).as_bytes())[..8]);
+        let scope = scope_of(name, definition.is_hbase(), &mapper.table);
         let mut feed = Feed {
             name,
             scope,
@@ -233,11 +333,15 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
             writer,
             store: None,
             position,
+            saved,
+            is_rebuilt: false,
+            open_position: progress.open_position,
             rows: BTreeMap::new(),
             mutations: 0,
             bytes: 0,
             replays: 0,
             of_other_tables: 0,
+            bad_rows: progress.bad_rows,
         };
         if feed.definition.is_hbase() {
             let after = feed
@@ -264,11 +368,26 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
             feed.end_load()?;
         }
         feed.store = Some(&store);
-        if !feed.follow(piped.get_or_insert_with(|| (lines_of(std::io::stdin()), 0)), None)? {
-            let Feed { mutations, replays, of_other_tables, .. } = feed;
-            log::info!(
-                "{name}: applied {mutations} mutation(s), and passed over {replays} replay(s) and {of_other_tables} for other tables"
-            );
+        if feed.follow(piped.get_or_insert_with(|| (lines_of(std::io::stdin()), 0)), None)? {
+            carried = Some(Progress {
+                indexer: feed.definition.id,
+                closed_position: feed.position.mutation,
+                open_position: feed.open_position,
+                bad_rows: feed.bad_rows,
+            });
+            continue;
+        }
+        let Feed { mutations, replays, of_other_tables, bad_rows, .. } = feed;
+        log::info!(
+            "{name}: applied {mutations} mutation(s), and passed over {replays} replay(s) and {of_other_tables} for other tables"
+        );
+        if feed.is_rebuilt {
+            carried = Some(Progress { indexer: feed.definition.id, bad_rows, ..Progress::default() });
+        } else if bad_rows > 0 {
+            return Err(Error::invalid(format!(
+                "{bad_rows} row(s) are left out, for the reasons above, and the rest are committed; put them again, or change the mapping"
+            )));
+        } else {
             break;
         }
     }

@@ -124,7 +124,9 @@ impl Server {
     /// The members of the reply that follow its header, each with a comma before it.
     fn solr(&self, request: &Request, path: &str) -> Outcome<String> {
         let (index, (collection, handler)) = (self.latest.get(), path.split_once('/').unwrap_or((path, "")));
-        if collection != index.location().prefix {
+        if collection != index.location().prefix
+            && !crate::feed::Indexers::read(index.location())?.name_collection(collection)
+        {
             return Err(Failure::new(
                 404,
                 format!("there is no collection '{}'; use /solr/{}", excerpt(collection), index.location().prefix),

@@ -1,5 +1,9 @@
 //! Indexers, on mutations that are piped in.
 
+use std::io::Write;
+use std::process::Stdio;
+use std::time::Duration;
+
 use crate::home::Home;
 
 const INDEXER: &str = r#"<indexer table="books"><field name="title_t" value="b:title"/><field name="body_t" value="b:body"/>
@@ -95,4 +99,178 @@ fn bad_definitions_are_refused() {
     home.refuses("add-indexer -n ../y -c x.xml", &["letters"]);
     home.refuses("update-indexer -n x -cp hbase.zookeeper.quorum=localhost", &["another source"]);
     home.refuses("delete-indexer -n y", &["unknown indexer"]);
+}
+
+fn add(home: &Home, name: &str, attributes: &str, fields: &str) {
+    home.write(&format!("{name}.xml"), format!("<indexer {attributes}>{fields}</indexer>"));
+    home.run(&format!("add-indexer -n {name} -c {name}.xml"));
+}
+
+#[track_caller]
+fn feed_to(home: &Home, name: &str, lines: &str) {
+    let (succeeded, log) = home.pipe(&format!("feed -n {name}"), lines);
+    assert!(succeeded, "{log}");
+}
+
+const NAME: &str = r#"<field name="name_t" value="f:n"/>"#;
+
+fn named(row: &str, name: &str) -> String {
+    format!("{{\"row\": \"{row}\", \"put\": {{\"f:n\": \"{name}\"}}}}\n")
+}
+
+#[test]
+fn an_index_is_one_collection() {
+    let home = Home::new();
+    home.write("x.xml", INDEXER).run("add-indexer -n cats -c x.xml -cp solr.collection=cats");
+    home.refuses("add-indexer -n dogs -c x.xml -cp solr.collection=dogs", &["collection cats", "-I"]);
+    home.run("add-indexer -n kittens -c x.xml -cp solr.collection=cats");
+    home.refuses("update-indexer -n kittens -cp solr.collection=dogs", &["collection cats"]);
+    assert_eq!(home.run("list-indexers").lines().count(), 2);
+}
+
+#[test]
+fn rows_that_share_a_key_are_all_kept() {
+    let home = Home::new();
+    add(&home, "cats", r#"table="cats""#, NAME);
+    add(&home, "dogs", r#"table="dogs""#, NAME);
+    add(&home, "again", r#"table="cats""#, NAME);
+    feed_to(&home, "cats", &named("7", "pet tabby"));
+    feed_to(&home, "dogs", &(named("7", "pet collie") + &named("8", "pet pug")));
+    feed_to(&home, "again", &named("7", "pet manx"));
+    feed_to(&home, "dogs", &named("7", "pet boxer"));
+    feed_to(&home, "cats", &(named("7", "pet tabby") + &named("7@dogs", "pet stray")));
+    let found = ["tabby", "collie", "boxer", "manx", "pug", "stray"].map(|query| home.matches(query, ""));
+    assert_eq!(found, ["7", "", "7@dogs", "7@again", "8", "7@dogs@cats"]);
+
+    feed_to(&home, "dogs", r#"{"row": "7", "replace": true}"#);
+    assert_eq!(home.matches("pet", ""), "7 7@again 7@dogs@cats 8");
+
+    // The documents of a deleted indexer give way only to the same row of the same table.
+    home.run("delete-indexer -n dogs");
+    add(&home, "hounds", r#"table="dogs""#, NAME);
+    feed_to(&home, "cats", &named("8", "pet rex"));
+    feed_to(&home, "hounds", &named("8", "pet beagle"));
+    assert_eq!(["rex", "beagle", "pug"].map(|query| home.matches(query, "")), ["8@cats", "8", ""]);
+}
+
+#[test]
+fn rows_that_are_mapped_to_one_id_are_all_kept() {
+    let home = Home::new();
+    add(&home, "t", r#"table="t" unique-key-field="key_s""#, &format!(r#"{NAME}<field name="key_s" value="f:k"/>"#));
+    let put = |row| format!("{{\"row\": \"{row}\", \"put\": {{\"f:n\": \"pet\", \"f:k\": \"k\"}}}}\n");
+    feed_to(&home, "t", &(put("a") + &put("b")));
+    feed_to(&home, "t", &(put("c") + &put("a")));
+    assert_eq!(home.matches("pet", ""), "k k@t k@t@c@1");
+    feed_to(&home, "t", r#"{"row": "b", "replace": true}"#);
+    assert_eq!(home.matches("pet", ""), "k k@t@c@1");
+
+    let long_keys = r#"{"row": 100000000000000000001, "put": {"f:n": "long"}}
+        {"row": 100000000000000000002, "put": {"f:n": "long"}}"#;
+    feed_to(&home, "t", long_keys);
+    assert_eq!(home.matches("long", ""), "100000000000000000001 100000000000000000002");
+}
+
+#[test]
+fn indexers_that_run_together_keep_every_row() {
+    let home = Home::new();
+    let names = ["cats", "dogs", "mice"];
+    for name in names {
+        add(&home, name, &format!(r#"table="{name}""#), NAME);
+    }
+    home.write("rows", String::from_iter((0..200).map(|row| named(&row.to_string(), "pet"))));
+    let feeds = names.map(|name| {
+        let rows = std::fs::File::open(home.path("rows")).unwrap();
+        home.command(&format!("feed -n {name}")).stdin(rows).stderr(Stdio::null()).spawn().unwrap()
+    });
+    for mut feed in feeds {
+        assert!(feed.wait().unwrap().success());
+    }
+    assert_eq!(home.search("pet", "").len(), 600);
+}
+
+#[test]
+fn settings_that_would_do_nothing_are_refused() {
+    let home = Home::new();
+    home.write("x.xml", INDEXER);
+    for (parameter, mention) in [
+        ("solr.zk=localhost/solr", "remove it"),
+        ("solr.colection=books", "solr.colection"),
+        ("solr.collection=a/b", "letters"),
+        ("lisetn=", "listen"),
+        ("listen=9400", "HOST:PORT"),
+        ("listen=localhost:9400", "is for HBase"),
+    ] {
+        home.refuses(&format!("add-indexer -n x -c x.xml -cp {parameter}"), &[mention]);
+    }
+    for (from, to, mention) in [
+        ("</indexer>", r#"<param name="isProductionMode" value="true"/></indexer>"#, "isProductionMode"),
+        ("</indexer>", r#"<param name="morphlineId" value="m"/></indexer>"#, "morphlineFile"),
+        (r#""b:body"/>"#, r#""b:body"><param name="a" value="b"/></field>"#, "within <field>"),
+        ("table=", r#"column-family-field="f_s" table="#, "mapping-type"),
+        ("table=", r#"table-name-field="id" table="#, "table-name-field"),
+        ("body_t", "_row_s", "_row_s"),
+        ("tag_ss", "*_s", "at its end"),
+    ] {
+        home.write("x.xml", INDEXER.replace(from, to)).refuses("add-indexer -n x -c x.xml", &["x.xml", mention]);
+    }
+    assert_eq!(home.list(""), ["x.xml"]);
+}
+
+#[test]
+fn a_star_in_a_name_stands_for_the_rest_of_the_column() {
+    let morphline = r#"morphlines: [{id: m, commands: [{extractHBaseCells {mappings: [
+        {inputColumn: "f:n", outputField: name_t, type: string}, {inputColumn: "t:x*", outputField: "tg_*", type: string}]}}]}]"#;
+    let fields = format!(r#"{NAME}<field name="tg_*" value="t:x*"/>"#);
+    for mapping in [&fields, r#"<param name="morphlineFile" value="m.conf"/>"#] {
+        let home = Home::new();
+        add(home.write("m.conf", morphline), "t", r#"table="t""#, mapping);
+        let rows = r#"{"row": "a", "put": {"f:n": "pet", "t:xcoat_s": "red", "t:xeye_s": "green"}}
+            {"row": "b", "put": {"f:n": "pet", "t:xcoat_s": "green", "t:xeye_s": "red"}}"#;
+        fed(&home, rows);
+        home.run("delete --query tg_coat_s:red");
+        assert_eq!(home.matches("pet", ""), "b");
+    }
+}
+
+#[test]
+fn mutations_can_share_a_position() {
+    let home = Home::new();
+    add(&home, "t", r#"table="t""#, NAME);
+    let at = |position: u64, row: &str| named(row, "pet").replacen('{', &format!("{{\"position\": {position}, "), 1);
+    assert!(!home.pipe("feed", &[&at(1, "a"), &at(2, "b"), "{\"posit"].concat()).0);
+    fed(&home, &[at(1, "replay"), at(2, "b"), at(2, "c"), at(3, "d"), at(3, "e"), at(2, "replay")].concat());
+    fed(&home, &at(3, "replay"));
+    assert_eq!(home.matches("pet", ""), "a b c d e");
+}
+
+#[test]
+fn a_row_that_is_left_out_fails_the_feed_and_no_other_row() {
+    let home = Home::new();
+    add(&home, "t", r#"table="t""#, &format!(r#"{NAME}<field name="born_dt" value="f:b"/>"#));
+    let bad = r#"{"row": "a", "put": {"f:n": "pet", "f:b": "soon"}}"#;
+    let (succeeded, log) = home.pipe("feed", &format!("{bad}\n{}", named("b", "pet")));
+    assert!(!succeeded && log.contains("born_dt") && log.contains("1 row(s) are left out"), "{log}");
+    fed(&home, r#"{"row": "a", "put": {"f:b": null}}"#);
+    assert_eq!(home.matches("pet", ""), "a b");
+}
+
+#[test]
+fn a_feed_loads_its_table_again_when_the_index_is_rebuilt_under_it() {
+    let home = Home::new();
+    add(&home, "t", r#"table="t""#, NAME);
+    fed(&home, &named("a", "pet"));
+    let mut feed = home.command("feed").stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut input = feed.stdin.take().unwrap();
+    input.write_all(named("b", "pet").as_bytes()).unwrap();
+    let mut attempts = 0..600;
+    while home.matches("pet", "") != "a b" {
+        attempts.next().expect("the feed commits");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    home.write("d.jsonl", r#"{"id": "z", "name_t": "pet"}"#);
+    home.run("batchindexing --overwrite -b -C JsonFieldsCollection d.jsonl");
+    input.write_all(named("c", "pet").as_bytes()).unwrap();
+    drop(input);
+    assert!(feed.wait().unwrap().success());
+    assert_eq!(home.matches("pet", ""), "a b c z");
 }

@@ -89,6 +89,16 @@ fn select_gives_the_scores_of_a_batch_run_and_refuses_what_it_lacks() {
 }
 
 #[test]
+fn an_index_answers_to_the_collection_that_its_indexer_names() {
+    let home = Home::new();
+    home.write("cats.xml", r#"<indexer table="cats"><field name="name_t" value="f:n"/></indexer>"#);
+    home.run("add-indexer -n cats -c cats.xml -cp solr.collection=cats");
+    let server = Server::start(&home, "");
+    let status = |collection| server.send(&format!("GET /solr/{collection}/select?q=*:* HTTP/1.0\r\n\r\n")).0;
+    assert_eq!(["cats", "data", "dogs"].map(status), [200, 200, 404]);
+}
+
+#[test]
 fn updates_are_all_or_none_and_survive_a_kill() {
     let home = Home::new();
     let server = Server::start(&home, "--writable");

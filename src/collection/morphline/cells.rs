@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
-use super::Value;
+use super::{Record, Value};
 use crate::collection::fields::whole_number;
 use crate::error::excerpt;
 
@@ -15,16 +16,21 @@ pub(crate) type Cells = BTreeMap<String, Cell>;
 
 /// Bytes as HBase has them, written `{"base64": "…"}`, or else a string, number or flag of JSON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Json", into = "Json")]
+#[serde(try_from = "Box<RawValue>", into = "Json")]
 pub(crate) enum Cell {
     Bytes(Vec<u8>),
     Text(String),
 }
 
-impl TryFrom<Json> for Cell {
+impl TryFrom<Box<RawValue>> for Cell {
     type Error = &'static str;
 
-    fn try_from(value: Json) -> Result<Self, &'static str> {
+    fn try_from(raw: Box<RawValue>) -> Result<Self, &'static str> {
+        // A whole number keeps its digits, however many, so that two long keys stay two rows.
+        if raw.get().bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') {
+            return Ok(Self::Text(raw.get().into()));
+        }
+        let value: Json = serde_json::from_str(raw.get()).unwrap_or_default();
         match value {
             Json::String(text) => Some(Self::Text(text)),
             Json::Number(_) | Json::Bool(_) => Some(Self::Text(value.to_string())),
@@ -81,7 +87,8 @@ enum Source {
 pub(crate) struct Mapping {
     /// `family:qualifier`, or with a final `*`, every column that starts so.
     input_column: String,
-    pub(crate) output_field: String,
+    /// A final `*` stands for what the `*` of the column matches.
+    output_field: String,
     #[serde(default, rename = "type")]
     kind: CellType,
     #[serde(default)]
@@ -132,16 +139,24 @@ impl Mapping {
         self.input_column.strip_suffix('*').map_or(self.input_column == column, |start| column.starts_with(start))
     }
 
-    /// A cell that is not of the type is reported and left out.
-    pub(crate) fn values<'a>(&'a self, cells: &'a Cells) -> impl Iterator<Item = Value> + 'a {
-        cells.iter().filter(|(column, _)| self.covers(column)).filter_map(|(column, cell)| {
-            let qualifier = || Cell::Text(column.split_once(':').unwrap_or_default().1.into());
-            let value =
-                if self.source == Source::Qualifier { self.kind.decode(&qualifier()) } else { self.kind.decode(cell) };
-            if value.is_none() {
-                log::warn!("a cell in {} is not of the type {:?}, and is left out", excerpt(column), self.kind);
+    fn field_of(&self, column: &str) -> String {
+        let Some(field_start) = self.output_field.strip_suffix('*') else { return self.output_field.clone() };
+        let column_start = self.input_column.strip_suffix('*').unwrap_or(&self.input_column);
+        format!("{field_start}{}", &column[column_start.len()..])
+    }
+
+    /// Adds the cells that it covers to a record. One that is not of the type is reported and left out.
+    pub(crate) fn extract(&self, cells: &Cells, record: &mut Record) {
+        for (column, cell) in cells.iter().filter(|(column, _)| self.covers(column)) {
+            let (_, qualifier) = column.split_once(':').unwrap_or_default();
+            let value = match self.source {
+                Source::Value => self.kind.decode(cell),
+                Source::Qualifier => self.kind.decode(&Cell::Text(qualifier.into())),
+            };
+            match value {
+                Some(value) => record.add(&self.field_of(column), [value]),
+                None => log::warn!("a cell in {} is not of the type {:?}, and is left out", excerpt(column), self.kind),
             }
-            value
-        })
+        }
     }
 }

@@ -217,7 +217,7 @@ impl<'a> Run<'a> {
                         "extractHBaseCells must come first, in the morphline of a database indexer".into(),
                     ));
                 };
-                mappings.iter().for_each(|mapping| record.add(&mapping.output_field, mapping.values(&cells)));
+                mappings.iter().for_each(|mapping| mapping.extract(&cells, &mut record));
             }
             Command::SetValues(fields) | Command::AddValues(fields) => {
                 // The file's order is not kept, so every value is taken from the record as it was.
