@@ -6,6 +6,7 @@ pub(crate) mod ciff;
 mod commit;
 mod deleted;
 mod draft;
+mod fingerprint;
 mod latest;
 mod location;
 mod manifest;

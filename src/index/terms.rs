@@ -49,6 +49,11 @@ impl Index {
         Ok(Some(Term { entries, deleted }).filter(|term| term.df() > 0))
     }
 
+    /// What stands in for a term that no document holds.
+    pub(crate) fn absent_term(&self) -> Term {
+        Term { entries: vec![None; self.members.len()], deleted: Counts::default() }
+    }
+
     fn has_deletes(&self) -> bool {
         self.members.iter().any(|member| !member.deleted.docs.is_empty())
     }

@@ -33,6 +33,9 @@ pub(super) struct Bound<'a> {
 /// A model for all entries in place of their own, and the entries that it is to score.
 pub(super) type Override<'a> = (&'a Model, &'a dyn Fn(&Entry) -> bool);
 
+/// Finds a term, or gives a stand-in for one that the index lacks.
+pub(super) type LookUp<'a> = &'a dyn Fn(&str) -> Result<Option<Term>>;
+
 /// What weights are divided by: the largest, even of an entry that the index lacks.
 pub(super) fn largest(entries: &[Entry], of: fn(&Entry) -> f64) -> f64 {
     Some(entries.iter().map(of).fold(0.0, f64::max)).filter(|&largest| largest > 0.0).unwrap_or(1.0)
@@ -51,13 +54,22 @@ impl Request<'_> {
     }
 
     pub(super) fn bind<'b>(&'b self, entries: &'b [Entry], instead: Option<Override>) -> Result<Bound<'b>> {
+        self.bind_with(entries, instead, &|term| self.index.term(term))
+    }
+
+    pub(super) fn bind_with<'b>(
+        &'b self,
+        entries: &'b [Entry],
+        instead: Option<Override>,
+        look_up: LookUp,
+    ) -> Result<Bound<'b>> {
         let (index, models, retrieves) = (self.index, self.models(entries)?, retrieves(entries));
         let (documents, tokens) = (index.documents() as f64, index.tokens() as f64);
         let (largest_weight, largest_emphasis) =
             (largest(entries, |entry| entry.weight), largest(entries, |entry| entry.emphasis));
         let mut bound = Bound { index, parts: Vec::with_capacity(entries.len()), is_hopeless: false };
         for entry in entries {
-            let Some(node) = resolve(index, &entry.operator)? else {
+            let Some(node) = resolve_with(index, &entry.operator, look_up)? else {
                 bound.is_hopeless |= entry.requirement == Requirement::Required;
                 continue;
             };
@@ -112,7 +124,8 @@ impl Request<'_> {
 /// Terrier's df or cf of an operator: sums for sets, and for a window so many `per_hundred` documents.
 fn frequency(node: &Node, documents: f64, per_hundred: f64, of: fn(&Term) -> u64) -> f64 {
     match node {
-        Node::Term { term, .. } => of(term) as f64,
+        // A stand-in counts as occurring once.
+        Node::Term { term, .. } => of(term).max(1) as f64,
         Node::Window { .. } => per_hundred * (documents / 100.0).floor(),
         _ => node.members().iter().map(|member| frequency(member, documents, per_hundred, of)).sum(),
     }
@@ -141,7 +154,13 @@ fn near_terms(index: &Index, word: &str, fuzziness: Fuzziness) -> Result<Vec<Str
 
 /// `None` if the operator can match nothing, for want of a term.
 pub(super) fn resolve(index: &Index, operator: &Operator) -> Result<Option<Node>> {
-    let each = |members: &[Operator]| members.iter().map(|member| resolve(index, member)).collect::<Result<Vec<_>>>();
+    resolve_with(index, operator, &|term| index.term(term))
+}
+
+fn resolve_with(index: &Index, operator: &Operator, look_up: LookUp) -> Result<Option<Node>> {
+    let each = |members: &[Operator]| {
+        members.iter().map(|member| resolve_with(index, member, look_up)).collect::<Result<Vec<_>>>()
+    };
     let any = |members: &[Operator]| {
         Ok(Some(each(members)?.into_iter().flatten().collect::<Vec<_>>())
             .filter(|found| !found.is_empty())
@@ -152,7 +171,7 @@ pub(super) fn resolve(index: &Index, operator: &Operator) -> Result<Option<Node>
     match operator {
         Operator::Word { text, field } => {
             let field = field.as_deref().map(|name| index.field(name)).transpose()?;
-            Ok(index.term(text)?.map(|term| Node::Term { text: text.clone(), term, field }))
+            Ok(look_up(text)?.map(|term| Node::Term { text: text.clone(), term, field }))
         }
         Operator::Synonyms(members) => any(members),
         Operator::Prefix(prefix) => any_term(index.find_terms(prefix, |_| true)?),

@@ -25,6 +25,7 @@ mod single;
 mod sketch;
 mod snippet;
 mod stored;
+mod texts;
 
 use std::borrow::Cow;
 
