@@ -17,6 +17,7 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.Cell;
 import org.apache.hadoop.hbase.CellUtil;
 import org.apache.hadoop.hbase.HBaseConfiguration;
+import org.apache.hadoop.hbase.HConstants;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.*;
 import org.apache.hadoop.hbase.replication.ReplicationPeerConfig;
@@ -60,7 +61,7 @@ public class Bridge {
       new Bridge(rows).follow(settings, name, peer);
     }
     try (Connection connection = ConnectionFactory.createConnection(settings); Admin admin = connection.getAdmin()) {
-      boolean exists = admin.listReplicationPeers().stream().anyMatch(other -> other.getPeerId().equals(peer));
+      boolean exists = hasPeer(admin, peer);
       if (arguments[0].equals("subscribe")) {
         admin.getDescriptor(name);
         ReplicationPeerConfig config = ReplicationPeerConfig.newBuilder()
@@ -73,6 +74,8 @@ public class Bridge {
           admin.updateReplicationPeerConfig(peer, config);
         } else {
           admin.addReplicationPeer(peer, config);
+          rows.println("added");
+          rows.flush();
         }
       } else if (exists) {
         admin.removeReplicationPeer(peer);
@@ -102,8 +105,10 @@ public class Bridge {
       }
       Runtime.getRuntime().halt(0);
     });
+    if (isKnownToBeGone(settings, peer)) {
+      throw new IOException("HBase no longer has the peer " + peer + "; run delete-indexer, and add the indexer again");
+    }
     table = ConnectionFactory.createConnection(settings).getTable(name);
-    byte[] family = table.getDescriptor().getColumnFamilies()[0].getName();
     String after = settings.get("load.after");
     if (after != null) {
       inBackground(() -> load(Base64.getDecoder().decode(after)));
@@ -113,8 +118,25 @@ public class Bridge {
       listener.bind(Endpoint.address(settings.get("listen")));
       while (true) {
         Socket socket = listener.accept();
-        inBackground(() -> serve(socket, peer, family));
+        inBackground(() -> serve(socket, peer));
       }
+    }
+  }
+
+  private static boolean hasPeer(Admin admin, String peer) throws IOException {
+    return admin.listReplicationPeers().stream().anyMatch(other -> other.getPeerId().equals(peer));
+  }
+
+  /** Without its peer, the feed would wait for changes that never come. */
+  private static boolean isKnownToBeGone(Configuration settings, String peer) {
+    // The client would otherwise repeat a refused request for minutes.
+    Configuration impatient = new Configuration(settings);
+    impatient.setInt(HConstants.HBASE_CLIENT_RETRIES_NUMBER, 1);
+    try (Connection connection = ConnectionFactory.createConnection(impatient); Admin admin = connection.getAdmin()) {
+      return !hasPeer(admin, peer);
+    } catch (IOException unknown) {
+      // A feed needs no master, and no permission but to read its table.
+      return false;
     }
   }
 
@@ -133,7 +155,7 @@ public class Bridge {
   }
 
   /** A caller can only have rows read again, so it need not be trusted. */
-  private void serve(Socket socket, String peer, byte[] family) throws Exception {
+  private void serve(Socket socket, String peer) throws Exception {
     List<byte[]> rows = new ArrayList<>();
     try (Socket caller = socket) {
       try {
@@ -150,7 +172,7 @@ public class Bridge {
         return;
       }
       for (int first = 0; first < rows.size(); first += BATCH_ROWS) {
-        replicate(rows.subList(first, Math.min(rows.size(), first + BATCH_ROWS)), family);
+        replicate(rows.subList(first, Math.min(rows.size(), first + BATCH_ROWS)));
       }
       try {
         caller.getOutputStream().write(COMMITTED);
@@ -160,18 +182,12 @@ public class Bridge {
     }
   }
 
-  private void replicate(List<byte[]> rows, byte[] family) throws Exception {
-    // A change can be in the log before it can be read. Its writer holds the row's lock until then, so a conditional
-    // delete, whose condition never holds, waits for it.
-    byte[] column = Bytes.toBytes("patterdale.never");
-    List<CheckAndMutate> barriers = new ArrayList<>();
+  private void replicate(List<byte[]> rows) throws Exception {
     List<Get> gets = new ArrayList<>();
     for (byte[] row : rows) {
-      barriers.add(CheckAndMutate.newBuilder(row).ifEquals(family, column, column).build(new Delete(row).addColumn(family, column)));
       gets.add(new Get(row));
     }
     turn.lock();
-    table.checkAndMutate(barriers);
     Result[] found = table.get(gets);
     for (int place = 0; place < found.length; place++) {
       print(rows.get(place), found[place]);

@@ -26,14 +26,16 @@ fn spawn(definition: &Definition, action: &str, table: &str, load: Option<&str>)
     })
 }
 
-fn administer(definition: &Definition, action: &str) -> Result<()> {
+/// Returns what the bridge prints.
+fn administer(definition: &Definition, action: &str) -> Result<Vec<u8>> {
     let output = spawn(definition, action, &definition.table()?, None)?
         .wait_with_output()
         .failed_to("wait for", "HBase's client")?;
     let problem = format!(
-        "HBase did not {action} the indexer, for the reason above; is it up, with patterdale-hbase.jar in its lib?"
+        "HBase did not {action} the indexer, for the reason above; is it up, with patterdale-hbase.jar in its lib, \
+         and has this user the global ADMIN permission?"
     );
-    if output.status.success() { Ok(()) } else { Err(Error::invalid(problem)) }
+    if output.status.success() { Ok(output.stdout) } else { Err(Error::invalid(problem)) }
 }
 
 /// Adds the replication peer, or tells it a new address. By default that is a free port on loopback.
@@ -43,11 +45,15 @@ pub(super) fn subscribe(definition: &mut Definition) -> Result<()> {
             TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).failed_to("listen on", "127.0.0.1")?;
         definition.parameters.insert(LISTEN.into(), address.to_string());
     }
-    administer(definition, "subscribe")
+    // A new peer, as on another cluster, has none of the changes so far.
+    if administer(definition, "subscribe")?.trim_ascii_end().ends_with(b"added") {
+        definition.request_load();
+    }
+    Ok(())
 }
 
 pub(super) fn unsubscribe(definition: &Definition) -> Result<()> {
-    administer(definition, "unsubscribe")
+    administer(definition, "unsubscribe").map(drop)
 }
 
 /// It ends by itself when our process does, since its input then ends.

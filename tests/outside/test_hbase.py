@@ -4,6 +4,7 @@ import json
 import random
 import time
 
+import pytest
 import services
 
 INDEXER = (
@@ -11,6 +12,17 @@ INDEXER = (
 )
 WORDS = [f"{first}{second}x" for first in "bcdfg" for second in "aeiou"]
 COLUMNS = [("a", "title"), ("b", "body"), ("b", "unmapped")]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("hbase")
+
+
+@pytest.fixture(scope="module")
+def hbase(folder):
+    with services.hbase(folder) as server:
+        yield server
 
 
 def mutate(hbase, generator, count, rows=600):
@@ -50,11 +62,11 @@ def wait_until_equal(home, hbase, feeder):
     assert feeder.poll() is None, (home.path / "feed.log").read_text()
 
 
-def test_the_index_ends_equal_to_a_batch_build_of_the_table(home, tmp_path_factory):
+def test_the_index_ends_equal_to_a_batch_build_of_the_table(home, hbase):
     generator = random.Random(1)
     home.write("topics", "".join(f"{number}\t{word} {WORDS[number - 1]}\n" for number, word in enumerate(WORDS)))
     home.write("notes.xml", INDEXER)
-    with services.hbase(tmp_path_factory.mktemp("hbase")) as hbase, (home.path / "feed.log").open("w") as log:
+    with (home.path / "feed.log").open("w") as log:
         # More rows than one batch of the first load.
         mutate(hbase, generator, 6000, rows=5000)
         hbase.dump()
@@ -86,3 +98,46 @@ def test_the_index_ends_equal_to_a_batch_build_of_the_table(home, tmp_path_facto
             assert (feeder.wait(60), hbase.dump()[1]) == (0, 0)
         finally:
             feeder.kill()
+
+
+def test_a_user_who_may_only_read_sees_every_change(home, hbase, folder):
+    home.write("tags.xml", """<indexer table="notes"><field name="tg_*" value="b:tag_*"/></indexer>""")
+    add = ["add-indexer", "-n", "tags", "-c", "tags.xml", *hbase.connection]
+    home.environment["HADOOP_USER_NAME"] = "reader"
+    refused = home.attempt(*add)
+    assert refused.returncode == 1 and "AccessDenied" in refused.stderr and "ADMIN permission" in refused.stderr
+    del home.environment["HADOOP_USER_NAME"]
+    home.run(*add)
+
+    def finds(word):
+        home.write("topic", f"1\t{word}\n")
+        return home.attempt("batchretrieval", "-t", "topic", "-o", "-").stdout.split()[2::6]
+
+    log = folder / "endpoint.log"
+    known = len(log.read_text())
+    hbase.send("put", "early", "b", "tag_colour_t", "amber")
+    services.wait_for(lambda: "cannot deliver changes to its feed at 127.0.0.1:" in log.read_text()[known:])
+    assert "Connection refused" in log.read_text()[known:]
+
+    home.environment["HADOOP_USER_NAME"] = "reader"
+    with (home.path / "feed.log").open("w") as errors:
+        feeder = home.start("feed", stderr=errors)
+    try:
+        services.wait_for(lambda: feeder.poll() or "is loaded" in (home.path / "feed.log").read_text())
+        services.wait_for(lambda: feeder.poll() or "has reached its feed" in log.read_text()[known:])
+        hbase.send("put", "slow", "b", "tag_shade_t", "violet")
+        hbase.send("put", "later", "b", "tag_colour_t", "violet")
+        services.wait_for(lambda: feeder.poll() or "later" in finds("violet"))
+        assert feeder.poll() is None, (home.path / "feed.log").read_text()
+        assert (finds("amber"), sorted(finds("violet"))) == (["early"], ["later", "slow"])
+    finally:
+        feeder.kill()
+        feeder.wait()
+    home.run("delete", "--query", "tg_shade_t:violet")
+    assert finds("violet") == ["later"]
+
+    del home.environment["HADOOP_USER_NAME"]
+    hbase.send("unsubscribe")
+    assert hbase.dump()[1] == 0
+    orphan = home.attempt("feed")
+    assert orphan.returncode == 1 and "no longer has the peer" in orphan.stderr

@@ -1,17 +1,43 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.HBaseTestingUtility;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.*;
+import org.apache.hadoop.hbase.coprocessor.*;
+import org.apache.hadoop.hbase.regionserver.MiniBatchOperationInProgress;
+import org.apache.hadoop.hbase.security.access.AccessControlClient;
+import org.apache.hadoop.hbase.security.access.AccessController;
+import org.apache.hadoop.hbase.security.access.Permission;
 import org.apache.hadoop.hbase.util.Bytes;
+import org.apache.log4j.*;
 
 /**
- * HBase on loopback, with the table `notes`. It prints ZooKeeper's port, and then obeys lines of tab-separated words:
- * `put ROW FAMILY COLUMN VALUE`, `delete ROW [FAMILY [COLUMN]]`, `roll` for a new log, and `dump`.
+ * HBase on loopback, with the table `notes`, which the user `reader` may only read. It prints ZooKeeper's port, and then
+ * obeys lines of tab-separated words: `put ROW FAMILY COLUMN VALUE`, `delete ROW [FAMILY [COLUMN]]`, `roll` for a new
+ * log, `unsubscribe` to remove every peer, and `dump`.
  */
 public class HBase {
-  public static void main(String[] arguments) throws Exception {
+  /** Holds a change to the row `slow` when it is in the log, and cannot yet be read. */
+  public static class Delay implements RegionCoprocessor, RegionObserver {
+    @Override
+    public Optional<RegionObserver> getRegionObserver() {
+      return Optional.of(this);
+    }
+
+    @Override
+    public void postBatchMutate(
+        ObserverContext<RegionCoprocessorEnvironment> context, MiniBatchOperationInProgress<Mutation> batch) {
+      if (Bytes.toString(batch.getOperation(0).getRow()).equals("slow")) {
+        org.apache.hadoop.hbase.util.Threads.sleep(5000);
+      }
+    }
+  }
+
+  public static void main(String[] arguments) throws Throwable {
+    Logger.getLogger("patterdale").setLevel(Level.INFO);
+    Logger.getLogger("patterdale").addAppender(new FileAppender(new SimpleLayout(), "endpoint.log"));
     HBaseTestingUtility cluster = new HBaseTestingUtility();
     Configuration settings = cluster.getConfiguration();
     settings.set("hbase.master.hostname", "localhost");
@@ -25,9 +51,20 @@ public class HBase {
     settings.set("hbase.wal.provider", "filesystem");
     settings.set("replication.source.sleepforretries", "100");
     settings.set("replication.source.maxretriesmultiplier", "10");
+    settings.set("hbase.security.authorization", "true");
+    for (String place : new String[] {"master", "regionserver", "region"}) {
+      settings.set("hbase.coprocessor." + place + ".classes", AccessController.class.getName());
+    }
+    String user = System.getProperty("user.name");
+    settings.set("hbase.superuser", user + "," + user + ".hfs.0");
     cluster.startMiniCluster();
+    cluster.waitTableAvailable(AccessControlClient.ACL_TABLE_NAME);
     byte[][] families = {Bytes.toBytes("a"), Bytes.toBytes("b")}, splits = {Bytes.toBytes("r5")};
     Table table = cluster.createTable(TableName.valueOf("notes"), families, splits);
+    for (var region : cluster.getHBaseCluster().getRegions(table.getName())) {
+      region.getCoprocessorHost().load(Delay.class, 0, settings);
+    }
+    AccessControlClient.grant(cluster.getConnection(), table.getName(), "reader", null, null, Permission.Action.READ);
     System.out.println("ready " + cluster.getZkCluster().getClientPort());
     BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
     for (String line = in.readLine(); line != null; line = in.readLine()) {
@@ -39,6 +76,10 @@ public class HBase {
         table.delete(words.length == 4 ? row.addColumns(words[2], words[3]) : words.length == 3 ? row.addFamily(words[2]) : row);
       } else if (line.equals("roll")) {
         cluster.getAdmin().rollWALWriter(cluster.getHBaseCluster().getRegionServer(0).getServerName());
+      } else if (line.equals("unsubscribe")) {
+        for (var peer : cluster.getAdmin().listReplicationPeers()) {
+          cluster.getAdmin().removeReplicationPeer(peer.getPeerId());
+        }
       } else {
         for (Result row : table.getScanner(new Scan())) {
           for (var cell : row.rawCells()) {
