@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
-from ._values import Names, Path, Query, Settings, absolute, identifier, names, ranking, settings, topic
+from . import _native, _vectors
+from ._values import Names, Path, Query, Settings, absolute, identifier, joined, names, ranking, settings, topic
 
 
 class Results(dict[str, NDArray[Any]]):
@@ -34,6 +34,28 @@ def unless_empty(documents: Iterable[Any]) -> Iterator[Any] | None:
 
 def ranks(counts: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+def _text_or_vectors(
+    documents: Iterator[Any], properties: dict[str, str], pretokenised: bool | None
+) -> tuple[Iterator[Any], dict[str, str]]:
+    """The documents of a new index, and its properties, as the library takes them."""
+    text = [name.strip() for name in properties.get("records.text", "").split(",") if name.strip()]
+    key, documents = _vectors.detect(documents, text)
+    if pretokenised is None:
+        pretokenised = key is not None or properties.get("trec.collection.class") == _vectors.READER
+    if not pretokenised:
+        if key and text:
+            raise ValueError(f"{key} holds weights, which are not text; leave out pretokenised=False")
+        if key:
+            raise ValueError(f"with pretokenised=False, name the keys to index in text=, since {key} holds weights")
+        return (documents if text else _vectors.refusing_vectors(documents)), properties
+    if "stopwords.filename" in properties:
+        raise ValueError("the terms of a vector are not analysed; leave out stopwords")
+    records = _vectors.as_records(documents, text or _vectors.KEYS)
+    scale, records = _vectors.scale_for(records)
+    own = {name: value for name, value in properties.items() if name != "records.text"}
+    return records, joined({"vectors.scale": scale} | own, {"trec.collection.class": _vectors.READER})
 
 
 class Index:
@@ -65,6 +87,7 @@ class Index:
         positions: bool = False,
         direct: bool = True,
         stopwords: Path | None = None,
+        pretokenised: bool | None = None,
         overwrite: bool = False,
         threads: int | None = None,
         properties: Settings | None = None,
@@ -73,6 +96,9 @@ class Index:
 
         `text` names the keys to index (by default, all that hold text), `fields` those to keep apart, and `store`
         those to keep. `direct` is needed for feedback and term vectors. `properties` sets anything else.
+
+        Documents with a dict of terms and weights under `toks` or `vector` make an index of sparse vectors, unless
+        `text` names other keys. `pretokenised=True` insists on that.
         """
         if (documents is None) == (files is None) or isinstance(documents, str | os.PathLike):
             raise TypeError("give either an iterable of documents, or files=…")
@@ -85,19 +111,31 @@ class Index:
             "block.indexing": positions or None,
             "stopwords.filename": None if stopwords is None else absolute(stopwords),
         }
-        options = {"properties": settings(properties, own), "direct": direct, "threads": threads, "like": None}
+        given = settings(properties, own)
+        records = None
+        if documents is not None:
+            records, given = _text_or_vectors(iterate(documents), given, pretokenised)
+        elif pretokenised is not None:
+            raise TypeError("pretokenised is for documents; a file's records show whether they are vectors")
+        options = {"properties": given, "direct": direct, "threads": threads, "like": None}
         options |= {"mode": "overwrite" if overwrite else "create", "is_whole": True}
         entries = [files] if isinstance(files, str | os.PathLike) else files
         paths = None if entries is None else list(map(absolute, entries))
-        _native.build(absolute(path), None if documents is None else iterate(documents), paths, options)
+        _native.build(absolute(path), records, paths, options)
         return cls(path)
+
+    def _records(self, documents: Iterator[Any]) -> Iterator[Any]:
+        reading = self._now().reading()
+        if reading["has_vectors"]:
+            return _vectors.as_records(documents)
+        return documents if reading["text"] else _vectors.refusing_vectors(documents)
 
     def add(self, documents: Iterable[Any], *, threads: int | None = None, properties: Settings | None = None) -> None:
         """Add documents in one commit, with the index's own settings. Each replaces any that has its docno."""
         if some := unless_empty(documents):
             own = settings({"indexing.duplicates": "last"}, properties)
             options = {"properties": own, "mode": "append", "direct": True, "threads": threads, "like": self.path}
-            _native.build(self.path, some, None, options | {"is_whole": False})
+            _native.build(self.path, self._records(some), None, options | {"is_whole": False})
             self._latest.get(True)
 
     def delete(self, docnos: Names = (), *, query: str | None = None) -> int:
@@ -179,4 +217,4 @@ class Index:
 
     def match(self, documents: Iterable[Any]) -> list[list[str]]:
         """For each document, the ids of the stored queries that it matches. The documents are not indexed."""
-        return self._now().matcher().matches(iterate(documents))
+        return self._now().matcher().matches(self._records(iterate(documents)))

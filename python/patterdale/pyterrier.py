@@ -1,5 +1,6 @@
 """PyTerrier's indexer and transformers, on a Patterdale index. No Java is started."""
 
+import contextlib
 import copy
 import hashlib
 import inspect
@@ -13,18 +14,40 @@ import pandas as pd
 import pyterrier as pt
 from numpy.typing import NDArray
 
-from . import _index, _native
-from ._values import Names, Path, Settings, absolute, identifier, joined, names, ranking, topic
+from . import _frames, _index, _native, _texts, _vectors
+from ._frames import Rows
+from ._values import Names, Path, Settings, absolute, identifier, joined, names, ranking, settings, topic
 
 __all__ = ["Expander", "Features", "Index", "Retriever", "Scorer", "TextLoader"]
-Rows = NDArray[np.intp]
+_DEFAULT_DEPTH = 1000
+# The key in a frame's `attrs` that says which model gave its scores.
+_SCORED_BY = "patterdale.scored_by"
 
 
-def _model_apart(model: str | None, controls: Settings | None, options: dict[str, Any]) -> tuple[str, Settings]:
+def _model_apart(model: str | None, controls: Settings | None, options: dict[str, Any]) -> tuple[str | None, Settings]:
     """PyTerrier's own retriever also takes its model as `wmodel`, among the options or the controls."""
     options.pop("verbose", None)
     named = joined(joined(controls, {"wmodel": model}), {"wmodel": options.pop("wmodel", None)})
-    return named.get("wmodel", "DPH"), {name: value for name, value in (controls or {}).items() if name != "wmodel"}
+    return named.get("wmodel"), {name: value for name, value in (controls or {}).items() if name != "wmodel"}
+
+
+def _tagged(path: str, contents: bytes) -> str:
+    """Short enough for a table, and different for each path and for each of its contents."""
+    return f"{os.path.basename(path)}#{hashlib.sha256(os.fsencode(path) + contents).hexdigest()[:12]}"
+
+
+def _shown(value: object) -> str:
+    """A setting, as part of a file's name. One that names a file stands for what is in it."""
+    text = settings({"value": value}).get("value", "None")
+    if "://" in text:
+        return _tagged(text, _native.read_file(text))
+    if os.path.isfile(text):
+        digest = hashlib.sha256()
+        with open(text, "rb") as file:
+            while piece := file.read(1 << 20):
+                digest.update(piece)
+        return _tagged(os.path.abspath(text), digest.digest())
+    return _tagged(text, b"") if os.sep in text else text
 
 
 class _Drawn:
@@ -71,20 +94,35 @@ class Index(_Drawn, pt.Indexer):
         return _native.exists(self.path)
 
     def _name(self) -> str:
-        """Short enough for a table, and different for each path."""
-        return f"{os.path.basename(self.path)}#{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:6]}"
+        contents = self.core._latest.get(True).fingerprint() if self.built() else ""
+        return _tagged(self.path, contents.encode())
+
+    def _default_model(self) -> str:
+        return "DotProduct" if self.built() and self.core._now().reading()["has_vectors"] else "DPH"
 
     def _text(self) -> list[str]:
-        return names(self.options.get("text") or self.options.get("fields") or "text")
+        """The keys that the options ask to index."""
+        in_properties = settings(self.options.get("properties")).get("records.text", "")
+        named = self.options.get("text") or self.options.get("fields") or filter(None, in_properties.split(","))
+        return names(named)
 
     def index_inputs(self) -> list[list[str]]:
-        return [["docno", *self._text()]]
+        if text := self._text():
+            return [["docno", *text]]
+        keys = {None: ("text", *_vectors.KEYS), True: _vectors.KEYS, False: ("text",)}
+        return [["docno", key] for key in keys[self.options.get("pretokenised")]]
 
     def index(self, iter: Iterable[Any], **options: Any) -> "Index":
-        """As in PyTerrier, only the key `text` is indexed, unless the option `text` or `fields` names others."""
+        """Indexes the weights under `toks` or `vector`, or else `text`, unless `text=` or `fields=` names others."""
         self.options = self.options | options
-        settled: dict[str, Any] = self.options | {"text": self._text()}
-        self._core = _index.Index.build(self.path, iter, **settled)
+        text = self._text()
+        key, documents = _vectors.detect(_index.iterate(iter), text)
+        pretokenised = self.options.get("pretokenised")
+        if not text and not (key if pretokenised is None else pretokenised):
+            text = ["text"]
+            documents = _vectors.refusing_vectors(documents) if pretokenised is None else documents
+        settled: dict[str, Any] = self.options | {"text": text}
+        self._core = _index.Index.build(self.path, documents, **settled)
         return self
 
     def retriever(self, model: str | None = None, controls: Settings | None = None, **options: Any) -> "Retriever":
@@ -116,14 +154,16 @@ class _Stage(_Drawn, pt.Transformer):
         shown = {
             option.name: getattr(self, option.name)
             for option in options
-            if option.kind == option.KEYWORD_ONLY and option.name not in ("feedback", "metadata", "threads")
-            if getattr(self, option.name) != option.default
+            if option.kind == option.KEYWORD_ONLY and option.name not in ("feedback", "threads")
+            if getattr(self, option.name) not in (option.default, [])
         }
-        parts = [self._label(), *(f"{name}={value}" for name, value in (self.controls | shown).items())]
+        parts = [self._label(), *(f"{name}={_shown(value)}" for name, value in (self.controls | shown).items())]
         return f"Patterdale({', '.join(parts)}, {self._index._name()})"
 
     def get_parameter(self, name: str) -> Any:
         name = "model" if name == "wmodel" else name
+        if name == "model" and isinstance(self, Retriever | Scorer):
+            return self.model or self._index._default_model()
         return getattr(self, name) if name in vars(self) else self.controls.get(name)
 
     def set_parameter(self, name: str, value: Any) -> None:
@@ -133,16 +173,23 @@ class _Stage(_Drawn, pt.Transformer):
         else:
             self.controls = {own: held for own, held in (self.controls | {name: value}).items() if held is not None}
 
-    def _validate(self, frame: pd.DataFrame, *more: str) -> None:
+    def _queries(self, frame: pd.DataFrame) -> pd.DataFrame:
         with pt.validate.any(frame, context=self) as check:
             for query in ("query", "query_toks"):
-                if more:
-                    check.result_frame([query, *(name for name in more if name != "docno")])
-                else:
-                    check.query_frame([query])
+                check.query_frame([query])
+        return _frames.with_text_qids(frame)
+
+    def _results(self, frame: pd.DataFrame, *more: str) -> pd.DataFrame:
+        with pt.validate.any(frame, context=self) as check:
+            for document in ("docno", "docid"):
+                for query in ("query", "query_toks"):
+                    check.columns(includes=["qid", document, query, *more])
+        if frame.empty:
+            return frame if "docno" in frame else frame.assign(docno=[])
+        return _frames.whole_results(frame, self._index.core._now())
 
     def _topics(self, frame: pd.DataFrame) -> list[tuple[str, str, str]]:
-        queries = frame["query_toks" if "query_toks" in frame else "query"]
+        queries = _frames.query_column(frame).tolist()
         return [topic(qid, query, self.syntax) for qid, query in zip(frame["qid"], queries, strict=True)]
 
     def _rerank(self, frame: pd.DataFrame, how: dict[str, Any], wanted: list[str]) -> list[tuple[Rows, Any]]:
@@ -150,11 +197,7 @@ class _Stage(_Drawn, pt.Transformer):
         if frame.empty:
             return []
         scores = frame["score"].to_numpy(float) if "score" in frame else np.zeros(len(frame))
-        ties = frame["rank"].to_numpy() if "rank" in frame else np.arange(len(frame))
-        queries = pd.factorize(frame["qid"], use_na_sentinel=False)[0]
-        groups = np.split(np.lexsort((ties, -scores, queries)), np.cumsum(np.bincount(queries))[:-1])
-        if "query_toks" not in frame and len(frame[["qid", "query"]].drop_duplicates()) > len(groups):
-            raise _native.PatterdaleError("a qid comes with more than one query; give each query its own")
+        groups = _frames.rows_by_query(frame, scores)
         docnos = frame["docno"].to_numpy(object)
         given = [(list(map(identifier, docnos[rows])), scores[rows].tolist()) for rows in groups]
         topics = self._topics(frame.iloc[[rows[0] for rows in groups]])
@@ -173,10 +216,10 @@ class Retriever(_Stage):
     def __init__(
         self,
         index: Index,
-        model: str = "DPH",
+        model: str | None = None,
         controls: Settings | None = None,
         *,
-        num_results: int = 1000,
+        num_results: int | None = _DEFAULT_DEPTH,
         feedback: str | None = None,
         metadata: Names = (),
         syntax: str = "auto",
@@ -186,21 +229,28 @@ class Retriever(_Stage):
         self.model, self.num_results, self.feedback, self.metadata = model, num_results, feedback, names(metadata)
 
     def _label(self) -> str:
-        return f"{self.model}+{self.feedback}" if self.feedback else self.model
+        model = self.model or self._index._default_model()
+        return f"{model}+{self.feedback}" if self.feedback else model
+
+    def _depth(self) -> int:
+        """As in PyTerrier, None is the default, and 0 is no limit."""
+        if self.num_results is not None and self.num_results < 0:
+            raise ValueError("num_results must be None, 0 or more")
+        return _DEFAULT_DEPTH if self.num_results is None else self.num_results
 
     def fuse_rank_cutoff(self, k: int) -> "Retriever | None":
         if k < 1:
             return None
         fused = copy.copy(self)
-        fused.num_results = min(k, self.num_results or k)
+        fused.num_results = min(k, self._depth() or k)
         return fused
 
     def _retrieve(self, queries: pd.DataFrame) -> pd.DataFrame:
-        self._validate(queries)
-        if queries["qid"].astype(str).duplicated().any():
+        queries = self._queries(queries)
+        if queries["qid"].duplicated().any():
             raise _native.PatterdaleError("a qid comes more than once; give each query its own")
         how = ranking(self.model, self.controls, self.feedback, self.threads)
-        hits = _native.rank(self._index.core._now(), self._topics(queries), how, self.num_results)
+        hits = _native.rank(self._index.core._now(), self._topics(queries), how, self._depth())
         rows = np.repeat(np.arange(len(queries)), counts := hits["counts"])
 
         def repeated(name: str) -> "pd.Series[Any]":
@@ -214,44 +264,68 @@ class Retriever(_Stage):
         return pd.DataFrame({"qid": repeated("qid"), **own, **others}, copy=False)
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
-        if "docno" in inp:
+        if "docno" in inp or "docid" in inp:
             options: dict[str, Any] = {"feedback": self.feedback, "syntax": self.syntax, "threads": self.threads}
-            results = Scorer(self._index, self.model, self.controls, **options).transform(inp)
-            results = results[results["rank"] < (self.num_results or len(results)) + pt.model.FIRST_RANK]
+            results = Scorer(self._index, self.model, self.controls, body_attr=None, **options).transform(inp)
+            results = results[results["rank"] < (self._depth() or len(results)) + pt.model.FIRST_RANK]
         else:
             results = self._retrieve(inp)
+            results.attrs[_SCORED_BY] = {"model": self.model, "controls": settings(self.controls)}
         stored = [name for name in self.metadata if name != "docno"]
         return TextLoader(self._index, stored).transform(results) if stored else results
 
 
 class Scorer(_Stage):
-    """Gives results the scores of another model, and ranks them again."""
+    """Gives results the scores of another model, and ranks them again.
+
+    If they have the column `body_attr`, that text is scored, by the index's statistics.
+    """
 
     def __init__(
         self,
         index: Index,
-        model: str = "DPH",
+        model: str | None = None,
         controls: Settings | None = None,
         *,
         feedback: str | None = None,
+        body_attr: str | None = "text",
         syntax: str = "auto",
         threads: int | None = None,
     ) -> None:
         super().__init__(index, controls, syntax, threads)
-        self.model, self.feedback = model, feedback
+        self.model = model
+        self.feedback = feedback
+        self.body_attr = body_attr
 
     def _label(self) -> str:
-        return f"{self.model}+{self.feedback} scorer" if self.feedback else f"{self.model} scorer"
+        model = self.model or self._index._default_model()
+        return f"{model}+{self.feedback} scorer" if self.feedback else f"{model} scorer"
+
+    def _scores(self, results: pd.DataFrame) -> NDArray[np.float64]:
+        how = ranking(self.model, self.controls, self.feedback, self.threads)
+        column = self.body_attr
+        has_text = column is not None and column in results and not results.empty
+        if column is None or not has_text or _texts.are_the_indexed(results, column, self._index.core._now()):
+            return self._columns(results.drop(columns="score", errors="ignore"), how, ["scores"])[:, 0]
+        groups = _frames.rows_by_query(results, np.zeros(len(results)))
+        topics = self._topics(results.iloc[[rows[0] for rows in groups]])
+        return _texts.scores(results[column], groups, topics, self._index.core, how)
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
-        self._validate(inp, "docno")
-        scores = self._columns(inp, ranking(self.model, self.controls, self.feedback, self.threads), ["scores"])[:, 0]
-        order = np.lexsort((-scores, pd.factorize(inp["qid"])[0]))
-        return pt.model.add_ranks(inp.assign(score=scores).iloc[order].reset_index(drop=True))
+        required = [] if self.body_attr is None or self.body_attr == "text" else [self.body_attr]
+        results = self._results(inp, *required)
+        scores = self._scores(results)
+        order = np.lexsort((-scores, pd.factorize(results["qid"])[0]))
+        results = pt.model.add_ranks(results.assign(score=scores).iloc[order].reset_index(drop=True))
+        results.attrs[_SCORED_BY] = {"model": self.model, "controls": settings(self.controls)}
+        return results
 
 
 class Expander(_Stage):
-    """From results to expanded queries. `model` is the one that gave the scores, which RM3 needs to know."""
+    """From results to expanded queries. `model` is the one that gave the scores, which RM3 needs to know.
+
+    It is known without being told if the scores are still those of one of our stages.
+    """
 
     def __init__(
         self,
@@ -271,12 +345,25 @@ class Expander(_Stage):
     def _label(self) -> str:
         return self.feedback
 
-    def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
-        self._validate(inp, "score")
-        if self.feedback == "RM3" and self.model is None and (inp.groupby("qid")["score"].max() < 0).any():
+    def _model_of(self, results: pd.DataFrame) -> str | None:
+        """The model that gave the scores. A frame keeps its `attrs` when it is scored again, so they are checked."""
+        if self.model or self.feedback != "RM3" or results.empty:
+            return self.model
+        if claim := results.attrs.get(_SCORED_BY):
+            best = results.sort_values("score", ascending=False).drop_duplicates("qid")
+            scorer = Scorer(self._index, claim["model"], claim["controls"], body_attr=None, syntax=self.syntax)
+            with contextlib.suppress(_native.PatterdaleError):
+                if np.array_equal(scorer._scores(best), best["score"]):
+                    return str(scorer.get_parameter("model"))
+        if (results.groupby("qid")["score"].max() < 0).any():
             raise _native.PatterdaleError("RM3 cannot weigh scores below 0; if they are logarithms, give model='QL'")
+        return None
+
+    def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
+        inp = self._results(inp, "score")
         controls = joined(self.controls, {"qe_fb_docs": self.fb_docs, "qe_fb_terms": self.fb_terms})
-        expanded = self._rerank(inp, ranking(self.model, controls, self.feedback, self.threads), ["query"])
+        model = None if "wmodel" in controls and not self.model else self._model_of(inp)
+        expanded = self._rerank(inp, ranking(model, controls, self.feedback, self.threads), ["query"])
         kept = [name for name in inp.columns if name in pt.model.query_columns(inp) and name != "query_toks"]
         queries = inp.iloc[[rows[0] for rows, _ in expanded]][kept].reset_index(drop=True)
         queries = pt.model.push_queries(queries) if "query" in queries else queries
@@ -302,7 +389,7 @@ class Features(_Stage):
         return " ".join(self.features)
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
-        self._validate(inp, "score" if "SAMPLE" in self.features else "docno")
+        inp = self._results(inp, "score") if "SAMPLE" in self.features else self._results(inp)
         values = self._columns(inp, ranking(None, self.controls, None, self.threads), self.features)
         return inp.assign(features=pd.Series(list(values), index=inp.index, dtype=object))
 
@@ -314,14 +401,18 @@ class TextLoader(_Drawn, pt.Transformer):
         self._index, self.fields = index, names(fields)
 
     def __repr__(self) -> str:
-        return f"Patterdale(load {', '.join(self.fields)})"
+        return f"Patterdale(load {', '.join(self.fields)}, {self._index._name()})"
 
     def _label(self) -> str:
         return "Load text"
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
-        pt.validate.columns(inp, includes=["docno"], context=self)
-        now, (places, docnos) = self._index.core._now(), pd.factorize(inp["docno"], use_na_sentinel=False)
+        with pt.validate.any(inp, context=self) as check:
+            for key in ("docno", "docid"):
+                check.columns(includes=[key])
+        now = self._index.core._now()
+        inp = _frames.with_docnos(inp, now)
+        places, docnos = pd.factorize(inp["docno"], use_na_sentinel=False)
         documents = json.loads(now.fields(list(map(identifier, docnos))))
         known = dict.fromkeys([*now.layout()["stored"], *(name for document in documents for name in document)])
         wanted = [name for name in (known if self.fields == ["*"] else self.fields) if name != "docno"]

@@ -23,7 +23,8 @@ fn main(py: Python, arguments: Vec<OsString>, interpreter: PathBuf, module: Path
 mod _native {
     #[pymodule_export]
     use super::{
-        calls::PatterdaleError, evaluate::evaluate, main, read::Latest, read::Matcher, read::Snapshot, search::rank,
-        search::rerank, write::adopt, write::build, write::delete, write::discard, write::exists,
+        calls::PatterdaleError, evaluate::evaluate, main, read::Latest, read::Matcher, read::Snapshot, read::read_file,
+        search::rank, search::rerank, search::score_texts, write::adopt, write::build, write::delete, write::discard,
+        write::exists,
     };
 }

@@ -1,6 +1,7 @@
 //! An open index, and what can be read from it.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use numpy::{IntoPyArray, PyArray1};
 use patterdale::build::Plan;
 use patterdale::index::{self, DocId, Index, Location, shard_of};
 use patterdale::search::{Monitor, Searcher, Selection, StoredQueries, default_model_for, document_fields};
+use patterdale::store::input;
 use patterdale::{Error, Result};
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyString};
@@ -51,6 +53,16 @@ impl Docnos {
     }
 }
 
+/// The contents of a file, which may be remote.
+#[pyfunction]
+pub fn read_file(py: Python, path: PathBuf) -> PyResult<Vec<u8>> {
+    call(py, || {
+        let mut bytes = Vec::new();
+        input::open(&path)?.read_to_end(&mut bytes).map_err(Error::invalid)?;
+        Ok(bytes)
+    })
+}
+
 /// An index that follows commits.
 #[pyclass(frozen)]
 pub struct Latest(index::Latest);
@@ -81,6 +93,15 @@ struct Layout {
     stored: Vec<String>,
     positions: bool,
     direct: bool,
+}
+
+/// How records become documents.
+#[derive(IntoPyObject)]
+struct Reading {
+    id: String,
+    text: Vec<String>,
+    has_vectors: bool,
+    is_imported: bool,
 }
 
 #[derive(IntoPyObject)]
@@ -114,6 +135,26 @@ impl Snapshot {
             positions: schema.positions.is_some(),
             direct: index.has_direct(),
         }
+    }
+
+    fn reading(&self) -> Reading {
+        let schema = self.0.schema();
+        Reading {
+            id: schema.records.id.clone(),
+            text: schema.records.text.clone(),
+            has_vectors: schema.vector_scale.is_some(),
+            is_imported: schema.is_imported,
+        }
+    }
+
+    fn fingerprint(&self, py: Python) -> PyResult<String> {
+        call(py, || self.0.fingerprint())
+    }
+
+    /// The docid of each docno, or -1 if the index lacks it.
+    fn docids<'py>(&self, py: Python<'py>, docnos: Vec<String>) -> PyResult<Column<'py, i64>> {
+        let docid = |docno: &String| Ok(self.0.find(docno)?.map_or(-1, |doc| doc.0 as i64));
+        Ok(call(py, || docnos.iter().map(docid).collect::<Result<Vec<_>>>())?.into_pyarray(py))
     }
 
     /// How many terms and postings there are.

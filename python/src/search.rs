@@ -144,6 +144,28 @@ impl Given {
     }
 }
 
+/// For each topic, the scores of some documents of `texts`, by the statistics of `snapshot`.
+#[pyfunction]
+pub fn score_texts(
+    py: Python,
+    snapshot: &Snapshot,
+    topics: Vec<Topic>,
+    texts: &Snapshot,
+    docnos: Vec<Vec<String>>,
+    ranking: Ranking,
+) -> PyResult<Vec<Vec<f64>>> {
+    let home = call(py, || ranking.home(&snapshot.0, &Settings::new()))?;
+    let searcher = call(py, || Searcher::new(&snapshot.0, &home))?;
+    call(py, || home.properties.check_applied())?;
+    let work = |place: usize, query: &Query| {
+        let docs = docnos[place].iter().map(|docno| find(&texts.0, docno)).collect::<Result<Vec<_>>>()?;
+        searcher.score_texts(query, &texts.0, &docs)
+    };
+    let mut all = Vec::new();
+    ranking.run(py, &topics, work, |scores| all.push(scores))?;
+    Ok(all)
+}
+
 #[derive(IntoPyObject)]
 pub enum Reranked {
     Columns(Vec<Vec<f64>>),

@@ -166,3 +166,41 @@ def test_ctrl_c_stops_work_that_would_never_end(vaswani, queries, tmp_path):
 def test_the_command_and_the_stubs(tmp_path):
     assert "0.3937" in command("quickstart", cwd=tmp_path)
     subprocess.run([sys.executable, "-m", "mypy.stubtest", "patterdale._native"], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("key", ["toks", "vector"])
+def test_dicts_of_weights_are_sparse_vectors(tmp_path, key):
+    documents = [{"docno": "a", key: {"Fishes": 2.0}}, {"docno": "b", key: {"Fishes": 0.25, "##s": 1}}]
+    record = collections.namedtuple("Record", ["docno", key])
+    forms = [iter(documents), pd.DataFrame(documents), (record(**document) for document in documents)]
+    for number, form in enumerate(forms):
+        index = Index.build(tmp_path / str(number), form)
+        index.add([{"docno": "c", "toks": {"Fishes": 1.5}}, {"docno": "d", "vector": collections.Counter(["Fishes"])}])
+        results = index.search([{"Fishes": 2}])
+        assert dict(zip(results["docno"], results["score"], strict=True)) == {"a": 4, "b": 0.5, "c": 3, "d": 2}
+    with pytest.raises(PatterdaleError, match="document 1 needs a dict"):
+        index.add(FISH)
+
+    named = Index.build(
+        tmp_path / "named", [{"docno": "a", "w": {"x": 0.5}}], text="w", properties={"vectors.scale": 10}
+    )
+    assert named.term_vector("a") == {"x": 5}
+
+
+def test_weights_never_become_words(tmp_path):
+    weighted = [{"docno": "w", "text": "red", "toks": {"fish": 12}}]
+    index = Index.build(tmp_path / "text", FISH)
+    for attempt, mention in [
+        (lambda: index.add(weighted), "index of text"),
+        (lambda: Index.build(tmp_path / "new", FISH + weighted), "document 6 has weights"),
+        (lambda: Index.build(tmp_path / "new", weighted + FISH), "document 2 needs"),
+        (lambda: Index.build(tmp_path / "new", FISH, pretokenised=True), "document 1 needs"),
+        (lambda: Index.build(tmp_path / "new", weighted, text=["text", "toks"]), "either"),
+        (lambda: Index.build(tmp_path / "new", weighted, stopwords=STOPWORDS), "not analysed"),
+        (lambda: Index.build(tmp_path / "new", weighted, positions=True), "positions"),
+        (lambda: Index.build(tmp_path / "new", [{"docno": "w", "toks": {"fish": -1}}]), "0 or more"),
+    ]:
+        with pytest.raises((PatterdaleError, ValueError), match=mention):
+            attempt()
+    assert len(index) == len(FISH)
+    assert Index.build(tmp_path / "new", weighted, text="text").term_vector("w") == {"red": 1}
