@@ -10,6 +10,8 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from . import _native
+
 Path = str | os.PathLike[str]
 Names = str | Iterable[str]
 Settings = Mapping[str, object]
@@ -33,7 +35,7 @@ def plain(value: Any) -> object:
 
 
 def absolute(path: Path) -> str:
-    text = os.path.expanduser(os.fspath(path))
+    text = _native.path_from(os.path.expanduser(os.fspath(path)))
     return text if "://" in text else os.path.abspath(text)
 
 

@@ -1,12 +1,15 @@
 """Spark's data source "patterdale", and functions of DataFrames. Every executor must be able to reach the index."""
 
+import contextlib
 import hashlib
 import json
+import os
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from pyspark import TaskContext
 from pyspark.sql import DataFrame, functions, types
 from pyspark.sql.datasource import (
     DataSource,
@@ -28,7 +31,6 @@ if TYPE_CHECKING:
 __all__ = ["PatterdaleSource", "with_matching_queries", "with_term_vectors"]
 
 BATCH_ROWS = 2000
-SAMPLE_ROWS = 1000
 READ_OPTIONS = ["path", "query", "filters", "fields", "max_rows", "model", "controls"]
 WRITE_OPTIONS = ["path", "id", "text", "fields", "positions", "stopwords", "shards", "duplicates", "properties"]
 SPARK_OPTIONS = ["checkpointlocation", "queryname"]
@@ -41,12 +43,8 @@ PROPERTIES = {
     "shards": "indexing.shards",
     "duplicates": "indexing.duplicates",
 }
-SIMPLE_TYPES = {
-    bool: types.BooleanType(),
-    int: types.LongType(),
-    float: types.DoubleType(),
-    str: types.StringType(),
-}
+# The columns of stored fields whose own names are taken.
+RENAMED = {"stored_docno": "docno", "stored_score": "score"}
 
 
 def checked(options: Mapping[str, str], known: list[str]) -> dict[str, str]:
@@ -54,7 +52,7 @@ def checked(options: Mapping[str, str], known: list[str]) -> dict[str, str]:
         raise PatterdaleError(f"unknown option '{min(unknown)}'; choose from {', '.join(known)}")
     if "path" not in options:
         raise PatterdaleError("give the index's path, as in .load(path) or .save(path)")
-    return dict(options) | {"path": absolute(options["path"].removeprefix("file://"))}
+    return dict(options) | {"path": absolute(options["path"])}
 
 
 def pairs(text: str) -> dict[str, str]:
@@ -69,13 +67,19 @@ def items(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
-def type_of(name: str, values: list[Any]) -> types.DataType:
-    if any(isinstance(value, list) for value in values):
-        return types.ArrayType(type_of(name, [item for value in values for item in as_list(value)]))
-    kinds = set(map(type, values))
-    if kinds == {str} and name.endswith(("_dt", "_dts")):
-        return types.TimestampType()
-    return SIMPLE_TYPES[float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else str]
+def type_of(name: str, has: Mapping[str, bool]) -> types.DataType:
+    """The type that holds all the kinds of value that a field has."""
+    kinds = {kind for kind in ("boolean", "whole", "fraction", "text") if has.get(kind)}
+    item: types.DataType = types.StringType()
+    if kinds == {"text"} and name.endswith(("_dt", "_dts")):
+        item = types.TimestampType()
+    elif kinds == {"boolean"}:
+        item = types.BooleanType()
+    elif kinds == {"whole"}:
+        item = types.LongType()
+    elif kinds in ({"fraction"}, {"whole", "fraction"}) and not has["large"]:
+        item = types.DoubleType()
+    return types.ArrayType(item) if has.get("list") else item
 
 
 def as_list(value: Any) -> list[Any]:
@@ -100,6 +104,10 @@ def column(name: str, values: list[Any], kind: "DataType") -> "Array":
         ) from None
 
 
+def value_of(name: str, document: Mapping[str, Any]) -> Any:
+    return document.get(name, document.get(RENAMED[name]) if name in RENAMED else None)
+
+
 class Reader(DataSourceReader):
     def __init__(self, options: dict[str, str], schema: types.StructType) -> None:
         self.path, self.schema = options["path"], schema
@@ -112,6 +120,7 @@ class Reader(DataSourceReader):
         now = Index(self.path)._now()
         now.select(self.wanted | {"rows": 0, "shard": 0})
         self.layout = now.layout()
+        self.segments = now.segment_names()
 
     def partitions(self) -> list[InputPartition]:
         return [InputPartition(shard) for shard in range(self.layout["shards"])]
@@ -122,20 +131,27 @@ class Reader(DataSourceReader):
 
         now, schema = Index(self.path)._now(), to_arrow_schema(self.schema, timezone="UTC")
         is_scored = self.wanted["query"] != "*:*"
-        if now.layout()["shards"] != self.layout["shards"] or is_scored and now.layout() != self.layout:
+        needs_one_commit = is_scored or self.wanted["rows"] is not None
+        has_changed = now.layout() != self.layout or now.segment_names() != self.segments
+        if now.layout()["shards"] != self.layout["shards"] or needs_one_commit and has_changed:
             raise PatterdaleError("the index has changed, and its shards' results might not agree; load it again")
         docs, scores = now.select(self.wanted | {"shard": partition.value})
         for start in range(0, len(docs), BATCH_ROWS):
             own = {"docno": now.docnos(docs[start : start + BATCH_ROWS].tolist()).tolist()}
             own |= {"score": scores[start : start + BATCH_ROWS].tolist()} if is_scored else {}
             stored = json.loads(now.fields(own["docno"])) if set(schema.names) - set(own) else []
-            values = (own.get(name) or [document.get(name) for document in stored] for name in schema.names)
+            values = (own.get(name) or [value_of(name, document) for document in stored] for name in schema.names)
             yield pa.record_batch(list(map(column, schema.names, values, schema.types)), schema=schema)
 
 
 @dataclass
 class Part(WriterCommitMessage):
+    staging: str
     path: str | None
+
+
+def staging_folder(index: str, job: str) -> str:
+    return f"{index.rstrip('/')}/_staging-{hashlib.sha256(job.encode()).hexdigest()[:16]}"
 
 
 class Writer:
@@ -161,18 +177,31 @@ class Writer:
             raise PatterdaleError(f"there is no column '{unknown[0]}'; choose from {', '.join(schema.names)}")
         if "stopwords" in options:
             self.properties["stopwords.filename"] = absolute(options["stopwords"])
-        # A stream keeps its folder, and so clears what it left when it was killed.
-        job = hashlib.sha256(options.get("checkpointlocation", uuid.uuid4().hex).encode()).hexdigest()[:16]
-        self.staging = f"{self.path}/_staging-{job}"
+        self.staging = staging_folder(self.path, options.get("checkpointlocation", uuid.uuid4().hex))
+
+    def task_staging(self) -> str:
+        return self.staging
 
     def write(self, iterator: Iterator["RecordBatch"]) -> Part:
+        staging = self.task_staging()
         if (documents := unless_empty(row for batch in iterator for row in batch.to_pylist())) is None:
-            return Part(None)
-        path = f"{self.staging}/{uuid.uuid4().hex}"
+            return Part(staging, None)
+        path = f"{staging}/{uuid.uuid4().hex}"
         like = self.path if not self.overwrite and _native.exists(self.path) else None
         options = {"properties": self.properties, "mode": "create", "direct": True, "threads": 1, "like": like}
-        _native.build(path, documents, None, options | {"is_whole": False})
-        return Part(path)
+        try:
+            _native.build(path, documents, None, options | {"is_whole": False})
+        except BaseException:
+            # If no task of a stream succeeds, the driver is not told of this folder.
+            _native.discard(path)
+            with contextlib.suppress(OSError):
+                os.rmdir(staging)
+            raise
+        return Part(staging, path)
+
+    def clear(self, messages: list[WriterCommitMessage | None]) -> None:
+        for staging in {self.staging, *(message.staging for message in messages if isinstance(message, Part))}:
+            _native.discard(staging)
 
     def commit(self, messages: list[WriterCommitMessage | None], batchId: int = 0) -> None:
         keeps_last = self.properties.get("indexing.duplicates") == "last"
@@ -185,10 +214,10 @@ class Writer:
             elif self.overwrite and _native.exists(self.path):
                 _native.delete(self.path, [], "*:*")
         finally:
-            _native.discard(self.staging)
+            self.clear(messages)
 
     def abort(self, messages: list[WriterCommitMessage | None], batchId: int = 0) -> None:
-        _native.discard(self.staging)
+        self.clear(messages)
 
 
 class BatchWriter(Writer, DataSourceArrowWriter):
@@ -196,7 +225,22 @@ class BatchWriter(Writer, DataSourceArrowWriter):
 
 
 class StreamWriter(Writer, DataSourceStreamArrowWriter):
-    """A micro-batch that is run again replaces its own documents."""
+    """A micro-batch that is run again replaces its own documents.
+
+    A stream keeps its staging folder when it restarts, and so clears what it left when it was killed.
+    """
+
+    def __init__(self, options: dict[str, str], schema: types.StructType, overwrite: bool) -> None:
+        super().__init__(options, schema, overwrite)
+        # Where one micro-batch ends and the next starts is chance, so it must not decide what a repeated id does.
+        self.properties.setdefault("indexing.duplicates", "last")
+        self.knows_checkpoint = "checkpointlocation" in options
+
+    def task_staging(self) -> str:
+        """Spark makes another writer to commit, and tells neither of a checkpoint that the session's settings give."""
+        context = TaskContext.get()
+        query = context.getLocalProperty("sql.streaming.queryId") if context else None
+        return staging_folder(self.path, query) if query and not self.knows_checkpoint else self.staging
 
 
 class PatterdaleSource(DataSource):
@@ -207,19 +251,20 @@ class PatterdaleSource(DataSource):
     def schema(self) -> types.StructType:
         options = checked(self.options, READ_OPTIONS)
         now = Index(options["path"])._now()
-        count = now.layout()["documents"]
-        docs = sorted({place * (count - 1) // (SAMPLE_ROWS - 1) for place in range(SAMPLE_ROWS if count else 0)})
-        seen: dict[str, list[Any]] = {}
-        for document in json.loads(now.fields(now.docnos(docs).tolist())):
-            for name, value in document.items():
-                seen.setdefault(name, []).append(value)
+        wanted = items(options.get("fields", ""))
         kinds: dict[str, types.DataType] = {"docno": types.StringType()}
-        kinds |= {"score": types.DoubleType()} if options.get("query", "*:*") != "*:*" else {}
-        for name in [*now.field_names(), *now.layout()["stored"], *seen]:
-            kinds.setdefault(name, type_of(name, seen.get(name, [])))
-        wanted = items(options.get("fields", "")) or sorted(
-            kinds, key=lambda name: (name not in ("docno", "score"), name)
-        )
+        if options.get("query", "*:*") != "*:*":
+            kinds["score"] = types.DoubleType()
+        if not wanted or set(wanted) - set(kinds):
+            found = now.field_kinds()
+            for name, has in found.items():
+                if name not in kinds:
+                    kinds[name] = type_of(name, has)
+                elif name == "score" or has["other_docno"]:
+                    kinds.setdefault(f"stored_{name}", type_of(name, has))
+            for name in [*now.field_names(), *now.layout()["stored"]]:
+                kinds.setdefault(name, types.StringType())
+        wanted = wanted or sorted(kinds, key=lambda name: (name not in ("docno", "score"), name))
         if unknown := set(wanted) - set(kinds):
             raise PatterdaleError(f"no document stores '{min(unknown)}'; choose from {', '.join(kinds)}")
         return types.StructType([types.StructField(name, kinds[name]) for name in wanted])

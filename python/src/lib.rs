@@ -1,6 +1,7 @@
 //! `patterdale._native`. It converts values and releases the GIL; the library does the work.
 
 mod calls;
+mod columns;
 mod documents;
 mod evaluate;
 mod read;
@@ -19,12 +20,18 @@ fn main(py: Python, arguments: Vec<OsString>, interpreter: PathBuf, module: Path
     py.detach(|| patterdale::cli::main(arguments))
 }
 
+/// The path that a `file:` URL stands for, or else the path or URL itself.
+#[pyfunction]
+fn path_from(given: PathBuf) -> OsString {
+    patterdale::store::path_from(&given).into()
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::{
-        calls::PatterdaleError, evaluate::evaluate, main, read::Latest, read::Matcher, read::Snapshot, read::read_file,
-        search::rank, search::rerank, search::score_texts, write::adopt, write::build, write::delete, write::discard,
-        write::exists,
+        calls::PatterdaleError, evaluate::evaluate, main, path_from, read::Latest, read::Matcher, read::Snapshot,
+        read::read_file, search::rank, search::rerank, search::score_texts, write::adopt, write::build, write::delete,
+        write::discard, write::exists,
     };
 }

@@ -15,6 +15,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyString};
 
 use crate::calls::{Settings, call, home};
+use crate::columns::{Kinds, kinds_by_field};
 use crate::documents::write_document;
 
 pub type Column<'py, T> = Bound<'py, PyArray1<T>>;
@@ -217,6 +218,15 @@ impl Snapshot {
 
     fn field_names(&self, py: Python) -> PyResult<Vec<String>> {
         call(py, || patterdale::search::field_names(&self.0).map(Vec::from_iter))
+    }
+
+    fn field_kinds(&self, py: Python) -> PyResult<BTreeMap<String, Kinds>> {
+        call(py, || kinds_by_field(&self.0))
+    }
+
+    /// Their names hold their checksums.
+    fn segment_names(&self) -> Vec<std::ffi::OsString> {
+        self.0.segment_files().filter_map(|path| Some(path.file_name()?.into())).collect()
     }
 
     /// What each document stores, as a JSON array of objects.

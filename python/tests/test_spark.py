@@ -14,7 +14,7 @@ from pyspark.ml.feature import HashingTF
 from pyspark.sql import SparkSession, functions
 
 from patterdale import Index
-from patterdale.spark import with_matching_queries, with_term_vectors
+from patterdale.spark import staging_folder, with_matching_queries, with_term_vectors
 
 os.environ |= {"SPARK_HOME": str(Path(pyspark.__file__).parent), "PYSPARK_PYTHON": sys.executable}
 os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}
@@ -149,3 +149,69 @@ def test_a_stream_restarts_with_no_loss_or_duplicate(spark, tmp_path):
         f"{number}-{row}" for number in range(3) for row in range(50)
     )
     assert index.statistics()["tokens"] == 150
+
+
+def test_file_urls_are_local_paths(spark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = spark.createDataFrame([("a", "oak")], "id string, text string")
+    for name, start in [("one", "file:"), ("three", "file://"), ("host", "file://localhost")]:
+        url = f"{start}{tmp_path}/{name}"
+        save(frame, url)
+        assert len(Index(tmp_path / name)) == len(Index(url)) == load(spark, url).count() == 1
+        Index.build(f"{url}-python", [{"docno": "b", "text": "elm"}])
+        assert "b" in Index(tmp_path / f"{name}-python")
+    with pytest.raises(Exception, match="three slashes"):
+        save(frame, "file://data/x")
+    assert not list(tmp_path.glob("file:*"))
+
+
+def test_a_stream_takes_the_last_of_a_repeated_id_and_clears_its_staging(spark, tmp_path):
+    def run(number, rows):
+        lines = (json.dumps({"id": name, "text": text, "place_i": place}) for place, (name, text) in enumerate(rows))
+        (tmp_path / f"in/{number}.json").write_text("\n".join(lines))
+        source = spark.readStream.schema("id string, text string, place_i int").json(f"{tmp_path}/in")
+        # Repeats fall both within a partition and across two.
+        source = source.where("place_i < 3").union(source.where("place_i >= 3"))
+        sink = source.writeStream.format("patterdale").queryName("trees").trigger(availableNow=True)
+        sink.start(f"file:{tmp_path}/index").awaitTermination()
+
+    (tmp_path / "in").mkdir()
+    spark.conf.set("spark.sql.streaming.checkpointLocation", f"{tmp_path}/checkpoints")
+    try:
+        run(0, [("a", "oak"), ("b", "oak"), ("a", "elm"), ("b", "ash")])
+        assert not list((tmp_path / "index").glob("_staging*"))
+        # As if it had been killed in the middle of a micro-batch.
+        query = json.loads((tmp_path / "checkpoints/trees/metadata").read_text())["id"]
+        Path(staging_folder(str(tmp_path / "index"), query), "part").mkdir(parents=True)
+        run(1, [("c", "fir"), ("c", "yew")])
+    finally:
+        spark.conf.unset("spark.sql.streaming.checkpointLocation")
+    found = load(spark, tmp_path / "index", fields="docno,text").collect()
+    assert dict(map(tuple, found)) == {"a": "elm", "b": "ash", "c": "yew"}
+    assert not list((tmp_path / "index").glob("_staging*"))
+
+
+def test_one_document_among_thousands_has_its_say_in_the_types(spark, tmp_path):
+    usual = {"text": "oak", "weight": 1, "tags": "x", "code": 7, "size": 0.5, "flag": True}
+    odd = {"text": "oak", "weight": 1.5, "tags": ["x", "y"], "code": "007", "size": 2**60 + 1, "flag": 1, "rare": 3}
+    documents = [{"docno": f"d{number}"} | (odd if number == 1 else usual) for number in range(5000)]
+    Index.build(tmp_path, documents, properties={"trec.collection.class": "JsonFieldsCollection"})
+    row = load(spark, tmp_path).where("docno = 'd1'").first().asDict()
+    assert row == odd | {"docno": "d1", "size": str(2**60 + 1), "flag": "1"}
+
+
+def test_stored_fields_named_score_and_docno_are_not_hidden(spark, tmp_path):
+    frame = spark.createDataFrame([("s1", "old-1", 5, "oak")], "sku string, docno string, score int, text string")
+    save(frame, tmp_path, id="sku", text="text")
+    row = load(spark, tmp_path, query="oak").first()
+    assert (row.docno, row.stored_docno, row.stored_score) == ("s1", "old-1", 5)
+    assert load(spark, tmp_path).first().score == 5
+
+
+def test_a_commit_that_keeps_the_counts_is_noticed_by_a_query(spark, tmp_path):
+    save(spark.createDataFrame([("a", "oak"), ("b", "elm")], "id string, text string"), tmp_path, shards=2)
+    hits = load(spark, tmp_path, query="oak").rdd
+    assert hits.count() == 1
+    save(spark.createDataFrame([("b", "oak")], "id string, text string"), tmp_path)
+    with pytest.raises(Exception, match="the index has changed"):
+        hits.count()

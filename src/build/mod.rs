@@ -84,6 +84,10 @@ fn build_here(
 ) -> Result<Counters> {
     let (mut session, maps) = (Session::open(plan, location, mode)?, location.map_folder());
     let (plan, work) = (&session.plan.clone(), &session.work().to_owned());
+    // A stream's runs have no fingerprint, by which to tell them from those of a writer whose lease was taken over.
+    let is_leased = session.lock.is_leased();
+    let reads_a_stream = || (0..plan.splits.len()).any(|split| plan.fingerprint(split).is_none());
+    let maps = if is_leased && reads_a_stream() { work.join("maps") } else { maps };
     let (workers, progress) =
         (&Workers::new(resources.threads)?.heeding(&resources.interrupt), &Progress::new(resources.show_progress));
     let run_tasks = || {
@@ -97,12 +101,12 @@ fn build_here(
             let tasks = work.join(format!("shard-{number}"));
             let shard =
                 Shard::new(plan, number, runs, session.base.as_ref(), &tasks, |rows| session.skipped.append(rows))?;
-            let spent = if number == last { vec![&*tasks, &maps] } else { vec![&*tasks] };
+            let spent = if number == last && !is_leased { vec![&*tasks, &maps] } else { vec![&*tasks] };
             session.add(shard.finish(resources, workers, progress, &work.join(number.to_string()), &spent)?);
         }
         resources.interrupt.check()
     };
-    run_tasks().inspect_err(|error| session::keep_or_discard(plan, &maps, error))?;
+    run_tasks().inspect_err(|error| session::keep_or_discard(plan, &session.lock, &maps, error))?;
     session.commit()
 }
 

@@ -83,13 +83,24 @@ impl Session {
         if draft.segments().all(|segment| segment.lengths[0].tokens == 0) {
             log::warn!("no document has any terms; `batchindexing --dry-run` shows what is read");
         }
-        self.skipped.publish(&self.location.skipped_list())?;
-        self.lock.commit(draft).map(|()| self.counters)
+        self.skipped.finish()?;
+        let lock = self.lock.commit_and_hold(draft)?;
+        // A commit that is refused must leave these alone, and after the lock they may be another writer's.
+        if let Err(error) = lock.verify().and_then(|()| self.skipped.publish(&self.location.skipped_list())) {
+            log::warn!("the change is committed, but the list of what was left out is not up to date: {error}");
+        }
+        if lock.verify().is_ok() {
+            files::discard(&self.location.map_folder());
+        }
+        Ok(self.counters)
     }
 }
 
 /// After a failure, finished map tasks are kept if they could be of use.
-pub(super) fn keep_or_discard(plan: &Plan, maps: &Path, error: &Error) {
+pub(super) fn keep_or_discard(plan: &Plan, lock: &WriteLock, maps: &Path, error: &Error) {
+    if lock.verify().is_err() {
+        return;
+    }
     let is_of_use = plan.splits.len() > 1 && !error.is_storage_full() && !matches!(error, Error::Corrupt { .. });
     if is_of_use && !files::children(maps).is_empty() {
         log::info!("finished map tasks are kept in {}, for the next build to resume from", maps.display());

@@ -20,11 +20,13 @@ pub(super) fn add_row(plan: &Plan, place: Place, reason: &str, rows: &mut String
 pub(super) struct SkippedList {
     path: PathBuf,
     file: Option<AtomicFile>,
+    /// Whether there were any, once it is finished.
+    has_rows: bool,
 }
 
 impl SkippedList {
     pub(super) fn new(path: PathBuf) -> Self {
-        Self { path, file: None }
+        Self { path, file: None, has_rows: false }
     }
 
     pub(super) fn append(&mut self, rows: &[u8]) -> Result<()> {
@@ -40,10 +42,14 @@ impl SkippedList {
         self.append(old.strip_prefix(HEADER).unwrap_or(&old))
     }
 
-    /// Puts the list at `path`, or removes an older build's from there.
+    /// Ends the list, which stays in the writer's own folder.
+    pub(super) fn finish(&mut self) -> Result<()> {
+        self.has_rows = self.file.is_some();
+        self.file.take().map_or(Ok(()), AtomicFile::commit)
+    }
+
+    /// Puts the finished list at `path`, or removes an older build's from there.
     pub(super) fn publish(self, path: &Path) -> Result<()> {
-        let Some(file) = self.file else { return files::remove(path) };
-        file.commit()?;
-        files::publish(&self.path, path)
+        if self.has_rows { files::publish(&self.path, path) } else { files::remove(path) }
     }
 }

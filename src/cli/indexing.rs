@@ -182,7 +182,7 @@ fn report(counters: &Counters, location: &Location, started: Instant) -> Result<
         log::info!("  {label}: {count}");
     }
     log::info!("  time: {:.2} s", started.elapsed().as_secs_f64());
-    if files::exists(&location.skipped_list())? {
+    if files::exists(&location.skipped_list()).unwrap_or(false) {
         log::warn!("what was left out is listed in {}", location.skipped_list().display());
     }
     Ok(())

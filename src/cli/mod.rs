@@ -8,6 +8,7 @@ mod indexing;
 mod inspect;
 mod legacy;
 mod live;
+mod paths;
 mod properties;
 mod querying;
 mod quickstart;
@@ -225,7 +226,7 @@ impl Command {
 
 /// Runs the command line `arguments`, of which the first is the program's name. Returns the status to exit with.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = Cli::parse_from(legacy::respell(arguments));
+    let cli = paths::parse::<Cli>(legacy::respell(arguments));
     console::log_to_stderr();
     let mut context = Context { definitions: cli.definitions, out: Console::new(), failure_code: 1 };
     let outcome = cli.command.run(&mut context);

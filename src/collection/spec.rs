@@ -8,7 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::store::compression::inner_ending;
 use crate::store::remote::{self, is_url};
-use crate::store::{files, input};
+use crate::store::{files, input, path_from};
 
 /// What to do about an entry that names nothing.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +43,7 @@ pub fn read(spec: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
 
 /// The file `entry`, or the files that it matches as a pattern or holds as a folder, in the byte order of their paths.
 pub fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
+    let entry = &*path_from(entry);
     let mut files = match (entry.metadata(), entry.to_str()) {
         _ if input::is_standard_input(entry) => vec![entry.into()],
         _ if is_url(entry) => remote_files(entry, missing)?,
@@ -57,7 +58,8 @@ pub fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
         (Err(cause), _) => return Err(cause).failed_to("open", entry),
     };
     files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-    files.dedup();
+    // As paths, two keys of S3 that differ by a doubled slash would be equal.
+    files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
     Ok(files)
 }
 
@@ -66,7 +68,9 @@ fn remote_files(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     remote::check(entry)?;
     let text = entry.to_string_lossy();
     let wildcard = text.find(['*', '?', '[']);
-    if files::if_present(remote::stat(entry)).is_ok_and(|found| found.is_some()) {
+    // An empty object may only mark a folder.
+    let found = remote::stat(entry).ok().filter(|_| !text.ends_with('/'));
+    if found.is_some_and(|found| found.size > 0 || remote::list(entry).unwrap_or_default().is_empty()) {
         return Ok(vec![entry.into()]);
     }
     let folder = Path::new(wildcard.map_or(&*text, |at| text[..at].rsplit_once('/').unwrap_or_default().0));
@@ -75,10 +79,17 @@ fn remote_files(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
     let is_shown = |url: &PathBuf| {
         let is_hidden = |name: &OsStr| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]);
-        let fits = |pattern: &glob::Pattern| url.ancestors().any(|part| pattern.matches_path_with(part, options));
+        let fits = |pattern: &glob::Pattern| {
+            let url = url.to_string_lossy();
+            let mut ends = url.match_indices('/').map(|(at, _)| at).chain([url.len()]);
+            ends.any(|end| pattern.matches_with(&url[..end], options))
+        };
         url.strip_prefix(folder).is_ok_and(|rest| !rest.iter().any(is_hidden)) && pattern.as_ref().is_none_or(fits)
     };
     let listed = files::if_present(remote::list(folder)).failed_to("list", entry)?.unwrap_or_default();
+    if let Some(hidden) = listed.iter().find(|object| pattern.is_none() && object.size > 0 && !is_shown(&object.url)) {
+        log::info!("leaving out {}, and any other name that starts with . or _", hidden.url.display());
+    }
     let urls: Vec<PathBuf> = listed.into_iter().map(|object| object.url).filter(is_shown).collect();
     let is_other = |url: &PathBuf| {
         let is_beside = |part: &Path| {

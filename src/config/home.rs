@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Key, Origin, Properties, keys};
 use crate::error::Result;
+use crate::store::path_from;
 use crate::store::remote::is_url;
 
 /// A home folder and the properties in force in it.
@@ -18,9 +19,9 @@ pub struct Home {
 
 /// Terrier's rule: `./x`, `../x`, `-`, URLs and absolute paths stand as they are, and others lie under `base`.
 fn resolve(base: &Path, value: &str) -> PathBuf {
-    let path = Path::new(value);
-    if value == "-" || is_url(path) || path.starts_with(".") || path.starts_with("..") {
-        path.into()
+    let path = path_from(Path::new(value));
+    if value == "-" || is_url(&path) || path.starts_with(".") || path.starts_with("..") {
+        path
     } else {
         base.join(path)
     }
@@ -36,9 +37,9 @@ impl Home {
             properties.set(name, value, Origin::Argument)?;
         }
         let root = properties.text(keys::HOME.name).map(PathBuf::from).or_else(|| variable("TERRIER_HOME"));
-        let mut home = Self::new(&root.unwrap_or_default(), properties);
+        let mut home = Self::new(&path_from(&root.unwrap_or_default()), properties);
         if let (None, Some(etc)) = (home.properties.origin(&keys::ETC), variable("TERRIER_ETC")) {
-            home.etc = etc;
+            home.etc = path_from(&etc);
         }
         Ok(home)
     }

@@ -1,14 +1,15 @@
 //! The tags and file names of runs.
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::BuildHasher;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::{Grid, java_double};
 use crate::config::{Home, Properties, keys, main_name, short_name};
 use crate::error::{Error, IoContext, Result, choose, excerpt};
+use crate::store::lock_file;
 
 /// Whose way of naming runs to follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,10 +106,11 @@ fn random_number() -> String {
 
 /// The counter holds the last number given out. Its lock keeps simultaneous runs apart.
 fn next_number(counter: &Path) -> Result<i64> {
-    let mut file =
-        File::options().read(true).write(true).create(true).truncate(false).open(counter).failed_to("open", counter)?;
+    let busy = || Error::in_file(counter, "another process is holding this counter; try again");
+    let guard = lock_file(counter, Duration::from_secs(60))?.ok_or_else(busy)?;
+    let mut file = guard.open(counter).failed_to("open", counter)?;
     let mut last = String::new();
-    file.lock().and_then(|()| file.read_to_string(&mut last)).failed_to("read", counter)?;
+    file.read_to_string(&mut last).failed_to("read", counter)?;
     let next =
         match last.trim() {
             "" => 0,

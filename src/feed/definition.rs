@@ -15,7 +15,7 @@ use crate::config::Home;
 use crate::error::{Error, IoContext, Result, excerpt, unknown};
 use crate::index::{Location, lock_file};
 use crate::store::input::read_text;
-use crate::store::{AtomicFile, files};
+use crate::store::{Version, files};
 use crate::update::{Writer, with_solr_ids};
 
 /// One indexer. Its files are copied in, so that later edits to them take effect only through an update.
@@ -145,12 +145,11 @@ impl Indexers {
     fn edit(location: &Location, edit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let path = location.file("indexers.json");
         let busy = || Error::in_file(&path, "another process is changing the indexers; try again");
-        let _lock = lock_file(&location.local()?.file("indexers.lock"), Duration::from_secs(60))?.ok_or_else(busy)?;
+        let guard = lock_file(&location.file("indexers.lock"), Duration::from_secs(60))?.ok_or_else(busy)?;
+        let version = Version::of(&path)?;
         let mut all = Self::read(location)?;
         edit(&mut all)?;
-        let mut file = AtomicFile::create(&path)?;
-        file.write(&serde_json::to_vec_pretty(&all.0).map_err(Error::invalid)?)?;
-        file.sync().and_then(|()| file.commit())
+        guard.replace(&path, &version, &serde_json::to_vec_pretty(&all.0).map_err(Error::invalid)?)
     }
 
     /// Adds an indexer, and makes the index if there is none. From now on HBase keeps its table's changes for it.

@@ -147,7 +147,7 @@ impl Feed<'_> {
 
     /// Indexers commit in turn, so that each sees which docnos the others have taken.
     fn take_turn(&self) -> Result<impl Sized + use<>> {
-        let path = self.writer.latest().get().location().local()?.file("indexers-commit.lock");
+        let path = self.writer.latest().get().location().file("indexers-commit.lock");
         loop {
             match lock_file(&path, TURN_PATIENCE)? {
                 Some(lock) => return Ok(lock),
@@ -305,8 +305,7 @@ struct Progress {
 pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
     Indexers::read(location)?.get(name)?;
     let busy = || Error::invalid(format!("the indexer {name} is running already; stop that one first"));
-    let _lock = lock_file(&location.local()?.file(&format!("indexer-{name}.lock")), Duration::from_secs(5))?
-        .ok_or_else(busy)?;
+    let _lock = lock_file(&location.file(&format!("indexer-{name}.lock")), Duration::from_secs(5))?.ok_or_else(busy)?;
     let home = crate::update::with_solr_ids(home)?;
     let mut piped = None;
     // What has been read from the pipe outlasts a change of definition, and a rebuild.

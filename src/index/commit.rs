@@ -1,59 +1,72 @@
 //! Changing an index: one writer at a time, and each change in one step.
 
-use std::fs::{self, File, TryLockError};
+use std::collections::HashSet;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::draft::{Draft, Slot};
 use super::location::{DELETED, SEGMENT};
 use super::manifest::{FileId, Header, Manifest};
 use super::{Index, Location, cache};
 use crate::error::{Error, IoContext, Result};
-use crate::store::remote::{self, Object, is_url};
-use crate::store::{AtomicFile, files};
+use crate::store::remote::is_url;
+use crate::store::{AtomicFile, Guard, Version, files, lock_file};
 
 /// How long a change waits for another writer, such as a server in the middle of a commit.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// The right to change an index. The system takes it back when the process ends, however it ends.
+/// The right to change an index, from any machine. It passes to another when the process ends, however it ends.
 pub(crate) struct WriteLock {
     location: Location,
     /// The folder for the writer's own files. It is on the index's file system, or in the cache of a remote index.
     work: PathBuf,
-    /// A lock does not reach other machines, so a remote commit fails unless the manifest is still this one.
-    remote_manifest: Option<Object>,
-    _lock: File,
-}
-
-/// Opens a file and locks it, or returns `None` if another holds it for longer than `patience`.
-pub(crate) fn lock_file(path: &Path, patience: Duration) -> Result<Option<File>> {
-    let file = File::options().create(true).read(true).append(true).open(path).failed_to("create", path)?;
-    let started = Instant::now();
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(Some(file)),
-            Err(TryLockError::WouldBlock) if started.elapsed() >= patience => return Ok(None),
-            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
-            Err(TryLockError::Error(cause)) => return Err(cause).failed_to("lock", path),
-        }
-    }
+    /// The manifest when the lock was taken. A remote commit fails unless it is still this one.
+    base: Version,
+    /// The lock in the store, if the index is remote.
+    remote: Option<Guard>,
+    /// The lock beside the folder for work.
+    local: Guard,
 }
 
 impl WriteLock {
     fn take(location: &Location, patience: Duration) -> Result<Self> {
-        let (local, manifest) = (location.local()?, location.manifest());
-        if is_url(&location.folder) {
-            cache::create_private(&local.folder)?;
+        let lock = |place: &Location| {
+            let busy = "another process is writing this index; wait for it to end";
+            lock_file(&place.file("lock"), patience)?.ok_or_else(|| Error::in_file(&location.file("lock"), busy))
+        };
+        let here = location.local()?;
+        let is_remote = is_url(&location.folder);
+        if is_remote {
+            cache::create_private(&here.folder)?;
         }
-        fs::create_dir_all(&local.folder).failed_to("create", &local.folder)?;
-        let (path, work) = (local.file("lock"), local.file("work"));
-        let busy = || Error::in_file(&path, "another process is writing this index; wait for it to end");
-        let lock = lock_file(&path, patience)?.ok_or_else(busy)?;
-        let remote_manifest = is_url(&manifest).then(|| files::if_present(remote::stat(&manifest)));
-        let remote_manifest = remote_manifest.transpose().failed_to("open", &manifest)?.flatten();
+        fs::create_dir_all(&here.folder).failed_to("create", &here.folder)?;
+        let local = lock(&here)?;
+        let remote = if is_remote { Some(lock(location)?) } else { None };
+        let base = Version::of(&location.manifest())?;
+
+        let mut work = here.file("work");
         files::discard(&work);
+        // A writer whose lease was taken over may yet wake, and must not find its successor's files under its own names.
+        if let Some(token) = local.lease_token() {
+            work.push(token);
+        }
         fs::create_dir_all(&work).failed_to("create", &work)?;
-        Ok(Self { location: location.clone(), work, remote_manifest, _lock: lock })
+        Ok(Self { location: location.clone(), work, base, remote, local })
+    }
+
+    fn guard(&self) -> &Guard {
+        self.remote.as_ref().unwrap_or(&self.local)
+    }
+
+    /// Whether the lock would be taken over if this process were stopped or cut off for long.
+    pub(crate) fn is_leased(&self) -> bool {
+        self.guard().lease_token().is_some()
+    }
+
+    /// Fails if the lock has been taken over.
+    pub(crate) fn verify(&self) -> Result<()> {
+        self.guard().verify()
     }
 
     /// Takes the lock in order to make a new index. Unless `overwrite` is set, there must be none yet.
@@ -87,13 +100,20 @@ impl WriteLock {
     }
 
     /// Files are numbered on from those of the index that is there, if it can be read.
-    pub(crate) fn next_file(&self) -> u64 {
-        Manifest::read(&self.location).map_or(0, |old| old.header.next_file)
+    pub(crate) fn next_file(&self) -> Result<u64> {
+        Ok(self.old_manifest()?.map_or(0, |old| old.header.next_file))
     }
 
     /// Makes the index what the draft says.
-    pub(crate) fn commit(self, Draft { mut header, slots }: Draft) -> Result<()> {
-        let (old, mut segments) = (Manifest::read(&self.location).ok(), Vec::new());
+    pub(crate) fn commit(self, draft: Draft) -> Result<()> {
+        self.commit_and_hold(draft).map(drop)
+    }
+
+    /// Like [`commit`](Self::commit), but keeps the lock, for changes to the files beside the index.
+    pub(crate) fn commit_and_hold(self, Draft { mut header, slots }: Draft) -> Result<Self> {
+        self.verify()?;
+        let old = self.old_manifest()?;
+        let mut segments = Vec::new();
         let mut next_files = vec![old.as_ref().map_or(0, |old| old.header.next_file); header.shards.max(1)];
         let mut next_id = |shard: usize, checksum| {
             next_files[shard] += 1;
@@ -117,44 +137,87 @@ impl WriteLock {
             segments.push(entry);
         }
         header.next_file = next_files.into_iter().max().unwrap_or(0);
-        self.publish(&Manifest { header, segments }, old.map_or(0, |old| old.header.shards))
+        self.publish(&Manifest { header, segments }, old.as_ref())?;
+        Ok(self)
+    }
+
+    /// The manifest that a commit replaces, unless it is missing or damaged. An outage must not pass for either.
+    fn old_manifest(&self) -> Result<Option<Manifest>> {
+        match Manifest::read(&self.location) {
+            Err(outage @ Error::Io { .. }) if self.is_leased() => Err(outage),
+            read => Ok(read.ok()),
+        }
     }
 
     /// Replacing the one manifest is the commit. Those of the shards follow it.
-    fn publish(&self, manifest: &Manifest, old_shards: usize) -> Result<()> {
-        let (location, Header { shards, .. }) = (&self.location, &manifest.header);
-        let has_files = |&shard: &usize| manifest.segments.iter().any(|entry| entry.shard == shard);
-        (0..*shards).filter(has_files).try_for_each(|shard| files::sync_folder(&location.shard(shard).folder))?;
-        files::sync_folder(&location.folder)?;
-        let path = location.manifest();
-        if is_url(&path) {
-            remote::replace(&path, self.remote_manifest.as_ref(), manifest.encode()?).failed_to("write", &path)?;
-        } else {
-            self.write_manifest(location, manifest)?;
+    fn publish(&self, manifest: &Manifest, old: Option<&Manifest>) -> Result<()> {
+        let location = &self.location;
+        let shards = manifest.header.shards;
+        let filled: HashSet<usize> = manifest.segments.iter().map(|entry| entry.shard).collect();
+        for shard in (0..shards).filter(|shard| filled.contains(shard)) {
+            files::sync_folder(&location.shard(shard).folder)?;
         }
-        for shard in 0..*shards {
-            let (home, own) = (location.shard(shard), manifest.of_shard(shard));
-            if Manifest::read(&home).ok().as_ref() != Some(&own) {
-                self.write_manifest(&home, &own)?;
+        files::sync_folder(&location.folder)?;
+        let unused = self.unused_files(manifest, old);
+        self.write_manifest(location, &self.base, manifest)?;
+
+        // The commit has landed, so nothing below may be reported as its failure. The next commit tries it again.
+        if let Err(error) = self.write_shard_manifests(manifest) {
+            log::warn!("the change is committed, but until the next one a shard opened alone may lack it: {error}");
+            return Ok(());
+        }
+        for path in unused {
+            let _ = files::remove(&path);
+        }
+        for shard in shards..old.map_or(0, |old| old.header.shards) {
+            if self.verify().is_ok() {
+                let _ = files::remove(&location.shard(shard).manifest());
+                files::remove_if_empty(&location.shard(shard).folder);
             }
         }
-
-        // What cannot be removed now is only in the way, and the next commit tries again.
-        for shard in *shards..old_shards {
-            let _ = files::remove(&location.shard(shard).manifest());
-        }
-        let used: Vec<PathBuf> = manifest.files(location).collect();
-        for home in (0..old_shards.max(*shards)).map(|shard| location.shard(shard)).chain([location.clone()]) {
-            home.data_files().filter(|path| !used.contains(path)).for_each(|path| drop(files::remove(&path)));
-        }
-        (*shards..old_shards).for_each(|shard| drop(fs::remove_dir(location.shard(shard).folder)));
         Ok(())
     }
 
-    fn write_manifest(&self, home: &Location, manifest: &Manifest) -> Result<()> {
+    /// The files that nobody can need once `manifest` is committed. They are listed before that, when any other
+    /// writer's files are of a change that starts from an older manifest, and so will be refused.
+    fn unused_files(&self, manifest: &Manifest, old: Option<&Manifest>) -> Vec<PathBuf> {
+        let location = &self.location;
+        let used: HashSet<PathBuf> = manifest.files(location).collect();
+        // A writer that takes the lease over numbers on from here, and may come to a name that is lying about.
+        let could_be_reused =
+            |file: FileId| self.is_leased() && old.is_some() && file.number >= manifest.header.next_file;
+        let shards = manifest.header.shards.max(old.map_or(0, |old| old.header.shards));
+        let mut unused = Vec::new();
+        for home in (0..shards).map(|shard| location.shard(shard)).chain([location.clone()]) {
+            for (file, path) in home.data_files() {
+                if !used.contains(&path) && !could_be_reused(file) {
+                    unused.push(path);
+                }
+            }
+        }
+        unused
+    }
+
+    fn write_shard_manifests(&self, manifest: &Manifest) -> Result<()> {
+        for shard in 0..manifest.header.shards {
+            let home = self.location.shard(shard);
+            let own = manifest.of_shard(shard);
+            if Manifest::read(&home).ok().as_ref() != Some(&own) {
+                self.write_manifest(&home, &Version::of(&home.manifest())?, &own)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_manifest(&self, home: &Location, old: &Version, manifest: &Manifest) -> Result<()> {
+        let bytes = manifest.encode()?;
+        if self.is_leased() {
+            return self.guard().replace(&home.manifest(), old, &bytes);
+        }
+        // What a killed writer leaves in the folder for work is cleared by the next.
         let staged = self.work.join("manifest");
         let mut file = AtomicFile::create(&staged)?;
-        file.write(&manifest.encode()?)?;
+        file.write(&bytes)?;
         file.sync()?;
         file.commit()?;
         files::publish(&staged, &home.manifest())?;
@@ -165,6 +228,9 @@ impl WriteLock {
 impl Drop for WriteLock {
     fn drop(&mut self) {
         files::discard(&self.work);
+        if let Some(shared) = self.work.parent().filter(|_| self.local.lease_token().is_some()) {
+            files::remove_if_empty(shared);
+        }
     }
 }
 

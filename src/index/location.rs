@@ -8,7 +8,7 @@ use super::manifest::FileId;
 use crate::config::{Home, keys};
 use crate::error::{Error, Result};
 use crate::store::remote::{self, is_url};
-use crate::store::{digest, files};
+use crate::store::{digest, files, path_from};
 
 /// Where an index is: a folder or its URL, and the prefix of its files there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +31,7 @@ impl Location {
 
     /// The index in `folder` whose files start with `prefix`.
     pub fn new(folder: PathBuf, prefix: &str) -> Result<Self> {
+        let folder = path_from(&folder);
         remote::check(&folder)?;
         if prefix.is_empty() || prefix.contains(std::path::is_separator) {
             return Err(Error::invalid(format!(
@@ -91,15 +92,15 @@ impl Location {
     }
 
     /// The segments and lists of deleted documents that are in the folder, whether in use or not.
-    pub(super) fn data_files(&self) -> impl Iterator<Item = PathBuf> {
-        let is_ours = |name: &str| {
+    pub(super) fn data_files(&self) -> Vec<(FileId, PathBuf)> {
+        let parse = |name: &String| {
             let (id, ending) = name.strip_prefix(&self.prefix)?.strip_prefix('.')?.split_once('.')?;
             let (number, checksum) = id.split_once('-')?;
             let file = FileId { number: number.parse().ok()?, checksum: u32::from_str_radix(checksum, 16).ok()? };
-            Some([SEGMENT, DELETED].contains(&ending) && self.named(file, ending).ends_with(name))
+            let path = self.named(file, ending);
+            ([SEGMENT, DELETED].contains(&ending) && path.ends_with(name)).then_some((file, path))
         };
-        let children = files::children(&self.folder).into_iter();
-        children.filter(move |path| path.file_name().and_then(|name| is_ours(name.to_str()?)) == Some(true))
+        files::names(&self.folder).unwrap_or_default().iter().filter_map(parse).collect()
     }
 
     /// Whether Terrier itself has built an index here.

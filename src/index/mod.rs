@@ -19,7 +19,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use commit::{WriteLock, lock_file};
+pub(crate) use commit::WriteLock;
 pub(crate) use draft::{Draft, Staged};
 pub use latest::Latest;
 pub(crate) use latest::{Stamp, stamp};
@@ -34,6 +34,7 @@ pub use terms::Term;
 use crate::analysis::Analyzer;
 use crate::error::{Error, Result, excerpt};
 use crate::segment::{Segment, stored};
+pub(crate) use crate::store::lock_file;
 
 /// A document's number: its place among the surviving documents, shard by shard in the order of indexing, from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,6 +65,8 @@ pub struct Index {
     header: Header,
     analyzer: Arc<Analyzer>,
     members: Vec<Member>,
+    /// It keeps the cached files of a remote index from being removed.
+    _pin: Option<Arc<cache::Pin>>,
 }
 
 impl Index {

@@ -10,7 +10,6 @@ use super::{Index, Location, Member, cache};
 use crate::analysis::Analyzer;
 use crate::error::{Error, Result};
 use crate::segment::Segment;
-use crate::store::files;
 
 impl Index {
     /// Opens an index, reading only its manifest, its segments' footers and its deletes. A remote index is first
@@ -36,15 +35,19 @@ impl Index {
     fn open_from(location: &Location, copy: &Location, known: Option<&Self>) -> Result<Self> {
         let mut manifest = Manifest::read(location)?;
         loop {
+            let pin = if copy == location { None } else { cache::Pin::new(copy, &manifest)? };
             // A commit may remove a file between our reading the manifest and opening it.
             match open_members(location, copy, &manifest, known.map_or(&[], |known| &known.members)) {
                 Ok(members) => {
+                    if copy != location {
+                        cache::tidy(copy, &manifest);
+                    }
                     let (header, location) = (manifest.header, location.clone());
                     let analyzer = match known.filter(|known| known.schema().analysis == header.schema.analysis) {
                         Some(known) => Arc::clone(&known.analyzer),
                         None => Arc::new(Analyzer::new(header.schema.analysis.clone())?),
                     };
-                    return Ok(Self { location, header, analyzer, members });
+                    return Ok(Self { location, header, analyzer, members, _pin: pin.map(Arc::new) });
                 }
                 Err(error) => {
                     if std::mem::replace(&mut manifest, Manifest::read(location)?) == manifest {
@@ -57,15 +60,14 @@ impl Index {
 }
 
 fn open_members(location: &Location, copy: &Location, manifest: &Manifest, known: &[Member]) -> Result<Vec<Member>> {
-    let (mut members, mut used) = (Vec::<Member>::new(), Vec::new());
-    let mut path_of = |shard, file: FileId, ending| -> Result<PathBuf> {
+    let mut members = Vec::<Member>::new();
+    let path_of = |shard, file: FileId, ending| -> Result<PathBuf> {
         let original = manifest.header.folder_of(location, shard).named(file, ending);
         if copy == location {
             return Ok(original);
         }
-        let cached = used.push_mut(copy.named(file, ending));
-        cache::create_private(&copy.folder)?;
-        cache::fetch(&original, cached).map(|()| cached.clone())
+        let cached = copy.named(file, ending);
+        cache::fetch(&original, &cached).map(|()| cached)
     };
     for entry in &manifest.segments {
         let same = known.iter().find(|member| (member.entry.file, member.shard()) == (entry.file, entry.shard));
@@ -82,9 +84,6 @@ fn open_members(location: &Location, copy: &Location, manifest: &Manifest, known
         };
         let start = members.last().map_or(0, |before| before.end().0);
         members.push(Member { segment, deleted, entry: entry.clone(), start });
-    }
-    if copy != location {
-        copy.data_files().filter(|path| !used.contains(path)).for_each(|path| drop(files::remove(&path)));
     }
     Ok(members)
 }

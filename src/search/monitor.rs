@@ -17,7 +17,7 @@ use crate::error::{Error, IoContext, Result, excerpt};
 use crate::index::{Index, Location, lock_file};
 use crate::query::Requirement;
 use crate::segment::DocSet;
-use crate::store::{AtomicFile, files};
+use crate::store::{Version, files};
 
 /// Queries in Solr's syntax by their ids, as they are kept beside an index.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -45,16 +45,15 @@ impl StoredQueries {
                 .map_or(Ok(()), |_| Err(Error::invalid(format!("the id '{}' must be one word", excerpt(id)))))?;
             parse(index, id, query)?;
         }
-        let (path, lock) = (Self::file(index.location()), index.location().local()?.file("queries.lock"));
+        let (path, lock) = (Self::file(index.location()), index.location().file("queries.lock"));
         let busy = || Error::in_file(&path, "another process is changing these queries; try again");
-        let _lock = lock_file(&lock, Duration::from_secs(60))?.ok_or_else(busy)?;
+        let guard = lock_file(&lock, Duration::from_secs(60))?.ok_or_else(busy)?;
+        let version = Version::of(&path)?;
         let Self(mut queries) = Self::read(index.location())?;
         let count = removed.iter().filter(|id| queries.remove(*id).is_some()).count();
         queries.extend(added);
-        let mut file = AtomicFile::create(&path)?;
-        file.write(&serde_json::to_vec_pretty(&queries).map_err(Error::invalid)?)?;
-        file.sync().and_then(|()| file.commit())?;
-        files::sync_folder(&index.location().folder).map(|()| count)
+        guard.replace(&path, &version, &serde_json::to_vec_pretty(&queries).map_err(Error::invalid)?)?;
+        Ok(count)
     }
 }
 

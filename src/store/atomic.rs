@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::files;
 use super::remote::is_url;
+use super::{files, owned};
 use crate::error::{IoContext, Result};
 
 /// A file that is written under a hidden name and takes its own only on [`commit`](Self::commit).
@@ -17,7 +17,7 @@ pub struct AtomicFile {
     path: PathBuf,
 }
 
-const HIDDEN: [&str; 2] = [".patterdale-", ".tmp"];
+const UNFINISHED: &str = ".tmp";
 
 /// Where a file is written before it takes its name.
 fn folder_of(path: &Path) -> PathBuf {
@@ -34,26 +34,14 @@ impl AtomicFile {
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let folder = &folder_of(&path);
         fs::create_dir_all(folder).failed_to("create", folder)?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if is_url(&path) { 0o600 } else { 0o666 }));
-        let temporary = builder.prefix(HIDDEN[0]).suffix(HIDDEN[1]).tempfile_in(folder).failed_to("create", &path)?;
-        // Where there are no locks, `remove_abandoned` cannot take one either.
-        let _ = temporary.as_file().try_lock();
+        let mode = if is_url(&path) { 0o600 } else { 0o666 };
+        let temporary = owned::create(folder, UNFINISHED, mode).failed_to("create", &path)?;
         Ok(Self { temporary, path })
     }
 
     /// Removes the unfinished files that killed processes left beside this one.
     pub fn remove_abandoned(&self) {
-        for entry in fs::read_dir(folder_of(&self.path)).into_iter().flatten().flatten() {
-            let is_hidden = |name: &str| name.starts_with(HIDDEN[0]) && name.ends_with(HIDDEN[1]);
-            // A file that is still empty may be about to be locked.
-            let is_abandoned =
-                |file: File| file.metadata().is_ok_and(|found| found.len() > 0) && file.try_lock().is_ok();
-            if entry.file_name().to_str().is_some_and(is_hidden) && File::open(entry.path()).is_ok_and(is_abandoned) {
-                let _ = fs::remove_file(entry.path());
-            }
-        }
+        owned::sweep(&folder_of(&self.path), UNFINISHED);
     }
 
     /// Appends bytes, unbuffered.

@@ -1,6 +1,5 @@
 //! SHA-256 digests in hexadecimal, as `sha256sum` prints them.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -17,7 +16,8 @@ pub(crate) fn digest(bytes: &[u8]) -> String {
 }
 
 pub(crate) fn digest_file(path: &Path) -> Result<String> {
-    let (mut file, mut hasher, mut piece) = (File::open(path).failed_to("open", path)?, Sha256::new(), Vec::new());
+    let (mut file, mut hasher, mut piece) =
+        (super::files::open(path).failed_to("open", path)?, Sha256::new(), Vec::new());
     while file.by_ref().take(1 << 18).read_to_end(&mut piece).failed_to("read", path)? > 0 {
         hasher.update(&piece);
         piece.clear();

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use super::path_from;
 use super::remote::{self, Download, is_url};
 use crate::error::{IoContext, Result};
 
@@ -16,11 +17,13 @@ pub(crate) fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 pub(crate) fn exists(path: &Path) -> Result<bool> {
+    let path = &path_from(path);
     if is_url(path) { Ok(if_present(remote::stat(path)).failed_to("open", path)?.is_some()) } else { Ok(path.exists()) }
 }
 
 /// A file's size, and when it was last changed, in milliseconds since 1970.
 pub(crate) fn size_and_time(path: &Path) -> io::Result<(u64, i64)> {
+    let path = &path_from(path);
     if is_url(path) {
         return remote::stat(path).map(|object| (object.size, object.modified));
     }
@@ -29,21 +32,30 @@ pub(crate) fn size_and_time(path: &Path) -> io::Result<(u64, i64)> {
 }
 
 pub(crate) fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    let path = &path_from(path);
     Ok(if is_url(path) { Box::new(Download::start(path)?) } else { Box::new(File::open(path)?) })
 }
 
 pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    open(path)?.read_to_end(&mut bytes).map(|_| bytes)
+    let path = &path_from(path);
+    if is_url(path) { remote::read_whole(path) } else { fs::read(path) }
+}
+
+/// The names of what is directly in a folder, which may be missing. Of a remote folder, they are only its files'.
+pub(crate) fn names(folder: &Path) -> io::Result<Vec<String>> {
+    if is_url(folder) {
+        let objects = if_present(remote::list_own(folder))?.unwrap_or_default();
+        let names = objects.iter().filter_map(|object| object.url.file_name()?.to_str());
+        return Ok(names.map(String::from).collect());
+    }
+    let Some(entries) = if_present(fs::read_dir(folder))? else { return Ok(Vec::new()) };
+    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    Ok(if_present(names.collect())?.unwrap_or_default())
 }
 
 /// What is directly in a folder, as far as it can be listed. It is for cleaning up.
 pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
-    if is_url(folder) {
-        let urls = remote::list(folder).into_iter().flatten().map(|object| object.url);
-        return urls.filter(|url| url.parent() == Some(folder)).collect();
-    }
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    names(folder).unwrap_or_default().iter().map(|name| folder.join(name)).collect()
 }
 
 /// Removes a file that may not be there.
@@ -54,12 +66,13 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
 
 /// Removes what it can of a folder of ours. What is left is only in the way.
 pub fn discard(folder: &Path) {
-    if is_url(folder) {
-        remote::list(folder).into_iter().flatten().for_each(|object| drop(remote::remove(&object.url)));
-        // HDFS has folders of its own.
-        let _ = remote::remove(folder);
-    } else {
-        let _ = fs::remove_dir_all(folder);
+    let _ = if is_url(folder) { remote::remove_folder(folder) } else { fs::remove_dir_all(folder) };
+}
+
+/// Removes a folder if nothing is in it. S3 has no folders.
+pub(crate) fn remove_if_empty(folder: &Path) {
+    if !remote::is_in_s3(folder) {
+        let _ = if is_url(folder) { remote::remove(folder) } else { fs::remove_dir(folder) };
     }
 }
 

@@ -16,7 +16,7 @@ pub(super) struct Journal {
     path: PathBuf,
     /// How many bytes of the file are whole entries.
     size: u64,
-    _lock: File,
+    _lock: crate::store::Guard,
 }
 
 fn encode(entry: &Entry) -> Result<Vec<u8>> {

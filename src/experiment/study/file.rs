@@ -199,6 +199,7 @@ impl Design {
             (false, Some(_)) => "it has both a collection and an index; keep one",
             (_, index) => {
                 let output = own.get("output").map_or_else(|| path.with_extension("results"), PathBuf::from);
+                let output = crate::store::path_from(&output);
                 return Ok(Self { home, collection, index: index.map(PathBuf::from), output, systems });
             }
         };

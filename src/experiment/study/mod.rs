@@ -8,8 +8,9 @@ mod indices;
 mod summary;
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use file::{Design, Source, System};
 use indices::Indices;
@@ -23,7 +24,7 @@ use crate::eval::{Comparison, Measure, Protocol, Qrels};
 use crate::index::Index;
 use crate::query::topics::Topic;
 use crate::search::Searcher;
-use crate::store::{digest, digest_file, write_atomically};
+use crate::store::{Guard, digest, digest_file, lock_file, write_atomically};
 
 /// The digest of each file that was read.
 #[derive(Default, Serialize)]
@@ -130,19 +131,14 @@ fn in_system(system: &System, error: Error) -> Error {
 }
 
 /// Takes the output folder, which must be new or an experiment's.
-fn claim(output: &Path) -> Result<File> {
+fn claim(output: &Path) -> Result<Guard> {
     let marker = output.join(".experiment");
     if !marker.exists() && fs::read_dir(output).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Error::in_file(output, "this folder holds other work; set `output` to a new one"));
     }
     fs::create_dir_all(output).failed_to("create", output)?;
-    let lock = File::options().create(true).append(true).open(&marker).failed_to("create", &marker)?;
-    match lock.try_lock() {
-        Err(fs::TryLockError::WouldBlock) => {
-            Err(Error::in_file(output, "another experiment is writing here; wait for it to end"))
-        }
-        _ => Ok(lock),
-    }
+    let busy = || Error::in_file(output, "another experiment is writing here; wait for it to end");
+    lock_file(&marker, Duration::ZERO)?.ok_or_else(busy)
 }
 
 /// Fails if a system could not be run, or if a table would show a setting that was never applied.

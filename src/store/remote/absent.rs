@@ -19,7 +19,19 @@ pub(crate) fn read(_: &Object, _: Range<u64>) -> io::Result<Vec<u8>> {
     refuse()
 }
 
+pub(crate) fn read_whole(_: &Path) -> io::Result<Vec<u8>> {
+    refuse()
+}
+
 pub(crate) fn list(_: &Path) -> io::Result<Vec<Object>> {
+    refuse()
+}
+
+pub(crate) fn list_own(_: &Path) -> io::Result<Vec<Object>> {
+    refuse()
+}
+
+pub(crate) fn write(_: &Path, _: &[u8]) -> io::Result<()> {
     refuse()
 }
 
@@ -27,10 +39,18 @@ pub(crate) fn upload(_: &Path, _: &Path) -> io::Result<()> {
     refuse()
 }
 
-pub(crate) fn replace(_: &Path, _: Option<&Object>, _: Vec<u8>) -> io::Result<()> {
+pub(crate) fn write_if(_: &Path, _: Option<&Object>, _: &[u8]) -> io::Result<()> {
+    refuse()
+}
+
+pub(crate) fn rename_if(_: &Path, _: &Path, _: Option<&Object>) -> io::Result<()> {
     refuse()
 }
 
 pub(crate) fn remove(_: &Path) -> io::Result<()> {
+    refuse()
+}
+
+pub(crate) fn remove_folder(_: &Path) -> io::Result<()> {
     refuse()
 }

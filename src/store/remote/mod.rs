@@ -2,11 +2,19 @@
 
 #[cfg_attr(not(feature = "remote"), path = "absent.rs")]
 mod client;
+#[cfg(feature = "remote")]
+mod hdfs;
+#[cfg(feature = "remote")]
+mod s3;
+#[cfg(feature = "remote")]
+mod s3_keys;
 
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-pub(crate) use client::{list, read, remove, replace, stat, upload};
+pub(crate) use client::{
+    list, list_own, read, read_whole, remove, remove_folder, rename_if, stat, upload, write, write_if,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -56,6 +64,13 @@ pub(crate) fn check(path: &Path) -> Result<()> {
                 "a {scheme}:// URL has a user or key in it; take that out, and set AWS_ACCESS_KEY_ID and \
                  AWS_SECRET_ACCESS_KEY, or HADOOP_USER_NAME"
             )))
+        }
+        Some(("file", ..)) => Err(Error::invalid(format!(
+            "{} names another machine; write file:///FOLDER, with three slashes, or just the path",
+            path.display()
+        ))),
+        Some((scheme, "", _)) if is_in_s3(path) => {
+            Err(Error::invalid(format!("{} names no bucket; write {scheme}://BUCKET/KEY", path.display())))
         }
         Some((scheme, ..)) if scheme != "hdfs" && !is_in_s3(path) => {
             Err(Error::invalid(format!("{scheme}:// URLs cannot be used; give a path, or an s3:// or hdfs:// URL")))
