@@ -12,8 +12,8 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use patterdale::analysis::{Analysis, Analyzer, TermCache};
 use patterdale::codec::{self, BLOCK, Effort, Restore};
 use patterdale::query::Query;
-use patterdale::search::Searcher;
 use patterdale::simd::Simd;
+use patterdale::terrier;
 
 fn tokeniser(criterion: &mut Criterion) {
     let (text, analyzer) =
@@ -77,7 +77,7 @@ fn matcher(criterion: &mut Criterion) {
                 ("trec.matching", matcher),
                 ("matching.retrieved_set_size", depth),
             ]);
-            let searcher = Searcher::new(&built.index, &home).unwrap();
+            let searcher = terrier::searcher(&built.index, &home).unwrap();
             group.bench_function(format!("{model}/{matcher}/{depth}"), |bencher| {
                 bencher.iter(|| queries.iter().map(|query| searcher.search(query).unwrap().len()).sum::<usize>());
             });

@@ -10,7 +10,7 @@ use std::time::Instant;
 use patterdale::config::{Home, Properties};
 use patterdale::index::{Index, Location};
 use patterdale::query::{Query, topics};
-use patterdale::search::Searcher;
+use patterdale::terrier;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (index, topics) =
         (Index::open(&Location::from_reference(Path::new(index))?)?, topics::read(&[queries.into()], &properties)?);
     let home = Home::new(Path::new(""), properties);
-    let (searcher, mut docnos) = (Searcher::new(&index, &home)?, Vec::new());
+    let (searcher, mut docnos) = (terrier::searcher(&index, &home)?, Vec::new());
     for _ in 0..passes.parse()? {
         let started = Instant::now();
         for topic in &topics {

@@ -19,7 +19,7 @@ pub enum Error {
     #[error("{}{}: {problem}", path.display(), line.map(|n| format!(":{n}")).unwrap_or_default())]
     Input { path: PathBuf, line: Option<u64>, problem: String },
     /// A file of ours is not as it was written.
-    #[error("{} is damaged ({problem}); restore it from a copy, or index again with --overwrite", path.display())]
+    #[error("{} is damaged ({problem}); restore it from a copy, or index again into another folder", path.display())]
     Corrupt { path: PathBuf, problem: String },
     /// The settings or the request cannot be honoured.
     #[error("{0}")]

@@ -1,11 +1,11 @@
 //! An information retrieval research engine with Terrier's commands, properties, models and scores.
 //!
 //! ```
-//! use patterdale::build::{Mode, Plan, Resources, build};
+//! use patterdale::build::{Mode, build};
 //! use patterdale::config::{Home, Properties};
 //! use patterdale::index::{Index, Location};
 //! use patterdale::query::Query;
-//! use patterdale::search::Searcher;
+//! use patterdale::terrier;
 //!
 //! let folder = tempfile::tempdir()?;
 //! let file = folder.path().join("docs.trec");
@@ -13,10 +13,10 @@
 //!
 //! let home = Home::new(folder.path(), Properties::default().with("trec.model", "PL2")?);
 //! let location = Location::configured(&home)?;
-//! build(&Plan::new(&home, vec![file])?, &Resources::configured(&home.properties, 2), &location, Mode::Create)?;
+//! build(&terrier::plan(&home, vec![file])?, &terrier::resources(&home.properties, 2), &location, Mode::Create)?;
 //!
 //! let index = Index::open(&location)?;
-//! let hits = Searcher::new(&index, &home)?.search(&Query::plain("a boat"))?;
+//! let hits = terrier::searcher(&index, &home)?.search(&Query::plain("a boat"))?;
 //! assert_eq!(index.docno(hits[0].doc)?, "d2");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -45,6 +45,7 @@ pub mod segment;
 pub mod server;
 pub mod simd;
 pub mod store;
+pub mod terrier;
 pub mod update;
 
 pub use error::{Error, Result};

@@ -188,7 +188,9 @@ class Writer:
             return Part(staging, None)
         path = f"{staging}/{uuid.uuid4().hex}"
         like = self.path if not self.overwrite and _native.exists(self.path) else None
-        options = {"properties": self.properties, "mode": "create", "direct": True, "threads": 1, "like": like}
+        # A new index is for finding records, so codes and long numbers must be in it.
+        properties = self.properties if like else {"tokens.keep.all": "true"} | self.properties
+        options = {"properties": properties, "mode": "create", "direct": True, "threads": 1, "like": like}
         try:
             _native.build(path, documents, None, options | {"is_whole": False})
         except BaseException:

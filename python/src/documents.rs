@@ -1,5 +1,6 @@
-//! Python's documents as JSON, which the library reads as it would a file.
+//! Python's values as documents.
 
+use patterdale::collection::{Document, FieldValue, Fields};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
@@ -8,76 +9,56 @@ use crate::calls::PatterdaleError;
 
 const MAX_DEPTH: usize = 32;
 
-fn write_text(text: &str, out: &mut Vec<u8>) {
-    serde_json::to_writer(out, text).expect("a Vec takes anything");
-}
-
-fn write_members<'py>(
+fn object_of<'py>(
     members: impl Iterator<Item = PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)>>,
     depth: usize,
-    out: &mut Vec<u8>,
-) -> PyResult<()> {
-    out.push(b'{');
-    for (number, member) in members.enumerate() {
+) -> PyResult<FieldValue<'static>> {
+    let mut fields = Fields::new();
+    for member in members {
         let (key, value) = member?;
-        out.extend((number > 0).then_some(b','));
-        write_text(&key.str()?.to_string_lossy(), out);
-        out.push(b':');
-        write_value(&value, depth + 1, out)?;
+        fields.push((key.str()?.to_string_lossy().into_owned().into(), value_of(&value, depth + 1)?));
     }
-    out.push(b'}');
-    Ok(())
+    Ok(FieldValue::Object(fields))
 }
 
-fn write_value(value: &Bound<PyAny>, depth: usize, out: &mut Vec<u8>) -> PyResult<()> {
+fn value_of(value: &Bound<PyAny>, depth: usize) -> PyResult<FieldValue<'static>> {
     if let Ok(text) = value.cast::<PyString>() {
-        write_text(&text.to_string_lossy(), out);
+        Ok(text.to_string_lossy().into_owned().into())
     } else if depth > MAX_DEPTH {
-        return Err(PatterdaleError::new_err(format!(
-            "a document nests more than {MAX_DEPTH} deep; does it hold itself?"
-        )));
+        Err(PatterdaleError::new_err(format!("a document nests more than {MAX_DEPTH} deep; does it hold itself?")))
     } else if let Ok(dict) = value.cast::<PyDict>() {
-        write_members(dict.iter().map(Ok), depth, out)?;
+        object_of(dict.iter().map(Ok), depth)
     } else if value.is_none() {
-        out.extend(b"null");
+        Ok(FieldValue::Null)
     } else if let Ok(flag) = value.cast::<PyBool>() {
-        out.extend(flag.is_true().to_string().bytes());
+        Ok(flag.is_true().into())
     } else if value.is_instance_of::<PyInt>() {
-        out.extend(value.py().get_type::<PyInt>().call1((value,))?.to_string().bytes());
+        // A subclass, such as an enumeration, may print as something else.
+        Ok(FieldValue::Number(value.py().get_type::<PyInt>().call1((value,))?.to_string().into()))
     } else if let Ok(number) = value.cast::<PyFloat>() {
-        // NaN, which is how pandas marks a missing value, becomes null.
-        out.extend(serde_json::json!(number.value()).to_string().bytes());
+        Ok(number.value().into())
     } else if let Ok(bytes) = value.cast::<PyBytes>() {
-        write_text(&String::from_utf8_lossy(bytes.as_bytes()), out);
+        Ok(String::from_utf8_lossy(bytes.as_bytes()).into_owned().into())
     } else if value.is_instance_of::<PyTuple>() && value.hasattr("_fields")? {
         let pairs = value.getattr("_fields")?.try_iter()?.zip(value.try_iter()?);
-        write_members(pairs.map(|(key, value)| Ok((key?, value?))), depth, out)?;
+        object_of(pairs.map(|(key, value)| Ok((key?, value?))), depth)
     } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
-        out.push(b'[');
-        for (number, item) in value.try_iter()?.enumerate() {
-            out.extend((number > 0).then_some(b','));
-            write_value(&item?, depth + 1, out)?;
-        }
-        out.push(b']');
+        value.try_iter()?.map(|item| value_of(&item?, depth + 1)).collect::<PyResult<_>>().map(FieldValue::List)
     } else if let Ok(mapping) = value.cast::<PyMapping>() {
-        write_members(mapping.items()?.iter().map(|pair| pair.extract()), depth, out)?;
+        object_of(mapping.items()?.iter().map(|pair| pair.extract()), depth)
     } else {
         let plain = value.py().import("patterdale._values")?.call_method1("plain", (value,))?;
-        write_value(&plain, depth + 1, out)?;
+        value_of(&plain, depth + 1)
     }
-    Ok(())
 }
 
-/// Appends the document that is at place `number`, counted from 1.
-pub fn write_document(document: &Bound<PyAny>, number: usize, out: &mut Vec<u8>) -> PyResult<()> {
-    let start = out.len();
-    write_value(document, 0, out)?;
-    if out[start] != b'{' {
+/// The document that is at place `number`, counted from 1.
+pub fn document_of(document: &Bound<PyAny>, number: usize) -> PyResult<Document<'static>> {
+    let FieldValue::Object(fields) = value_of(document, 0)? else {
         let kind = document.get_type().name()?;
         return Err(PyTypeError::new_err(format!(
             "document {number} is a {kind}; give an iterable of dicts, such as [{{'docno': …, 'text': …}}]"
         )));
-    }
-    out.push(b'\n');
-    Ok(())
+    };
+    Ok(Document { docno: None, fields })
 }

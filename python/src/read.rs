@@ -8,15 +8,18 @@ use std::sync::Arc;
 use numpy::{IntoPyArray, PyArray1};
 use patterdale::build::Plan;
 use patterdale::index::{self, DocId, Index, Location, shard_of};
-use patterdale::search::{Monitor, Searcher, Selection, StoredQueries, default_model_for, document_fields};
+use patterdale::search::{Monitor, Selection, StoredQueries, document_fields};
 use patterdale::store::input;
+use patterdale::terrier;
+use patterdale::terrier::default_model_for;
+use patterdale::update::parse_document;
 use patterdale::{Error, Result};
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyString};
 
 use crate::calls::{Settings, call, home};
 use crate::columns::{Kinds, kinds_by_field};
-use crate::documents::write_document;
+use crate::documents::document_of;
 
 pub type Column<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -249,7 +252,7 @@ impl Snapshot {
         let (docs, scores): (Vec<_>, Vec<_>) = call(py, || {
             let mut home = home(&Settings::new(), &controls)?;
             default_model_for(index, &mut home.properties)?;
-            let searcher = Searcher::new(index, &home)?;
+            let searcher = terrier::searcher(index, &home)?;
             if !searcher.is_plain() {
                 return Err(Error::invalid(
                     "only the model and its parameters apply to a query in Solr's syntax; remove the other controls",
@@ -284,7 +287,7 @@ impl Snapshot {
 
     fn matcher(&self, py: Python) -> PyResult<Matcher> {
         call(py, || {
-            let plan = Plan::of_updates(&home(&Settings::new(), &Settings::new())?, &self.0)?;
+            let plan = Plan::of_updates(&self.0, None)?;
             Ok(Matcher(plan, Monitor::new(&self.0, StoredQueries::read(self.0.location())?)?))
         })
     }
@@ -298,12 +301,9 @@ pub struct Matcher(Plan, Monitor);
 impl Matcher {
     fn matches(&self, py: Python, documents: Bound<PyIterator>) -> PyResult<Vec<Vec<&str>>> {
         let matches = |(document, number): (PyResult<Bound<PyAny>>, usize)| {
-            let mut json = Vec::new();
-            py.check_signals().and_then(|()| write_document(&document?, number, &mut json))?;
-            call(py, || {
-                let document = self.0.reading().document_of(String::from_utf8_lossy(&json).trim_end());
-                self.1.matches(&document.map_err(|problem| Error::invalid(format!("document {number}: {problem}")))?)
-            })
+            py.check_signals()?;
+            let document = document_of(&document?, number)?;
+            call(py, || self.1.matches(&parse_document(self.0.reading(), &document, number)?))
         };
         documents.zip(1..).map(matches).collect()
     }

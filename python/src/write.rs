@@ -1,47 +1,58 @@
 //! Building and changing an index.
 
-use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 use std::time::Duration;
 
-use patterdale::Result;
 use patterdale::build::{self as builds, Adoption, Mode, Plan, Resources, merge_segments};
+use patterdale::collection::Document;
 use patterdale::collection::spec::{self, Missing};
 use patterdale::config::Home;
 use patterdale::index::{Index, Location};
 use patterdale::parallel::cores;
-use patterdale::update::{Change, Writer};
+use patterdale::update::{Change, IndexWriter};
+use patterdale::{Error, Result, terrier};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
 use crate::calls::{Settings, TICK, call, home};
-use crate::documents::write_document;
+use crate::documents::document_of;
 
 const CHUNK_BYTES: usize = 1 << 20;
 
-/// Lines from Python's thread. They end with an empty chunk, so that lines which were cut off cannot pass for all.
-struct Chunks(Option<Receiver<Vec<u8>>>, Cursor<Vec<u8>>);
+type Chunk = Vec<Document<'static>>;
 
-impl Read for Chunks {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if let Some(chunks) = self.0.as_ref().filter(|_| self.1.position() == self.1.get_ref().len() as u64) {
-            self.1 = Cursor::new(chunks.recv().map_err(io::Error::other)?);
-            self.0.take_if(|_| self.1.get_ref().is_empty());
+/// Documents from Python's thread. They end with an empty chunk, so that some cannot pass for all.
+struct Chunks {
+    receiver: Receiver<Chunk>,
+    in_hand: std::vec::IntoIter<Document<'static>>,
+}
+
+impl Iterator for Chunks {
+    type Item = Result<Document<'static>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.in_hand.len() == 0 {
+            let Ok(chunk) = self.receiver.recv() else {
+                return Some(Err(Error::invalid("the documents were cut off")));
+            };
+            self.in_hand = chunk.into_iter();
         }
-        self.1.read(buffer)
+        self.in_hand.next().map(Ok)
     }
 }
 
 /// The iterator is run on the caller's thread, to which it may be tied, as a database's cursor is.
-fn feed(documents: Bound<PyIterator>, sender: &SyncSender<Vec<u8>>) -> PyResult<()> {
-    let (py, mut documents) = (documents.py(), documents.zip(1..).fuse());
+fn feed(documents: Bound<PyIterator>, sender: &SyncSender<Chunk>) -> PyResult<()> {
+    let py = documents.py();
+    let mut documents = documents.zip(1..).fuse();
     loop {
-        let mut chunk = Vec::with_capacity(2 * CHUNK_BYTES);
-        while chunk.len() < CHUNK_BYTES
+        let mut chunk = Chunk::new();
+        let mut bytes = 0;
+        while bytes < CHUNK_BYTES
             && let Some((document, number)) = documents.next()
         {
-            write_document(&document?, number, &mut chunk)?;
+            bytes += size_of::<Document>() + chunk.push_mut(document_of(&document?, number)?).size();
         }
         let is_last = chunk.is_empty();
         loop {
@@ -83,21 +94,20 @@ pub struct Options {
 }
 
 fn plan(home: &Home, files: Option<Vec<PathBuf>>, options: &Options) -> Result<Plan> {
-    let mut plan = match (files, &options.like) {
-        (Some(files), _) => Plan::new(
-            home,
-            files.iter().map(|entry| spec::expand(entry, Missing::Refuse)).collect::<Result<Vec<_>>>()?.concat(),
-        )?,
-        (None, Some(like)) => {
-            return Plan::of_stream_for(
-                home,
-                "documents",
-                &Index::open_in_place(&Location::from_reference(like)?, None)?,
-            );
+    if let Some(like) = &options.like {
+        let index = Index::open_in_place(&Location::from_reference(like)?, None)?;
+        return Plan::of_documents(terrier::indexing_for(home, &index)?, "documents");
+    }
+    let mut settings = terrier::indexing(home)?;
+    settings.direct = options.direct;
+    let mut plan = match files {
+        Some(entries) => {
+            let files = entries.iter().map(|entry| spec::expand(entry, Missing::Refuse)).collect::<Result<Vec<_>>>()?;
+            Plan::of_files(settings, files.concat())?
         }
-        (None, None) => Plan::of_stream(home, "documents")?,
+        None => Plan::of_documents(settings, "documents")?,
     };
-    (plan.direct, plan.is_whole) = (options.direct, options.is_whole);
+    plan.is_whole = options.is_whole;
     Ok(plan)
 }
 
@@ -111,16 +121,16 @@ pub fn build(
 ) -> PyResult<()> {
     let (plan, location, resources) = call(py, || {
         let home = home(&options.properties, &Settings::new())?;
-        let resources = Resources::configured(&home.properties, options.threads.unwrap_or_else(cores).max(1));
+        let resources = terrier::resources(&home.properties, options.threads.unwrap_or_else(cores).max(1));
         Ok((plan(&home, files, &options)?, Location::from_reference(&path)?, resources))
     })?;
     let ((sender, chunks), mode, is_stream) = (sync_channel(8), mode_named(&options.mode), documents.is_some());
     let caller = std::thread::current();
     std::thread::scope(|scope| {
         let worker = scope.spawn(|| {
-            let stream = Box::new(Chunks(Some(chunks), Cursor::default()));
+            let stream = Box::new(Chunks { receiver: chunks, in_hand: Chunk::new().into_iter() });
             let built = match is_stream {
-                true => builds::build_stream(&plan, stream, &resources, &location, mode),
+                true => builds::build_documents(&plan, stream, &resources, &location, mode),
                 false => builds::build(&plan, &resources, &location, mode),
             };
             (built.is_ok() && mode == Mode::Append).then(|| tidy(&location, &resources));
@@ -149,7 +159,7 @@ pub fn adopt(py: Python, path: PathBuf, parts: Vec<PathBuf>, mode: &str, keeps_l
             .collect::<Result<Vec<_>>>()?;
         let location = Location::from_reference(&path)?;
         Adoption { mode: mode_named(mode), keeps_last }.commit(&parts, &location)?;
-        tidy(&location, &Resources::configured(&Default::default(), cores()));
+        tidy(&location, &terrier::resources(&Default::default(), cores()));
         Ok(())
     })
 }
@@ -157,8 +167,8 @@ pub fn adopt(py: Python, path: PathBuf, parts: Vec<PathBuf>, mode: &str, keeps_l
 #[pyfunction]
 pub fn delete(py: Python, path: PathBuf, docnos: Vec<String>, query: Option<String>) -> PyResult<u64> {
     call(py, || {
-        let writer = Writer::open(&home(&Settings::new(), &Settings::new())?, &Location::from_reference(&path)?)?;
-        let before = writer.latest().get().documents();
+        let writer = IndexWriter::open(&Location::from_reference(&path)?)?;
+        let before = writer.commit()?.documents();
         writer.submit(docnos.into_iter().map(Change::Delete).chain(query.map(Change::DeleteMatching)).collect())?;
         Ok(before.saturating_sub(writer.commit()?.documents()))
     })

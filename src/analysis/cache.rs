@@ -271,8 +271,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::analysis::{Analysis, BUILT_IN_STOPWORDS};
-    use crate::config::Properties;
+    use crate::analysis::{Analysis, Splitting};
 
     fn texts() -> impl Strategy<Value = String> {
         let part = prop_oneof![
@@ -293,8 +292,9 @@ mod tests {
             texts in prop::collection::vec(texts(), 1..12),
             tokeniser in "(Unicode|Unicode|English|UTF|Identity|Whitespace)Tokeniser",
         ) {
-            let properties = Properties::default().with("tokeniser", &tokeniser).unwrap();
-            let analyzer = Analyzer::new(Analysis::with_stop_list(&properties, BUILT_IN_STOPWORDS).unwrap()).unwrap();
+            let mut analysis = Analysis::default();
+            analysis.tokeniser.splitting = crate::error::choose("tokeniser", &tokeniser, &Splitting::NAMED).unwrap();
+            let analyzer = Analyzer::new(analysis).unwrap();
             for simd in Simd::available() {
                 let mut cache = TermCache::new(&analyzer, simd);
                 for text in &texts {

@@ -12,6 +12,7 @@
 //! ```
 
 mod cache;
+mod exact;
 mod porter;
 mod stage;
 mod tokeniser;
@@ -19,13 +20,13 @@ mod vocabulary;
 mod words;
 
 pub use cache::TermCache;
+pub(crate) use exact::Token;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use stage::Stage;
 pub use tokeniser::{MAX_TOKEN_BYTES, Splitting, Tokeniser};
 pub use vocabulary::Vocabulary;
 
-use crate::config::{Home, Properties, keys, short_name};
 use crate::error::{Error, Result};
 use crate::store::input;
 
@@ -47,45 +48,44 @@ pub struct Analysis {
 
 impl Default for Analysis {
     fn default() -> Self {
-        Self::with_stop_list(&Properties::default(), BUILT_IN_STOPWORDS).expect("the defaults are valid")
+        let stages = vec!["Stopwords".into(), "PorterStemmer".into()];
+        Self { stages, tokeniser: Tokeniser::default(), ..Self::ready_made() }.with_stop_list(BUILT_IN_STOPWORDS)
     }
 }
 
 impl Analysis {
     /// For terms that another program made: text is split at white space, and nothing more is done.
     pub fn ready_made() -> Self {
-        let tokeniser = Tokeniser { splitting: Splitting::Whitespace, lowercase: false, ..Self::default().tokeniser };
+        let tokeniser = Tokeniser { splitting: Splitting::Whitespace, lowercase: false, ..Tokeniser::default() };
         Self { tokeniser, stages: Vec::new(), skip: Vec::new(), stopwords: Vec::new() }
     }
 
-    /// The analysis that a home's properties ask for.
-    pub fn configured(home: &Home) -> Result<Self> {
-        let properties = &home.properties;
-        if !properties.get(&keys::PIPELINE).iter().any(|stage| short_name(stage) == "Stopwords") {
-            return Self::with_stop_list(properties, "");
+    /// For an index in which records are looked up: words are stemmed, and no token is dropped.
+    pub fn keeping_every_token() -> Self {
+        Self {
+            tokeniser: Tokeniser::default().without_limits(),
+            stages: vec!["PorterStemmer".into()],
+            ..Self::ready_made()
         }
-        let named = properties.get(&keys::STOPWORDS);
-        let usual = home.in_share("stopword-list.txt");
-        // Terrier's own settings name its list in this way.
-        if named.is_empty() || named == ["resource:/stopword-list.txt"] {
-            let list = if usual.exists() { &input::read_text(&usual, encoding_rs::UTF_8)? } else { BUILT_IN_STOPWORDS };
-            return Self::with_stop_list(properties, list);
-        }
-        let read = |name: &String| input::read_text(&home.in_share(name), properties.get(&keys::TEXT_ENCODING));
-        Self::with_stop_list(properties, &named.iter().map(read).collect::<Result<Vec<_>>>()?.join("\n"))
     }
 
-    /// The analysis that `properties` ask for, with the stop words on the lines of `list`.
-    pub fn with_stop_list(properties: &Properties, list: &str) -> Result<Self> {
-        let tokeniser = Tokeniser::configured(properties)?;
+    /// This analysis, with the stop words on the lines of `list`.
+    pub fn with_stop_list(mut self, list: &str) -> Self {
         // A word that is not written as tokens are could never match one.
-        let as_token = |word: &str| tokeniser.normalise(word);
-        let mut stopwords: Vec<String> = input::lines(list).map(|(_, word)| as_token(word)).collect();
-        stopwords.sort_unstable();
-        stopwords.dedup();
-        let stages = properties.get(&keys::PIPELINE).iter().map(|stage| short_name(stage).into()).collect();
-        let skip = properties.get(&keys::PIPELINE_SKIP).iter().map(|word| as_token(word)).collect();
-        Ok(Self { tokeniser, stages, skip, stopwords })
+        self.stopwords = input::lines(list).map(|(_, word)| self.tokeniser.normalise(word)).collect();
+        self.stopwords.sort_unstable();
+        self.stopwords.dedup();
+        self
+    }
+
+    /// Whether it has the stage that drops stop words.
+    pub fn has_stop_stage(&self) -> bool {
+        self.stages.iter().any(|stage| stage == "Stopwords")
+    }
+
+    /// Whether some words of a text may leave no term.
+    pub(crate) fn drops_tokens(&self) -> bool {
+        self.has_stop_stage() && !self.stopwords.is_empty() || !self.tokeniser.keeps_everything()
     }
 }
 
@@ -100,7 +100,7 @@ impl Analyzer {
     /// Fails if a stage is unknown.
     pub fn new(analysis: Analysis) -> Result<Self> {
         let stages = analysis.stages.iter().map(|name| Stage::named(name, &analysis)).collect::<Result<_, _>>();
-        let stages = stages.map_err(|problem| Error::invalid(format!("{}: {problem}", keys::PIPELINE.name)))?;
+        let stages = stages.map_err(|problem| Error::invalid(format!("termpipelines: {problem}")))?;
         Ok(Self { stages, skip: analysis.skip.iter().cloned().collect(), analysis })
     }
 

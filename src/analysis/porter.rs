@@ -20,6 +20,12 @@ const STEP_4: &[&str] = &[
     "ous", "ive", "ize",
 ];
 
+/// Every ending that a step takes off or rewrites.
+pub(super) fn endings() -> impl Iterator<Item = &'static str> {
+    const STEPS_1_AND_5: [&str; 9] = ["s", "sses", "ies", "eed", "ed", "ing", "y", "e", "l"];
+    STEP_2.iter().chain(STEP_3).map(|rule| rule.0).chain(STEP_4.iter().copied()).chain(STEPS_1_AND_5)
+}
+
 /// Whether each letter is a vowel. `y` is one after a consonant.
 fn vowels(stem: &str) -> impl Iterator<Item = bool> {
     stem.chars().scan(true, |after_vowel, letter| {

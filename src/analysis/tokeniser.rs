@@ -5,8 +5,6 @@ use unicode_general_category::{GeneralCategory as Category, get_general_category
 use unicode_normalization::UnicodeNormalization;
 
 use super::words::is_word_byte;
-use crate::config::{Properties, keys, short_name};
-use crate::error::{Error, Result, choose};
 
 /// What a token is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,23 +106,49 @@ fn split_unspaced(mut run: &str, emit: &mut impl FnMut(&str)) {
     }
 }
 
+impl Splitting {
+    /// Each, by the name of Terrier's class.
+    pub const NAMED: [(&str, Self); 5] = [
+        ("UnicodeTokeniser", Self::Unicode),
+        ("EnglishTokeniser", Self::English),
+        ("UTFTokeniser", Self::Utf),
+        ("WhitespaceTokeniser", Self::Whitespace),
+        ("IdentityTokeniser", Self::Identity),
+    ];
+}
+
+/// Every script, with Terrier's limits.
+impl Default for Tokeniser {
+    fn default() -> Self {
+        Self { splitting: Splitting::Unicode, lowercase: true, max_length: 20, max_digits: 4, max_repeats: 3 }
+    }
+}
+
 impl Tokeniser {
-    pub(super) fn configured(properties: &Properties) -> Result<Self> {
-        let names = [
-            ("UnicodeTokeniser", Splitting::Unicode),
-            ("EnglishTokeniser", Splitting::English),
-            ("UTFTokeniser", Splitting::Utf),
-            ("WhitespaceTokeniser", Splitting::Whitespace),
-            ("IdentityTokeniser", Splitting::Identity),
-        ];
-        Ok(Self {
-            splitting: choose("tokeniser", short_name(&properties.get(&keys::TOKENISER)), &names)
-                .map_err(Error::invalid)?,
-            lowercase: properties.get(&keys::LOWERCASE),
-            max_length: properties.get(&keys::MAX_TERM_LENGTH),
-            max_digits: properties.get(&keys::MAX_TERM_DIGITS),
-            max_repeats: properties.get(&keys::MAX_TERM_REPEATS),
-        })
+    /// This tokeniser, with only the limit of [`MAX_TOKEN_BYTES`].
+    pub fn without_limits(self) -> Self {
+        Self { max_length: MAX_TOKEN_BYTES, max_digits: MAX_TOKEN_BYTES, max_repeats: MAX_TOKEN_BYTES, ..self }
+    }
+
+    /// The tokeniser that splits as this one does, and drops nothing.
+    pub(super) fn lossless(self) -> Self {
+        let splitting = if self.splitting == Splitting::English { Splitting::Unicode } else { self.splitting };
+        Self { splitting, ..self.without_limits() }
+    }
+
+    pub(crate) fn limits_digits(&self) -> bool {
+        !self.takes_tokens_whole() && self.max_digits < self.max_length.min(MAX_TOKEN_BYTES)
+    }
+
+    pub(super) fn keeps_everything(&self) -> bool {
+        let least_limit = self.max_length.min(self.max_digits).min(self.max_repeats);
+        self.takes_tokens_whole() || least_limit >= MAX_TOKEN_BYTES && self.splitting != Splitting::English
+    }
+
+    /// Whether a token of the [`lossless`](Self::lossless) tokeniser is one of this one's.
+    pub(crate) fn keeps(&self, token: &str) -> bool {
+        self.takes_tokens_whole()
+            || self.within_limits(token) && (token.is_ascii() || self.splitting != Splitting::English)
     }
 
     /// Writes a word as a token would be written, without splitting it.
@@ -134,7 +158,7 @@ impl Tokeniser {
     }
 
     /// Whether punctuation is part of tokens.
-    pub(super) fn takes_tokens_whole(&self) -> bool {
+    pub(crate) fn takes_tokens_whole(&self) -> bool {
         matches!(self.splitting, Splitting::Identity | Splitting::Whitespace)
     }
 
@@ -202,7 +226,8 @@ mod tests {
     use super::*;
 
     fn tokens(name: &str, text: &str) -> String {
-        Tokeniser::configured(&Properties::default().with("tokeniser", name).unwrap()).unwrap().tokens(text).join(" ")
+        let splitting = crate::error::choose("tokeniser", name, &Splitting::NAMED).unwrap();
+        Tokeniser { splitting, ..Tokeniser::default() }.tokens(text).join(" ")
     }
 
     #[test]

@@ -3,7 +3,8 @@
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
-use super::Mode;
+use super::transaction::{Transaction, commit_new, open_with_updates};
+use super::{Mode, Resources};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::index::{DocId, Draft, Index, Location, Member, WriteLock};
 use crate::store::{AtomicFile, Container, files};
@@ -73,35 +74,38 @@ impl Adoption {
         let [first, others @ ..] = parts else { return Err(Error::invalid("there are no indices to merge")) };
         others.iter().try_for_each(|part| check_fits(part, first))?;
         let repeats = repeats(parts, self.keeps_last)?;
-        let (lock, mut draft) = if self.mode == Mode::Append && location.has_index()? {
-            let (lock, index) = WriteLock::to_change(location, None)?;
-            check_fits(first, &index)?;
-            if let Some(part) =
-                parts.iter().find(|part| index.has_direct() && !part.has_direct() && index.documents() > 0)
-            {
-                let problem =
-                    "it lacks the direct index that the live one has; add it with `patterdale inverted2direct`";
-                return Err(Error::in_file(&part.location().manifest(), problem));
-            }
-            (lock, Draft::of(&index))
-        } else {
-            (
-                WriteLock::to_create(location, self.mode == Mode::Overwrite)?,
-                Draft::empty(first.schema(), first.shards()),
-            )
+        let stage_all = |lock: &WriteLock| {
+            let staged = parts.iter().zip(repeats).enumerate().map(|(number, (part, left_out))| {
+                Ok((part, stage(part, &lock.work().join(number.to_string()))?, left_out))
+            });
+            staged.collect::<Result<Vec<_>>>()
         };
-        let staged = parts.iter().zip(repeats).enumerate().map(|(number, (part, left_out))| {
-            Ok((part, stage(part, &lock.work().join(number.to_string()))?, left_out))
-        });
-        let replaced = draft.add_indices(&staged.collect::<Result<Vec<_>>>()?)?;
-        lock.commit(draft).map(|()| replaced)
+        if self.mode != Mode::Append || !location.has_index()? {
+            let lock = WriteLock::to_create(location, self.mode == Mode::Overwrite)?;
+            let mut draft = Draft::empty(first.schema(), first.shards());
+            let replaced = draft.add_indices(&stage_all(&lock)?)?;
+            return commit_new(lock, location, draft).map(|_| replaced);
+        }
+        let transaction = Transaction::begin(location, None, Some(first.schema()), &Resources::default())?;
+        let index = &transaction.index;
+        check_fits(first, index)?;
+        if let Some(part) = parts.iter().find(|part| index.has_direct() && !part.has_direct() && index.documents() > 0)
+        {
+            let problem = "it lacks the direct index that the live one has; add it with `patterdale inverted2direct`";
+            return Err(Error::in_file(&part.location().manifest(), problem));
+        }
+        let staged = stage_all(&transaction.lock)?;
+        let transaction = transaction.hold_journal()?;
+        let mut draft = Draft::of(&transaction.index);
+        let replaced = draft.add_indices(&staged)?;
+        transaction.commit(draft).map(|_| replaced)
     }
 }
 
 /// Adds all of `built` to the index at `live` in one commit, making that if there is none. Documents replace those
 /// with the same docno. Returns how many they replace.
 pub fn go_live(built: &Location, live: &Location) -> Result<u64> {
-    let built = Index::open_in_place(built, None)?;
+    let built = open_with_updates(built)?;
     if built.location().is_same_as(live) {
         return Err(Error::invalid("an index cannot go live into itself; build it elsewhere with -I, or use --append"));
     } else if !live.has_index()? {

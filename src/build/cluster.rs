@@ -58,7 +58,7 @@ pub struct Cluster {
 
 fn base_of(session: &Session, location: &Location) -> Result<(Option<String>, u64)> {
     let manifest = files::if_present(files::read(&location.manifest())).failed_to("read", location.manifest())?;
-    Ok((manifest.map(|bytes| digest(&bytes)), session.lock.next_file()?))
+    Ok((manifest.map(|bytes| digest(&bytes)), session.lock().next_file()?))
 }
 
 impl Cluster {

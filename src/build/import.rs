@@ -9,7 +9,7 @@ use super::progress::Progress;
 use super::run::{self, Run, RunData};
 use super::{Counters, Resources};
 use crate::analysis::{Analysis, MAX_TOKEN_BYTES, Vocabulary};
-use crate::collection::{Document, Place, docno_fault};
+use crate::collection::{ParsedDocument, Place, docno_fault};
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Draft, Location, Schema, Staged, WriteLock, ciff};
 use crate::parallel::Workers;
@@ -96,7 +96,7 @@ fn write_runs(messages: &mut Messages, run_bytes: usize, out: &mut ContainerWrit
         run.add_list(Simd::best(), list.term.as_bytes(), &postings);
         last_term = list.term;
     }
-    let (mut document, mut raised) = (Document::default(), 0);
+    let (mut document, mut raised) = (ParsedDocument::default(), 0);
     for (number, least) in (0..).zip(least_lengths) {
         let fault = |messages: &Messages, problem: String| messages.fault(&format!("document {number}"), problem);
         let record: ciff::Document =
@@ -134,7 +134,7 @@ pub fn import_ciff(
 ) -> Result<Counters> {
     let mut messages = Messages { input: BufReader::new(input::open(file)?), path: file, bytes: Vec::new() };
     let (schema, lock) = (
-        Schema { analysis, records: Default::default(), is_imported: true, ..Schema::default() },
+        Schema { analysis, content: Some(Default::default()), is_imported: true, ..Schema::default() },
         WriteLock::to_create(location, overwrite)?,
     );
     let (work, mut draft) = (lock.work(), Draft::empty(&schema, 0));
@@ -149,5 +149,5 @@ pub fn import_ciff(
     let Written { file, terms, .. } = job.reduce_and_finish(resources, &workers, &progress, &path)?;
     file.sync().and_then(|()| file.commit())?;
     draft.add(&[Staged { path, shard: 0, first_arrival: 0 }], counters.documents)?;
-    lock.commit(draft).map(|()| Counters { terms, ..counters })
+    super::commit_new(lock, location, draft).map(|_| Counters { terms, ..counters })
 }

@@ -7,7 +7,7 @@
 use super::Plan;
 use super::run::RunData;
 use crate::analysis::{Analyzer, TermCache};
-use crate::collection::{Document, Place};
+use crate::collection::{ParsedDocument, Place};
 use crate::index::shard_of;
 use crate::segment::Postings;
 use crate::simd::Simd;
@@ -74,7 +74,7 @@ impl<'a> Inverter<'a> {
 
     /// Adds a document, unless it is empty and the plan leaves those out. Returns its length, and
     /// how many of its tokens were over the tokeniser's limits.
-    pub(super) fn add(&mut self, document: &Document, place: Place) -> (usize, u64) {
+    pub(super) fn add(&mut self, document: &ParsedDocument, place: Place) -> (usize, u64) {
         let part = &mut self.parts[shard_of(&document.docno, self.plan.shards)];
         let load_before = part.load();
         let (start, has_fields, mut dropped) = (part.tokens.len(), part.run.lengths.len() > 1, 0);

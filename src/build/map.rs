@@ -15,10 +15,9 @@ use super::map_file::{MapWriter, Tally};
 use super::progress::Progress;
 use super::{Plan, Resources, skipped};
 use crate::analysis::Analyzer;
-use crate::collection::{Batch, BatchReader, Record};
+use crate::collection::{Batch, BatchReader, DocumentStream, Record};
 use crate::error::Result;
 use crate::parallel::{Workers, lock};
-use crate::store::input::Reader;
 
 /// A split that is under way. The last thread to let go of it completes its file.
 struct Task<'a> {
@@ -31,7 +30,7 @@ struct Task<'a> {
 struct Queue<'a> {
     unstarted: std::vec::IntoIter<usize>,
     /// What the first split reads in place of its file.
-    stream: Option<Reader>,
+    stream: Option<DocumentStream>,
     /// Tasks that have input left.
     under_way: Vec<Arc<Task<'a>>>,
 }
@@ -52,7 +51,7 @@ struct Mapping<'a> {
 pub(super) fn map_all(
     plan: &Plan,
     splits: Vec<usize>,
-    stream: Option<Reader>,
+    stream: Option<DocumentStream>,
     resources: &Resources,
     work: &Path,
     workers: &Workers,
@@ -84,7 +83,9 @@ impl<'a> Mapping<'a> {
         let files = self.plan.splits[split].files.clone();
         let output = MapWriter::create(self.plan, self.work, split)?;
         let mut reader = BatchReader::new(&self.plan.reading, &self.plan.files, files, self.bar.clone());
-        reader.stream = queue.stream.take();
+        if let Some(documents) = queue.stream.take() {
+            reader.read_instead(documents);
+        }
         let task = Arc::new(Task { split, input: Mutex::new((reader, 0)), output: Mutex::new(output) });
         queue.under_way.push(Arc::clone(&task));
         Ok(Some(task))

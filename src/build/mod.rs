@@ -12,12 +12,15 @@
 
 mod add_direct;
 mod adopt;
+mod changes;
 mod cluster;
 mod documents;
 mod duplicates;
 mod finish;
 mod import;
 mod invert;
+mod journal;
+mod losses;
 mod map;
 mod map_file;
 mod merge;
@@ -32,17 +35,20 @@ mod shard;
 mod skipped;
 mod spark;
 mod stored;
+mod transaction;
 mod transpose;
 
 use std::path::Path;
 
 pub use add_direct::add_direct;
 pub use adopt::{Adoption, go_live, join};
+pub use changes::Change;
 pub use cluster::{Cluster, Stage};
 pub use import::import_ciff;
+pub(crate) use journal::JournalWriter;
 use map_file::{Mapped, Scrutiny};
 pub use merge::merge_segments;
-pub use plan::{Plan, Resources};
+pub use plan::{Duplicates, Indexing, Plan, Resources};
 pub use preview::{Passage, for_each_document, preview};
 pub use progress::Counters;
 use progress::Progress;
@@ -50,12 +56,14 @@ pub use session::Mode;
 use session::Session;
 use shard::Shard;
 pub use spark::build_on_spark;
+pub use transaction::open_with_updates;
+pub(crate) use transaction::{Transaction, commit_new};
 
+use crate::collection::DocumentStream;
 use crate::error::Result;
 use crate::index::{Draft, Location};
 use crate::parallel::Workers;
 use crate::store::files;
-use crate::store::input::Reader;
 
 /// Builds the index at `location`, or adds to it. What was there stays whole and searchable until one last step.
 ///
@@ -64,10 +72,10 @@ pub fn build(plan: &Plan, resources: &Resources, location: &Location, mode: Mode
     build_here(plan, None, resources, location, mode)
 }
 
-/// Like [`build`], for a plan that [`Plan::of_stream`] made.
-pub fn build_stream(
+/// Like [`build`], for a plan that [`Plan::of_documents`] made.
+pub fn build_documents(
     plan: &Plan,
-    stream: Reader,
+    stream: DocumentStream,
     resources: &Resources,
     location: &Location,
     mode: Mode,
@@ -77,7 +85,7 @@ pub fn build_stream(
 
 fn build_here(
     plan: &Plan,
-    stream: Option<Reader>,
+    stream: Option<DocumentStream>,
     resources: &Resources,
     location: &Location,
     mode: Mode,
@@ -85,7 +93,7 @@ fn build_here(
     let (mut session, maps) = (Session::open(plan, location, mode)?, location.map_folder());
     let (plan, work) = (&session.plan.clone(), &session.work().to_owned());
     // A stream's runs have no fingerprint, by which to tell them from those of a writer whose lease was taken over.
-    let is_leased = session.lock.is_leased();
+    let is_leased = session.lock().is_leased();
     let reads_a_stream = || (0..plan.splits.len()).any(|split| plan.fingerprint(split).is_none());
     let maps = if is_leased && reads_a_stream() { work.join("maps") } else { maps };
     let (workers, progress) =
@@ -106,14 +114,14 @@ fn build_here(
         }
         resources.interrupt.check()
     };
-    run_tasks().inspect_err(|error| session::keep_or_discard(plan, &session.lock, &maps, error))?;
+    run_tasks().inspect_err(|error| session::keep_or_discard(plan, session.lock(), &maps, error))?;
     session.commit()
 }
 
-/// Indexes a stream in the folder `work`, and adds it to `draft`. It is for the few documents of an update.
-pub(crate) fn add_stream(
+/// Indexes some documents in the folder `work`, and adds them to `draft`. It is for the few documents of an update.
+fn add_documents(
     plan: &Plan,
-    stream: Reader,
+    stream: DocumentStream,
     resources: &Resources,
     work: &Path,
     draft: &mut Draft,

@@ -8,10 +8,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, Analyzer};
-use crate::collection::{Place, Reading, Record};
-use crate::config::{Home, Origin, Properties, keys};
-use crate::error::{Error, IoContext, Result, choose};
-use crate::index::{Index, MAX_SHARDS, Positions, Records, Schema};
+use crate::collection::{Format, Place, Reading, Record, Schema};
+use crate::error::{Error, IoContext, Result};
+use crate::index::{Index, MAX_SHARDS};
 use crate::parallel::Interrupt;
 use crate::segment::FORMAT;
 use crate::store::remote::{self, is_url};
@@ -21,6 +20,80 @@ use crate::store::{digest, files, input};
 const SPLIT_BYTES: u64 = 4 << 20;
 /// In a large collection splits grow, so that there are about this many at most: a reducer keeps every one open.
 const SPLITS: u64 = 2048;
+
+/// How to index documents, whichever they are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Indexing {
+    /// How a document becomes postings.
+    pub schema: Schema,
+    /// Whether the schema is for a new index, and so can still become one of sparse vectors.
+    pub is_new: bool,
+    /// What to multiply weights by if it does. By default the first vectors decide.
+    pub vector_scale: Option<u32>,
+    /// Whether to build the direct index.
+    pub direct: bool,
+    /// How many shards to route documents to. With 0, the index has no folders of shards.
+    pub shards: usize,
+    /// Whether to leave out bad records and unreadable files, rather than fail.
+    pub skip_bad: bool,
+    /// What to do when a docno comes again.
+    pub duplicates: Duplicates,
+}
+
+impl Default for Indexing {
+    fn default() -> Self {
+        Self {
+            schema: Schema { content: Some(Default::default()), ..Schema::default() },
+            is_new: true,
+            vector_scale: None,
+            direct: true,
+            shards: 0,
+            skip_bad: false,
+            duplicates: Duplicates::Refuse,
+        }
+    }
+}
+
+/// The shards and the direct index of more documents for `index`.
+fn layout_for(index: &Index, shards: usize, direct: bool) -> Result<(usize, bool)> {
+    if shards != 0 && shards != index.shards() {
+        let problem = format!("it has {} shard(s), not {shards}; leave out --shards", index.shards().max(1));
+        return Err(Error::in_file(&index.location().manifest(), problem));
+    }
+    Ok((index.shards(), if index.documents() == 0 { direct } else { index.has_direct() }))
+}
+
+impl Indexing {
+    /// How to add to `index`, with its own settings.
+    pub fn like(index: &Index) -> Self {
+        let direct = index.documents() == 0 || index.has_direct();
+        Self { schema: index.schema().clone(), is_new: false, direct, shards: index.shards(), ..Self::default() }
+    }
+
+    /// These settings, with the shards and the direct index that `index` has. The schema must be its own already.
+    pub fn fitted_to(self, index: &Index) -> Result<Self> {
+        self.schema.check_fits(index)?;
+        let (shards, direct) = layout_for(index, self.shards, self.direct)?;
+        Ok(Self { shards, direct, ..self })
+    }
+
+    fn take_vectors(&mut self, found_scale: Option<u32>) -> Result<()> {
+        if self.schema.vector_scale.is_some() {
+            return Ok(());
+        } else if !self.is_new {
+            return Err(Error::invalid(
+                "these records have vectors of term weights, and the index is of text; build another",
+            ));
+        } else if !self.schema.fields.is_empty() || self.schema.positions.is_some() {
+            return Err(Error::invalid("vectors of term weights have no fields or positions; leave out -F and -b"));
+        }
+        let scale = self.vector_scale.or(found_scale).unwrap_or(1);
+        log::info!("indexing each record's vector, with its weights times {scale} as frequencies");
+        self.schema.vector_scale = Some(scale);
+        self.schema.analysis = Analysis::ready_made();
+        Ok(())
+    }
+}
 
 /// Everything that decides an index's contents.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,9 +127,12 @@ pub(super) struct Split {
 
 /// What to do when a docno comes again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Duplicates {
+pub enum Duplicates {
+    /// It is an error.
     Refuse,
+    /// The first document stays.
     KeepFirst,
+    /// The last one does.
     KeepLast,
 }
 
@@ -110,63 +186,53 @@ fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<Split>> {
     Ok(splits)
 }
 
-/// A home in which documents get the fields and the stored keys that `index` has, and by default its keys.
-fn home_for(home: &Home, index: &Index) -> Result<Home> {
-    let (mut home, records) = (home.clone(), &index.schema().records);
-    home.properties.set(keys::RECORD_ID.name, &records.id, Origin::DefaultControl)?;
-    home.properties.set(keys::RECORD_TEXT.name, &records.text.join(","), Origin::DefaultControl)?;
-    home.properties.set(keys::FIELDS.name, &index.schema().fields.join(","), Origin::Argument)?;
-    home.properties.set(keys::STORED_KEYS.name, &index.schema().stored.join(","), Origin::Argument).map(|()| home)
-}
-
 impl Plan {
-    /// The plan for reading `files` as `index` would hold them, and if asked, with the fields of JSON objects.
-    pub fn of_files_for(home: &Home, files: Vec<PathBuf>, index: &Index, keeps_fields: bool) -> Result<Self> {
-        let (home, schema) = (&home_for(home, index)?, index.schema());
-        let reading = Reading::configured(home, &files)?.like(keeps_fields, schema.vector_scale);
-        Self::with_reading(home, reading, files, Vec::new(), Some(schema))
+    /// The plan for indexing `files`.
+    pub fn of_files(mut settings: Indexing, files: Vec<PathBuf>) -> Result<Self> {
+        let splits = splits(&files, settings.skip_bad)?;
+        let mut reading = Reading::new(&settings.schema)?;
+        let Schema { files: rules, records, .. } = &settings.schema;
+        let names_vectors = rules.format == Some(Format::JsonVectors);
+        if names_vectors || rules.format.is_none() && rules.morphline.is_none() {
+            let found_scale = reading.survey(&files);
+            if names_vectors || found_scale.is_some() && records.text.is_empty() {
+                settings.take_vectors(found_scale)?;
+                reading = Reading::new(&settings.schema)?;
+            }
+        }
+        Self::new(settings, reading, files, splits)
     }
 
-    /// The plan for indexing `files` with a home's settings, direct index included.
-    pub fn new(home: &Home, files: Vec<PathBuf>) -> Result<Self> {
-        let splits = splits(&files, home.properties.get(&keys::SKIP_BAD))?;
-        Self::with_reading(home, Reading::configured(home, &files)?, files, splits, None)
-    }
-
-    /// The plan for one stream of JSON objects, which messages call `name`.
-    pub fn of_stream(home: &Home, name: &str) -> Result<Self> {
+    /// The plan for documents that a program hands over, which messages call `name`.
+    pub fn of_documents(mut settings: Indexing, name: &str) -> Result<Self> {
+        if settings.schema.files.format == Some(Format::JsonVectors) {
+            settings.take_vectors(None)?;
+        }
+        let reading = Reading::new(&settings.schema)?.of_documents();
         let splits = vec![Split { files: 0..1, stored_bytes: 0, stamps: None }];
-        Self::with_reading(home, Reading::of_json(home)?, vec![name.into()], splits, None)
+        Self::new(settings, reading, vec![name.into()], splits)
     }
 
-    /// The plan for a stream of JSON objects that go into `index`, with its own settings.
-    pub fn of_stream_for(home: &Home, name: &str, index: &Index) -> Result<Self> {
-        let (home, schema) = (&home_for(home, index)?, index.schema());
-        let splits = vec![Split { files: 0..1, stored_bytes: 0, stamps: None }];
-        let reading = Reading::of_json(home)?.like(schema.records.keeps_fields, schema.vector_scale);
-        Self::with_reading(home, reading, vec![name.into()], splits, Some(schema))?.fitted_to(index)
-    }
-
-    /// Like [`of_stream_for`](Self::of_stream_for), for objects that keep their fields and must all be good.
-    pub fn of_updates(home: &Home, index: &Index) -> Result<Self> {
-        let mut home = home.clone();
-        home.properties.set(keys::SHARDS.name, "0", Origin::Argument)?;
-        let mut plan = Self::of_stream_for(&home, "the update", index)?;
-        plan.reading = plan.reading.like(true, plan.schema.vector_scale);
+    /// The plan for updates to `index`, which keep their fields and must all be good.
+    /// `assumed` has the rules that the index did not record, if it is of format 1.
+    pub fn of_updates(index: &Index, assumed: Option<&Schema>) -> Result<Self> {
+        let mut settings = Indexing::like(index);
+        let schema = &mut settings.schema;
+        schema.records.keeps_fields = true;
+        // An update names its document, and is never left out in silence.
+        schema.files.blacklist = None;
+        if schema.content.is_none() {
+            schema.content = assumed.and_then(|assumed| assumed.content.clone());
+        }
         // A document that has become empty must still replace its old self.
-        (plan.ignore_empty, plan.skip_bad, plan.duplicates) = (false, false, Duplicates::Refuse);
-        Ok(plan)
+        Ok(Self { ignore_empty: false, ..Self::of_documents(settings, "the update")? })
     }
 
     /// This plan, with the shards and the direct index that `index` has. Other settings must be the same already.
     pub fn fitted_to(self, index: &Index) -> Result<Self> {
         self.schema.check_fits(index)?;
-        if self.shards != 0 && self.shards != index.shards() {
-            let problem = format!("it has {} shard(s), not {}; leave out --shards", index.shards().max(1), self.shards);
-            return Err(Error::in_file(&index.location().manifest(), problem));
-        }
-        let direct = if index.documents() == 0 { self.direct } else { index.has_direct() };
-        Ok(Self { shards: index.shards(), direct, ..self })
+        let (shards, direct) = layout_for(index, self.shards, self.direct)?;
+        Ok(Self { shards, direct, ..self })
     }
 
     /// How files become documents.
@@ -174,56 +240,25 @@ impl Plan {
         &self.reading
     }
 
-    fn with_reading(
-        home: &Home,
-        reading: Reading,
-        files: Vec<PathBuf>,
-        splits: Vec<Split>,
-        known: Option<&Schema>,
-    ) -> Result<Self> {
-        let properties = &home.properties;
-        let (skip_bad, shards) = (properties.get(&keys::SKIP_BAD), properties.get(&keys::SHARDS));
+    fn new(settings: Indexing, reading: Reading, files: Vec<PathBuf>, splits: Vec<Split>) -> Result<Self> {
+        let Indexing { schema, is_new, direct, shards, skip_bad, duplicates, .. } = settings;
         if shards > MAX_SHARDS {
             return Err(Error::invalid(format!("an index has at most {MAX_SHARDS} shards; ask for fewer")));
         }
-        let policies =
-            [("error", Duplicates::Refuse), ("first", Duplicates::KeepFirst), ("last", Duplicates::KeepLast)];
-        let duplicates =
-            choose(keys::DUPLICATES.name, &properties.get(&keys::DUPLICATES), &policies).map_err(Error::invalid)?;
-        let analysis = match reading.vector_scale {
-            _ if let Some(known) = known => known.analysis.clone(),
-            None => Analyzer::new(Analysis::configured(home)?)?.analysis().clone(),
-            Some(_) if reading.tags.fields.is_empty() && Positions::configured(properties).is_none() => {
-                Analysis::ready_made()
-            }
-            Some(_) => {
-                return Err(Error::invalid("vectors of term weights have no fields or positions; leave out -F and -b"));
-            }
+        Analyzer::new(schema.analysis.clone())?;
+        let blacklist = match &schema.files.blacklist {
+            Some(path) => input::read_text(path, reading.encoding())?,
+            None => String::new(),
         };
-        let blacklist = match properties.get(&keys::BLACKLIST).as_str() {
-            "" => String::new(),
-            name => input::read_text(&home.in_etc(name), properties.get(&keys::TEXT_ENCODING))?,
-        };
+        let content = schema.content.clone().unwrap_or_default();
         Ok(Self {
-            schema: Schema {
-                analysis,
-                fields: reading.tags.fields.clone(),
-                positions: known.map_or_else(|| Positions::configured(properties), |known| known.positions),
-                stored: reading.tags.stored_keys(),
-                records: Records {
-                    id: properties.get(&keys::RECORD_ID),
-                    text: properties.get(&keys::RECORD_TEXT),
-                    keeps_fields: reading.keeps_fields,
-                },
-                vector_scale: reading.vector_scale,
-                is_imported: known.is_some_and(|known| known.is_imported),
-            },
-            direct: true,
-            is_whole: known.is_none(),
+            schema,
+            direct,
+            is_whole: is_new,
             shards,
             reading,
-            ignore_empty: properties.get(&keys::IGNORE_EMPTY),
-            max_tokens: properties.get(&keys::MAX_TOKENS),
+            ignore_empty: content.ignores_empty,
+            max_tokens: content.max_terms,
             blacklist: input::lines(&blacklist).map(|(_, docno)| docno.into()).collect(),
             skip_bad,
             duplicates,
@@ -280,16 +315,20 @@ pub struct Resources {
     pub show_progress: bool,
 }
 
-impl Resources {
-    /// The resources that `properties` allow, on at most `threads` threads.
-    pub fn configured(properties: &Properties, threads: usize) -> Self {
-        let memory = usize::try_from(properties.get(&keys::MEMORY)).unwrap_or(usize::MAX);
-        let run_documents =
-            Some(properties.get(&keys::FLUSH_DOCUMENTS)).filter(|&count| count > 0).unwrap_or(usize::MAX);
-        Self { threads, memory, run_documents, interrupt: Interrupt::default(), show_progress: false }
-            .with_threads(threads)
+/// One thread, and 1 GiB.
+impl Default for Resources {
+    fn default() -> Self {
+        Self {
+            threads: 1,
+            memory: 1 << 30,
+            interrupt: Interrupt::default(),
+            run_documents: usize::MAX,
+            show_progress: false,
+        }
     }
+}
 
+impl Resources {
     /// These resources, with as many of so many threads as their memory allows.
     pub fn with_threads(&self, threads: usize) -> Self {
         const LEAST_PER_THREAD: usize = 8 << 20;

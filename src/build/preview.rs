@@ -10,7 +10,7 @@ use super::map_file::Tally;
 use super::plan::Duplicates;
 use super::{Counters, Plan, report};
 use crate::analysis::Analyzer;
-use crate::collection::{Batch, BatchReader, Document, Record};
+use crate::collection::{Batch, BatchReader, ParsedDocument, Record};
 use crate::error::Result;
 use crate::parallel::Workers;
 
@@ -26,7 +26,7 @@ pub struct Passage<'a> {
 pub fn for_each_document<T: Send>(
     plan: &Plan,
     workers: &Workers,
-    visit: impl Fn(&Document) -> Result<T> + Sync,
+    visit: impl Fn(&ParsedDocument) -> Result<T> + Sync,
     mut sink: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
     let mut reader = BatchReader::new(&plan.reading, &plan.files, 0..plan.files.len(), ProgressBar::hidden());

@@ -5,7 +5,7 @@
 
 use crate::codec::varint::{put, put_bytes, take, take_bytes};
 use crate::codec::{Effort, Restore, sequence};
-use crate::collection::{Document, Place};
+use crate::collection::{ParsedDocument, Place};
 use crate::error::{Error, Result};
 use crate::segment::{Detail, Postings, docnos};
 use crate::simd::{Simd, prefetch};
@@ -92,7 +92,7 @@ impl RunData {
     }
 
     /// Adds a document. The caller adds its lengths.
-    pub(super) fn add_document(&mut self, document: &Document, place: Place) {
+    pub(super) fn add_document(&mut self, document: &ParsedDocument, place: Place) {
         document.stored.iter().for_each(|value| put_bytes(&mut self.stored, value.as_bytes()));
         self.add_record(document.docno.as_bytes(), &document.kept, place);
     }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::map_file::Mapped;
 use super::shard::Finished;
 use super::skipped::SkippedList;
-use super::{Counters, Plan, report};
+use super::transaction::{Transaction, commit_new};
+use super::{Counters, Duplicates, Plan, Resources, report};
 use crate::error::{Error, Result};
 use crate::index::{Draft, Index, Location, Staged, WriteLock};
 use crate::store::files;
@@ -23,13 +24,27 @@ pub enum Mode {
     Append,
 }
 
+enum Turn {
+    New(Box<WriteLock>),
+    Append(Box<Transaction>),
+}
+
+impl Turn {
+    fn lock(&self) -> &WriteLock {
+        match self {
+            Self::New(lock) => lock,
+            Self::Append(transaction) => &transaction.lock,
+        }
+    }
+}
+
 pub(super) struct Session {
     /// The plan, fitted to the index if it is added to.
     pub(super) plan: Plan,
     pub(super) base: Option<Index>,
     pub(super) counters: Counters,
     pub(super) skipped: SkippedList,
-    pub(super) lock: WriteLock,
+    turn: Turn,
     location: Location,
     segments: Vec<Staged>,
     arrivals: u64,
@@ -37,23 +52,28 @@ pub(super) struct Session {
 
 impl Session {
     pub(super) fn open(plan: &Plan, location: &Location, mode: Mode) -> Result<Self> {
-        let (lock, base, plan) = if mode == Mode::Append {
-            let (lock, base) = WriteLock::to_change(location, None)?;
+        let (turn, base, plan) = if mode == Mode::Append {
+            let transaction = Transaction::begin(location, None, Some(&plan.schema), &Resources::default())?;
+            let base = transaction.index.clone();
             let plan = plan.clone().fitted_to(&base)?;
-            (lock, Some(base), plan)
+            (Turn::Append(Box::new(transaction)), Some(base), plan)
         } else {
-            (WriteLock::to_create(location, mode == Mode::Overwrite)?, None, plan.clone())
+            (Turn::New(Box::new(WriteLock::to_create(location, mode == Mode::Overwrite)?)), None, plan.clone())
         };
-        let mut skipped = SkippedList::new(lock.work().join("skipped"));
+        let mut skipped = SkippedList::new(turn.lock().work().join("skipped"));
         if base.is_some() {
             skipped.continue_from(&location.skipped_list())?;
         }
         let (counters, segments, arrivals) = Default::default();
-        Ok(Self { plan, base, counters, skipped, lock, location: location.clone(), segments, arrivals })
+        Ok(Self { plan, base, counters, skipped, turn, location: location.clone(), segments, arrivals })
     }
 
     pub(super) fn work(&self) -> &Path {
-        self.lock.work()
+        self.lock().work()
+    }
+
+    pub(super) fn lock(&self) -> &WriteLock {
+        self.turn.lock()
     }
 
     /// Takes in what the map tasks report.
@@ -73,8 +93,20 @@ impl Session {
     }
 
     pub(super) fn commit(mut self) -> Result<Counters> {
-        let mut draft = self.base.as_ref().map_or_else(|| Draft::empty(&self.plan.schema, self.plan.shards), Draft::of);
+        let (turn, mut draft) = match self.turn {
+            Turn::Append(transaction) => {
+                let transaction = transaction.hold_journal()?;
+                let draft = Draft::of(&transaction.index);
+                (Turn::Append(Box::new(transaction)), draft)
+            }
+            new => (new, Draft::empty(&self.plan.schema, self.plan.shards)),
+        };
         self.counters.replaced = draft.add(&self.segments, self.arrivals)?;
+        if self.counters.replaced > 0 && self.plan.duplicates != Duplicates::KeepLast {
+            let problem =
+                "a server added some of the same docnos during this build, so nothing was appended; run it again";
+            return Err(Error::in_file(&self.location.manifest(), problem));
+        }
         for (field, name) in self.plan.schema.fields.iter().enumerate() {
             if draft.segments().all(|segment| segment.lengths[1 + field].tokens == 0) {
                 log::warn!("the field {name} is empty in every document; is it spelled as the tag or key is?");
@@ -84,7 +116,10 @@ impl Session {
             log::warn!("no document has any terms; `batchindexing --dry-run` shows what is read");
         }
         self.skipped.finish()?;
-        let lock = self.lock.commit_and_hold(draft)?;
+        let lock = match turn {
+            Turn::New(lock) => commit_new(*lock, &self.location, draft)?,
+            Turn::Append(transaction) => transaction.commit(draft)?,
+        };
         // A commit that is refused must leave these alone, and after the lock they may be another writer's.
         if let Err(error) = lock.verify().and_then(|()| self.skipped.publish(&self.location.skipped_list())) {
             log::warn!("the change is committed, but the list of what was left out is not up to date: {error}");

@@ -110,6 +110,6 @@ pub fn build_on_spark(
     let child =
         submit(&cluster, properties, &std::path::absolute(session.work()).failed_to("open", session.work())?, &log)?;
     follow(&cluster, child, &Progress::new(resources.show_progress), &log)
-        .inspect_err(|error| session::keep_or_discard(&cluster.plan, &session.lock, &location.map_folder(), error))?;
+        .inspect_err(|error| session::keep_or_discard(&cluster.plan, session.lock(), &location.map_folder(), error))?;
     cluster.commit_in(session)
 }

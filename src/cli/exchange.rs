@@ -19,6 +19,7 @@ use crate::query::topics::Topic;
 use crate::query::{MAX_WORDS, Operator, Query, Requirement};
 use crate::search::plain_terms;
 use crate::store::Output;
+use crate::terrier;
 
 /// Where a new run goes.
 #[derive(Args)]
@@ -234,12 +235,11 @@ impl ImportCiff {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (home, location) = context.home(&self.common)?;
         let analysis = if self.analyse {
-            Analyzer::new(Analysis::configured(&home)?)?.analysis().clone()
+            Analyzer::new(crate::terrier::analysis(&home)?)?.analysis().clone()
         } else {
             Analysis::ready_made()
         };
-        let resources =
-            Resources { show_progress: true, ..Resources::configured(&home.properties, self.threads.count()) };
+        let resources = Resources { show_progress: true, ..terrier::resources(&home.properties, self.threads.count()) };
         let counters = import_ciff(&self.file, analysis, &resources, &location, self.overwrite)?;
         if counters.dropped_tokens > 0 {
             log::warn!("{} posting(s) of empty or overlong terms were left out", counters.dropped_tokens);

@@ -17,6 +17,7 @@ use crate::experiment::{Batch, Naming};
 use crate::index::{Index, Location};
 use crate::parallel::cores;
 use crate::store::files;
+use crate::terrier;
 
 /// Other counters are shown when they are not zero.
 const ALWAYS_SHOWN: [&str; 6] = ["empty documents", "tokens", "dropped tokens", "stray bytes", "terms", "postings"];
@@ -101,7 +102,8 @@ pub(super) struct Indexing {
 }
 
 impl Indexing {
-    fn plan(&self, home: &mut Home) -> Result<Plan> {
+    /// With a `base`, the documents are to join that index.
+    fn plan(&self, home: &mut Home, base: Option<&Index>) -> Result<Plan> {
         set_flag(home, &keys::SHARDS, self.shards.map(|count| count.to_string()).as_deref())?;
         set_flag(home, &keys::MORPHLINE_FILE, self.morphline_file.as_deref())?;
         set_flag(home, &keys::MORPHLINE_ID, self.morphline_id.as_deref())?;
@@ -118,29 +120,39 @@ impl Indexing {
         } else {
             self.files.iter().map(|entry| spec::expand(entry, missing)).collect::<Result<Vec<_>>>()?.concat()
         };
-        let mut plan = Plan::new(home, files)?;
-        plan.direct = !(self.singlepass || self.hadoop);
+        let mut settings = match base {
+            Some(index) => terrier::indexing_for(home, index)?,
+            None => terrier::indexing(home)?,
+        };
+        let is_single_pass = self.singlepass || self.hadoop;
+        if base.is_none_or(|index| index.documents() == 0) {
+            settings.direct = !is_single_pass;
+        }
+        let plan = Plan::of_files(settings, files)?;
+        if base.is_none() && plan.schema.vector_scale.is_some() {
+            terrier::check_schema(home, &plan.schema)?;
+        }
         Ok(plan)
     }
 
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let (started, (mut home, location)) = (Instant::now(), context.home(&self.common)?);
-        let (mut plan, live) =
-            (self.plan(&mut home)?, self.go_live.as_deref().map(Location::from_reference).transpose()?);
+        let started = Instant::now();
+        let (mut home, location) = context.home(&self.common)?;
+        let live = self.go_live.as_deref().map(Location::from_reference).transpose()?;
         if live.as_ref().is_some_and(|live| live.is_same_as(&location)) {
             return Err(Error::invalid(
                 "an index cannot go live into itself; build it elsewhere with -I, or use --append",
             ));
         }
-        // Settings that the live index would refuse are refused before the work.
-        if let Some(live) = live.as_ref().filter(|live| live.has_index().unwrap_or(true)) {
-            plan = plan.fitted_to(&Index::open_in_place(live, None)?)?;
-        }
+        let base =
+            if self.append { Some(&location) } else { live.as_ref().filter(|live| live.has_index().unwrap_or(true)) };
+        let base = base.map(|base| Index::open_in_place(base, None)).transpose()?;
+        let plan = self.plan(&mut home, base.as_ref())?;
         if self.dry_run {
             return print_documents(&plan, &mut context.out);
         }
         let (properties, spark) = (&home.properties, home.properties.spark());
-        let resources = Resources { show_progress: true, ..Resources::configured(properties, self.threads.count()) };
+        let resources = Resources { show_progress: true, ..terrier::resources(properties, self.threads.count()) };
         let mode = if self.append {
             Mode::Append
         } else if self.overwrite {

@@ -18,7 +18,8 @@ use crate::query::topics;
 use crate::search::{Monitor, StoredQueries};
 use crate::server::{Options, serve};
 use crate::store::input::read_text;
-use crate::update::{Change, Writer};
+use crate::terrier;
+use crate::update::Change;
 
 #[derive(Args)]
 pub(super) struct Delete {
@@ -38,8 +39,9 @@ pub(super) struct Delete {
 impl Delete {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (home, location) = context.home(&self.common)?;
-        let writer = Writer::open(&home, &location)?;
-        let before = writer.latest().get();
+        let writer = terrier::open_writer(&home, &location)?;
+        // What a server has acknowledged comes first, and may have brought these docnos.
+        let before = writer.commit()?;
         for docno in self.docnos.iter().filter(|_| !self.ignore_missing) {
             let missing = || {
                 format!(
@@ -138,7 +140,9 @@ impl Queries {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         match self {
             Self::Add { id, query, file, common } => {
-                let ((home, index), mut added) = (context.open(&common)?, BTreeMap::from_iter(id.zip(query)));
+                let (home, index) = context.open(&common)?;
+                terrier::check_against(&home, &index)?;
+                let mut added = BTreeMap::from_iter(id.zip(query));
                 if !file.is_empty() {
                     added
                         .extend(topics::read(&file, &home.properties)?.into_iter().map(|topic| (topic.id, topic.text)));
@@ -172,7 +176,9 @@ impl Queries {
                 let files =
                     files.iter().map(|entry| spec::expand(entry, Missing::Refuse)).collect::<Result<Vec<_>>>()?;
                 let monitor = Monitor::new(&index, stored)?;
-                let plan = Plan::of_files_for(&home, files.concat(), &index, monitor.needs_fields())?;
+                let mut settings = terrier::updating(&home, &index)?;
+                settings.schema.records.keeps_fields |= monitor.needs_fields();
+                let plan = Plan::of_files(settings, files.concat())?;
                 for_each_document(
                     &plan,
                     &Workers::new(threads.count())?,

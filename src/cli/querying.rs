@@ -15,6 +15,7 @@ use crate::experiment::{java_double, show_query};
 use crate::index::Index;
 use crate::query::{Query, Syntax};
 use crate::search::{Searcher, snippet};
+use crate::terrier;
 
 /// How to rank.
 #[derive(Args)]
@@ -41,7 +42,7 @@ pub(super) struct Ranking {
 impl Ranking {
     pub(super) fn open(&self, context: &Context) -> Result<(Home, Index)> {
         let (mut home, index) = context.open(&self.common)?;
-        crate::search::default_model_for(&index, &mut home.properties)?;
+        crate::terrier::default_model_for(&index, &mut home.properties)?;
         set_flag(&mut home, &keys::MODEL, self.wmodel.as_deref())?;
         for (key, given) in [
             (&keys::EXPAND, self.queryexpansion),
@@ -91,7 +92,7 @@ impl Interactive {
             Some(&*own_model).filter(|model| !model.is_empty() && self.ranking.wmodel.is_none()),
         )?;
         let has_text = !index.schema().stored.is_empty();
-        let cure = "add it with `patterdale batchindexing --overwrite --store-text`";
+        let cure = index.rebuild_advice(|schema| schema.stored.push("text".into()));
         match (has_text, self.snippets) {
             (false, true) => {
                 return Err(Error::invalid(format!("snippets need stored text, which the index lacks; {cure}")));
@@ -103,7 +104,7 @@ impl Interactive {
         let is_bold = on_terminal && std::env::var_os("NO_COLOR").is_none();
         let mut shell = Shell {
             index: &index,
-            searcher: Searcher::new(&index, &home)?,
+            searcher: terrier::searcher(&index, &home)?,
             syntax: syntax(&home, Syntax::Classic),
             rows: if rows == 0 { usize::MAX } else { rows },
             show_queries: home.properties.get(&keys::SHOW_QUERIES),
@@ -215,7 +216,7 @@ pub(super) struct Explain {
 impl Explain {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (home, index) = self.ranking.open(context)?;
-        let (doc, searcher) = (find_document(&index, &self.docno)?, Searcher::new(&index, &home)?);
+        let (doc, searcher) = (find_document(&index, &self.docno)?, terrier::searcher(&index, &home)?);
         let text = self.query.join(" ");
         let syntax = syntax(&home, if self.singleline { Syntax::Classic } else { Syntax::Plain });
         let query = Query::new(&text, syntax.unless_rewritten(&text));

@@ -6,9 +6,10 @@ use clap::Args;
 
 use super::indexing::Threads;
 use super::{Common, Context};
-use crate::build::{Resources, add_direct, go_live, join, merge_segments};
+use crate::build::{Resources, add_direct, go_live, join, merge_segments, open_with_updates};
 use crate::error::Result;
 use crate::index::{Index, Location};
+use crate::terrier;
 
 #[derive(Args, Default)]
 pub(super) struct AddDirect {
@@ -24,7 +25,7 @@ pub(super) struct AddDirect {
 impl AddDirect {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (home, location) = context.home(&self.common)?;
-        let added = add_direct(&location, &Resources::configured(&home.properties, self.threads.count()))?;
+        let added = add_direct(&location, &terrier::resources(&home.properties, self.threads.count()))?;
         log::info!(
             "{} {} the direct index",
             location.manifest().display(),
@@ -61,7 +62,8 @@ pub(super) fn tidy(location: &Location, resources: &Resources) {
 impl GoLive {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (home, built) = context.home(&self.common)?;
-        let resources = Resources::configured(&home.properties, self.threads.count());
+        let resources = terrier::resources(&home.properties, self.threads.count());
+        crate::terrier::check_against(&home, &Index::open_in_place(&built, None)?)?;
         make_live(&built, &Location::from_reference(&self.live)?, &resources)
     }
 }
@@ -88,8 +90,8 @@ pub(super) struct Merge {
 impl Merge {
     pub(super) fn run(self) -> Result<()> {
         let parts = [
-            Index::open(&Location::new(self.path1, &self.prefix1)?)?,
-            Index::open(&Location::new(self.path2, &self.prefix2)?)?,
+            open_with_updates(&Location::new(self.path1, &self.prefix1)?)?,
+            open_with_updates(&Location::new(self.path2, &self.prefix2)?)?,
         ];
         let location = Location::new(self.out_path, &self.out_prefix)?;
         join(&parts, &location, self.overwrite)?;

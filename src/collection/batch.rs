@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use indicatif::ProgressBar;
 
 use super::layout::Layout;
+use super::parser::DocumentParser;
 use super::records::Records;
 use super::source::{Charset, Source};
 use super::{Document, Notes, Place, Reading, Record};
@@ -21,6 +22,9 @@ pub const MAX_RECORD_BYTES: usize = 128 << 20;
 /// Small reads are counted while they are still in the cache. They are all of one size, so that how
 /// much a damaged file gives does not depend on the size of batches.
 const READ_BYTES: usize = 1 << 18;
+
+/// Documents that a program hands over, in place of a file. An error ends the build.
+pub type DocumentStream = Box<dyn Iterator<Item = Result<Document<'static>>> + Send>;
 
 /// Consecutive records of one file.
 struct Stretch {
@@ -37,6 +41,8 @@ pub struct Batch {
     filled: usize,
     /// What was read, or why the file could not be read from there on.
     parts: Vec<(Place, Result<Stretch, String>)>,
+    /// What was handed over. A document's line is its number.
+    documents: Vec<(Place, Document<'static>)>,
 }
 
 impl Batch {
@@ -52,8 +58,24 @@ impl Batch {
         paths: &[PathBuf],
         mut emit: impl FnMut(Place, Record) -> Result<()>,
     ) -> Result<Notes> {
-        let (mut document, mut notes) = (Document::default(), Notes::default());
-        document.stored.resize(reading.tags.stored.len(), String::new());
+        let mut document = reading.empty_document();
+        let mut notes = Notes::default();
+        let mut parser = DocumentParser::new(reading);
+        for (place, given) in &self.documents {
+            let mut records = Records {
+                reading,
+                path: &paths[place.file],
+                charset: Charset::Decoded,
+                ends_file: false,
+                document: &mut document,
+                place: *place,
+                counted: 0,
+                notes: &mut notes,
+                emit: &mut emit,
+            };
+            parser.accept(given, &mut records)?;
+        }
+        parser.report(&mut notes);
         for (place, part) in &self.parts {
             let stretch = match part {
                 Ok(stretch) => stretch,
@@ -132,8 +154,8 @@ pub struct BatchReader<'a> {
     unopened: Range<usize>,
     open: Option<OpenFile>,
     progress: ProgressBar,
-    /// What to read in place of the first file.
-    pub(crate) stream: Option<Reader>,
+    /// What to read in place of the files, and how many documents it has given.
+    stream: Option<(DocumentStream, u64)>,
     outage: Outage,
 }
 
@@ -143,14 +165,20 @@ impl<'a> BatchReader<'a> {
         Self { reading, paths, unopened: files, open: None, progress, stream: None, outage: Outage::default() }
     }
 
+    /// Takes documents in place of the files.
+    pub(crate) fn read_instead(&mut self, documents: DocumentStream) {
+        self.unopened = 0..0;
+        self.stream = Some((documents, 0));
+    }
+
     /// Whether everything has been read.
     pub fn is_done(&self) -> bool {
-        self.open.is_none() && self.unopened.is_empty()
+        self.open.is_none() && self.unopened.is_empty() && self.stream.is_none()
     }
 
     fn open(&mut self, place: Place) -> Result<OpenFile, String> {
         let path = &self.paths[place.file];
-        let stored: Reader = match self.stream.take().map_or_else(|| input::open_stored(path, &self.progress), Ok) {
+        let stored: Reader = match input::open_stored(path, &self.progress) {
             Ok(stored) if is_url(path) => Box::new(Watched(stored, path.clone(), Arc::clone(&self.outage))),
             Ok(stored) => stored,
             Err(cause) => {
@@ -169,6 +197,8 @@ impl<'a> BatchReader<'a> {
     pub fn fill(&mut self, batch: &mut Batch, size: usize) -> Result<()> {
         batch.filled = 0;
         batch.parts.clear();
+        batch.documents.clear();
+        self.take_documents(batch, size)?;
         while batch.filled < size && lock(&self.outage).is_none() {
             if let Some(mut file) = self.open.take() {
                 if !self.take_records(&mut file, batch, size)? {
@@ -181,6 +211,28 @@ impl<'a> BatchReader<'a> {
             self.open = self.open(place).map_err(|problem| batch.parts.push((place, Err(problem)))).ok();
         }
         lock(&self.outage).take().map_or(Ok(()), Err)
+    }
+
+    fn take_documents(&mut self, batch: &mut Batch, size: usize) -> Result<()> {
+        // Each value is an allocation of its own, so a document takes more memory than its text does.
+        const OVERHEAD: usize = 256;
+        while let Some((stream, count)) = &mut self.stream
+            && batch.filled + OVERHEAD * batch.documents.len() < size
+        {
+            let Some(document) = stream.next().transpose()? else {
+                self.stream = None;
+                break;
+            };
+            *count += 1;
+            let bytes = document.size();
+            if bytes > MAX_RECORD_BYTES {
+                let problem = format!("this document is larger than {} MiB; split it", MAX_RECORD_BYTES >> 20);
+                return Err(Error::at(&self.paths[0], *count, problem));
+            }
+            batch.filled += bytes;
+            batch.documents.push((Place { file: 0, line: *count }, document));
+        }
+        Ok(())
     }
 
     /// Adds at least one record of `file`, unless it has no more. Returns whether the file has ended.

@@ -2,17 +2,18 @@
 //!
 //! A key is the field's name, a zero, a letter for the type, and the value in bytes that sort as values do.
 
+use std::borrow::Cow;
 use std::ops::{Bound, Range};
 
 use foldhash::HashSet;
-use serde_json::value::RawValue;
+
 use serde_json::{Value, json};
 
-use super::json::{Object, scalar};
+use super::FieldValue;
 use crate::codec::varint::put_bytes;
 use crate::error::excerpt;
 
-/// The most bytes in an exact string. A longer value of an untyped field is stored, but cannot be looked up.
+/// The most bytes in an exact string. A longer value of an untyped field is looked up in the stored document.
 const MAX_EXACT_BYTES: usize = 32_766;
 
 /// What a field's values are.
@@ -50,6 +51,16 @@ pub fn is_named_as_text(name: &str) -> bool {
     ["_t", "_txt", "_txt_en"].iter().any(|suffix| name.ends_with(suffix))
 }
 
+/// Whether a field's name gives it several values, so that even one is returned as a list.
+pub fn is_multivalued(name: &str) -> bool {
+    name.ends_with("_txt") || kind_of(name).is_some_and(|(_, is_multiple)| is_multiple)
+}
+
+/// Whether a kept field is more than stored. Solr keeps names in underscores for itself.
+pub(super) fn is_searchable(name: &str) -> bool {
+    !(name.starts_with("ignored_") || name.starts_with('_') && name.ends_with('_'))
+}
+
 /// It may end in `.0`, as pandas writes a column that has gaps.
 pub(super) fn whole_number(text: &str) -> Option<i64> {
     let (whole, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), ""));
@@ -63,6 +74,12 @@ fn start(name: &str, letter: u8) -> Vec<u8> {
 fn real_key(name: &str, number: f64) -> Vec<u8> {
     let bits = (number + 0.0).to_bits();
     [start(name, b'n'), (bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)).to_be_bytes().into()].concat()
+}
+
+/// The number that one of a field's [`number_keys`] stands for.
+pub(crate) fn number_of(name: &str, key: &[u8]) -> Option<f64> {
+    let bits = u64::from_be_bytes(key.strip_prefix(&*start(name, b'n'))?.try_into().ok()?);
+    Some(f64::from_bits(bits ^ (!(bits as i64 >> 63) as u64 | 1 << 63)))
 }
 
 fn whole_key(name: &str, number: i64) -> Vec<u8> {
@@ -94,7 +111,11 @@ impl Kind {
             ),
             Self::Double => (trimmed.parse().ok().and_then(real), "a finite number"),
             Self::Flag => {
-                let flag = trimmed.to_ascii_lowercase().parse::<bool>().ok();
+                let flag = match &*trimmed.to_ascii_lowercase() {
+                    "true" | "t" | "1" => Some(true),
+                    "false" | "f" | "0" => Some(false),
+                    _ => None,
+                };
                 (flag.map(|flag| (whole_key(name, flag.into()), json!(flag))), "true or false")
             }
             Self::Date => {
@@ -151,64 +172,106 @@ pub(crate) fn text_keys(name: &str) -> Range<Vec<u8>> {
     text_key(name)..start(name, b'u')
 }
 
+/// The keys of the strings that are not indexed as text.
+pub(crate) fn string_keys(name: &str) -> Range<Vec<u8>> {
+    start(name, b's')..start(name, b't')
+}
+
+/// The string that one of a field's [`string_keys`] stands for.
+pub(crate) fn string_of(name: &str, key: &[u8]) -> String {
+    let bytes: Vec<u8> = key[name.len() + 2..].iter().map(|byte| byte.wrapping_sub(1)).collect();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// The key that says that a document has a string which is neither indexed as text nor short enough for a key.
+pub(crate) fn long_string_keys(name: &str) -> Range<Vec<u8>> {
+    start(name, b'u')..start(name, b'v')
+}
+
+/// The start of a key: its field, and the letter of its type.
+pub(crate) fn kind_key(key: &[u8]) -> &[u8] {
+    memchr::memchr(0, key).and_then(|zero| key.get(..zero + 2)).unwrap_or(key)
+}
+
+/// Whether a range has all the keys of one type in one field, and no others.
+pub(crate) fn is_one_kind(keys: &Range<Vec<u8>>) -> bool {
+    match (keys.start.split_last(), keys.end.split_last()) {
+        (Some((letter, name)), Some((next, same))) => {
+            kind_key(&keys.start) == keys.start && name == same && letter.checked_add(1) == Some(*next)
+        }
+        _ => false,
+    }
+}
+
+/// The keys of the numbers of a field that has no type.
+pub(crate) fn number_keys(name: &str) -> Range<Vec<u8>> {
+    start(name, b'n')..start(name, b'o')
+}
+
 /// Adds the key for one value of a field that has no type: what is not indexed as text can be looked up whole.
 pub(super) fn keep_untyped(name: &str, text: &str, is_string: bool, is_text: bool, kept: &mut Vec<u8>) {
     match text.parse::<f64>().ok().filter(|_| !is_string) {
         _ if kind_of(name).is_some() => {}
         Some(number) => put_bytes(kept, &real_key(name, number)),
-        None if is_text || text.len() > MAX_EXACT_BYTES => put_bytes(kept, &text_key(name)),
+        None if is_text => put_bytes(kept, &text_key(name)),
+        None if text.len() > MAX_EXACT_BYTES => put_bytes(kept, &long_string_keys(name).start),
         None => put_bytes(kept, &exact_key(name, text)),
     }
 }
 
-/// Starts what a document keeps: the object with its values checked, and the keys of its typed fields.
-pub(super) fn keep(Object(members): &mut Object, kept: &mut Vec<u8>) -> Result<(), String> {
-    members.retain(|(name, value)| !name.starts_with("ignored_") && *value != "null");
-    let (mut object, mut keys, mut names) = (Vec::new(), Vec::new(), HashSet::default());
-    for (name, raw) in members.iter() {
-        let (shown, is_list) = (|| excerpt(name), raw.starts_with('['));
-        if name.is_empty() || name.contains(char::is_control) || !names.insert(name.clone()) {
-            return Err(format!("the field name '{}' is empty, repeated or unprintable; rename it", shown()));
+/// A field's value as it is stored, if it has one. Adds the keys of typed values and of flags.
+fn checked_json(name: &str, value: &FieldValue, keys: &mut Vec<Vec<u8>>) -> Result<Option<String>, String> {
+    let items: Vec<&FieldValue> = value.items().iter().filter(|item| **item != FieldValue::Null).collect();
+    let Some(texts) = items.iter().map(|item| item.text()).collect::<Option<Vec<&str>>>() else {
+        let name = excerpt(name);
+        return Err(format!("the field {name} nests, as atomic updates and child documents do; give plain values"));
+    };
+    let mut values = Vec::with_capacity(items.len());
+    let is_list = match kind_of(name) {
+        _ if items.is_empty() => return Ok(None),
+        Some((_, false)) if items.len() > 1 => {
+            return Err(format!("the field {0} takes one value; for several, name it {0}s", excerpt(name)));
+        }
+        Some((kind, is_multiple)) => {
+            for text in texts {
+                let (key, typed) = kind.parse(name, text)?;
+                keys.push(key);
+                values.push(typed.to_string());
+            }
+            is_multiple
+        }
+        None => {
+            for (item, text) in items.iter().zip(texts) {
+                if matches!(item, FieldValue::Flag(_)) {
+                    keys.push(exact_key(name, text));
+                }
+                values.push(item.to_json());
+            }
+            matches!(value, FieldValue::List(_))
+        }
+    };
+    Ok(Some(if is_list { format!("[{}]", values.join(",")) } else { values.swap_remove(0) }))
+}
+
+/// Starts what a document keeps: its fields with their values checked, and the keys of the typed ones.
+pub(super) fn keep<'a>(
+    fields: impl Iterator<Item = &'a (Cow<'a, str>, FieldValue<'a>)>,
+    kept: &mut Vec<u8>,
+) -> Result<(), String> {
+    let mut members = Vec::new();
+    let mut keys = Vec::new();
+    let mut names = HashSet::default();
+    for (name, value) in fields.filter(|(name, value)| !name.starts_with("ignored_") && *value != FieldValue::Null) {
+        if name.is_empty() || name.contains(char::is_control) || !names.insert(name) {
+            return Err(format!("the field name '{}' is empty, repeated or unprintable; rename it", excerpt(name)));
         } else if name == "_version_" {
             return Err("_version_ is given by the index, and is not checked on updates; remove it".into());
         }
-        let items: Vec<&RawValue> =
-            if is_list { serde_json::from_str(raw).map_err(|cause| cause.to_string())? } else { Vec::new() };
-        let mut items: Vec<&str> = if is_list { items.into_iter().map(RawValue::get).collect() } else { vec![raw] };
-        items.retain(|item| *item != "null");
-        if items.iter().any(|item| item.starts_with(['{', '['])) {
-            return Err(format!(
-                "the field {} nests, as atomic updates and child documents do; give plain values",
-                shown()
-            ));
+        if let Some(json) = checked_json(name, value, &mut keys)? {
+            members.push(format!("{}:{json}", json!(name)));
         }
-        let texts = items.iter().map(|item| scalar(item).unwrap_or((*item).into()));
-        let value = match kind_of(name) {
-            _ if items.is_empty() => continue,
-            Some((_, false)) if items.len() > 1 => {
-                return Err(format!("the field {0} takes one value; for several, name it {0}s", shown()));
-            }
-            Some((kind, is_multiple)) => {
-                let (own, mut values): (Vec<_>, Vec<_>) =
-                    texts.map(|text| kind.parse(name, &text)).collect::<Result<_, _>>()?;
-                keys.extend(own);
-                if is_multiple { Value::Array(values) } else { values.swap_remove(0) }.to_string()
-            }
-            None => {
-                keys.extend(items.iter().filter(|item| item.starts_with(['t', 'f'])).map(|flag| exact_key(name, flag)));
-                // Half of a surrogate pair is replaced, and line breaks between items go.
-                let clean = |(item, text): (&&str, _)| {
-                    if item.starts_with('"') { json!(text).to_string() } else { (*item).into() }
-                };
-                let items = items.iter().zip(texts).map(clean).collect::<Vec<String>>().join(",");
-                if is_list { format!("[{items}]") } else { items }
-            }
-        };
-        object.push(format!("{}:{value}", json!(name)));
     }
-    // These are stored, and no more.
-    members.retain(|(name, _)| !(name.starts_with('_') && name.ends_with('_')));
-    put_bytes(kept, format!("{{{}}}", object.join(",")).as_bytes());
+    put_bytes(kept, format!("{{{}}}", members.join(",")).as_bytes());
     keys.iter().for_each(|key| put_bytes(kept, key));
     Ok(())
 }

@@ -4,20 +4,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
-use serde_json::value::RawValue;
 
 pub(crate) use super::json_object::{Object, scalar};
-use super::keyed::{Roles, Value};
+use super::parser::DocumentParser;
 use super::records::Records;
-use super::{Reading, fields, vectors};
 use crate::error::{Error, Result};
 use crate::store::input::count_lines;
 use crate::store::table::find_column;
-
-/// How deep values are looked for. Real records nest a few levels.
-const MAX_DEPTH: usize = 64;
-/// What Twitter's stream sends between tweets.
-const NOTICES: [&str; 5] = ["delete", "limit", "scrub_geo", "status_withheld", "user_withheld"];
 
 /// Whether `text` starts as a JSON object, or an array of them, does.
 pub(crate) fn starts(text: &str) -> bool {
@@ -129,15 +122,12 @@ impl Framing {
     }
 
     pub(super) fn read(self, text: &str, records: &mut Records) -> Result<()> {
-        let mut roles = Roles::default();
-        let mut walk = Walk::new(records.reading, &mut roles);
+        let mut parser = DocumentParser::new(records.reading);
         self.for_each_object(text, records.ends_file, |offset, object| {
             records.begin(text.as_bytes(), offset);
-            walk.accept(object, records)
+            parser.accept_object(object, records)
         })?;
-        if records.reading.vector_scale.is_none() {
-            roles.report(records.notes);
-        }
+        parser.report(records.notes);
         Ok(())
     }
 }
@@ -157,64 +147,4 @@ pub(crate) fn for_each_row<const N: usize>(
         let values = names.map(|names| scalar(members[find_column(&keys, names)?].1));
         visit(line, values.each_ref().map(Option::as_deref))
     })
-}
-
-/// Gathers the values of one record after another.
-pub(super) struct Walk<'a> {
-    reading: &'a Reading,
-    roles: &'a mut Roles,
-    values: Vec<Value<'a>>,
-}
-
-impl<'a> Walk<'a> {
-    pub(super) fn new(reading: &'a Reading, roles: &'a mut Roles) -> Self {
-        Self { reading, roles, values: Vec::new() }
-    }
-
-    /// Makes a document of an object.
-    #[inline]
-    pub(super) fn accept(&mut self, object: Result<Object<'a>, String>, records: &mut Records) -> Result<()> {
-        self.values.clear();
-        let gathered = object.and_then(|mut object| {
-            self.reading.vector_scale.map(|scale| vectors::take(&mut object, scale, records.document)).transpose()?;
-            self.reading.keeps_fields.then(|| fields::keep(&mut object, &mut records.document.kept)).transpose()?;
-            let Object(members) = object;
-            let is_notice =
-                matches!(&members[..], [(key, value)] if NOTICES.contains(&&**key) && value.starts_with('{'));
-            members.into_iter().try_for_each(|(key, value)| self.add(&key, value, 0, true)).map(|()| is_notice)
-        });
-        match gathered {
-            Ok(true) => Ok(()),
-            Ok(false) => self.roles.accept(&self.values, records),
-            Err(problem) => records.reject(problem),
-        }
-    }
-
-    fn add(&mut self, path: &str, value: &'a str, depth: usize, is_outermost: bool) -> Result<(), String> {
-        let role = self.roles.number(self.reading, path);
-        match value.as_bytes()[0] {
-            // It has no text, but can be named if the record has no id.
-            b'{' if !self.roles.all[role].has_useful_members => {
-                self.values.push(Value { role, text: "".into(), is_prose: false })
-            }
-            b'[' | b'{' if depth == MAX_DEPTH => return Err(format!("this record nests more than {MAX_DEPTH} deep")),
-            b'[' => {
-                let items: Vec<&RawValue> = serde_json::from_str(value).map_err(|cause| cause.to_string())?;
-                items.into_iter().try_for_each(|item| self.add(path, item.get(), depth + 1, is_outermost))?;
-            }
-            b'{' => {
-                for (key, member) in Object::parse(value)?.0 {
-                    self.add(&format!("{path}.{key}"), member, depth + 1, false)?;
-                }
-            }
-            first => {
-                self.values.extend(scalar(value).map(|text| Value {
-                    role,
-                    text,
-                    is_prose: is_outermost && first == b'"',
-                }));
-            }
-        }
-        Ok(())
-    }
 }

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::records::Records;
-use super::{Notes, Reading, fields};
-use crate::config::{Properties, keys};
+use super::{FieldValue, Notes, Reading, fields};
+use crate::config::keys;
 use crate::error::{Error, Result, excerpt, unknown};
 use crate::store::table::plain_name;
 
@@ -21,6 +21,8 @@ const METADATA: &[&str] = &[
     "markedupdoc", "markeduptext", "sourcexml", "httpheaders", "bodycontenttype", "replysettings", "sha", "license", "sourcex", "pmcid",
 ];
 const METADATA_ENDINGS: [&str; 7] = ["_id", "_ids", "_url", "_date", "_time", "_at", "_files"];
+/// Of those, the names of values that identify something, and so are matched whole.
+const IDENTIFIERS: [&str; 8] = ["url", "uri", "link", "doi", "date", "timestamp", "sha", "pmcid"];
 /// The Washington Post's paragraphs, which are the only values that are taken to be HTML.
 const WAPO_HTML: &str = "contents.content";
 /// Where a tweet's text is, from the most complete.
@@ -39,19 +41,19 @@ pub(super) fn is_within(path: &str, outer: &str) -> bool {
         .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(outer) && rest.starts_with('.'))
 }
 
+/// Whether a key's name shows that it holds ids, addresses or times, and not words.
+pub(crate) fn is_identifier(key: &str) -> bool {
+    let (plain, lower) = (plain_name(key), key.to_lowercase());
+    ID_NAMES.contains(&&*plain)
+        || IDENTIFIERS.contains(&&*plain)
+        || METADATA_ENDINGS.iter().any(|ending| lower.ends_with(ending))
+}
+
 fn covers(named: &str, path: &str) -> bool {
     path.eq_ignore_ascii_case(named) || is_within(path, named)
 }
 
 impl KeyRules {
-    pub(super) fn configured(properties: &Properties) -> Self {
-        Self {
-            id: properties.get(&keys::RECORD_ID),
-            text: properties.get(&keys::RECORD_TEXT),
-            columns: properties.get(&keys::RECORD_COLUMNS),
-        }
-    }
-
     /// How good a docno the key makes, if it makes one. Lower is better.
     pub(super) fn id_rank(&self, key: &str) -> Option<usize> {
         if !self.id.is_empty() {
@@ -129,8 +131,8 @@ impl Role {
         let fields = tags.fields_of(path) | tags.fields_of(outermost);
         let is_metadata = id_rank.is_some()
             || fields::kind_of(path).is_some()
-            || [ID_NAMES.as_slice(), METADATA].iter().any(|names| names.contains(&&*plain_name(path)))
-            || METADATA_ENDINGS.iter().any(|ending| lower.ends_with(ending));
+            || is_identifier(path)
+            || METADATA.contains(&&*plain_name(path));
         let usage = match &*lower {
             _ if rules.text.iter().any(|named| covers(named, path)) => Use::Always,
             _ if !rules.text.is_empty() => Use::Never,
@@ -185,13 +187,30 @@ impl Roles {
         })
     }
 
-    /// Makes a document of one record.
+    /// Makes a document of one row of a table.
     pub(super) fn accept(&mut self, values: &[Value], records: &mut Records) -> Result<()> {
+        if !records.reading.keeps_fields {
+            return self.accept_named(None, values, records);
+        }
+        let has_value = |cell: &&Value| !cell.text.is_empty() && !self.all[cell.role].path.is_empty();
+        let filled = values.iter().filter(has_value);
+        let cells: Vec<Value> = filled.map(|cell| Value { text: cell.text.as_ref().into(), ..*cell }).collect();
+        let named =
+            |cell: &Value| (Cow::from(self.all[cell.role].path.clone()), FieldValue::from(cell.text.to_string()));
+        let named: Vec<_> = cells.iter().map(named).collect();
+        match fields::keep(named.iter(), &mut records.document.kept) {
+            Ok(()) => self.accept_named(None, &cells, records),
+            Err(problem) => records.reject(problem),
+        }
+    }
+
+    /// Makes a document of some values. One of them is the docno, unless that is given.
+    pub(super) fn accept_named(&mut self, docno: Option<&str>, values: &[Value], records: &mut Records) -> Result<()> {
         let (mut id, mut tweet_text, mut is_tweet, mut has_contents) = (None::<(usize, &Value)>, None, false, false);
         for value in values {
             let role = &self.all[value.role];
             match (role.id_rank, id) {
-                (Some(_), Some((_, best))) if best.role == value.role => {
+                (Some(_), Some((_, best))) if docno.is_none() && best.role == value.role => {
                     return records.reject(format!("this record has more than one {}; keep one", excerpt(&role.path)));
                 }
                 (Some(rank), _) if id.is_none_or(|(best, _)| rank < best) => id = Some((rank, value)),
@@ -202,7 +221,7 @@ impl Roles {
             has_contents |= role.is_in_contents && !value.text.is_empty();
         }
         let Reading { keys: rules, tags, .. } = records.reading;
-        let Some((_, id)) = id else {
+        let Some(docno) = docno.or(id.map(|(_, value)| &*value.text)) else {
             return records.reject(rules.no_id("this record", values.iter().map(|value| &self.all[value.role].path)));
         };
         for value in values {
@@ -230,7 +249,7 @@ impl Roles {
             let stripped = role.is_html.then(|| super::markup::strip(&value.text));
             tags.add_text(stripped.as_ref().map_or(&value.text, |text| text), fields, role.stored, records.document);
         }
-        records.accept(&id.text)
+        records.accept(docno)
     }
 
     /// Notes which keys were indexed.

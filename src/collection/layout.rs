@@ -9,15 +9,26 @@ use super::{Reading, delimited, json, morphline, trec, warc, whole, xml};
 use crate::error::Result;
 use crate::store::compression::{inner_ending, without_compression};
 
+/// A way in which files hold documents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Format {
+pub enum Format {
+    /// TREC's SGML.
     Trec,
+    /// Web archives.
     Warc,
+    /// JSON objects.
     Json,
+    /// JSON objects that have sparse vectors.
+    JsonVectors,
+    /// Cells separated by tabs.
     Tsv,
+    /// Cells that may be quoted.
     Csv,
+    /// XML records.
     Xml,
+    /// One document in each file.
     Whole,
+    /// Whatever a morphline reads.
     Morphline,
 }
 
@@ -45,8 +56,9 @@ fn is_documentation(path: &Path) -> bool {
 /// Containers that may well hold documents, and so must not pass for files that have none.
 fn unreadable(path: &Path, head: &[u8]) -> Option<&'static str> {
     Some(match head {
-        _ if whole::is_office(path) || head.starts_with(b"{\"") => return None,
-        _ if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) => {
+        _ if whole::is_office(path) => return None,
+        // Text can have the five letters at this place, but not the zero that ends a header's mark.
+        _ if head.get(257..263) == Some(b"ustar\0") || head.get(257..265) == Some(b"ustar  \0") => {
             "a tar archive; unpack it and list its files"
         }
         [b'P', b'K', 3, 4, ..] => "a zip archive; unpack it and list its files",
@@ -107,7 +119,7 @@ impl Layout {
             Format::Morphline => Self::Morphline(morphline::Input::new(path, &text())),
             _ if head.trim_ascii().is_empty() => Self::Trec,
             Format::Warc => Self::Warc,
-            Format::Json => Self::Json(json::Framing::of(&text())),
+            Format::Json | Format::JsonVectors => Self::Json(json::Framing::of(&text())),
             Format::Tsv | Format::Csv => Self::Delimited(delimited::Table::new(&reading.keys, format, &text())?),
             Format::Xml => Self::Xml(xml::Outline::find(reading, &text()).ok_or(
                 "no element with an id was found; set xml.doctag to the records' tag, and xml.idtag to their id",

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::source::Charset;
 use super::stored::{self, Source};
-use super::{Document, Reading};
+use super::{ParsedDocument, Reading};
 use crate::error::{Result, excerpt};
 use crate::store::input::count_lines;
 
@@ -30,7 +30,7 @@ pub struct Place {
 #[derive(Debug)]
 pub enum Record<'a> {
     /// A document.
-    Document(&'a Document),
+    Document(&'a ParsedDocument),
     /// What is wrong with a record that should have been one.
     Bad(String),
     /// Why the file cannot be read from here on.
@@ -81,7 +81,7 @@ pub(super) struct Records<'a> {
     /// Whether nothing follows this stretch.
     pub(super) ends_file: bool,
     /// The document being read. It is emptied after each record.
-    pub(super) document: &'a mut Document,
+    pub(super) document: &'a mut ParsedDocument,
     /// The place of the record being read, which is `counted` bytes into the stretch.
     pub(super) place: Place,
     pub(super) counted: usize,

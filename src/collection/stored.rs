@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Properties, keys};
-use crate::error::{Error, Result, excerpt};
+use super::Schema;
+use crate::error::{Error, Result};
 
 /// The most keys that can be stored.
 const MAX_KEYS: usize = 64;
@@ -27,43 +27,23 @@ pub(super) struct StoredKey {
     pub(super) limit: usize,
 }
 
-/// The keys of `indexer.meta.forward.keys` in order, then any other abstracts and property tags.
-pub(super) fn configured(properties: &Properties) -> Result<Vec<StoredKey>> {
-    let [abstracts, tags, lengths] =
-        [&keys::ABSTRACTS, &keys::ABSTRACT_TAGS, &keys::ABSTRACT_LENGTHS].map(|key| properties.get(key));
-    if [&tags, &lengths].iter().any(|list| !list.is_empty() && list.len() != abstracts.len()) {
-        return Err(Error::invalid(
-            "TaggedDocument.abstracts.tags and .lengths need one item for each of TaggedDocument.abstracts",
-        ));
+/// Where each of a schema's stored keys gets its value.
+pub(super) fn keys_of(schema: &Schema) -> Result<Vec<StoredKey>> {
+    if schema.stored.len() > MAX_KEYS {
+        return Err(Error::invalid(format!("{} keys are to be stored; the most is {MAX_KEYS}", schema.stored.len())));
     }
-    let mut stored = Vec::<StoredKey>::new();
-    for name in [properties.get(&keys::STORED_KEYS), abstracts.clone(), properties.get(&keys::PROPERTY_TAGS)].concat() {
-        if name.eq_ignore_ascii_case("docno") || stored.iter().any(|key| key.name.eq_ignore_ascii_case(&name)) {
-            continue;
-        }
-        let place = abstracts.iter().position(|other| other.eq_ignore_ascii_case(&name));
-        let source = match (place.and_then(|place| tags.get(place)), name.as_str()) {
-            (Some(tag), _) if tag == "ELSE" => Source::Else,
-            (Some(tag), _) => Source::Named(tag.clone()),
+    let key = |name: &String| {
+        let own = schema.abstract_of(name);
+        let source = match (own.and_then(|own| own.tag.as_deref()), name.as_str()) {
+            (Some("ELSE"), _) => Source::Else,
+            (Some(tag), _) => Source::Named(tag.into()),
             (None, "text") => Source::Text,
             (None, "filename") => Source::Filename,
             (None, _) => Source::Named(name.clone()),
         };
-        let parse = |text: &String| {
-            text.parse().map_err(|_| {
-                Error::invalid(format!("TaggedDocument.abstracts.lengths: '{}' is not a whole number", excerpt(text)))
-            })
-        };
-        stored.push(StoredKey {
-            limit: place.and_then(|place| lengths.get(place)).map_or(Ok(0), parse)?,
-            name,
-            source,
-        });
-    }
-    if stored.len() > MAX_KEYS {
-        return Err(Error::invalid(format!("{} keys are to be stored; the most is {MAX_KEYS}", stored.len())));
-    }
-    Ok(stored)
+        StoredKey { name: name.clone(), source, limit: own.map_or(0, |own| own.length) }
+    };
+    Ok(schema.stored.iter().map(key).collect())
 }
 
 /// Appends `text` to a value, with one space for each stretch of white space.

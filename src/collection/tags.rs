@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Document;
 use super::markup::{Event, Scanner, decode_entities};
 use super::stored::{self, Source, StoredKey};
-use crate::config::{Properties, keys};
+use super::{ContentRules, FileRules, ParsedDocument, Schema};
+
 use crate::error::{Error, Result};
 
 /// The most fields that an index can have.
@@ -30,19 +30,17 @@ pub struct TagRules {
 }
 
 impl TagRules {
-    pub(super) fn configured(properties: &Properties) -> Result<Self> {
-        let (process, mut skip) = (properties.get(&keys::DOC_PROCESS), properties.get(&keys::DOC_SKIP));
+    pub(super) fn new(schema: &Schema) -> Result<Self> {
+        let ContentRules { process, mut skip, property_tags, is_case_sensitive, .. } =
+            schema.content.clone().unwrap_or_default();
         let is_processed = |tag: &String| process.iter().any(|other| other.eq_ignore_ascii_case(tag));
-        if properties.origin(&keys::DOC_SKIP).is_none() {
-            skip.retain(|tag| !is_processed(tag));
-        }
         if let Some(tag) = skip.iter().find(|tag| is_processed(tag)) {
             return Err(Error::invalid(format!(
                 "{tag} is in both TrecDocTags.process and TrecDocTags.skip; take it out of one"
             )));
         }
-        skip.extend(properties.get(&keys::PROPERTY_TAGS));
-        let fields: Vec<String> = properties.get(&keys::FIELDS).iter().map(|name| name.to_uppercase()).collect();
+        skip.extend(property_tags);
+        let fields: Vec<String> = schema.fields.iter().map(|name| name.to_uppercase()).collect();
         if fields.len() > MAX_FIELDS {
             return Err(Error::invalid(format!(
                 "FieldTags.process has {} fields; the most is {MAX_FIELDS}",
@@ -57,7 +55,7 @@ impl TagRules {
             .enumerate()
             .flat_map(|(index, name)| name.split('|').map(move |tag| (tag.trim().to_owned(), 1 << index)));
         let (others, field_tags): (Vec<_>, _) = tags.partition(|(tag, _)| tag == "ELSE");
-        let (doc_tag, id_tag) = (properties.get(&keys::DOC_TAG), properties.get(&keys::DOC_ID_TAG));
+        let FileRules { doc_tag, id_tag, .. } = schema.files.clone();
         if doc_tag.is_empty() || id_tag.is_empty() {
             return Err(Error::invalid(
                 "TrecDocTags.doctag and TrecDocTags.idtag must name tags; their defaults are DOC and DOCNO",
@@ -66,7 +64,7 @@ impl TagRules {
         Ok(Self {
             doc_tag,
             id_tag,
-            case_sensitive: properties.get(&keys::DOC_CASE_SENSITIVE),
+            case_sensitive: is_case_sensitive,
             indexed_outside: process.is_empty(),
             switches: process
                 .into_iter()
@@ -76,7 +74,7 @@ impl TagRules {
             fields,
             field_tags,
             else_field: others.iter().fold(0, |mask, (_, bit)| mask | bit),
-            stored: stored::configured(properties)?,
+            stored: stored::keys_of(schema)?,
         })
     }
 
@@ -98,11 +96,6 @@ impl TagRules {
         unseen.filter(move |(_, (name, indexes))| *indexes && !is_structure(name)).map(|(_, (name, _))| name.as_str())
     }
 
-    /// The names of the stored keys.
-    pub fn stored_keys(&self) -> Vec<String> {
-        self.stored.iter().map(|key| key.name.clone()).collect()
-    }
-
     /// The tags or keys whose text is stored.
     pub(super) fn stored_sources(&self) -> impl Iterator<Item = &String> {
         self.stored.iter().filter_map(|key| if let Source::Named(name) = &key.source { Some(name) } else { None })
@@ -116,7 +109,7 @@ impl TagRules {
 
     /// Indexes text in `fields`, if those are given, and stores it under `keys`.
     #[inline]
-    pub(super) fn add_text(&self, text: &str, fields: Option<u32>, keys: u64, document: &mut Document) {
+    pub(super) fn add_text(&self, text: &str, fields: Option<u32>, keys: u64, document: &mut ParsedDocument) {
         if let Some(fields) = fields {
             document.push(text, if fields == 0 { self.else_field } else { fields });
         }
@@ -128,7 +121,7 @@ impl TagRules {
     }
 
     /// Stores text that is known by `name` but not indexed.
-    pub(super) fn add_property(&self, name: &str, text: &str, document: &mut Document) {
+    pub(super) fn add_property(&self, name: &str, text: &str, document: &mut ParsedDocument) {
         self.add_text(text, None, self.keys_of(name), document);
     }
 
@@ -143,7 +136,7 @@ impl TagRules {
     }
 
     /// Adds the text of `body` that the rules admit.
-    pub(super) fn add_markup(&self, body: &str, document: &mut Document) {
+    pub(super) fn add_markup(&self, body: &str, document: &mut ParsedDocument) {
         let (mut scanner, mut tags) = (Scanner::new(body), OpenTags::new(self));
         while let Some(event) = scanner.next() {
             match event {
@@ -162,7 +155,7 @@ impl TagRules {
     }
 
     /// Adds text that has no markup. It counts as being in a tag named `TEXT`, whatever is to be processed.
-    pub(super) fn add_plain(&self, text: &str, document: &mut Document) {
+    pub(super) fn add_plain(&self, text: &str, document: &mut ParsedDocument) {
         self.add_text(text, Some(self.fields_of("text")), self.keys_of("text"), document);
     }
 }
@@ -191,13 +184,13 @@ impl<'a> OpenTags<'a> {
     }
 
     #[inline]
-    pub(super) fn add_text(&self, text: &str, document: &mut Document) {
+    pub(super) fn add_text(&self, text: &str, document: &mut ParsedDocument) {
         self.rules.add_text(text, self.is_indexed().then_some(self.fields), self.keys, document);
     }
 
     /// Returns whether the settings make this tag a field or a switch.
     #[inline]
-    pub(super) fn open(&mut self, name: &str, document: &mut Document) -> bool {
+    pub(super) fn open(&mut self, name: &str, document: &mut ParsedDocument) -> bool {
         let fields = self.rules.fields_of(name);
         self.fields |= fields;
         self.keys |= self.rules.keys_of(name);

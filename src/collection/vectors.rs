@@ -4,26 +4,36 @@
 
 use std::borrow::Cow;
 
-use super::Document;
 use super::json::{Framing, Object};
+use super::{FieldValue, ParsedDocument};
 use crate::analysis::MAX_TOKEN_BYTES;
 use crate::error::excerpt;
 
-const KEY: &str = "vector";
+pub(super) const KEY: &str = "vector";
 const FRACTIONAL_SCALE: u32 = 1000;
+
+const NOT_A_VECTOR: &str = "a vector must be an object of terms and their weights";
+
+fn weight_of(term: &str, value: &FieldValue) -> Result<f64, String> {
+    let weight = match value {
+        FieldValue::Number(digits) => digits.parse::<f64>().ok(),
+        _ => None,
+    };
+    weight.filter(|weight| *weight >= 0.0 && weight.is_finite()).ok_or_else(|| {
+        let shown = excerpt(&value.to_json());
+        format!("the weight of '{}' is {shown}; it must be a number of 0 or more", excerpt(term))
+    })
+}
 
 /// The terms and weights of a JSON object.
 pub(crate) fn term_weights(object: &str) -> Result<Vec<(Cow<'_, str>, f64)>, String> {
-    let Object(members) = Object::parse(object).map_err(|_| "a vector must be an object of terms and their weights")?;
-    let weigh = |(term, value): (_, &str)| match value.parse::<f64>() {
-        Ok(weight) if weight >= 0.0 && weight.is_finite() => Ok((term, weight)),
-        _ => Err(format!(
-            "the weight of '{}' is {}; it must be a number of 0 or more",
-            excerpt(Cow::as_ref(&term)),
-            excerpt(value)
-        )),
-    };
-    members.into_iter().map(weigh).collect()
+    let Object(members) = Object::parse(object).map_err(|_| NOT_A_VECTOR)?;
+    let mut weights = Vec::with_capacity(members.len());
+    for (term, json) in members {
+        let weight = weight_of(&term, &FieldValue::parse(json, false, 0)?)?;
+        weights.push((term, weight));
+    }
+    Ok(weights)
 }
 
 /// The scale that suits the vectors at the start of a file, if it has any.
@@ -38,12 +48,14 @@ pub(super) fn scale_for(head: &str) -> Option<u32> {
     scale
 }
 
-/// Moves a record's vector into `document`.
-pub(super) fn take(record: &mut Object, scale: u32, document: &mut Document) -> Result<(), String> {
-    let place = record.0.iter().position(|member| member.0 == KEY);
-    let (_, vector) = record.0.remove(place.ok_or("this record has no vector, as the others have; add one")?);
+/// Adds a record's vector to `document`.
+pub(super) fn add(vector: Option<&FieldValue>, scale: u32, document: &mut ParsedDocument) -> Result<(), String> {
+    let FieldValue::Object(members) = vector.ok_or("this record has no vector, as the others have; add one")? else {
+        return Err(NOT_A_VECTOR.into());
+    };
     let mut length = 0.0;
-    for (term, weight) in term_weights(vector)? {
+    for (term, value) in members {
+        let weight = weight_of(term, value)?;
         let scaled = (weight * f64::from(scale)).round();
         length += scaled;
         if scale == 1 && scaled != weight {
@@ -51,9 +63,9 @@ pub(super) fn take(record: &mut Object, scale: u32, document: &mut Document) -> 
         } else if length > f64::from(i32::MAX) {
             return Err(format!("this vector's weights, times {scale}, add up to more than 2^31; lower vectors.scale"));
         } else if !(1..=MAX_TOKEN_BYTES).contains(&term.len()) {
-            return Err(format!("the term '{}' must have from 1 to {MAX_TOKEN_BYTES} bytes", excerpt(&term)));
+            return Err(format!("the term '{}' must have from 1 to {MAX_TOKEN_BYTES} bytes", excerpt(term)));
         }
-        document.push_weight(&term, scaled as u32);
+        document.push_weight(term, scaled as u32);
     }
     Ok(())
 }

@@ -7,24 +7,22 @@ use serde::{Deserialize, Serialize};
 
 use super::records::Records;
 use super::web;
-use crate::config::{Properties, keys};
-use crate::error::{Error, Result, choose};
+
+use crate::error::Result;
 use crate::store::compression::{inner_ending, without_compression};
 
 /// What a file's docno is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Naming {
+pub enum FileDocno {
+    /// Its path, as it was listed.
     Path,
+    /// Its name.
     Name,
+    /// Its name without the ending.
     Stem,
 }
 
-impl Naming {
-    pub(super) fn configured(properties: &Properties) -> Result<Self> {
-        let names = [("path", Self::Path), ("name", Self::Name), ("stem", Self::Stem)];
-        choose(keys::FILE_DOCNO.name, &properties.get(&keys::FILE_DOCNO), &names).map_err(Error::invalid)
-    }
-
+impl FileDocno {
     /// What a run could not hold is written as in a URL.
     fn docno(self, path: &Path) -> String {
         let plain = without_compression(path);

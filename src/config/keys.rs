@@ -93,7 +93,8 @@ declare! {
         MAX_TERM_LENGTH: usize = "max.term.length", POSITIVE_COUNT, "20", "Drop tokens of more characters than this.";
         MAX_TERM_DIGITS: usize = "max.term.digits", COUNT, "4", "Drop tokens with more digits than this.";
         MAX_TERM_REPEATS: usize = "max.term.repeats", POSITIVE_COUNT, "3", "Drop tokens with one character more times in a row than this.";
-        PIPELINE: Vec<String> = "termpipelines", LIST, "Stopwords,PorterStemmer", "The stages that tokens pass through. The index records them, and queries use that record.";
+        PIPELINE: Vec<String> = "termpipelines", LIST, "Stopwords,PorterStemmer", "The stages that tokens pass through. The index records them, and queries get the same.";
+        KEEP_ALL_TOKENS: bool = "tokens.keep.all", FLAG, "false", "Drop no token unless told to: no stop words, and none of the three limits. It is `true` for an index that the server, a feed or Spark makes.";
         PIPELINE_SKIP: Vec<String> = "termpipelines.skip", LIST, "", "Tokens that bypass those stages.";
         STOPWORDS: Vec<String> = "stopwords.filename", LIST, "", "Stop lists, under `share`. Empty means `stopword-list.txt` there, or else the built-in list.";
     }

@@ -20,7 +20,7 @@ pub mod kinds;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 pub use home::Home;
 use java_properties::{LineContent, PropertiesIter};
@@ -87,13 +87,13 @@ impl std::fmt::Debug for SparkProperties {
 #[derive(Debug, Default)]
 pub struct Properties {
     values: BTreeMap<String, (Origin, String)>,
-    read: Mutex<BTreeMap<String, String>>,
+    read: Arc<Mutex<BTreeMap<String, String>>>,
     spark: SparkProperties,
 }
 
 impl Clone for Properties {
     fn clone(&self) -> Self {
-        Self { values: self.values.clone(), read: Mutex::new(self.used()), spark: self.spark.clone() }
+        Self { read: Arc::new(Mutex::new(self.used())), ..self.sharing_reads() }
     }
 }
 
@@ -108,6 +108,16 @@ fn declaration(name: &str) -> Option<&'static Declaration> {
 }
 
 impl Properties {
+    /// A copy, whose reads count as this one's.
+    pub(crate) fn sharing_reads(&self) -> Self {
+        Self { values: self.values.clone(), read: Arc::clone(&self.read), spark: self.spark.clone() }
+    }
+
+    /// A copy of which nothing has been read.
+    pub(crate) fn unread(&self) -> Self {
+        Self { read: Arc::default(), ..self.sharing_reads() }
+    }
+
     /// Adds the values of a Java properties file.
     pub fn load(&mut self, path: &Path) -> Result<()> {
         let set = |(line, name, value): (u64, String, String)| {
@@ -162,6 +172,16 @@ impl Properties {
         self.values.get(key.name).map(|held| held.0)
     }
 
+    /// Where the value of the property with this name came from, if it is set.
+    pub(crate) fn origin_of(&self, name: &str) -> Option<Origin> {
+        self.values.get(name).map(|held| held.0)
+    }
+
+    /// Gives a property its default again.
+    pub(crate) fn unset(&mut self, name: &str) {
+        self.values.remove(name);
+    }
+
     /// A property's value, or its default.
     pub fn get<T>(&self, key: &Key<T>) -> T {
         self.get_named(key.name, key)
@@ -207,6 +227,18 @@ impl Properties {
             .map(|(name, held)| (name.as_str(), held.1.as_str()))
     }
 
+    fn no_effect(&self, control: &str) -> Error {
+        let model = self.get(&keys::MODEL);
+        Error::invalid(format!("the control {control} has no effect with {model} and the other settings; remove it"))
+    }
+
+    /// Fails if one of some controls was never read.
+    pub(crate) fn check_read<'a>(&self, mut controls: impl Iterator<Item = &'a str>) -> Result<()> {
+        let used = self.used();
+        let is_idle = |name: &&str| self.values.contains_key(main_name(name)) && !used.contains_key(main_name(name));
+        controls.find(is_idle).map_or(Ok(()), |name| Err(self.no_effect(name)))
+    }
+
     /// Fails if a control was never read: its run would seem to show an effect that was not applied.
     /// A ranking parameter that was given with `-D` and never read gets a warning.
     pub fn check_applied(&self) -> Result<()> {
@@ -214,11 +246,7 @@ impl Properties {
         let is_parameter = |name: &str| declaration(name).is_some_and(|row| keys::RANKING_GROUPS.contains(&row.group));
         for (name, (origin, _)) in self.values.iter().filter(|(name, _)| !used.contains_key(*name)) {
             match origin {
-                Origin::Control => {
-                    return Err(Error::invalid(format!(
-                        "the control {name} has no effect with {model} and the other settings; remove it"
-                    )));
-                }
+                Origin::Control => return Err(self.no_effect(name)),
                 Origin::Argument if is_parameter(name) => {
                     log::warn!("{name} has no effect with {model} and the other settings")
                 }
@@ -262,6 +290,14 @@ pub(crate) fn read_pairs(path: &Path) -> Result<Vec<(u64, String, String)>> {
 /// The row of the table that a name or another name for it stands for.
 pub(crate) fn declared(name: &str) -> Option<&'static Declaration> {
     declaration(main_name(name))
+}
+
+/// Whether a name, or an alias, is that of a setting which only a build heeds.
+pub(crate) fn is_for_indexing(name: &str) -> bool {
+    let groups = ["Documents", "Stored text", "Terms", "Indexing"];
+    declared(name).is_some_and(|row| {
+        groups.contains(&row.group) && ![keys::TEXT_ENCODING.name, keys::MEMORY.name].contains(&row.name)
+    })
 }
 
 /// Whether a name, or an alias, is that of a parameter of some weighting model.

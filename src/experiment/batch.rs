@@ -18,9 +18,10 @@ use crate::index::Index;
 use crate::parallel::Workers;
 use crate::query::topics::{self, Topic};
 use crate::query::{Entry, Query, Syntax};
-use crate::search::{Searcher, default_model_for};
+use crate::search::Searcher;
 use crate::store::Output;
 use crate::store::compression::compress_for;
+use crate::terrier::{Rankings, default_model_for};
 
 /// How to make a run. The home's properties say the rest.
 pub struct Batch {
@@ -142,7 +143,8 @@ impl Batch {
         }
         topics.retain(|topic| tuning.is_none() || home_of.contains_key(&*topic.id));
         homes.extend(tuning.is_none().then(|| home.clone()));
-        let searchers = homes.iter().map(|home| Searcher::new(index, home)).collect::<Result<Vec<_>>>()?;
+        let rankings = Rankings::default();
+        let searchers = homes.iter().map(|home| rankings.searcher(index, home)).collect::<Result<Vec<_>>>()?;
         let (home, properties) = (&homes[0], &homes[0].properties);
 
         let format = choose("output format", short_name(&properties.get(&keys::OUTPUT_FORMAT)), FORMATS)

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Home, Origin, main_name, split_outside_brackets};
+use crate::config::{Home, Origin, is_for_indexing, main_name, split_outside_brackets};
 use crate::error::{Error, Result, excerpt};
 
 /// The most points in a grid.
@@ -36,6 +36,11 @@ impl Grid {
     pub fn add(&mut self, name: &str, values: &str) -> Result<()> {
         let (name, mut all) = (name.trim(), Vec::new());
         let fault = |problem: &str| Error::invalid(format!("the grid of {}: {problem}", excerpt(name)));
+        if is_for_indexing(name) {
+            return Err(Error::invalid(format!(
+                "{name} changes the index, and cannot be tuned; build an index for each value, or in an experiment make a system for each"
+            )));
+        }
         for item in split_outside_brackets(values) {
             let malformed = || fault(&format!("write '{}' as start:stop:step, as in 0.1:0.9:0.1", excerpt(item)));
             all.extend(if item.contains(':') { range(item).ok_or_else(malformed)? } else { vec![item.into()] });

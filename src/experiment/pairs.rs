@@ -65,15 +65,8 @@ pub fn export_pairs(
     }
     let place_of = |key: &String| {
         index.schema().stored_place(key).ok_or_else(|| {
-            let cure = if key == "text" {
-                "--store-text".into()
-            } else {
-                format!("-Dindexer.meta.forward.keys={}", excerpt(key))
-            };
-            Error::invalid(format!(
-                "the index does not store {}; add it with `patterdale batchindexing --overwrite {cure}`",
-                excerpt(key)
-            ))
+            let advice = index.rebuild_advice(|schema| schema.stored.push(excerpt(key)));
+            Error::invalid(format!("the index does not store {}; {advice}", excerpt(key)))
         })
     };
     let places = passages.keys.iter().map(place_of).collect::<Result<Vec<_>>>()?;

@@ -16,6 +16,7 @@ use crate::index::{DocId, Index};
 use crate::parallel::Workers;
 use crate::query::Query;
 use crate::search::{Hit, Searcher};
+use crate::terrier::Rankings;
 
 /// The judgments that `properties` name, and the first measure.
 pub(super) fn objective(properties: &Properties) -> Result<(Qrels, Measure)> {
@@ -94,10 +95,11 @@ pub fn tune(index: &Index, home: &Home, grid: Grid, batch: &Batch) -> Result<(Tu
     if let Some((name, _)) = grid.axes.iter().find(|(name, _)| home.properties.used().contains_key(main_name(name))) {
         return Err(Error::invalid(format!("{name} is not a parameter of ranking, and cannot be tuned")));
     }
+    let rankings = Rankings::default();
     let mut queries = Vec::new();
     for point in 0..grid.points() {
         let home = grid.home_at(point, &home)?;
-        let searcher = Searcher::new(index, &home)?;
+        let searcher = rankings.searcher(index, &home)?;
         if point == 0 || home.properties.check_applied().is_err() {
             queries = checked_queries(&topics, &searcher)?;
             home.properties.check_applied()?;
@@ -108,7 +110,7 @@ pub fn tune(index: &Index, home: &Home, grid: Grid, batch: &Batch) -> Result<(Tu
     let bar = if batch.show_progress { ProgressBar::new(grid.points() as u64) } else { ProgressBar::hidden() };
     for point in 0..grid.points() {
         let (home, own) = (grid.home_at(point, &home)?, scores.push_mut(Vec::new()));
-        let searcher = Searcher::new(index, &home)?;
+        let searcher = rankings.searcher(index, &home)?;
         let score = |(): &mut (), topic: usize| {
             let Some(judgments) = &judgments[topic] else { return Ok(0.0) };
             Ok(measure.of(&judgments.judge(index, ranking(&searcher, &queries[topic], length, measure.depth())?)?))

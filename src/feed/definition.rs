@@ -16,7 +16,8 @@ use crate::error::{Error, IoContext, Result, excerpt, unknown};
 use crate::index::{Location, lock_file};
 use crate::store::input::read_text;
 use crate::store::{Version, files};
-use crate::update::{Writer, with_solr_ids};
+use crate::terrier;
+use crate::update::IndexWriter;
 
 /// One indexer. Its files are copied in, so that later edits to them take effect only through an update.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -163,7 +164,10 @@ impl Indexers {
             settings::check_parameter(name, value)?;
         }
         definition.check_source()?;
-        Writer::open_or_create(&with_solr_ids(home)?, location)?;
+        if !location.has_index()? {
+            IndexWriter::create(location, terrier::for_records(home)?)?;
+        }
+        terrier::open_writer(home, location)?;
         Self::edit(location, |all| {
             if all.0.contains_key(name) {
                 return Err(Error::invalid(format!(

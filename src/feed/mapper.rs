@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::Definition;
 use super::rows::docno_of;
-use crate::collection::Reading;
 use crate::collection::morphline::{Cells, Mapping, Morphline, Record, Value};
 use crate::collection::xml_tree::Element;
+use crate::collection::{Document, Reading, Schema};
 use crate::error::{Error, Result, excerpt};
+use crate::update::name_as_solr_does;
 
 const ATTRIBUTES: [&str; 8] = [
     "table",
@@ -37,16 +38,17 @@ pub(super) struct Mapper {
 /// A row's document.
 pub(super) struct Mapped {
     pub(super) docno: String,
-    /// The document as a JSON object.
-    pub(super) object: String,
+    pub(super) document: Document<'static>,
 }
 
 impl Mapped {
-    /// The same document under another docno.
-    pub(super) fn renamed(self, docno: String) -> Result<Self> {
-        let mut fields: serde_json::Value = serde_json::from_str(&self.object).map_err(Error::invalid)?;
-        fields["id"] = json!(docno);
-        Ok(Self { docno, object: fields.to_string() })
+    /// Gives the document another docno.
+    pub(super) fn rename(&mut self, docno: String) {
+        for (_, value) in self.document.fields.iter_mut().filter(|(name, _)| name == "id") {
+            *value = docno.clone().into();
+        }
+        self.document.docno = Some(docno.clone());
+        self.docno = docno;
     }
 }
 
@@ -145,6 +147,7 @@ impl Mapper {
         row: &str,
         cells: Cells,
         marks: &[(&str, &str)],
+        schema: &Schema,
         reading: &Reading,
     ) -> Result<Vec<Mapped>, String> {
         let one_cell = |(column, cell): (String, _)| {
@@ -154,11 +157,11 @@ impl Mapper {
         };
         let parts =
             if self.by_column { cells.into_iter().map(one_cell).collect() } else { vec![(row.into(), None, cells)] };
-        let (mut documents, is_known) = (Vec::new(), &|name: &str| reading.knows_field(name));
+        let mut documents = Vec::new();
         for (id, family, cells) in parts {
             let records = match &self.morphline {
                 Some(morphline) if !cells.keys().any(|column| morphline.reads_column(column)) => Vec::new(),
-                Some(morphline) => morphline.documents(Record::of_row(cells), is_known)?,
+                Some(morphline) => morphline.documents(Record::of_row(cells))?,
                 None => {
                     let mut record = Record::default();
                     self.fields.iter().for_each(|field| field.extract(&cells, &mut record));
@@ -173,8 +176,9 @@ impl Mapper {
                 for &(name, value) in marks {
                     record.0.insert(name.into(), vec![Value::of(value)]);
                 }
-                let object = record.into_json(is_known)?;
-                documents.push(Mapped { docno: reading.document_of(&object)?.docno, object });
+                let mut document = record.into_document(reading)?;
+                name_as_solr_does(schema, &mut document)?;
+                documents.push(Mapped { docno: reading.parse(&document)?.docno, document });
             }
         }
         Ok(documents)

@@ -29,7 +29,7 @@ use crate::error::{Error, Result, excerpt};
 use crate::index::{Index, Location, lock_file};
 use crate::query::solr::{MAX_CLAUSES, escape};
 use crate::search::field_names;
-use crate::update::{Change, Writer};
+use crate::update::{Change, IndexWriter};
 
 /// Rows are committed when so many wait, or when the first has waited so long.
 const BATCH_ROWS: usize = 5000;
@@ -89,7 +89,7 @@ struct Feed<'a> {
     scope: String,
     definition: Definition,
     mapper: Mapper,
-    writer: &'a Writer,
+    writer: &'a IndexWriter,
     /// The table as it has been told to us, if there is none to ask.
     store: Option<&'a RowStore>,
     position: Position,
@@ -164,10 +164,11 @@ impl Feed<'_> {
             let owners = Vec::from_iter(some.iter().map(|(key, _)| escape(&owner(key))));
             changes.push(Change::DeleteMatching(format!("{ROW_FIELD}:({})", owners.join(" "))));
         }
+        let reading = self.writer.reading(index)?;
         let mut mapped = Vec::new();
         for (key, cells) in rows {
             let marks = [(ROW_FIELD, &*owner(&key)), (LOAD_FIELD, &self.definition.load)];
-            let documents = self.mapper.documents(&key, cells, &marks, self.writer.reading());
+            let documents = self.mapper.documents(&key, cells, &marks, index.schema(), &reading);
             let documents = documents.unwrap_or_else(|problem| {
                 log::error!("the row {} is left out, until it is put again: {problem}", excerpt(&key));
                 self.bad_rows += 1;
@@ -191,10 +192,10 @@ impl Feed<'_> {
             for mut document in documents {
                 let docno = docnos.claim(&key, &document.docno)?;
                 if docno != document.docno {
-                    document = document.renamed(docno)?;
+                    document.rename(docno);
                     renamed += 1;
                 }
-                changes.push(Change::Add(document.object));
+                changes.push(Change::Add(document.document));
             }
         }
         if renamed > 0 {
@@ -213,7 +214,8 @@ impl Feed<'_> {
             store.put(rows.iter().map(|(key, cells)| (key, cells)))?;
         }
         let _turn = self.take_turn()?;
-        let index = self.writer.latest().refresh()?;
+        // What a server has acknowledged comes first, and may take docnos.
+        let index = self.writer.commit()?;
         self.notice_rebuild(&index);
         self.writer.submit(self.changes(&index, rows)?)?;
         self.bytes = 0;
@@ -306,7 +308,7 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
     Indexers::read(location)?.get(name)?;
     let busy = || Error::invalid(format!("the indexer {name} is running already; stop that one first"));
     let _lock = lock_file(&location.file(&format!("indexer-{name}.lock")), Duration::from_secs(5))?.ok_or_else(busy)?;
-    let home = crate::update::with_solr_ids(home)?;
+
     let mut piped = None;
     // What has been read from the pipe outlasts a change of definition, and a rebuild.
     let mut carried: Option<Progress> = None;
@@ -315,7 +317,7 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
             std::thread::sleep(BATCH_TIME);
             continue;
         }
-        let writer = &Writer::open(&home, location)?;
+        let writer = &crate::terrier::open_writer(home, location)?;
         let saved = writer.latest().get().position(&position_key(name)).map(String::from);
         let position = saved.as_deref().and_then(|saved| serde_json::from_str::<Position>(saved).ok());
         let position = position.filter(|saved| saved.indexer == definition.id);

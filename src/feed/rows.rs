@@ -6,11 +6,12 @@ use std::fmt::Write;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::build::Indexing;
+use crate::collection::Document;
 use crate::collection::morphline::{Cell, Cells};
-use crate::config::{Home, Properties};
 use crate::error::{Error, Result};
 use crate::index::{DocId, Index, Location};
-use crate::update::{Change, Writer};
+use crate::update::{Change, IndexWriter};
 
 /// Bytes as a docno. Those that cannot be in one, and `%`, are written as in a URL.
 pub(super) fn docno_of(key: &[u8]) -> String {
@@ -70,7 +71,7 @@ impl Mutation {
 }
 
 /// An index of its own, beside the other, with a document for each row that only stores its cells.
-pub(super) struct RowStore(Writer);
+pub(super) struct RowStore(IndexWriter);
 
 fn cells_of(index: &Index, doc: DocId) -> Result<Cells> {
     let object: serde_json::Value =
@@ -82,7 +83,8 @@ fn cells_of(index: &Index, doc: DocId) -> Result<Cells> {
 impl RowStore {
     pub(super) fn open(index: &Location, scope: &str) -> Result<Self> {
         let location = Location::new(index.file(&format!("rows-{scope}")), "data")?;
-        Writer::open_or_create(&Home::new(&location.folder, Properties::default()), &location).map(Self)
+        IndexWriter::create(&location, Indexing::default())?;
+        IndexWriter::open(&location).map(Self)
     }
 
     pub(super) fn get(&self, key: &str) -> Result<Cells> {
@@ -93,7 +95,7 @@ impl RowStore {
     pub(super) fn put<'a>(&self, rows: impl Iterator<Item = (&'a String, &'a Cells)>) -> Result<()> {
         let change = |(key, cells): (&String, &Cells)| match cells.is_empty() {
             true => Change::Delete(key.clone()),
-            false => Change::Add(json!({"id": key, "_cells_": json!(cells).to_string()}).to_string()),
+            false => Change::Add(Document::default().with("id", key.clone()).with("_cells_", json!(cells).to_string())),
         };
         self.0.submit(rows.map(change).collect())?;
         self.0.commit().map(drop)

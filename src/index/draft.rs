@@ -8,6 +8,7 @@ use super::manifest::{FileId, Header, SegmentEntry};
 use super::{Index, Member, Schema, shard_of};
 use crate::error::Result;
 use crate::segment::Segment;
+use crate::store::digest;
 
 pub(super) struct Slot {
     pub(super) member: Member,
@@ -53,6 +54,28 @@ impl Draft {
 
     pub(crate) fn segments(&self) -> impl Iterator<Item = &Segment> {
         self.slots.iter().map(|slot| &*slot.member.segment)
+    }
+
+    /// Makes it a new index, unlike any that was there before it. The same build in an empty place gives the same bytes.
+    pub(crate) fn begin_lineage(&mut self, next_file: u64) {
+        let checksums: Vec<u32> = self.segments().map(Segment::checksum).collect();
+        let beginning = serde_json::to_vec(&(next_file, checksums, &self.header.schema)).unwrap_or_default();
+        self.header.lineage = digest(&beginning)[..16].into();
+    }
+
+    /// Whether a document with this docno was there before this draft, or has been added.
+    pub(crate) fn holds(&self, docno: &str) -> Result<bool> {
+        let shard = shard_of(docno, self.header.shards);
+        for slot in self.slots.iter().filter(|slot| slot.member.shard() == shard) {
+            if slot.member.find(docno)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(crate) fn schema(&self) -> &Schema {
+        &self.header.schema
     }
 
     /// How far each feed has been read.

@@ -7,108 +7,24 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::location::{DELETED, Location, SEGMENT};
-use crate::analysis::Analysis;
-use crate::config::{Properties, keys};
+use crate::collection::Schema;
 use crate::error::{Error, IoContext, Result};
-use crate::segment::{Detail, FORMAT};
+use crate::segment::Detail;
 use crate::store::files;
 
 const MAGIC: &str = "patterdale-index";
+/// The format that is written. Each has only added keys to the one before, so one reader opens all.
+const FORMAT: u32 = 2;
+/// The name under which a manifest says how much of the journal is in the index.
+pub(crate) const JOURNAL_POSITION: &str = "journal";
 
 /// The most shards in an index.
 pub const MAX_SHARDS: usize = 10_000;
 
-/// How the terms of a document are numbered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Positions {
-    /// How many terms share one position.
-    pub size: u32,
-    /// The highest position.
-    pub max: u32,
-}
-
-/// The settings that all of an index's segments share.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Schema {
-    /// How text becomes terms.
-    pub analysis: Analysis,
-    /// The names of the fields.
-    pub fields: Vec<String>,
-    /// How positions are numbered, if they are stored.
-    pub positions: Option<Positions>,
-    /// The keys of the values that are stored with each document, besides its docno.
-    pub stored: Vec<String>,
-    /// If frequencies are term weights, what the weights were multiplied by.
-    pub vector_scale: Option<u32>,
-    /// Whether another program made the terms and the lengths.
-    pub is_imported: bool,
-    /// How the first build read JSON objects and rows.
-    pub records: Records,
-}
-
-/// What updates read their objects by, unless they are told otherwise.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Records {
-    /// `records.id`.
-    pub id: String,
-    /// `records.text`.
-    pub text: Vec<String>,
-    /// Whether objects are kept whole.
-    pub keeps_fields: bool,
-}
-
 impl Schema {
-    /// Where a key is among the stored ones, in any case of letters.
-    pub(crate) fn stored_place(&self, name: &str) -> Option<usize> {
-        self.stored.iter().position(|key| key.eq_ignore_ascii_case(name))
-    }
-
-    /// The first respect in which two schemas differ.
-    pub fn difference(&self, other: &Self) -> Option<&'static str> {
-        let (ours, theirs) = (&self.analysis, &other.analysis);
-        let respects = [
-            ("tokeniser", ours.tokeniser != theirs.tokeniser),
-            ("termpipelines", ours.stages != theirs.stages),
-            ("stop words", ours.stopwords != theirs.stopwords),
-            ("termpipelines.skip", ours != theirs),
-            ("fields", self.fields != other.fields),
-            ("positions", self.positions != other.positions),
-            ("scale of term weights", self.vector_scale != other.vector_scale),
-            ("origin", self.is_imported != other.is_imported),
-            ("stored keys", self.stored != other.stored),
-        ];
-        respects.into_iter().find(|respect| respect.1).map(|respect| respect.0)
-    }
-
-    /// Fails unless documents that were indexed with these settings can join `index`.
-    pub(crate) fn check_fits(&self, index: &super::Index) -> Result<()> {
-        let theirs = index.schema();
-        let Some(respect) = self.difference(theirs) else { return Ok(()) };
-        let has = match respect {
-            "termpipelines" => format!(" (-Dtermpipelines={})", theirs.analysis.stages.join(",")),
-            "fields" => format!(" (-F '{}')", theirs.fields.join(",")),
-            "positions" => format!(" ({} -b)", if theirs.positions.is_some() { "with" } else { "without" }),
-            "stored keys" => format!(" (-Dindexer.meta.forward.keys={})", theirs.stored.join(",")),
-            _ => String::new(),
-        };
-        let problem =
-            format!("the new documents differ from this index in their {respect}; index them with its settings{has}");
-        Err(Error::in_file(&index.location().manifest(), problem))
-    }
-
     /// What each posting holds.
     pub fn detail(&self) -> Detail {
         Detail { fields: self.fields.len(), positions: self.positions.is_some() }
-    }
-}
-
-impl Positions {
-    /// The numbering that `properties` ask for, if they ask for positions.
-    pub fn configured(properties: &Properties) -> Option<Self> {
-        properties.get(&keys::POSITIONS).then(|| Self {
-            size: properties.get(&keys::POSITION_SIZE) as u32,
-            max: properties.get(&keys::POSITION_MAX).map_or(u32::MAX, |max| max as u32),
-        })
     }
 }
 
@@ -140,6 +56,9 @@ pub(super) struct Header {
     /// How far each feed had been read, by its name.
     pub(super) positions: BTreeMap<String, String>,
     pub(super) schema: Schema,
+    /// A digest of how the index began, which tells it from others that have been in its place. Format 1 has none.
+    #[serde(default)]
+    pub(super) lineage: String,
 }
 
 impl Header {
@@ -162,8 +81,8 @@ pub(super) struct Manifest {
     pub(super) header: Header,
 }
 
-fn header(body: &[u8]) -> String {
-    format!("{MAGIC} {FORMAT} {:08x}\n", crc32fast::hash(body))
+fn header(format: u32, body: &[u8]) -> String {
+    format!("{MAGIC} {format} {:08x}\n", crc32fast::hash(body))
 }
 
 impl Manifest {
@@ -189,7 +108,7 @@ impl Manifest {
     pub(super) fn encode(&self) -> Result<Vec<u8>> {
         let mut body = serde_json::to_vec(self).map_err(Error::invalid)?;
         body.push(b'\n');
-        Ok([header(&body).into_bytes(), body].concat())
+        Ok([header(FORMAT, &body).into_bytes(), body].concat())
     }
 
     pub(super) fn read(location: &Location) -> Result<Self> {
@@ -213,15 +132,19 @@ impl Manifest {
         let format =
             first_line.strip_prefix(MAGIC).and_then(|rest| rest.split_whitespace().next()?.parse::<u32>().ok());
         if let Some(newer) = format.filter(|&format| format > FORMAT) {
-            let problem = format!(
-                "the index is in format {newer}, and this Patterdale reads format {FORMAT}; upgrade it, or index again with --overwrite"
-            );
+            let problem =
+                format!("the index is in format {newer}, and this Patterdale reads formats up to {FORMAT}; upgrade it");
             return Err(Error::in_file(&path, problem));
         }
-        if first_line != header(body) {
+        if first_line != header(format.unwrap_or(FORMAT), body) {
             return Err(Error::corrupt(&path, "bad checksum"));
         }
-        let manifest: Self = serde_json::from_slice(body).map_err(|cause| Error::corrupt(&path, cause))?;
+        let mut manifest: Self = serde_json::from_slice(body).map_err(|cause| Error::corrupt(&path, cause))?;
+        // In format 1, an index that a server or a feed made did not say that it keeps fields. Its id shows what it is.
+        let Header { schema, positions, .. } = &mut manifest.header;
+        if format == Some(1) && schema.records.id == "id" && !positions.is_empty() {
+            schema.records.keeps_fields = true;
+        }
         let shards = manifest.header.shards;
         if shards > MAX_SHARDS || manifest.segments.iter().any(|entry| entry.shard >= shards.max(1)) {
             return Err(Error::corrupt(&path, "a segment is in no shard"));

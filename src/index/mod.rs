@@ -13,22 +13,25 @@ mod manifest;
 mod member;
 mod open;
 mod postings;
+mod settings;
 mod terms;
 
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use crate::collection::{Positions, Schema};
 pub(crate) use commit::WriteLock;
 pub(crate) use draft::{Draft, Staged};
 pub use latest::Latest;
 pub(crate) use latest::{Stamp, stamp};
 pub use location::Location;
 use manifest::Header;
-pub use manifest::Records;
-pub use manifest::{MAX_SHARDS, Positions, Schema};
+pub(crate) use manifest::JOURNAL_POSITION;
+pub use manifest::MAX_SHARDS;
 pub(crate) use member::Member;
 pub use postings::Posting;
+pub(crate) use settings::{COLLECTION_CLASSES, FILE_DOCNOS};
 pub use terms::Term;
 
 use crate::analysis::Analyzer;
@@ -109,6 +112,11 @@ impl Index {
         self.header.positions.get(feed).map(String::as_str)
     }
 
+    /// What tells it from other indices that have been in its place. Changes leave it as it is.
+    pub(crate) fn lineage(&self) -> &str {
+        &self.header.lineage
+    }
+
     /// How many documents there are.
     pub fn documents(&self) -> u64 {
         self.members.last().map_or(0, |member| member.end().0)
@@ -129,24 +137,28 @@ impl Index {
         self.members.iter().all(|member| member.segment.direct.is_some())
     }
 
+    /// Whether any of its documents may have kept their fields. Those of updates always do.
+    pub fn keeps_fields(&self) -> bool {
+        self.schema().records.keeps_fields || self.members.iter().any(|member| !member.segment.attributes.is_empty())
+    }
+
     /// The number of the field with this name, in any letter case. One of the tags in `A|B` names it too.
     pub fn field(&self, name: &str) -> Result<usize> {
         let (fields, name) = (&self.schema().fields, name.to_uppercase());
-        fields.iter().position(|field| *field == name || field.split('|').any(|tag| tag == name)).ok_or_else(|| {
-            let (name, held) = (excerpt(&name), if fields.is_empty() { "none".into() } else { fields.join(", ") });
-            let wanted = fields.iter().chain([&name]).map(String::as_str).collect::<Vec<_>>().join(",");
-            Error::invalid(format!("the index has no field {name} (it has {held}); add it with `patterdale batchindexing --overwrite -F {wanted}`"))
+        self.schema().field_named(&name).ok_or_else(|| {
+            let held = if fields.is_empty() { "none".into() } else { fields.join(", ") };
+            let advice = self.rebuild_advice(|schema| schema.fields.push(excerpt(&name)));
+            Error::invalid(format!("the index has no field {} (it has {held}); {advice}", excerpt(&name)))
         })
     }
 
     /// Fails, naming the cure, unless positions are stored.
     pub fn require_positions(&self, purpose: &str) -> Result<()> {
-        let problem = || {
-            format!(
-                "{purpose} needs positions, which the index lacks; add them with `patterdale batchindexing --overwrite -b`"
-            )
-        };
-        self.schema().positions.map(drop).ok_or_else(|| Error::invalid(problem()))
+        if self.schema().positions.is_some() {
+            return Ok(());
+        }
+        let advice = self.rebuild_advice(|schema| schema.positions = Some(Positions::default()));
+        Err(Error::invalid(format!("{purpose} needs positions, which the index lacks; {advice}")))
     }
 
     /// A document's stored values, in the order of [`Schema::stored`].

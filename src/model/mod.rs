@@ -157,6 +157,11 @@ fn call(text: &str) -> (&str, Vec<&str>) {
     )
 }
 
+/// Whether a model's name is that of one which needs fields.
+pub(crate) fn needs_fields(name: &str) -> bool {
+    FIELD_MODELS.contains(&call(name).0)
+}
+
 impl Model {
     /// The model that Terrier calls `name`, with its parameters from `properties`, for an index without fields.
     pub fn named(name: &str, properties: &Properties) -> Result<Self> {
@@ -169,7 +174,7 @@ impl Model {
         let plain = MODELS.iter().find(|model| model.0 == name);
         match (name, &arguments[..], plain) {
             _ if fields == 0 && FIELD_MODELS.contains(&name) => Err(Error::invalid(format!(
-                "{name} needs fields, which the index lacks; add them with `patterdale batchindexing --overwrite -F TITLE,ELSE`, naming your own tags"
+                "{name} needs fields, which the index lacks; name its tags in FieldTags.process (-F)"
             ))),
             ("DFRWeightingModel", ..) => dfr::composed(&arguments, properties),
             ("PerFieldNormWeightingModel", ..) => dfr::per_field::composed(&arguments, properties, fields),

@@ -8,6 +8,9 @@ use crate::error::{Error, Result};
 /// The most words, phrases and ranges in one query.
 pub const MAX_CLAUSES: usize = 1024;
 
+/// Solr's name for all the text of a document.
+pub const ALL_TEXT: &str = "_text_";
+
 /// What is asked of one field.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -28,10 +31,15 @@ pub enum Value {
 pub enum Clause {
     /// Every document.
     All,
-    /// A field, or with `None` all text, and its value.
+    /// A field, or with `None` the default one, and its value.
     Field(Option<String>, Value),
     /// It matches if the required members do and no forbidden one does. With none required, one optional must.
-    Group(Vec<(Requirement, Clause)>),
+    Group {
+        /// Its clauses.
+        members: Vec<(Requirement, Clause)>,
+        /// Whether AND or OR stands between any of them, which shows that it is no prose.
+        has_operators: bool,
+    },
     /// A clause and its weight.
     Boost(Box<Clause>, f64),
 }
@@ -48,7 +56,7 @@ pub struct Defaults {
 /// Parses a query.
 pub fn parse(text: &str, defaults: &Defaults) -> Result<Clause> {
     let mut parser = Parser { text: Cursor { text, rest: text, words: 0 }, requires_all: defaults.requires_all };
-    let group = parser.group(defaults.field.as_deref(), 0)?;
+    let group = parser.group(None, 0)?;
     if parser.text.rest.is_empty() {
         Ok(group)
     } else {
@@ -87,9 +95,11 @@ impl Parser<'_> {
         use Requirement::{Forbidden, Optional, Required};
         self.text.check_depth(depth)?;
         let mut members = Vec::<(Requirement, Clause)>::new();
+        let mut has_operators = false;
         while !matches!(self.text.rest.trim_start().chars().next(), None | Some(')')) {
             let is_and = self.operator(&["AND", "&&"]);
             let is_or = !is_and && self.operator(&["OR", "||"]);
+            has_operators |= is_and || is_or;
             match members.last_mut() {
                 None if is_and || is_or => return Err(self.fault("AND and OR need a clause on each side")),
                 Some((last @ Optional, _)) if is_and => *last = Required,
@@ -114,7 +124,7 @@ impl Parser<'_> {
             members.push((requirement, self.clause(field, depth)?));
         }
         self.text.take_while(char::is_whitespace);
-        Ok(Clause::Group(members))
+        Ok(Clause::Group { members, has_operators })
     }
 
     /// Characters up to one that `ends`, with backslashes undone.
@@ -148,7 +158,7 @@ impl Parser<'_> {
         let is_any_field =
             name.is_empty() && self.text.rest.strip_prefix("*:").map(|rest| self.text.rest = rest).is_some();
         let field = if is_any_field {
-            None
+            Some(ALL_TEXT)
         } else if !name.is_empty() && self.text.eat(':') {
             Some(&*name)
         } else {
@@ -161,7 +171,7 @@ impl Parser<'_> {
             self.text.eat(')').then_some(group).ok_or_else(|| self.fault("a ( is not closed"))?
         } else {
             match (field, self.value()?) {
-                (None, Value::Any) => Clause::All,
+                (_, Value::Any) if is_any_field => Clause::All,
                 (_, value) => Clause::Field(field.map(String::from), value),
             }
         };

@@ -1,9 +1,11 @@
 //! Looks a query's words up, and gives each entry its statistics and its scorer.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::Request;
 use super::prepare::retrieves;
+use super::sets::Sets;
 use crate::error::Result;
 use crate::index::{Index, Term};
 use crate::matching::Node;
@@ -20,6 +22,8 @@ pub(super) struct Part<'a> {
     pub(super) scorer: Box<dyn Scorer>,
     pub(super) field_scorer: Option<Box<dyn FieldScorer>>,
     pub(super) likelihood: Option<Likelihood>,
+    /// The only documents that it scores, if its postings have others.
+    pub(super) among: Option<Arc<Sets>>,
 }
 
 /// A query, ready to match.
@@ -47,7 +51,7 @@ impl Request<'_> {
         let mut models = HashMap::new();
         for name in entries.iter().filter_map(|entry| entry.model.as_deref()) {
             if !models.contains_key(name) {
-                models.insert(name, Model::with_fields(name, self.properties, self.index.schema().fields.len())?);
+                models.insert(name, self.settings.model_named(self.index, name)?);
             }
         }
         Ok(models)
@@ -115,6 +119,7 @@ impl Request<'_> {
                 scorer,
                 field_scorer,
                 likelihood: model.likelihood,
+                among: None,
             });
         }
         Ok(bound)

@@ -22,7 +22,7 @@ enum Kind {
 type PairWeight = fn(f64, f64) -> f64;
 
 #[derive(Clone)]
-pub(super) struct Modifier {
+pub(crate) struct Modifier {
     kind: Kind,
     /// Neighbours in the query only, rather than all pairs.
     sequential: bool,
@@ -33,7 +33,7 @@ pub(super) struct Modifier {
 }
 
 impl Modifier {
-    pub(super) fn all_configured(index: &Index, properties: &Properties) -> Result<Vec<Self>> {
+    pub(crate) fn all_configured(index: &Index, properties: &Properties) -> Result<Vec<Self>> {
         let mut modifiers = Vec::new();
         for name in properties.get(&keys::MODIFIERS) {
             // Priors are added while matching, whether or not Terrier's class for them is named.

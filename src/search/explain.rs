@@ -45,7 +45,7 @@ impl Searcher<'_> {
     pub fn explain(&self, query: &Query, doc: DocId) -> Result<Explanation> {
         let (lengths, mut request) = (self.index.lengths(doc)?, self.request(query)?);
         let hits = request.run(usize::MAX)?;
-        let (mut bound, prior) = (request.bind(&request.entries, None)?, request.inputs.prior.as_ref());
+        let (mut bound, prior) = (request.bind(&request.entries, None)?, request.settings.prior.as_ref());
         let mut scored = [Hit { doc, score: bound.score(&[doc], prior)?[0] }];
         let unmodified = scored[0].score;
         request.settings.modifiers.iter().try_for_each(|modifier| modifier.apply(&bound, &mut scored))?;
@@ -74,6 +74,6 @@ impl Searcher<'_> {
             row.score = bound.score(&[doc], None)?[0];
         }
         let proximity = (!request.settings.modifiers.is_empty()).then_some(total - unmodified);
-        Ok(Explanation { entries, prior: prior.map(|prior| prior.values[doc.0 as usize]), proximity, total, rank })
+        Ok(Explanation { entries, prior: prior.map(|prior| prior.of(doc)), proximity, total, rank })
     }
 }

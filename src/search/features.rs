@@ -88,18 +88,12 @@ impl Feature {
                 modifier.apply(&request.bind(entries, None)?, &mut blank)?;
                 Ok(blank.iter().map(|hit| hit.score).collect())
             }
-            Self::Prior => Ok(docs
-                .iter()
-                .map(|doc| request.inputs.prior.as_ref().map_or(0.0, |prior| prior.values[doc.0 as usize]))
-                .collect()),
+            Self::Prior => {
+                Ok(docs.iter().map(|doc| request.settings.prior.as_ref().map_or(0.0, |prior| prior.of(*doc))).collect())
+            }
             Self::GivenScore => {
-                let given: HashMap<DocId, f64> = request
-                    .inputs
-                    .given(request.topic)?
-                    .unwrap_or_default()
-                    .iter()
-                    .map(|hit| (hit.doc, hit.score))
-                    .collect();
+                let given: HashMap<DocId, f64> =
+                    request.given_run()?.unwrap_or_default().iter().map(|hit| (hit.doc, hit.score)).collect();
                 Ok(docs.iter().map(|doc| given[doc].clamp(f64::MIN, f64::MAX)).collect())
             }
         }

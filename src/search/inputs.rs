@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::Hit;
-use super::settings::Settings;
-use crate::config::{Properties, keys};
+
 use crate::error::{Error, Result, excerpt};
 use crate::eval::{Qrels, Run, without_leading_zeros};
 use crate::index::{DocId, Index};
@@ -13,13 +13,31 @@ use crate::model::MAX_MAGNITUDE;
 use crate::store::input;
 
 /// What is added to each document's score.
-pub(super) struct Prior {
-    pub(super) values: Vec<f64>,
-    pub(super) limits: (f64, f64),
+#[derive(Clone)]
+pub(crate) struct Prior {
+    values: Arc<[f64]>,
+    /// The lowest and the highest of those.
+    range: (f64, f64),
+    weight: f64,
 }
 
 impl Prior {
-    fn read(index: &Index, path: &Path, weight: f64) -> Result<Self> {
+    pub(crate) fn weighted(&self, weight: f64) -> Self {
+        Self { weight, ..self.clone() }
+    }
+
+    #[inline]
+    pub(super) fn of(&self, doc: DocId) -> f64 {
+        // Adding zero turns the -0 of a negative weight into 0.
+        self.values.get(doc.0 as usize).map_or(0.0, |value| self.weight * value + 0.0)
+    }
+
+    pub(super) fn limits(&self) -> (f64, f64) {
+        let (a, b) = (self.weight * self.range.0, self.weight * self.range.1);
+        (a.min(b), a.max(b))
+    }
+
+    pub(crate) fn read(index: &Index, path: &Path) -> Result<Self> {
         let (text, mut values) =
             (input::read_text(path, encoding_rs::UTF_8)?, vec![f64::NAN; index.documents() as usize]);
         let mut strangers = 0;
@@ -32,7 +50,7 @@ impl Prior {
                 Error::at(path, number, format!("expected a docno and a finite number, not '{}'", excerpt(line)))
             })?;
             match index.find(docno)? {
-                Some(doc) if values[doc.0 as usize].is_nan() => values[doc.0 as usize] = weight * value,
+                Some(doc) if values[doc.0 as usize].is_nan() => values[doc.0 as usize] = value,
                 Some(_) => {
                     return Err(Error::at(path, number, format!("{} already has a prior; keep one", excerpt(docno))));
                 }
@@ -49,22 +67,22 @@ impl Prior {
                 path.display()
             );
         }
-        let limits = values
+        let range = values
             .iter()
             .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)));
-        Ok(Self { values, limits })
+        Ok(Self { values: values.into(), range, weight: 1.0 })
     }
 }
 
 /// Something for each topic of a file.
-struct ByTopic<T> {
+pub(crate) struct ByTopic<T> {
     path: String,
     topics: HashMap<String, Vec<T>>,
 }
 
 impl<T> ByTopic<T> {
     /// As in evaluation, leading zeros do not tell topics apart.
-    fn new(path: String, topics: impl Iterator<Item = Result<(String, Vec<T>)>>) -> Result<Self> {
+    fn new(path: &Path, topics: impl Iterator<Item = Result<(String, Vec<T>)>>) -> Result<Self> {
         let mut topics: HashMap<_, _> = topics.collect::<Result<_>>()?;
         let padded: Vec<String> =
             topics.keys().filter(|id| !topics.contains_key(without_leading_zeros(id))).cloned().collect();
@@ -72,10 +90,10 @@ impl<T> ByTopic<T> {
             let items = topics.remove(&id).unwrap_or_default();
             topics.insert(without_leading_zeros(&id).into(), items);
         }
-        Ok(Self { path, topics })
+        Ok(Self { path: path.display().to_string(), topics })
     }
 
-    fn get(&self, topic: Option<&str>) -> Result<&[T]> {
+    pub(super) fn get(&self, topic: Option<&str>) -> Result<&[T]> {
         let id = topic
             .ok_or_else(|| Error::invalid(format!("{} is by topic, and this query has no topic id", self.path)))?;
         Ok(self.topics.get(id).or(self.topics.get(without_leading_zeros(id))).map_or(&[], Vec::as_slice))
@@ -93,81 +111,63 @@ impl<T> ByTopic<T> {
     }
 }
 
-pub(super) struct Inputs {
-    pub(super) prior: Option<Prior>,
-    /// The judged documents that are in the index, with their grades.
-    judged: Option<ByTopic<(DocId, i32)>>,
-    given: Option<ByTopic<Hit>>,
-}
+/// The judged documents that are in the index, with their grades.
+pub(crate) type Judgments = ByTopic<(DocId, i32)>;
 
-impl Inputs {
-    pub(super) fn load(index: &Index, properties: &Properties, settings: &Settings) -> Result<Self> {
-        let named = |key| Some(properties.get(key)).filter(|path: &String| !path.is_empty());
-        let prior = named(&keys::PRIOR_FILE)
-            .map(|path| Prior::read(index, Path::new(&path), properties.get(&keys::PRIOR_WEIGHT)));
-        let judged = settings.feedback.as_ref().and_then(|_| named(&keys::FEEDBACK_QRELS)).map(|path| {
-            let qrels = Qrels::read(Path::new(&path))?;
-            let topics = qrels.topics().map(|id| {
-                let found = qrels
-                    .grades(id)
-                    .filter_map(|(docno, grade)| index.find(docno).map(|doc| doc.map(|doc| (doc, grade))).transpose());
-                let mut docs = found.collect::<Result<Vec<_>>>()?;
-                docs.sort_unstable();
-                Ok((id.into(), docs))
-            });
-            ByTopic::new(path, topics)
+impl Judgments {
+    pub(crate) fn read(index: &Index, path: &Path) -> Result<Self> {
+        let qrels = Qrels::read(path)?;
+        let topics = qrels.topics().map(|id| {
+            let mut docs = Vec::new();
+            for (docno, grade) in qrels.grades(id) {
+                if let Some(doc) = index.find(docno)? {
+                    docs.push((doc, grade));
+                }
+            }
+            docs.sort_unstable();
+            Ok((id.into(), docs))
         });
-        let given = named(&keys::RERANK).map(|path| {
-            let run = Run::read(Path::new(&path))?;
-            let topics = run.topics().map(|(id, rows)| {
-                let hits = rows.iter().map(|row| match index.find(run.docno(row))? {
-                    Some(doc) => Ok(Hit { doc, score: row.score }),
-                    None => Err(Error::at(
-                        run.path(),
-                        run.line(row),
-                        format!(
-                            "{} is not in the index; is this a run on the same collection?",
-                            excerpt(run.docno(row))
-                        ),
-                    )),
-                });
-                Ok((id.into(), hits.collect::<Result<_>>()?))
-            });
-            ByTopic::new(path, topics)
-        });
-        Ok(Self { prior: prior.transpose()?, judged: judged.transpose()?, given: given.transpose()? })
-    }
-
-    /// A topic's ranking in the run to re-score, if there is such a run.
-    pub(super) fn given(&self, topic: Option<&str>) -> Result<Option<&[Hit]>> {
-        self.given.as_ref().map(|run| run.get(topic)).transpose()
-    }
-
-    /// A topic's judged documents, if feedback is from judgments.
-    pub(super) fn judged(&self, topic: Option<&str>) -> Result<Option<&[(DocId, i32)]>> {
-        self.judged.as_ref().map(|qrels| qrels.get(topic)).transpose()
+        Self::new(path, topics)
     }
 
     pub(super) fn check_topics(&self, ids: &[&str]) -> Result<()> {
-        if let Some(qrels) = &self.judged {
-            let lacking = ids.len()
-                - qrels.count(
-                    ids,
-                    |docs| docs.iter().any(|&(_, grade)| grade > 0),
-                    "relevant document of this index",
-                )?;
-            if lacking > 0 {
-                log::warn!(
-                    "{}: {lacking} topic(s) have no relevant document to learn from, and are not expanded",
-                    qrels.path
-                );
-            }
+        let has_relevant = |docs: &[(DocId, i32)]| docs.iter().any(|&(_, grade)| grade > 0);
+        let lacking = ids.len() - self.count(ids, has_relevant, "relevant document of this index")?;
+        if lacking > 0 {
+            log::warn!(
+                "{}: {lacking} topic(s) have no relevant document to learn from, and are not expanded",
+                self.path
+            );
         }
-        if let Some(run) = &self.given {
-            let unasked = run.topics.len().saturating_sub(run.count(ids, |hits| !hits.is_empty(), "rows")?);
-            if unasked > 0 {
-                log::warn!("{}: {unasked} of its topics are not among those asked, and are left out", run.path);
+        Ok(())
+    }
+}
+
+/// A run to re-score.
+pub(crate) type GivenRun = ByTopic<Hit>;
+
+impl GivenRun {
+    pub(crate) fn read(index: &Index, path: &Path) -> Result<Self> {
+        let run = Run::read(path)?;
+        let topics = run.topics().map(|(id, rows)| {
+            let mut hits = Vec::with_capacity(rows.len());
+            for row in rows {
+                let Some(doc) = index.find(run.docno(row))? else {
+                    let docno = excerpt(run.docno(row));
+                    let problem = format!("{docno} is not in the index; is this a run on the same collection?");
+                    return Err(Error::at(run.path(), run.line(row), problem));
+                };
+                hits.push(Hit { doc, score: row.score });
             }
+            Ok((id.into(), hits))
+        });
+        Self::new(path, topics)
+    }
+
+    pub(super) fn check_topics(&self, ids: &[&str]) -> Result<()> {
+        let unasked = self.topics.len().saturating_sub(self.count(ids, |hits| !hits.is_empty(), "rows")?);
+        if unasked > 0 {
+            log::warn!("{}: {unasked} of its topics are not among those asked, and are left out", self.path);
         }
         Ok(())
     }

@@ -13,38 +13,44 @@ mod explain;
 mod features;
 mod feedback;
 mod inputs;
+mod kept;
 mod monitor;
 mod order;
+mod pattern;
 mod prepare;
+mod ranking;
 mod resolve;
 mod retrieve;
 mod select;
 mod sets;
-mod settings;
 mod single;
 mod sketch;
 mod snippet;
 mod stored;
+mod text;
 mod texts;
+mod untyped;
 
 use std::borrow::Cow;
 
 use bind::Bound;
 pub(crate) use condition::Condition;
+pub(crate) use dependence::Modifier;
 pub use explain::{EntryScore, Explanation};
 pub use features::Features;
-use inputs::Inputs;
+pub(crate) use feedback::Feedback;
+pub(crate) use inputs::{GivenRun, Judgments, Prior};
 pub use monitor::{Monitor, StoredQueries};
 pub use order::Order;
-pub(crate) use resolve::Purpose;
+pub use ranking::Ranking;
+pub(crate) use ranking::{Controls, Filter};
+pub(crate) use resolve::{Purpose, check_delete};
 pub use select::{Page, Selection};
 pub(crate) use sets::matching_documents;
-use settings::Settings;
 pub(crate) use single::Single;
 pub use snippet::snippet;
 pub use stored::{document_fields, document_texts, field_names};
 
-use crate::config::{Home, Origin, Properties};
 use crate::error::Result;
 use crate::index::{DocId, Index};
 use crate::matching::rank_key;
@@ -83,17 +89,13 @@ pub struct Answer {
 /// An index with the settings to search it by. Threads can share one.
 pub struct Searcher<'a> {
     index: &'a Index,
-    properties: &'a Properties,
-    settings: Settings,
-    inputs: Inputs,
+    settings: Ranking,
 }
 
 /// One query on its way to an answer.
 struct Request<'a> {
     index: &'a Index,
-    properties: &'a Properties,
-    settings: Cow<'a, Settings>,
-    inputs: &'a Inputs,
+    settings: Cow<'a, Ranking>,
     topic: Option<&'a str>,
     /// A ranking that the caller gives, best first, in place of retrieval.
     given: Option<&'a [Hit]>,
@@ -101,11 +103,9 @@ struct Request<'a> {
 }
 
 impl<'a> Searcher<'a> {
-    /// Fails if the home's properties ask for something unknown, or for something that the index lacks.
-    pub fn new(index: &'a Index, home: &'a Home) -> Result<Self> {
-        let properties = &home.properties;
-        let settings = Settings::configured(index, properties)?;
-        Ok(Self { index, properties, inputs: Inputs::load(index, properties, &settings)?, settings })
+    /// A searcher that ranks as `ranking` says.
+    pub fn new(index: &'a Index, ranking: Ranking) -> Self {
+        Self { index, settings: ranking }
     }
 
     /// What to add to a run's name to show the feedback that is applied.
@@ -113,24 +113,33 @@ impl<'a> Searcher<'a> {
         self.settings.feedback.as_ref().map(feedback::Feedback::label).unwrap_or_default()
     }
 
-    /// Whether the model alone decides scores, with no feedback, proximity or prior.
+    /// Whether the model alone decides the ranking, with no feedback, proximity, prior or filter.
     pub fn is_plain(&self) -> bool {
-        let Settings { feedback, modifiers, dependence_model, .. } = &self.settings;
-        feedback.is_none() && modifiers.is_empty() && dependence_model.is_none() && self.inputs.prior.is_none()
+        let ranking = &self.settings;
+        let changes_the_query = ranking.feedback.is_some()
+            || ranking.dependence_model.is_some()
+            || ranking.ignore_low_idf
+            || ranking.takes_terms;
+        let changes_the_hits = !ranking.modifiers.is_empty()
+            || ranking.prior.is_some()
+            || ranking.filter.is_some()
+            || ranking.given.is_some()
+            || ranking.start > 0;
+        !changes_the_query && !changes_the_hits
     }
 
     fn request<'b>(&'b self, query: &'b Query) -> Result<Request<'b>> {
-        let Self { index, properties, settings, inputs } = self;
-        let parsed = query.parse(&index.schema().analysis.tokeniser, &settings.allowed_controls)?;
-        let mut settings = Cow::Borrowed(settings);
-        if !parsed.controls.is_empty() {
-            let mut own = Properties::clone(properties);
-            parsed.controls.iter().try_for_each(|(name, value)| own.set(name, value, Origin::Control))?;
-            settings = Cow::Owned(Settings::configured(index, &own)?);
-            own.check_applied()?;
-        }
+        let index = self.index;
+        let controls = self.settings.controls.as_deref();
+        let parsed = query.parse(&index.schema().analysis.tokeniser, controls.map_or(&[], Controls::allowed))?;
+        let settings = match controls {
+            Some(controls) if !parsed.controls.is_empty() => {
+                Cow::Owned(controls.ranking_with(index, &parsed.controls)?)
+            }
+            _ => Cow::Borrowed(&self.settings),
+        };
         let entries = prepare::prepare_parsed(index, &settings, parsed)?;
-        Ok(Request { index, properties, settings, inputs, topic: query.topic.as_deref(), given: None, entries })
+        Ok(Request { index, settings, topic: query.topic.as_deref(), given: None, entries })
     }
 
     /// Fails if `query` could not be run, without running it.
@@ -141,7 +150,10 @@ impl<'a> Searcher<'a> {
 
     /// Fails if the run or the judgments that the settings name have nothing to do with these topics.
     pub fn check_topics(&self, ids: &[&str]) -> Result<()> {
-        self.inputs.check_topics(ids)
+        if let Some(judged) = &self.settings.judged {
+            judged.check_topics(ids)?;
+        }
+        self.settings.given.as_ref().map_or(Ok(()), |run| run.check_topics(ids))
     }
 
     /// The best documents, best first. Of equal scores, the one indexed first comes first.
@@ -191,6 +203,11 @@ impl Searcher<'_> {
 }
 
 impl Request<'_> {
+    /// The topic's ranking in the run to re-score, if there is such a run.
+    fn given_run(&self) -> Result<Option<&[Hit]>> {
+        self.settings.given.as_ref().map(|run| run.get(self.topic)).transpose()
+    }
+
     /// Leaves the final query in `entries`.
     fn run(&mut self, count: usize) -> Result<Vec<Hit>> {
         if let Some(feedback) = &self.settings.feedback {
@@ -215,11 +232,11 @@ impl Request<'_> {
         let (settings, query) = (&self.settings, self.bind(&self.entries, None)?);
         // A modifier re-ranks the whole retrieved set, however few of it are wanted.
         let depth = if settings.modifiers.is_empty() { count } else { settings.depth };
-        let hits = match self.inputs.given(self.topic)? {
+        let hits = match self.given_run()? {
             Some(given) => {
                 self.scored(&query, &Vec::from_iter(given.iter().take(settings.given_depth).map(|hit| hit.doc)))?
             }
-            None => query.retrieve(depth, settings.exhaustive, self.inputs.prior.as_ref(), &[])?,
+            None => query.retrieve(depth, settings.exhaustive, self.settings.prior.as_ref(), &[])?,
         };
         let mut hits = self.modified(&query, hits)?;
         hits.truncate(count);
@@ -228,7 +245,7 @@ impl Request<'_> {
 
     /// Some distinct documents, best first.
     fn scored(&self, query: &Bound, docs: &[DocId]) -> Result<Vec<Hit>> {
-        let scores = query.score(docs, self.inputs.prior.as_ref())?;
+        let scores = query.score(docs, self.settings.prior.as_ref())?;
         let mut hits = Vec::from_iter(docs.iter().zip(scores).map(|(&doc, score)| Hit { doc, score }));
         sort_hits(self.index, &mut hits).map(|()| hits)
     }
@@ -241,12 +258,6 @@ impl Request<'_> {
         }
         Ok(hits)
     }
-}
-
-/// Makes `DotProduct` the model for an index of vectors, unless a model has been chosen.
-pub fn default_model_for(index: &Index, properties: &mut Properties) -> Result<()> {
-    let model = index.schema().vector_scale.map(|_| "DotProduct");
-    model.map_or(Ok(()), |model| properties.set(crate::config::keys::MODEL.name, model, Origin::DefaultControl))
 }
 
 /// The terms of a plain query, in such an order that an index of ready-made terms weighs them as this one does.

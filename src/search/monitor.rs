@@ -3,7 +3,7 @@
 //! Each query is filed under some terms or keys, of which any match must have one. So a document runs only the
 //! queries that are filed under its own, and those that could not be filed. A sketch of each settles most of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -12,7 +12,7 @@ use super::condition::Condition;
 use super::resolve::Purpose;
 use super::single::Single;
 use super::sketch::Sketch;
-use crate::collection::{Document, docno_fault};
+use crate::collection::{ParsedDocument, docno_fault, fields};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::index::{Index, Location, lock_file};
 use crate::query::Requirement;
@@ -73,18 +73,25 @@ pub struct Monitor {
     unfiled: Vec<u32>,
 }
 
+/// Of terms that the index cannot tell apart, the longer is likely the rarer.
+fn term_anchor<'a>(term: &'a str, df: &mut impl FnMut(&'a str) -> u64) -> (Vec<Vec<u8>>, u64) {
+    (vec![term.into()], 32 * df(term) + 32 - term.len().min(31) as u64)
+}
+
 /// The cheapest way found to file a condition, with its cost: how many documents of the index would run it.
-fn anchors<'a>(condition: &'a Condition, df: &mut impl FnMut(&'a str) -> u64) -> Option<(Vec<&'a [u8]>, u64)> {
+fn anchors<'a>(condition: &'a Condition, df: &mut impl FnMut(&'a str) -> u64) -> Option<(Vec<Vec<u8>>, u64)> {
     match condition {
-        Condition::Docno(docno) => Some((vec![docno.as_bytes()], 0)),
+        Condition::Docno(docno) => Some((vec![docno.as_bytes().into()], 0)),
         // One value. Many documents may share it, so any term is to be preferred.
-        Condition::Keys(keys) if keys.end.strip_suffix(&[1]) == Some(&keys.start) => Some((vec![&keys.start], 1 << 40)),
-        Condition::Words(words) if !words.is_prefix => {
-            // Of terms that the index cannot tell apart, the longer is likely the rarer.
-            let costs =
-                words.terms.iter().map(|term| (vec![term.as_bytes()], 32 * df(term) + 32 - term.len().min(31) as u64));
-            costs.min_by_key(|choice| choice.1)
+        Condition::Keys(keys) if keys.end.strip_suffix(&[1]) == Some(&keys.start) => {
+            Some((vec![keys.start.clone()], 1 << 40))
         }
+        // All the keys of one kind in one field, which a document also files itself under.
+        Condition::Keys(keys) if fields::is_one_kind(keys) => Some((vec![keys.start.clone()], 1 << 50)),
+        Condition::Strings { name, .. } => Some((vec![fields::string_keys(name).start], 1 << 50)),
+        Condition::Term { text, .. } => Some(term_anchor(text, df)),
+        Condition::Phrase { terms, .. } => terms.iter().map(|term| term_anchor(term, df)).min_by_key(|choice| choice.1),
+        Condition::Checked(candidates, _) => anchors(candidates, df),
         Condition::Group(members) => {
             let those = |wanted| members.iter().filter(move |member| member.0 == wanted).map(|member| &member.1);
             if those(Requirement::Required).next().is_some() {
@@ -114,9 +121,9 @@ impl Monitor {
         for (number, (_, condition)) in (0..).zip(&queries) {
             let sketch = Sketch::of(condition, &mut terms);
             match anchors(condition, &mut df) {
-                Some((anchors, _)) => anchors
-                    .into_iter()
-                    .for_each(|anchor| sketch.write(number, filed.entry(anchor.to_vec()).or_default())),
+                Some((anchors, _)) => {
+                    anchors.into_iter().for_each(|anchor| sketch.write(number, filed.entry(anchor).or_default()))
+                }
                 None => sketch.write(number, &mut unfiled),
             }
         }
@@ -134,8 +141,8 @@ impl Monitor {
         fn needs(condition: &Condition) -> bool {
             match condition {
                 Condition::Group(members) => members.iter().any(|member| needs(&member.1)),
-                Condition::Words(words) => words.stored_in.is_some(),
-                other => matches!(other, Condition::Keys(_)),
+                Condition::Checked(candidates, _) => needs(candidates),
+                other => matches!(other, Condition::Keys(_) | Condition::Strings { .. }),
             }
         }
         self.queries.iter().any(|query| needs(&query.1))
@@ -151,13 +158,15 @@ impl Monitor {
     }
 
     /// The ids of the queries that a document matches, in order.
-    pub fn matches(&self, document: &Document) -> Result<Vec<&str>> {
+    pub fn matches(&self, document: &ParsedDocument) -> Result<Vec<&str>> {
         let document = Single::new(&self.index, document);
+        let kinds = BTreeSet::from_iter(document.keys.iter().map(|key| fields::kind_key(key)));
         let anchors = document
             .terms
             .keys()
             .map(String::as_bytes)
             .chain(document.keys.iter().copied())
+            .chain(kinds)
             .chain([document.docno.as_bytes()]);
         let (mut present, mut candidates) = (DocSet::none(self.terms.len() as u32), Vec::new());
         present.extend(document.terms.keys().filter_map(|term| self.terms.get(term)).copied());
@@ -170,7 +179,7 @@ impl Monitor {
     }
 
     /// The plain twin of [`matches`](Self::matches): it runs every query.
-    pub fn matches_by_running_all(&self, document: &Document) -> Result<Vec<&str>> {
+    pub fn matches_by_running_all(&self, document: &ParsedDocument) -> Result<Vec<&str>> {
         self.run(&Single::new(&self.index, document), (0..self.queries.len() as u32).map(|number| (number, false)))
     }
 }

@@ -1,6 +1,7 @@
 //! Solr's `sort`. A document's place is a string of bytes, which also serves as a cursor.
 
-use super::resolve::has_keys;
+use super::kept::{FIRST_INEXACT, StoredRecord, whole_number_key};
+use super::sets::has_keys;
 use crate::collection::fields;
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Index, Member};
@@ -28,6 +29,27 @@ impl Default for Order {
 struct Column {
     bytes: Vec<u8>,
     values: Vec<Option<(usize, usize)>>,
+}
+
+impl Column {
+    /// Whole numbers that are too large for keys of their own are told apart by their stored digits.
+    fn add_digits(&mut self, index: &Index, member: &Member, docs: &[u32], name: &str, is_falling: bool) -> Result<()> {
+        let mut stored = member.segment.stored.reader();
+        for (value, &doc) in self.values.iter_mut().zip(docs) {
+            let Some((from, to)) = *value else { continue };
+            let key = [name.as_bytes(), &self.bytes[from..to]].concat();
+            if fields::number_of(name, &key).is_none_or(|number| number.abs() < FIRST_INEXACT) {
+                continue;
+            }
+            let own = StoredRecord::new(index.schema(), stored.record(doc)?).values(name);
+            let digits = own.iter().filter_map(|number| whole_number_key(number.text()?));
+            let start = self.bytes.len();
+            self.bytes.extend_from_within(from..to);
+            self.bytes.extend(if is_falling { digits.max() } else { digits.min() }.unwrap_or_default());
+            *value = Some((start, self.bytes.len()));
+        }
+        Ok(())
+    }
 }
 
 impl Order {
@@ -81,7 +103,7 @@ impl Order {
     }
 
     /// Of several values, the one that would come first counts.
-    fn column(member: &Member, docs: &[u32], name: &str, is_falling: bool) -> Result<Column> {
+    fn column(index: &Index, member: &Member, docs: &[u32], name: &str, is_falling: bool) -> Result<Column> {
         let (mut bytes, mut values) = (Vec::new(), vec![None; docs.len()]);
         member.segment.attributes.scan(&fields::all_keys(name), |key, doc| {
             if let Some(value) =
@@ -92,19 +114,24 @@ impl Order {
             }
             true
         })?;
-        Ok(Column { bytes, values })
+        let mut column = Column { bytes, values };
+        if fields::kind_of(name).is_none() {
+            column.add_digits(index, member, docs, name, is_falling)?;
+        }
+        Ok(column)
     }
 
     /// Calls `visit` with the index among `docs`, which rise, and the place of each.
     pub(super) fn for_each_place(
         &self,
+        index: &Index,
         member: &Member,
         docs: &[u32],
         scores: &[f64],
         mut visit: impl FnMut(usize, &[u8]),
     ) -> Result<()> {
         let column = |(key, is_falling): &(Key, bool)| match key {
-            Key::Field(name) => Self::column(member, docs, name, *is_falling).map(Some),
+            Key::Field(name) => Self::column(index, member, docs, name, *is_falling).map(Some),
             _ => Ok(None),
         };
         let (columns, mut place) = (self.0.iter().map(column).collect::<Result<Vec<_>>>()?, self.seal().to_vec());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::settings::Settings;
+use super::Ranking;
 use crate::config::short_name;
 use crate::error::{Error, Result};
 use crate::index::Index;
@@ -32,13 +32,12 @@ pub(super) fn addition(entries: &[Entry], operator: Operator, weight: f64) -> En
 type Stages<'a> = &'a dyn Fn(&mut String) -> bool;
 
 /// Prepares entries whose words are as they were typed.
-pub(super) fn prepare(index: &Index, settings: &Settings, typed: Vec<Entry>) -> Result<Vec<Entry>> {
-    let analyzer = settings.analyzer.as_deref().unwrap_or(index.analyzer());
-    prepare_with(index, settings, typed, &|word| analyzer.apply_stages(word))
+pub(super) fn prepare(index: &Index, settings: &Ranking, typed: Vec<Entry>) -> Result<Vec<Entry>> {
+    prepare_with(index, settings, typed, &|word| settings.takes_terms || index.analyzer().apply_stages(word))
 }
 
 /// Prepares a query whose words may be terms already. A stem's stem is often another term, or none.
-pub(super) fn prepare_parsed(index: &Index, settings: &Settings, parsed: Parsed) -> Result<Vec<Entry>> {
+pub(super) fn prepare_parsed(index: &Index, settings: &Ranking, parsed: Parsed) -> Result<Vec<Entry>> {
     if parsed.is_analysed {
         prepare_with(index, settings, parsed.entries, &|_| true)
     } else {
@@ -46,7 +45,7 @@ pub(super) fn prepare_parsed(index: &Index, settings: &Settings, parsed: Parsed)
     }
 }
 
-fn prepare_with(index: &Index, settings: &Settings, parsed: Vec<Entry>, stages: Stages) -> Result<Vec<Entry>> {
+fn prepare_with(index: &Index, settings: &Ranking, parsed: Vec<Entry>, stages: Stages) -> Result<Vec<Entry>> {
     let mut entries = Vec::<Entry>::with_capacity(parsed.len());
     for mut entry in parsed {
         let Some(operator) = analyse(stages, entry.operator) else { continue };

@@ -1,24 +1,33 @@
-//! Holds a query in Solr's syntax against an index's settings, to find which documents match, and which words score.
+//! Checks a query in Solr's syntax against an index, to find which documents match, and which words score.
 
-use std::ops::{Bound, Range};
+use std::ops::Bound;
+use std::sync::Arc;
 
-use super::condition::{Condition, Words};
+use super::condition::{Check, Condition};
+use super::kept::Scope;
+use super::sets::{Sets, has_keys, matching_documents, meeting};
+use super::text::{Rigour, Scored, TextQuery};
+use super::untyped::{UntypedQuery, ends, typed};
 use crate::collection::fields::{self, Kind};
 use crate::error::{Error, Result, excerpt};
 use crate::index::Index;
 use crate::model::MAX_MAGNITUDE;
-use crate::query::solr::{self, Clause, Defaults, Value};
+use crate::query::solr::{self, ALL_TEXT, Clause, Defaults, Value};
 use crate::query::{Entry, Operator, Requirement};
 
 /// What a query is for, which decides how far it may be from what the index can answer.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
-    /// Its fields must be in the index.
-    Selecting,
+    /// It ranks, and its optional words are prose.
+    Searching,
+    /// It thins out what another query finds.
+    Filtering,
     /// It is for documents that are yet to come.
     Watching,
     /// No slip in it may widen it. Documents that wait to be added may bring fields of their own.
     Deleting { has_waiting: bool },
+    /// It is a delete that has been checked already.
+    Committing,
 }
 
 impl Condition {
@@ -28,56 +37,50 @@ impl Condition {
     }
 }
 
+/// Fails if a delete could take more than it says. `has_waiting` is whether documents wait to be added before it.
+pub(crate) fn check_delete(index: &Index, query: &str, has_waiting: bool) -> Result<()> {
+    let defaults = Defaults::default();
+    let mut resolver = Resolver::new(index, &defaults, Purpose::Deleting { has_waiting });
+    let docs = matching_documents(index, &resolver.whole(query)?)?;
+    let Some(name) = resolver.excluding_field else { return Ok(()) };
+    // Updates keep their fields even in an index whose first documents did not, though they may have had this one.
+    for doc in docs.into_iter().filter(|_| !index.schema().records.keeps_fields) {
+        if index.stored_with_fields(doc)?.1.is_none() {
+            return Err(Error::invalid(format!(
+                "{} did not keep its fields, so it cannot be told whether its {} would spare it; delete by docno",
+                excerpt(&index.docno(doc)?),
+                excerpt(&name)
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// What scores for one clause.
+pub(super) struct Scoring {
+    pub(super) entries: Vec<Entry>,
+    /// Whether their words are terms, and not as they were typed.
+    pub(super) is_analysed: bool,
+    /// The documents that they score, if the postings do not tell: those with the words in the clause's own field.
+    pub(super) among: Option<Arc<Sets>>,
+}
+
+/// Where a clause stands in its query.
+#[derive(Clone, Copy)]
+struct Standing {
+    /// `None` under an exclusion, where nothing scores.
+    weight: Option<f64>,
+    /// Whether it is optional all the way up, with no operator beside it.
+    is_prose: bool,
+}
+
 pub(super) struct Resolver<'a> {
     index: &'a Index,
     defaults: &'a Defaults,
     purpose: Purpose,
-    /// What scores, before stop words and stemming.
-    pub(super) entries: Vec<Entry>,
-    /// What scores as it is.
-    pub(super) prefixes: Vec<Entry>,
-}
-
-/// Whether any document has ever had a key in this range.
-pub(super) fn has_keys(index: &Index, keys: &Range<Vec<u8>>) -> Result<bool> {
-    let mut found = false;
-    for member in index.members() {
-        member.segment.attributes.scan(keys, |_, _| {
-            found = true;
-            false
-        })?;
-    }
-    Ok(found)
-}
-
-fn ends(value: &Value) -> (Bound<&str>, Bound<&str>) {
-    match value {
-        Value::Word(text) | Value::Phrase(text, _) => (Bound::Included(text), Bound::Included(text)),
-        Value::Range(low, high) => (low.as_ref().map(String::as_str), high.as_ref().map(String::as_str)),
-        _ => (Bound::Unbounded, Bound::Unbounded),
-    }
-}
-
-fn typed(name: &str, kind: Kind, value: &Value) -> Result<Condition> {
-    let (low, high) = ends(value);
-    let keys = match value {
-        Value::Prefix(prefix) if kind == Kind::Exact => Ok(fields::prefix_keys(name, prefix)),
-        Value::Prefix(_) => Err(format!("the field {} is not a string, so it takes no *; use a range", excerpt(name))),
-        _ => kind.keys(name, low, high),
-    };
-    keys.map(Condition::Keys).map_err(Error::invalid)
-}
-
-fn is_stored(index: &Index, name: &str) -> bool {
-    index.schema().stored_place(name).is_some()
-}
-
-fn names_all_text(name: &str) -> bool {
-    ["text", "_text_"].contains(&name)
-}
-
-fn any_of(members: impl IntoIterator<Item = Condition>) -> Condition {
-    Condition::Group(members.into_iter().map(|member| (Requirement::Optional, member)).collect())
+    pub(super) scorings: Vec<Scoring>,
+    /// A kept field by which it excludes, if there is one.
+    excluding_field: Option<String>,
 }
 
 fn docnos(value: &Value) -> Condition {
@@ -90,194 +93,224 @@ fn docnos(value: &Value) -> Condition {
     }
 }
 
-/// The field that a clause names, if it is no group.
-fn named(clause: &Clause) -> Option<&str> {
-    match clause {
-        Clause::Field(name, _) => name.as_deref().filter(|name| !names_all_text(name)),
-        Clause::Boost(inner, _) => named(inner),
-        _ => None,
-    }
-}
-
-fn left_out(what: String) -> Error {
-    Error::invalid(format!(
-        "the index leaves out {what}, as it does stop words and long numbers; remove it, or keep such values in a field that ends in _s"
-    ))
+fn is_any(value: &Value) -> bool {
+    matches!(value, Value::Any | Value::Range(Bound::Unbounded, Bound::Unbounded))
 }
 
 impl<'a> Resolver<'a> {
     pub(super) fn new(index: &'a Index, defaults: &'a Defaults, purpose: Purpose) -> Self {
-        Self { index, defaults, purpose, entries: Vec::new(), prefixes: Vec::new() }
+        Self { index, defaults, purpose, scorings: Vec::new(), excluding_field: None }
     }
 
-    /// A query of stop words alone matches nothing.
     pub(super) fn whole(&mut self, query: &str) -> Result<Condition> {
-        Ok(self.resolve(&solr::parse(query, self.defaults)?, Some(1.0))?.unwrap_or(any_of([])))
+        let is_prose = matches!(self.purpose, Purpose::Searching | Purpose::Watching);
+        self.resolve(&solr::parse(query, self.defaults)?, Standing { weight: Some(1.0), is_prose })
     }
 
-    /// `None` for a clause of stop words. One without a `weight` adds nothing to scores.
-    fn resolve(&mut self, clause: &Clause, weight: Option<f64>) -> Result<Option<Condition>> {
+    /// Whether a clause is a word of prose of which the index keeps nothing, as a stop word is.
+    fn is_left_out(&self, clause: &Clause) -> bool {
         match clause {
-            Clause::All => Ok(Some(Condition::All)),
-            Clause::Boost(_, boost) if weight.unwrap_or(1.0) * boost > MAX_MAGNITUDE => Err(Error::invalid(format!(
-                "the query's weights multiply to more than {MAX_MAGNITUDE:e}; use smaller ones"
-            ))),
-            Clause::Boost(inner, boost) => self.resolve(inner, weight.map(|weight| weight * boost)),
-            Clause::Field(name, value) => self.field(name.as_deref(), value, weight),
-            Clause::Group(clauses) => {
-                let (mut members, mut searched, mut lost) = (Vec::new(), Vec::new(), Vec::new());
-                for (requirement, clause) in clauses {
-                    let member = self.resolve(clause, weight.filter(|_| *requirement != Requirement::Forbidden))?;
-                    if member.is_some() { &mut searched } else { &mut lost }.extend(named(clause));
-                    members.extend(member.map(|member| (*requirement, member)));
+            Clause::Boost(inner, _) => self.is_left_out(inner),
+            Clause::Field(name, Value::Word(text)) => {
+                // A kept field's value may be all that there is to it, as in land:(IT SE).
+                let is_running_text = match name.as_deref().or(self.defaults.field.as_deref()) {
+                    None => true,
+                    Some(name) if ["text", ALL_TEXT].contains(&name) => true,
+                    Some(own) if name.is_none() => {
+                        self.index.schema().field_named(own).is_some() || fields::is_named_as_text(own)
+                    }
+                    Some(name) => self.index.schema().field_named(name).is_some() && !self.index.keeps_fields(),
+                };
+                is_running_text && self.index.analyzer().terms(text).is_empty()
+            }
+            _ => false,
+        }
+    }
+
+    fn resolve(&mut self, clause: &Clause, standing: Standing) -> Result<Condition> {
+        match clause {
+            Clause::All => Ok(Condition::All),
+            Clause::Boost(inner, boost) => self.boosted(inner, *boost, standing),
+            Clause::Field(name, value) => {
+                let is_prose =
+                    standing.is_prose && name.as_deref().is_none_or(|name| ["text", ALL_TEXT].contains(&name));
+                self.field(name.as_deref().or(self.defaults.field.as_deref()), value, Standing { is_prose, ..standing })
+            }
+            Clause::Group { members, has_operators } => {
+                let is_prose = standing.is_prose && !has_operators;
+                let is_passed_over = |(requirement, clause): &(Requirement, Clause)| {
+                    is_prose && *requirement == Requirement::Optional && self.is_left_out(clause)
+                };
+                let mut kept: Vec<_> = members.iter().filter(|member| !is_passed_over(member)).collect();
+                // A stop word among others is prose. Alone, it is what is asked for.
+                let is_prose = is_prose && kept.iter().any(|member| member.0 != Requirement::Forbidden);
+                if !is_prose {
+                    kept = members.iter().collect();
                 }
-                // A stop word among others is prose. A field's only value is a test, which must not vanish.
-                searched.extend(self.defaults.field.as_deref());
-                if let Some(name) = lost.iter().find(|name| !searched.contains(name)) {
-                    return Err(left_out(format!("what is asked of {}", excerpt(name))));
+                let mut conditions = Vec::new();
+                for (requirement, clause) in kept {
+                    let weight = standing.weight.filter(|_| *requirement != Requirement::Forbidden);
+                    let is_prose = is_prose && *requirement == Requirement::Optional;
+                    conditions.push((*requirement, self.resolve(clause, Standing { weight, is_prose })?));
                 }
-                if !members.is_empty() && clauses.iter().all(|clause| clause.0 == Requirement::Forbidden) {
-                    members.push((Requirement::Required, Condition::All));
+                if !members.is_empty() && members.iter().all(|member| member.0 == Requirement::Forbidden) {
+                    conditions.push((Requirement::Required, Condition::All));
                 }
-                Ok((!members.is_empty()).then_some(Condition::Group(members)))
+                Ok(Condition::Group(conditions))
             }
         }
     }
 
-    fn field(&mut self, name: Option<&str>, value: &Value, weight: Option<f64>) -> Result<Option<Condition>> {
-        let (index, field) = (self.index, name.and_then(|name| self.index.field(name).ok()));
-        let Some(name) = name.filter(|&name| field.is_some() || !names_all_text(name)) else {
-            return self.text(None, None, value, weight);
-        };
-        if field.is_some() {
-            return self.text(Some(name), field, value, weight);
-        } else if name == "id" {
-            return Ok(Some(docnos(value)));
-        } else if name == "docno" {
-            return Ok(Some(any_of([docnos(value), typed(name, Kind::Exact, value)?])));
+    fn boosted(&mut self, clause: &Clause, boost: f64, standing: Standing) -> Result<Condition> {
+        let weight = standing.weight.map(|weight| weight * boost);
+        if weight.unwrap_or(boost) > MAX_MAGNITUDE {
+            let problem = format!("the query's weights multiply to more than {MAX_MAGNITUDE:e}; use smaller ones");
+            return Err(Error::invalid(problem));
         }
-        let (kind, is_stored) = (fields::kind_of(name), is_stored(index, name));
-        let has_suffix = kind.is_some() || fields::is_named_as_text(name);
+        let before = self.scorings.len();
+        let condition = self.resolve(clause, Standing { weight, ..standing })?;
+        if self.purpose == Purpose::Searching && weight.is_some() && boost != 1.0 && self.scorings.len() == before {
+            return Err(Error::invalid(format!(
+                "^{boost} would have no effect, since only words of text score, and not ids, numbers or exact strings; remove it, or sort"
+            )));
+        }
+        Ok(condition)
+    }
+
+    fn is_guarded(&self) -> bool {
+        !matches!(self.purpose, Purpose::Watching | Purpose::Committing)
+    }
+
+    /// Fails if no document has a field, and that is likely a slip.
+    fn check_defined(&self, name: &str, standing: Standing) -> Result<()> {
+        let index = self.index;
+        let has_suffix = fields::kind_of(name).is_some() || fields::is_named_as_text(name);
+        let could_have_it = has_suffix && (index.keeps_fields() || index.documents() == 0);
         let must_exist = match self.purpose {
-            Purpose::Watching => false,
-            Purpose::Selecting => !has_suffix,
+            Purpose::Watching | Purpose::Committing => false,
+            Purpose::Searching | Purpose::Filtering => !could_have_it,
             // To exclude by a misspelt field is to exclude nothing.
-            Purpose::Deleting { has_waiting } => weight.is_none() || !has_suffix && !has_waiting,
+            Purpose::Deleting { has_waiting } => standing.weight.is_none() || !could_have_it && !has_waiting,
         };
-        if must_exist && !is_stored && !has_keys(index, &fields::all_keys(name))? {
-            return Err(Error::invalid(format!(
-                "undefined field {}: no committed document has it; mend the name, or leave it out",
-                excerpt(name)
-            )));
-        } else if let Some((kind, _)) = kind {
-            return typed(name, kind, value).map(Some);
+        if !must_exist || index.schema().stored_place(name).is_some() || has_keys(index, &fields::all_keys(name))? {
+            return Ok(());
         }
-        let is_text = is_stored || has_suffix || has_keys(index, &fields::text_keys(name))?;
-        if let Value::Word(text) = value
-            && text.parse::<i128>().is_ok_and(|number| number.unsigned_abs() >= 1 << 53)
-            && has_keys(index, &Kind::Double.keys(name, Bound::Unbounded, Bound::Unbounded).map_err(Error::invalid)?)?
-        {
-            return Err(Error::invalid(format!(
-                "{0} holds real numbers, which cannot tell {text} from its neighbours; name it {0}_l",
-                excerpt(name)
-            )));
-        }
-        // A value with no type is text, or a number, or a string that is not indexed as text.
-        let exact = [Kind::Double, Kind::Exact].map(|kind| typed(name, kind, value).ok());
-        let members: Vec<Condition> = match value {
-            Value::Any | Value::Range(Bound::Unbounded, Bound::Unbounded) if !is_stored => {
-                vec![Condition::Keys(fields::all_keys(name))]
-            }
-            Value::Range(..) if !is_text => exact.into_iter().flatten().take(1).collect(),
-            _ if !is_text && must_exist => exact.into_iter().flatten().collect(),
-            _ => match self.text(Some(name), None, value, weight)? {
-                None if is_text => return Ok(None),
-                words => exact.into_iter().flatten().chain(words).collect(),
-            },
+        let reason = if index.keeps_fields() || index.documents() == 0 {
+            "no committed document has it; mend the name, or leave it out".into()
+        } else {
+            format!(
+                "the index does not keep its documents' fields; {}",
+                index.rebuild_advice(|schema| schema.records.keeps_fields = true)
+            )
         };
-        Ok(Some(any_of(members)))
+        Err(Error::invalid(format!("undefined field {}: {reason}", excerpt(name))))
     }
 
-    fn text(
-        &mut self,
-        name: Option<&str>,
-        field: Option<usize>,
-        value: &Value,
-        weight: Option<f64>,
-    ) -> Result<Option<Condition>> {
-        let (index, analyzer) = (self.index, self.index.analyzer());
-        if let (Purpose::Deleting { .. }, Value::Word(text) | Value::Phrase(text, _)) = (self.purpose, value)
-            && let Some(lost) = text.split_whitespace().find(|word| analyzer.terms(word).is_empty())
-        {
-            return Err(left_out(format!("'{}'", excerpt(lost))));
+    fn field(&mut self, name: Option<&str>, value: &Value, standing: Standing) -> Result<Condition> {
+        let index = self.index;
+        if let Some(field) = name.and_then(|name| index.schema().field_named(name)) {
+            return self.text(Scope::Field(field), value, standing);
         }
-        let word = |text: &String| Operator::Word { text: text.clone(), field: field.and(name).map(Into::into) };
-        let entry = |operator| weight.map(|weight| Entry { weight, emphasis: weight, ..Entry::new(operator) });
-        let mut score = |operator| self.entries.extend(entry(operator));
-        let words = |terms: Vec<String>, slop, is_prefix| {
-            let stored_in = name.filter(|_| field.is_none() || terms.len() > 1).map(String::from);
-            match Words::new(terms, slop, is_prefix, field, stored_in) {
-                words
-                    if field.is_none()
-                        && (words.terms.is_empty() || name.is_some_and(|name| is_stored(index, name))) =>
-                {
-                    Condition::Stored(words)
-                }
-                words => Condition::Words(words),
-            }
+        let name = match name {
+            None | Some("text" | ALL_TEXT) => return self.text(Scope::All, value, standing),
+            Some("id") => return Ok(docnos(value)),
+            Some("docno") => return Ok(Condition::any_of([docnos(value), typed("docno", Kind::Exact, value)?])),
+            Some(name) => name,
         };
-        let tokens = |text: &str| analyzer.analysis().tokeniser.tokens(text);
-        Ok(match value {
-            Value::Any | Value::Range(Bound::Unbounded, Bound::Unbounded) => Some(match (name, field) {
-                (None, _) => Condition::All,
-                (_, Some(field)) => Condition::Filled(field),
-                _ => words(Vec::new(), 0, false),
-            }),
-            Value::Range(..) => {
+        self.check_defined(name, standing)?;
+        let is_stored = index.schema().stored_place(name).is_some();
+        if standing.weight.is_none() && !is_stored {
+            self.excluding_field = Some(name.into());
+        }
+        if let Some((kind, _)) = fields::kind_of(name) {
+            if is_stored && !index.keeps_fields() && self.is_guarded() {
+                let advice = index.rebuild_advice(|schema| schema.records.keeps_fields = true);
+                return Err(Error::invalid(format!("{} is only stored, and has no type; {advice}", excerpt(name))));
+            }
+            return typed(name, kind, value);
+        }
+        let untyped = UntypedQuery { index, name, is_guarded: self.is_guarded() };
+        if is_any(value) && !is_stored {
+            return Ok(Condition::Keys(fields::all_keys(name)));
+        } else if matches!(value, Value::Range(..)) && !is_stored && !fields::is_named_as_text(name) {
+            return untyped.range(value);
+        }
+        let mut members = untyped.values(value)?;
+        members.push(self.text(Scope::Key(name.into()), value, standing)?);
+        Ok(Condition::any_of(members))
+    }
+
+    fn text(&mut self, scope: Scope, value: &Value, standing: Standing) -> Result<Condition> {
+        let rigour = match self.purpose {
+            Purpose::Deleting { .. } | Purpose::Committing => Rigour::Delete,
+            Purpose::Searching if standing.is_prose => Rigour::Prose,
+            _ => Rigour::Condition,
+        };
+        let query = TextQuery { index: self.index, scope, rigour };
+        let analyzer = self.index.analyzer();
+        let words = |text: &str| {
+            Vec::from_iter(analyzer.analysis().tokeniser.tokens(text).iter().map(|token| query.word(token)))
+        };
+        let (condition, operators) = match value {
+            _ if is_any(value) => {
+                return Ok(match query.scope {
+                    Scope::All => Condition::All,
+                    Scope::Field(field) => Condition::Filled(field),
+                    scope => Condition::All.checked(Check::Text { scope, pattern: None, refusal: None }),
+                });
+            }
+            Value::Any | Value::Range(..) => {
                 return Err(Error::invalid("text has no ranges; use a field with a suffix such as _i, _dt or _s"));
             }
             Value::Prefix(typed) => {
-                // The word itself is indexed as its stem, but the stem is no prefix: news* must not find Newton.
-                let typed = analyzer.analysis().tokeniser.normalise(typed);
-                let mut stem = typed.clone();
-                let stem = (analyzer.apply_stages(&mut stem) && !stem.starts_with(&typed)).then_some(stem);
-                let prefix = Operator::Prefix(typed.clone());
-                self.prefixes.extend(entry(match &stem {
-                    Some(stem) => Operator::Synonyms(vec![prefix, Operator::word(stem.clone())]),
-                    None => prefix,
-                }));
-                Some(any_of(
-                    [words(vec![typed], 0, true)].into_iter().chain(stem.map(|stem| words(vec![stem], 0, false))),
-                ))
+                let Scored { condition, operator } = query.prefix(typed)?;
+                (condition, Vec::from_iter(operator))
             }
-            Value::Word(text) => {
-                tokens(text).iter().for_each(|token| score(word(token)));
-                let requirement =
-                    if self.defaults.requires_all { Requirement::Required } else { Requirement::Optional };
-                let members = Vec::from_iter(
-                    analyzer.terms(text).into_iter().map(|term| (requirement, words(vec![term], 0, false))),
-                );
-                (!members.is_empty()).then_some(Condition::Group(members))
+            Value::Word(text) if rigour == Rigour::Prose && !analyzer.terms(text).is_empty() => {
+                (query.any_word(text), words(text))
             }
+            Value::Word(text) => (query.phrase(text, 0)?, words(text)),
             Value::Phrase(text, slop) => {
-                let (terms, members) = (analyzer.terms(text), tokens(text).into_iter().map(Operator::word).collect());
-                if terms.len() > solr::MAX_CLAUSES {
-                    return Err(Error::invalid(format!(
-                        "a phrase has more than {} words; shorten it",
-                        solr::MAX_CLAUSES
-                    )));
-                } else if terms.len() > 1 && name.is_none() {
-                    index.require_positions("a phrase")?;
-                    score(if *slop == 0 {
-                        Operator::Ordered(1, members)
-                    } else {
-                        Operator::Unordered(slop.saturating_add(terms.len() as u32), members)
-                    });
-                } else {
-                    tokens(text).iter().for_each(|token| score(word(token)));
-                }
-                (!terms.is_empty()).then(|| words(terms, *slop, false))
+                let condition = query.phrase(text, *slop)?;
+                let count = analyzer.terms(text).len() as u32;
+                let operators = match (&query.scope, *slop) {
+                    _ if count < 2 || !query.has_positions() => words(text),
+                    (Scope::All, 0) => vec![Operator::Ordered(1, words(text))],
+                    (Scope::All, slop) => vec![Operator::Unordered(slop.saturating_add(count), words(text))],
+                    _ => words(text),
+                };
+                (condition, operators)
             }
-        })
+        };
+        let Some(weight) = standing.weight.filter(|_| self.purpose == Purpose::Searching) else { return Ok(condition) };
+        let entry = |operator| Entry { weight, emphasis: weight, ..Entry::new(operator) };
+        let is_prefix = matches!(value, Value::Prefix(_));
+        let mut scoring =
+            Scoring { entries: operators.into_iter().map(entry).collect(), is_analysed: is_prefix, among: None };
+        // The postings that score say nothing of a key, or of the field of a prefix, or of what a stem was.
+        let is_wider = match query.scope {
+            Scope::Key(_) => true,
+            Scope::Field(_) => is_prefix,
+            Scope::All => is_prefix && !condition.is_bag_of_words(),
+        };
+        if !is_wider {
+            self.scorings.push(scoring);
+            return Ok(condition);
+        }
+        let found = Arc::new(meeting(self.index, [&condition])?.unwrap_or_default());
+        // A clause that matches only numbers or exact strings has nothing to weigh.
+        let is_text = match &query.scope {
+            Scope::Key(key) => {
+                fields::is_named_as_text(key)
+                    || self.index.schema().stored_place(key).is_some()
+                    || has_keys(self.index, &fields::text_keys(key))?
+            }
+            _ => true,
+        };
+        if is_text {
+            scoring.among = Some(Arc::clone(&found));
+            self.scorings.push(scoring);
+        }
+        Ok(Condition::Found(found))
     }
 }

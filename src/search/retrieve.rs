@@ -42,13 +42,12 @@ struct SegmentPrior<'a>(&'a Prior, &'a Member);
 
 impl DocumentScore for SegmentPrior<'_> {
     fn add(&self, docs: &[u32], totals: &mut [f64]) -> Result<()> {
-        let value = |doc| self.0.values.get(self.1.id(doc).0 as usize).unwrap_or(&0.0);
-        totals.iter_mut().zip(docs).for_each(|(total, &doc)| *total += value(doc));
+        totals.iter_mut().zip(docs).for_each(|(total, &doc)| *total += self.0.of(self.1.id(doc)));
         Ok(())
     }
 
     fn limits(&self) -> (f64, f64) {
-        self.0.limits
+        self.0.limits()
     }
 }
 
@@ -95,6 +94,11 @@ impl Bound<'_> {
         });
         let mut clauses = Vec::with_capacity(parts.len());
         for (place, part) in parts {
+            let among = part.among.as_ref().map(|sets| match within {
+                Some(docs) => Vec::from_iter(docs.iter().copied().filter(|&doc| sets[number].contains(doc))),
+                None => sets[number].iter().collect(),
+            });
+            let within = among.as_deref().or(within);
             clauses.extend(
                 evaluator
                     .clause(&part.node, &*part.scorer, part.field_scorer.as_deref(), within)?

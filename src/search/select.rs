@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
-use super::resolve::{Purpose, Resolver};
-use super::sets::meeting;
-use super::{Hit, Order, Request, Searcher, prepare};
+use super::bind::Bound;
+use super::resolve::{Purpose, Resolver, Scoring};
+use super::sets::{Sets, meeting};
+use super::{Hit, Order, Ranking, Request, Searcher, prepare};
 use crate::error::{Error, Result};
-use crate::index::{DocId, Member};
-use crate::query::merge_repeats;
+use crate::index::{DocId, Index};
+use crate::matching::Node;
 use crate::query::solr::Defaults;
+use crate::query::{Entry, merge_repeats};
 use crate::segment::DocSet;
 
 /// What to select.
@@ -40,6 +43,8 @@ pub struct Page {
     pub count: u64,
     /// Those that were asked for.
     pub hits: Vec<Hit>,
+    /// The highest score of any match, if there is one and any rows were asked for.
+    pub max_score: Option<f64>,
     /// Where the next page starts, if a cursor was given.
     pub cursor: Option<Vec<u8>>,
 }
@@ -58,63 +63,115 @@ impl Selection {
     }
 }
 
+/// What scores, ready to be looked up.
+#[derive(Default)]
+struct ScoredEntries {
+    entries: Vec<Entry>,
+    /// For each entry, the only documents that it scores.
+    among: Vec<Option<Arc<Sets>>>,
+}
+
+impl ScoredEntries {
+    fn new(index: &Index, ranking: &Ranking, scorings: Vec<Scoring>) -> Result<Self> {
+        let (shared, limited): (Vec<_>, Vec<_>) = scorings.into_iter().partition(|own| own.among.is_none());
+        let (terms, words): (Vec<_>, Vec<_>) = shared.into_iter().partition(|own| own.is_analysed);
+        let together = |scorings: Vec<Scoring>, is_analysed| {
+            let entries = scorings.into_iter().flat_map(|own| own.entries).collect();
+            Scoring { entries, is_analysed, among: None }
+        };
+        let mut scored = Self::default();
+        for Scoring { entries, is_analysed, among } in
+            [together(words, false), together(terms, true)].into_iter().chain(limited)
+        {
+            let entries = merge_repeats(entries);
+            scored.entries.extend(if is_analysed { entries } else { prepare::prepare(index, ranking, entries)? });
+            scored.among.resize(scored.entries.len(), among);
+        }
+        Ok(scored)
+    }
+}
+
+/// Lets each part score only its own documents. The parts are those of `entries` that the index has, in their order.
+fn limit(query: &mut Bound, entries: &[Entry], among: Vec<Option<Arc<Sets>>>) {
+    let mut limits = entries.iter().zip(among);
+    for part in &mut query.parts {
+        part.among = limits.find(|(entry, _)| std::ptr::eq(*entry, part.entry)).and_then(|(_, among)| among);
+        if part.among.is_some() && matches!(part.node, Node::Term { .. }) {
+            // A plain term would be scored from its whole list.
+            part.node = Node::Any(vec![part.node.clone()]);
+        }
+    }
+}
+
 impl Searcher<'_> {
     /// Only the model and its parameters apply: there is no feedback, proximity or prior.
     pub fn select(&self, selection: &Selection) -> Result<Page> {
-        let (Self { index, properties, inputs, .. }, Selection { defaults, order, start, rows, cursor, .. }) =
-            (self, selection);
+        let index = self.index;
+        let Selection { defaults, order, start, rows, cursor, .. } = selection;
         selection.check_cursor()?;
-        let mut resolver = Resolver::new(index, defaults, Purpose::Selecting);
+        let mut resolver = Resolver::new(index, defaults, Purpose::Searching);
         let condition = resolver.whole(&selection.query)?;
-        let filter = |text: &String| Resolver::new(index, defaults, Purpose::Selecting).whole(text);
+        let filter = |text: &String| Resolver::new(index, defaults, Purpose::Filtering).whole(text);
         let filters = selection.filters.iter().map(filter).collect::<Result<Vec<_>>>()?;
-        let mut settings = Cow::Borrowed(&self.settings);
-        if settings.ignore_low_idf || settings.dependence_model.is_some() {
-            (settings.to_mut().ignore_low_idf, settings.to_mut().dependence_model) = (false, None);
-        }
-        let mut entries = prepare::prepare(index, &settings, merge_repeats(resolver.entries))?;
-        entries.extend(merge_repeats(resolver.prefixes));
-        let request = Request { index, properties, settings, inputs, topic: None, given: None, entries };
-        let (query, depth) = (request.bind(&request.entries, None)?, start.saturating_add(*rows));
+
         let mut sets = meeting(index, filters.iter().chain([&condition]))?.unwrap_or_default();
-        let is_elsewhere = |member: &Member| selection.shard.is_some_and(|shard| shard != member.shard());
-        sets.iter_mut()
-            .zip(index.members())
-            .filter(|pair| is_elsewhere(pair.1))
-            .for_each(|(set, _)| *set = DocSet::default());
-        let (count, by_score) = (sets.iter().map(DocSet::len).sum(), *order == Order::default());
+        for (set, member) in sets.iter_mut().zip(index.members()) {
+            if selection.shard.is_some_and(|shard| shard != member.shard()) {
+                *set = DocSet::default();
+            }
+        }
+        let count = sets.iter().map(DocSet::len).sum();
         if *rows == 0 || count == 0 {
-            return Ok(Page { count, hits: Vec::new(), cursor: cursor.clone() });
-        } else if by_score && condition.always_scores() && !self.settings.exhaustive {
-            let others =
-                sets.iter().zip(index.members()).map(|(set, member)| set.complement(member.segment.documents()));
-            let hidden = if filters.is_empty() && selection.shard.is_none() && condition.is_bag_of_words() {
-                Vec::new()
-            } else {
-                others.collect()
-            };
-            let hits = query.retrieve(depth, false, None, &hidden)?.into_iter().skip(*start).collect();
-            return Ok(Page { count, hits, cursor: None });
+            return Ok(Page { count, hits: Vec::new(), max_score: None, cursor: cursor.clone() });
         }
 
+        let ranking = Ranking { exhaustive: self.settings.exhaustive, ..Ranking::new(self.settings.model.clone()) };
+        let ScoredEntries { entries, among } = ScoredEntries::new(index, &ranking, resolver.scorings)?;
+        let request = Request { index, settings: Cow::Owned(ranking), topic: None, given: None, entries };
+        let mut query = request.bind(&request.entries, None)?;
+        limit(&mut query, &request.entries, among);
+        if *order != Order::default() || !condition.always_scores() || self.settings.exhaustive {
+            return self.sorted(selection, &sets, &query, request.entries.is_empty());
+        }
+        let is_plain = filters.is_empty() && selection.shard.is_none() && condition.is_bag_of_words();
+        let others = sets.iter().zip(index.members()).map(|(set, member)| set.complement(member.segment.documents()));
+        let hidden = if is_plain { Vec::new() } else { others.collect() };
+        let hits = query.retrieve(start.saturating_add(*rows), false, None, &hidden)?;
+        let max_score = hits.first().map(|best| best.score);
+        Ok(Page { count, hits: hits.into_iter().skip(*start).collect(), max_score, cursor: None })
+    }
+
+    /// Scores and orders every match. If the query `is_level`, nothing in it scores.
+    fn sorted(&self, selection: &Selection, sets: &Sets, query: &Bound, is_level: bool) -> Result<Page> {
+        let Selection { order, start, rows, cursor, .. } = selection;
+        let depth = start.saturating_add(*rows);
+        let needed = if is_level && *order == Order::default() { depth } else { usize::MAX };
         let mut best = BinaryHeap::<(Vec<u8>, DocId, u64)>::new();
-        for (set, member) in sets.iter().zip(index.members()) {
-            let is_level = request.entries.is_empty();
-            let docs: Vec<u32> = set.iter().take(if is_level && by_score { depth } else { usize::MAX }).collect();
-            let scores = match is_level {
-                true => vec![1.0; docs.len()],
-                false => query.score(&Vec::from_iter(docs.iter().map(|&doc| member.id(doc))), None)?,
+        let mut max_score = f64::NEG_INFINITY;
+        for (set, member) in sets.iter().zip(self.index.members()) {
+            let docs: Vec<u32> = set.iter().take(needed).collect();
+            let scores = if is_level {
+                vec![1.0; docs.len()]
+            } else {
+                query.score(&Vec::from_iter(docs.iter().map(|&doc| member.id(doc))), None)?
             };
-            order.for_each_place(member, &docs, &scores, |at, place| {
+            max_score = scores.iter().copied().fold(max_score, f64::max);
+            order.for_each_place(self.index, member, &docs, &scores, |at, place| {
                 let is_wanted = best.len() < depth || best.peek().is_some_and(|worst| place < &worst.0[..]);
                 if is_wanted && cursor.as_ref().is_none_or(|mark| place > &mark[..]) {
                     best.push((place.into(), member.id(docs[at]), scores[at].to_bits()));
-                    (best.len() > depth).then(|| best.pop());
+                    if best.len() > depth {
+                        best.pop();
+                    }
                 }
             })?;
         }
         let best = best.into_sorted_vec();
-        let hits = best.iter().skip(*start).map(|&(_, doc, score)| Hit { doc, score: f64::from_bits(score) }).collect();
-        Ok(Page { count, hits, cursor: cursor.as_ref().map(|mark| best.last().map_or(mark, |last| &last.0).clone()) })
+        Ok(Page {
+            count: sets.iter().map(DocSet::len).sum(),
+            hits: best.iter().skip(*start).map(|&(_, doc, score)| Hit { doc, score: f64::from_bits(score) }).collect(),
+            max_score: Some(max_score),
+            cursor: cursor.as_ref().map(|mark| best.last().map_or(mark, |last| &last.0).clone()),
+        })
     }
 }

@@ -4,17 +4,23 @@ use std::ops::RangeBounds;
 
 use foldhash::HashMap;
 
-use super::condition::{Condition, Words};
+use super::condition::Condition;
+use super::kept::{Scope, StoredRecord};
 use crate::codec::varint::put_bytes;
-use crate::collection::Document;
+use crate::collection::{ParsedDocument, fields};
 use crate::error::Result;
 use crate::index::Index;
 use crate::query::Requirement;
 use crate::segment::stored::items;
 
+fn is_in(fields: u32, field: Option<usize>) -> bool {
+    field.is_none_or(|field| fields >> field & 1 == 1)
+}
+
 /// A document as an index would hold it.
 pub(crate) struct Single<'a> {
     index: &'a Index,
+    document: &'a ParsedDocument,
     pub(super) docno: &'a str,
     /// Each term's fields, as a bit mask, and its positions.
     pub(super) terms: HashMap<String, (u32, Vec<u32>)>,
@@ -23,9 +29,13 @@ pub(crate) struct Single<'a> {
 }
 
 impl<'a> Single<'a> {
-    pub(crate) fn new(index: &'a Index, document: &'a Document) -> Self {
+    pub(crate) fn new(index: &'a Index, document: &'a ParsedDocument) -> Self {
         let (mut terms, mut record, mut count) = (HashMap::<String, (u32, Vec<u32>)>::default(), Vec::new(), 0);
+        let max_terms = index.schema().max_terms();
         let mut add = |term: &str, fields: u32| {
+            if count as usize >= max_terms {
+                return;
+            }
             let (own_fields, positions) = terms.entry(term.into()).or_default();
             *own_fields |= fields;
             positions.extend(index.schema().positions.map(|numbering| (count / numbering.size).min(numbering.max)));
@@ -40,19 +50,18 @@ impl<'a> Single<'a> {
         }
         document.stored.iter().for_each(|value| put_bytes(&mut record, value.as_bytes()));
         record.extend_from_slice(&document.kept);
-        Self { index, docno: &document.docno, terms, keys: items(&document.kept).skip(1).collect(), record }
+        Self { index, document, docno: &document.docno, terms, keys: items(&document.kept).skip(1).collect(), record }
     }
 
-    fn has(&self, words: &Words) -> Result<bool> {
-        let in_field = |own: &&(u32, Vec<u32>)| words.field.is_none_or(|field| own.0 >> field & 1 == 1);
-        let has_terms = match words.is_prefix {
-            true => self.terms.iter().any(|(term, own)| words.accepts(0, term) && in_field(&own)),
-            false => words.terms.iter().all(|term| self.terms.get(term).filter(in_field).is_some()),
-        };
-        if has_terms && words.terms.len() > 1 && words.stored_in.is_none() {
-            return Ok(words.is_phrase(&Vec::from_iter(words.terms.iter().map(|term| &self.terms[term].1[..]))));
+    /// The document's own text, which it has whether or not that would be stored.
+    fn texts(&self, scope: &Scope) -> Vec<String> {
+        let stretches = self.document.stretches();
+        match scope {
+            Scope::Field(field) => {
+                stretches.filter(|(_, fields)| fields >> field & 1 == 1).map(|(text, _)| text.into()).collect()
+            }
+            _ => vec![stretches.map(|(text, _)| text).collect()],
         }
-        Ok(has_terms && words.are_stored_in(self.index.analyzer(), self.index.schema(), &self.record)?)
     }
 
     pub(crate) fn meets(&self, condition: &Condition) -> Result<bool> {
@@ -65,10 +74,27 @@ impl<'a> Single<'a> {
             ),
             Condition::Keys(keys) => self.keys.iter().any(|&key| *key >= *keys.start && *key < *keys.end),
             Condition::Filled(field) => self.terms.values().any(|own| own.0 >> field & 1 == 1),
-            Condition::Words(words) => self.has(words)?,
-            Condition::Stored(words) => {
-                words.are_stored_in(self.index.analyzer(), self.index.schema(), &self.record)?
+            Condition::Term { text, field } => self.terms.get(text).is_some_and(|own| is_in(own.0, *field)),
+            Condition::Prefix { start, field } => {
+                self.terms.iter().any(|(term, own)| term.starts_with(start) && is_in(own.0, *field))
             }
+            Condition::Phrase { terms, spacing } => {
+                let positions: Option<Vec<&[u32]>> =
+                    terms.iter().map(|term| Some(&self.terms.get(term)?.1[..])).collect();
+                positions.is_some_and(|positions| spacing.is_met_by(&positions))
+            }
+            Condition::Strings { name, pattern } => {
+                let keys = fields::string_keys(name);
+                let mut strings = self.keys.iter().filter(|key| key.starts_with(&keys.start));
+                strings.any(|key| pattern.is_in(self.index.analyzer(), &fields::string_of(name, key)))
+            }
+            Condition::Checked(candidates, check) => {
+                let record = StoredRecord::new(self.index.schema(), &self.record);
+                self.meets(candidates)?
+                    && check.is_passed_by(self.index.analyzer(), &record, |scope| Some(self.texts(scope)))?
+            }
+            // They are documents of the index.
+            Condition::Found(_) => false,
             Condition::Group(members) => {
                 let mut is_met = false;
                 for (requirement, member) in members {

@@ -24,15 +24,14 @@ pub(super) struct Sketch {
 impl Sketch {
     /// New terms are numbered in `terms`.
     pub(super) fn of(condition: &Condition, terms: &mut HashMap<String, u32>) -> Self {
+        let mut clause = |term: &String| {
+            let next = terms.len() as u32;
+            vec![*terms.entry(term.clone()).or_insert(next) << FLAG_BITS]
+        };
         let sketch = match condition {
-            Condition::Words(words) if !words.is_prefix => {
-                let clause = |term: &String| {
-                    let next = terms.len() as u32;
-                    vec![*terms.entry(term.clone()).or_insert(next) << FLAG_BITS]
-                };
-                let is_exact = words.terms.len() == 1 && words.field.is_none() && words.stored_in.is_none();
-                Self { clauses: words.terms.iter().map(clause).collect(), is_exact }
-            }
+            Condition::Term { text, field } => Self { clauses: vec![clause(text)], is_exact: field.is_none() },
+            Condition::Phrase { terms: own, .. } => Self { clauses: own.iter().map(clause).collect(), is_exact: false },
+            Condition::Checked(candidates, _) => Self { is_exact: false, ..Self::of(candidates, terms) },
             Condition::Group(members) => {
                 let mut those = |wanted| {
                     Vec::from_iter(

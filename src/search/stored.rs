@@ -4,14 +4,25 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
+use super::sets::has_keys;
+use crate::collection::fields;
 use crate::collection::json::Object;
 use crate::error::{Error, Result};
 use crate::index::{DocId, Index};
 
-/// The fields that documents can be found by, or could before they were deleted.
+/// The fields that documents can be found by.
 pub fn field_names(index: &Index) -> Result<BTreeSet<String>> {
     let mut names = BTreeSet::new();
-    index.members().iter().try_for_each(|member| member.segment.attributes.add_names(&mut names)).map(|()| names)
+    for member in index.members() {
+        member.segment.attributes.add_names(&mut names)?;
+    }
+    let mut surviving = BTreeSet::new();
+    for name in names {
+        if has_keys(index, &fields::all_keys(&name))? {
+            surviving.insert(name);
+        }
+    }
+    Ok(surviving)
 }
 
 /// Each field with its value as JSON. They are those that it kept, or else its stored keys.

@@ -38,7 +38,7 @@ impl Searcher<'_> {
         if request.settings.feedback.is_some() {
             return refuse("feedback");
         }
-        if request.inputs.prior.is_some() {
+        if request.settings.prior.is_some() {
             return refuse("a prior");
         }
         // Query likelihood charges every text for each word, so one text's new word would move the others' scores.

@@ -56,6 +56,10 @@ impl Attributes {
         Self(container.sections(SECTION).collect())
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Adds the name that each key starts with, up to a zero.
     pub(crate) fn add_names(&self, names: &mut BTreeSet<String>) -> Result<()> {
         for section in &self.0 {

@@ -94,6 +94,11 @@ impl Docnos {
         Ok(Self { count: count as usize, blocks: blocks?, offsets: offsets?, order: order? })
     }
 
+    /// Whether two segments have the same docnos in the same order.
+    pub(crate) fn is_same_as(&self, other: &Self) -> Result<bool> {
+        Ok(self.count == other.count && self.blocks.all()? == other.blocks.all()?)
+    }
+
     /// Asks for the memory that a docno is in, without waiting for it.
     #[inline]
     pub(crate) fn prefetch(&self, doc: u32) {

@@ -7,11 +7,11 @@ use std::time::Duration;
 use axum::body::{Body, HttpBody};
 use axum::http::request::Parts;
 use axum::http::{Method, Response};
-use axum::serve::ListenerExt;
+
 use tokio::sync::{Notify, Semaphore};
 
 use super::request::{Failure, Outcome, Parameters, Reply, Request};
-use super::{Guard, Server};
+use super::{Guard, Server, targets};
 use crate::error::{Error, IoContext, Result};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
@@ -132,7 +132,7 @@ pub(super) fn run(
         let (stop, stopping) = (stop_signal().failed_to("serve", name)?, Arc::new(Notify::new()));
         let listener = tokio::net::TcpListener::from_std(listener).failed_to("listen on", name)?;
         let router = axum::Router::new().fallback(move |request| door.respond(request));
-        let serving = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router);
+        let serving = axum::serve(targets::Listener(listener), router);
         let serving = serving.with_graceful_shutdown(Arc::clone(&stopping).notified_owned());
         ready(address)?;
         tokio::select! {

@@ -9,11 +9,12 @@ mod page;
 mod queries;
 mod request;
 mod select;
+mod targets;
 mod term_vectors;
 mod update;
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use guard::Guard;
@@ -21,11 +22,14 @@ use request::{Failure, Outcome, Parameters, Reply, Request};
 use serde_json::json;
 
 use crate::build::Plan;
+use crate::collection::{Reading, Schema};
 use crate::config::{self, Home, Origin, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Index, Latest, Location};
-use crate::search::{Searcher, default_model_for};
-use crate::update::{Writer, with_solr_ids};
+use crate::parallel::lock;
+use crate::search::Searcher;
+use crate::terrier::{self, Rankings};
+use crate::update::IndexWriter;
 
 /// Where to listen, and what to allow.
 #[derive(Clone)]
@@ -42,8 +46,10 @@ struct Server {
     /// Nothing is read from it, so that a copy can tell which of a request's parameters had no effect.
     home: Home,
     latest: Arc<Latest>,
-    /// How JSON objects become documents.
-    plan: Result<Plan, String>,
+    /// For what an index of format 1 did not record.
+    assumed: Schema,
+    /// The files that rankings name, as read for one version of the index.
+    rankings: Mutex<(Arc<Index>, Rankings)>,
     updates: Option<update::Updates>,
     monitor: queries::Cache,
 }
@@ -66,29 +72,63 @@ pub fn serve(
 
 impl Server {
     fn open(home: &Home, location: &Location, writable: bool) -> Result<Self> {
-        let reading = with_solr_ids(home)?;
-        let writer = writable.then(|| Writer::open_or_create(&reading, location)?.with_journal()).transpose()?;
+        if writable && !location.has_index()? {
+            IndexWriter::create(location, terrier::for_records(home)?)?;
+        }
+        let index = Index::open(location)?;
+        let settings = terrier::updating(home, &index)?;
+        let mut writer = None;
+        if writable {
+            let resources = terrier::resources(&home.properties, 1);
+            writer = Some(IndexWriter::with_settings(index.clone(), &settings, resources)?.with_journal()?);
+        }
         let latest = match &writer {
             Some(writer) => Arc::clone(writer.latest()),
-            None => Arc::new(Latest::new(Index::open(location)?)),
+            None => Arc::new(Latest::new(index)),
         };
-        if !writable && location.file("journal").metadata().is_ok_and(|journal| journal.len() > 0) {
-            log::warn!("this index has updates that are not committed; they show once it is served with --writable");
+        if !writable && location.has_backlog() {
+            log::warn!(
+                "this index has updates that are not committed; they show at the next change, or once it is served with --writable"
+            );
         }
-        let (index, mut home) = (latest.get(), home.clone());
-        default_model_for(&index, &mut home.properties)?;
+        let index = latest.get();
+        let rankings = Rankings::default();
         let checked = home.clone();
-        if !Searcher::new(&index, &checked)?.is_plain() {
-            log::warn!("feedback, proximity and priors apply to the search page, and not to Solr's select");
+        if !Searcher::new(&index, rankings.ranking(&index, &checked.properties)?).is_plain() {
+            log::warn!(
+                "only the model and its parameters apply to Solr's select; the other settings are for the search page"
+            );
         }
         checked.properties.check_applied()?;
-        let plan = Plan::of_updates(&reading, &index).map_err(|error| error.to_string());
-        Ok(Self { home, latest, plan, updates: writer.map(update::Updates::new), monitor: queries::Cache::default() })
+        Ok(Self {
+            home: home.clone(),
+            latest,
+            assumed: settings.schema,
+            rankings: Mutex::new((index, rankings)),
+            updates: writer.map(update::Updates::start),
+            monitor: queries::Cache::default(),
+        })
+    }
+
+    fn searcher<'a>(&self, index: &'a Arc<Index>, home: &Home) -> Result<Searcher<'a>> {
+        let mut held = lock(&self.rankings);
+        if !Arc::ptr_eq(&held.0, index) {
+            *held = (Arc::clone(index), Rankings::default());
+        }
+        let rankings = held.1.clone();
+        drop(held);
+        Ok(Searcher::new(index, rankings.ranking(index, &home.properties)?))
+    }
+
+    /// How `index` reads the documents of a request.
+    fn reading(&self, index: &Index) -> Result<Reading> {
+        Ok(Plan::of_updates(index, Some(&self.assumed))?.reading().clone())
     }
 
     /// The settings, with the model and the parameters that a request names.
-    fn home_for(&self, parameters: &Parameters) -> Result<Home> {
+    fn home_for(&self, index: &Index, parameters: &Parameters) -> Result<Home> {
         let mut home = self.home.clone();
+        terrier::default_model_for(index, &mut home.properties)?;
         for (name, value) in parameters.iter() {
             match config::declared(name) {
                 _ if select::PARAMETERS.contains(&name) => {}
@@ -137,9 +177,9 @@ impl Server {
         match handler {
             "select" | "query" | "tvrh" => select::answer(self, &index, request, handler == "tvrh"),
             "admin/ping" => Ok(format!(r#","status":{}"#, json!("OK"))),
-            "update" | "update/json" => update::answer(self, request),
+            "update" | "update/json" => update::answer(self, &index, request),
             "queries" => queries::list_or_change(self, &index, request),
-            "match" => queries::matches(self, &update::documents(request)?),
+            "match" => queries::matches(self, &index, &update::documents(&index, request)?),
             _ => Err(Failure::new(
                 404,
                 format!(

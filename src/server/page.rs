@@ -1,6 +1,7 @@
 //! The search page. It has no script and no outside asset.
 
 use std::fmt::Write;
+use std::sync::Arc;
 use std::time::Instant;
 
 use htmlize::escape_all_quotes as escape;
@@ -11,7 +12,7 @@ use crate::config::{Home, keys};
 use crate::error::{Result, excerpt};
 use crate::index::{DocId, Index};
 use crate::query::{Entry, Query, Syntax};
-use crate::search::{Explanation, Hit, Searcher, document_texts, snippet};
+use crate::search::{Explanation, Hit, document_texts, snippet};
 
 const PAGE_SIZE: usize = 10;
 /// Snippets are sought in so many bytes of a text.
@@ -24,7 +25,8 @@ const OFFERED_MODELS: [&str; 25] = [
 ];
 
 struct View<'a> {
-    index: &'a Index,
+    server: &'a Server,
+    index: &'a Arc<Index>,
     home: Home,
     parameters: &'a Parameters,
     query: &'a str,
@@ -110,7 +112,7 @@ impl View<'_> {
             let syntax = "Try words, <code>+required</code>, <code>-excluded</code>, <code>word^2</code> or a <code>\"phrase\"</code>";
             return Ok(format!("<p class=note>{} documents. {syntax}.</p>", self.index.documents()));
         }
-        let (started, searcher) = (Instant::now(), Searcher::new(self.index, &self.home)?);
+        let (started, searcher) = (Instant::now(), self.server.searcher(self.index, &self.home)?);
         let answer = searcher.answer(&self.parsed())?;
         self.home.properties.check_applied()?;
         let (count, time) = (answer.hits.len(), started.elapsed().as_secs_f64() * 1e3);
@@ -149,7 +151,7 @@ impl View<'_> {
             "</dl>"
         };
         if !self.query.is_empty() {
-            let explanation = Searcher::new(self.index, &self.home)?.explain(&self.parsed(), doc)?;
+            let explanation = self.server.searcher(self.index, &self.home)?.explain(&self.parsed(), doc)?;
             self.home.properties.check_applied()?;
             let rank = explanation.rank.map_or("not retrieved".into(), |rank| format!("rank {}", rank + 1));
             let _ = write!(
@@ -164,11 +166,11 @@ impl View<'_> {
 }
 
 pub(super) fn answer(server: &Server, Request { parameters, .. }: &Request, path: &str) -> Reply {
-    let (index, query) = (&*server.latest.get(), parameters.all("q").next().unwrap_or("").trim());
+    let (index, query) = (&server.latest.get(), parameters.all("q").next().unwrap_or("").trim());
     let mut model = server.home.clone().properties.get(&keys::MODEL);
-    let content = server.home_for(parameters).map_err(Failure::from).and_then(|home| {
+    let content = server.home_for(index, parameters).map_err(Failure::from).and_then(|home| {
         model = home.properties.get(&keys::MODEL);
-        let view = View { index, home, parameters, query };
+        let view = View { server, index, home, parameters, query };
         match path {
             "" => view.results(),
             "/document" => view.document(),

@@ -9,10 +9,12 @@ use serde_json::json;
 use super::Server;
 use super::request::{Outcome, Request};
 use super::select::check_size;
+use crate::collection::Document;
 use crate::error::{Error, Result};
 use crate::index::{Index, Stamp, stamp};
 use crate::parallel::lock;
 use crate::search::{Monitor, StoredQueries};
+use crate::update::parse_document;
 
 /// The monitor, until the file of queries or the index's settings change.
 #[derive(Default)]
@@ -52,14 +54,13 @@ pub(super) fn list_or_change(server: &Server, index: &Index, request: &Request) 
     Ok(format!(r#","added":{added},"deleted":{deleted}"#))
 }
 
-pub(super) fn matches(server: &Server, objects: &[String]) -> Outcome<String> {
-    let (monitor, plan) = (server.monitor.get(&server.latest.get())?, server.plan.as_ref().map_err(Error::invalid)?);
-    let (mut rows, mut size) = (Vec::new(), 0);
-    for (object, number) in objects.iter().zip(1..) {
-        let document = plan
-            .reading()
-            .document_of(object)
-            .map_err(|problem| Error::invalid(format!("document {number}: {problem}")))?;
+pub(super) fn matches(server: &Server, index: &Index, documents: &[Document]) -> Outcome<String> {
+    let monitor = server.monitor.get(index)?;
+    let reading = server.reading(index)?;
+    let mut rows = Vec::new();
+    let mut size = 0;
+    for (document, number) in documents.iter().zip(1..) {
+        let document = parse_document(&reading, document, number)?;
         size += rows.push_mut(json!({"id": document.docno, "queries": monitor.matches(&document)?}).to_string()).len();
         check_size(size)?;
     }

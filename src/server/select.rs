@@ -1,6 +1,7 @@
 //! Solr's `select`.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use glob::Pattern;
@@ -8,10 +9,11 @@ use serde_json::json;
 
 use super::request::{Outcome, Parameters, Request, flag};
 use super::{Server, term_vectors};
+use crate::collection::fields::is_multivalued;
 use crate::error::{Error, Result, excerpt};
 use crate::index::Index;
 use crate::query::solr::Defaults;
-use crate::search::{Hit, Order, Searcher, Selection, document_fields};
+use crate::search::{Hit, Order, Selection, document_fields};
 
 const MAX_ROWS: usize = 100_000;
 const MAX_START: usize = 1_000_000;
@@ -62,43 +64,85 @@ fn refuse_lacking(parameters: &Parameters) -> Result<()> {
 /// `fl`.
 struct FieldList {
     patterns: Vec<Pattern>,
+    aliases: Vec<Alias>,
+    /// Whether `score` is asked for by that name.
     has_score: bool,
     needs_stored: bool,
 }
 
+/// `key:id` returns the field `id` under the name `key`.
+struct Alias {
+    name: String,
+    field: String,
+}
+
 impl FieldList {
     fn parse(parameters: &Parameters) -> Result<Self> {
-        let mut names: Vec<&str> = parameters.names("fl").collect();
-        let has_score = names.contains(&"score");
-        names.extend(names.is_empty().then_some("*"));
-        let pattern = |name: &&str| {
-            let pattern = Pattern::new(name).ok().filter(|_| {
-                !name.contains([':', '(', '[', '{']) && name.len() <= 256 && name.matches('*').count() <= 2
-            });
-            pattern.ok_or_else(|| {
-                Error::invalid(format!("fl takes names, patterns such as *_s, and score, not '{}'", excerpt(name)))
-            })
-        };
-        let needs_stored = names.iter().any(|name| !["id", "score", "_version_"].contains(name));
-        Ok(Self { patterns: names.iter().map(pattern).collect::<Result<_>>()?, has_score, needs_stored })
+        let mut items: Vec<&str> = parameters.names("fl").collect();
+        if items.is_empty() {
+            items.push("*");
+        }
+        let mut list = Self { patterns: Vec::new(), aliases: Vec::new(), has_score: false, needs_stored: false };
+        for item in items {
+            let wrong = || {
+                let item = excerpt(item);
+                Error::invalid(format!(
+                    "fl takes names, patterns such as *_s, aliases such as key:id, and score, not '{item}'"
+                ))
+            };
+            if item.contains(['(', '[', '{', '"', '\'']) || item.len() > 256 || item.matches('*').count() > 2 {
+                return Err(wrong());
+            }
+            let field = match item.split_once(':') {
+                Some((name, field))
+                    if name.is_empty() || field.is_empty() || item.contains(['*', '?']) || field.contains(':') =>
+                {
+                    return Err(wrong());
+                }
+                Some((name, field)) => {
+                    list.aliases.push(Alias { name: name.into(), field: field.into() });
+                    field
+                }
+                None => {
+                    list.patterns.push(Pattern::new(item).map_err(|_| wrong())?);
+                    list.has_score |= item == "score";
+                    item
+                }
+            };
+            list.needs_stored |= !["id", "score", "_version_"].contains(&field);
+        }
+        Ok(list)
+    }
+
+    fn shows_scores(&self) -> bool {
+        self.has_score || self.aliases.iter().any(|alias| alias.field == "score")
     }
 
     fn document(&self, index: &Index, hit: &Hit) -> Result<String> {
         let is_wanted = |name: &str| self.patterns.iter().any(|pattern| pattern.matches(name));
-        let mut fields = vec![("id".into(), json!(index.docno(hit.doc)?).to_string())];
+        let mut fields = vec![("id".to_owned(), json!(index.docno(hit.doc)?).to_string())];
         if self.needs_stored {
-            fields.extend(
-                document_fields(index, hit.doc)?
-                    .into_iter()
-                    .filter(|field| field.0 != "id" && !(self.has_score && field.0 == "score")),
-            );
+            for (name, value) in document_fields(index, hit.doc)? {
+                let value = if is_multivalued(&name) && !value.starts_with('[') { format!("[{value}]") } else { value };
+                if name != "id" && !(self.shows_scores() && name == "score") {
+                    fields.push((name, value));
+                }
+            }
         }
-        if is_wanted("_version_") {
-            fields.push(("_version_".into(), (index.arrival(hit.doc)? + 1).to_string()));
+        fields.push(("_version_".into(), (index.arrival(hit.doc)? + 1).to_string()));
+        if self.shows_scores() {
+            fields.push(("score".into(), json!(hit.score).to_string()));
         }
-        fields.retain(|field| is_wanted(&field.0));
-        fields.extend(self.has_score.then(|| ("score".into(), json!(hit.score).to_string())));
-        let members: Vec<String> = fields.into_iter().map(|(name, value)| format!("{}:{value}", json!(name))).collect();
+        let mut members = Vec::new();
+        for (name, value) in &fields {
+            let is_shown = if name == "score" && self.shows_scores() { self.has_score } else { is_wanted(name) };
+            let aliases = self.aliases.iter().filter(|alias| alias.field == *name).map(|alias| &alias.name);
+            let is_taken = self.aliases.iter().any(|alias| alias.name == *name);
+            if is_shown && !is_taken {
+                members.push(format!("{}:{value}", json!(name)));
+            }
+            members.extend(aliases.map(|alias| format!("{}:{value}", json!(alias))));
+        }
         Ok(format!("{{{}}}", members.join(",")))
     }
 }
@@ -140,7 +184,7 @@ pub(super) fn check_size(reply: usize) -> Result<()> {
     }
 }
 
-pub(super) fn answer(server: &Server, index: &Index, request: &Request, has_vectors: bool) -> Outcome<String> {
+pub(super) fn answer(server: &Server, index: &Arc<Index>, request: &Request, has_vectors: bool) -> Outcome<String> {
     let Request { parameters, body, .. } = request;
     if !body.is_empty() {
         return Err(
@@ -148,12 +192,23 @@ pub(super) fn answer(server: &Server, index: &Index, request: &Request, has_vect
         );
     }
     refuse_lacking(parameters)?;
-    let (home, fields, selection) =
-        (server.home_for(parameters)?, FieldList::parse(parameters)?, selection(index, parameters)?);
-    let page = Searcher::new(index, &home)?.select(&selection)?;
+    let home = server.home_for(index, parameters)?;
+    let fields = FieldList::parse(parameters)?;
+    let selection = selection(index, parameters)?;
+    let page = server.searcher(index, &home)?.select(&selection)?;
     home.properties.check_applied()?;
-    let mut out =
-        format!(r#","response":{{"numFound":{},"start":{},"numFoundExact":true,"docs":["#, page.count, selection.start);
+    let mut out = format!(r#","response":{{"numFound":{},"start":{},"#, page.count, selection.start);
+    if fields.shows_scores() {
+        let max_score = match page.max_score {
+            None if page.count > 0 => {
+                let best = Selection { order: Order::default(), start: 0, rows: 1, cursor: None, ..selection };
+                server.searcher(index, &home)?.select(&best)?.max_score
+            }
+            known => known,
+        };
+        let _ = write!(out, r#""maxScore":{},"#, json!(max_score.unwrap_or(0.0)));
+    }
+    out += r#""numFoundExact":true,"docs":["#;
     for (number, hit) in page.hits.iter().enumerate() {
         out.extend([if number > 0 { "," } else { "" }, &fields.document(index, hit)?]);
         check_size(out.len())?;

@@ -1,18 +1,20 @@
 //! Solr's `update`, in JSON and XML, and the commits that it asks for.
 
+use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
 
 use super::request::{Failure, Outcome, Request, flag};
 use super::{Server, queries};
 use crate::collection::json::{Object, scalar};
 use crate::collection::xml_tree::Element;
+use crate::collection::{Document, FieldValue};
 use crate::error::{Error, Result, excerpt};
+use crate::index::Index;
 use crate::parallel::lock;
-use crate::update::{Change, Writer};
+use crate::update::{Change, IndexWriter, name_as_solr_does};
 
 const RETRY_TIME: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
@@ -24,14 +26,24 @@ struct Schedule {
 }
 
 pub(super) struct Updates {
-    writer: Writer,
+    writer: IndexWriter,
     schedule: Mutex<Schedule>,
     changed: Condvar,
 }
 
 impl Updates {
-    pub(super) fn new(writer: Writer) -> Self {
-        Self { writer, schedule: Mutex::default(), changed: Condvar::new() }
+    /// Commits what the journal holds. If that cannot be done yet, as on a full disk, searches need not wait.
+    pub(super) fn start(writer: IndexWriter) -> Self {
+        let updates = Self { writer, schedule: Mutex::default(), changed: Condvar::new() };
+        if let Err(error) = updates.commit() {
+            log::warn!("updates wait in the journal, since they cannot be committed: {error}");
+        }
+        updates
+    }
+
+    /// A commit that fails is tried again until it succeeds.
+    fn commit(&self) -> Result<()> {
+        self.writer.commit().map(drop).inspect_err(|_| self.commit_after(RETRY_TIME))
     }
 
     fn commit_after(&self, wait: Duration) {
@@ -49,9 +61,8 @@ impl Updates {
                 Duration::ZERO => {
                     schedule.due = None;
                     drop(schedule);
-                    if let Err(error) = self.writer.commit() {
+                    if let Err(error) = self.commit() {
                         log::warn!("updates wait in the journal, since they cannot be committed: {error}");
-                        self.commit_after(RETRY_TIME);
                     }
                 }
                 wait => drop(self.changed.wait_timeout(schedule, wait).unwrap_or_else(PoisonError::into_inner)),
@@ -94,26 +105,33 @@ fn text_of(json: &str) -> Result<String> {
         .ok_or_else(|| Error::invalid(format!("an id or a query must be a string, not {}", excerpt(json))))
 }
 
-fn document_of(element: &Element) -> Result<String> {
-    let mut fields = Map::new();
+fn document_of(element: &Element) -> Result<Document<'static>> {
     element.allow_only(&[]).map_err(Error::invalid)?;
+    let mut fields = BTreeMap::<&str, Vec<FieldValue>>::new();
     for field in &element.children {
         field.allow_only(&["name"]).map_err(Error::invalid)?;
         let name = field.attribute("name").filter(|_| field.name == "field" && field.children.is_empty());
-        let (name, text) = (
-            name.ok_or_else(|| Error::invalid("a <doc> holds only <field name=…> with text"))?,
-            Value::from(&*field.text),
-        );
-        match fields.entry(name).or_insert(Value::Null) {
-            value @ Value::Null => *value = text,
-            Value::Array(values) => values.push(text),
-            value => *value = vec![value.take(), text].into(),
-        }
+        let name = name.ok_or_else(|| Error::invalid("a <doc> holds only <field name=…> with text"))?;
+        fields.entry(name).or_default().push(field.text.clone().into());
     }
-    Ok(Value::Object(fields).to_string())
+    let mut document = Document::default();
+    for (name, mut values) in fields {
+        let value = if values.len() == 1 { values.swap_remove(0) } else { FieldValue::List(values) };
+        document = document.with(name.to_owned(), value);
+    }
+    Ok(document)
 }
 
 impl Message {
+    fn add_json(&mut self, object: &str) -> Result<()> {
+        let document = Document::from_json(object).map_err(|problem| {
+            let number = 1 + self.changes.iter().filter(|change| matches!(change, Change::Add(_))).count();
+            Error::invalid(format!("document {number}: {problem}"))
+        })?;
+        self.changes.push(Change::Add(document.into_owned()));
+        Ok(())
+    }
+
     /// An option in the URL, an attribute or a member. Returns whether it is one.
     fn option(&mut self, name: &str, value: &str) -> Result<bool> {
         match name {
@@ -149,7 +167,7 @@ impl Message {
         let before = self.changes.len();
         for (name, value) in members(json)? {
             match (command, &*name) {
-                ("add", "doc") => self.changes.push(Change::Add(value.into())),
+                ("add", "doc") => self.add_json(value)?,
                 ("delete", "id") => self.changes.push(Change::Delete(text_of(value)?)),
                 ("delete", "query") => self.changes.push(Change::DeleteMatching(text_of(value)?)),
                 _ => self.known_option(&name, value.trim_matches('"'))?,
@@ -167,8 +185,7 @@ impl Message {
 
     fn read_json(&mut self, json: &str) -> Result<()> {
         if json.starts_with('[') {
-            self.changes.extend(items(json)?.into_iter().map(|object| Change::Add(object.into())));
-            return Ok(());
+            return items(json)?.into_iter().try_for_each(|object| self.add_json(object));
         }
         for (command, value) in members(json)? {
             match (&*command, value.starts_with('[')) {
@@ -206,7 +223,7 @@ impl Message {
         Ok(())
     }
 
-    fn of(request: &Request) -> Result<Self> {
+    fn of(index: &Index, request: &Request) -> Result<Self> {
         let mut message = Self::default();
         request.parameters.iter().try_for_each(|(name, value)| message.option(name, value).map(drop))?;
         match request.body.bytes().next() {
@@ -215,24 +232,33 @@ impl Message {
             Some(b'[' | b'{') => message.read_json(&request.body)?,
             Some(_) => return Err(Error::invalid("the body must be JSON or XML")),
         }
+        let documents = message.changes.iter_mut().filter_map(|change| match change {
+            Change::Add(document) => Some(document),
+            _ => None,
+        });
+        for (document, number) in documents.zip(1..) {
+            name_as_solr_does(index.schema(), document)
+                .map_err(|problem| Error::invalid(format!("document {number}: {problem}")))?;
+        }
         Ok(message)
     }
 
-    fn documents(&self) -> Vec<String> {
+    fn documents(&self) -> Vec<Document<'static>> {
         self.changes
             .iter()
-            .filter_map(|change| if let Change::Add(object) = change { Some(object.clone()) } else { None })
+            .filter_map(|change| if let Change::Add(document) = change { Some(document.clone()) } else { None })
             .collect()
     }
 }
 
 /// The documents of a request that is written as an update.
-pub(super) fn documents(request: &Request) -> Result<Vec<String>> {
-    Message::of(request).map(|message| message.documents())
+pub(super) fn documents(index: &Index, request: &Request) -> Result<Vec<Document<'static>>> {
+    Message::of(index, request).map(|message| message.documents())
 }
 
-pub(super) fn answer(server: &Server, request: &Request) -> Outcome<String> {
-    let (updates, message) = (server.updates()?, Message::of(request)?);
+pub(super) fn answer(server: &Server, index: &Index, request: &Request) -> Outcome<String> {
+    let updates = server.updates()?;
+    let message = Message::of(index, request)?;
     if !request.is_post && !message.changes.is_empty() {
         return Err(Failure::new(405, "send changes by POST"));
     } else if message.changes.is_empty() && !message.commits && request.body.is_empty() {
@@ -242,7 +268,7 @@ pub(super) fn answer(server: &Server, request: &Request) -> Outcome<String> {
         .parameters
         .flag("match")?
         .unwrap_or(false)
-        .then(|| queries::matches(server, &message.documents()))
+        .then(|| queries::matches(server, index, &message.documents()))
         .transpose()?;
     updates.writer.submit(message.changes)?;
     // The other half is for the commit itself.
@@ -250,7 +276,7 @@ pub(super) fn answer(server: &Server, request: &Request) -> Outcome<String> {
     if message.commits {
         let kept =
             |error| Failure::new(503, format!("the update is in the journal, but cannot be committed yet: {error}"));
-        updates.writer.commit().map_err(kept)?;
+        updates.commit().map_err(kept)?;
     }
     Ok(matches.unwrap_or_default())
 }

@@ -1,131 +1,123 @@
 //! Adding, replacing and deleting documents. After any history, scores are those of a fresh build of the survivors.
 //!
 //! ```
-//! use patterdale::config::{Home, Properties};
+//! use patterdale::build::Indexing;
+//! use patterdale::collection::Document;
 //! use patterdale::index::Location;
-//! use patterdale::update::{Change, Writer};
+//! use patterdale::update::{Change, IndexWriter};
 //!
 //! let folder = tempfile::tempdir()?;
-//! let home = Home::new(folder.path(), Properties::default());
-//! let writer = Writer::open_or_create(&home, &Location::configured(&home)?)?;
-//! writer.submit(vec![Change::Add(r#"{"id": "d1", "text": "red fish"}"#.into()), Change::Delete("d0".into())])?;
+//! let location = Location::new(folder.path().into(), "data")?;
+//! IndexWriter::create(&location, Indexing::default())?;
+//! let writer = IndexWriter::open(&location)?;
+//! let document = Document::default().with("id", "d1").with("text", "red fish");
+//! writer.submit(vec![Change::Add(document), Change::Delete("d0".into())])?;
 //! assert_eq!(writer.commit()?.documents(), 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod journal;
 mod merger;
 
 use std::collections::BTreeMap;
-use std::io::Cursor;
 use std::sync::{Arc, Mutex};
 
-use foldhash::HashMap;
-use journal::Journal;
 use merger::Merger;
-use serde::{Deserialize, Serialize};
 
-use crate::build::{Plan, Resources, add_stream};
-use crate::collection::MAX_RECORD_BYTES;
-use crate::config::{Home, Origin, keys};
-use crate::error::{Error, Result, excerpt};
+pub use crate::build::Change;
+use crate::build::{Indexing, JournalWriter, Plan, Resources, Transaction, commit_new};
+use crate::collection::{Document, MAX_RECORD_BYTES, ParsedDocument, Reading, Schema};
+use crate::error::{Error, Result};
 use crate::index::{Draft, Index, Latest, Location, WriteLock};
 use crate::parallel::lock;
-use crate::search::{Condition, Purpose, Single, matching_documents};
+use crate::search::check_delete;
 
 /// Changes are committed unasked once so many bytes of them wait.
-const MOST_PENDING_BYTES: usize = 64 << 20;
-/// The name under which the manifest says how much of the journal is in the index.
-const JOURNAL: &str = "journal";
+const MOST_PENDING_BYTES: u64 = 64 << 20;
 
-/// One change to an index.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Change {
-    /// Adds a document, given as a JSON object, in the place of any with its docno.
-    Add(String),
-    /// Deletes the document with this docno, if there is one.
-    Delete(String),
-    /// Deletes the documents that match a query in Solr's syntax.
-    DeleteMatching(String),
-}
-
-/// Changes that were submitted together, each with the docno that it adds.
-#[derive(Serialize, Deserialize)]
-struct Entry {
-    number: u64,
-    changes: Vec<(Change, String)>,
-}
-
-#[derive(Default)]
-struct Pending {
-    entries: Vec<Arc<Entry>>,
-    bytes: usize,
-    next_number: u64,
-    journal: Option<Journal>,
+/// Where changes wait for the next commit.
+enum Pending {
+    /// Only a commit acknowledges them.
+    Memory { changes: Vec<Change>, bytes: u64 },
+    /// They are acknowledged once they are on disk. It is `None` while the disk will not even take a lock.
+    Journal(Option<JournalWriter>),
 }
 
 /// Takes changes and commits them. Threads can share one, and other writers can commit between its commits.
-/// Dropping it forgets what is not committed, and waits for merges.
-pub struct Writer {
-    home: Home,
+/// Dropping it forgets what is neither committed nor in the journal, and waits for merges.
+pub struct IndexWriter {
     latest: Arc<Latest>,
-    /// How changes are checked.
-    plan: Plan,
+    /// The writer's own schema, for what an index of format 1 did not record.
+    assumed: Schema,
     resources: Resources,
     pending: Mutex<Pending>,
     /// It is held throughout a commit, while `pending` is not.
     merger: Mutex<Merger>,
 }
 
-impl Entry {
-    fn bytes(&self) -> usize {
-        let size = |(Change::Add(text) | Change::Delete(text) | Change::DeleteMatching(text), _): &(_, String)| {
-            text.len() + 64
+impl Change {
+    fn size(&self) -> u64 {
+        const OVERHEAD: usize = 64;
+        let size = match self {
+            Self::Add(document) => document.size(),
+            Self::Delete(text) | Self::DeleteMatching(text) => text.len(),
         };
-        self.changes.iter().map(size).sum()
+        (OVERHEAD + size) as u64
     }
 }
 
-impl Writer {
-    /// Opens an index for changing. Documents get its analysis, fields and stored keys, whatever the home says.
-    pub fn open(home: &Home, location: &Location) -> Result<Self> {
+/// What the document at place `number` of some, counted from 1, becomes.
+pub fn parse_document(reading: &Reading, document: &Document, number: usize) -> Result<ParsedDocument> {
+    let parsed = if document.size() > MAX_RECORD_BYTES {
+        Err(format!("it is larger than {} MiB; split it", MAX_RECORD_BYTES >> 20))
+    } else {
+        reading.parse(document)
+    };
+    parsed.map_err(|problem| Error::invalid(format!("document {number}: {problem}")))
+}
+
+impl IndexWriter {
+    /// Makes an empty index, whose documents will keep their fields, unless there is an index already. Returns whether it did.
+    pub fn create(location: &Location, mut settings: Indexing) -> Result<bool> {
+        if location.has_index()? {
+            return Ok(false);
+        }
+        settings.schema.records.keeps_fields = true;
+        let plan = Plan::of_documents(settings, "")?;
+        commit_new(WriteLock::to_create(location, false)?, location, Draft::empty(&plan.schema, plan.shards))?;
+        log::info!("made an empty index in {}", location.folder.display());
+        Ok(true)
+    }
+
+    /// Opens an index for changing. Documents are indexed as its schema says.
+    pub fn open(location: &Location) -> Result<Self> {
         let index = Index::open(location)?;
+        let settings = Indexing::like(&index);
+        Self::with_settings(index, &settings, Resources::default())
+    }
+
+    /// Like [`open`](Self::open). `settings` matter only for what an index of format 1 did not record.
+    pub fn with_settings(index: Index, settings: &Indexing, resources: Resources) -> Result<Self> {
         index.check_changeable()?;
-        let (plan, resources) = (Plan::of_updates(home, &index)?, Resources::configured(&home.properties, 1));
-        let merger = Mutex::new(Merger::new(location.clone(), resources.clone()));
         Ok(Self {
-            home: home.clone(),
+            merger: Mutex::new(Merger::new(index.location().clone(), resources.clone())),
             latest: Arc::new(Latest::new(index)),
-            plan,
+            assumed: settings.schema.clone(),
             resources,
-            pending: Mutex::default(),
-            merger,
+            pending: Mutex::new(Pending::Memory { changes: Vec::new(), bytes: 0 }),
         })
     }
 
-    /// Like [`open`](Self::open), but if there is no index, it makes an empty one with the home's settings.
-    pub fn open_or_create(home: &Home, location: &Location) -> Result<Self> {
-        if !location.has_index()? {
-            let plan = Plan::of_stream(home, "")?;
-            WriteLock::to_create(location, false)?.commit(Draft::empty(&plan.schema, plan.shards))?;
-            log::info!("made an empty index in {}", location.folder.display());
-        }
-        Self::open(home, location)
-    }
-
-    /// From now on, what is submitted survives a crash. What an earlier writer's journal holds is committed first.
+    /// From now on, what is submitted survives a crash, and comes before any other writer's later change.
     pub fn with_journal(self) -> Result<Self> {
-        let index = self.latest.get();
-        let (journal, mut entries) = Journal::open(index.location())?;
-        let committed: u64 = index.position(JOURNAL).and_then(|number| number.parse().ok()).unwrap_or(0);
-        entries.retain(|entry| entry.number >= committed);
-        let (next_number, bytes) =
-            (entries.last().map_or(committed, |last| last.number + 1), entries.iter().map(|entry| entry.bytes()).sum());
-        if !entries.is_empty() {
-            log::info!("committing {} update(s) that were acknowledged before the last stop", entries.len());
-        }
-        *lock(&self.pending) = Pending { entries, bytes, next_number, journal: Some(journal) };
-        self.commit().map(|_| self)
+        let journal = match JournalWriter::open(&self.latest.get()) {
+            Err(error @ Error::Io { .. }) => {
+                log::warn!("no update can be taken until this is mended: {error}");
+                None
+            }
+            opened => Some(opened?),
+        };
+        *lock(&self.pending) = Pending::Journal(journal);
+        Ok(self)
     }
 
     /// The index as of each last commit.
@@ -133,136 +125,113 @@ impl Writer {
         &self.latest
     }
 
-    /// How JSON objects become documents.
-    pub fn reading(&self) -> &crate::collection::Reading {
-        self.plan.reading()
+    /// How documents that are added to `index` are read.
+    pub fn reading(&self, index: &Index) -> Result<Reading> {
+        Ok(Plan::of_updates(index, Some(&self.assumed))?.reading().clone())
     }
 
-    /// Takes some changes, or if any is bad, none. They show at the next commit.
-    pub fn submit(&self, changes: Vec<Change>) -> Result<()> {
-        let (mut documents, is_any_pending) = (0, !lock(&self.pending).entries.is_empty());
-        let check = |change| match change {
-            Change::Add(object) => {
-                documents += 1;
-                let line = object.trim().replace(['\n', '\r'], " ");
-                let document = match line.len() {
-                    ..MAX_RECORD_BYTES => self.reading().document_of(&line),
-                    _ => Err(format!("it is larger than {} MiB; split it", MAX_RECORD_BYTES >> 20)),
-                };
-                let docno =
-                    document.map_err(|problem| Error::invalid(format!("document {documents}: {problem}")))?.docno;
-                Ok((Change::Add(line), docno))
+    /// Fails if a change could not be committed to `index`. Gives each added document its docno.
+    fn check(&self, changes: &mut [Change], index: &Index) -> Result<()> {
+        let reading = self.reading(index)?;
+        let had_waiting = self.waiting_bytes() > 0;
+        let mut documents = 0;
+        for change in changes {
+            match change {
+                Change::Add(document) => {
+                    documents += 1;
+                    document.docno = Some(parse_document(&reading, document, documents)?.docno);
+                }
+                Change::Delete(docno) => *docno = docno.trim().into(),
+                Change::DeleteMatching(query) => check_delete(index, query, had_waiting || documents > 0)?,
             }
-            Change::Delete(docno) => Ok((Change::Delete(docno.trim().into()), String::new())),
-            Change::DeleteMatching(ref query) => {
-                let (index, has_waiting) = (self.latest.get(), is_any_pending || documents > 0);
-                let condition = Condition::parse(&index, query, Purpose::Deleting { has_waiting })?;
-                matching_documents(&index, &condition).map(|_| (change, String::new()))
-            }
-        };
-        let changes = changes.into_iter().map(check).collect::<Result<Vec<_>>>()?;
-        if lock(&self.pending).bytes > MOST_PENDING_BYTES {
-            self.commit()?;
-        }
-        let mut pending = lock(&self.pending);
-        let entry = Entry { number: pending.next_number, changes };
-        if !entry.changes.is_empty() {
-            pending.journal.iter_mut().try_for_each(|journal| journal.append(&entry))?;
-            (pending.next_number, pending.bytes) = (entry.number + 1, pending.bytes + entry.bytes());
-            pending.entries.push(Arc::new(entry));
         }
         Ok(())
     }
 
-    /// Makes all changes so far durable and visible in one step, and returns the index with them.
-    pub fn commit(&self) -> Result<Arc<Index>> {
-        self.commit_at(BTreeMap::new())
+    fn waiting_bytes(&self) -> u64 {
+        match &*lock(&self.pending) {
+            Pending::Memory { bytes, .. } => *bytes,
+            Pending::Journal(journal) => journal.as_ref().map_or(0, JournalWriter::size),
+        }
     }
 
-    /// Like [`commit`](Self::commit), also saving how far some feeds have been read, for [`Index::position`].
-    pub fn commit_at(&self, mut positions: BTreeMap<String, String>) -> Result<Arc<Index>> {
-        let (mut merger, pending) = (lock(&self.merger), lock(&self.pending));
-        let entries = pending.entries.clone();
-        if entries.is_empty() && positions.is_empty() {
-            return Ok(self.latest.get());
+    /// Takes some changes, or if any is bad, none. They show at the next commit.
+    pub fn submit(&self, mut changes: Vec<Change>) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
         }
-        positions.extend(pending.journal.as_ref().map(|_| (JOURNAL.into(), pending.next_number.to_string())));
-        let is_journalled = pending.journal.is_some();
-        drop(pending);
-        let known = self.latest.get();
-        let (write_lock, index) = WriteLock::to_change(known.location(), Some(&known))?;
-        let (plan, mut draft) = (Plan::of_updates(&self.home, &index)?, Draft::of(&index));
-        let lines = apply_deletes(&entries, &plan, &index, &mut draft, is_journalled)?;
-        if !lines.is_empty() {
-            add_stream(&plan, Box::new(Cursor::new(lines)), &self.resources, write_lock.work(), &mut draft)?;
+        if self.waiting_bytes() > MOST_PENDING_BYTES {
+            self.commit()?;
         }
-        draft.positions().extend(positions);
-        write_lock.commit(draft)?;
-
-        let Pending { entries: waiting, bytes, journal, .. } = &mut *lock(&self.pending);
-        *bytes -= waiting.drain(..entries.len()).map(|entry| entry.bytes()).sum::<usize>();
-        // Entries that stay in it by mistake are passed over, by their numbers.
-        journal.iter_mut().for_each(|journal| drop(journal.replace(waiting)));
-        merger.wake();
-        self.latest.refresh()
-    }
-}
-
-/// A home as Solr's clients expect it: the docno is the `id`, whatever other fields there are, and phrases work.
-pub(crate) fn with_solr_ids(home: &Home) -> Result<Home> {
-    let mut home = home.clone();
-    home.properties.set(keys::POSITIONS.name, "true", Origin::DefaultControl)?;
-    home.properties.set(keys::RECORD_ID.name, "id", Origin::Argument).map(|()| home)
-}
-
-/// Applies the deletes to the index and to the documents added before them. Returns the rest of those, a line each.
-fn apply_deletes(
-    entries: &[Arc<Entry>],
-    plan: &Plan,
-    index: &Index,
-    draft: &mut Draft,
-    is_journalled: bool,
-) -> Result<Vec<u8>> {
-    let (mut added, mut places) = (Vec::<Option<&str>>::new(), HashMap::<&str, usize>::default());
-    for (change, docno) in entries.iter().flat_map(|entry| &entry.changes) {
-        match change {
-            Change::Add(line) => {
-                places.insert(docno, added.len()).into_iter().for_each(|earlier| added[earlier] = None);
-                added.push(Some(line));
-            }
-            Change::Delete(docno) => {
-                places.remove(&**docno).into_iter().for_each(|earlier| added[earlier] = None);
-                draft.delete(docno)?;
-            }
-            Change::DeleteMatching(query) => {
-                let found = Condition::parse(index, query, Purpose::Watching)
-                    .and_then(|condition| Ok((matching_documents(index, &condition)?, condition)));
-                let (docs, condition) = match found {
-                    // It would hold up every later change, even after a restart.
-                    Err(error @ Error::Invalid(_)) if is_journalled => {
-                        let query = excerpt(query);
-                        log::error!(
-                            "the delete of '{query}' is dropped, since another writer has changed its field: {error}"
-                        );
-                        continue;
-                    }
-                    found => found?,
-                };
-                docs.into_iter().for_each(|doc| draft.delete_doc(doc));
-                for line in &mut added {
-                    let Some(document) =
-                        line.map(|line| plan.reading().document_of(line)).transpose().map_err(Error::invalid)?
-                    else {
-                        continue;
+        loop {
+            let index = self.latest.get();
+            self.check(&mut changes, &index)?;
+            match &mut *lock(&self.pending) {
+                Pending::Memory { changes: waiting, bytes } => {
+                    *bytes += changes.iter().map(Change::size).sum::<u64>();
+                    waiting.append(&mut changes);
+                    return Ok(());
+                }
+                Pending::Journal(journal) => {
+                    let journal = match journal {
+                        Some(journal) => journal,
+                        None => journal.insert(JournalWriter::open(&index)?),
                     };
-                    if Single::new(index, &document).meets(&condition)? {
-                        // The version that it was to replace goes too.
-                        draft.delete(&document.docno)?;
-                        *line = None;
+                    if journal.append(&changes, &index, || self.latest.refresh())? {
+                        return Ok(());
                     }
                 }
             }
         }
     }
-    Ok(added.into_iter().flatten().flat_map(|line| [line, "\n"]).collect::<String>().into_bytes())
+
+    /// Makes all changes so far durable and visible in one step, and returns the index with them.
+    /// Those that a server has acknowledged come first.
+    pub fn commit(&self) -> Result<Arc<Index>> {
+        self.commit_at(BTreeMap::new())
+    }
+
+    /// Like [`commit`](Self::commit), also saving how far some feeds have been read, for [`Index::position`].
+    pub fn commit_at(&self, positions: BTreeMap<String, String>) -> Result<Arc<Index>> {
+        let mut merger = lock(&self.merger);
+        let own = match &*lock(&self.pending) {
+            Pending::Memory { changes, .. } => changes.clone(),
+            Pending::Journal(_) => Vec::new(),
+        };
+        let known = self.latest.get();
+        let has_own = !own.is_empty() || !positions.is_empty();
+        if !has_own && !known.location().has_backlog() {
+            // Another writer may have just committed what was submitted.
+            return self.latest.refresh();
+        }
+        let transaction = Transaction::begin(known.location(), Some(&known), Some(&self.assumed), &self.resources)?;
+        if has_own {
+            let count = own.len();
+            let transaction = transaction.hold_journal()?;
+            let mut draft = transaction.draft(own)?;
+            draft.positions().extend(positions);
+            transaction.commit(draft)?;
+            if let Pending::Memory { changes, bytes } = &mut *lock(&self.pending) {
+                *bytes -= changes.drain(..count).map(|change| change.size()).sum::<u64>();
+            }
+        } else {
+            drop(transaction);
+        }
+        merger.wake();
+        self.latest.refresh()
+    }
+}
+
+/// Gives a document the docno that Solr's clients expect: its `id`, unless it has the key that the index names.
+pub(crate) fn name_as_solr_does(schema: &Schema, document: &mut Document) -> Result<(), String> {
+    if document.fields.iter().any(|(name, _)| name.eq_ignore_ascii_case(&schema.records.id)) {
+        return Ok(());
+    }
+    let id = document.fields.iter().find(|(name, _)| name.eq_ignore_ascii_case("id"));
+    match id.map(|(_, value)| value.items()) {
+        Some([id]) if id.text().is_some() => document.docno = id.text().map(String::from),
+        Some(_) => return Err("its id must be one string or number".into()),
+        None => return Err("it has no id; give every document one".into()),
+    }
+    Ok(())
 }

@@ -3,13 +3,27 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use patterdale::build::{Counters, Mode, Plan, Resources, build};
+use patterdale::build::{Counters, Mode, build};
+use patterdale::collection::Document;
 use patterdale::config::{Home, Properties};
 use patterdale::index::{Index, Location};
+use patterdale::terrier;
+use patterdale::update::{Change, IndexWriter};
 
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+/// A writer of the home's index, which is made if it is missing.
+pub fn writer(home: &Home) -> IndexWriter {
+    let location = Location::configured(home).unwrap();
+    IndexWriter::create(&location, terrier::indexing(home).unwrap()).unwrap();
+    terrier::open_writer(home, &location).unwrap()
+}
+
+pub fn add(object: impl ToString) -> Change {
+    Change::Add(Document::from_json(&object.to_string()).unwrap().into_owned())
 }
 
 pub struct Random(pub u64);
@@ -94,10 +108,9 @@ impl Corpus {
         };
         let files: Vec<PathBuf> = self.0.chunks(self.0.len().div_ceil(files)).enumerate().map(write).collect();
         let home = Home::new(folder.path(), properties(settings));
-        let (location, mut resources) =
-            (Location::configured(&home).unwrap(), Resources::configured(&home.properties, 1));
+        let (location, mut resources) = (Location::configured(&home).unwrap(), terrier::resources(&home.properties, 1));
         resources.threads = threads;
-        let counters = build(&Plan::new(&home, files).unwrap(), &resources, &location, Mode::Create).unwrap();
+        let counters = build(&terrier::plan(&home, files).unwrap(), &resources, &location, Mode::Create).unwrap();
         Built { index: Index::open(&location).unwrap(), counters, folder }
     }
 }

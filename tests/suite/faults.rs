@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use patterdale::index::{Index, Location};
 use patterdale::query::{Query, Syntax};
-use patterdale::search::Searcher;
+use patterdale::terrier;
 
 use crate::corpus::Corpus;
 use crate::home::{FISH, Home, words};
@@ -144,7 +144,7 @@ fn a_flipped_or_missing_byte_gives_the_right_answer_or_an_error_that_names_the_f
     );
     let answer = || {
         let index = Index::open(&location)?;
-        let hits = Searcher::new(&index, &home)?.search(&Query::new("w1 w30 \"w0 w2\"", Syntax::Classic))?;
+        let hits = terrier::searcher(&index, &home)?.search(&Query::new("w1 w30 \"w0 w2\"", Syntax::Classic))?;
         hits.iter()
             .map(|hit| Ok((index.docno(hit.doc)?, index.stored(hit.doc)?, hit.score)))
             .collect::<patterdale::Result<Vec<_>>>()
@@ -182,8 +182,8 @@ fn a_flipped_or_missing_byte_gives_the_right_answer_or_an_error_that_names_the_f
 fn other_kinds_of_index_are_explained() {
     let home = Home::indexing(FISH, "");
     assert!(home.run("indexcheck").ends_with("is sound\n"));
-    home.write("var/index/data.manifest", home.read("var/index/data.manifest").replacen(" 1 ", " 2 ", 1));
-    home.refuses("indexcheck", &["data.manifest", "format 2", "upgrade"]);
+    home.write("var/index/data.manifest", home.read("var/index/data.manifest").replacen(" 2 ", " 9 ", 1));
+    home.refuses("indexcheck", &["data.manifest", "format 9", "upgrade"]);
     home.write("old/data.properties", "index.terrier.version=5.8").refuses("indexstats -I old", &["Terrier's own"]);
 }
 

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod commands;
+mod conditions;
 mod corpus;
 mod documents;
 mod evaluation;
@@ -20,9 +21,12 @@ mod operators;
 mod parsers;
 mod pruning;
 mod query_terms;
+mod released;
 mod restructure;
 mod select;
 mod server;
+mod settings;
 mod shards;
 mod topics;
 mod updates;
+mod writes;

@@ -115,7 +115,7 @@ fn conditions_choose_and_drops_are_counted() {
     let found = kept_fields(&home, "var/index");
     let uuid = found[0]["u_s"].as_str().unwrap();
     assert!(uuid.starts_with("u-") && uuid.len() == 38);
-    assert_eq!(found, json!([{"id": "1", "kind_s": "ham", "text": "kept", "u_s": uuid}]));
+    assert_eq!(found, json!([{"id": "1", "column2": "extra", "kind_s": "ham", "text": "kept", "u_s": uuid}]));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use patterdale::query::{Query, Syntax};
-use patterdale::search::Searcher;
+use patterdale::terrier;
 use proptest::prelude::*;
 
 use crate::corpus::{Built, Corpus, seeded, word};
@@ -19,7 +19,7 @@ static SMALL: LazyLock<(Corpus, Built)> = LazyLock::new(|| {
 fn frequencies(query: &str) -> Vec<usize> {
     let (built, mut found) = (&SMALL.1, vec![0; SMALL.0.0.len()]);
     let home = built.home(&[("trec.model", "Tf"), ("matching.retrieved_set_size", "0")]);
-    for hit in Searcher::new(&built.index, &home).unwrap().search(&Query::new(query, Syntax::Matchop)).unwrap() {
+    for hit in terrier::searcher(&built.index, &home).unwrap().search(&Query::new(query, Syntax::Matchop)).unwrap() {
         found[hit.doc.0 as usize] = hit.score as usize;
     }
     found
@@ -148,7 +148,8 @@ fn a_syntax_error_names_the_topic_and_column_and_leaves_no_run() {
 #[test]
 fn what_the_index_lacks_is_an_error_that_names_the_cure() {
     let home = Home::indexing(FISH, "-j");
-    home.write("q", "1 fish\n2 \"red fish\"\n").refuses("br -s -t q", &["topic 2", "batchindexing --overwrite -b"]);
+    home.write("q", "1 fish\n2 \"red fish\"\n")
+        .refuses("br -s -t q", &["topic 2", "batchindexing -I var/index-new -b"]);
     home.write("q", "1 fish\n2 title:red\n").refuses("br -s -t q", &["topic 2", "-F TITLE"]);
     home.write("q", "1\tfish\n").refuses("br -t q -q", &["inverted2direct"]);
     home.refuses("br -t q -w BM25F", &["-F"]);

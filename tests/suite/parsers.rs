@@ -4,12 +4,13 @@ use std::io::{Cursor, Read};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use patterdale::build::{Mode, Plan, Resources, build, preview};
+use patterdale::build::{Mode, build, preview};
 use patterdale::config::{Home, Properties};
 use patterdale::index::{DocId, Index, Location};
 use patterdale::query::{Query, Syntax, topics};
-use patterdale::search::{Searcher, Selection};
+use patterdale::search::Selection;
 use patterdale::store::compression::decompress;
+use patterdale::terrier;
 
 type Parser = fn(&[u8]);
 
@@ -50,7 +51,7 @@ fn documents(bytes: &[u8]) {
         bytes,
     ];
     for file in [bytes.into(), stored.concat()] {
-        let _ = Plan::new(&home, vec![saved("documents", &file)]).and_then(|plan| preview(&plan, |_, _| Ok(())));
+        let _ = terrier::plan(&home, vec![saved("documents", &file)]).and_then(|plan| preview(&plan, |_, _| Ok(())));
     }
 }
 
@@ -82,9 +83,10 @@ static FILES: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
         ("indexer.meta.forward.keys", "title"),
         ("termpipelines", ""),
     ]);
-    let plan = Plan::new(&home, vec![saved("sample", (0..300).map(document).collect::<String>().as_bytes())]).unwrap();
+    let plan =
+        terrier::plan(&home, vec![saved("sample", (0..300).map(document).collect::<String>().as_bytes())]).unwrap();
     let location = Location::configured(&home).unwrap();
-    build(&plan, &Resources::configured(&home.properties, 1), &location, Mode::Overwrite).unwrap();
+    build(&plan, &terrier::resources(&home.properties, 1), &location, Mode::Overwrite).unwrap();
     [location.manifest(), Index::open(&location).unwrap().segment_files().next().unwrap()]
         .map(|path| std::fs::read(path).unwrap())
 });
@@ -103,7 +105,7 @@ fn open(manifest: &[u8], segment: &[u8]) -> patterdale::Result<Index> {
 fn queries(bytes: &[u8]) {
     static INDEX: LazyLock<Index> = LazyLock::new(|| open(&FILES[0], &FILES[1]).unwrap());
     let (text, home) = (String::from_utf8_lossy(bytes), home(&[("matching.retrieved_set_size", "5")]));
-    let searcher = Searcher::new(&INDEX, &home).unwrap();
+    let searcher = terrier::searcher(&INDEX, &home).unwrap();
     for syntax in [Syntax::Plain, Syntax::Classic, Syntax::Matchop, Syntax::Weighted] {
         let hits = searcher.search(&Query::new(&text, syntax)).unwrap_or_default();
         assert!(hits.iter().all(|hit| hit.score.is_finite()));
@@ -143,7 +145,7 @@ fn segments(edits: &[u8]) {
         [("BM25", "a b w1 c7"), ("BM25F", "b w2"), ("DPH", "\"b c\" +w3 title:a"), ("PL2", "w4 b qe:on")]
     {
         let home = home(&[("trec.model", model), ("matching.retrieved_set_size", "3")]);
-        for hit in Searcher::new(&index, &home)
+        for hit in terrier::searcher(&index, &home)
             .and_then(|searcher| searcher.search(&Query::new(query, Syntax::Classic)))
             .unwrap_or_default()
         {

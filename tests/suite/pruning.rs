@@ -6,8 +6,9 @@ use patterdale::config::Properties;
 use patterdale::index::DocId;
 use patterdale::model::{BoundRow, Interval, MODELS, Model, Statistics};
 use patterdale::query::{Query, Syntax};
-use patterdale::search::{Hit, Searcher};
+use patterdale::search::Hit;
 use patterdale::simd::Simd;
+use patterdale::terrier;
 use proptest::prelude::*;
 
 use crate::corpus::{Built, Corpus, properties, seeded, word};
@@ -65,7 +66,7 @@ fn search(built: &Built, (model, c): &(String, &str), query: &[usize], k: usize,
         ("trec.matching", matcher),
     ]);
     let text = query.iter().map(|&number| word(number)).collect::<Vec<_>>().join(" ");
-    Searcher::new(&built.index, &home).unwrap().search(&Query::plain(&text)).unwrap()
+    terrier::searcher(&built.index, &home).unwrap().search(&Query::plain(&text)).unwrap()
 }
 
 proptest! {
@@ -127,7 +128,7 @@ proptest! {
         let prior_file = ("prior.file", if extra.0 == "prior.weight" { priors.to_str().unwrap() } else { "" });
         let search = |matcher| {
             let home = built.home(&[("trec.model", model), ("w.0", weight), ("c.1", c), extra, prior_file, ("matching.retrieved_set_size", &k), ("trec.matching", matcher)]);
-            bits(&Searcher::new(&built.index, &home).unwrap().search(&Query::new(&items.join(" "), Syntax::Classic)).unwrap())
+            bits(&terrier::searcher(&built.index, &home).unwrap().search(&Query::new(&items.join(" "), Syntax::Classic)).unwrap())
         };
         prop_assert_eq!(search("daat.Full"), search("Exhaustive"));
     }

@@ -1,7 +1,8 @@
 //! An index that was put together in steps equals one that was built at once.
 
-use patterdale::build::{Resources, add_direct};
+use patterdale::build::add_direct;
 use patterdale::index::Location;
+use patterdale::terrier;
 
 use crate::corpus::{Corpus, properties};
 use crate::home::{FISH, Home};
@@ -27,7 +28,7 @@ fn a_direct_index_added_later_is_the_same_bytes() {
     let (corpus, home) = (Corpus::new(1, 5000, 3000, 200), Home::new());
     home.write("docs", Corpus::trec(&corpus.0)).run(&format!("bi docs -I once {RAW}"));
     home.run(&format!("bi docs -j -I later {RAW}"));
-    let resources = Resources::configured(&properties(&[("indexing.memory", "256Ki")]), 2);
+    let resources = terrier::resources(&properties(&[("indexing.memory", "256Ki")]), 2);
     let location = Location::from_reference(&home.path("later")).unwrap();
     assert!(add_direct(&location, &resources).unwrap());
     assert!(!add_direct(&location, &resources).unwrap());

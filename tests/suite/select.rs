@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use patterdale::collection::Document;
 use patterdale::config::Home;
-use patterdale::index::Location;
 use patterdale::query::Query;
-use patterdale::search::{Monitor, Order, Searcher, Selection, StoredQueries};
-use patterdale::update::{Change, Writer};
+use patterdale::search::{Monitor, Order, Selection, StoredQueries};
+use patterdale::terrier;
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::corpus::{Random, properties, seeded, word};
+use crate::corpus::{self, Random, add, properties, seeded, word};
 use crate::home::{self, FISH};
 
 struct Row {
@@ -88,16 +88,16 @@ proptest! {
         let layout = [("FieldTags.process", "title,ELSE"), ("block.indexing", "true"), ("wmodel", "BM25"), ("indexing.shards", "2")];
         let home = Home::new(folder.path(), properties(&layout[..3 + random.below(2)]));
         let exhaustive = Home::new(folder.path(), properties(&[("wmodel", "BM25"), ("matching", "Exhaustive")]));
-        let (writer, mut rows) = (Writer::open_or_create(&home, &Location::configured(&home).unwrap()).unwrap(), Vec::<Row>::new());
+        let (writer, mut rows) = (corpus::writer(&home), Vec::<Row>::new());
         for _ in 0..3 {
             for row in (0..150).map(|_| Row::new(&mut random)) {
                 rows.retain(|old| old.id != row.id);
-                writer.submit(vec![Change::Add(rows.push_mut(row).json())]).unwrap();
+                writer.submit(vec![add(rows.push_mut(row).json())]).unwrap();
             }
             writer.commit().unwrap();
         }
         let index = &*writer.commit().unwrap();
-        let [searcher, exhaustive] = [&home, &exhaustive].map(|home| Searcher::new(index, home).unwrap());
+        let [searcher, exhaustive] = [&home, &exhaustive].map(|home| terrier::searcher(index, home).unwrap());
         let clauses = Vec::from_iter((0..120).map(|_| clause(&mut random, 3)));
         for pair in clauses.windows(2) {
             let [(query, test), (filter, passes)] = pair else { unreachable!() };
@@ -125,7 +125,7 @@ proptest! {
         let stored = BTreeMap::from_iter(clauses.iter().enumerate().map(|(number, clause)| (format!("{number:03}"), clause.0.clone())));
         let monitor = Monitor::new(index, StoredQueries(stored)).unwrap();
         for row in &rows {
-            let document = writer.reading().document_of(&row.json()).unwrap();
+            let document = writer.reading(index).unwrap().parse(&Document::from_json(&row.json()).unwrap()).unwrap();
             let expected = Vec::from_iter((0..).zip(&clauses).filter(|(_, clause)| clause.1(row)).map(|(number, _)| format!("{number:03}")));
             prop_assert_eq!(&monitor.matches(&document).unwrap(), &expected, "{}", row.json());
             prop_assert_eq!(monitor.matches_by_running_all(&document).unwrap(), expected);

@@ -2,17 +2,20 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
 use crate::home::{FISH, Home};
 
-struct Server(Child, String);
+pub struct Server(Child, String);
 
 impl Server {
-    fn start(home: &Home, options: &str) -> Self {
-        let mut command = home.command(&format!("serve --port 0 {options}"));
+    pub fn start(home: &Home, options: &str) -> Self {
+        Self::of(home.command(&format!("serve --port 0 {options}")))
+    }
+
+    pub fn of(mut command: Command) -> Self {
         let (mut child, mut url) = (
             command.env_remove("PATTERDALE_TOKEN").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap(),
             String::new(),
@@ -21,27 +24,31 @@ impl Server {
         Self(child, url.trim().trim_start_matches("http://").trim_end_matches('/').into())
     }
 
-    fn send(&self, message: &str) -> (u16, Value) {
+    pub fn id(&self) -> u32 {
+        self.0.id()
+    }
+
+    pub fn send(&self, message: &str) -> (u16, Value) {
         let (mut stream, mut reply) = (TcpStream::connect(&self.1).unwrap(), String::new());
         stream.write_all(message.as_bytes()).and_then(|()| stream.read_to_string(&mut reply)).unwrap();
         (reply[9..12].parse().unwrap(), serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap())
     }
 
-    fn ask(&self, path: &str, body: &str) -> (u16, Value) {
-        let (method, path) = (if body.is_empty() { "GET" } else { "POST" }, path.replace(' ', "+").replace('"', "%22"));
+    pub fn ask(&self, path: &str, body: &str) -> (u16, Value) {
+        let (method, path) = (if body.is_empty() { "GET" } else { "POST" }, path.replace(' ', "+"));
         self.send(&format!("{method} /solr/data/{path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()))
     }
 
     #[track_caller]
-    fn ok(&self, path: &str, body: &str) -> Value {
+    pub fn ok(&self, path: &str, body: &str) -> Value {
         let (status, reply) = self.ask(path, body);
         assert_eq!(status, 200, "{reply}");
         reply
     }
 
     #[track_caller]
-    fn ids(&self, query: &str) -> String {
-        let reply = self.ok(&format!("select?sort=id asc&q={query}"), "");
+    pub fn ids(&self, query: &str) -> String {
+        let reply = self.ok(&format!("select?sort=id asc&rows=1000&q={query}"), "");
         Vec::from_iter(reply["response"]["docs"].as_array().unwrap().iter().map(|doc| doc["id"].as_str().unwrap()))
             .join(" ")
     }
@@ -75,7 +82,7 @@ fn select_gives_the_scores_of_a_batch_run_and_refuses_what_it_lacks() {
     #[rustfmt::skip]
     let refused = [
         "facet=true", "defType=edismax", "qf=title", "mm=2", "wt=xml", "rows=-1", "rows=100001", "q=blue", "wmodel=BM52", "wmodle=PL2",
-        "bm25.b=0.3", "qe=on", "fq=colour:red", "fq=(", "fq=red~2", "fq=%7B!frange%7Dx", "sort=score", "fl=x:id", "cursorMark=*", "json.facet=x",
+        "bm25.b=0.3", "qe=on", "fq=colour:red", "fq=(", "fq=red~2", "fq=%7B!frange%7Dx", "sort=score", "fl=x:*", "cursorMark=*", "json.facet=x",
     ];
     for parameter in refused {
         let (status, reply) = server.ask(&format!("select?q=red&{parameter}"), "");
@@ -137,29 +144,42 @@ fn a_slip_never_widens_a_query() {
         {"id": "c", "contents": "whole text", "title_t": "old newspapers"},
     ]);
     server.ok("update?commit=true", &documents.to_string());
-    for query in ["zip:02139 AND year_i:1990", "country:US", "-nosuch:x", "n:1152921504606846977", "filter(news)"] {
+    for query in ["-nosuch:x", "filter(news)"] {
         assert_eq!(server.ask(&format!("select?q={query}"), "").0, 400, "{query}");
     }
-    for query in ["zip:02139 AND year_i:1990", "the AND year_i:1990", "nosuch:x", "-nosuch:x", "*:* -yaer_i:1990"] {
+    for query in ["zip:02139 AND year_i:1990", "country:US", "n:1152921504606846976", "the AND year_i:1990"] {
+        assert_eq!(server.ids(query), "a", "{query}");
+    }
+    assert_eq!(server.ids("n:1152921504606846977"), "");
+    for query in ["nosuch:x", "-nosuch:x", "*:* -yaer_i:1990"] {
         assert_eq!(server.ask("update", &json!({"delete": {"query": query}}).to_string()).0, 400, "{query}");
     }
     assert_eq!(server.ask("update?q.op=AND", r#"{"delete": {"query": "news newton"}}"#).0, 400);
     let form = "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: 8\r\n\r\nid,title";
     assert_eq!(server.send(&format!("POST /solr/data/update?commit=true HTTP/1.0\r\n{form}")).0, 400);
     let queries = ["news*", "title_t:(the old)", "year_i:1990", "-docno:a"];
-    assert_eq!(queries.map(|query| server.ids(query)), ["a c", "c", "a b", "b c"]);
+    assert_eq!(queries.map(|query| server.ids(query)), ["a c", "a c", "a b", "b c"]);
     server.ok("update?commit=true", r#"{"add": {"doc": {"id": "d", "fresh": "x"}}, "delete": {"query": "fresh:x"}}"#);
     assert_eq!(server.ids("*:*"), "a b c");
 }
 
 #[test]
-fn a_journalled_delete_that_can_no_longer_run_holds_nothing_up() {
+fn replies_have_the_shapes_of_solrs() {
     let home = Home::new();
     let server = Server::start(&home, "--writable");
-    server.ok("update?commit=true", r#"[{"id": "a", "size": 1}]"#);
-    server.ok("update", r#"{"delete": {"query": "size:[5 TO 9]"}, "add": {"doc": {"id": "b"}}}"#);
-    drop(server);
-    home.write("more.jsonl", r#"{"id": "c", "size": "large"}"#);
-    home.run("batchindexing --append more.jsonl -b -C JsonFieldsCollection -Drecords.id=id");
-    assert_eq!(Server::start(&home, "--writable").ids("*:*"), "a b c");
+    let documents = json!([{"id": "a", "tags_txt": "red fish", "ok_b": "1"}, {"id": "b", "text": "red red red boat sail", "ok_b": false}]);
+    server.ok("update?commit=true", &documents.to_string());
+    let first = |parameters: &str| server.ok(&format!("select?{parameters}"), "")["response"]["docs"][0].clone();
+    assert_eq!(first("q=id:a&fl=tags_txt,ok_b"), json!({"tags_txt": ["red fish"], "ok_b": true}));
+    assert_eq!(first("q=id:a&fl=key:id,tags:tags_txt"), json!({"key": "a", "tags": ["red fish"]}));
+    assert_eq!(first("q=id:a&fl=key:id,id,s:score"), json!({"key": "a", "id": "a", "s": 1.0}));
+    assert_eq!(["ok_b:1", "ok_b:T", "ok_b:0"].map(|query| server.ids(query)), ["a", "a", "b"]);
+
+    let response =
+        |parameters: &str| server.ok(&format!("select?q=red&wmodel=Tf&{parameters}"), "")["response"].clone();
+    for page in ["rows=1", "rows=0", "start=1", "sort=id asc&rows=1"] {
+        assert_eq!(response(&format!("fl=id,score&{page}"))["maxScore"], 3.0, "{page}");
+    }
+    assert_eq!(response("fl=id")["maxScore"], Value::Null);
+    assert_eq!(server.send("GET /solr/data/select?q=\"red+fish\"&x=<y> HTTP/1.0\r\n\r\n").1["response"]["numFound"], 1);
 }

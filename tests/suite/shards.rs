@@ -91,7 +91,7 @@ fn other_settings_are_refused_and_no_folder_is_wiped() {
     home.refuses("bi more -I live --append -Dtermpipelines=Stopwords", &["termpipelines=Stopwords,PorterStemmer"]);
     home.refuses("bi more -I live --append --shards 3", &["2 shard(s)"]);
     home.refuses("bi more -I nowhere --append", &["no index here"]);
-    home.refuses("bi more -I out --go-live live -b", &["positions", "without -b"]);
+    home.refuses("bi more -I out --go-live live -b", &["block.indexing=false"]);
     home.refuses("bi more -I live --go-live ./live --overwrite", &["into itself"]);
     assert!(!home.path("nowhere").exists() && home.list("out") == ["notes.txt"]);
     home.run("bi more -I out -Dtermpipelines= --shards 2");

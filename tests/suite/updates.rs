@@ -1,15 +1,15 @@
 //! After any history of changes, every score is that of a fresh build of the survivors.
 
-use patterdale::build::{Mode, Plan, Resources, build};
+use patterdale::build::{Mode, build};
 use patterdale::config::Home;
 use patterdale::index::{Index, Location};
 use patterdale::query::{Query, Syntax};
-use patterdale::search::Searcher;
-use patterdale::update::{Change, Writer};
+use patterdale::terrier;
+use patterdale::update::Change;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::corpus::{Random, properties, seeded, word};
+use crate::corpus::{self, Random, add, properties, seeded, word};
 use crate::home::{self, FISH};
 
 const LAYOUT: [(&str, &str); 2] = [("FieldTags.process", "title,body"), ("block.indexing", "true")];
@@ -33,7 +33,7 @@ fn runs(index: &Index) -> Vec<Vec<(String, f64)>> {
     )]];
     for settings in RANKINGS {
         let home = Home::new("".as_ref(), properties(settings));
-        let searcher = Searcher::new(index, &home).unwrap();
+        let searcher = terrier::searcher(index, &home).unwrap();
         for query in QUERIES {
             let hits = searcher.search(&Query::new(query, Syntax::Classic)).unwrap();
             runs.push(hits.iter().map(|hit| (index.docno(hit.doc).unwrap(), hit.score)).collect());
@@ -46,8 +46,8 @@ fn fresh(survivors: &[Value], home: &Home, name: &str) -> Index {
     let (file, location) = (home.in_var(&format!("{name}.jsonl")), Location::new(home.in_var(name), "data").unwrap());
     std::fs::write(&file, String::from_iter(survivors.iter().map(|object| format!("{object}\n")))).unwrap();
     build(
-        &Plan::new(home, vec![file]).unwrap(),
-        &Resources::configured(&home.properties, 1),
+        &terrier::plan(home, vec![file]).unwrap(),
+        &terrier::resources(&home.properties, 1),
         &location,
         Mode::Overwrite,
     )
@@ -63,8 +63,8 @@ proptest! {
         let (folder, mut random) = (tempfile::tempdir().unwrap(), Random(seed));
         let shards = [("indexing.shards", "3")];
         let home = Home::new(folder.path(), properties(&[&LAYOUT, &shards[..random.below(2)]].concat()));
-        let (plain, location) = (Home::new(folder.path(), properties(&LAYOUT)), Location::configured(&home).unwrap());
-        let (mut writer, mut survivors) = (Writer::open_or_create(&home, &location).unwrap(), Vec::<Value>::new());
+        let plain = Home::new(folder.path(), properties(&LAYOUT));
+        let (mut writer, mut survivors) = (corpus::writer(&home), Vec::<Value>::new());
         for step in 0..24 {
             let mut changes = Vec::new();
             for _ in 0..=random.skewed(200) {
@@ -81,7 +81,7 @@ proptest! {
                     _ => {
                         survivors.retain(|object| object["id"] != id);
                         let object = json!({"id": id, "title": text(&mut random, 6), "body": text(&mut random, 40) + " w0"});
-                        changes.push(Change::Add(survivors.push_mut(object).to_string()));
+                        changes.push(add(survivors.push_mut(object).to_string()));
                     }
                 }
             }
@@ -91,7 +91,7 @@ proptest! {
                 if step % 12 == 11 {
                     prop_assert!(runs(&index) == runs(&fresh(&survivors, &plain, "fresh")), "step {step}");
                     drop(writer);
-                    writer = Writer::open(&home, &location).unwrap();
+                    writer = corpus::writer(&home);
                 }
             }
         }
@@ -106,19 +106,19 @@ fn merges_keep_the_segments_few_and_an_emptied_index_works() {
     let folder = tempfile::tempdir().unwrap();
     let home = Home::new(folder.path(), properties(&[]));
     let location = Location::configured(&home).unwrap();
-    let writer = Writer::open_or_create(&home, &location).unwrap();
+    let writer = corpus::writer(&home);
     for number in 0..150 {
-        writer.submit(vec![Change::Add(json!({"id": number, "text": "w0"}).to_string())]).unwrap();
+        writer.submit(vec![add(json!({"id": number, "text": "w0"}).to_string())]).unwrap();
         writer.commit().unwrap();
     }
     drop(writer);
     let index = Index::open(&location).unwrap();
     assert!(index.documents() == 150 && index.segment_files().count() <= 16, "{}", index.segment_files().count());
-    let writer = Writer::open(&home, &location).unwrap();
+    let writer = corpus::writer(&home);
     writer.submit(vec![Change::DeleteMatching("*:*".into())]).unwrap();
     let emptied = writer.commit().unwrap();
-    assert_eq!(Searcher::new(&emptied, &home).unwrap().search(&Query::plain("w0")).unwrap(), []);
-    assert_eq!(Searcher::new(&index, &home).unwrap().search(&Query::plain("w0")).unwrap().len(), 150);
+    assert_eq!(terrier::searcher(&emptied, &home).unwrap().search(&Query::plain("w0")).unwrap(), []);
+    assert_eq!(terrier::searcher(&index, &home).unwrap().search(&Query::plain("w0")).unwrap().len(), 150);
 }
 
 #[test]
@@ -126,17 +126,17 @@ fn a_journal_outlives_its_writer_and_a_torn_end() {
     let folder = tempfile::tempdir().unwrap();
     let home = Home::new(folder.path(), properties(&[]));
     let location = Location::configured(&home).unwrap();
-    let open = || Writer::open_or_create(&home, &location).unwrap().with_journal().unwrap();
-    let add = |id: &str| Change::Add(json!({"id": id, "text": "w0"}).to_string());
-    open().submit(vec![add("a"), add("b")]).unwrap();
+    let open = || corpus::writer(&home).with_journal().unwrap();
+    let named = |id: &str| add(json!({"id": id, "text": "w0"}).to_string());
+    open().submit(vec![named("a"), named("b")]).unwrap();
     let writer = open();
-    assert!(writer.submit(vec![add("c"), Change::Add(r#"{"id": "d", "n_i": "x"}"#.into())]).is_err());
+    assert!(writer.submit(vec![named("c"), add(r#"{"id": "d", "n_i": "x"}"#)]).is_err());
     writer.submit(vec![Change::Delete("a".into())]).unwrap();
-    writer.submit(vec![add("torn")]).unwrap();
+    writer.submit(vec![named("torn")]).unwrap();
     drop(writer);
     let journal = std::fs::File::options().write(true).open(location.folder.join("data.journal")).unwrap();
     journal.set_len(journal.metadata().unwrap().len() - 3).unwrap();
-    let index = open().latest().get();
+    let index = open().commit().unwrap();
     assert!(index.documents() == 1 && index.find("b").unwrap().is_some());
 }
 

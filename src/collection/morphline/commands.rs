@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::Mapping;
 use super::readers::{Reader, yes};
-use super::record::{BODY, FILE_FIELDS, Record, Value};
+use super::record::{BODY, Record, Value};
 use super::text::{FindReplace, RemoveFields, Split};
 use super::timestamp::ConvertTimestamp;
 use crate::error::unknown;
@@ -86,6 +86,7 @@ pub(super) enum Command {
     Not(Chain),
     DropRecord {},
     SanitizeUnknownSolrFields {
+        #[allow(dead_code, reason = "it is for unknown fields, and there are none")]
         rename_to_prefix: Option<String>,
     },
     LogDebug(#[allow(dead_code, reason = "it is checked, and there is no such level")] Log),
@@ -166,18 +167,12 @@ fn follow(tree: &Json, path: &str, flatten: bool, found: &mut Vec<Value>) {
 pub(super) type Outcome = Result<Vec<Record>, Option<String>>;
 
 /// One input on its way through a morphline.
-pub(super) struct Run<'a> {
-    is_known: &'a dyn Fn(&str) -> bool,
+#[derive(Default)]
+pub(super) struct Run {
     pub(super) loaded: Vec<Record>,
-    /// The fields that the sanitizer took out.
-    pub(super) sanitized: Vec<String>,
 }
 
-impl<'a> Run<'a> {
-    pub(super) fn new(is_known: &'a dyn Fn(&str) -> bool) -> Self {
-        Self { is_known, loaded: Vec::new(), sanitized: Vec::new() }
-    }
-
+impl Run {
     /// A test that fails ends its own record's path only. The chain fails if that leaves none.
     pub(super) fn chain(&mut self, commands: &[Command], mut records: Vec<Record>) -> Outcome {
         for command in commands {
@@ -255,15 +250,8 @@ impl<'a> Run<'a> {
             }
             Command::Not(inner) => self.chain(&inner.0, vec![record.clone()]).err().map(drop).ok_or(None)?,
             Command::DropRecord {} => return Ok(Vec::new()),
-            Command::SanitizeUnknownSolrFields { rename_to_prefix } => {
-                for (name, values) in Vec::from_iter(record.0.extract_if(.., |name, _| !(self.is_known)(name))) {
-                    match rename_to_prefix {
-                        _ if name == BODY || FILE_FIELDS.contains(&&*name) => {}
-                        Some(prefix) => record.add(&format!("{prefix}{name}"), values),
-                        None => self.sanitized.push(name),
-                    }
-                }
-            }
+            // An index takes any field, so none is unknown.
+            Command::SanitizeUnknownSolrFields { .. } => {}
             Command::LogDebug(_) => {}
             Command::LogInfo(Log { format, args }) => {
                 let (mut line, mut args) = (String::new(), args.iter());

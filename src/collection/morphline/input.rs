@@ -5,8 +5,8 @@ use std::path::Path;
 use super::commands::Run;
 use super::readers::Piece;
 use super::record::{BODY, FILE_FIELDS, Record, Value};
-use crate::collection::json::{Framing, Object, Walk};
-use crate::collection::keyed::Roles;
+use crate::collection::json::Framing;
+use crate::collection::parser::DocumentParser;
 use crate::collection::records::Records;
 use crate::collection::{self, Reading};
 use crate::error::Result;
@@ -34,19 +34,15 @@ impl Input {
     }
 
     pub(in crate::collection) fn read(&self, bytes: &[u8], records: &mut Records) -> Result<()> {
-        let (reading, mut roles) = (records.reading, Roles::default());
-        let (Some(morphline), is_known) = (&reading.morphline, &|name: &str| reading.knows_field(name)) else {
-            return Ok(());
+        let reading = records.reading;
+        let Some(morphline) = &reading.morphline else { return Ok(()) };
+        let mut parser = DocumentParser::new(reading);
+        let as_documents = |made: Vec<Record>| -> Result<Vec<_>, String> {
+            made.into_iter().map(|record| record.into_document(reading)).collect()
         };
-        let as_json = |documents: Vec<Record>| {
-            documents.into_iter().map(|one| one.into_json(is_known)).collect::<Result<Vec<_>, _>>()
-        };
-        let mut send = |documents: Result<Vec<Record>, String>, records: &mut Records| match documents.and_then(as_json)
-        {
+        let mut send = |made: Result<Vec<Record>, String>, records: &mut Records| match made.and_then(as_documents) {
             Ok(none) if none.is_empty() => records.send(collection::Record::Dropped),
-            Ok(objects) => {
-                objects.iter().try_for_each(|json| Walk::new(reading, &mut roles).accept(Object::parse(json), records))
-            }
+            Ok(documents) => documents.iter().try_for_each(|document| parser.accept(document, records)),
             Err(problem) => records.reject(problem),
         };
         if let Some((place, reader)) = morphline.first_reader() {
@@ -56,7 +52,7 @@ impl Input {
                 |offset, item| {
                     records.begin(text.as_bytes(), offset);
                     let documents = item.and_then(|fields| {
-                        let mut run = Run::new(is_known);
+                        let mut run = Run::default();
                         let ends =
                             run.chain(&morphline.commands[..place], vec![self.file.clone()]).and_then(|mut read| {
                                 for record in &mut read {
@@ -66,7 +62,7 @@ impl Input {
                                 }
                                 run.chain(&morphline.commands[place + 1..], read)
                             });
-                        run.sanitized.iter().for_each(|name| records.notes.add_key(name, false));
+
                         morphline.finish(run, ends)
                     });
                     send(documents, records)
@@ -75,9 +71,9 @@ impl Input {
         } else {
             let mut whole = self.file.clone();
             whole.add(BODY, [Value::Bytes(bytes.into())]);
-            send(morphline.documents(whole, is_known), records)?;
+            send(morphline.documents(whole), records)?;
         }
-        roles.report(records.notes);
+        parser.report(records.notes);
         Ok(())
     }
 }

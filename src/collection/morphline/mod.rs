@@ -111,9 +111,9 @@ impl Morphline {
         self.first_reader()?.1.charset()
     }
 
-    /// The records that become documents, of those that one gives. `is_known` is the schema that the sanitizer keeps to.
-    pub(crate) fn documents(&self, record: Record, is_known: &dyn Fn(&str) -> bool) -> Result<Vec<Record>, String> {
-        let mut run = Run::new(is_known);
+    /// The records that become documents, of those that one gives.
+    pub(crate) fn documents(&self, record: Record) -> Result<Vec<Record>, String> {
+        let mut run = Run::default();
         let ends = run.chain(&self.commands, vec![record]);
         self.finish(run, ends)
     }

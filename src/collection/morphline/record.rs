@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::Cells;
+use crate::collection::{Document, FieldValue, Reading};
 
 /// What readers read.
 pub(super) const BODY: &str = "_attachment_body";
@@ -92,20 +93,26 @@ impl Record {
         Ok(texts.into_iter().map(|text| Value::of(text + rest)).collect())
     }
 
-    /// The record as one JSON object.
-    pub(crate) fn into_json(self, is_known: &dyn Fn(&str) -> bool) -> Result<String, String> {
+    /// The record as a document. What it says of its file stays out, unless `reading` names it.
+    pub(crate) fn into_document(self, reading: &Reading) -> Result<Document<'static>, String> {
         if self.get("id").iter().any(|id| matches!(id, Value::Json(number) if number.is_f64())) {
             return Err("the id is a fraction, or a number too long to keep its digits; give it as a string".into());
         }
-        let is_own = |name: &str| !name.starts_with("_attachment") && (!FILE_FIELDS.contains(&name) || is_known(name));
-        let member = |(name, values): (String, Vec<Value>)| {
-            let json = |value: Value| if let Value::Json(json) = value { json } else { value.text().into() };
-            let mut values: Vec<Json> = values.into_iter().map(json).collect();
-            (name, if values.len() == 1 { values.swap_remove(0) } else { values.into() })
-        };
-        Ok(Json::Object(
-            self.0.into_iter().filter(|(name, values)| is_own(name) && !values.is_empty()).map(member).collect(),
-        )
-        .to_string())
+        let mut document = Document::default();
+        for (name, values) in self.0 {
+            let is_about_file =
+                name.starts_with("_attachment") || FILE_FIELDS.contains(&&*name) && !reading.names(&name);
+            let field_value = |value: Value| match value {
+                Value::Json(json) => FieldValue::from(json),
+                other => FieldValue::from(other.text().into_owned()),
+            };
+            if is_about_file || values.is_empty() {
+                continue;
+            }
+            let mut values: Vec<FieldValue> = values.into_iter().map(field_value).collect();
+            document =
+                document.with(name, if values.len() == 1 { values.swap_remove(0) } else { FieldValue::List(values) });
+        }
+        Ok(document)
     }
 }

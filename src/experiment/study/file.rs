@@ -62,13 +62,6 @@ fn long_name(name: &str) -> &str {
 }
 
 /// Whether a property decides what is in an index.
-pub(super) fn is_for_indexing(name: &str) -> bool {
-    let groups = ["Documents", "Stored text", "Terms", "Indexing"];
-    declared(name).is_some_and(|row| {
-        groups.contains(&row.group) && ![keys::TEXT_ENCODING.name, keys::MEMORY.name].contains(&row.name)
-    })
-}
-
 /// An experiment's own names and any property can be set, but no other name: a slip would go unnoticed in a table.
 fn set(properties: &mut Properties, name: &str, value: &str, origin: Origin) -> Result<()> {
     let (name, short) = (long_name(name), SHORT.iter().map(|short| short.0));
@@ -105,11 +98,6 @@ impl System {
                     })
                 };
                 self.source = Source::Fusion(split_outside_brackets(value).map(find).collect::<Result<_>>()?);
-            }
-            (_, Some(name), _) if is_for_indexing(long_name(name)) => {
-                return Err(Error::invalid(format!(
-                    "{name} changes the index, and cannot be tuned; make a system for each value"
-                )));
             }
             (_, Some(name), Source::Retrieval(grid)) => grid.add(long_name(name), value)?,
             ("run" | "fuse", ..) | (_, Some(_), _) => {

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::file::{Source, System, is_for_indexing};
+use super::file::{Source, System};
 use super::{Study, in_system, key_of};
 use crate::build::{Mode, Plan, Resources, build};
 use crate::collection::spec::{self, Missing};
-use crate::config::{Origin, keys};
+use crate::config::{Origin, is_for_indexing, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::experiment::Batch;
 use crate::index::{DocId, Index, Location};
 use crate::model::Model;
 use crate::store::{digest, digest_file, files, write_atomically};
+use crate::terrier;
 
 pub(super) struct Indices {
     by_key: BTreeMap<String, Index>,
@@ -100,7 +101,7 @@ impl Indices {
             if wants_positions {
                 system.home.properties.set(keys::POSITIONS.name, "true", Origin::DefaultControl)?;
             }
-            let (plan, properties) = (Plan::new(&system.home, files.clone())?, system.home.properties.clone());
+            let (plan, properties) = (terrier::plan(&system.home, files.clone())?, system.home.properties.clone());
             // A slip in a model's name should not wait for the build.
             Model::with_fields(&properties.get(&keys::MODEL), &properties, plan.schema.fields.len())
                 .map_err(|error| in_system(system, error))?;
@@ -110,7 +111,7 @@ impl Indices {
         }
         let resources = Resources {
             show_progress: batch.show_progress,
-            ..Resources::configured(&design.home.properties, batch.threads)
+            ..terrier::resources(&design.home.properties, batch.threads)
         };
         let open = |(key, plan): (String, Plan)| {
             let index = open_or_build(&plan, design.output.join("indices").join(&key[..12]), &key, &resources)?;

@@ -23,8 +23,8 @@ use crate::error::{Error, IoContext, Result, excerpt};
 use crate::eval::{Comparison, Measure, Protocol, Qrels};
 use crate::index::Index;
 use crate::query::topics::Topic;
-use crate::search::Searcher;
 use crate::store::{Guard, digest, digest_file, lock_file, write_atomically};
+use crate::terrier;
 
 /// The digest of each file that was read.
 #[derive(Default, Serialize)]
@@ -176,7 +176,7 @@ fn check_system(
     let mut used = BTreeMap::new();
     for point in [0, grid.points() - 1] {
         let (home, _) = settled(index, &grid.home_at(point, &system.home)?)?;
-        checked_queries(&configured_topics(&home.properties)?, &Searcher::new(index, &home)?)?;
+        checked_queries(&configured_topics(&home.properties)?, &terrier::searcher(index, &home)?)?;
         grid.axes.is_empty().then(|| home.properties.check_applied()).transpose()?;
         used.extend(home.properties.used());
     }

@@ -42,7 +42,7 @@ enum Method {
 }
 
 #[derive(Clone)]
-pub(super) struct Feedback {
+pub(crate) struct Feedback {
     method: Method,
     /// How many documents of the first ranking to use, or `None` to use judgments.
     documents: Option<usize>,
@@ -74,7 +74,7 @@ fn pool(examples: &[Example], value: impl Fn(usize, f64) -> f64) -> BTreeMap<&st
 }
 
 impl Feedback {
-    pub(super) fn configured(index: &Index, properties: &Properties) -> Result<Self> {
+    pub(crate) fn configured(index: &Index, properties: &Properties) -> Result<Self> {
         let (name, is_judged) =
             (properties.get(&keys::EXPANSION_MODEL), !properties.get(&keys::FEEDBACK_QRELS).is_empty());
         let method = match (short_name(&name), divergence::WEIGHTINGS.iter().find(|row| row.0 == short_name(&name))) {
@@ -123,7 +123,7 @@ impl Feedback {
     /// The request's entries, expanded.
     pub(super) fn expand(&self, request: &Request) -> Result<Vec<Entry>> {
         let (index, mut entries) = (request.index, request.entries.clone());
-        let judged = request.inputs.judged(request.topic)?.unwrap_or_default();
+        let judged = request.settings.judged.as_ref().map_or(Ok(&[][..]), |judged| judged.get(request.topic))?;
         let graded = |wanted: fn(i32) -> bool| {
             judged
                 .iter()

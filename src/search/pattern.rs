@@ -1,0 +1,175 @@
+//! What was typed of some text, and whether a text has it. Nothing is dropped on either side.
+
+use foldhash::HashMap;
+use unicode_general_category::{GeneralCategory as Category, get_general_category};
+
+use crate::analysis::{Analyzer, Token};
+
+/// Where the words of a phrase may stand.
+#[derive(Clone, Debug)]
+pub(crate) struct Spacing {
+    /// For each word, the last place before it that has the same one.
+    repeats: Vec<Option<usize>>,
+    slop: u32,
+}
+
+impl Spacing {
+    pub(super) fn new<'a>(words: impl Iterator<Item = &'a String>, slop: u32) -> Self {
+        let mut last = HashMap::default();
+        Self { repeats: words.enumerate().map(|(place, word)| last.insert(word, place)).collect(), slop }
+    }
+
+    /// Lucene's phrase: each word has a position of its own, and less their places in the phrase, all are within the slop.
+    pub(super) fn is_met_by(&self, positions: &[&[u32]]) -> bool {
+        let mut start = -(positions.len() as i64);
+        let mut taken = Vec::<i64>::new();
+        while let Some(own) = positions.get(taken.len()) {
+            let place = taken.len() as i64;
+            let least = self.repeats[taken.len()].map_or(0, |earlier| taken[earlier] + 1).max(start + place);
+            let Some(&at) = own.get(own.partition_point(|&at| i64::from(at) < least)) else { return false };
+            // No phrase can start before this, since a later start never moves a word back.
+            let earliest = i64::from(at) - place - i64::from(self.slop);
+            if earliest > start {
+                start = earliest;
+                taken.clear();
+            } else {
+                taken.push(at.into());
+            }
+        }
+        true
+    }
+}
+
+/// A word, a phrase or a prefix.
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern {
+    pub(super) tokens: Vec<Token>,
+    spacing: Spacing,
+    /// Whether the last token is only the start of a word.
+    pub(super) is_prefix: bool,
+    /// Words such as `C++`, whose tokens leave out what tells them from others. They must be there as typed.
+    literals: Vec<String>,
+}
+
+fn is_symbol(c: char) -> bool {
+    use Category::{CurrencySymbol, MathSymbol, OtherNumber, OtherSymbol};
+    "#%".contains(c) || matches!(get_general_category(c), CurrencySymbol | MathSymbol | OtherNumber | OtherSymbol)
+}
+
+/// Whether `text` has `word`, and not only as part of a longer one.
+fn has_literal(text: &str, word: &str, may_go_on: bool) -> bool {
+    let is_longer = |edge: Option<char>, next: Option<char>| {
+        edge.zip(next).is_some_and(|(edge, next)| edge.is_ascii_alphanumeric() && next.is_alphanumeric())
+    };
+    text.match_indices(word).any(|(start, _)| {
+        !is_longer(word.chars().next(), text[..start].chars().next_back())
+            && (may_go_on || !is_longer(word.chars().next_back(), text[start + word.len()..].chars().next()))
+    })
+}
+
+impl Pattern {
+    pub(super) fn phrase(analyzer: &Analyzer, text: &str, slop: u32) -> Self {
+        let tokens = analyzer.all_tokens(text);
+        let keeps_symbols = analyzer.analysis().tokeniser.takes_tokens_whole();
+        let is_negative =
+            |word: &str| word.strip_prefix('-').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let is_literal =
+            |word: &&str| tokens.is_empty() || !keeps_symbols && (word.contains(is_symbol) || is_negative(word));
+        let literals = text.split_whitespace().filter(is_literal).map(str::to_lowercase).collect();
+        let spacing = Spacing::new(tokens.iter().map(|token| token.term.as_ref().unwrap_or(&token.word)), slop);
+        Self { tokens, spacing, is_prefix: false, literals }
+    }
+
+    pub(super) fn of_token(token: Token) -> Self {
+        let spacing = Spacing::new([&token.word].into_iter(), 0);
+        Self { tokens: vec![token], spacing, is_prefix: false, literals: Vec::new() }
+    }
+
+    pub(super) fn prefix(analyzer: &Analyzer, text: &str) -> Self {
+        let mut pattern = Self::phrase(analyzer, text, 0);
+        // After `PO-`, the last word is whole.
+        pattern.is_prefix = pattern.tokens.last().is_some_and(|last| {
+            let typed = analyzer.analysis().tokeniser.normalise(text);
+            typed.ends_with(&last.word) || text.ends_with(char::is_alphanumeric)
+        });
+        if !pattern.is_prefix && !pattern.tokens.is_empty() {
+            pattern.literals.push(text.to_lowercase());
+        }
+        pattern
+    }
+
+    /// Whether its terms, where they stand, say all that it does.
+    pub(super) fn is_all_terms(&self) -> bool {
+        self.literals.is_empty() && !self.tokens.is_empty() && self.tokens.iter().all(|token| token.term.is_some())
+    }
+
+    pub(super) fn has_literals(&self) -> bool {
+        !self.literals.is_empty()
+    }
+
+    fn accepts(&self, place: usize, token: &Token) -> bool {
+        let own = &self.tokens[place];
+        // A prefix also matches what it would as a word.
+        own.is_same_as(token) || self.is_prefix && place + 1 == self.tokens.len() && token.word.starts_with(&own.word)
+    }
+
+    /// Whether one value has it.
+    pub(super) fn is_in(&self, analyzer: &Analyzer, text: &str) -> bool {
+        if self.has_literals() {
+            let lower = text.to_lowercase();
+            if !self.literals.iter().all(|word| has_literal(&lower, word, self.is_prefix)) {
+                return false;
+            }
+        } else if self.tokens.is_empty() {
+            return text.trim().is_empty();
+        }
+        // No stage changes a first letter that is in ASCII, so most words need no stemming.
+        let could_match = |word: &str| {
+            let first = word.as_bytes()[0];
+            !first.is_ascii() || self.tokens.iter().any(|own| !own.word.is_ascii() || own.word.as_bytes()[0] == first)
+        };
+        let mut positions = vec![Vec::new(); self.tokens.len()];
+        analyzer.for_some_tokens(text, could_match, |position, token| {
+            for (place, own) in positions.iter_mut().enumerate() {
+                if self.accepts(place, &token) {
+                    own.push(position);
+                }
+            }
+        });
+        self.spacing.is_met_by(&Vec::from_iter(positions.iter().map(Vec::as_slice)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::Analysis;
+
+    /// Tries every way of giving the words positions of their own.
+    fn fits(text: &[usize], phrase: &[usize], slop: i64, taken: &mut Vec<i64>) -> bool {
+        let Some(&word) = phrase.get(taken.len()) else {
+            let shifts = || taken.iter().zip(0..).map(|(at, place)| at - place);
+            return shifts().max() <= shifts().min().map(|least| least + slop);
+        };
+        (0..text.len() as i64).any(|at| {
+            let is_free = text[at as usize] == word && !taken.contains(&at);
+            taken.push(at);
+            let is_found = is_free && fits(text, phrase, slop, taken);
+            taken.pop();
+            is_found
+        })
+    }
+
+    #[test]
+    fn phrases_match_as_trying_every_placing_would() {
+        let analyzer = Analyzer::new(Analysis::default()).unwrap();
+        let digits = |number: usize, count| Vec::from_iter((0..count).map(|place| number / 3usize.pow(place) % 3));
+        let written =
+            |words: &[usize]| Vec::from_iter(words.iter().map(|&word| ["fish", "the", "123456"][word])).join(" ");
+        for (text, phrase, slop) in (0..243).flat_map(|text| (0..27 * 4).map(move |rest| (text, rest / 4, rest % 4))) {
+            let (text, phrase) = (digits(text, 5), digits(phrase, 3));
+            let found = Pattern::phrase(&analyzer, &written(&phrase), slop as u32).is_in(&analyzer, &written(&text));
+            assert_eq!(found, fits(&text, &phrase, slop as i64, &mut Vec::new()), "{text:?} {phrase:?} {slop}");
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The settings of builds and updates.
+
+use std::path::PathBuf;
+
+use super::schema::{Use, new_schema, schema_for};
+use crate::build::{Duplicates, Indexing, Plan, Resources};
+use crate::collection::Schema;
+use crate::config::{Home, Origin, Properties, keys};
+use crate::error::{Error, Result, choose};
+use crate::index::{Index, Location};
+use crate::update::IndexWriter;
+
+fn with_schema(properties: &Properties, schema: Schema, is_new: bool) -> Result<Indexing> {
+    let policies = [("error", Duplicates::Refuse), ("first", Duplicates::KeepFirst), ("last", Duplicates::KeepLast)];
+    let duplicates = choose(keys::DUPLICATES.name, &properties.get(&keys::DUPLICATES), &policies);
+    Ok(Indexing {
+        schema,
+        is_new,
+        vector_scale: properties.get(&keys::VECTOR_SCALE).map(|scale| scale.max(1) as u32),
+        direct: true,
+        shards: properties.get(&keys::SHARDS),
+        skip_bad: properties.get(&keys::SKIP_BAD),
+        duplicates: duplicates.map_err(Error::invalid)?,
+    })
+}
+
+/// How a home's properties ask for a new index to be built.
+pub fn indexing(home: &Home) -> Result<Indexing> {
+    with_schema(&home.properties, new_schema(home)?, true)
+}
+
+fn settings_for(home: &Home, index: &Index, purpose: Use) -> Result<Indexing> {
+    let name = format!("the index in {}", index.location().folder.display());
+    with_schema(&home.properties, schema_for(home, index.schema(), &name, purpose)?, false)?.fitted_to(index)
+}
+
+/// How to build more of `index`: with its own settings. Properties that contradict those are refused.
+pub fn indexing_for(home: &Home, index: &Index) -> Result<Indexing> {
+    settings_for(home, index, Use::Building)
+}
+
+/// Like [`indexing_for`], for updates and stored queries, to which the properties file's own way to build does not apply.
+pub fn updating(home: &Home, index: &Index) -> Result<Indexing> {
+    settings_for(home, index, Use::Updating)
+}
+
+/// The plan for a new index of `files`.
+pub fn plan(home: &Home, files: Vec<PathBuf>) -> Result<Plan> {
+    Plan::of_files(indexing(home)?, files)
+}
+
+/// The resources that `properties` allow, on at most `threads` threads.
+pub fn resources(properties: &Properties, threads: usize) -> Resources {
+    let memory = usize::try_from(properties.get(&keys::MEMORY)).unwrap_or(usize::MAX);
+    let run_documents = Some(properties.get(&keys::FLUSH_DOCUMENTS)).filter(|&count| count > 0);
+    Resources { memory, run_documents: run_documents.unwrap_or(usize::MAX), ..Resources::default() }
+        .with_threads(threads)
+}
+
+/// How to make an index in which records are looked up, as Solr's clients expect: it keeps every token,
+/// phrases work, and the docno is the `id`. The home's own settings come first.
+pub fn for_records(home: &Home) -> Result<Indexing> {
+    let mut home = home.clone();
+    for (name, value) in
+        [(keys::KEEP_ALL_TOKENS.name, "true"), (keys::POSITIONS.name, "true"), (keys::RECORD_ID.name, "id")]
+    {
+        home.properties.set(name, value, Origin::DefaultControl)?;
+    }
+    indexing(&home)
+}
+
+/// Opens an index for changing. Properties that contradict its own settings are refused.
+pub fn open_writer(home: &Home, location: &Location) -> Result<IndexWriter> {
+    let index = Index::open(location)?;
+    let settings = updating(home, &index)?;
+    IndexWriter::with_settings(index, &settings, resources(&home.properties, 1))
+}

@@ -1,0 +1,280 @@
+//! The schema that properties ask for, and whether they agree with an index's own.
+
+use crate::analysis::{Analysis, BUILT_IN_STOPWORDS, Splitting, Tokeniser};
+use crate::collection::morphline::Morphline;
+use crate::collection::{Abstract, ContentRules, FileRules, Positions, RecordRules, Schema};
+use crate::config::{Home, Origin, Properties, is_for_indexing, keys, short_name};
+use crate::error::{Error, Result, choose, excerpt};
+use crate::index::{COLLECTION_CLASSES, FILE_DOCNOS, Index};
+use crate::store::input;
+
+/// The home, with the defaults that `tokens.keep.all` changes.
+fn with_token_defaults(home: &Home) -> Result<Home> {
+    let mut home = home.clone();
+    let properties = &mut home.properties;
+    let Some(origin) = properties.origin(&keys::KEEP_ALL_TOKENS).filter(|_| properties.get(&keys::KEEP_ALL_TOKENS))
+    else {
+        return Ok(home);
+    };
+    let mut schema = Schema { analysis: Analysis::keeping_every_token(), ..Schema::default() };
+    if properties.origin(&keys::STOPWORDS).is_some() {
+        schema.analysis.stages = Analysis::default().stages;
+    }
+    let usual = Schema::default().analysis_settings();
+    for setting in schema.analysis_settings().into_iter().filter(|setting| !usual.contains(setting)) {
+        if properties.origin_of(setting.name).is_none() {
+            properties.set(setting.name, &setting.value, origin)?;
+        }
+    }
+    Ok(home)
+}
+
+fn stop_list(home: &Home) -> Result<String> {
+    let named = home.properties.get(&keys::STOPWORDS);
+    // Terrier's own settings name its list in this way.
+    if named.is_empty() || named == ["resource:/stopword-list.txt"] {
+        let usual = home.in_share("stopword-list.txt");
+        return if usual.exists() {
+            input::read_text(&usual, encoding_rs::UTF_8)
+        } else {
+            Ok(BUILT_IN_STOPWORDS.into())
+        };
+    }
+    let read = |name: &String| input::read_text(&home.in_share(name), home.properties.get(&keys::TEXT_ENCODING));
+    Ok(named.iter().map(read).collect::<Result<Vec<_>>>()?.join("\n"))
+}
+
+fn analysis_without_stop_list(properties: &Properties) -> Result<Analysis> {
+    let splitting = choose("tokeniser", short_name(&properties.get(&keys::TOKENISER)), &Splitting::NAMED);
+    let tokeniser = Tokeniser {
+        splitting: splitting.map_err(Error::invalid)?,
+        lowercase: properties.get(&keys::LOWERCASE),
+        max_length: properties.get(&keys::MAX_TERM_LENGTH),
+        max_digits: properties.get(&keys::MAX_TERM_DIGITS),
+        max_repeats: properties.get(&keys::MAX_TERM_REPEATS),
+    };
+    Ok(Analysis {
+        tokeniser,
+        stages: properties.get(&keys::PIPELINE).iter().map(|stage| short_name(stage).into()).collect(),
+        skip: properties.get(&keys::PIPELINE_SKIP).iter().map(|word| tokeniser.normalise(word)).collect(),
+        stopwords: Vec::new(),
+    })
+}
+
+/// The analysis that a home's properties ask for.
+pub fn analysis(home: &Home) -> Result<Analysis> {
+    let home = with_token_defaults(home)?;
+    let analysis = analysis_without_stop_list(&home.properties)?;
+    Ok(if analysis.has_stop_stage() { analysis.with_stop_list(&stop_list(&home)?) } else { analysis })
+}
+
+fn abstracts(properties: &Properties) -> Result<Vec<Abstract>> {
+    let names = properties.get(&keys::ABSTRACTS);
+    let tags = properties.get(&keys::ABSTRACT_TAGS);
+    let lengths = properties.get(&keys::ABSTRACT_LENGTHS);
+    if [&tags, &lengths].iter().any(|list| !list.is_empty() && list.len() != names.len()) {
+        return Err(Error::invalid(
+            "TaggedDocument.abstracts.tags and .lengths need one item for each of TaggedDocument.abstracts",
+        ));
+    }
+    let mut abstracts = Vec::new();
+    for (place, name) in names.into_iter().enumerate() {
+        let text = lengths.get(place).map_or("0", String::as_str);
+        let length = text.parse().map_err(|_| {
+            Error::invalid(format!("TaggedDocument.abstracts.lengths: '{}' is not a whole number", excerpt(text)))
+        })?;
+        abstracts.push(Abstract { name, tag: tags.get(place).cloned(), length });
+    }
+    Ok(abstracts)
+}
+
+fn content_rules(properties: &Properties) -> Result<ContentRules> {
+    let process = properties.get(&keys::DOC_PROCESS);
+    let mut skip = properties.get(&keys::DOC_SKIP);
+    if properties.origin(&keys::DOC_SKIP).is_none() {
+        skip.retain(|tag| !process.iter().any(|other| other.eq_ignore_ascii_case(tag)));
+    }
+    let file_docno = choose(keys::FILE_DOCNO.name, &properties.get(&keys::FILE_DOCNO), &FILE_DOCNOS);
+    Ok(ContentRules {
+        process,
+        skip,
+        property_tags: properties.get(&keys::PROPERTY_TAGS),
+        is_case_sensitive: properties.get(&keys::DOC_CASE_SENSITIVE),
+        abstracts: abstracts(properties)?,
+        file_docno: file_docno.map_err(Error::invalid)?,
+        max_terms: properties.get(&keys::MAX_TOKENS),
+        ignores_empty: properties.get(&keys::IGNORE_EMPTY),
+    })
+}
+
+/// The keys of `indexer.meta.forward.keys` in order, then any other abstracts and property tags.
+fn stored_keys(properties: &Properties) -> Vec<String> {
+    let mut stored = Vec::<String>::new();
+    for name in
+        [&keys::STORED_KEYS, &keys::ABSTRACTS, &keys::PROPERTY_TAGS].into_iter().flat_map(|key| properties.get(key))
+    {
+        if !name.eq_ignore_ascii_case("docno") && !stored.iter().any(|key| key.eq_ignore_ascii_case(&name)) {
+            stored.push(name);
+        }
+    }
+    stored
+}
+
+fn file_rules(home: &Home) -> Result<FileRules> {
+    let properties = &home.properties;
+    let format = match properties.get(&keys::COLLECTION_CLASS).as_str() {
+        "" => None,
+        class => Some(choose("collection class", short_name(class), COLLECTION_CLASSES).map_err(Error::invalid)?),
+    };
+    let id = properties.get(&keys::MORPHLINE_ID);
+    let morphline = match properties.get(&keys::MORPHLINE_FILE).as_str() {
+        "" if id.is_empty() => None,
+        "" => return Err(Error::invalid("--morphline-id needs --morphline-file")),
+        file => Some(Morphline::load(file.as_ref(), &id)?),
+    };
+    let blacklist = Some(properties.get(&keys::BLACKLIST)).filter(|name| !name.is_empty());
+    Ok(FileRules {
+        format,
+        encoding: properties.get(&keys::TEXT_ENCODING).name().into(),
+        doc_tag: properties.get(&keys::DOC_TAG),
+        id_tag: properties.get(&keys::DOC_ID_TAG),
+        columns: properties.get(&keys::RECORD_COLUMNS),
+        xml_records: properties.get(&keys::XML_RECORD),
+        blacklist: blacklist.map(|name| home.in_etc(&name)),
+        morphline,
+    })
+}
+
+/// All of a schema that needs no file to be read.
+fn without_files(properties: &Properties) -> Result<Schema> {
+    let positions = properties.get(&keys::POSITIONS).then(|| Positions {
+        size: properties.get(&keys::POSITION_SIZE) as u32,
+        max: properties.get(&keys::POSITION_MAX).map_or(u32::MAX, |max| max as u32),
+    });
+    Ok(Schema {
+        analysis: analysis_without_stop_list(properties)?,
+        fields: properties.get(&keys::FIELDS).iter().map(|name| name.to_uppercase()).collect(),
+        positions,
+        stored: stored_keys(properties),
+        vector_scale: properties.get(&keys::VECTOR_SCALE).map(|scale| scale.max(1) as u32),
+        records: RecordRules {
+            id: properties.get(&keys::RECORD_ID),
+            text: properties.get(&keys::RECORD_TEXT),
+            keeps_fields: properties.get(&keys::COLLECTION_CLASS) == "JsonFieldsCollection",
+        },
+        content: Some(content_rules(properties)?),
+        ..Schema::default()
+    })
+}
+
+/// The schema of a new index. Whether its documents are vectors is not known until they are seen.
+pub(super) fn new_schema(home: &Home) -> Result<Schema> {
+    let mut schema = Schema {
+        analysis: analysis(home)?,
+        files: file_rules(home)?,
+        vector_scale: None,
+        ..without_files(&home.properties)?
+    };
+    schema.records.keeps_fields |= schema.files.morphline.is_some();
+    Ok(schema)
+}
+
+/// What a home's settings are to do with an index. The properties file says how to build, and may serve many indices,
+/// so only a build is refused for what it says.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    Searching,
+    Updating,
+    Building,
+}
+
+/// The home, with the schema's own value for all that it leaves unsaid.
+fn inheriting(home: &Home, own: &Schema) -> Result<Home> {
+    let mut home = with_token_defaults(home)?;
+    let properties = &mut home.properties;
+    // An empty control says that the query's words are terms already.
+    if properties.origin(&keys::PIPELINE) == Some(Origin::Control) && properties.get(&keys::PIPELINE).is_empty() {
+        properties.unset(keys::PIPELINE.name);
+    }
+    let has_reader = properties.origin(&keys::COLLECTION_CLASS).or(properties.origin(&keys::MORPHLINE_FILE)).is_some();
+    for setting in [own.fixed_settings(), own.file_settings()].concat() {
+        if properties.origin_of(setting.name).is_none() && !(has_reader && setting.name == keys::COLLECTION_CLASS.name)
+        {
+            properties.set(setting.name, &setting.value, Origin::DefaultControl)?;
+        }
+    }
+    Ok(home)
+}
+
+/// Fails if `home`, which has inherited from the schema, contradicts it. Returns what the home asks for.
+fn check_fixed(home: &Home, own: &Schema, index: &str, purpose: Use) -> Result<Schema> {
+    let properties = &home.properties;
+    let mut asked = without_files(properties)?;
+    if asked.stored.iter().all(|key| own.stored_place(key).is_some()) {
+        asked.stored.clone_from(&own.stored);
+    }
+    let is_of_analysis =
+        |name| name == keys::STOPWORDS.name || own.analysis_settings().iter().any(|own| own.name == name);
+    let refuse = |name, given: &str, held: String| {
+        let reason = match purpose {
+            Use::Searching => "queries get the analysis that its documents had",
+            Use::Updating | Use::Building => "all its documents are indexed alike",
+        };
+        let problem = format!("{name} is set to '{}', but {index} was built with {held}, and {reason}", excerpt(given));
+        if properties.origin_of(name) > Some(Origin::File) || purpose == Use::Building {
+            return Err(Error::invalid(format!("{problem}; remove the setting, or build another index with it")));
+        }
+        if purpose == Use::Updating || is_of_analysis(name) {
+            log::warn!("the properties file is for the next build: {problem}");
+        }
+        Ok(())
+    };
+    for (given, held) in asked.fixed_settings().iter().zip(own.fixed_settings()) {
+        if !given.agrees_with(&held) {
+            refuse(given.name, &given.value, format!("{}={}", held.name, held.value))?;
+        }
+    }
+    let is_idle = !own.analysis.has_stop_stage();
+    match properties.origin(&keys::STOPWORDS) {
+        None => {}
+        Some(Origin::File) if is_idle => {}
+        Some(_) => {
+            let listed = stop_list(home).map(|list| own.analysis.clone().with_stop_list(&list));
+            if is_idle || !listed.is_ok_and(|listed| listed == own.analysis) {
+                let held = format!("its own list of {} stop words", own.analysis.stopwords.len());
+                refuse(keys::STOPWORDS.name, properties.text(keys::STOPWORDS.name).unwrap_or_default(), held)?;
+            }
+        }
+    }
+    Ok(asked)
+}
+
+/// Fails if a home sets how documents become terms, and `index` was built in another way.
+pub fn check_against(home: &Home, index: &Index) -> Result<()> {
+    check_schema(home, index.schema())
+}
+
+/// Like [`check_against`], for an index that has or will have the schema `own`.
+pub fn check_schema(home: &Home, own: &Schema) -> Result<()> {
+    if !home.properties.given().into_keys().any(is_for_indexing) {
+        return Ok(());
+    }
+    check_fixed(&inheriting(home, own)?, own, "the index", Use::Searching).map(drop)
+}
+
+/// The schema by which more documents go into an index that has `own`. The home may only say how files are read.
+pub(super) fn schema_for(given: &Home, own: &Schema, index: &str, purpose: Use) -> Result<Schema> {
+    let home = inheriting(given, own)?;
+    let asked = check_fixed(&home, own, index, purpose)?;
+    let mut files = file_rules(&home)?;
+    let is_given = |name| given.properties.origin_of(name).is_some();
+    if !is_given(keys::COLLECTION_CLASS.name) && !is_given(keys::MORPHLINE_FILE.name) {
+        files.morphline.clone_from(&own.files.morphline);
+    }
+    if !is_given(keys::BLACKLIST.name) {
+        files.blacklist.clone_from(&own.files.blacklist);
+    }
+    let mut schema = Schema { content: own.content.clone().or(asked.content), files, ..own.clone() };
+    schema.records.keeps_fields |= asked.records.keeps_fields || schema.files.morphline.is_some();
+    Ok(schema)
+}
