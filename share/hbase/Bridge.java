@@ -129,7 +129,7 @@ public class Bridge {
 
   /** Without its peer, the feed would wait for changes that never come. */
   private static boolean isKnownToBeGone(Configuration settings, String peer) {
-    // The client would otherwise repeat a refused request for minutes.
+    // While the master is down, the client would otherwise try for minutes.
     Configuration impatient = new Configuration(settings);
     impatient.setInt(HConstants.HBASE_CLIENT_RETRIES_NUMBER, 1);
     try (Connection connection = ConnectionFactory.createConnection(impatient); Admin admin = connection.getAdmin()) {

@@ -1,5 +1,6 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.io.PrintStream;
 import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.HBaseTestingUtility;
@@ -36,6 +37,9 @@ public class HBase {
   }
 
   public static void main(String[] arguments) throws Throwable {
+    PrintStream out = System.out;
+    // HBase logs to standard output, and would stop when that pipe is full.
+    System.setOut(System.err);
     Logger.getLogger("patterdale").setLevel(Level.INFO);
     Logger.getLogger("patterdale").addAppender(new FileAppender(new SimpleLayout(), "endpoint.log"));
     HBaseTestingUtility cluster = new HBaseTestingUtility();
@@ -65,7 +69,7 @@ public class HBase {
       region.getCoprocessorHost().load(Delay.class, 0, settings);
     }
     AccessControlClient.grant(cluster.getConnection(), table.getName(), "reader", null, null, Permission.Action.READ);
-    System.out.println("ready " + cluster.getZkCluster().getClientPort());
+    out.println("ready " + cluster.getZkCluster().getClientPort());
     BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
     for (String line = in.readLine(); line != null; line = in.readLine()) {
       byte[][] words = Bytes.toByteArrays(line.split("\t"));
@@ -85,10 +89,10 @@ public class HBase {
           for (var cell : row.rawCells()) {
             String column = Bytes.toString(cell.getQualifierArray(), cell.getQualifierOffset(), cell.getQualifierLength());
             String value = Bytes.toString(cell.getValueArray(), cell.getValueOffset(), cell.getValueLength());
-            System.out.println("cell\t" + Bytes.toString(row.getRow()) + "\t" + column + "\t" + value);
+            out.println("cell\t" + Bytes.toString(row.getRow()) + "\t" + column + "\t" + value);
           }
         }
-        System.out.println("peers\t" + cluster.getAdmin().listReplicationPeers().size());
+        out.println("peers\t" + cluster.getAdmin().listReplicationPeers().size());
       }
     }
     Runtime.getRuntime().halt(0);
