@@ -1,4 +1,4 @@
-"""Evaluation, with trec_eval's values."""
+"""Evaluation, with the values of ir_measures and trec_eval."""
 
 import os
 from collections.abc import Mapping

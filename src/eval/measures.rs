@@ -1,9 +1,12 @@
 //! A measure: a formula, and the part of a ranking that it looks at.
 
-use super::Qrels;
 use super::binary::{Judged, View, ratio, total};
 use super::graded::{Gains, expected_reciprocal_rank, rank_biased};
+use super::{Order, Qrels};
 use crate::error::{Error, Result};
+
+/// cwl_eval, and so ir_measures, shares all of RBP's weight among so many ranks.
+const CWL_DEPTH: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Formula {
@@ -22,8 +25,8 @@ pub(super) enum Formula {
     ReciprocalRank,
     /// The mean of the interpolated precision at these levels of recall.
     Interpolated(Vec<f64>),
-    /// Interpolated precision with the cut-offs of trec_eval 9, which Terrier's evaluator has.
-    OldInterpolated(f64),
+    /// The same with the cut-offs of trec_eval 9, which Terrier's evaluator and ir_measures have.
+    OldInterpolated(Vec<f64>),
     Precision,
     RelativePrecision,
     Recall,
@@ -69,7 +72,10 @@ impl Formula {
                 let at = |recall: &f64| topic.interpolated_precision((recall * relevant as f64).round());
                 ratio(total(levels.iter().rev().map(at)), levels.len())
             }
-            Self::OldInterpolated(recall) => topic.interpolated_precision(recall * relevant as f64 + 0.9),
+            Self::OldInterpolated(levels) => {
+                let at = |recall: &f64| topic.interpolated_precision(recall * relevant as f64 + 0.9);
+                ratio(total(levels.iter().rev().map(at)), levels.len())
+            }
             Self::Precision => ratio(topic.found(), size),
             Self::RelativePrecision => ratio(topic.found(), size.min(relevant)),
             Self::Recall => ratio(topic.found(), relevant),
@@ -96,7 +102,8 @@ impl Formula {
             Self::NdcgAtLevels(gains) => gains.apply(topic).ndcg_at_levels(),
             Self::ExpectedReciprocalRank(highest) => expected_reciprocal_rank(topic, *highest),
             Self::RankBiased(persistence) => {
-                rank_biased(topic.ranking.iter().map(|&grade| f64::from(grade >= Some(topic.level))), *persistence)
+                let gains = topic.ranking.iter().take(CWL_DEPTH).map(|&grade| f64::from(grade >= Some(topic.level)));
+                rank_biased(gains, *persistence) / (1.0 - persistence.powi(CWL_DEPTH as i32))
             }
             Self::GradedRankBiased(persistence, gains) => gains.apply(topic).rank_biased_precision(*persistence),
             Self::RankBiasedResidual(_) if topic.count(is_unjudged) == 0 => 0.0,
@@ -118,11 +125,34 @@ pub struct Measure {
     pub(super) depth: Option<usize>,
     /// Whether unjudged documents are first taken out of the ranking.
     pub(super) judged_only: bool,
+    /// Whether it has ir_measures' name, and so its value, rather than trec_eval's.
+    pub(super) follows_ir_measures: bool,
 }
 
 impl Measure {
     pub(super) fn new(name: impl Into<String>, formula: Formula, depth: Option<usize>) -> Self {
-        Self { name: name.into(), formula, level: 1, depth, judged_only: false }
+        Self { name: name.into(), formula, level: 1, depth, judged_only: false, follows_ir_measures: false }
+    }
+
+    /// This measure with the cut-offs of trec_eval 9, if it is one of interpolated precision.
+    pub(super) fn with_old_cut_offs(self) -> Self {
+        match self.formula {
+            Formula::Interpolated(levels) => Self { formula: Formula::OldInterpolated(levels), ..self },
+            _ => self,
+        }
+    }
+
+    /// How it ranks a run's rows. ir_measures gives each measure to one of several evaluators.
+    pub fn order(&self) -> Order {
+        match &self.formula {
+            _ if !self.follows_ir_measures => Order::FallingDocno,
+            Formula::ReciprocalRank if self.depth.is_some() => Order::RisingDocno,
+            Formula::Judged => Order::RisingDocno,
+            Formula::RankBiased(_) => Order::AsListed,
+            Formula::ExpectedReciprocalRank(_) => Order::FallingDocno,
+            Formula::Ndcg(gains) if gains.is_exponential => Order::FallingDocno,
+            _ => Order::SinglePrecision,
+        }
     }
 
     /// What it is called in tables.
@@ -140,8 +170,12 @@ impl Measure {
         self.depth.filter(|_| !self.judged_only)
     }
 
-    /// Its value for one topic.
+    /// Its value for one topic, whose documents are in its [`order`](Self::order).
     pub fn of(&self, topic: &Judged) -> f64 {
+        // In ir_measures a topic with no results adds nothing, even to the counts of topics and relevant documents.
+        if self.follows_ir_measures && topic.ranking.is_empty() {
+            return 0.0;
+        }
         let judged =
             self.judged_only.then(|| Vec::from_iter(topic.ranking.iter().copied().filter(|&grade| grade >= Some(0))));
         let view =

@@ -1,22 +1,24 @@
-//! Evaluation: measures by trec_eval's definitions, and tests of significance.
+//! Evaluation: measures as trec_eval and ir_measures have them, and tests of significance.
 
 mod binary;
 mod comparison;
 mod graded;
 mod measures;
 mod names;
+mod order;
 mod qrels;
 mod run;
 pub mod significance;
 mod trec_names;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
 pub use binary::Judged;
 pub use comparison::{Cell, Comparison, Contrast, Family, Protocol};
 use measures::Formula;
 pub use measures::Measure;
+pub use order::Order;
 pub(crate) use qrels::COLUMN_NAMES;
 pub use qrels::Qrels;
 pub use run::{Row, Run};
@@ -35,6 +37,8 @@ pub struct Evaluation {
     tag: String,
     /// The topics that count, in the byte order of their ids.
     pub topics: BTreeMap<String, Judged>,
+    /// Those are in trec_eval's order. For a topic whose ties matter, these are the other orders.
+    reordered: HashMap<String, HashMap<Order, Judged>>,
     /// How many of those have no rows in the run, and so score zero.
     pub missing: usize,
     /// How many judged topics were left out because they were never asked.
@@ -45,12 +49,12 @@ impl Evaluation {
     /// Judges a run. Every judged topic counts, unless `asked` is given and lacks it.
     pub fn new(run: &Run, qrels: &Qrels, asked: Option<&[String]>) -> Result<Self> {
         let mut topics = BTreeMap::new();
+        let mut reordered = HashMap::new();
         for (id, rows) in run.topics() {
             let Some(judged_id) = qrels.judged_id(id) else { continue };
-            if topics
-                .insert(judged_id.to_owned(), qrels.judge(judged_id, rows.iter().map(|row| run.docno(row))))
-                .is_some()
-            {
+            let judged = qrels.judge(judged_id, rows.iter().map(|row| run.docno(row)));
+            reordered.insert(judged_id.to_owned(), other_orders(run, rows, &judged, qrels, judged_id));
+            if topics.insert(judged_id.to_owned(), judged).is_some() {
                 return Err(Error::in_file(
                     run.path(),
                     format!("topic {} is written both with and without leading zeros; keep one", excerpt(judged_id)),
@@ -77,7 +81,7 @@ impl Evaluation {
                 unasked += 1;
             }
         }
-        Ok(Self { tag: run.tag().into(), topics, missing, unasked })
+        Ok(Self { tag: run.tag().into(), topics, reordered, missing, unasked })
     }
 
     /// Fails if the topics' ids agree with the judgments only by chance: a sizeable run has no judged document at all.
@@ -102,7 +106,12 @@ impl Evaluation {
 
     /// A measure for each topic.
     pub fn per_topic(&self, measure: &Measure) -> impl ExactSizeIterator<Item = f64> {
-        self.topics.values().map(|topic| measure.of(topic))
+        self.topics.iter().map(|(id, topic)| self.value(measure, id, topic))
+    }
+
+    fn value(&self, measure: &Measure, id: &str, topic: &Judged) -> f64 {
+        let reordered = self.reordered.get(id).and_then(|orders| orders.get(&measure.order()));
+        measure.of(reordered.unwrap_or(topic))
     }
 
     /// A measure over all the topics: the sum of a count, and the mean of anything else.
@@ -120,7 +129,7 @@ impl Evaluation {
             for column in columns {
                 match column {
                     Column::Measure(measure) if measure.is_per_topic() => {
-                        row(measure.name(), id, &measure.format(measure.of(topic)))
+                        row(measure.name(), id, &measure.format(self.value(measure, id, topic)))
                     }
                     Column::Grades(name, count) => {
                         row(
@@ -142,6 +151,30 @@ impl Evaluation {
         }
         text
     }
+}
+
+/// A topic in the other orders, which are left out unless documents with different grades tie, or nearly do.
+fn other_orders(run: &Run, rows: &[Row], judged: &Judged, qrels: &Qrels, topic: &str) -> HashMap<Order, Judged> {
+    let key = |row: &Row| Order::SinglePrecision.key(row.score);
+    let mut orders = HashMap::new();
+    let mut start = 0;
+    for tied in rows.chunk_by(|a, b| key(a) == key(b)) {
+        let ranks = start..start + tied.len();
+        start = ranks.end;
+        if judged.ranking[ranks.clone()].iter().all(|grade| *grade == judged.ranking[ranks.start]) {
+            continue;
+        }
+        let mut listed = run.as_listed(tied);
+        // The first leaves exact ties as they are listed, and the others settle every tie.
+        for order in [Order::AsListed, Order::RisingDocno, Order::SinglePrecision] {
+            order.sort(&mut listed);
+            let own = orders.entry(order).or_insert_with(|| judged.clone());
+            for (grade, (docno, _)) in own.ranking[ranks.clone()].iter_mut().zip(&listed) {
+                *grade = qrels.grade(topic, docno);
+            }
+        }
+    }
+    orders
 }
 
 fn grade_sign(grade: &Option<i32>) -> char {

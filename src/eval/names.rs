@@ -28,8 +28,9 @@ fn known() -> Vec<(&'static str, Formula, bool)> {
         ("Judged", Judged, false),
         ("ERR", ExpectedReciprocalRank(4), false),
         ("RBP", RankBiased(0.8), false),
-        ("IPrec", Interpolated(Vec::new()), true),
+        ("IPrec", OldInterpolated(Vec::new()), true),
         ("SetP", Precision, false),
+        ("SetRelP", RelativePrecision, false),
         ("SetR", Recall, false),
         ("SetF", F(1.0), false),
         ("SetAP", SetAveragePrecision, false),
@@ -52,7 +53,18 @@ impl Measure {
                 *highest = value.parse().ok().filter(|grade| (1..=100).contains(grade))?
             }
             ("p", RankBiased(persistence)) => *persistence = value.parse().ok().filter(|&p| p > 0.0 && p < 1.0)?,
-            ("rel", Ndcg(_) | ExpectedReciprocalRank(_) | Judged | Topics | Retrieved) => return None,
+            ("beta", F(weight)) => *weight = value.parse().ok().filter(|weight| (0.0..1e12).contains(weight))?,
+            ("relative", Precision) if self.depth.is_none() => {
+                if value.to_lowercase().parse().ok()? {
+                    self.formula = RelativePrecision;
+                }
+            }
+            // This is how ir_measures writes NumRelRet.
+            ("rel", Retrieved) => {
+                self.formula = RelevantRetrieved;
+                self.set_option(name, value)?;
+            }
+            ("rel", Ndcg(_) | ExpectedReciprocalRank(_) | Judged | Topics) => return None,
             ("rel", _) => self.level = value.parse().ok().filter(|&level| level > 0)?,
             _ => return None,
         }
@@ -77,22 +89,29 @@ impl FromStr for Measure {
     /// Takes trec_eval's name for one measure too.
     fn from_str(text: &str) -> Result<Self> {
         let text: String = text.split_whitespace().collect();
-        if let Ok([Column::Measure(measure)]) = trec_names::columns(&[&text]).as_deref() {
-            return Ok(measure.clone());
+        let all = known();
+        // Both write `Rprec` and `infAP`.
+        let is_known = all.iter().any(|known| known.0 == text);
+        if !is_known && let Ok([Column::Measure(measure)]) = trec_names::columns(&[&text]).as_deref() {
+            // The name must mean what it does in a `.eval` file.
+            return Ok(measure.clone().with_old_cut_offs());
         }
         let fault = |problem: &str| Error::invalid(format!("the measure '{}' {problem}", excerpt(&text)));
         let (call, depth) = text.split_once('@').map_or((&*text, None), |(call, depth)| (call, Some(depth)));
         let (name, options) = call.strip_suffix(')').and_then(|call| call.split_once('(')).unwrap_or((call, ""));
-        let all = known();
         let Some((_, formula, needs_depth)) = all.iter().find(|known| known.0.eq_ignore_ascii_case(name)) else {
             return Err(Error::invalid(unknown("measure", name, all.iter().map(|known| known.0))));
         };
         let mut measure = Self::new(&text, formula.clone(), None);
+        // It has no GMAP, which is trec_eval's gm_map.
+        measure.follows_ir_measures = !matches!(formula, Formula::Geometric(_));
         match (depth, &mut measure.formula) {
             (None, _) if *needs_depth => return Err(fault(&format!("needs a cut-off, as in {name}@10"))),
             (None, _) => {}
-            (Some(recall), Formula::Interpolated(levels)) => {
-                let recall = recall.parse().ok().filter(|recall| (0.0..=1.0).contains(recall));
+            (Some(recall), Formula::OldInterpolated(levels)) => {
+                let recall = recall.parse::<f64>().ok().filter(|recall| (0.0..=1.0).contains(recall));
+                // ir_measures hands the level on with two decimal places.
+                let recall = recall.and_then(|recall| format!("{recall:.2}").parse().ok());
                 levels.push(recall.ok_or_else(|| fault("needs a recall from 0 to 1 after its @"))?);
             }
             (Some(depth), _) => {
@@ -104,8 +123,7 @@ impl FromStr for Measure {
             let set = option
                 .split_once('=')
                 .and_then(|(name, value)| measure.set_option(name, value.trim_matches(['\'', '"'])));
-            let choices =
-                "rel=N for binary measures, judged_only=true, dcg=exp-log2 for nDCG, max=N for ERR and p=X for RBP";
+            let choices = "rel=N for binary measures, judged_only=true, dcg=exp-log2 for nDCG, max=N for ERR, p=X for RBP, beta=X for SetF and relative=true for SetP";
             set.ok_or_else(|| fault(&format!("cannot take '{}'; the options are {choices}", excerpt(option))))?;
         }
         Ok(measure)

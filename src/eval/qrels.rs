@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::{Judged, without_leading_zeros};
+use super::{Judged, Order, without_leading_zeros};
 use crate::collection::json;
 use crate::error::{Error, Result, excerpt};
 use crate::store::input;
@@ -111,6 +111,12 @@ impl Qrels {
     /// A document's grade for a topic.
     pub fn grade(&self, topic: &str, docno: &str) -> Option<i32> {
         self.topics.get(self.judged_id(topic)?)?.get(docno).copied()
+    }
+
+    /// Ranks docnos by their scores, and judges them. They are given as a run lists them.
+    pub fn judge_scores(&self, topic: &str, mut rows: Vec<(&str, f64)>, order: Order) -> Judged {
+        order.sort(&mut rows);
+        self.judge(topic, rows.into_iter().map(|(docno, _)| docno))
     }
 
     /// Holds a ranking against one topic's judgments.

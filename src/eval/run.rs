@@ -102,6 +102,13 @@ impl Run {
         self.topics.iter().map(|(id, rows)| (id.as_str(), rows.as_slice()))
     }
 
+    /// The docnos and scores of some of its rows, as the file lists them.
+    pub(super) fn as_listed(&self, rows: &[Row]) -> Vec<(&str, f64)> {
+        let mut rows = rows.to_vec();
+        rows.sort_by_key(|row| row.docno);
+        rows.iter().map(|row| (self.docno(row), row.score)).collect()
+    }
+
     /// The line that one of its rows is on.
     pub fn line(&self, row: &Row) -> u64 {
         1 + input::count_lines(&self.text.as_bytes()[..row.docno.0])

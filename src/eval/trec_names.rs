@@ -180,13 +180,9 @@ pub fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<Column>, String> {
 
 /// What Terrier's evaluator prints.
 pub fn terrier_columns() -> Vec<Column> {
-    let mut all = columns(&["official"]).expect("a known set");
-    for column in &mut all {
-        if let Column::Measure(measure) = column
-            && let Formula::Interpolated(levels) = &measure.formula
-        {
-            measure.formula = Formula::OldInterpolated(levels[0]);
-        }
-    }
-    all
+    let as_in_version_9 = |column| match column {
+        Column::Measure(measure) => Column::Measure(measure.with_old_cut_offs()),
+        other => other,
+    };
+    columns(&["official"]).expect("a known set").into_iter().map(as_in_version_9).collect()
 }

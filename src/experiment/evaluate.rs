@@ -86,9 +86,15 @@ pub fn judge_together(paths: &[PathBuf], qrels: &Qrels, properties: &Properties)
 /// Writes a run's `.eval`, with Terrier's measures and then `extra`. One that is already there is kept unless `force` is set.
 pub fn write_eval(run: &Path, evaluation: &Evaluation, extra: &[Measure], per_topic: bool, force: bool) -> Result<()> {
     let mut columns = terrier_columns();
-    let is_new =
-        |measure: &&Measure| !columns.iter().any(|known| matches!(known, Column::Measure(known) if known == *measure));
-    columns.extend(Vec::from_iter(extra.iter().filter(is_new).cloned().map(Column::Measure)));
+    for measure in extra {
+        // No name comes twice, and one that was asked for has the value that was printed.
+        let is_namesake =
+            |known: &&mut Column| matches!(known, Column::Measure(known) if known.name() == measure.name());
+        match columns.iter_mut().find(is_namesake) {
+            Some(known) => *known = Column::Measure(measure.clone()),
+            None => columns.push(Column::Measure(measure.clone())),
+        }
+    }
     let (eval, report) =
         (eval_path(run), evaluation.report(&columns, Style { per_topic, summary: true, name_width: 0 }));
     match fs::read(&eval) {

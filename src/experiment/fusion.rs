@@ -158,7 +158,7 @@ fn tune_weights(pools: &[Pool], points: &[Vec<f64>], depth: usize, properties: &
     let ((qrels, measure), ids) = (objective(properties)?, Vec::from_iter(pools.iter().map(|pool| pool.id)));
     let folds = Folds::configured(properties, &ids, &qrels)?;
     let score = |pool: &Pool, weights| {
-        let judge = |id| measure.of(&qrels.judge(id, pool.ranking(weights, depth).into_iter().map(|(docno, _)| docno)));
+        let judge = |id| measure.of(&qrels.judge_scores(id, pool.ranking(weights, depth), measure.order()));
         qrels.judged_id(pool.id).map_or(0.0, judge)
     };
     let scores: Vec<Vec<f64>> =

@@ -11,7 +11,7 @@ use super::folds::Folds;
 use super::{Batch, BatchSummary, Grid, Tuning};
 use crate::config::{Home, Properties, keys, main_name};
 use crate::error::{Error, Result};
-use crate::eval::{Judged, Measure, Qrels};
+use crate::eval::{Judged, Measure, Order, Qrels};
 use crate::index::{DocId, Index};
 use crate::parallel::Workers;
 use crate::query::Query;
@@ -49,29 +49,30 @@ impl Judgments {
     }
 
     /// Ties are put in the order that evaluating a run file would give them, where that can matter.
-    fn judge(&self, index: &Index, mut hits: Vec<Hit>) -> Result<Judged> {
+    fn judge(&self, index: &Index, mut hits: Vec<Hit>, order: Order) -> Result<Judged> {
         hits.retain(|hit| Some(hit.doc) != self.own_doc);
         let mut ranking = Vec::with_capacity(hits.len());
-        for tied in hits.chunk_by(|a, b| a.score == b.score) {
+        for tied in hits.chunk_by(|a, b| order.key(a.score) == order.key(b.score)) {
             let start = ranking.len();
             ranking.extend(tied.iter().map(|hit| self.by_doc.get(&hit.doc).copied()));
             if ranking[start..].iter().any(|grade| *grade != ranking[start]) {
                 let named =
                     tied.iter().zip(ranking.drain(start..)).map(|(hit, grade)| Ok((index.docno(hit.doc)?, grade)));
                 let mut named = named.collect::<Result<Vec<_>>>()?;
-                named.sort_unstable();
-                ranking.extend(named.into_iter().rev().map(|(_, grade)| grade));
+                named.sort_by(|a, b| order.break_tie(&a.0, &b.0));
+                ranking.extend(named.into_iter().map(|(_, grade)| grade));
             }
         }
         Ok(Judged { ranking, grades: self.grades.clone() })
     }
 }
 
-/// The first `length` documents, or enough of them to settle the first `depth` whatever order ties take.
-fn ranking(searcher: &Searcher, query: &Query, length: usize, depth: Option<usize>) -> Result<Vec<Hit>> {
-    if let Some(depth) = depth.filter(|&depth| depth < length / 4) {
+/// The first `length` documents, or enough of them to settle `measure` whatever order ties take.
+fn ranking(searcher: &Searcher, query: &Query, length: usize, measure: &Measure) -> Result<Vec<Hit>> {
+    let order = measure.order();
+    if let Some(depth) = measure.depth().filter(|&depth| depth < length / 4) {
         let hits = searcher.first(query, 2 * depth + 2)?;
-        if hits.get(2 * depth + 1).is_none_or(|last| last.score < hits[depth].score) {
+        if hits.get(2 * depth + 1).is_none_or(|last| order.key(last.score) < order.key(hits[depth].score)) {
             return Ok(hits);
         }
     }
@@ -113,7 +114,8 @@ pub fn tune(index: &Index, home: &Home, grid: Grid, batch: &Batch) -> Result<(Tu
         let searcher = rankings.searcher(index, &home)?;
         let score = |(): &mut (), topic: usize| {
             let Some(judgments) = &judgments[topic] else { return Ok(0.0) };
-            Ok(measure.of(&judgments.judge(index, ranking(&searcher, &queries[topic], length, measure.depth())?)?))
+            let hits = ranking(&searcher, &queries[topic], length, &measure)?;
+            Ok(measure.of(&judgments.judge(index, hits, measure.order())?))
         };
         workers.ordered(topics.len(), usize::MAX, score, |score| {
             own.push(score);

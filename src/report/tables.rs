@@ -6,6 +6,9 @@ use crate::error::{Error, Result};
 use crate::eval::{Cell, Comparison, Contrast};
 use crate::store::table::inert_cell;
 
+/// What stands for bold in plain text. It is a word, since readers take any star or dagger for significance.
+const BEST: &str = "(best)";
+
 /// A way to write a comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -120,9 +123,12 @@ impl Table {
     /// The table in aligned columns.
     pub fn text(&self) -> String {
         let is_marked = |column: usize| self.rows.iter().any(|row| row[column].is_best);
-        let cell = |(column, entry): (usize, &Entry)| match is_marked(column) {
-            true => format!("{}{}{}", if entry.is_best { "*" } else { "" }, entry.text, entry.mark().unwrap_or(' ')),
-            false => entry.text.clone(),
+        let cell = |(column, entry): (usize, &Entry)| {
+            if !is_marked(column) {
+                return entry.text.clone();
+            }
+            let best = if entry.is_best { BEST } else { "" };
+            format!("{}{}{best:width$}", entry.text, entry.mark().unwrap_or(' '), width = BEST.len())
         };
         let rows: Vec<Vec<String>> = self.rows.iter().map(|row| row.iter().enumerate().map(cell).collect()).collect();
         let widths: Vec<usize> = (0..rows[0].len())
@@ -284,7 +290,7 @@ pub fn render(comparison: &Comparison, format: Format, with_tests: bool) -> Resu
             return Ok(format!("{all}\n"));
         }
     };
-    let means = Table::of_means(comparison, if format == Format::Text { "starred" } else { "in bold" });
+    let means = Table::of_means(comparison, if format == Format::Text { "labelled" } else { "in bold" });
     let tests = Table::of_tests(comparison).filter(|_| with_tests);
     Ok([means].iter().chain(&tests).map(write).collect::<Vec<_>>().join("\n"))
 }

@@ -12,34 +12,28 @@ RUNS = ["BM25", "DPH", "PL2", "CoordinateMatch"]
 MEASURES = [
     *["AP", "AP@100", "nDCG", "nDCG@10", "P@10", "R@1000", "RR", "RR@10", "Rprec", "Bpref", "infAP", "Success@5"],
     *["SetP", "SetR", "SetF", "SetAP", "Judged@10", "ERR@20", "RBP(p=0.8,rel=1)", "P(judged_only=True)@5"],
-    "nDCG(dcg='exp-log2')@20",
+    *["nDCG(dcg='exp-log2')@20", "RBP(p=0.999,rel=1)", "SetRelP", "SetP(relative=True)", "SetF(beta=0.5)", "Judged"],
+    *["AP(judged_only=True)", "nDCG(judged_only=True)@5", "IPrec(judged_only=True)@0.3", "Judged@1", "RR@2"],
+    *[f"IPrec@{recall}" for recall in [0.0, 0.1, 0.125, 0.25, 0.3, 0.334, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]],
 ]
-GRADED = ["R(rel=2)@1000", "AP(rel=2)", "RR(rel=2)@10", "P(rel=2)@3"]
+GRADED = ["R(rel=2)@1000", "AP(rel=2)", "RR(rel=2)@10", "P(rel=2)@3", "Bpref(rel=2)", "IPrec(rel=2)@0.4"]
+COUNTS = ["NumQ", "NumRet", "NumRel", "NumRelRet", "NumRet(rel=2)"]
 
 
 def compare(home, runs, *options):
     return json.loads(home.run("compare", "-q", "qrels", "--format", "json", *options, *runs))
 
 
-def untied(path):
-    """The run in trec_eval's order, since some of ir_measures' providers break ties in other ways."""
-    rows = sorted(ir_measures.read_trec_run(str(path)), key=lambda row: (row.query_id, row.score, row.doc_id))
-    return [row._replace(score=float(place)) for place, row in enumerate(rows)]
-
-
 def check_measures(home, run, names):
     ours = compare(home, [run], "-m", ",".join(names))
     qrels = list(ir_measures.read_trec_qrels(str(home.path / "qrels")))
-    without_ties = untied(home.path / run)
+    rows = list(ir_measures.read_trec_run(str(home.path / run)))
     for name, column in zip(names, ours["measures"], strict=True):
         measure = ir_measures.parse_measure(name)
-        by_trec_eval = ir_measures.pytrec_eval.supports(measure)
-        rows = without_ties
-        if by_trec_eval and run not in RUNS:  # real scores would tie in its single precision
-            rows = list(ir_measures.read_trec_run(str(home.path / run)))
         theirs = {metric.query_id: metric.value for metric in ir_measures.iter_calc([measure], qrels, rows)}
-        expected = [theirs.get(topic, 0) for topic in ours["topics"]]
-        tolerance = 1e-9 if by_trec_eval else 1e-5  # gdeval prints five places
+        # Its IPrec divides by zero when no judged document is left of a ranking.
+        expected = [np.nan_to_num(theirs[topic]) for topic in ours["topics"]]
+        tolerance = 1e-5 if ir_measures.gdeval.supports(measure) else 1e-9  # gdeval prints five places
         assert column["systems"][0]["per_topic"] == pytest.approx(expected, abs=tolerance), name
 
 
@@ -54,6 +48,28 @@ def test_measures_when_all_scores_tie_and_a_topic_is_missing(home, topics):
     home.write("qrels", "".join(f"{t} 0 d{d} {d % 3}\n" for t in range(1, topics + 1) for d in range(t, 40, 4)))
     home.write("run", "".join(f"{t} Q0 d{d} 0 1.5 x\n" for t in range(1, min(topics, 2) + 1) for d in range(t, 12 * t)))
     check_measures(home, "run", MEASURES + GRADED)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_measures_with_ties_near_ties_negative_grades_and_missing_topics(home, seed):
+    random = np.random.default_rng(seed)
+    qrels, run = ["1 0 far 1\n"], [f"1 Q0 filler{d} 0 0.5 x\n" for d in range(1100)] + ["1 Q0 far 0 0.1 x\n"]
+    for topic in range(1, 60):
+        judged = random.permutation(30)[: random.integers(1, 25)]
+        # pytrec_eval reads past its arrays if all of a topic's grades are negative.
+        qrels += [f"{topic} 0 d{d} {random.integers(-min(place, 1), 4)}\n" for place, d in enumerate(judged)]
+        for d in random.permutation(30)[: random.integers(0, 30)]:
+            score = int(random.integers(1, 5)) + float(random.choice([0, 1e-12, 1e-9, 1e-7, 1e-3]))
+            run.append(f"{topic} Q0 d{d} 0 {score} x\n")
+    home.write("qrels", "".join(qrels))
+    home.write("run", "".join(run))
+    check_measures(home, "run", MEASURES + GRADED)
+
+    printed = home.run("batchevaluate", "-q", "qrels", "-m", ",".join(COUNTS), "run")
+    judgments = list(ir_measures.read_trec_qrels(str(home.path / "qrels")))
+    rows = list(ir_measures.read_trec_run(str(home.path / "run")))
+    for name in COUNTS:
+        assert f"{name}: {ir_measures.parse_measure(name).calc_aggregate(judgments, rows):.0f}\n" in printed
 
 
 def differences(systems):

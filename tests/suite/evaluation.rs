@@ -146,3 +146,57 @@ fn trec_eval_has_its_layout_options_and_exit_status() {
         home.refuses(&format!("trec_eval -c {options} qrels run"), &[mention]);
     }
 }
+
+/// What `batchevaluate` prints for one measure, which its `.eval` file must have too, once.
+#[track_caller]
+fn evaluated(run: &str, qrels: &str, measure: &str) -> String {
+    let home = Home::new();
+    let printed = home.write("a.res", run).write("q", qrels).run(&format!("batchevaluate -q q -m {measure} a.res"));
+    let value = printed.trim_end().rsplit(' ').next().unwrap();
+    let report = home.read("a.eval");
+    let rows: Vec<&str> = report.lines().filter_map(|row| row.strip_prefix(&format!("{measure}\tall\t"))).collect();
+    assert_eq!(rows, [value], "{measure}");
+    value.into()
+}
+
+#[test]
+fn interpolated_precision_has_the_cut_offs_of_version_9_outside_trec_eval() {
+    let run = "1 Q0 k 0 9 t\n1 Q0 z 0 9 t\n1 Q0 y 0 8 t\n1 Q0 w 0 7 t\n1 Q0 v 0 6 t\n1 Q0 l 0 5 t\n";
+    let qrels = "1 0 k 1\n1 0 l 1\n1 0 m 1\n";
+    for (measure, value) in [("IPrec@0.4", "0.3333"), ("iprec_at_recall_0.40", "0.3333"), ("11pt_avg", "0.3030")] {
+        assert_eq!(evaluated(run, qrels, measure), value, "{measure}");
+    }
+    let printed = Home::new().write("run", run).write("q", qrels).run("trec_eval -m iprec_at_recall.0.4 q run");
+    assert!(printed.ends_with("0.5000\n"), "{printed}");
+}
+
+#[test]
+fn ties_are_broken_as_the_evaluator_that_a_name_comes_from_breaks_them() {
+    let tied = "1 Q0 b 0 9 t\n1 Q0 a 0 9 t\n1 Q0 c 0 9 t\n";
+    let nearly_tied = "1 Q0 a 0 0.9999999992 t\n1 Q0 b 0 0.9999999991 t\n";
+    for (run, measure, value) in [
+        (tied, "RR", "0.3333"),
+        (tied, "RR@10", "1.0000"),
+        (tied, "Judged@1", "1.0000"),
+        (tied, "RBP", "0.1600"),
+        (tied, "ERR@1", "0.0000"),
+        (nearly_tied, "map", "1.0000"),
+        (nearly_tied, "AP", "0.5000"),
+        (nearly_tied, "Rprec", "0.0000"),
+        (nearly_tied, "ERR@1", "0.0625"),
+    ] {
+        assert_eq!(evaluated(run, "1 0 a 1\n", measure), value, "{measure} of {run}");
+    }
+}
+
+#[test]
+fn tuning_breaks_ties_as_evaluating_its_run_does() {
+    let home = Home::indexing("b\tfish\na\tfish\nc\tfish\nd\tboat\n", "");
+    home.write("topics", "1\tfish\n2\tfish\n").write("q", "1 0 a 1\n2 0 a 1\n");
+    for (measure, value) in [("RR", "0.3333"), ("RR@10", "1.0000"), ("RBP", "0.1600")] {
+        let options = format!("-t topics --qrels q -w PL2 -g c=1,2 --folds 2 --measure {measure} -o ./{measure}.res");
+        let tuned = home.run(&format!("tune {options}"));
+        assert!(tuned.contains(value), "{measure}: {tuned}");
+        assert!(home.run(&format!("batchevaluate -q q -m {measure} {measure}.res")).trim_end().ends_with(value));
+    }
+}

@@ -55,7 +55,8 @@ fn a_comparison_marks_the_best_and_the_significant_and_keeps_names_as_text() {
         home.run(&format!("compare -q qrels a.res b.res -m AP --name '=a' --name 'b_&%|<i>' --format {format}"))
     };
     assert!(
-        compare("text").contains("*0.3937▲")
+        compare("text").contains(" 0.3937▲(best)")
+            && !compare("text").contains('*')
             && compare("text").contains("paired t-test, p < 0.05, Holm correction over the 1 comparison")
     );
     assert!(compare("markdown").contains("| b\\_\\&%\\|\\<i\\> | **0.3937**▲ |"), "{}", compare("markdown"));
