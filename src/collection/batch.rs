@@ -188,7 +188,7 @@ impl<'a> BatchReader<'a> {
                 return Err(problem);
             }
         };
-        let (Source { head, rest, charset }, layout) = Source::open(self.reading, path, stored)?;
+        let (Source { head, rest, charset }, layout) = Source::open(self.reading, self.paths, place.file, stored)?;
         let (bytes_read, lines_read) = (head.len() as u64, count_lines(&head));
         Ok(OpenFile { reader: rest, layout: Arc::new(layout), charset, place, leftover: head, bytes_read, lines_read })
     }
@@ -265,8 +265,8 @@ impl<'a> BatchReader<'a> {
                 return Ok(failure.map(|problem| batch.parts.push((file.place, Err(problem)))).is_some());
             }
             if bytes.len() > MAX_RECORD_BYTES {
-                let problem =
-                    format!("no record ends within {} MiB of here; split it, or mend its end", MAX_RECORD_BYTES >> 20);
+                let cure = file.layout.why_endless(self.reading, bytes);
+                let problem = format!("no record ends within {} MiB of here; {cure}", MAX_RECORD_BYTES >> 20);
                 return Err(Error::at(&self.paths[file.place.file], file.place.line, problem));
             }
             size = start + (2 * bytes.len()).clamp(1 << 12, MAX_RECORD_BYTES + 1);

@@ -112,6 +112,11 @@ impl Table {
         }
     }
 
+    /// Why the row that starts `bytes` does not end, if that can be told.
+    pub(super) fn why_endless(&self, bytes: &[u8]) -> Option<&'static str> {
+        table::stray_quote(bytes, self.separator).filter(|_| self.is_csv)
+    }
+
     pub(super) fn read(&self, text: &str, records: &mut Records) -> Result<()> {
         let mut roles = Roles::default();
         let numbers: Vec<usize> = self.columns.iter().map(|name| roles.number(records.reading, name)).collect();

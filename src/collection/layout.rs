@@ -1,6 +1,6 @@
 //! Which format a file is in, and the way to that format's module.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -35,7 +35,7 @@ pub enum Format {
 /// A format, with what the start of one file says about the rest.
 pub(super) enum Layout {
     Trec,
-    Warc,
+    Warc(warc::Neighbours),
     Json(json::Framing),
     Delimited(delimited::Table),
     Xml(xml::Outline),
@@ -111,14 +111,21 @@ pub(super) fn shows_records(reading: &Reading, path: &Path, head: &[u8]) -> bool
 }
 
 impl Layout {
-    pub(super) fn new(reading: &Reading, format: Format, path: &Path, head: &[u8]) -> Result<Self, String> {
+    /// The layout of the file that is numbered `file` among a collection's `paths`.
+    pub(super) fn new(
+        reading: &Reading,
+        format: Format,
+        paths: &[PathBuf],
+        file: usize,
+        head: &[u8],
+    ) -> Result<Self, String> {
         let text = || String::from_utf8_lossy(head);
         Ok(match format {
             Format::Whole => Self::Whole,
             Format::Trec => Self::Trec,
-            Format::Morphline => Self::Morphline(morphline::Input::new(path, &text())),
+            Format::Morphline => Self::Morphline(morphline::Input::new(&paths[file], &text())),
             _ if head.trim_ascii().is_empty() => Self::Trec,
-            Format::Warc => Self::Warc,
+            Format::Warc => Self::Warc(warc::Neighbours::new(paths, file)),
             Format::Json | Format::JsonVectors => Self::Json(json::Framing::of(&text())),
             Format::Tsv | Format::Csv => Self::Delimited(delimited::Table::new(&reading.keys, format, &text())?),
             Format::Xml => Self::Xml(xml::Outline::find(reading, &text()).ok_or(
@@ -131,7 +138,7 @@ impl Layout {
     pub(super) fn cut(&self, reading: &Reading, bytes: &[u8]) -> usize {
         match self {
             Self::Trec => trec::cut(&reading.tags, bytes),
-            Self::Warc => warc::cut(bytes),
+            Self::Warc(_) => warc::cut(bytes),
             Self::Json(framing) => framing.cut(bytes),
             Self::Delimited(table) => table.cut(bytes),
             Self::Xml(outline) => outline.cut(bytes),
@@ -140,11 +147,21 @@ impl Layout {
         }
     }
 
+    /// Why the record that starts `bytes` does not end, and the cure.
+    pub(super) fn why_endless(&self, reading: &Reading, bytes: &[u8]) -> &'static str {
+        let known = match self {
+            Self::Delimited(table) => table.why_endless(bytes),
+            Self::Morphline(_) => morphline::Input::why_endless(reading, bytes),
+            _ => None,
+        };
+        known.unwrap_or("split it, or mend its end")
+    }
+
     /// Finds the records in `bytes`. Formats that hold web pages decode each by itself.
     pub(super) fn read(&self, bytes: &[u8], records: &mut Records) -> Result<()> {
         match self {
             Self::Trec => trec::read(bytes, records),
-            Self::Warc => warc::read(bytes, records),
+            Self::Warc(neighbours) => warc::read(bytes, neighbours, records),
             Self::Whole => whole::read(bytes, records),
             Self::Json(framing) => framing.read(&records.decode(bytes), records),
             Self::Delimited(table) => table.read(&records.decode(bytes), records),

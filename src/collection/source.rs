@@ -1,7 +1,7 @@
 //! Opens one file of a collection: its compression, its encoding, its line ends and its layout.
 
 use std::io::{self, Cursor, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -76,7 +76,7 @@ impl Source {
     fn start(reading: &Reading, stored: Reader) -> io::Result<Self> {
         let mut source = Self::peek(decompress(stored)?, Charset::Presumed(reading.encoding()));
         if avro::starts(&source.head) {
-            return Ok(Self::peek(avro::as_lines(source.whole())?, Charset::Marked));
+            return Ok(Self::peek(avro::as_lines(source.whole())?, Charset::Decoded));
         }
         let (encoding, mark) = Encoding::for_bom(&source.head).unwrap_or((reading.encoding(), 0));
         source.head.drain(..mark);
@@ -93,9 +93,15 @@ impl Source {
         Ok(source)
     }
 
-    pub(super) fn open(reading: &Reading, path: &Path, stored: Reader) -> Result<(Self, Layout), String> {
+    /// Opens the file that is numbered `file` among a collection's `paths`.
+    pub(super) fn open(
+        reading: &Reading,
+        paths: &[PathBuf],
+        file: usize,
+        stored: Reader,
+    ) -> Result<(Self, Layout), String> {
         let mut source = Self::start(reading, stored).map_err(|cause| input::read_failure(0, &cause))?;
-        let Some(format) = layout::format_of(reading, path, &source.head)? else {
+        let Some(format) = layout::format_of(reading, &paths[file], &source.head)? else {
             // A file that only looks empty or binary because it is damaged must not pass for one that is.
             let read = io::copy(&mut source.rest.take(HEAD_BYTES as u64), &mut io::sink());
             read.map_err(|cause| input::read_failure(source.head.len() as u64, &cause))?;
@@ -114,14 +120,19 @@ impl Source {
             }
             _ => source,
         };
-        let layout = Layout::new(reading, format, path, &source.head)?;
+        let layout = Layout::new(reading, format, paths, file, &source.head)?;
         Ok((source, layout))
     }
 }
 
+/// Whether a file can be read only once.
+pub(super) fn is_stream(path: &Path) -> bool {
+    input::is_standard_input(path) || path.metadata().is_ok_and(|found| !found.is_file())
+}
+
 /// The start of a file, if it holds records. Streams are taken to, since they can be read only once.
 pub(super) fn start_of_records(reading: &Reading, path: &Path) -> Option<Vec<u8>> {
-    if input::is_standard_input(path) || path.metadata().is_ok_and(|found| !found.is_file()) {
+    if is_stream(path) {
         return Some(Vec::new());
     }
     let opened = input::open_stored(path, &ProgressBar::hidden()).and_then(|stored| Source::start(reading, stored));

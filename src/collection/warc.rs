@@ -1,17 +1,20 @@
 //! WARC: web crawls. Version 0.18, as ClueWeb09 has it, has bare line feeds and lengths that are a little off.
 
-use std::borrow::Cow;
-use std::io::{Cursor, Read};
+mod payload;
+mod segments;
+
 use std::ops::Range;
 
 use encoding_rs::Encoding;
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::{memchr_iter, memmem};
+use payload::payload;
+pub(super) use segments::Neighbours;
+use segments::{Label, OpenRecords, Segments};
 
 use super::records::Records;
 use super::web::{self, header};
 use super::{MAX_RECORD_BYTES, Record, whole};
 use crate::error::{Result, excerpt};
-use crate::store::compression::decompress;
 
 /// Enough to hold the blank lines between records and the next version line.
 const LOOKAHEAD: usize = 64;
@@ -92,14 +95,46 @@ fn frames(bytes: &[u8], is_open: bool, ends_file: bool) -> impl Iterator<Item = 
 }
 
 pub(super) fn cut(bytes: &[u8]) -> usize {
-    frames(bytes, true, false).last().map_or(0, |(start, frame)| start + frame.end)
+    let mut open = OpenRecords::default();
+    let mut whole = 0;
+    let mut settled = 0;
+    for (start, frame) in frames(bytes, true, false) {
+        whole = start + frame.end;
+        if let Ok([headers, _]) = frame.parts {
+            open.pass(&bytes[start..][headers]);
+        }
+        if open.is_empty() {
+            settled = whole;
+        }
+    }
+    // A record's segments stay in one batch, unless they are so far apart that they are better looked up.
+    if settled == 0 && bytes.len() > MAX_RECORD_BYTES / 2 { whole } else { settled }
 }
 
-pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
+pub(super) fn read(bytes: &[u8], neighbours: &Neighbours, records: &mut Records) -> Result<()> {
+    let is_whole_file = records.place.line == 1 && records.ends_file;
+    let mut segments = None;
     for (start, frame) in frames(bytes, false, records.ends_file) {
         records.begin(bytes, start);
-        match frame.parts {
-            Ok([headers, body]) => read_record(&bytes[start..][headers], &bytes[start..][body], records)?,
+        let [headers, body] = match frame.parts {
+            Ok(parts) => parts.map(|part| &bytes[start..][part]),
+            Err(problem) => {
+                records.reject(problem)?;
+                continue;
+            }
+        };
+        let headers = web::unfolded(headers);
+        let Some(label) = Label::of(&headers) else {
+            read_record(&headers, body, records)?;
+            continue;
+        };
+        let segments = match &mut segments {
+            Some(segments) => segments,
+            None => segments.insert(Segments::gather(bytes, is_whole_file, neighbours)?),
+        };
+        match segments.join(&label) {
+            Ok(Some(body)) => read_record(&headers, &body, records)?,
+            Ok(None) => {}
             Err(problem) => records.reject(problem)?,
         }
     }
@@ -108,48 +143,6 @@ pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
 
 fn text_of(headers: &[u8], name: &str) -> Option<String> {
     header(headers, name).map(|value| String::from_utf8_lossy(value).trim_matches(['<', '>']).into())
-}
-
-/// The chunks of a chunked body, or `None` if the crawler has already joined them.
-fn joined_chunks(mut body: &[u8]) -> Option<Vec<u8>> {
-    let mut joined = Vec::new();
-    while let Some(line_end) = memchr(b'\n', body) {
-        let size = str::from_utf8(&body[..line_end]).ok()?.split(';').next()?.trim();
-        let (size, rest) = (usize::from_str_radix(size, 16).ok()?, &body[line_end + 1..]);
-        let (chunk, rest) = rest.split_at(size.min(rest.len()));
-        joined.extend_from_slice(chunk);
-        if size == 0 || rest.is_empty() {
-            return Some(joined);
-        }
-        body = rest.strip_prefix(b"\r").unwrap_or(rest).strip_prefix(b"\n")?;
-    }
-    (!joined.is_empty()).then_some(joined)
-}
-
-/// A response's body as the browser would have had it.
-fn payload<'a>(http: &[u8], body: &'a [u8]) -> Result<Cow<'a, [u8]>, String> {
-    let says = |name| text_of(http, name).unwrap_or_default().to_lowercase();
-    let joined = says("Transfer-Encoding").contains("chunked").then(|| joined_chunks(body)).flatten();
-    let (body, coding) = (joined.map_or(Cow::Borrowed(body), Cow::Owned), says("Content-Encoding"));
-    let decoder = match &*coding {
-        "gzip" | "x-gzip" | "zstd" => decompress(Box::new(Cursor::new(body.into_owned()))),
-        "deflate" if body.first() == Some(&0x78) => {
-            Ok(Box::new(flate2::read::ZlibDecoder::new(Cursor::new(body.into_owned()))) as _)
-        }
-        "br" | "deflate" if str::from_utf8(&body).is_err() => {
-            return Err(format!("this page's Content-Encoding, {coding}, is not read; crawl it with gzip"));
-        }
-        _ => return Ok(body),
-    };
-    let mut page = Vec::new();
-    match decoder.and_then(|decoder| decoder.take(MAX_RECORD_BYTES as u64 + 1).read_to_end(&mut page)) {
-        _ if page.len() > MAX_RECORD_BYTES => Err(format!("this page inflates past {} MiB", MAX_RECORD_BYTES >> 20)),
-        // Crawlers cut long pages short on purpose.
-        Err(cause) if cause.kind() != std::io::ErrorKind::UnexpectedEof => {
-            Err(format!("this page cannot be decompressed ({cause})"))
-        }
-        _ => Ok(page.into()),
-    }
 }
 
 fn read_record(headers: &[u8], body: &[u8], records: &mut Records) -> Result<()> {
@@ -166,14 +159,15 @@ fn read_record(headers: &[u8], body: &[u8], records: &mut Records) -> Result<()>
     let (described_by, page) = if body.trim_ascii_start().starts_with(b"HTTP/") {
         let body = body.trim_ascii_start();
         let (end, start) = split_at_blank_line(body).unwrap_or((body.len(), body.len()));
-        match payload(&body[..end], &body[start..]) {
-            Ok(page) => (&body[..end], page),
+        let http = web::unfolded(&body[..end]);
+        match payload(&http, &body[start..]) {
+            Ok(page) => (http, page),
             Err(problem) => return records.reject(problem),
         }
     } else {
-        (headers, body.into())
+        (headers.into(), body.into())
     };
-    let media = text_of(described_by, "Content-Type").unwrap_or_default().to_lowercase();
+    let media = text_of(&described_by, "Content-Type").unwrap_or_default().to_lowercase();
     let rules = &records.reading.tags;
     rules.add_property("url", &url, records.document);
     if let Some((encoding, _)) = Encoding::for_bom(&page).filter(|found| !found.0.is_ascii_compatible()) {
@@ -186,7 +180,7 @@ fn read_record(headers: &[u8], body: &[u8], records: &mut Records) -> Result<()>
             Err(_) => return records.send(Record::NotText(excerpt(&media))),
         }
     } else {
-        let text = records.decode_page(&page, web::declared(described_by, &page));
+        let text = records.decode_page(&page, web::declared(&described_by, &page));
         if media.starts_with("text/plain") && !whole::is_markup(&text) {
             rules.add_plain(&text, records.document);
         } else {

@@ -1,14 +1,30 @@
 //! Crawled pages: their headers, and the encodings that they declare.
 
+use std::borrow::Cow;
+
 use encoding_rs::Encoding;
 use memchr::{memchr, memchr_iter};
 
 /// Pages put scripts and comments before their declaration, but seldom this much.
 const DECLARATION_BYTES: usize = 16 << 10;
 
+/// Headers with each on one line. A line that starts with a space or a tab continues the one before.
+pub(super) fn unfolded(lines: &[u8]) -> Cow<'_, [u8]> {
+    let mut joined = Cow::Borrowed(lines);
+    for end in memchr_iter(b'\n', lines).filter(|&end| matches!(lines.get(end + 1), Some(b' ' | b'\t'))) {
+        joined.to_mut()[end] = b' ';
+    }
+    joined
+}
+
 /// The value of the header `name`, among lines of `Name: value`.
 pub(super) fn header<'a>(lines: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    lines.split(|&byte| byte == b'\n').find_map(|line| {
+    headers(lines, name).next()
+}
+
+/// The value of each header that has this name.
+pub(super) fn headers<'a>(lines: &'a [u8], name: &str) -> impl Iterator<Item = &'a [u8]> {
+    lines.split(|&byte| byte == b'\n').filter_map(move |line| {
         let (found, value) = line.split_at(memchr(b':', line)?);
         found.trim_ascii().eq_ignore_ascii_case(name.as_bytes()).then(|| value[1..].trim_ascii())
     })

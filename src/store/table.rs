@@ -5,8 +5,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use csv::StringRecord;
+use memchr::{memchr, memchr3};
 
 use crate::error::{Error, Result, excerpt};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const STRAY_QUOTE: &str =
+    "a quotation mark opens a cell and never closes it; close it, or write it twice within quotes";
 
 /// A column's name as it is compared: `Doc-ID`, `doc id` and `doc_id` are the same.
 pub(crate) fn plain_name(name: &str) -> String {
@@ -31,36 +36,100 @@ fn csv_reader(bytes: &[u8], separator: u8) -> csv::Reader<&[u8]> {
     csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(bytes)
 }
 
+/// How far the row that starts some CSV reaches. It is found without copying, since a stray quotation mark can make a
+/// row of a whole file.
+struct Extent {
+    /// Where it ends, after its line end, unless the bytes end first.
+    end: Option<usize>,
+    /// Whether a quotation mark opens a cell, and is not closed or is closed by chance on a later line.
+    has_stray_quote: bool,
+}
+
+/// The quotation mark that closes a cell whose text starts at `from`. Two together are text.
+fn closing_quote(bytes: &[u8], mut from: usize) -> Option<usize> {
+    loop {
+        let quote = from + memchr(b'"', &bytes[from..])?;
+        if bytes.get(quote + 1) != Some(&b'"') {
+            return Some(quote);
+        }
+        from = quote + 2;
+    }
+}
+
+fn first_row(bytes: &[u8], separator: u8) -> Extent {
+    let mut from = 0;
+    let mut has_stray_quote = false;
+    while let Some(found) = memchr3(b'"', b'\n', b'\r', &bytes[from..]) {
+        let at = from + found;
+        from = at + 1;
+        match bytes[at..] {
+            // A line feed may be still to come.
+            [b'\r'] => break,
+            [b'\r', b'\n', ..] => return Extent { end: Some(at + 2), has_stray_quote },
+            [b'\r' | b'\n', ..] => return Extent { end: Some(at + 1), has_stray_quote },
+            // Within a cell, a quotation mark is text.
+            _ if at > 0 && bytes[at - 1] != separator && bytes[..at] != *BYTE_ORDER_MARK => {}
+            _ => {
+                let Some(close) = closing_quote(bytes, from) else {
+                    return Extent { end: None, has_stray_quote: true };
+                };
+                let ends_cell = bytes.get(close + 1).is_none_or(|next| [separator, b'\r', b'\n'].contains(next));
+                has_stray_quote |= !ends_cell && bytes[from..close].contains(&b'\n');
+                from = close + 1;
+            }
+        }
+    }
+    Extent { end: None, has_stray_quote }
+}
+
 /// Where the last row of CSV starts. The rows before it are whole.
 pub(crate) fn last_row_start(bytes: &[u8], separator: u8) -> usize {
-    let (mut reader, mut row, mut start) = (csv_reader(bytes, separator), csv::ByteRecord::new(), 0);
-    while reader.read_byte_record(&mut row).unwrap_or(false) {
-        start = row.position().map_or(0, |position| position.byte() as usize);
+    let mut start = 0;
+    while let Some(length) = first_row(&bytes[start..], separator).end {
+        start += length;
     }
     start
 }
 
-/// The rows of CSV that hold something, each with its place. A row is an error if a stray quotation
-/// mark made it swallow the lines after it.
+/// What is wrong with the row that starts `bytes`, if a stray quotation mark made it swallow the lines after it.
+pub(crate) fn stray_quote(bytes: &[u8], separator: u8) -> Option<&'static str> {
+    first_row(bytes, separator).has_stray_quote.then_some(STRAY_QUOTE)
+}
+
+/// The rows of CSV that hold something, each with its place. A row is an error if it has a [`stray_quote`].
 pub(crate) fn csv_rows(
     text: &str,
     separator: u8,
 ) -> impl Iterator<Item = (Range<usize>, Result<StringRecord, String>)> {
     let mut reader = csv_reader(text.as_bytes(), separator);
+    let mut start = 0;
     std::iter::from_fn(move || {
-        let (mut row, mut start) = (StringRecord::new(), 0);
-        while row.iter().all(|cell| cell.trim().is_empty()) {
-            start = reader.position().byte() as usize;
-            reader.read_record(&mut row).ok().filter(|&found| found)?;
+        while start < text.len() {
+            let extent = first_row(&text.as_bytes()[start..], separator);
+            let place = start..extent.end.map_or(text.len(), |length| start + length);
+            let raw = &text[place.clone()];
+            start = place.end;
+            if extent.has_stray_quote {
+                reader = csv_reader(&text.as_bytes()[start..], separator);
+                return Some((place, Err(STRAY_QUOTE.into())));
+            }
+            // The reader passes over empty lines by itself.
+            if raw.starts_with(['\r', '\n']) {
+                continue;
+            }
+            let mut row = StringRecord::new();
+            if raw.as_bytes().starts_with(BYTE_ORDER_MARK) {
+                // Files that were joined keep their marks, which a reader only drops at its start.
+                csv_reader(raw.as_bytes(), separator).read_record(&mut row).ok()?;
+                reader = csv_reader(&text.as_bytes()[start..], separator);
+            } else {
+                reader.read_record(&mut row).ok()?;
+            }
+            if row.iter().any(|cell| !cell.trim().is_empty()) {
+                return Some((place, Ok(row)));
+            }
         }
-        let end = reader.position().byte() as usize;
-        let raw = text[start..end].trim_start_matches(['\r', '\n']);
-        let opened = |cell: &str| format!("\"{}", cell.replace('"', "\"\""));
-        let runs_on = row.iter().any(|cell| cell.contains('\n') && !raw.contains(&(opened(cell) + "\"")));
-        let is_cut_off = raw.matches('"').count() % 2 == 1
-            && row.iter().next_back().is_some_and(|cell| raw.ends_with(&opened(cell)) && !cell.is_empty());
-        let problem = "a quotation mark opens a cell and never closes it; close it, or write it twice within quotes";
-        Some((end - raw.len()..end, if runs_on || is_cut_off { Err(problem.into()) } else { Ok(row) }))
+        None
     })
 }
 
@@ -174,5 +243,31 @@ pub(crate) fn inert_cell(text: &str) -> String {
         format!("'{text}")
     } else {
         text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::{csv_reader, csv_rows, last_row_start};
+
+    proptest! {
+        #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn rows_are_those_that_the_csv_crate_finds_wherever_the_text_is_cut(text in "[a ,,\"\"\r\n]{0,24}", cut in 0..25usize) {
+            let rows = |text: &str| Vec::from_iter(csv_rows(text, b',').map(|(_, row)| row));
+            let whole = rows(&text);
+            let (before, after) = text.split_at(last_row_start(&text.as_bytes()[..cut.min(text.len())], b','));
+            prop_assert_eq!(&[rows(before), rows(after)].concat(), &whole);
+
+            if let Ok(ours) = whole.into_iter().collect::<Result<Vec<_>, _>>() {
+                let mut theirs: Vec<_> = csv_reader(text.as_bytes(), b',').records().map(Result::unwrap).collect();
+                theirs.retain(|row| row.iter().any(|cell| !cell.trim().is_empty()));
+                prop_assert_eq!(ours, theirs);
+            }
+        }
     }
 }

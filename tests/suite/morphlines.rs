@@ -77,6 +77,7 @@ fn csv_has_named_skipped_and_extra_columns() {
         documents(commands, input),
         json!([{"id": "1", "text": "red fish"}, {"id": "2", "text": "a;\nb", "column3": "more"}])
     );
+    assert_eq!(documents(commands, "sep=;\nid;skip;text\n1;no;fish\n"), json!([{"id": "1", "text": "fish"}]));
     with_commands("{ readCSV { columns : [id, text] } }", "1,a\n2,\"b, c\"\n")
         .refuses("bi in.txt --morphline-file m.conf", &["in.txt:2", "quoteChar"]);
 }
@@ -147,6 +148,9 @@ fn times_move_between_formats_and_zones() {
         convert(r#"inputFormats : ["yyyy-MM-dd'T'HH:mm:ss.SSSXXX"]"#, "2001-02-03T04:05:06.070Z"),
         "2001-02-03T04:05:06.070Z"
     );
+    assert_eq!(convert(r#"inputFormats : ["dd/MM/yy hh:mm"]"#, "03/02/99 12:05"), "2099-02-03T00:05:00.000Z");
+    assert_eq!(convert("", "2001-02-03 12:05:06"), "2001-02-03T12:05:06.000Z");
+    assert_eq!(convert("", "2001-02-03T04:05:06.5Z"), "2001-02-03T04:05:06.500Z");
     assert_eq!(convert("", "2001-02-03T04:05:06+01:00"), "2001-02-03T03:05:06.000Z");
 }
 
@@ -181,6 +185,7 @@ fn faults_are_named_when_the_file_loads_or_with_their_line() {
         ("{ readLine {} }", &["in.txt:1", "has no"]),
         ("{ readAvroContainer {} }", &["in.txt:1", "not an Avro"]),
         ("{ readCSV { columns : [id, timestamp] } }, { convertTimestamp {} }", &["in.txt:2", "'soon'", "inputFormats"]),
+        ("{ readLine {} }, { convertTimestamp { outputFormat : z } }", &["outputFormat"]),
         ("{ readCSV { columns : [id, n_i] } }", &["in.txt:1", "n_i", "whole number"]),
     ] {
         with_commands(commands, "1,2001-02-03\n2,soon\n").refuses("bi in.txt --morphline-file m.conf", mentions);

@@ -222,15 +222,15 @@ impl Run {
                     record.add(name, values);
                 }
             }
-            Command::RemoveFields(command) => command.apply(&mut record),
+            Command::RemoveFields(command) => command.apply(&mut record)?,
             Command::ConvertTimestamp(command) => command.apply(&mut record)?,
             Command::GenerateUuid { field, preserve_existing, prefix } => {
                 if !preserve_existing || record.get(field).is_empty() {
                     record.0.insert(field.clone(), vec![Value::of(format!("{prefix}{}", uuid::Uuid::new_v4()))]);
                 }
             }
-            Command::Split(command) => command.apply(&mut record),
-            Command::FindReplace(command) => command.apply(&mut record),
+            Command::Split(command) => command.apply(&mut record)?,
+            Command::FindReplace(command) => command.apply(&mut record)?,
             Command::If { conditions, then, otherwise } => {
                 return match self.chain(&conditions.0, vec![record.clone()]) {
                     Ok(records) => self.chain(&then.0, records),

@@ -33,6 +33,10 @@ impl Input {
         reader.map_or(0, |(_, reader)| reader.cut(self.framing, bytes))
     }
 
+    pub(in crate::collection) fn why_endless(reading: &Reading, bytes: &[u8]) -> Option<&'static str> {
+        reading.morphline.as_ref()?.first_reader()?.1.why_endless(bytes)
+    }
+
     pub(in crate::collection) fn read(&self, bytes: &[u8], records: &mut Records) -> Result<()> {
         let reading = records.reading;
         let Some(morphline) = &reading.morphline else { return Ok(()) };

@@ -3,6 +3,7 @@
 mod cells;
 mod commands;
 mod input;
+mod java;
 mod readers;
 mod record;
 mod text;

@@ -133,6 +133,12 @@ impl Reader {
         }
     }
 
+    /// Why the record that starts `bytes` does not end, if that can be told.
+    pub(super) fn why_endless(&self, bytes: &[u8]) -> Option<&'static str> {
+        let Self::Csv { separator, quote_char: Mark(Some(_)), .. } = self else { return None };
+        table::stray_quote(bytes, separator.0.unwrap_or(b','))
+    }
+
     /// Calls `visit` with the offset of each record, and what it holds.
     pub(super) fn read<E>(&self, piece: &Piece, mut visit: impl FnMut(usize, Item) -> Result<(), E>) -> Result<(), E> {
         let Piece { text, framing, is_first, is_last } = *piece;
@@ -149,7 +155,12 @@ impl Reader {
             | Self::Csv { ignore_first_line, comment_prefix, .. } => (*ignore_first_line && is_first, comment_prefix),
         };
         let mut is_header = ignore_first_line;
+        let mut may_be_note = is_first && matches!(self, Self::Csv { .. });
         let mut is_wanted = |line: &str| {
+            // Excel may write `sep=,` above everything.
+            if std::mem::take(&mut may_be_note) && line.starts_with("sep=") && table::is_remark(line.trim_end()) {
+                return false;
+            }
             let is_remark = line.trim().is_empty() || !comment_prefix.is_empty() && line.starts_with(comment_prefix);
             !line.trim().is_empty() && !std::mem::take(&mut is_header) && !is_remark
         };
@@ -190,7 +201,13 @@ impl Reader {
             Value::Bytes(bytes) if avro::starts(bytes) => {
                 let mut text = String::new();
                 let lines = avro::as_lines(Box::new(Cursor::new(bytes.clone())));
-                let read = lines.and_then(|lines| lines.take(MAX_RECORD_BYTES as u64).read_to_string(&mut text));
+                let read = lines.and_then(|lines| lines.take(MAX_RECORD_BYTES as u64 + 1).read_to_string(&mut text));
+                if text.len() > MAX_RECORD_BYTES {
+                    return Err(format!(
+                        "the Avro container holds more than {} MiB; put readAvroContainer at the top of the chain",
+                        MAX_RECORD_BYTES >> 20
+                    ));
+                }
                 read.map(|_| text.into()).map_err(|cause| format!("the Avro container cannot be read: {cause}"))?
             }
             Value::Bytes(bytes) => self.charset().unwrap_or(UTF_8).decode(bytes).0,

@@ -1,15 +1,13 @@
 //! The commands that work on text and on names: `split`, `findReplace` and `removeFields`.
 
-use regex::Regex;
 use serde::Deserialize;
 
+use super::java::{Regex, Replacement};
 use super::readers::yes;
 use super::record::{Record, Value};
 
 fn pattern(text: &str, is_regex: bool) -> Result<Regex, String> {
-    Regex::new(&if is_regex { text.into() } else { regex::escape(text) }).map_err(|cause| {
-        format!("the pattern '{text}' cannot be used: {}", cause.to_string().lines().last().unwrap_or_default())
-    })
+    if is_regex { Regex::new(text) } else { Regex::new(&Regex::quote(text)) }
 }
 
 #[derive(Deserialize)]
@@ -41,10 +39,10 @@ impl TryFrom<SplitParameters> for Split {
 }
 
 impl Split {
-    pub(super) fn apply(&self, record: &mut Record) {
+    pub(super) fn apply(&self, record: &mut Record) -> Result<(), String> {
         let Self(SplitParameters { input_field, output_field, output_fields, trim, .. }, separator) = self;
         for value in record.get(input_field).to_vec() {
-            for (place, part) in separator.split(&value.text()).enumerate() {
+            for (place, part) in separator.split(&value.text())?.into_iter().enumerate() {
                 let part = if *trim { part.trim() } else { part };
                 let name = output_field.as_ref().or_else(|| output_fields.as_ref()?.get(place));
                 if let Some(name) = name.filter(|name| !name.is_empty() && !part.is_empty()) {
@@ -52,6 +50,7 @@ impl Split {
                 }
             }
         }
+        Ok(())
     }
 }
 
@@ -69,30 +68,63 @@ pub(super) struct FindReplaceParameters {
 
 #[derive(Deserialize)]
 #[serde(try_from = "FindReplaceParameters")]
-pub(super) struct FindReplace(FindReplaceParameters, Regex);
+pub(super) struct FindReplace(FindReplaceParameters, Regex, Replacement);
 
 impl TryFrom<FindReplaceParameters> for FindReplace {
     type Error = String;
 
-    fn try_from(mut given: FindReplaceParameters) -> Result<Self, String> {
-        // In Java `$1st` is the first group and then `st`, and a backslash takes the next character as it is.
-        let special = pattern(if given.is_regex { r"\$(\d)|\\(.)" } else { r"()(\$)" }, true)?;
-        let respell = |found: &regex::Captures| match found.get(2).map(|literal| literal.as_str()) {
-            Some(literal) => literal.replace('$', "$$"),
-            None => format!("${{{}}}", &found[1]),
+    fn try_from(given: FindReplaceParameters) -> Result<Self, String> {
+        let pattern = pattern(&given.pattern, given.is_regex)?;
+        let replacement = match given.is_regex {
+            true => Replacement::new(&given.replacement, &pattern)?,
+            // Kite finds an empty text nowhere.
+            false if given.pattern.is_empty() => Replacement::literal(""),
+            false => Replacement::literal(&given.replacement),
         };
-        given.replacement = special.replace_all(&given.replacement, respell).into();
-        pattern(&given.pattern, given.is_regex).map(|pattern| Self(given, pattern))
+        Ok(Self(given, pattern, replacement))
     }
 }
 
 impl FindReplace {
-    pub(super) fn apply(&self, record: &mut Record) {
-        let Self(FindReplaceParameters { field, replacement, replace_first, .. }, pattern) = self;
+    pub(super) fn apply(&self, record: &mut Record) -> Result<(), String> {
+        let Self(FindReplaceParameters { field, replace_first, .. }, pattern, replacement) = self;
         for value in record.0.get_mut(field).into_iter().flatten() {
-            *value = Value::of(pattern.replacen(&value.text(), usize::from(*replace_first), replacement));
+            *value = Value::of(pattern.replace(&value.text(), replacement, *replace_first)?);
+        }
+        Ok(())
+    }
+}
+
+/// A glob of `*`, `?`, `[a-z]`, `[!a-z]` and `{one,other}`, as a regular expression.
+fn glob_as_regex(glob: &str) -> String {
+    let mut regex = String::new();
+    let mut is_in_set = false;
+    let mut open_braces = 0;
+    let mut rest = glob.chars();
+    while let Some(c) = rest.next() {
+        match c {
+            '\\' => regex += &Regex::quote(&String::from_iter(rest.next())),
+            '!' if is_in_set && regex.ends_with('[') => regex.push('^'),
+            '[' | ']' => {
+                is_in_set = c == '[';
+                regex.push(c);
+            }
+            _ if is_in_set => regex.push(c),
+            '*' => regex += ".*",
+            '?' => regex.push('.'),
+            '{' => {
+                open_braces += 1;
+                regex += "(?:";
+            }
+            ',' if open_braces > 0 => regex.push('|'),
+            '}' if open_braces > 0 => {
+                open_braces -= 1;
+                regex.push(')');
+            }
+            _ => regex += &Regex::quote(&c.to_string()),
         }
     }
+    regex
 }
 
 /// `literal:`, `glob:` or `regex:`, and then what a whole name must be.
@@ -106,12 +138,12 @@ impl TryFrom<String> for NamePattern {
     fn try_from(entry: String) -> Result<Self, String> {
         let expression = match entry.split_once(':') {
             _ if entry == "*" => ".*".into(),
-            Some(("literal", name)) => regex::escape(name),
-            Some(("glob", glob)) => regex::escape(glob).replace(r"\*", ".*").replace(r"\?", "."),
+            Some(("literal", name)) => Regex::quote(name),
+            Some(("glob", glob)) => glob_as_regex(glob),
             Some(("regex", expression)) => expression.into(),
             _ => return Err(format!("'{entry}' must start with literal:, glob: or regex:")),
         };
-        pattern(&format!("^(?:{expression})$"), true).map(Self)
+        Regex::whole(&expression).map(Self)
     }
 }
 
@@ -123,11 +155,23 @@ pub(super) struct RemoveFields {
     whitelist: Vec<NamePattern>,
 }
 
+fn lists(patterns: &[NamePattern], name: &str) -> Result<bool, String> {
+    for pattern in patterns {
+        if pattern.0.is_match(name)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 impl RemoveFields {
-    pub(super) fn apply(&self, record: &mut Record) {
-        let lists = |patterns: &[NamePattern], name: &str| patterns.iter().any(|pattern| pattern.0.is_match(name));
-        record.0.retain(|name, _| {
-            lists(&self.whitelist, name) || self.blacklist.as_ref().is_some_and(|black| !lists(black, name))
-        });
+    pub(super) fn apply(&self, record: &mut Record) -> Result<(), String> {
+        for (name, values) in std::mem::take(&mut record.0) {
+            let is_banned = self.blacklist.as_ref().map_or(Ok(true), |blacklist| lists(blacklist, &name))?;
+            if !is_banned || lists(&self.whitelist, &name)? {
+                record.0.insert(name, values);
+            }
+        }
+        Ok(())
     }
 }

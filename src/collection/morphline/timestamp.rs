@@ -1,46 +1,34 @@
 //! `convertTimestamp`, with Java's date patterns.
 
+use std::sync::LazyLock;
+
 use jiff::fmt::strtime;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
-use jiff::{Timestamp, civil};
 use serde::Deserialize;
 
+use super::java::TimePattern;
 use super::record::{Record, Value};
 use crate::error::excerpt;
+
+/// The forms of ISO 8601 with a time. Java's patterns have no way to say that a fraction may have any length.
+const ISO_FORMATS: [&str; 4] =
+    ["%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%dT%H:%M:%S%.f%:z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S"];
+/// The other forms that Kite takes by default: a date, and those of Java, C and HTTP.
+const USUAL_PATTERNS: [&str; 5] = [
+    "yyyy-MM-dd",
+    "EEE MMM d HH:mm:ss z yyyy",
+    "EEE MMM d HH:mm:ss yyyy",
+    "EEEE, dd-MMM-yy HH:mm:ss zzz",
+    "EEE, dd MMM yyyy HH:mm:ss zzz",
+];
+const SOLR_PATTERN: &str = "yyyy-MM-dd'T'HH:mm:ss.SSS'Z'";
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 enum Format {
     /// So many milliseconds to a unit, counted from 1970.
     Unix(i64),
-    /// As `strftime` has it.
-    Pattern(String),
-}
-
-fn directive(letter: char, count: usize) -> Option<&'static str> {
-    Some(match (letter, count) {
-        ('y', 2) => "%y",
-        ('y', _) => "%Y",
-        ('M', 1) => "%-m",
-        ('M', 2) => "%m",
-        ('M', 3) => "%b",
-        ('M', _) => "%B",
-        ('d', 1) => "%-d",
-        ('d', _) => "%d",
-        ('H', 1) => "%-H",
-        ('H', _) => "%H",
-        ('h', 1) => "%-I",
-        ('h', _) => "%I",
-        ('m', _) => "%M",
-        ('s', _) => "%S",
-        ('S', 3) => "%3f",
-        ('E', ..=3) => "%a",
-        ('E', _) => "%A",
-        ('a', _) => "%p",
-        ('Z', _) | ('X', 2) => "%z",
-        ('X', 3) => "%:z",
-        _ => return None,
-    })
+    Pattern(TimePattern),
 }
 
 impl TryFrom<String> for Format {
@@ -48,48 +36,35 @@ impl TryFrom<String> for Format {
 
     fn try_from(java: String) -> Result<Self, String> {
         match java.as_str() {
-            "unixTimeInMillis" => return Ok(Self::Unix(1)),
-            "unixTimeInSeconds" => return Ok(Self::Unix(1000)),
-            _ => {}
+            "unixTimeInMillis" => Ok(Self::Unix(1)),
+            "unixTimeInSeconds" => Ok(Self::Unix(1000)),
+            _ => TimePattern::new(&java).map(Self::Pattern),
         }
-        let (characters, mut pattern, mut is_quoted) = (Vec::from_iter(java.chars()), String::new(), false);
-        for same in characters.chunk_by(|a, b| a == b) {
-            match same[0] {
-                '\'' => {
-                    pattern += &"'".repeat(same.len() / 2);
-                    is_quoted ^= same.len() % 2 == 1;
-                }
-                letter if letter.is_ascii_alphabetic() && !is_quoted => {
-                    let problem = || {
-                        format!(
-                            "{} in '{java}' is not supported; use y M d H h m s SSS E a Z XXX",
-                            String::from_iter(same)
-                        )
-                    };
-                    pattern += directive(letter, same.len()).ok_or_else(problem)?;
-                }
-                _ => pattern += &String::from_iter(same).replace('%', "%%"),
-            }
-        }
-        Ok(Self::Pattern(pattern))
     }
 }
 
 impl Format {
-    fn parse(&self, text: &str, zone: &TimeZone) -> Option<Timestamp> {
-        let pattern = match self {
-            Self::Unix(unit) => return Timestamp::from_millisecond(text.parse::<i64>().ok()?.checked_mul(*unit)?).ok(),
-            Self::Pattern(pattern) => pattern,
-        };
-        let zero = [("%:z", "+00:00"), ("%z", "+0000")].into_iter().find(|row| pattern.ends_with(row.0));
-        let spelled = zero.and_then(|(_, zero)| Some(format!("{}{zero}", text.strip_suffix('Z')?)));
-        let parts = strtime::parse(pattern, spelled.as_deref().unwrap_or(text)).ok()?;
-        let date = parts.to_date().ok().or_else(|| {
-            let (year, month) = (parts.year()?, parts.month().unwrap_or(1));
-            parts.day().is_none().then(|| civil::Date::new(year, month, 1).ok())?
-        })?;
-        let zone = parts.offset().map_or_else(|| zone.clone(), TimeZone::fixed);
-        zone.to_timestamp(date.to_datetime(parts.to_time().ok()?)).ok()
+    /// Milliseconds from 1970.
+    fn parse(&self, text: &str, zone: &TimeZone) -> Option<i64> {
+        match self {
+            Self::Unix(unit) => text.parse::<i64>().ok()?.checked_mul(*unit),
+            Self::Pattern(pattern) => pattern.parse(text, zone),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct OutputFormat(Format);
+
+impl TryFrom<String> for OutputFormat {
+    type Error = String;
+
+    fn try_from(java: String) -> Result<Self, String> {
+        match Format::try_from(java)? {
+            Format::Pattern(pattern) if pattern.names_zone() => Err("outputFormat cannot have z; use Z or XXX".into()),
+            format => Ok(Self(format)),
+        }
     }
 }
 
@@ -113,51 +88,61 @@ impl TryFrom<String> for Zone {
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
 pub(super) struct ConvertTimestamp {
     field: String,
-    input_formats: Vec<Format>,
+    input_formats: Option<Vec<Format>>,
     input_timezone: Zone,
     output_timezone: Zone,
-    output_format: Format,
+    output_format: OutputFormat,
 }
 
 impl Default for ConvertTimestamp {
     fn default() -> Self {
-        let usual = [
-            "%Y-%m-%dT%H:%M:%S%.fZ",
-            "%Y-%m-%dT%H:%M:%S%.f%:z",
-            "%Y-%m-%dT%H:%M:%S%.f",
-            "%Y-%m-%d %H:%M:%S",
-            "%Y-%m-%d",
-        ];
         Self {
             field: "timestamp".into(),
-            input_formats: usual.map(|pattern| Format::Pattern(pattern.into())).into(),
+            input_formats: None,
             input_timezone: Zone(TimeZone::UTC),
             output_timezone: Zone(TimeZone::UTC),
-            output_format: Format::Pattern("%Y-%m-%dT%H:%M:%S.%3fZ".into()),
+            output_format: OutputFormat(Format::Pattern(constant_pattern(SOLR_PATTERN))),
         }
     }
 }
 
+fn constant_pattern(java: &str) -> TimePattern {
+    TimePattern::new(java).expect("it is a constant")
+}
+
+/// A time in one of the forms that are taken when no `inputFormats` are given.
+fn parse_usual(text: &str, zone: &TimeZone) -> Option<i64> {
+    static PATTERNS: LazyLock<[TimePattern; 5]> = LazyLock::new(|| USUAL_PATTERNS.map(constant_pattern));
+    let Some(parts) = ISO_FORMATS.iter().find_map(|format| strtime::parse(format, text).ok()) else {
+        return PATTERNS.iter().find_map(|pattern| pattern.parse(text, zone));
+    };
+    // By way of Solr's pattern, so that every form has one calendar and one rule for a clock that is changed.
+    static SOLR: LazyLock<TimePattern> = LazyLock::new(|| constant_pattern(SOLR_PATTERN));
+    let text =
+        strtime::format("%Y-%m-%dT%H:%M:%S.%3fZ", parts.to_date().ok()?.to_datetime(parts.to_time().ok()?)).ok()?;
+    SOLR.parse(&text, &parts.offset().map_or_else(|| zone.clone(), TimeZone::fixed))
+}
+
 impl ConvertTimestamp {
+    fn convert(&self, text: &str) -> Result<String, &'static str> {
+        let zone = &self.input_timezone.0;
+        let instant = match &self.input_formats {
+            Some(formats) => formats.iter().find_map(|format| format.parse(text, zone)),
+            None => parse_usual(text, zone),
+        };
+        let instant = instant.ok_or("fits none of inputFormats; add its pattern")?;
+        match &self.output_format.0 {
+            Format::Unix(unit) => Ok((instant / unit).to_string()),
+            Format::Pattern(pattern) => pattern
+                .format(instant, &self.output_timezone.0)
+                .ok_or("is not in the years from 1 to 9999; check inputFormats"),
+        }
+    }
+
     pub(super) fn apply(&self, record: &mut Record) -> Result<(), String> {
         for value in record.0.get_mut(&self.field).into_iter().flatten() {
-            let time =
-                self.input_formats.iter().find_map(|format| format.parse(value.text().trim(), &self.input_timezone.0));
-            let problem = || {
-                format!(
-                    "convertTimestamp: '{}' in {} fits none of inputFormats; add its pattern",
-                    excerpt(&value.text()),
-                    self.field
-                )
-            };
-            let time = time.ok_or_else(problem)?;
-            *value = Value::of(match &self.output_format {
-                Format::Unix(unit) => time.as_millisecond().div_euclid(*unit).to_string(),
-                Format::Pattern(pattern) => {
-                    strtime::format(pattern, &time.to_zoned_datetime(self.output_timezone.0.clone()))
-                        .map_err(|cause| cause.to_string())?
-                }
-            });
+            let fault = |problem| format!("convertTimestamp: '{}' in {} {problem}", excerpt(&value.text()), self.field);
+            *value = Value::of(self.convert(value.text().trim()).map_err(fault)?);
         }
         Ok(())
     }
