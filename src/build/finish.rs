@@ -13,6 +13,7 @@ use crate::parallel::Workers;
 use crate::segment::direct::DirectWriter;
 use crate::segment::lengths::{self, LengthSummary, Lengths};
 use crate::segment::lexicon::{self, PART_TERMS, PartWriter};
+use crate::segment::stated::Stated;
 use crate::segment::{FORMAT, STREAMS, SegmentMeta, arrivals, docnos};
 use crate::store::{AtomicFile, Container, ContainerWriter, files};
 
@@ -102,6 +103,18 @@ impl Job<'_> {
         progress: &Progress,
         path: &Path,
     ) -> Result<Written> {
+        self.reduce_and_finish_stating(Vec::new(), resources, workers, progress, path)
+    }
+
+    /// The same, for documents of which some were imported with totals of their own.
+    pub(super) fn reduce_and_finish_stating(
+        &self,
+        stated: Vec<Stated>,
+        resources: &Resources,
+        workers: &Workers,
+        progress: &Progress,
+        path: &Path,
+    ) -> Result<Written> {
         let ((lengths_file, summaries, lengths), docnos_path) = (self.lengths()?, self.work.join("docnos"));
         let starts = self.range_starts(resources)?;
         let (mut out, mut ranges) = (ContainerWriter::create(path)?, Vec::<Reduced>::new());
@@ -165,6 +178,7 @@ impl Job<'_> {
                 detail: self.schema.detail(),
                 lengths: summaries,
                 first_terms,
+                stated,
             })?;
             Ok(Written { file, checksum, terms: terms as u64 })
         })

@@ -13,6 +13,7 @@ use crate::collection::{ParsedDocument, Place, docno_fault};
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Draft, Location, Schema, Staged, WriteLock, ciff};
 use crate::parallel::Workers;
+use crate::segment::stated::Stated;
 use crate::segment::{Detail, Postings};
 use crate::simd::Simd;
 use crate::store::input::{self, Reader};
@@ -64,14 +65,29 @@ fn postings_of(list: &ciff::List, least_lengths: &mut [u32]) -> Result<Postings,
     if list.df == list.postings.len() as i64 { Ok(postings) } else { Err("its df is not its number of postings") }
 }
 
-fn write_runs(messages: &mut Messages, run_bytes: usize, out: &mut ContainerWriter) -> Result<Counters> {
+fn read_header(messages: &mut Messages) -> Result<ciff::Header> {
     let header: ciff::Header = messages.next(MAX_HEADER_BYTES).map_err(|cause| messages.fault("the header", cause))?;
     if header.version != 1 || header.documents < 1 || header.documents < header.total_documents {
         return Err(messages.fault("the header", "it must be of version 1, and have all of its index's documents"));
     }
+    // No length is over 2^31, so neither is the mean.
+    let most_tokens = i64::from(header.documents) * i64::from(i32::MAX);
+    if !(0..=most_tokens).contains(&header.tokens) || !(0.0..=f64::from(i32::MAX)).contains(&header.mean_length) {
+        let problem = format!("{} tokens with a mean length of {} cannot be right", header.tokens, header.mean_length);
+        return Err(messages.fault("the header", problem));
+    }
     if header.lists < header.total_lists {
         log::warn!("the file has only {} of its index's {} terms", header.lists, header.total_lists);
     }
+    Ok(header)
+}
+
+fn write_runs(
+    messages: &mut Messages,
+    header: &ciff::Header,
+    run_bytes: usize,
+    out: &mut ContainerWriter,
+) -> Result<Counters> {
     let (mut least_lengths, mut counters) = (vec![0; header.documents as usize], Counters::default());
     let (mut run, mut terms, mut last_term) = (RunData::new(Detail::default()), Vocabulary::default(), String::new());
     let mut end_run = |run: &mut RunData| run.write(out).map(|()| run.clear());
@@ -140,13 +156,19 @@ pub fn import_ciff(
     let (work, mut draft) = (lock.work(), Draft::empty(&schema, 0));
     let (runs_path, path) = (work.join("runs"), work.join("segment"));
     let mut out = ContainerWriter::create(&runs_path)?;
-    let counters = write_runs(&mut messages, resources.reduce_bytes(), &mut out)?;
+    let header = read_header(&mut messages)?;
+    let mut counters = write_runs(&mut messages, &header, resources.reduce_bytes(), &mut out)?;
+    let stated = Stated::of_file(header.documents as u32, counters.tokens, header.tokens as u64, header.mean_length);
+    if let Some(stated) = &stated {
+        counters.tokens = stated.tokens(stated.lengths);
+    }
     out.finish(&())?.0.commit()?;
     let mut runs = Run::open_all(&Container::open::<()>(&runs_path)?.0)?;
     run::number_documents(&mut runs);
     let job = Job { schema: &schema, direct: false, files: &[file.into()], runs: &runs, work, shared: None };
     let (workers, progress) = (Workers::new(resources.threads)?, Progress::new(resources.show_progress));
-    let Written { file, terms, .. } = job.reduce_and_finish(resources, &workers, &progress, &path)?;
+    let Written { file, terms, .. } =
+        job.reduce_and_finish_stating(Vec::from_iter(stated), resources, &workers, &progress, &path)?;
     file.sync().and_then(|()| file.commit())?;
     draft.add(&[Staged { path, shard: 0, first_arrival: 0 }], counters.documents)?;
     super::commit_new(lock, location, draft).map(|_| Counters { terms, ..counters })

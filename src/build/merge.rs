@@ -15,9 +15,13 @@ use crate::collection::Place;
 use crate::error::Result;
 use crate::index::{Draft, Index, Location, Member, Schema, WriteLock, lock_file};
 use crate::parallel::Workers;
-use crate::segment::{MAX_DOCUMENTS, Postings, Segment};
+use crate::segment::stated::Stated;
+use crate::segment::{DocSet, MAX_DOCUMENTS, Postings, Segment};
 use crate::simd::Simd;
 use crate::store::{Container, ContainerWriter, files};
+
+/// A long list is passed on in pieces of about so many postings and positions, which the reducer joins as they come.
+const PIECE_VALUES: usize = 1 << 14;
 
 /// The consecutive segments of one shard that should become one. Afterwards each is more than half as large as all
 /// later ones together, and has more survivors than deleted documents.
@@ -34,32 +38,56 @@ fn due(index: &Index) -> Option<&[Member]> {
     })
 }
 
+/// The numbers that a segment's documents get once the deleted ones have gone, in half a bit for each.
+struct Renumbering<'a> {
+    deleted: &'a [u64],
+    /// How many documents are deleted before each word of that set.
+    deleted_before: Vec<u32>,
+}
+
+impl<'a> Renumbering<'a> {
+    fn new(deleted: &'a DocSet) -> Self {
+        let mut deleted_before = Vec::with_capacity(deleted.words().len());
+        let mut count = 0;
+        for word in deleted.words() {
+            deleted_before.push(count);
+            count += word.count_ones();
+        }
+        Self { deleted: deleted.words(), deleted_before }
+    }
+
+    /// `None` for a deleted document.
+    #[inline]
+    fn get(&self, doc: u32) -> Option<u32> {
+        let place = doc as usize / 64;
+        // With no deletes the set has no words.
+        let Some(word) = self.deleted.get(place) else { return Some(doc) };
+        let bit = 1 << (doc % 64);
+        (word & bit == 0).then(|| doc - self.deleted_before[place] - (word & (bit - 1)).count_ones())
+    }
+}
+
 /// Writes a segment's survivors as runs: first some of lists alone, and then some of documents alone.
 fn write_runs(member: &Member, first_arrival: u64, run_bytes: usize, out: &mut ContainerWriter) -> Result<()> {
     let (segment, survives) = (&*member.segment, |doc: &u32| !member.deleted.set.contains(*doc));
     let (mut run, mut kept) = (RunData::new(segment.detail), Postings::new(segment.detail));
     let mut end_run = |run: &mut RunData| run.write(out).map(|()| run.clear());
-    let numbers: Vec<u32> = match member.deleted.docs.len() {
-        0 => Vec::new(),
-        _ => (0..segment.documents())
-            .scan(0, |next, doc| Some(std::mem::replace(next, *next + u32::from(survives(&doc)))))
-            .collect(),
+    let numbers = Renumbering::new(&member.deleted.set);
+    let mut add_piece = |term: &str, piece: &mut Postings| {
+        if !piece.docs.is_empty() {
+            run.add_list(Simd::best(), term.as_bytes(), piece);
+            piece.clear();
+        }
+        if run.list_bytes() > run_bytes { end_run(&mut run) } else { Ok(()) }
     };
     for found in segment.lexicon.terms_from("") {
         let (term, info) = found?;
-        kept.clear();
         segment.for_each_block(&info, 0..u32::MAX, |block| {
-            kept.extend_renumbered(block, |doc| {
-                survives(&doc).then(|| numbers.get(doc as usize).copied().unwrap_or(doc))
-            });
-            Ok(())
+            kept.extend_renumbered(block, |doc| numbers.get(doc));
+            let is_full = kept.docs.len() + kept.position_gaps.len() >= PIECE_VALUES;
+            if is_full { add_piece(&term, &mut kept) } else { Ok(()) }
         })?;
-        if !kept.docs.is_empty() {
-            run.add_list(Simd::best(), term.as_bytes(), &kept);
-        }
-        if run.list_bytes() > run_bytes {
-            end_run(&mut run)?;
-        }
+        add_piece(&term, &mut kept)?;
     }
     let (mut stored, mut docno) = (segment.stored.reader(), Vec::new());
     for doc in (0..segment.documents()).filter(survives) {
@@ -77,6 +105,17 @@ fn write_runs(member: &Member, first_arrival: u64, run_bytes: usize, out: &mut C
     end_run(&mut run)
 }
 
+/// The stated ranges of the segment that `sources` are merged into.
+fn stated_ranges(sources: &[Member]) -> Vec<Stated> {
+    let mut ranges = Vec::new();
+    let mut first_doc = 0;
+    for member in sources {
+        ranges.extend(member.stated(first_doc).filter(|stated| !stated.docs.is_empty()));
+        first_doc += member.survivors();
+    }
+    ranges
+}
+
 fn write_merged(sources: &[Member], schema: &Schema, resources: &Resources, work: &Path, path: &Path) -> Result<()> {
     let (runs_path, inverted) = (work.join("runs"), work.join("inverted"));
     let mut out = ContainerWriter::create(&runs_path)?;
@@ -91,8 +130,9 @@ fn write_merged(sources: &[Member], schema: &Schema, resources: &Resources, work
         (Workers::new(resources.threads)?, sources.iter().any(|member| member.segment.direct.is_some()));
     let job =
         Job { schema, direct: false, files: &[sources[0].segment.path().into()], runs: &runs, work, shared: None };
+    let target = if direct { &inverted } else { path };
     let file =
-        job.reduce_and_finish(resources, &workers, &Progress::new(false), if direct { &inverted } else { path })?.file;
+        job.reduce_and_finish_stating(stated_ranges(sources), resources, &workers, &Progress::new(false), target)?.file;
     if direct {
         file.commit()?;
         with_direct(&Segment::open(&inverted)?, resources, &workers, path)

@@ -111,7 +111,7 @@ impl RunData {
         put(&mut self.places, place.line - if place.file == last.file { last.line } else { 0 });
     }
 
-    /// Adds a list. Terms must come in byte order.
+    /// Adds a list. Terms must come in byte order. In a run with no documents, one may come again with later postings.
     #[inline]
     pub(super) fn add_list(&mut self, simd: Simd, term: &[u8], postings: &Postings) {
         let out = &mut self.lists;

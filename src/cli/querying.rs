@@ -234,7 +234,7 @@ impl Explain {
         let (documents, tokens) = (index.documents(), index.tokens());
         out.line(format_args!(
             "collection: {documents} documents, {tokens} tokens, mean length {}",
-            tokens as f64 / documents as f64
+            index.mean_length()
         ))?;
         out.line(format_args!("document: {}, docid {doc}, length {}", self.docno, lengths[0]))?;
         for (field, name) in index.schema().fields.iter().enumerate() {

@@ -62,6 +62,10 @@ fn check_postings(segment: &Segment, has_own_lengths: bool) -> Result<Vec<u32>> 
         expect(segment, length == counted || !has_own_lengths, "a length differs from the postings")?;
         tokens += length;
     }
+    for stated in &segment.stated {
+        let agrees = segment.lengths[0].sum(stated.docs.clone())? == stated.lengths;
+        expect(segment, agrees, "the imported totals are not those of these documents")?;
+    }
     let totals = (segment.posting_count(), segment.lengths[0].tokens);
     expect(segment, (postings, tokens) == totals, "the totals differ from the postings")?;
     Ok(distinct)

@@ -76,7 +76,7 @@ impl Index {
             total_lists: lists,
             total_documents: documents,
             tokens: self.tokens() as i64,
-            mean_length: self.tokens() as f64 / f64::from(documents),
+            mean_length: self.mean_length(),
             description: format!(
                 "Patterdale {}; termpipelines={}",
                 env!("CARGO_PKG_VERSION"),

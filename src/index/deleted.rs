@@ -38,13 +38,21 @@ pub(crate) struct Deleted {
     pub(crate) docs: Vec<u32>,
     /// Their total length, and then that of each field. Empty if there are none.
     tokens: Vec<u64>,
+    /// Their total length within each of the segment's stated ranges. Empty if there are none.
+    stated_lengths: Vec<u64>,
     /// The counts of long lists, by where the list starts.
     counted: Mutex<HashMap<usize, Counts>>,
 }
 
 impl Deleted {
-    fn new(set: DocSet, tokens: Vec<u64>) -> Self {
-        Self { docs: set.iter().collect(), set, tokens, counted: Mutex::default() }
+    fn new(set: DocSet, tokens: Vec<u64>, segment: &Segment) -> Result<Self> {
+        let docs: Vec<u32> = set.iter().collect();
+        let mut stated_lengths = Vec::new();
+        for stated in &segment.stated {
+            let within = docs.iter().copied().filter(|doc| stated.docs.contains(doc));
+            stated_lengths.push(segment.lengths[0].sum(within)?);
+        }
+        Ok(Self { docs, set, tokens, stated_lengths, counted: Mutex::default() })
     }
 
     /// These documents and `more`, which may repeat them.
@@ -57,7 +65,7 @@ impl Deleted {
                 *sum += u64::from(column.get(doc)?);
             }
         }
-        Ok(Self::new(set, tokens))
+        Self::new(set, tokens, segment)
     }
 
     /// Writes the file, synced. Returns its checksum.
@@ -71,7 +79,7 @@ impl Deleted {
     pub(super) fn read(path: &Path, checksum: u32, segment: &Segment) -> Result<Self> {
         let (container, tokens): (_, Vec<u64>) = Container::open(path)?;
         let (section, words) = (container.section(SECTION)?, (segment.documents() as usize).div_ceil(64));
-        let deleted = Self::new(DocSet::from_words(section.items(0..words)?.to_vec()), tokens);
+        let deleted = Self::new(DocSet::from_words(section.items(0..words)?.to_vec()), tokens, segment)?;
         let fits = deleted.docs.last() < Some(&segment.documents())
             && deleted.tokens.len() == segment.lengths.len()
             && deleted.tokens.iter().zip(&segment.lengths).all(|(&tokens, column)| tokens <= column.tokens);
@@ -84,6 +92,11 @@ impl Deleted {
 
     pub(super) fn tokens(&self, column: usize) -> u64 {
         self.tokens.get(column).copied().unwrap_or(0)
+    }
+
+    /// Their total length within one of the segment's stated ranges.
+    pub(super) fn stated_length(&self, range: usize) -> u64 {
+        self.stated_lengths.get(range).copied().unwrap_or(0)
     }
 
     /// What these documents hold of one of their segment's terms.

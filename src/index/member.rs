@@ -4,11 +4,12 @@
 
 use std::sync::Arc;
 
-use super::DocId;
 use super::deleted::Deleted;
 use super::manifest::SegmentEntry;
+use super::{DocId, Index};
 use crate::error::Result;
 use crate::segment::Segment;
+use crate::segment::stated::Stated;
 
 #[derive(Clone)]
 pub(crate) struct Member {
@@ -68,8 +69,32 @@ impl Member {
         Ok(self.segment.docnos.find(docno)?.filter(|&doc| !self.deleted.set.contains(doc)))
     }
 
-    /// The total length of the survivors, or in column 1 and on, of one of their fields.
+    /// The segment's stated ranges, as they would be if the survivors were numbered from `first_doc`.
+    pub(crate) fn stated(&self, first_doc: u32) -> impl Iterator<Item = Stated> {
+        self.segment.stated.iter().enumerate().map(move |(range, stated)| Stated {
+            docs: first_doc + self.survivors_before(stated.docs.start)
+                ..first_doc + self.survivors_before(stated.docs.end),
+            lengths: stated.lengths.saturating_sub(self.deleted.stated_length(range)),
+            totals: stated.totals,
+        })
+    }
+
+    /// The tokens of the survivors, or in column 1 and on, of one of their fields.
     pub(super) fn tokens(&self, column: usize) -> u64 {
-        self.segment.lengths[column].tokens - self.deleted.tokens(column)
+        let mut tokens = self.segment.lengths[column].tokens - self.deleted.tokens(column);
+        // An imported index has no fields.
+        for stated in self.stated(0) {
+            tokens = tokens.saturating_sub(stated.lengths) + stated.tokens(stated.lengths);
+        }
+        tokens
+    }
+}
+
+impl Index {
+    /// The mean length of a document: the tokens over the documents, unless an imported file said otherwise.
+    pub fn mean_length(&self) -> f64 {
+        let stated = self.members.iter().flat_map(|member| member.stated(0));
+        let excess: f64 = stated.map(|stated| stated.excess_of_mean(stated.lengths)).sum();
+        (self.tokens() as f64 + excess) / self.documents() as f64
     }
 }

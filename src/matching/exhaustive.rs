@@ -1,7 +1,7 @@
 //! Scores every posting, a window of documents at a time. This is the plain twin of the pruned matcher.
 
 use super::clause::{Clause, Scored};
-use super::{Match, Task, keep_best, rank};
+use super::{Match, Task, count_scored, keep_best, rank};
 use crate::error::Result;
 use crate::segment::list::Decoded;
 use crate::simd::Simd;
@@ -31,6 +31,7 @@ impl Postings<'_> {
 impl Task<'_> {
     /// The best `k` documents that match any clause, best first.
     pub(crate) fn exhaustive(&self, k: usize) -> Result<Vec<Match>> {
+        count_scored(self.clauses.iter().map(|clause| clause.list.df as usize).sum());
         let mut lists: Vec<_> = self
             .clauses
             .iter()

@@ -13,12 +13,27 @@ mod operators;
 pub(crate) mod spans;
 mod window;
 
+use std::cell::Cell;
+
 use clause::{Clause, Scored};
 pub(crate) use operators::{Evaluator, Node, Wanted};
 
 use crate::error::Result;
 use crate::segment::DocSet;
 use crate::simd::Simd;
+
+thread_local! {
+    static POSTINGS_SCORED: Cell<u64> = const { Cell::new(0) };
+}
+
+/// How many postings this thread has scored exactly. Pruning changes no result, so this is the only sign of it.
+pub(crate) fn postings_scored() -> u64 {
+    POSTINGS_SCORED.get()
+}
+
+fn count_scored(postings: usize) {
+    POSTINGS_SCORED.set(postings_scored() + postings as u64);
+}
 
 /// A part of the score that depends on the document alone.
 pub(crate) trait DocumentScore {
@@ -88,6 +103,7 @@ impl Task<'_> {
         let (mut totals, mut matched, mut scored) = (vec![0.0; docs.len()], vec![false; docs.len()], Scored::default());
         for clause in &self.clauses {
             clause.score_documents(Simd::best(), docs, &mut scored)?;
+            count_scored(scored.indices.len());
             for (&index, score) in scored.indices.iter().zip(&scored.scores) {
                 totals[index as usize] += score;
                 matched[index as usize] = true;

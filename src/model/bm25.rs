@@ -38,7 +38,7 @@ pub(super) fn bm25(properties: &Properties) -> Result<Model> {
     Ok(Model::new(move |term| Bm25 {
         k1,
         b,
-        mean_length: term.mean_length(),
+        mean_length: term.mean_length,
         idf: term.rsj(),
         query_factor: saturate(term.weight, k3),
     }))
@@ -50,7 +50,7 @@ pub(super) fn lucene(properties: &Properties) -> Result<Model> {
         (properties.get(&keys::BM25_K1.defaulting_to("0.9")), properties.get_or_c(&keys::BM25_B.defaulting_to("0.4"))?);
     Ok(Model::new(move |term| {
         let idf = (1.0 + (term.documents - term.df + 0.5).max(0.5) / (term.df + 0.5)).ln();
-        Bm25 { k1, b, mean_length: term.mean_length(), idf, query_factor: term.raw_weight / (k1 + 1.0) }
+        Bm25 { k1, b, mean_length: term.mean_length, idf, query_factor: term.raw_weight / (k1 + 1.0) }
     }))
 }
 
@@ -73,7 +73,7 @@ pub(super) fn plus(properties: &Properties) -> Result<Model> {
     Ok(Model::new(move |term| {
         let (idf, query_factor) = (((term.documents + 1.0) / term.df).ln(), term.raw_weight);
         Plus {
-            plain: Bm25 { k1, b, mean_length: term.mean_length(), idf, query_factor },
+            plain: Bm25 { k1, b, mean_length: term.mean_length, idf, query_factor },
             floor: delta * idf * query_factor,
         }
     }))

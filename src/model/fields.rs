@@ -58,7 +58,7 @@ pub(super) fn single_field(arguments: &[&str], properties: &Properties, field_co
     Ok(inner.clone().by_field(move |term, by_field| {
         let sum = |part: fn(&Statistics) -> f64| fields.iter().map(|&field| part(&by_field[field])).sum();
         Restricted {
-            inner: inner.scorer(&Statistics { tokens: sum(|field| field.tokens), cf: sum(|field| field.cf), ..*term }),
+            inner: inner.scorer(&term.in_fields(sum(|field| field.tokens), sum(|field| field.cf))),
             fields: fields.clone(),
         }
     }))

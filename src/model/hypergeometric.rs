@@ -9,7 +9,7 @@ use crate::error::Result;
 /// How surprising `tf` is, given the term's `share` of the document.
 #[inline(always)]
 fn information<R: Real>(term: &Statistics, tf: R, length: R, share: R) -> R {
-    let divergence = (tf * term.mean_length() / length * (term.documents / term.cf)).lg();
+    let divergence = (tf * term.mean_length / length * (term.documents / term.cf)).lg();
     tf * divergence + (tf * TAU * share.taken_from(1.0)).lg() * 0.5
 }
 

@@ -22,9 +22,5 @@ impl Formula for Lgd {
 
 pub(super) fn lgd(properties: &Properties) -> Result<Model> {
     let c = properties.get_or_c(&keys::DFR_C)?;
-    Ok(Model::new(move |term| Lgd {
-        pivot: c * term.mean_length(),
-        rate: term.df / term.documents,
-        weight: term.weight,
-    }))
+    Ok(Model::new(move |term| Lgd { pivot: c * term.mean_length, rate: term.df / term.documents, weight: term.weight }))
 }

@@ -50,6 +50,8 @@ pub struct Statistics {
     pub documents: f64,
     /// T, the tokens in the collection.
     pub tokens: f64,
+    /// A, the mean length of a document. It is T / N, unless an imported file said otherwise.
+    pub mean_length: f64,
     /// n, the documents that hold the term.
     pub df: f64,
     /// F, the term's occurrences.
@@ -69,12 +71,24 @@ pub struct Statistics {
 impl Statistics {
     /// The statistics of a term whose weight is 1.
     pub fn new(documents: f64, tokens: f64, df: f64, cf: f64) -> Self {
-        Self { documents, tokens, df, cf, weight: 1.0, raw_weight: 1.0, emphasis: 1.0, window: 1.0, unit: 1.0 }
+        let mean_length = tokens / documents;
+        Self {
+            documents,
+            tokens,
+            mean_length,
+            df,
+            cf,
+            weight: 1.0,
+            raw_weight: 1.0,
+            emphasis: 1.0,
+            window: 1.0,
+            unit: 1.0,
+        }
     }
 
-    /// A, the mean length of a document.
-    pub fn mean_length(&self) -> f64 {
-        self.tokens / self.documents
+    /// These statistics in some fields, which have so many tokens and occurrences.
+    pub(crate) fn in_fields(&self, tokens: f64, cf: f64) -> Self {
+        Self { tokens, mean_length: tokens / self.documents, cf, ..*self }
     }
 
     /// Robertson and Spärck Jones's weight. It is negative for a term in over half of the documents.

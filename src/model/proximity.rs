@@ -64,7 +64,7 @@ pub(super) fn pbil2(properties: &Properties) -> Result<Model> {
     let c = properties.get(&keys::PROXIMITY_C);
     Ok(Model::new(move |term| Binomial {
         window: term.window,
-        normalisation: Some((c, term.mean_length())),
+        normalisation: Some((c, term.mean_length)),
         weight: term.weight,
     }))
 }

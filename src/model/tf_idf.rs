@@ -15,7 +15,7 @@ struct TfIdf {
 impl Formula for TfIdf {
     #[inline(always)]
     fn score<R: Real>(&self, tf: R, length: R) -> R {
-        let robertson_tf = tf * self.k1 / (tf + pivoted(length, self.term.mean_length(), self.b) * self.k1);
+        let robertson_tf = tf * self.k1 / (tf + pivoted(length, self.term.mean_length, self.b) * self.k1);
         robertson_tf * self.term.weight * self.idf
     }
 }

@@ -69,6 +69,7 @@ impl Request<'_> {
     ) -> Result<Bound<'b>> {
         let (index, models, retrieves) = (self.index, self.models(entries)?, retrieves(entries));
         let (documents, tokens) = (index.documents() as f64, index.tokens() as f64);
+        let mean_length = index.mean_length();
         let (largest_weight, largest_emphasis) =
             (largest(entries, |entry| entry.weight), largest(entries, |entry| entry.emphasis));
         let mut bound = Bound { index, parts: Vec::with_capacity(entries.len()), is_hopeless: false };
@@ -78,6 +79,7 @@ impl Request<'_> {
                 continue;
             };
             let mut statistics = Statistics {
+                mean_length,
                 weight: entry.weight / largest_weight,
                 raw_weight: entry.weight,
                 unit: index.schema().vector_scale.map_or(1.0, f64::from),
@@ -100,10 +102,9 @@ impl Request<'_> {
                 (statistics.df, statistics.cf) = (1.0, 2.0);
                 scorer = model.scorer(&statistics);
             }
-            let in_field = |field| Statistics {
-                tokens: index.field_tokens(field) as f64,
-                cf: node.sum(&|term| term.field_cf(field)) as f64,
-                ..statistics
+            let in_field = |field| {
+                let cf = node.sum(&|term| term.field_cf(field));
+                statistics.in_fields(index.field_tokens(field) as f64, cf as f64)
             };
             let field_scorer = node
                 .has_fields()

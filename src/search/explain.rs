@@ -1,10 +1,10 @@
-//! One document's score, broken into its parts.
+//! One document's score, broken into its parts, and the work that a query takes.
 
 use super::retrieve::by_segment;
 use super::{Hit, Searcher};
 use crate::error::Result;
 use crate::index::DocId;
-use crate::matching::{Evaluator, Wanted};
+use crate::matching::{Evaluator, Wanted, postings_scored};
 use crate::model::Statistics;
 use crate::query::{Entry, Query};
 
@@ -41,6 +41,13 @@ pub struct Explanation {
 }
 
 impl Searcher<'_> {
+    /// Runs `query`, and says how many postings had to be scored exactly. Pruning spared the others.
+    pub fn postings_scored(&self, query: &Query) -> Result<u64> {
+        let before = postings_scored();
+        self.search(query)?;
+        Ok(postings_scored() - before)
+    }
+
     /// Explains the score that `query` gives `doc`, or would give it if it were retrieved.
     pub fn explain(&self, query: &Query, doc: DocId) -> Result<Explanation> {
         let (lengths, mut request) = (self.index.lengths(doc)?, self.request(query)?);

@@ -107,7 +107,8 @@ fn once(index: &Index, model: &Model, doc: DocId) -> Result<f64> {
     let Some(scorer) = model.field_scorer(&term(index.tokens()), || {
         (1..lengths.len()).map(|column| term(index.field_tokens(column - 1))).collect()
     }) else {
-        return Ok(model.scorer(&term(index.tokens())).score(1, lengths[0]));
+        let whole = Statistics { mean_length: index.mean_length(), ..term(index.tokens()) };
+        return Ok(model.scorer(&whole).score(1, lengths[0]));
     };
     let (columns, mut score): (Vec<_>, _) = (lengths[1..].iter().map(|&length| vec![length]).collect(), [0.0]);
     scorer.score_each(Simd::best(), &vec![vec![1]; columns.len()], &columns, &mut score);

@@ -155,6 +155,11 @@ impl Lengths {
         self.gather(&[doc], &mut length).map(|()| length[0])
     }
 
+    /// The total length of `docs`.
+    pub(crate) fn sum(&self, docs: impl IntoIterator<Item = u32>) -> Result<u64> {
+        docs.into_iter().map(|doc| self.get(doc).map(u64::from)).sum()
+    }
+
     /// Writes the class of each of `docs`.
     pub(crate) fn gather_classes(&self, docs: &[u32], classes: &mut [u8]) -> Result<()> {
         self.classes.gather::<u8, u8>(docs, classes)

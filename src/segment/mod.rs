@@ -12,6 +12,7 @@ pub(crate) mod lengths;
 pub(crate) mod lexicon;
 pub(crate) mod list;
 pub(crate) mod list_writer;
+pub(crate) mod stated;
 pub(crate) mod stored;
 
 use std::ops::Range;
@@ -29,6 +30,7 @@ use self::docnos::Docnos;
 use self::lengths::{LengthSummary, Lengths};
 use self::lexicon::Lexicon;
 use self::list::{List, SideStream};
+use self::stated::Stated;
 use self::stored::Stored;
 
 use crate::error::Result;
@@ -68,6 +70,8 @@ pub(crate) struct SegmentMeta {
     pub(crate) lengths: Vec<LengthSummary>,
     /// The first term of each part of the lexicon.
     pub(crate) first_terms: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) stated: Vec<Stated>,
 }
 
 /// An open segment. Its documents are numbered from 0, and so are its terms, in byte order.
@@ -80,6 +84,8 @@ pub struct Segment {
     pub(crate) lexicon: Lexicon,
     /// For whole documents, then for each field.
     pub(crate) lengths: Vec<Lengths>,
+    /// The imported documents that stand for more or fewer tokens than their lengths say.
+    pub(crate) stated: Vec<Stated>,
     pub(crate) docnos: Docnos,
     pub(crate) stored: Stored,
     pub(crate) direct: Option<Direct>,
@@ -97,6 +103,7 @@ impl Segment {
         if meta.format != FORMAT
             || lengths.len() != meta.detail.fields.saturating_add(1)
             || !lengths.iter().all(|column| column.covers(meta.documents))
+            || !meta.stated.iter().all(|stated| stated.fits(meta.documents, lengths[0].tokens))
         {
             return Err(streams[0].malformed());
         }
@@ -107,6 +114,7 @@ impl Segment {
             streams,
             lexicon: Lexicon::open(&container, meta.first_terms, meta.terms, meta.detail)?,
             lengths,
+            stated: meta.stated,
             docnos: Docnos::open(&container, meta.documents)?,
             stored: Stored::open(&container)?,
             direct: Direct::open(&container),

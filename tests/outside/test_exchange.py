@@ -32,6 +32,19 @@ def test_ciff_toolkit_reads_our_export_and_we_read_what_it_writes(collection):
         assert run.splitlines() == (collection.path / model).read_text().splitlines()
 
 
+def test_an_import_keeps_the_totals_that_ciff_toolkit_wrote(home):
+    home.run("batchindexing", home.write("docs.tsv", "a\tpear pear plum\nb\tplum\n"))
+    home.run("export-ciff", "ours.ciff")
+    with CiffReader(home.path / "ours.ciff") as reader, CiffWriter(home.path / "theirs.ciff") as writer:
+        reader.header.total_terms_in_collection, reader.header.average_doclength = 6, 3.0
+        writer.write_header(reader.header)
+        writer.write_postings_lists(reader.read_postings_lists())
+        writer.write_documents(reader.read_documents())
+    home.run("import-ciff", "theirs.ciff", "--overwrite")
+    assert "number of tokens: 6\n" in home.run("indexstats")
+    assert home.run("interactive", "-w", "LuceneBM25", "pear").startswith("0 a 0.4780")
+
+
 @pytest.mark.parametrize("tool", ["gzip", "bzip2", "xz", "zstd --long=31", "pzstd", "compress", "compress -b 10"])
 def test_real_compressors(home, sample, tool):
     text = "".join(path.read_text() for path in sorted((sample / "collection").iterdir()))

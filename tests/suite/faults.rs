@@ -94,7 +94,10 @@ fn a_build_resumes_only_the_map_tasks_whose_files_and_settings_are_the_same() {
 fn a_second_writer_is_refused() {
     let home = Home::indexing(FISH, "");
     let mut first = home.command("bi --overwrite -").stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let deadline = Instant::now() + Duration::from_secs(60);
     while !home.path("var/index/data.work").exists() {
+        assert_eq!(first.try_wait().unwrap(), None, "the first writer ended before it took the lock");
+        assert!(Instant::now() < deadline, "the first writer never started work");
         std::thread::sleep(Duration::from_millis(5));
     }
     home.refuses("bi --overwrite docs", &["another process"]);
@@ -216,4 +219,47 @@ fn an_endless_record_is_refused_within_a_cap_on_memory() {
         Home::indexing(format!("a\tfish {}\n", "xy".repeat(1 << 20)), "-Dmax.term.length=9999999").terms(),
         "fish"
     );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_stray_quote_costs_no_more_memory_than_the_text_that_it_swallows() {
+    let home = Home::new();
+    let megabyte = "r,some words that make a row\n".repeat(36_158);
+    home.write(
+        "m.conf",
+        r#"morphlines : [{ id : m, commands : [{ readCSV { columns : [id, text], quoteChar : "\"" } }] }]"#,
+    );
+    for (megabytes, options) in [(100, ""), (500, ""), (500, "--morphline-file m.conf")] {
+        let line = format!("bi -p 1 -Dindexing.memory=16Mi - {options}");
+        let mut command = limited(&home, "ulimit -d 350000", &line);
+        let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        input.write_all(b"id,text\na,fine\nb,\"stray\n").unwrap();
+        // The program may stop reading at any time.
+        let _ = (0..megabytes).try_for_each(|_| input.write_all(megabyte.as_bytes()));
+        drop(input);
+        let output = child.wait_with_output().unwrap();
+        let log = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && log.contains("-:3") && log.contains("quotation mark"), "{log}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_merge_keeps_to_its_budget_however_long_one_list_is() {
+    // The 20 million positions of this word take 80 MB once they are decoded.
+    let text = "x ".repeat(500);
+    let large: String = (0..40_000).map(|number| format!("n{number}\t{text}\n")).collect();
+    let home = Home::indexing("first\tx y\n", "-b");
+    home.write("more", large).run("bi -b more -I large");
+    let output =
+        limited(&home, "ulimit -d 60000", "go-live -I large var/index -p 1 -Dindexing.memory=16Mi").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    home.run("bi -b docs more -I fresh");
+    assert_eq!(home.list("var/index").iter().filter(|name| name.ends_with(".segment")).count(), 1);
+    assert_eq!(documents(&home), 40_001);
+    let everything =
+        |index: &str| home.search("#1(x x) x y", &format!("-s -m -Dtrec.output.format.length=0 -I {index}"));
+    assert!(everything("var/index") == everything("fresh"));
 }

@@ -1,6 +1,7 @@
 //! The integration tests, in one program so that they link once.
 
 mod addresses;
+mod ciff;
 mod commands;
 mod conditions;
 mod corpus;
@@ -10,6 +11,7 @@ mod experiments;
 mod faults;
 mod features;
 mod feed;
+mod filters;
 mod formats;
 mod formulas;
 mod golden;
@@ -27,6 +29,8 @@ mod select;
 mod server;
 mod settings;
 mod shards;
+mod simd;
+mod stemmers;
 mod topics;
 mod updates;
 mod writes;

@@ -1,9 +1,9 @@
-//! Pruning never changes a ranking, nor one bit of a score.
+//! Pruning spares most of the work, and never changes a ranking, nor one bit of a score.
 
 use std::sync::LazyLock;
 
 use patterdale::config::Properties;
-use patterdale::index::DocId;
+use patterdale::index::{DocId, Index};
 use patterdale::model::{BoundRow, Interval, MODELS, Model, Statistics};
 use patterdale::query::{Query, Syntax};
 use patterdale::search::Hit;
@@ -12,6 +12,7 @@ use patterdale::terrier;
 use proptest::prelude::*;
 
 use crate::corpus::{Built, Corpus, properties, seeded, word};
+use crate::home::Home;
 
 /// Tiny vocabularies give ties and negative weights; many documents give many windows; long ones give high frequencies.
 pub static CORPORA: LazyLock<Vec<(Corpus, Built)>> = LazyLock::new(|| {
@@ -23,6 +24,38 @@ pub static CORPORA: LazyLock<Vec<(Corpus, Built)>> = LazyLock::new(|| {
     };
     shapes.map(build).into()
 });
+
+/// How many documents the pruned matcher takes at a time.
+const WINDOW: usize = 16_384;
+
+/// An index of four windows with deletes in each, and the documents that survive. They are a stripe, the edges of
+/// windows, a long stretch, and in every window the documents that would set the highest thresholds.
+static WITH_DELETES: LazyLock<(Corpus, Built)> = LazyLock::new(|| {
+    let corpus = Corpus::new(0, 3 * WINDOW + 5000, 300, 60);
+    let mut built = corpus.index(&[("FieldTags.process", "TITLE,ELSE"), ("block.indexing", "true")], 1, 2);
+    let mut survivors = Vec::new();
+    let mut deleted = Vec::new();
+    for (number, doc) in corpus.0.into_iter().enumerate() {
+        let has_burst = doc.words.chunk_by(|a, b| a == b).any(|burst| burst.len() >= 12);
+        let is_at_edge = !(2..WINDOW - 2).contains(&(number % WINDOW));
+        if has_burst || is_at_edge || number % 11 == 0 || (30_000..35_000).contains(&number) {
+            deleted.push(doc.docno);
+        } else {
+            survivors.push(doc);
+        }
+    }
+    let segment = built.files()[1].clone();
+    Home::new().run(&format!("delete -I '{}' {}", built.files()[0].display(), deleted.join(" ")));
+    built.index = Index::open(built.index.location()).unwrap();
+    assert!(built.index.segment_files().eq([segment]), "a merge must not have taken the deletes away");
+    assert_eq!(built.index.documents(), survivors.len() as u64);
+    (Corpus(survivors), built)
+});
+
+/// One of the corpora, or for the number after theirs, the one with deletes.
+fn corpus_numbered(number: usize) -> &'static (Corpus, Built) {
+    CORPORA.get(number).unwrap_or_else(|| &WITH_DELETES)
+}
 
 /// A model's name, and a value for its main parameter.
 fn models() -> impl Strategy<Value = (String, &'static str)> {
@@ -74,9 +107,9 @@ proptest! {
 
     #[test]
     fn pruning_never_changes_a_ranking(
-        corpus in 0..4usize, model in models(), query in prop::collection::vec(prop_oneof![0..8usize, 0..310usize], 1..14), k in prop_oneof![1..20usize, 20..1200usize],
+        corpus in 0..5usize, model in models(), query in prop::collection::vec(prop_oneof![0..8usize, 0..310usize], 1..14), k in prop_oneof![1..20usize, 20..1200usize],
     ) {
-        let built = &CORPORA[corpus].1;
+        let built = &corpus_numbered(corpus).1;
         prop_assert_eq!(bits(&search(built, &model, &query, k, "daat.Full")), bits(&search(built, &model, &query, k, "Exhaustive")));
     }
 
@@ -115,12 +148,12 @@ proptest! {
 
     #[test]
     fn pruning_never_changes_a_ranking_by_fields_operators_priors_or_feedback(
-        corpus in 0..4usize, items in prop::collection::vec(items(), 1..7), k in prop_oneof![1..20usize, 20..400usize],
+        corpus in 0..5usize, items in prop::collection::vec(items(), 1..7), k in prop_oneof![1..20usize, 20..400usize],
         model in prop::sample::select(&["BM25F", "BM25F", "PL2F", "ML2", "SingleFieldModel(DPH,0)", "QL", "BM25", "DPH"][..]),
         weight in prop::sample::select(&["1", "0", "4.5"][..]), c in prop::sample::select(&["1", "0", "0.4", "0.9"][..]),
         extra in prop::sample::select(&[("sd", "on"), ("qe", "on"), ("prior.weight", "0.01"), ("prior.weight", "-3"), ("qe", "off"), ("qe", "off")][..]),
     ) {
-        let ((corpus, built), k) = (&CORPORA[corpus], k.to_string());
+        let ((corpus, built), k) = (corpus_numbered(corpus), k.to_string());
         let priors = built.folder.path().join("priors");
         if !priors.exists() {
             std::fs::write(&priors, corpus.0.iter().enumerate().map(|(n, doc)| format!("{} {}\n", doc.docno, n * 7 % 13)).collect::<String>()).unwrap();
@@ -139,11 +172,11 @@ proptest! {
 
     #[test]
     fn the_exhaustive_matcher_ranks_as_the_text_says(
-        corpus in 0..4usize, model in models(), query in prop::collection::btree_set(0..40usize, 1..5), k in 1..300usize,
+        corpus in 0..5usize, model in models(), query in prop::collection::btree_set(0..40usize, 1..5), k in 1..300usize,
     ) {
         // QL also scores the terms that a document lacks, and has a test of its own.
         prop_assume!(model.0 != "QL");
-        let ((corpus, built), query) = (&CORPORA[corpus], Vec::from_iter(query));
+        let ((corpus, built), query) = (corpus_numbered(corpus), Vec::from_iter(query));
         let by_hand = rank_by_hand(corpus, &Model::named(&model.0, &properties(&[("c", model.1)])).unwrap(), &query, k);
         prop_assert_eq!(bits(&search(built, &model, &query, k, "Exhaustive")), bits(&by_hand));
     }
@@ -162,5 +195,22 @@ fn the_usual_models_have_finite_and_tight_bounds() {
             &mut bounds,
         );
         assert!(bounds.high[0] - bounds.low[0] < 0.05 * scorer.score(3, 50), "{name}");
+    }
+}
+
+#[test]
+fn pruning_spares_most_postings_with_and_without_deletes() {
+    let query = Query::plain("w0 w2 w9 w40");
+    for built in [&CORPORA[0].1, &WITH_DELETES.1] {
+        for model in ["BM25", "LuceneBM25", "DPH", "PL2", "InL2", "DirichletLM", "QL", "DotProduct", "BM25F"] {
+            let scored = |matcher| {
+                let depth = ("matching.retrieved_set_size", "10");
+                let home = built.home(&[("trec.model", model), ("trec.matching", matcher), depth]);
+                terrier::searcher(&built.index, &home).unwrap().postings_scored(&query).unwrap()
+            };
+            let pruned = scored("daat.Full");
+            let all = scored("Exhaustive");
+            assert!(pruned >= 10 && 10 * pruned < all, "{model} scored {pruned} postings of {all}");
+        }
     }
 }

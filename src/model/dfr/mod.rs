@@ -48,7 +48,7 @@ impl Dfr {
             AfterEffect::Laplace => (x + 1.0).under(1.0) * information,
             AfterEffect::Bernoulli => ((x + 1.0) * term.df).under(term.cf + 1.0) * information,
             AfterEffect::LogLaplace => ((x + 1.0) / x).lg() * information,
-            AfterEffect::L5 => (x / (c * term.mean_length())).taken_from(1.0).squared() / (x + 1.0) * information,
+            AfterEffect::L5 => (x / (c * term.mean_length)).taken_from(1.0).squared() / (x + 1.0) * information,
         }
     }
 }

@@ -49,7 +49,7 @@ impl Normalisation {
 
     #[inline(always)]
     pub(in crate::model) fn apply<R: Real>(self, tf: R, length: R, c: f64, term: &Statistics) -> R {
-        let mean = term.mean_length();
+        let mean = term.mean_length;
         match self {
             Self::None => tf,
             Self::One => tf * c * mean / length,
