@@ -120,7 +120,7 @@ class Reader(DataSourceReader):
         now = Index(self.path)._now()
         now.select(self.wanted | {"rows": 0, "shard": 0})
         self.layout = now.layout()
-        self.segments = now.segment_names()
+        self.fingerprint = now.fingerprint()
 
     def partitions(self) -> list[InputPartition]:
         return [InputPartition(shard) for shard in range(self.layout["shards"])]
@@ -132,7 +132,7 @@ class Reader(DataSourceReader):
         now, schema = Index(self.path)._now(), to_arrow_schema(self.schema, timezone="UTC")
         is_scored = self.wanted["query"] != "*:*"
         needs_one_commit = is_scored or self.wanted["rows"] is not None
-        has_changed = now.layout() != self.layout or now.segment_names() != self.segments
+        has_changed = now.fingerprint() != self.fingerprint
         if now.layout()["shards"] != self.layout["shards"] or needs_one_commit and has_changed:
             raise PatterdaleError("the index has changed, and its shards' results might not agree; load it again")
         docs, scores = now.select(self.wanted | {"shard": partition.value})

@@ -227,11 +227,6 @@ impl Snapshot {
         call(py, || kinds_by_field(&self.0))
     }
 
-    /// Their names hold their checksums.
-    fn segment_names(&self) -> Vec<std::ffi::OsString> {
-        self.0.segment_files().filter_map(|path| Some(path.file_name()?.into())).collect()
-    }
-
     /// What each document stores, as a JSON array of objects.
     fn fields(&self, py: Python, docnos: Vec<String>) -> PyResult<String> {
         let object = |docno: &String| {

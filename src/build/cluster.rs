@@ -45,6 +45,8 @@ pub struct Cluster {
     /// What relative paths start from. They are not made absolute, since a path can be a docno.
     directory: PathBuf,
     location: Location,
+    /// The folder for the tasks' files.
+    maps: PathBuf,
     mode: Mode,
     /// A digest of the manifest that was there, and the number of its next file.
     base: (Option<String>, u64),
@@ -64,7 +66,15 @@ fn base_of(session: &Session, location: &Location) -> Result<(Option<String>, u6
 impl Cluster {
     /// Plans a build with about so many reduce tasks, each with `resources`, resuming what an earlier one left.
     pub fn new(plan: &Plan, resources: &Resources, reducers: usize, location: &Location, mode: Mode) -> Result<Self> {
-        Self::start(plan, resources, reducers, location, mode).map(|(cluster, _)| cluster)
+        // No lock is held while these tasks run, so their files are kept apart from any other writer's.
+        let directory = std::env::current_dir().failed_to("open", ".")?;
+        let mut inputs = Vec::new();
+        for path in &plan.files {
+            inputs.push(if is_url(path) { path.clone() } else { directory.join(path) });
+        }
+        let name = digest(format!("{}{inputs:?}", plan.settings_digest()).as_bytes());
+        let maps = location.file(&format!("maps-{}", &name[..16]));
+        Self::start(plan, resources, reducers, location, maps, mode).map(|(cluster, _)| cluster)
     }
 
     pub(super) fn start(
@@ -72,6 +82,7 @@ impl Cluster {
         resources: &Resources,
         reducers: usize,
         location: &Location,
+        maps: PathBuf,
         mode: Mode,
     ) -> Result<(Self, Session)> {
         let is_stream =
@@ -89,8 +100,8 @@ impl Cluster {
             base: base_of(&session, location)?,
             reducers: if reducers > 1 { reducers } else { 0 },
             resources: Resources { show_progress: false, ..resources.clone() },
-            resumed_tasks: plan.splits.len()
-                - map_file::unfinished_splits(&plan, &location.map_folder(), Scrutiny::Receipt)?.len(),
+            resumed_tasks: plan.splits.len() - map_file::unfinished_splits(&plan, &maps, Scrutiny::Receipt)?.len(),
+            maps,
             plan,
         };
         Ok((cluster, session))
@@ -139,7 +150,7 @@ impl Cluster {
     fn shard_folder(&self, mapped: &Mapped, shard: usize) -> PathBuf {
         let inputs =
             format!("{:?}", (self.plan.settings_digest(), &mapped.checksums, &self.base, self.reducers, self.mode));
-        self.location.map_folder().join(format!("{}-{shard:05}", &digest(inputs.as_bytes())[..24]))
+        self.maps.join(format!("{}-{shard:05}", &digest(inputs.as_bytes())[..24]))
     }
 
     /// Runs one task on at most so many threads, unless its output is there already.
@@ -149,7 +160,7 @@ impl Cluster {
             return Err(Error::invalid(format!("there are {count} {} task(s), numbered from 0", stage.name())));
         }
         let resources = &self.resources.with_threads(threads);
-        let (plan, maps, workers) = (&self.plan, self.location.map_folder(), &Workers::new(resources.threads)?);
+        let (plan, maps, workers) = (&self.plan, self.maps.clone(), &Workers::new(resources.threads)?);
         if !is_url(&maps) && !self.location.folder.is_dir() {
             let problem = "this machine does not see the index's folder; put it on a shared file system, or give a URL";
             return Err(Error::in_file(&self.location.folder, problem));
@@ -197,18 +208,20 @@ impl Cluster {
                 "the index has changed since the plan was written; write it again, and finished map tasks are kept";
             return Err(Error::in_file(&self.location.manifest(), problem));
         }
-        self.commit_in(session)
+        let counters = self.commit_in(session)?;
+        files::discard(&self.maps);
+        Ok(counters)
     }
 
     pub(super) fn commit_in(&self, mut session: Session) -> Result<Counters> {
-        let maps = self.location.map_folder();
-        let mut mapped = Mapped::open(&self.plan, &maps, |_| false)?;
+        let maps = &self.maps;
+        let mut mapped = Mapped::open(&self.plan, maps, |_| false)?;
         session.review(&mut mapped)?;
         session.counters.resumed_tasks = self.resumed_tasks as u64;
         for shard in 0..self.plan.shards.max(1) {
             let problem = format!("finish task {shard} has not finished; run it, and then commit again");
             let (receipt, done) =
-                finished(&self.shard_folder(&mapped, shard))?.ok_or_else(|| Error::in_file(&maps, problem))?;
+                finished(&self.shard_folder(&mapped, shard))?.ok_or_else(|| Error::in_file(maps, problem))?;
             session.skipped.append(receipt.section(SKIPPED)?.all()?)?;
             session.add(done);
         }

@@ -105,7 +105,7 @@ pub fn build_on_spark(
     if properties.get("spark.submit.deployMode") == Some(&"cluster") {
         return Err(Error::invalid("the driver must run here, to report to us; leave out spark.submit.deployMode"));
     }
-    let (cluster, session) = Cluster::start(plan, resources, reducers, location, mode)?;
+    let (cluster, session) = Cluster::start(plan, resources, reducers, location, location.map_folder(), mode)?;
     let log = location.local()?.file("spark.log");
     let child =
         submit(&cluster, properties, &std::path::absolute(session.work()).failed_to("open", session.work())?, &log)?;

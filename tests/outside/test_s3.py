@@ -1,6 +1,7 @@
 """S3's odd keys, failures and credentials."""
 
 import json
+import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -79,6 +80,25 @@ def test_a_write_that_landed_is_not_reported_as_failed(home, store, status):
             assert any(path.endswith((".manifest", ".json")) for path in answered)
         assert docnos(home, url) == ["b", "c"]
     assert not [name for name in store.files(f"landed-{status}") if "lock" in name]
+
+
+def test_an_upload_in_parts_outlasts_the_loss_of_its_last_answer(home, store):
+    lost = []
+
+    def lose_the_completion(request, forward):
+        answer = forward()
+        if request.command == "POST" and "uploadId" in request.path and ".segment" in request.path and not lost:
+            lost.append(request.path)
+            return (500,)
+        return answer
+
+    noise = random.Random(1)
+    home.write("noise.tsv", "".join(f"{number}\t{noise.randbytes(10000).hex()}\n" for number in range(1000)))
+    with proxy(store, lose_the_completion) as environment:
+        home.environment |= environment
+        home.run("bi", "noise.tsv", "--store-text", "-I", f"{store.url}/parts")
+        home.run("indexcheck", "-I", f"{store.url}/parts")
+    assert lost
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])

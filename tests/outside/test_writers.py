@@ -146,17 +146,31 @@ def test_a_frozen_writer_elsewhere_is_replaced_and_then_refused(store, machines)
     assert docnos(third, url) == ["new", "old", "slow"]
 
 
-def test_a_plan_that_another_writer_overtakes_is_refused(store, machines):
+def test_of_two_plans_one_wins_and_the_other_keeps_its_map_tasks(store, machines):
     first, second, _ = machines
     url = f"{store.url}/planned"
     first.run("bi", documents(first, "old"), "-I", url)
-    for line in first.run("bi", documents(first, "a"), "--append", "-I", url, "--plan", "plan").splitlines():
-        stage, tasks = line.split()
-        for task in range(int(tasks)):
-            first.run("task", "plan", stage, task)
-    second.run("bi", documents(second, "b"), "--append", "-I", url)
-    assert "has changed since the plan" in first.attempt("task", "plan", "commit").stderr
-    assert docnos(first, url) == ["b", "old"]
+
+    def plan(home, name):
+        options = ["--append", "-I", url, "--plan", "plan", "-Dterrier.hadoop.indexing.reducers=1"]
+        home.run("bi", f"{name}.tsv", *options)
+
+    documents(first, "a")
+    documents(second, "b")
+    plan(first, "a")
+    plan(second, "b")
+    for stage in ["map", "finish"]:
+        first.run("task", "plan", stage, 0)
+        second.run("task", "plan", stage, 0)
+    first.run("task", "plan", "commit")
+    assert "has changed since the plan" in second.attempt("task", "plan", "commit").stderr
+    assert docnos(second, url) == ["a", "old"]
+
+    plan(second, "b")
+    second.run("task", "plan", "finish", 0)
+    second.run("task", "plan", "commit")
+    assert docnos(first, url) == ["a", "b", "old"]
+    assert not [name for name in store.files("planned") if ".maps" in name]
 
 
 @pytest.mark.parametrize("store", ["s3"], indirect=True)

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 use std::path::Path;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -24,6 +25,8 @@ use super::s3_keys::{self, AnyKeys};
 
 /// How long a request is tried again while the store is down, or asks us to slow down.
 const PATIENCE: Duration = Duration::from_secs(90);
+/// How long a request may take before we say why nothing is happening.
+const SILENCE: Duration = Duration::from_secs(15);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const MOST_PARTS: u64 = 9000;
 const LEAST_PART_BYTES: u64 = 8 << 20;
@@ -137,7 +140,14 @@ impl Bucket {
     {
         let was_down = self.is_down.load(Relaxed);
         let started = Instant::now();
-        let outcome = send(if was_down { &self.hasty } else { &self.patient }).await;
+        let mut reply = pin!(send(if was_down { &self.hasty } else { &self.patient }));
+        let outcome = match tokio::time::timeout(SILENCE, &mut reply).await {
+            Ok(outcome) => outcome,
+            Err(_) => {
+                log::info!("still waiting for {}, which is slow or cannot be reached", self.root);
+                reply.await
+            }
+        };
         let has_no_answer = matches!(outcome, Err(StoreError::Generic { .. }));
         self.is_down.store(has_no_answer && (was_down || started.elapsed() >= PATIENCE), Relaxed);
         outcome.map_err(explain)
