@@ -8,7 +8,7 @@ use patterdale::config::{Home, is_model_parameter, keys};
 use patterdale::index::Index;
 use patterdale::parallel::{Workers, cores};
 use patterdale::query::{Query, Syntax, rewritten};
-use patterdale::search::{Answer, Features, Hit, Searcher};
+use patterdale::search::{Answer, Features, Hit};
 use patterdale::terrier;
 use patterdale::terrier::default_model_for;
 use patterdale::{Error, Result};

@@ -101,7 +101,7 @@ impl Backlog {
 /// The right to read and write a journal. While a writer holds it, no update is acknowledged.
 pub(super) struct JournalLock {
     path: PathBuf,
-    _guard: Guard,
+    guard: Guard,
 }
 
 impl JournalLock {
@@ -117,7 +117,7 @@ impl JournalLock {
         let path = location.file("journal");
         let busy = || Error::in_file(&path, "another process is committing these updates; try again");
         let guard = lock_file(&location.file("order.lock"), PATIENCE)?.ok_or_else(busy)?;
-        Ok(Self { path, _guard: guard })
+        Ok(Self { path, guard })
     }
 
     fn bytes(&self) -> Result<Vec<u8>> {
@@ -144,6 +144,7 @@ impl JournalLock {
     }
 
     fn truncate(&self, size: u64) -> Result<()> {
+        self.guard.verify()?;
         let file = File::options().write(true).create(true).truncate(false).open(&self.path);
         file.and_then(|file| file.set_len(size)).failed_to("write", &self.path)
     }
@@ -161,6 +162,7 @@ impl JournalLock {
         let mut file = AtomicFile::create(&self.path)?;
         file.write(self.bytes()?.get(size as usize..).unwrap_or_default())?;
         file.sync()?;
+        self.guard.verify()?;
         file.commit()?;
         self.path.parent().map_or(Ok(()), files::sync_folder)
     }
@@ -172,7 +174,7 @@ pub(crate) struct JournalWriter {
     next_number: u64,
     /// Whether the file ends in part of an entry that could not be taken off again.
     is_torn: bool,
-    _owner: Guard,
+    owner: Guard,
 }
 
 impl JournalWriter {
@@ -193,7 +195,7 @@ impl JournalWriter {
         if backlog.len() > 0 {
             log::info!("{} update(s) were acknowledged before the last stop, and are not committed yet", backlog.len());
         }
-        Ok(Self { location, next_number: backlog.end().unwrap_or(0), is_torn: false, _owner: owner })
+        Ok(Self { location, next_number: backlog.end().unwrap_or(0), is_torn: false, owner })
     }
 
     /// How many bytes of entries wait.
@@ -216,6 +218,8 @@ impl JournalWriter {
         };
         let changes = changes.iter().map(logged).collect();
         let journal = JournalLock::take(&self.location)?;
+        // Without `flock`, another server may have taken over while this one was suspended.
+        self.owner.verify()?;
         let index = latest()?;
         if index.lineage() != checked.lineage() {
             return Ok(false);
@@ -237,6 +241,7 @@ impl JournalWriter {
             return Err(cause).failed_to("write", path);
         }
         self.next_number = number + 1;
+        journal.guard.verify()?;
         if is_new {
             files::sync_folder(&self.location.folder)?;
         }
