@@ -22,8 +22,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for (name, value) in settings.iter().filter_map(|setting| setting.split_once('=')) {
         properties = properties.with(name, value)?;
     }
-    let (index, topics) =
-        (Index::open(&Location::from_reference(Path::new(index))?)?, topics::read(&[queries.into()], &properties)?);
+    let (index, topics) = (
+        Index::open(&Location::from_reference(Path::new(index))?)?,
+        topics::read(&[queries.into()], &terrier::topic_format(&properties)?)?,
+    );
     let home = Home::new(Path::new(""), properties);
     let (searcher, mut docnos) = (terrier::searcher(&index, &home)?, Vec::new());
     for _ in 0..passes.parse()? {

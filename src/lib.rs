@@ -3,7 +3,7 @@
 //! ```
 //! use patterdale::build::{Mode, build};
 //! use patterdale::config::{Home, Properties};
-//! use patterdale::index::{Index, Location};
+//! use patterdale::index::Index;
 //! use patterdale::query::Query;
 //! use patterdale::terrier;
 //!
@@ -12,7 +12,7 @@
 //! std::fs::write(&file, "<DOC><DOCNO>d1</DOCNO>red fish</DOC><DOC><DOCNO>d2</DOCNO>blue boats</DOC>")?;
 //!
 //! let home = Home::new(folder.path(), Properties::default().with("trec.model", "PL2")?);
-//! let location = Location::configured(&home)?;
+//! let location = terrier::location(&home)?;
 //! build(&terrier::plan(&home, vec![file])?, &terrier::resources(&home.properties, 2), &location, Mode::Create)?;
 //!
 //! let index = Index::open(&location)?;

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1};
 use patterdale::build::Plan;
+use patterdale::config::Home;
 use patterdale::index::{self, DocId, Index, Location, shard_of};
-use patterdale::search::{Monitor, Selection, StoredQueries, document_fields};
+use patterdale::search::{Monitor, Searcher, Selection, StoredQueries, document_fields};
 use patterdale::store::input;
-use patterdale::terrier;
-use patterdale::terrier::default_model_for;
+use patterdale::terrier::{Rankings, default_model_for};
 use patterdale::update::parse_document;
 use patterdale::{Error, Result};
 use pyo3::prelude::*;
@@ -69,24 +69,32 @@ pub fn read_file(py: Python, path: PathBuf) -> PyResult<Vec<u8>> {
 
 /// An index that follows commits.
 #[pyclass(frozen)]
-pub struct Latest(index::Latest);
+pub struct Latest(index::Latest, Rankings);
 
 #[pymethods]
 impl Latest {
     #[new]
     fn new(py: Python, path: PathBuf) -> PyResult<Self> {
-        call(py, || Ok(Self(index::Latest::new(Index::open(&Location::from_reference(&path)?)?))))
+        call(py, || Ok(Self(index::Latest::new(Index::open(&Location::from_reference(&path)?)?), Rankings::default())))
     }
 
     /// Unless `fresh`, a remote index is asked only every few seconds.
     fn get(&self, py: Python, fresh: bool) -> PyResult<Snapshot> {
-        call(py, || if fresh { self.0.refresh() } else { Ok(self.0.get()) }).map(Snapshot)
+        call(py, || if fresh { self.0.refresh() } else { Ok(self.0.get()) })
+            .map(|index| Snapshot(index, self.1.clone()))
     }
 }
 
 /// An index as of one commit.
 #[pyclass(frozen)]
-pub struct Snapshot(pub Arc<Index>);
+pub struct Snapshot(pub Arc<Index>, Rankings);
+
+impl Snapshot {
+    /// Priors and judgments are read once for all of an index's searches.
+    pub fn searcher(&self, home: &Home) -> Result<Searcher> {
+        self.1.searcher(&self.0, home)
+    }
+}
 
 #[derive(IntoPyObject)]
 struct Layout {
@@ -247,7 +255,7 @@ impl Snapshot {
         let (docs, scores): (Vec<_>, Vec<_>) = call(py, || {
             let mut home = home(&Settings::new(), &controls)?;
             default_model_for(index, &mut home.properties)?;
-            let searcher = terrier::searcher(index, &home)?;
+            let searcher = self.searcher(&home)?;
             if !searcher.is_plain() {
                 return Err(Error::invalid(
                     "only the model and its parameters apply to a query in Solr's syntax; remove the other controls",

@@ -8,7 +8,7 @@ use patterdale::config::{Home, is_model_parameter, keys};
 use patterdale::index::Index;
 use patterdale::parallel::{Workers, cores};
 use patterdale::query::{Query, Syntax, rewritten};
-use patterdale::search::{Answer, Features, Hit};
+use patterdale::search::{Answer, Hit};
 use patterdale::terrier;
 use patterdale::terrier::default_model_for;
 use patterdale::{Error, Result};
@@ -107,7 +107,7 @@ pub fn rank<'py>(
     let deeper =
         (depth > 1000).then(|| (keys::DEPTH.name.into(), if depth == usize::MAX { 0 } else { depth }.to_string()));
     let home = call(py, || ranking.home(index, &deeper.into_iter().collect()))?;
-    let searcher = call(py, || terrier::searcher(index, &home))?;
+    let searcher = call(py, || snapshot.searcher(&home))?;
     call(py, || home.properties.check_applied())?;
     let (mut counts, mut docids, mut docnos, mut scores) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let work = |_, query: &Query| {
@@ -157,7 +157,7 @@ pub fn score_texts(
     ranking: Ranking,
 ) -> PyResult<Vec<Vec<f64>>> {
     let home = call(py, || ranking.home(&snapshot.0, &Settings::new()))?;
-    let searcher = call(py, || terrier::searcher(&snapshot.0, &home))?;
+    let searcher = call(py, || snapshot.searcher(&home))?;
     call(py, || home.properties.check_applied())?;
     let work = |place: usize, query: &Query| {
         let docs = docnos[place].iter().map(|docno| find(&texts.0, docno)).collect::<Result<Vec<_>>>()?;
@@ -188,7 +188,7 @@ pub fn rerank(
     let listed = (!is("scores") && !is("query")).then(|| (keys::FEATURES.name.into(), wanted.join(";")));
     let home = call(py, || ranking.home(index, &listed.clone().into_iter().collect()))?;
     let (searcher, features) = call(py, || {
-        let made = (terrier::searcher(index, &home)?, listed.map(|_| Features::configured(index, &home)).transpose()?);
+        let made = (snapshot.searcher(&home)?, listed.map(|_| terrier::features(index, &home)).transpose()?);
         if made.1.is_some()
             && let Some(name) = ranking.controls.keys().find(|name| is_model_parameter(name))
         {

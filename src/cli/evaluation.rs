@@ -8,10 +8,11 @@ use super::indexing::Threads;
 use super::{Common, Context, definition, set_flag};
 use crate::config::{Home, keys};
 use crate::error::{Error, IoContext, Result};
-use crate::eval::{Comparison, Measure, Protocol, Qrels};
+use crate::eval::{Comparison, Measure, Qrels};
 use crate::experiment::{Naming, judge, judge_together, read_run, run_files, study, write_eval};
 use crate::report::{Format, render};
 use crate::store::compression::without_compression;
+use crate::terrier;
 
 /// A run that is not in the working directory is looked for in the folder of runs.
 pub(super) fn find_run(home: &Home, run: &Path) -> PathBuf {
@@ -168,7 +169,7 @@ impl Compare {
         set_flag(&mut home, &keys::TRIALS, self.trials.as_deref())?;
         set_flag(&mut home, &keys::SEED, self.seed.as_deref())?;
         let (protocol, names) = (
-            Protocol::configured(&home.properties)?,
+            terrier::protocol(&home.properties)?,
             if self.names.is_empty() { short_names(&self.runs) } else { self.names },
         );
         if names.len() != self.runs.len() {

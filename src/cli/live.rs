@@ -144,8 +144,11 @@ impl Queries {
                 terrier::check_against(&home, &index)?;
                 let mut added = BTreeMap::from_iter(id.zip(query));
                 if !file.is_empty() {
-                    added
-                        .extend(topics::read(&file, &home.properties)?.into_iter().map(|topic| (topic.id, topic.text)));
+                    added.extend(
+                        topics::read(&file, &terrier::topic_format(&home.properties)?)?
+                            .into_iter()
+                            .map(|topic| (topic.id, topic.text)),
+                    );
                 }
                 let count = added.len();
                 StoredQueries::change(&index, added, &[]).map(|_| log::info!("stored {count} query(s)"))

@@ -26,6 +26,7 @@ use console::Console;
 use crate::config::{Home, Key, Origin};
 use crate::error::Result;
 use crate::index::{Index, Location};
+use crate::terrier;
 
 /// An information retrieval research engine with Terrier's commands, models and scores.
 #[derive(Parser)]
@@ -158,7 +159,7 @@ impl Context {
 
     fn home(&self, common: &Common) -> Result<(Home, Location)> {
         let home = self.bare_home(&common.definitions)?.load()?;
-        let location = common.index.as_deref().map_or_else(|| Location::configured(&home), Location::from_reference)?;
+        let location = common.index.as_deref().map_or_else(|| terrier::location(&home), Location::from_reference)?;
         Ok((home, location))
     }
 

@@ -73,7 +73,7 @@ pub(super) struct Interactive {
 
 struct Shell<'a> {
     index: &'a Index,
-    searcher: Searcher<'a>,
+    searcher: Searcher,
     syntax: Syntax,
     rows: usize,
     show_queries: bool,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::records::Records;
 use super::{FieldValue, Notes, Reading, fields};
-use crate::config::keys;
+
 use crate::error::{Error, Result, excerpt, unknown};
 use crate::store::table::plain_name;
 
@@ -88,8 +88,8 @@ impl KeyRules {
             (Some(_), _) if notes.keys.is_empty() => Err(Error::invalid(
                 "records.text is set, but no file has keys or columns; for tags, set TrecDocTags.process",
             )),
-            (Some(named), _) => unknown(keys::RECORD_TEXT.name, named),
-            (_, Some(named)) => unknown(keys::STORED_KEYS.name, named),
+            (Some(named), _) => unknown("records.text", named),
+            (_, Some(named)) => unknown("indexer.meta.forward.keys", named),
             _ => Ok(()),
         }
     }

@@ -342,16 +342,6 @@ fn admit_undeclared(name: &str, value: &str, origin: Origin) -> Result<()> {
     }
 }
 
-/// The items of a list, trimmed. Commas inside brackets, as in `DFRWeightingModel(P,L,2)`, do not part items.
-pub(crate) fn split_outside_brackets(list: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0;
-    let items = list.split(move |c| {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        c == ',' && depth == 0
-    });
-    items.map(str::trim).filter(|item| !item.is_empty())
-}
-
 /// A class name without its Java package.
 pub(crate) fn short_name(class: &str) -> &str {
     let class = class.trim();

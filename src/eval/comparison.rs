@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::significance::{Correction, Differences, Test};
 use super::{Evaluation, Measure};
-use crate::config::{Key, Properties, keys};
-use crate::error::{Error, Result, choose};
+
+use crate::error::{Error, Result};
 
 /// Which tests are corrected together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -32,25 +32,6 @@ pub struct Protocol {
     pub trials: usize,
     /// Its seed.
     pub seed: u64,
-}
-
-impl Protocol {
-    /// The protocol that `properties` ask for.
-    pub fn configured(properties: &Properties) -> Result<Self> {
-        use Correction::{Bh, Bonferroni, Holm};
-        let name = |key: &Key<String>| properties.get(key).to_lowercase().replace("randomization", "randomisation");
-        let tests = [("t", Test::T), ("wilcoxon", Test::Wilcoxon), ("randomisation", Test::Randomisation)];
-        let corrections = [("holm", Holm), ("bonferroni", Bonferroni), ("bh", Bh), ("none", Correction::None)];
-        let families = [("measure", Family::Measure), ("all", Family::All)];
-        Ok(Self {
-            test: choose("test", &name(&keys::TEST), &tests).map_err(Error::invalid)?,
-            correction: choose("correction", &name(&keys::CORRECTION), &corrections).map_err(Error::invalid)?,
-            family: choose("family", &name(&keys::FAMILY), &families).map_err(Error::invalid)?,
-            alpha: properties.get(&keys::ALPHA),
-            trials: properties.get(&keys::TRIALS),
-            seed: properties.get(&keys::SEED) as u64,
-        })
-    }
 }
 
 /// One system against the baseline, on one measure.

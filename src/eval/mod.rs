@@ -22,6 +22,7 @@ pub use order::Order;
 pub(crate) use qrels::COLUMN_NAMES;
 pub use qrels::Qrels;
 pub use run::{Row, Run};
+pub use significance::{Correction, Test};
 pub use trec_names::{Column, columns, terrier_columns};
 
 use crate::error::{Error, Result, excerpt};

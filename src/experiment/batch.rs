@@ -21,6 +21,7 @@ use crate::query::{Entry, Query, Syntax};
 use crate::search::Searcher;
 use crate::store::Output;
 use crate::store::compression::compress_for;
+use crate::terrier;
 use crate::terrier::{Rankings, default_model_for};
 
 /// How to make a run. The home's properties say the rest.
@@ -85,7 +86,7 @@ pub fn configured_topics(properties: &Properties) -> Result<Vec<Topic>> {
     if files.is_empty() {
         return Err(Error::invalid("no topics were given; add -t FILE, or set trec.topics"));
     }
-    topics::read(&files, properties)
+    topics::read(&files, &terrier::topic_format(properties)?)
 }
 
 /// The home as a batch has it, and the most rows to write for a topic.

@@ -10,6 +10,7 @@ use crate::eval::Qrels;
 use crate::index::Index;
 use crate::query::Query;
 use crate::search::{Answer, Features, Searcher};
+use crate::terrier;
 
 pub(super) struct Letor {
     features: Features,
@@ -39,7 +40,7 @@ impl Letor {
                 excerpt(id)
             )));
         }
-        Ok(Self { features: Features::configured(index, home)?, normalised, labels })
+        Ok(Self { features: terrier::features(index, home)?, normalised, labels })
     }
 
     pub(super) fn header(&self) -> String {

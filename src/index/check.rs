@@ -9,7 +9,7 @@ impl Index {
     pub fn check(&self) -> Result<()> {
         // An imported index keeps the lengths that it came with.
         let has_own_lengths = !self.schema().is_imported;
-        for member in &self.members {
+        for member in self.members() {
             let segment = &*member.segment;
             segment.verify()?;
             let (distinct_terms, mut reader) = (check_postings(segment, has_own_lengths)?, segment.stored.reader());

@@ -49,7 +49,7 @@ impl Draft {
     pub(crate) fn of(index: &Index) -> Self {
         let slots =
             index.members.iter().map(|member| Slot { member: member.clone(), staged: None, doomed: Vec::new() });
-        Self { header: index.header.clone(), slots: slots.collect() }
+        Self { header: Header::clone(&index.header), slots: slots.collect() }
     }
 
     pub(crate) fn segments(&self) -> impl Iterator<Item = &Segment> {

@@ -8,7 +8,7 @@ impl Index {
     /// A digest of the settings, the documents and the deletes. Two indices with the same one give the same results.
     pub fn fingerprint(&self) -> Result<String> {
         let mut facts = serde_json::to_string(self.schema()).map_err(Error::invalid)?;
-        for member in &self.members {
+        for member in self.members() {
             let entry = &member.entry;
             let deletes = entry.deleted.map(|file| file.checksum);
             facts += &format!("\n{} {} {} {deletes:?}", entry.shard, entry.first_arrival, entry.file.checksum);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::manifest::FileId;
-use crate::config::{Home, keys};
+
 use crate::error::{Error, Result};
 use crate::store::remote::{self, is_url};
 use crate::store::{digest, files, path_from};
@@ -24,11 +24,6 @@ pub(super) const SEGMENT: &str = "segment";
 pub(super) const DELETED: &str = "deleted";
 
 impl Location {
-    /// The index that a home's properties name.
-    pub fn configured(home: &Home) -> Result<Self> {
-        Self::new(home.in_var(&home.properties.get(&keys::INDEX_PATH)), &home.properties.get(&keys::INDEX_PREFIX))
-    }
-
     /// The index in `folder` whose files start with `prefix`.
     pub fn new(folder: PathBuf, prefix: &str) -> Result<Self> {
         let folder = path_from(&folder);

@@ -61,13 +61,13 @@ pub fn shard_of(docno: &str, shards: usize) -> usize {
     ((u64::from(hash ^ 1 << 31) * shards as u64) >> 32) as usize
 }
 
-/// An index as it was when opened. Later commits do not affect it.
+/// An index as it was when opened. Later commits do not affect it, and a clone costs next to nothing.
 #[derive(Clone)]
 pub struct Index {
     location: Location,
-    header: Header,
+    header: Arc<Header>,
     analyzer: Arc<Analyzer>,
-    members: Vec<Member>,
+    members: Arc<[Member]>,
     /// It keeps the cached files of a remote index from being removed.
     _pin: Option<Arc<cache::Pin>>,
 }
@@ -100,6 +100,11 @@ impl Index {
 
     pub(crate) fn check_changeable(&self) -> Result<()> {
         self.header.refuse_if_shard(&self.location)
+    }
+
+    /// Whether the two are clones of one opening, so that their docids agree.
+    pub(crate) fn is_same_version(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.header, &other.header)
     }
 
     /// How many shards it was asked to have, or 0.

@@ -21,7 +21,7 @@ impl Index {
     /// The index as it now is, if a commit has changed it. What has not changed stays open.
     pub fn reopen(&self) -> Result<Option<Self>> {
         let Manifest { header, segments } = Manifest::read(&self.location)?;
-        if header == self.header && segments.iter().eq(self.members.iter().map(|member| &member.entry)) {
+        if header == *self.header && segments.iter().eq(self.members.iter().map(|member| &member.entry)) {
             return Ok(None);
         }
         Self::open_from(&self.location, &self.location.local()?, Some(self)).map(Some)
@@ -47,7 +47,13 @@ impl Index {
                         Some(known) => Arc::clone(&known.analyzer),
                         None => Arc::new(Analyzer::new(header.schema.analysis.clone())?),
                     };
-                    return Ok(Self { location, header, analyzer, members, _pin: pin.map(Arc::new) });
+                    return Ok(Self {
+                        location,
+                        header: Arc::new(header),
+                        analyzer,
+                        members: members.into(),
+                        _pin: pin.map(Arc::new),
+                    });
                 }
                 Err(error) => {
                     if std::mem::replace(&mut manifest, Manifest::read(location)?) == manifest {

@@ -1,8 +1,6 @@
 //! Divergence from independence (Kocabaş, Dinçer and Karaoğlan, Information Retrieval 2014).
 
 use super::{Formula, Model, Real, Statistics};
-use crate::config::Properties;
-use crate::error::Result;
 
 struct Dfi {
     term: Statistics,
@@ -20,10 +18,10 @@ impl Formula for Dfi {
     }
 }
 
-pub(super) fn dfic(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|&term| Dfi { term, squared: true }))
+pub(crate) fn dfic() -> Model {
+    Model::new(|&term| Dfi { term, squared: true })
 }
 
-pub(super) fn dfiz(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|&term| Dfi { term, squared: false }))
+pub(crate) fn dfiz() -> Model {
+    Model::new(|&term| Dfi { term, squared: false })
 }

@@ -1,8 +1,6 @@
 //! Amati's models that compare a document with itself after one more occurrence of the term.
 
 use super::{Formula, Model, Real, Statistics};
-use crate::config::Properties;
-use crate::error::Result;
 
 /// The term's share of the document, its share after one more occurrence, and its share of the collection.
 #[inline(always)]
@@ -57,18 +55,18 @@ impl Formula for JsKls {
     }
 }
 
-pub(super) fn dfree(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|&term| DfRee(term)))
+pub(crate) fn dfree() -> Model {
+    Model::new(|&term| DfRee(term))
 }
 
-pub(super) fn klim(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|&term| Klim(term)))
+pub(crate) fn klim() -> Model {
+    Model::new(|&term| Klim(term))
 }
 
-pub(super) fn x_sqr_a_m(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|&term| XSqrAM(term)))
+pub(crate) fn x_sqr_a_m() -> Model {
+    Model::new(|&term| XSqrAM(term))
 }
 
-pub(super) fn js_kls(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|&term| JsKls(term)))
+pub(crate) fn js_kls() -> Model {
+    Model::new(|&term| JsKls(term))
 }

@@ -4,8 +4,6 @@
 //! logarithm of the query's probability, so every term pays.
 
 use super::{Formula, Model, Real, Statistics};
-use crate::config::{Properties, keys};
-use crate::error::Result;
 
 pub(super) struct Dirichlet {
     pub(super) mu: f64,
@@ -21,10 +19,9 @@ impl Formula for Dirichlet {
     }
 }
 
-pub(super) fn dirichlet_lm(properties: &Properties) -> Result<Model> {
-    let mu = properties.get_or_c(&keys::DIRICHLET_MU)?;
+pub(crate) fn dirichlet_lm(mu: f64) -> Model {
     let model = Model::new(move |term| Dirichlet { mu, background: term.cf / term.tokens, weight: term.emphasis });
-    Ok(Model { log_base: Some(2.0), ..model })
+    Model { log_base: Some(2.0), ..model }
 }
 
 /// The part of `QL` that does not depend on which terms a document holds.
@@ -53,8 +50,8 @@ impl Formula for Gain {
     }
 }
 
-pub(super) fn query_likelihood(properties: &Properties) -> Result<Model> {
-    let likelihood = Likelihood { mu: properties.get_or_c(&keys::DIRICHLET_MU)? };
+pub(crate) fn query_likelihood(mu: f64) -> Model {
+    let likelihood = Likelihood { mu };
     let model = Model::new(move |term| Gain { pseudo_count: likelihood.pseudo_count(term), weight: term.raw_weight });
-    Ok(Model { likelihood: Some(likelihood), log_base: Some(std::f64::consts::E), ..model })
+    Model { likelihood: Some(likelihood), log_base: Some(std::f64::consts::E), ..model }
 }

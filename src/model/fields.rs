@@ -1,8 +1,7 @@
 //! What field models have in common, and `SingleFieldModel`.
 
-use super::{MODELS, Model, Scorer, Statistics, call};
-use crate::config::Properties;
-use crate::error::{Error, Result, excerpt};
+use super::{Model, Scorer, Statistics};
+use crate::error::{Error, Result};
 use crate::simd::Simd;
 
 /// The score of one query term, from its frequency in each field and the fields' lengths.
@@ -33,25 +32,8 @@ impl FieldScorer for Restricted {
     }
 }
 
-/// `SingleFieldModel(model,field,...)`.
-pub(super) fn single_field(arguments: &[&str], properties: &Properties, field_count: usize) -> Result<Model> {
-    let [name, numbers @ ..] = arguments else { return Err(usage()) };
-    let number = |text: &&str| {
-        let problem = || {
-            format!(
-                "SingleFieldModel: '{}' is not a field's number; the index has fields 0 to {}",
-                excerpt(text),
-                field_count - 1
-            )
-        };
-        text.parse().ok().filter(|&field| field < field_count).ok_or_else(|| Error::invalid(problem()))
-    };
-    let fields: Vec<usize> = numbers.iter().map(number).collect::<Result<_>>()?;
-    let is_plain = call(name).0 == "DFRWeightingModel" || MODELS.iter().any(|model| model.0 == call(name).0);
-    if fields.is_empty() || !is_plain {
-        return Err(usage());
-    }
-    let inner = Model::named(name, properties)?;
+/// A plain model that sees only some fields.
+pub(crate) fn within_fields(inner: Model, fields: Vec<usize>) -> Result<Model> {
     if inner.likelihood.is_some() {
         return Err(Error::invalid("SingleFieldModel cannot hold QL, which scores whole documents; use DirichletLM"));
     }
@@ -62,8 +44,4 @@ pub(super) fn single_field(arguments: &[&str], properties: &Properties, field_co
             fields: fields.clone(),
         }
     }))
-}
-
-fn usage() -> Error {
-    Error::invalid("SingleFieldModel takes a plain model and field numbers, as in SingleFieldModel(BM25,0)")
 }

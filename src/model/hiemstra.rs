@@ -1,8 +1,6 @@
 //! Hiemstra's language model (thesis, Twente, 2001).
 
 use super::{Formula, Model, Real, Statistics};
-use crate::config::{Properties, keys};
-use crate::error::Result;
 
 struct Hiemstra {
     lambda: f64,
@@ -17,7 +15,6 @@ impl Formula for Hiemstra {
     }
 }
 
-pub(super) fn hiemstra_lm(properties: &Properties) -> Result<Model> {
-    let lambda = properties.get_or_c(&keys::HIEMSTRA_LAMBDA)?;
-    Ok(Model::new(move |&term| Hiemstra { lambda, term }))
+pub(crate) fn hiemstra_lm(lambda: f64) -> Model {
+    Model::new(move |&term| Hiemstra { lambda, term })
 }

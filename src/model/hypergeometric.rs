@@ -3,8 +3,6 @@
 use std::f64::consts::TAU;
 
 use super::{Formula, Model, Real, Statistics};
-use crate::config::Properties;
-use crate::error::Result;
 
 /// How surprising `tf` is, given the term's `share` of the document.
 #[inline(always)]
@@ -43,14 +41,14 @@ impl Formula for Dlh {
     }
 }
 
-pub(super) fn dph(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|&term| Dph(term)))
+pub(crate) fn dph() -> Model {
+    Model::new(|&term| Dph(term))
 }
 
-pub(super) fn dlh13(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|&term| Dlh13(term)))
+pub(crate) fn dlh13() -> Model {
+    Model::new(|&term| Dlh13(term))
 }
 
-pub(super) fn dlh(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|&term| Dlh(term)))
+pub(crate) fn dlh() -> Model {
+    Model::new(|&term| Dlh(term))
 }

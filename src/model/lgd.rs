@@ -1,8 +1,6 @@
 //! The log-logistic model (Clinchant and Gaussier, SIGIR 2010).
 
 use super::{Formula, Model, Real};
-use crate::config::{Properties, keys};
-use crate::error::Result;
 
 struct Lgd {
     /// `c` times the mean document length.
@@ -20,7 +18,6 @@ impl Formula for Lgd {
     }
 }
 
-pub(super) fn lgd(properties: &Properties) -> Result<Model> {
-    let c = properties.get_or_c(&keys::DFR_C)?;
-    Ok(Model::new(move |term| Lgd { pivot: c * term.mean_length, rate: term.df / term.documents, weight: term.weight }))
+pub(crate) fn lgd(c: f64) -> Model {
+    Model::new(move |term| Lgd { pivot: c * term.mean_length, rate: term.df / term.documents, weight: term.weight })
 }

@@ -7,8 +7,6 @@ use super::dfr::normalisation::Normalisation;
 use super::gamma::ln_factorial;
 use super::scorer::finite_or_zero;
 use super::{FieldScorer, Model, Real, Statistics};
-use crate::config::{Properties, keys};
-use crate::error::Result;
 use crate::simd::Simd;
 
 struct Field {
@@ -62,16 +60,19 @@ impl FieldScorer for Multinomial {
     }
 }
 
-pub(super) fn model(approximate: bool, properties: &Properties, field_count: usize) -> Result<Model> {
-    let parameters =
-        |field| (properties.get_for_field(&keys::FIELD_C, field), properties.get_for_field(&keys::FIELD_PRIOR, field));
-    let parameters: Vec<(f64, f64)> = (0..field_count).map(parameters).collect();
-    Ok(super::dfr::pl2(&Properties::default())?.by_field(move |&term, fields| {
-        let field = |(&(c, divisor), &statistics): (&(f64, f64), _)| Field {
-            c,
-            prior: 1.0 / (field_count as f64 * term.documents * divisor),
+/// What is chosen for one field.
+pub(crate) struct Parameters {
+    pub(crate) c: f64,
+    pub(crate) prior_divisor: f64,
+}
+
+pub(crate) fn model(approximate: bool, parameters: Vec<Parameters>) -> Model {
+    super::dfr::pl2(1.0).by_field(move |&term, fields| {
+        let field = |(own, &statistics): (&Parameters, _)| Field {
+            c: own.c,
+            prior: 1.0 / (parameters.len() as f64 * term.documents * own.prior_divisor),
             statistics,
         };
         Multinomial { approximate, term, fields: parameters.iter().zip(fields).map(field).collect() }
-    }))
+    })
 }

@@ -7,8 +7,6 @@ use super::dirichlet::Dirichlet;
 use super::gamma::ln_factorial;
 use super::scorer::finite_or_zero;
 use super::{BoundRow, Interval, Model, Real, Scorer, Statistics};
-use crate::config::{Properties, keys};
-use crate::error::Result;
 use crate::simd::Simd;
 
 /// The binomial model of matches among a document's windows.
@@ -56,33 +54,28 @@ impl Scorer for Binomial {
     }
 }
 
-pub(super) fn pbil(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|term| Binomial { window: term.window, normalisation: None, weight: term.weight }))
+pub(crate) fn pbil() -> Model {
+    Model::new(|term| Binomial { window: term.window, normalisation: None, weight: term.weight })
 }
 
-pub(super) fn pbil2(properties: &Properties) -> Result<Model> {
-    let c = properties.get(&keys::PROXIMITY_C);
-    Ok(Model::new(move |term| Binomial {
+pub(crate) fn pbil2(c: f64) -> Model {
+    Model::new(move |term| Binomial {
         window: term.window,
         normalisation: Some((c, term.mean_length)),
         weight: term.weight,
-    }))
+    })
 }
-
-/// The name of MRF as Terrier has it, which gives every entry a weight of 1.
-pub(crate) const UNWEIGHTED_MRF: &str = "UnweightedMRF";
 
 /// Dirichlet smoothing for a pair that is taken to occur once in 50 documents.
 pub(crate) fn markov(mu: f64, collection: &Statistics, weight: f64) -> impl Scorer + use<> {
     Dirichlet { mu, background: collection.documents / 50.0 / collection.tokens, weight }
 }
 
-pub(super) fn mrf(properties: &Properties) -> Result<Model> {
-    let mu = properties.get(&keys::MRF_MU);
-    Ok(Model::new(move |term| markov(mu, term, term.weight)))
+pub(crate) fn mrf(mu: f64) -> Model {
+    Model::new(move |term| markov(mu, term, term.weight))
 }
 
-pub(super) fn unweighted_mrf(properties: &Properties) -> Result<Model> {
-    let mu = properties.get(&keys::MRF_MU);
-    Ok(Model::new(move |term| markov(mu, term, 1.0)))
+/// MRF as Terrier has it, which gives every entry a weight of 1.
+pub(crate) fn unweighted_mrf(mu: f64) -> Model {
+    Model::new(move |term| markov(mu, term, 1.0))
 }

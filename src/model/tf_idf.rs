@@ -2,8 +2,6 @@
 
 use super::bm25::pivoted;
 use super::{Formula, Model, Real, Statistics};
-use crate::config::{Properties, keys};
-use crate::error::Result;
 
 struct TfIdf {
     k1: f64,
@@ -20,12 +18,10 @@ impl Formula for TfIdf {
     }
 }
 
-pub(super) fn tf_idf(properties: &Properties) -> Result<Model> {
-    let (k1, b) = (properties.get(&keys::TF_IDF_K1), properties.get_or_c(&keys::TF_IDF_B)?);
-    Ok(Model::new(move |&term| TfIdf { k1, b, idf: (term.documents / term.df + 1.0).lg(), term }))
+pub(crate) fn tf_idf(k1: f64, b: f64) -> Model {
+    Model::new(move |&term| TfIdf { k1, b, idf: (term.documents / term.df + 1.0).lg(), term })
 }
 
-pub(super) fn lemur(properties: &Properties) -> Result<Model> {
-    let (k1, b) = (properties.get(&keys::LEMUR_K1), properties.get_or_c(&keys::LEMUR_B)?);
-    Ok(Model::new(move |&term| TfIdf { k1, b, idf: (term.documents / term.df).lg().squared(), term }))
+pub(crate) fn lemur(k1: f64, b: f64) -> Model {
+    Model::new(move |&term| TfIdf { k1, b, idf: (term.documents / term.df).lg().squared(), term })
 }

@@ -1,8 +1,6 @@
 //! Counts, for use as features and as baselines.
 
 use super::{Formula, Model, Real};
-use crate::config::Properties;
-use crate::error::Result;
 
 #[derive(Default)]
 struct Linear {
@@ -18,23 +16,23 @@ impl Formula for Linear {
     }
 }
 
-pub(super) fn tf(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|term| Linear { per_occurrence: term.weight, ..Linear::default() }))
+pub(crate) fn tf() -> Model {
+    Model::new(|term| Linear { per_occurrence: term.weight, ..Linear::default() })
 }
 
 /// For learned sparse vectors, whose weights are stored as frequencies.
-pub(super) fn dot_product(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|term| Linear { per_occurrence: term.raw_weight / term.unit, ..Linear::default() }))
+pub(crate) fn dot_product() -> Model {
+    Model::new(|term| Linear { per_occurrence: term.raw_weight / term.unit, ..Linear::default() })
 }
 
-pub(super) fn coordinate_match(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|term| Linear { constant: term.weight, ..Linear::default() }))
+pub(crate) fn coordinate_match() -> Model {
+    Model::new(|term| Linear { constant: term.weight, ..Linear::default() })
 }
 
-pub(super) fn dl(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|_| Linear { per_token: 1.0, ..Linear::default() }))
+pub(crate) fn dl() -> Model {
+    Model::new(|_| Linear { per_token: 1.0, ..Linear::default() })
 }
 
-pub(super) fn null(_: &Properties) -> Result<Model> {
-    Ok(Model::new(|_| Linear::default()))
+pub(crate) fn null() -> Model {
+    Model::new(|_| Linear::default())
 }

@@ -1,7 +1,6 @@
 //! Which parts of a topic make its query. Title, description and narrative go by many names.
 
-use crate::config::{Origin, Properties, keys};
-use crate::error::{Error, Result, excerpt};
+use crate::error::excerpt;
 use crate::store::table::plain_name;
 
 /// The plain names of a topic's id.
@@ -13,14 +12,32 @@ const SYNONYMS: [&[&str]; 3] = [
     &["narr", "narrative"],
 ];
 
-/// The fields that the settings ask for.
-pub(super) struct Wanted {
-    pub(super) process: Vec<String>,
-    pub(super) skip: Vec<String>,
-    /// The tags of a topic and its id, which Terrier lists among those to process.
-    structural: [String; 2],
-    /// Whether the fields were chosen for this run, and not in a properties file that serves many.
-    pub(super) is_explicit: bool,
+/// Which tags, keys or columns of a topic make its query.
+#[derive(Clone, Debug)]
+pub struct TopicFields {
+    /// Those to take. It may also list the next two, as Terrier does.
+    pub process: Vec<String>,
+    /// The tag around a topic.
+    pub topic_tag: String,
+    /// The tag of its id.
+    pub id_tag: String,
+    /// Tags to leave out.
+    pub skip: Vec<String>,
+    /// Whether they were chosen for this run, and not in settings that serve many.
+    pub is_explicit: bool,
+}
+
+/// The title.
+impl Default for TopicFields {
+    fn default() -> Self {
+        Self {
+            process: vec!["TITLE".into()],
+            topic_tag: "TOP".into(),
+            id_tag: "NUM".into(),
+            skip: Vec::new(),
+            is_explicit: false,
+        }
+    }
 }
 
 pub(super) fn listed(list: &[String], tag: &str) -> bool {
@@ -32,30 +49,12 @@ fn without_language(tag: &str) -> &str {
     tag.split_once('-').filter(|(language, _)| language.len() == 2).map_or(tag, |(_, name)| name)
 }
 
-impl Wanted {
-    pub(super) fn configured(properties: &Properties) -> Result<Self> {
-        let (process, skip) = (properties.get(&keys::TOPIC_PROCESS), properties.get(&keys::TOPIC_SKIP));
-        let origins = [&keys::TOPIC_PROCESS, &keys::TOPIC_SKIP].map(|key| properties.origin(key));
-        if let Some(tag) =
-            skip.iter().find(|tag| origins[0].is_some() && origins[0] == origins[1] && listed(&process, tag))
-        {
-            return Err(Error::invalid(format!(
-                "{tag} is in both TrecQueryTags.process and TrecQueryTags.skip; take it out of one"
-            )));
-        }
-        Ok(Self {
-            // Otherwise the list of higher origin has its way.
-            process: process.into_iter().filter(|tag| !(origins[1] > origins[0] && listed(&skip, tag))).collect(),
-            skip,
-            is_explicit: origins[0] > Some(Origin::File),
-            structural: [&keys::TOPIC_TAG, &keys::TOPIC_ID_TAG].map(|key| properties.get(key)),
-        })
-    }
-
+impl TopicFields {
     /// Which of the `present` tags, keys or columns make the query.
     pub(super) fn among(&self, present: &[String]) -> Result<Vec<String>, String> {
         let has = || format!("it has {}; choose with --topic-fields", excerpt(&present.join(", ")));
-        let fields: Vec<_> = self.process.iter().filter(|tag| !listed(&self.structural, tag)).collect();
+        let structural = [self.topic_tag.clone(), self.id_tag.clone()];
+        let fields: Vec<_> = self.process.iter().filter(|tag| !listed(&structural, tag)).collect();
         let mut chosen = Vec::new();
         for field in &fields {
             let is_usual =

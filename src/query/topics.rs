@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::Syntax;
-use super::topic_fields::{ID_NAMES, Wanted, is_field};
+pub use super::topic_fields::TopicFields;
+use super::topic_fields::{ID_NAMES, is_field};
 use super::trec_topics::TopicTags;
 use crate::collection::json::{self, Framing, Object};
-use crate::config::{Properties, keys, short_name};
-use crate::error::{Error, Result, choose, excerpt};
+
+use crate::error::{Error, Result, excerpt};
 use crate::store::input::{self, count_lines};
 use crate::store::table::{self, find_column, unquoted};
 
@@ -30,14 +31,45 @@ pub struct Topic {
     pub line: u64,
 }
 
+/// How topic files are read. Most of their format is told from their content.
+#[derive(Clone, Debug)]
+pub struct TopicFormat {
+    /// The encoding of a file that has no byte order mark.
+    pub encoding: &'static encoding_rs::Encoding,
+    /// What makes the query.
+    pub fields: TopicFields,
+    /// How the query is to be read.
+    pub syntax: Syntax,
+    /// Whether each line is a topic, even if no tab follows its id.
+    pub is_single_line: bool,
+    /// Whether such lines start with ids. If not, topics are numbered from 1.
+    pub has_ids: bool,
+    /// Whether to drop a field's leading label, such as `Description:`.
+    pub drops_labels: bool,
+}
+
+impl Default for TopicFormat {
+    fn default() -> Self {
+        let fields = TopicFields::default();
+        Self {
+            encoding: encoding_rs::UTF_8,
+            fields,
+            syntax: Syntax::Plain,
+            is_single_line: false,
+            has_ids: true,
+            drops_labels: true,
+        }
+    }
+}
+
 /// The line, id and text of a topic, or the line and nature of a fault.
 pub(super) type Parsed = Result<Vec<(u64, String, String)>, (u64, String)>;
 
 /// Reads the topics of `files`, in order. No id may come twice.
-pub fn read(files: &[PathBuf], properties: &Properties) -> Result<Vec<Topic>> {
+pub fn read(files: &[PathBuf], format: &TopicFormat) -> Result<Vec<Topic>> {
     let mut topics = Vec::new();
     for file in files {
-        read_file(file, properties, &mut topics)?;
+        read_file(file, format, &mut topics)?;
     }
     let mut seen = HashMap::new();
     for topic in &topics {
@@ -61,39 +93,28 @@ pub fn read(files: &[PathBuf], properties: &Properties) -> Result<Vec<Topic>> {
     Ok(topics)
 }
 
-/// Whether `properties` ask for one topic on each line.
-fn is_single_line(properties: &Properties) -> Result<bool> {
-    let parsers = [("TRECQuery", false), ("SingleLineTRECQuery", true)];
-    choose("topic parser", short_name(&properties.get(&keys::TOPIC_PARSER)), &parsers).map_err(Error::invalid)
-}
-
-fn read_file(file: &Path, properties: &Properties, topics: &mut Vec<Topic>) -> Result<()> {
-    let mut text = input::read_text(file, properties.get(&keys::TEXT_ENCODING))?;
+fn read_file(file: &Path, format: &TopicFormat, topics: &mut Vec<Topic>) -> Result<()> {
+    let mut text = input::read_text(file, format.encoding)?;
     if input::has_old_line_ends(text.as_bytes()) {
         text = text.replace('\r', "\n");
     }
-    let (wanted, is_single_line) = (Wanted::configured(properties)?, is_single_line(properties)?);
-    let mut syntax = match (properties.get(&keys::MATCHOP), is_single_line) {
-        (true, _) => Syntax::Matchop,
-        (false, true) if !properties.get(&keys::LINE_TOKENISE) => Syntax::Classic,
-        (false, _) => Syntax::Plain,
-    };
+    let &TopicFormat { fields: ref wanted, mut syntax, is_single_line, .. } = format;
     let first_line = query_lines(&text).next().unwrap_or_default();
     let is_header = |cells: &[String]| {
         let is_text = |cell: &String| is_field(cell) || super::topic_fields::listed(&wanted.process, cell);
         find_column(cells, &ID_NAMES).is_some() && cells.iter().any(is_text)
     };
-    let parsed = if is_single_line && !properties.get(&keys::LINE_HAS_ID) {
+    let parsed = if is_single_line && !format.has_ids {
         let numbered = query_lines(&text).zip(topics.len() + 1..);
         Ok(numbered.map(|((line, text), id)| (line, id.to_string(), text.into())).collect())
-    } else if let Some(tags) = TopicTags::found_in(&text, properties) {
+    } else if let Some(tags) = TopicTags::found_in(&text, format) {
         if is_single_line {
             return Err(Error::in_file(file, "these are TREC topics, not one topic on each line; leave out -s"));
         }
-        tags.parse(&text, &wanted)
+        tags.parse(&text, wanted)
     } else if json::starts(&text) {
         json_records(&text).and_then(|records| {
-            let Some(key) = vector_key(&records, &wanted) else {
+            let Some(key) = vector_key(&records, wanted) else {
                 return from_records(&records, wanted.among(&keys_with_text(&records)));
             };
             syntax = Syntax::Weighted;
@@ -105,7 +126,7 @@ fn read_file(file: &Path, properties: &Properties, topics: &mut Vec<Topic>) -> R
     } else if is_single_line {
         parse_lines(&text, &[' ', '\t', ':'], "both an id and a query")
     } else {
-        plain_lines(&text, first_line.1, &wanted)
+        plain_lines(&text, first_line.1, wanted)
     };
     let parsed = parsed.map_err(|(line, problem)| Error::at(file, line, problem))?;
     if parsed.is_empty() {
@@ -122,7 +143,7 @@ fn query_lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
 }
 
 /// `id<TAB>query` or `id:query`.
-fn plain_lines(text: &str, first_line: &str, wanted: &Wanted) -> Parsed {
+fn plain_lines(text: &str, first_line: &str, wanted: &TopicFields) -> Parsed {
     wanted.among(&["title".into()]).map_err(|problem| (1, problem))?;
     let has_colon = first_line.split_once(':').is_some_and(|(id, _)| !id.trim_end().contains(char::is_whitespace));
     if !has_colon || first_line.contains('\t') {
@@ -161,7 +182,7 @@ fn key_in(values: &[(String, String)], names: &[&str]) -> Option<usize> {
 }
 
 /// The key that holds the queries as terms with weights, unless other fields were chosen.
-fn vector_key<'a>(records: &'a [Record], wanted: &Wanted) -> Option<&'a str> {
+fn vector_key<'a>(records: &'a [Record], wanted: &TopicFields) -> Option<&'a str> {
     let key = records.iter().find_map(|(_, values)| Some(&values[key_in(values, &VECTOR_NAMES)?].0))?;
     (!wanted.is_explicit || super::topic_fields::listed(&wanted.process, key)).then_some(key)
 }

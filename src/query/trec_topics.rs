@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::topic_fields::{ID_NAMES, Wanted, listed};
+use super::topic_fields::{ID_NAMES, TopicFields, listed};
 use super::topics::Parsed;
+use super::topics::TopicFormat;
 use crate::collection::markup::{Event, Scanner, attribute, decode_entities};
-use crate::config::{Properties, keys};
 use crate::store::input::count_lines;
 
 /// The words with which NIST has started fields.
@@ -45,7 +45,7 @@ fn without_label<'a>(tag: &str, text: &'a str) -> &'a str {
 
 impl TopicTags {
     /// The tags of the topics in `text`, unless it only has queries that mention a tag.
-    pub(super) fn found_in(text: &str, properties: &Properties) -> Option<Self> {
+    pub(super) fn found_in(text: &str, format: &TopicFormat) -> Option<Self> {
         let markup = crate::store::input::lines(text).filter(|(_, line)| line.starts_with('<'));
         let opened: HashSet<String> = markup
             .flat_map(|(_, line)| Scanner::new(line))
@@ -53,11 +53,18 @@ impl TopicTags {
             .collect();
         let present =
             |names: &[&str]| names.iter().find(|name| opened.contains(&name.to_lowercase())).map(|&name| name.into());
-        let (topic, id) = (properties.get(&keys::TOPIC_TAG), properties.get(&keys::TOPIC_ID_TAG));
-        let (process, skip, drop_labels) = (Vec::new(), Vec::new(), properties.get(&keys::TOPIC_DROP_LABELS));
+        let TopicFields { topic_tag, id_tag, .. } = &format.fields;
         // The last name of an id is the other name of a topic.
-        let id = present(&[&id]).or_else(|| present(&ID_NAMES[..ID_NAMES.len() - 1])).unwrap_or(id);
-        Some(Self { topic: present(&[&topic, "topic"])?, id, process, skip, drop_labels, fields: Vec::new() })
+        let id = present(&[id_tag]).or_else(|| present(&ID_NAMES[..ID_NAMES.len() - 1])).unwrap_or(id_tag.clone());
+        let topic = present(&[topic_tag, "topic"])?;
+        Some(Self {
+            topic,
+            id,
+            process: Vec::new(),
+            skip: Vec::new(),
+            drop_labels: format.drops_labels,
+            fields: Vec::new(),
+        })
     }
 
     fn opens_topic(&self, event: &Event) -> bool {
@@ -76,7 +83,7 @@ impl TopicTags {
         }
     }
 
-    pub(super) fn parse(mut self, text: &str, wanted: &Wanted) -> Parsed {
+    pub(super) fn parse(mut self, text: &str, wanted: &TopicFields) -> Parsed {
         let (mut present, mut latest) = (std::collections::BTreeSet::new(), None);
         for event in Scanner::new(text) {
             match event {

@@ -40,7 +40,7 @@ pub struct Explanation {
     pub rank: Option<usize>,
 }
 
-impl Searcher<'_> {
+impl Searcher {
     /// Runs `query`, and says how many postings had to be scored exactly. Pruning spared the others.
     pub fn postings_scored(&self, query: &Query) -> Result<u64> {
         let before = postings_scored();
@@ -70,7 +70,7 @@ impl Searcher<'_> {
                 score: 0.0,
             });
             let Some(part) = parts.next_if(|part| std::ptr::eq(part.entry, entry)) else { continue };
-            for group in by_segment(self.index, &[doc]) {
+            for group in by_segment(&self.index, &[doc]) {
                 let wanted = if part.field_scorer.is_some() { Wanted::Fields } else { Wanted::Frequencies };
                 let found = Evaluator::new(group.segment, group.number).occurrences(&part.node, &group.docs, wanted)?;
                 (row.tf, row.field_tfs) = (found.tfs[0], found.field_tfs.concat());

@@ -5,16 +5,15 @@ use std::collections::HashMap;
 use super::dependence::Modifier;
 use super::prepare::retrieves;
 use super::{Answer, Hit, Request, Searcher};
-use crate::config::{Home, Properties, keys};
-use crate::error::{Error, Result, excerpt};
+
+use crate::error::Result;
 use crate::index::{DocId, Index};
 use crate::model::{Model, Statistics};
 use crate::query::{Entry, Operator, Query, Requirement};
 use crate::simd::Simd;
-use crate::store::input;
 
 /// Which entries a model is summed over.
-enum Entries {
+pub(crate) enum EntryKind {
     Retrieving,
     Tagged(String),
     Words,
@@ -22,9 +21,9 @@ enum Entries {
     Unordered,
 }
 
-enum Feature {
+pub(crate) enum Feature {
     FirstScore,
-    Model(Entries, Model),
+    Model(EntryKind, Model),
     OfDocument(Model),
     Modifier(Modifier),
     Prior,
@@ -32,38 +31,6 @@ enum Feature {
 }
 
 impl Feature {
-    fn parse(text: &str, index: &Index, properties: &Properties) -> Result<(u8, Self)> {
-        // Models have their default parameters, so that tuning the first pass does not move the features.
-        let model = |name| Model::with_fields(name, &Properties::default(), index.schema().fields.len());
-        let needs = |key, cure| {
-            if properties.get::<String>(key).is_empty() {
-                Err(Error::invalid(format!("{text} needs {cure}")))
-            } else {
-                Ok(())
-            }
-        };
-        let (kind, name) = text.split_once(':').unwrap_or((text, ""));
-        Ok(match (kind, name.is_empty()) {
-            ("SAMPLE", true) => (0, Self::FirstScore),
-            ("WMODEL", false) => (1, Self::Model(Entries::Retrieving, model(name)?)),
-            ("WMODELt", false) => (1, Self::Model(Entries::Words, model(name)?)),
-            ("WMODELp1", false) => (1, Self::Model(Entries::Ordered, model(name)?)),
-            ("WMODELpuw", false) => (1, Self::Model(Entries::Unordered, model(name)?)),
-            (_, false) if kind.starts_with("WMODEL$") => {
-                (1, Self::Model(Entries::Tagged(kind["WMODEL$".len()..].into()), model(name)?))
-            }
-            ("QI", false) => (2, Self::OfDocument(model(name)?)),
-            ("DSM", false) => (3, Self::Modifier(Modifier::named(name, index, properties)?)),
-            ("PRIOR", true) => (4, needs(&keys::PRIOR_FILE, "prior.file").map(|()| Self::Prior)?),
-            ("RUN", true) => (4, needs(&keys::RERANK, "--rerank").map(|()| Self::GivenScore)?),
-            _ => {
-                return Err(Error::invalid(
-                    "the features are SAMPLE, WMODEL:model, WMODEL$tag:model, WMODELt:, WMODELp1:, WMODELpuw:, QI:model, DSM:modifier, PRIOR and RUN",
-                ));
-            }
-        })
-    }
-
     fn values(&self, request: &Request, hits: &[Hit], docs: &[DocId]) -> Result<Vec<f64>> {
         let entries = &request.entries;
         match self {
@@ -73,11 +40,11 @@ impl Feature {
                 let wanted = |entry: &Entry| {
                     entry.requirement != Requirement::Forbidden
                         && match which {
-                            Entries::Retrieving => retrieves(entry),
-                            Entries::Tagged(tag) => entry.tags.iter().any(|own| **own == **tag),
-                            Entries::Words => matches!(entry.operator, Operator::Word { .. }),
-                            Entries::Ordered => matches!(entry.operator, Operator::Ordered(..)),
-                            Entries::Unordered => matches!(entry.operator, Operator::Unordered(..)),
+                            EntryKind::Retrieving => retrieves(entry),
+                            EntryKind::Tagged(tag) => entry.tags.iter().any(|own| **own == **tag),
+                            EntryKind::Words => matches!(entry.operator, Operator::Word { .. }),
+                            EntryKind::Ordered => matches!(entry.operator, Operator::Ordered(..)),
+                            EntryKind::Unordered => matches!(entry.operator, Operator::Unordered(..)),
                         }
                 };
                 request.bind(entries, Some((model, &wanted)))?.score(docs, None)
@@ -115,28 +82,12 @@ fn once(index: &Index, model: &Model, doc: DocId) -> Result<f64> {
     Ok(score[0])
 }
 
-/// A list of features, in Terrier's order of kinds.
+/// A list of features, each with its name.
 pub struct Features(Vec<(String, Feature)>);
 
 impl Features {
-    /// The features that a home's properties list.
-    pub fn configured(index: &Index, home: &Home) -> Result<Self> {
-        let properties = &home.properties;
-        let names: Vec<String> = match properties.get(&keys::FEATURES).as_str() {
-            "FILE" => {
-                let text = input::read_text(&home.in_etc(&properties.get(&keys::FEATURE_FILE)), encoding_rs::UTF_8)?;
-                input::lines(&text).map(|(_, line)| line.split('#').next().unwrap_or_default().trim().into()).collect()
-            }
-            list => list.split(';').map(|name| name.trim().into()).collect(),
-        };
-        let mut features = Vec::new();
-        for name in names.into_iter().filter(|name| !name.is_empty()) {
-            let (order, feature) = Feature::parse(&name, index, properties)
-                .map_err(|error| Error::invalid(format!("feature '{}': {error}", excerpt(&name))))?;
-            features.push((order, name, feature));
-        }
-        features.sort_by_key(|feature| feature.0);
-        Ok(Self(features.into_iter().map(|(_, name, feature)| (name, feature)).collect()))
+    pub(crate) fn new(named: Vec<(String, Feature)>) -> Self {
+        Self(named)
     }
 
     /// The names, in the order of their columns.

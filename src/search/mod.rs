@@ -35,10 +35,11 @@ use std::borrow::Cow;
 
 use bind::Bound;
 pub(crate) use condition::Condition;
-pub(crate) use dependence::Modifier;
+pub(crate) use dependence::{Dependence, Modifier, PairWeight};
 pub use explain::{EntryScore, Explanation};
 pub use features::Features;
-pub(crate) use feedback::Feedback;
+pub(crate) use features::{EntryKind, Feature};
+pub(crate) use feedback::{Expansion, Feedback, Rocchio, WEIGHTINGS};
 pub(crate) use inputs::{GivenRun, Judgments, Prior};
 pub use monitor::{Monitor, StoredQueries};
 pub use order::Order;
@@ -87,8 +88,9 @@ pub struct Answer {
 }
 
 /// An index with the settings to search it by. Threads can share one.
-pub struct Searcher<'a> {
-    index: &'a Index,
+#[derive(Clone)]
+pub struct Searcher {
+    index: Index,
     settings: Ranking,
 }
 
@@ -102,10 +104,10 @@ struct Request<'a> {
     entries: Vec<Entry>,
 }
 
-impl<'a> Searcher<'a> {
+impl Searcher {
     /// A searcher that ranks as `ranking` says.
-    pub fn new(index: &'a Index, ranking: Ranking) -> Self {
-        Self { index, settings: ranking }
+    pub fn new(index: &Index, ranking: Ranking) -> Self {
+        Self { index: index.clone(), settings: ranking }
     }
 
     /// What to add to a run's name to show the feedback that is applied.
@@ -129,7 +131,7 @@ impl<'a> Searcher<'a> {
     }
 
     fn request<'b>(&'b self, query: &'b Query) -> Result<Request<'b>> {
-        let index = self.index;
+        let index = &self.index;
         let controls = self.settings.controls.as_deref();
         let parsed = query.parse(&index.schema().analysis.tokeniser, controls.map_or(&[], Controls::allowed))?;
         let settings = match controls {
@@ -174,7 +176,7 @@ impl<'a> Searcher<'a> {
 }
 
 /// Work on a ranking from elsewhere, which has its best first and no document twice.
-impl Searcher<'_> {
+impl Searcher {
     /// The query as it would be finally run, with any feedback taken from `given`.
     pub fn expand(&self, query: &Query, given: &[Hit]) -> Result<Vec<Entry>> {
         let request = Request { given: Some(given), ..self.request(query)? };

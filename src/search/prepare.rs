@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::Ranking;
-use crate::config::short_name;
+
 use crate::error::{Error, Result};
 use crate::index::Index;
-use crate::model::proximity::UNWEIGHTED_MRF;
+
 use crate::query::{Entry, Operator, Parsed, Requirement};
 
 /// When any entry has a tag, only those with this one retrieve and score.
@@ -153,9 +153,7 @@ fn add_dependence(entries: &mut Vec<Entry>, model: &Arc<str>) {
         return;
     }
     let all = Operator::Unordered(12, words[..if words.len() > 12 { 11 } else { words.len() }].to_vec());
-    // Terrier's MRF ignores the weight that these windows are given, and published scores rest on that.
-    let model = if short_name(model) == "MRF" { UNWEIGHTED_MRF.into() } else { Arc::clone(model) };
-    let template = Entry { model: Some(model), ..addition(entries, all.clone(), DEPENDENCE_WEIGHT) };
+    let template = Entry { model: Some(Arc::clone(model)), ..addition(entries, all.clone(), DEPENDENCE_WEIGHT) };
     let phrases = words.windows(2).map(|pair| Operator::Ordered(1, pair.to_vec()));
     let windows = phrases.chain(words.windows(2).map(|pair| Operator::Unordered(8, pair.to_vec()))).chain([all]);
     entries.extend(windows.map(|operator| Entry { operator, ..template.clone() }));

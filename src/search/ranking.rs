@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::dependence::Modifier;
 use super::feedback::Feedback;
 use super::inputs::{GivenRun, Judgments, Prior};
-use crate::config::Properties;
-use crate::error::{Error, Result};
+
+use crate::error::{Error, Result, excerpt};
 use crate::index::{DocId, Index};
-use crate::model::Model;
+use crate::model::{Model, hypergeometric, trivial};
 
 /// How to rank the documents of one index.
 #[derive(Clone)]
@@ -53,9 +53,9 @@ pub(crate) trait Controls: Send + Sync {
 
 impl Ranking {
     /// The best 1,000 documents by `model` alone.
-    pub fn new(model: Model) -> Self {
+    pub fn new(model: impl Into<Model>) -> Self {
         Self {
-            model,
+            model: model.into(),
             exhaustive: false,
             depth: 1000,
             start: 0,
@@ -74,15 +74,17 @@ impl Ranking {
     }
 
     /// The usual ranking for an index: DPH, or the dot product if it holds vectors.
-    pub fn usual(index: &Index) -> Result<Self> {
-        let name = if index.schema().vector_scale.is_some() { "DotProduct" } else { "DPH" };
-        Model::named(name, &Properties::default()).map(Self::new)
+    pub fn usual(index: &Index) -> Self {
+        Self::new(if index.schema().vector_scale.is_some() { trivial::dot_product() } else { hypergeometric::dph() })
     }
 
     pub(super) fn model_named(&self, index: &Index, name: &str) -> Result<Model> {
         match &self.controls {
             Some(controls) => controls.model(index, name),
-            None => Model::with_fields(name, &Properties::default(), index.schema().fields.len()),
+            None => Err(Error::invalid(format!(
+                "the query names the model {}, and this ranking has no models by name",
+                excerpt(name)
+            ))),
         }
     }
 }

@@ -103,10 +103,10 @@ fn limit(query: &mut Bound, entries: &[Entry], among: Vec<Option<Arc<Sets>>>) {
     }
 }
 
-impl Searcher<'_> {
+impl Searcher {
     /// Only the model and its parameters apply: there is no feedback, proximity or prior.
     pub fn select(&self, selection: &Selection) -> Result<Page> {
-        let index = self.index;
+        let index = &self.index;
         let Selection { defaults, order, start, rows, cursor, .. } = selection;
         selection.check_cursor()?;
         let mut resolver = Resolver::new(index, defaults, Purpose::Searching);
@@ -156,7 +156,7 @@ impl Searcher<'_> {
                 query.score(&Vec::from_iter(docs.iter().map(|&doc| member.id(doc))), None)?
             };
             max_score = scores.iter().copied().fold(max_score, f64::max);
-            order.for_each_place(self.index, member, &docs, &scores, |at, place| {
+            order.for_each_place(&self.index, member, &docs, &scores, |at, place| {
                 let is_wanted = best.len() < depth || best.peek().is_some_and(|worst| place < &worst.0[..]);
                 if is_wanted && cursor.as_ref().is_none_or(|mark| place > &mark[..]) {
                     best.push((place.into(), member.id(docs[at]), scores[at].to_bits()));

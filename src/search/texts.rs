@@ -25,7 +25,7 @@ fn move_to(node: &mut Node, texts: &Index) -> Result<()> {
     Ok(())
 }
 
-impl Searcher<'_> {
+impl Searcher {
     /// The score of each of some distinct documents of `texts`, which must have the settings of this searcher's index.
     ///
     /// A text that is also in the index gets the score that it has there. A word that the index lacks counts as

@@ -14,7 +14,7 @@ mod term_vectors;
 mod update;
 
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use guard::Guard;
@@ -26,7 +26,7 @@ use crate::collection::{Reading, Schema};
 use crate::config::{self, Home, Origin, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Index, Latest, Location};
-use crate::parallel::lock;
+
 use crate::search::Searcher;
 use crate::terrier::{self, Rankings};
 use crate::update::IndexWriter;
@@ -48,8 +48,7 @@ struct Server {
     latest: Arc<Latest>,
     /// For what an index of format 1 did not record.
     assumed: Schema,
-    /// The files that rankings name, as read for one version of the index.
-    rankings: Mutex<(Arc<Index>, Rankings)>,
+    rankings: Rankings,
     updates: Option<update::Updates>,
     monitor: queries::Cache,
 }
@@ -104,20 +103,14 @@ impl Server {
             home: home.clone(),
             latest,
             assumed: settings.schema,
-            rankings: Mutex::new((index, rankings)),
+            rankings,
             updates: writer.map(update::Updates::start),
             monitor: queries::Cache::default(),
         })
     }
 
-    fn searcher<'a>(&self, index: &'a Arc<Index>, home: &Home) -> Result<Searcher<'a>> {
-        let mut held = lock(&self.rankings);
-        if !Arc::ptr_eq(&held.0, index) {
-            *held = (Arc::clone(index), Rankings::default());
-        }
-        let rankings = held.1.clone();
-        drop(held);
-        Ok(Searcher::new(index, rankings.ranking(index, &home.properties)?))
+    fn searcher(&self, index: &Index, home: &Home) -> Result<Searcher> {
+        Ok(Searcher::new(index, self.rankings.ranking(index, &home.properties)?))
     }
 
     /// How `index` reads the documents of a request.

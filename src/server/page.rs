@@ -1,7 +1,7 @@
 //! The search page. It has no script and no outside asset.
 
 use std::fmt::Write;
-use std::sync::Arc;
+
 use std::time::Instant;
 
 use htmlize::escape_all_quotes as escape;
@@ -26,7 +26,7 @@ const OFFERED_MODELS: [&str; 25] = [
 
 struct View<'a> {
     server: &'a Server,
-    index: &'a Arc<Index>,
+    index: &'a Index,
     home: Home,
     parameters: &'a Parameters,
     query: &'a str,

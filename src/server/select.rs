@@ -1,7 +1,6 @@
 //! Solr's `select`.
 
 use std::fmt::Write;
-use std::sync::Arc;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use glob::Pattern;
@@ -184,7 +183,7 @@ pub(super) fn check_size(reply: usize) -> Result<()> {
     }
 }
 
-pub(super) fn answer(server: &Server, index: &Arc<Index>, request: &Request, has_vectors: bool) -> Outcome<String> {
+pub(super) fn answer(server: &Server, index: &Index, request: &Request, has_vectors: bool) -> Outcome<String> {
     let Request { parameters, body, .. } = request;
     if !body.is_empty() {
         return Err(

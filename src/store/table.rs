@@ -246,6 +246,16 @@ pub(crate) fn inert_cell(text: &str) -> String {
     }
 }
 
+/// The items of a list, trimmed. Commas inside brackets, as in `DFRWeightingModel(P,L,2)`, do not part items.
+pub(crate) fn split_outside_brackets(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let items = list.split(move |c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    });
+    items.map(str::trim).filter(|item| !item.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

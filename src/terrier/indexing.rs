@@ -10,6 +10,11 @@ use crate::error::{Error, Result, choose};
 use crate::index::{Index, Location};
 use crate::update::IndexWriter;
 
+/// The index that a home's properties name.
+pub fn location(home: &Home) -> Result<Location> {
+    Location::new(home.in_var(&home.properties.get(&keys::INDEX_PATH)), &home.properties.get(&keys::INDEX_PREFIX))
+}
+
 fn with_schema(properties: &Properties, schema: Schema, is_new: bool) -> Result<Indexing> {
     let policies = [("error", Duplicates::Refuse), ("first", Duplicates::KeepFirst), ("last", Duplicates::KeepLast)];
     let duplicates = choose(keys::DUPLICATES.name, &properties.get(&keys::DUPLICATES), &policies);

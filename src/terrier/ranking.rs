@@ -1,18 +1,17 @@
 //! The settings of a search, with the files that they name.
 
-use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
-use foldhash::HashMap;
-
-use super::check_against;
+use super::files::FileCache;
+use super::models::{UNWEIGHTED_MRF, model, model_for};
+use super::{check_against, stages};
 use crate::config::{Home, Origin, Properties, keys, short_name};
 use crate::error::{Error, Result, choose};
 use crate::index::Index;
-use crate::model::{Model, needs_fields};
-use crate::parallel::lock;
-use crate::search::{Controls, Feedback, Filter, GivenRun, Judgments, Modifier, Prior, Ranking, Searcher};
+use crate::model::Model;
+
+use crate::search::{Controls, Filter, GivenRun, Judgments, Prior, Ranking, Searcher};
 
 #[rustfmt::skip]
 const STANDARD_STAGES: &[&str] = &[
@@ -30,40 +29,15 @@ const MATCHERS: &[(&str, bool)] = &[
     ("Exhaustive", true),
 ];
 
-/// What has been read, by its path.
-struct Loaded<T>(Mutex<HashMap<String, Arc<T>>>);
-
-impl<T> Default for Loaded<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<T> Loaded<T> {
-    /// An empty path names no file.
-    fn get(&self, path: String, read: impl FnOnce(&Path) -> Result<T>) -> Result<Option<Arc<T>>> {
-        if path.is_empty() {
-            return Ok(None);
-        }
-        let mut loaded = lock(&self.0);
-        if let Some(known) = loaded.get(&path) {
-            return Ok(Some(Arc::clone(known)));
-        }
-        let contents = Arc::new(read(Path::new(&path))?);
-        loaded.insert(path, Arc::clone(&contents));
-        Ok(Some(contents))
-    }
-}
-
 /// Makes rankings for one version of one index, and reads each file that they name only once.
 #[derive(Clone, Default)]
 pub struct Rankings(Arc<Files>);
 
 #[derive(Default)]
 struct Files {
-    priors: Loaded<Prior>,
-    judgments: Loaded<Judgments>,
-    runs: Loaded<GivenRun>,
+    priors: FileCache<Prior>,
+    judgments: FileCache<Judgments>,
+    runs: FileCache<GivenRun>,
     is_checked: AtomicBool,
 }
 
@@ -89,18 +63,6 @@ fn is_exhaustive(properties: &Properties) -> Result<bool> {
             choose("matcher", class.trim_start_matches("org.terrier.matching."), MATCHERS).map_err(Error::invalid)?;
     }
     Ok(exhaustive)
-}
-
-/// The model that Terrier calls `name`, if `index` has what it needs.
-pub(crate) fn model(name: &str, properties: &Properties, index: &Index) -> Result<Model> {
-    let fields = index.schema().fields.len();
-    if fields == 0 && needs_fields(name) {
-        let advice = index.rebuild_advice(|schema| schema.fields = vec!["TITLE".into(), "ELSE".into()]);
-        return Err(Error::invalid(format!(
-            "{name} needs fields, which the index lacks; {advice}, naming your own tags"
-        )));
-    }
-    Model::with_fields(name, properties, fields)
 }
 
 /// Makes `DotProduct` the model for an index of vectors, unless a model has been chosen.
@@ -140,28 +102,29 @@ impl Rankings {
         if end.is_some_and(|end| end < start) {
             return Err(Error::invalid("the control end is before start; both are ranks, counted from 0"));
         }
-        let given = self.0.runs.get(properties.get(&keys::RERANK), |path| GivenRun::read(index, path))?;
+        let given = self.0.runs.get(index, properties.get(&keys::RERANK), GivenRun::read)?;
         // A given run is scored whole unless a depth is set.
         let takes_all = given.is_some() && properties.origin(&keys::DEPTH).is_none();
         let set_size =
             || Some(properties.get(&keys::DEPTH)).filter(|&depth| depth > 0 && !takes_all).unwrap_or(usize::MAX);
 
-        let dependence_model =
-            properties.get(&keys::SEQUENTIAL_DEPENDENCE).then(|| properties.get(&keys::DEPENDENCE_MODEL));
+        let dependence_model = properties.get(&keys::SEQUENTIAL_DEPENDENCE).then(|| {
+            let name = properties.get(&keys::DEPENDENCE_MODEL);
+            // Terrier's scores leave out the weight that it gives these windows.
+            if short_name(&name) == "MRF" { UNWEIGHTED_MRF.into() } else { name }
+        });
         if let Some(name) = &dependence_model {
             index.require_positions("sequential dependence")?;
-            Model::named(name, &properties)?;
+            model(name, &properties, 0)?;
         }
-        let feedback = properties.get(&keys::EXPAND).then(|| Feedback::configured(index, &properties)).transpose()?;
+        let feedback = properties.get(&keys::EXPAND).then(|| stages::feedback(index, &properties)).transpose()?;
         let judged = match feedback {
-            Some(_) => {
-                self.0.judgments.get(properties.get(&keys::FEEDBACK_QRELS), |path| Judgments::read(index, path))?
-            }
+            Some(_) => self.0.judgments.get(index, properties.get(&keys::FEEDBACK_QRELS), Judgments::read)?,
             None => None,
         };
-        let prior = self.0.priors.get(properties.get(&keys::PRIOR_FILE), |path| Prior::read(index, path))?;
+        let prior = self.0.priors.get(index, properties.get(&keys::PRIOR_FILE), Prior::read)?;
         Ok(Ranking {
-            model: model(&properties.get(&keys::MODEL), &properties, index)?,
+            model: model_for(&properties.get(&keys::MODEL), &properties, index)?,
             exhaustive: is_exhaustive(&properties)?,
             depth: end.map_or_else(set_size, |end| end.saturating_add(1)),
             start,
@@ -169,7 +132,7 @@ impl Rankings {
             ignore_low_idf: properties.get(&keys::IGNORE_LOW_IDF),
             takes_terms: takes_terms(index, &properties)?,
             dependence_model: dependence_model.map(Arc::from),
-            modifiers: Modifier::all_configured(index, &properties)?,
+            modifiers: stages::modifiers(index, &properties)?,
             feedback,
             judged,
             given,
@@ -184,7 +147,7 @@ impl Rankings {
     }
 
     /// A searcher with the ranking that a home asks for. The first home must not ask for another analysis than the index's.
-    pub fn searcher<'a>(&self, index: &'a Index, home: &Home) -> Result<Searcher<'a>> {
+    pub fn searcher(&self, index: &Index, home: &Home) -> Result<Searcher> {
         if !self.0.is_checked.swap(true, Ordering::Relaxed) {
             check_against(home, index)?;
         }
@@ -193,7 +156,7 @@ impl Rankings {
 }
 
 /// A searcher with the ranking that a home asks for.
-pub fn searcher<'a>(index: &'a Index, home: &Home) -> Result<Searcher<'a>> {
+pub fn searcher(index: &Index, home: &Home) -> Result<Searcher> {
     Rankings::default().searcher(index, home)
 }
 
@@ -220,6 +183,6 @@ impl Controls for QueryControls {
     }
 
     fn model(&self, index: &Index, name: &str) -> Result<Model> {
-        model(name, &self.properties, index)
+        model_for(name, &self.properties, index)
     }
 }

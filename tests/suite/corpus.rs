@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use patterdale::build::{Counters, Mode, build};
 use patterdale::collection::Document;
 use patterdale::config::{Home, Properties};
-use patterdale::index::{Index, Location};
+use patterdale::index::Index;
 use patterdale::terrier;
 use patterdale::update::{Change, IndexWriter};
 
@@ -17,7 +17,7 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
 
 /// A writer of the home's index, which is made if it is missing.
 pub fn writer(home: &Home) -> IndexWriter {
-    let location = Location::configured(home).unwrap();
+    let location = terrier::location(home).unwrap();
     IndexWriter::create(&location, terrier::indexing(home).unwrap()).unwrap();
     terrier::open_writer(home, &location).unwrap()
 }
@@ -108,7 +108,7 @@ impl Corpus {
         };
         let files: Vec<PathBuf> = self.0.chunks(self.0.len().div_ceil(files)).enumerate().map(write).collect();
         let home = Home::new(folder.path(), properties(settings));
-        let (location, mut resources) = (Location::configured(&home).unwrap(), terrier::resources(&home.properties, 1));
+        let (location, mut resources) = (terrier::location(&home).unwrap(), terrier::resources(&home.properties, 1));
         resources.threads = threads;
         let counters = build(&terrier::plan(&home, files).unwrap(), &resources, &location, Mode::Create).unwrap();
         Built { index: Index::open(&location).unwrap(), counters, folder }

@@ -62,7 +62,7 @@ fn topics(bytes: &[u8]) {
         ("TrecQueryTags.process", "desc"),
         ("trec.topics.parser", "SingleLineTRECQuery"),
     ] {
-        let _ = topics::read(&file, &home(&[setting]).properties);
+        let _ = topics::read(&file, &terrier::topic_format(&home(&[setting]).properties).unwrap());
     }
     let _ = (patterdale::eval::Qrels::read(&file[0]), patterdale::eval::Run::read(&file[0]));
 }
@@ -85,7 +85,7 @@ static FILES: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
     ]);
     let plan =
         terrier::plan(&home, vec![saved("sample", (0..300).map(document).collect::<String>().as_bytes())]).unwrap();
-    let location = Location::configured(&home).unwrap();
+    let location = terrier::location(&home).unwrap();
     build(&plan, &terrier::resources(&home.properties, 1), &location, Mode::Overwrite).unwrap();
     [location.manifest(), Index::open(&location).unwrap().segment_files().next().unwrap()]
         .map(|path| std::fs::read(path).unwrap())

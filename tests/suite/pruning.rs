@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use patterdale::config::Properties;
 use patterdale::index::{DocId, Index};
-use patterdale::model::{BoundRow, Interval, MODELS, Model, Statistics};
+use patterdale::model::{BoundRow, Interval, Model, Statistics};
 use patterdale::query::{Query, Syntax};
 use patterdale::search::Hit;
 use patterdale::simd::Simd;
@@ -59,7 +59,7 @@ fn corpus_numbered(number: usize) -> &'static (Corpus, Built) {
 
 /// A model's name, and a value for its main parameter.
 fn models() -> impl Strategy<Value = (String, &'static str)> {
-    let named = prop::sample::select(MODELS.iter().map(|model| model.0.to_owned()).collect::<Vec<_>>());
+    let named = prop::sample::select(terrier::model_names().map(String::from).collect::<Vec<_>>());
     let composed =
         "DFRWeightingModel\\((In|IF|In_exp|P|Br|PL|B|BM|DFR_BM),(L|B|LL|L5),(0|1|2|2exp|3|B|F|P|Static|J|JN)\\)";
     (
@@ -119,7 +119,7 @@ proptest! {
         margins in [0..3u32, 0..4u32, 0..3u32, 0..200u32], df in 1..9000u32, repeats in 0..20_000u32, weight in 0.0..1.0f64,
     ) {
         let term = Statistics { weight, raw_weight: weight, emphasis: weight, ..Statistics::new(10_000.0, 900_000.0, df.into(), (df + repeats).into()) };
-        let scorer = Model::named(&name, &properties(&[("c", c)])).unwrap().scorer(&term);
+        let scorer = terrier::model(&name, &properties(&[("c", c)]), 0).unwrap().scorer(&term);
         let [tfs, lengths] = [(tf, &margins[..2]), (length, &margins[2..])].map(|(value, by)| (f64::from(value.saturating_sub(by[0]).max(1)), f64::from(value + by[1])));
         let score = scorer.score(tf, length);
         for simd in Simd::available() {
@@ -177,7 +177,7 @@ proptest! {
         // QL also scores the terms that a document lacks, and has a test of its own.
         prop_assume!(model.0 != "QL");
         let ((corpus, built), query) = (corpus_numbered(corpus), Vec::from_iter(query));
-        let by_hand = rank_by_hand(corpus, &Model::named(&model.0, &properties(&[("c", model.1)])).unwrap(), &query, k);
+        let by_hand = rank_by_hand(corpus, &terrier::model(&model.0, &properties(&[("c", model.1)]), 0).unwrap(), &query, k);
         prop_assert_eq!(bits(&search(built, &model, &query, k, "Exhaustive")), bits(&by_hand));
     }
 }
@@ -186,7 +186,8 @@ proptest! {
 fn the_usual_models_have_finite_and_tight_bounds() {
     let term = Statistics::new(1e6, 5e7, 1e4, 2e4);
     for name in ["BM25", "DPH", "PL2", "InL2", "DirichletLM"] {
-        let (scorer, mut bounds) = (Model::named(name, &Properties::default()).unwrap().scorer(&term), BoundRow::EMPTY);
+        let (scorer, mut bounds) =
+            (terrier::model(name, &Properties::default(), 0).unwrap().scorer(&term), BoundRow::EMPTY);
         scorer.widen(
             Simd::best(),
             Interval::new(3.0, 3.0),

@@ -1,7 +1,8 @@
 //! Which terms a query's words become, and what their weights do.
 
 use patterdale::config::Properties;
-use patterdale::model::{MODELS, Model, Statistics};
+use patterdale::model::Statistics;
+use patterdale::terrier;
 
 use crate::home::{FISH, Home, assert_close};
 
@@ -40,10 +41,10 @@ fn fuzzy_finds_the_word_itself_however_short_its_stem_is() {
 fn a_weight_counts_under_every_model_that_looks_at_the_query() {
     let whole = Statistics::new(10_000.0, 900_000.0, 40.0, 70.0);
     let half = Statistics { weight: 0.5, raw_weight: 0.5, emphasis: 0.5, ..whole };
-    for (name, _) in MODELS {
-        let model = Model::named(name, &Properties::default()).unwrap();
+    for name in terrier::model_names() {
+        let model = terrier::model(name, &Properties::default(), 0).unwrap();
         let counts = model.scorer(&half).score(3, 80) != model.scorer(&whole).score(3, 80);
-        assert_eq!(counts, !["Dl", "Null", "UnweightedMRF"].contains(name), "{name}");
+        assert_eq!(counts, !["Dl", "Null", "UnweightedMRF"].contains(&name), "{name}");
     }
 }
 

@@ -174,8 +174,7 @@ fn an_index_of_vectors_is_ranked_by_the_dot_product_through_the_library() {
     let home = Home::indexing(r#"{"id": "a", "vector": {"fish": 3, "boat": 1}}"#, "");
     let index = Index::open(&Location::new(home.path("var/index"), "data").unwrap()).unwrap();
     let bare = patterdale::config::Home::new("".as_ref(), Default::default());
-    for searcher in [terrier::searcher(&index, &bare).unwrap(), Searcher::new(&index, Ranking::usual(&index).unwrap())]
-    {
+    for searcher in [terrier::searcher(&index, &bare).unwrap(), Searcher::new(&index, Ranking::usual(&index))] {
         assert_eq!(searcher.search(&Query::plain("fish boat")).unwrap()[0].score, 4.0);
     }
 }

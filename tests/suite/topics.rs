@@ -2,6 +2,7 @@
 
 use patterdale::config::Properties;
 use patterdale::query::topics;
+use patterdale::terrier;
 
 use crate::home::Home;
 
@@ -10,7 +11,7 @@ pub fn read(contents: impl AsRef<[u8]>, settings: &[(&str, &str)]) -> String {
     let home = Home::new();
     let properties =
         settings.iter().fold(Properties::default(), |properties, (name, value)| properties.with(name, value).unwrap());
-    match topics::read(&[home.write("topics", contents).path("topics")], &properties) {
+    match topics::read(&[home.write("topics", contents).path("topics")], &terrier::topic_format(&properties).unwrap()) {
         Ok(topics) => topics.iter().map(|topic| format!("{}={}", topic.id, topic.text)).collect::<Vec<_>>().join("|"),
         Err(error) => error.to_string().split_once("/topics").map_or(error.to_string(), |(_, rest)| rest.into()),
     }

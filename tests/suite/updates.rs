@@ -105,7 +105,7 @@ proptest! {
 fn merges_keep_the_segments_few_and_an_emptied_index_works() {
     let folder = tempfile::tempdir().unwrap();
     let home = Home::new(folder.path(), properties(&[]));
-    let location = Location::configured(&home).unwrap();
+    let location = terrier::location(&home).unwrap();
     let writer = corpus::writer(&home);
     for number in 0..150 {
         writer.submit(vec![add(json!({"id": number, "text": "w0"}).to_string())]).unwrap();
@@ -125,7 +125,7 @@ fn merges_keep_the_segments_few_and_an_emptied_index_works() {
 fn a_journal_outlives_its_writer_and_a_torn_end() {
     let folder = tempfile::tempdir().unwrap();
     let home = Home::new(folder.path(), properties(&[]));
-    let location = Location::configured(&home).unwrap();
+    let location = terrier::location(&home).unwrap();
     let open = || corpus::writer(&home).with_journal().unwrap();
     let named = |id: &str| add(json!({"id": id, "text": "w0"}).to_string());
     open().submit(vec![named("a"), named("b")]).unwrap();

@@ -12,7 +12,6 @@ use crate::config::{Origin, is_for_indexing, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::experiment::Batch;
 use crate::index::{DocId, Index, Location};
-use crate::model::Model;
 use crate::store::{digest, digest_file, files, write_atomically};
 use crate::terrier;
 
@@ -103,7 +102,7 @@ impl Indices {
             }
             let (plan, properties) = (terrier::plan(&system.home, files.clone())?, system.home.properties.clone());
             // A slip in a model's name should not wait for the build.
-            Model::with_fields(&properties.get(&keys::MODEL), &properties, plan.schema.fields.len())
+            terrier::model(&properties.get(&keys::MODEL), &properties, plan.schema.fields.len())
                 .map_err(|error| in_system(system, error))?;
             let key = key_of(&(&program, plan.settings_digest(), &contents))?;
             keys.push(Some(key.clone()));

@@ -20,7 +20,7 @@ use super::batch::{checked_queries, settled};
 use super::{Batch, Tuning, configured_topics, fuse, judge, read_run, record, tune};
 use crate::config::{Home, Origin, declared, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
-use crate::eval::{Comparison, Measure, Protocol, Qrels};
+use crate::eval::{Comparison, Measure, Qrels};
 use crate::index::Index;
 use crate::query::topics::Topic;
 use crate::store::{Guard, digest, digest_file, lock_file, write_atomically};
@@ -82,7 +82,7 @@ struct Study {
 pub fn run(path: &Path, arguments: &[(String, String)], batch: &Batch) -> Result<(Comparison, PathBuf)> {
     let design = Design::read(path, arguments)?;
     let properties = design.home.properties.clone();
-    let (measures, protocol) = (Measure::list(&[properties.get(&keys::MEASURES)])?, Protocol::configured(&properties)?);
+    let (measures, protocol) = (Measure::list(&[properties.get(&keys::MEASURES)])?, terrier::protocol(&properties)?);
     let (topics, qrels) = (configured_topics(&properties)?, Qrels::read(Path::new(&properties.get(&keys::QRELS)))?);
     measures.iter().try_for_each(|measure| measure.require_mean().and_then(|()| measure.check(&qrels)))?;
     let program = digest_file(&crate::program::file()?)?;

@@ -3,13 +3,12 @@
 
 mod basic;
 pub(super) mod normalisation;
-pub(super) mod per_field;
+pub(crate) mod per_field;
 
 use basic::{Basic, BasicModel};
 use normalisation::Normalisation;
 
 use super::{Formula, Model, Real, Statistics};
-use crate::config::{Properties, keys};
 use crate::error::{Error, Result, choose};
 
 /// How much of the information is credited, given that the term is already there.
@@ -39,7 +38,7 @@ struct Dfr {
 
 impl Dfr {
     #[inline(always)]
-    fn score_as<R: Real>(&self, (basic, after, normalisation): Parts, tf: R, length: R) -> R {
+    fn score_as<R: Real>(&self, Parts { basic, after, normalisation }: Parts, tf: R, length: R) -> R {
         let Self { c, ref term, .. } = *self;
         let x = normalisation.apply(tf, length, c, term);
         let information = self.basic.information_as(basic, x, length);
@@ -53,24 +52,35 @@ impl Dfr {
     }
 }
 
-type Parts = (BasicModel, AfterEffect, Normalisation);
+/// What a DFR model is made of.
+#[derive(Clone, Copy)]
+pub(crate) struct Parts {
+    basic: BasicModel,
+    after: AfterEffect,
+    normalisation: Normalisation,
+}
 
 impl Formula for Dfr {
     #[inline(always)]
     fn score<R: Real>(&self, tf: R, length: R) -> R {
-        self.score_as((self.basic.model, self.after, self.normalisation), tf, length)
+        self.score_as(
+            Parts { basic: self.basic.model, after: self.after, normalisation: self.normalisation },
+            tf,
+            length,
+        )
     }
 }
 
-fn prepare((basic, after, normalisation): Parts, c: f64, term: &Statistics) -> Dfr {
+fn prepare(Parts { basic, after, normalisation }: Parts, c: f64, term: &Statistics) -> Dfr {
     Dfr { basic: Basic::new(basic, term), after, normalisation, c, term: *term }
 }
 
 /// Gives each named model a type of its own, so that its parts are chosen at compile time.
 macro_rules! named {
     ($($name:ident = $basic:ident, $after:ident, $normalisation:ident;)*) => { $(
-        pub(super) fn $name(properties: &Properties) -> Result<Model> {
-            const PARTS: Parts = (BasicModel::$basic, AfterEffect::$after, Normalisation::$normalisation);
+        pub(crate) fn $name(c: f64) -> Model {
+            const PARTS: Parts =
+                Parts { basic: BasicModel::$basic, after: AfterEffect::$after, normalisation: Normalisation::$normalisation };
             struct Named(Dfr);
             impl Formula for Named {
                 #[inline(always)]
@@ -78,8 +88,7 @@ macro_rules! named {
                     self.0.score_as(PARTS, tf, length)
                 }
             }
-            let c = properties.get_or_c(&keys::DFR_C)?;
-            Ok(Model::new(move |term| Named(prepare(PARTS, c, term))))
+            Model::new(move |term| Named(prepare(PARTS, c, term)))
         }
     )* };
 }
@@ -100,26 +109,35 @@ fn part<T: Clone>(kind: &str, class_prefix: &str, typed: &str, table: &[(&str, T
     choose(kind, typed.strip_prefix(class_prefix).unwrap_or(typed), table).map_err(Error::invalid)
 }
 
-/// `DFRWeightingModel(basic,after,normalisation)`.
-pub(super) fn composed(parts: &[&str], properties: &Properties) -> Result<Model> {
-    let Some((&[basic, after], normalisation @ ([] | [_]))) = parts.split_first_chunk() else {
-        return Err(Error::invalid(
-            "DFRWeightingModel takes a basic model, an after-effect and a normalisation, as in DFRWeightingModel(P,L,2)",
-        ));
-    };
-    let basic = part("basic model", "", basic, basic::NAMES)?;
-    let after = part("after-effect", "", after, AFTER_EFFECTS)?;
-    let normalisation =
-        part("normalisation", "Normalisation", normalisation.first().unwrap_or(&"0"), normalisation::NAMES)?;
-    let takes_c = normalisation != Normalisation::None || after == AfterEffect::L5;
-    let given = match (properties.origin(&keys::C), properties.origin(&keys::DFR_C)) {
-        _ if !takes_c => None,
-        (plain, named @ Some(_)) if named >= plain => Some(properties.get(&keys::DFR_C)),
-        _ => properties.get(&keys::C),
-    };
-    let c = given.unwrap_or(normalisation.default_c());
-    if c == 0.0 && (after == AfterEffect::L5 || normalisation.vanishes_without_c()) {
-        log::warn!("this DFRWeightingModel scores every document 0 while c is 0; add -c c:1");
+impl Parts {
+    /// The arguments of `DFRWeightingModel(basic,after,normalisation)`.
+    pub(crate) fn named(parts: &[&str]) -> Result<Self> {
+        let Some((&[basic, after], normalisation @ ([] | [_]))) = parts.split_first_chunk() else {
+            return Err(Error::invalid(
+                "DFRWeightingModel takes a basic model, an after-effect and a normalisation, as in DFRWeightingModel(P,L,2)",
+            ));
+        };
+        let basic = part("basic model", "", basic, basic::NAMES)?;
+        let after = part("after-effect", "", after, AFTER_EFFECTS)?;
+        let normalisation =
+            part("normalisation", "Normalisation", normalisation.first().unwrap_or(&"0"), normalisation::NAMES)?;
+        Ok(Self { basic, after, normalisation })
     }
-    Ok(Model::new(move |term| prepare((basic, after, normalisation), c, term)))
+
+    pub(crate) fn takes_c(self) -> bool {
+        self.normalisation != Normalisation::None || self.after == AfterEffect::L5
+    }
+
+    pub(crate) fn default_c(self) -> f64 {
+        self.normalisation.default_c()
+    }
+
+    /// Whether every score is 0 while c is.
+    pub(crate) fn vanishes_without_c(self) -> bool {
+        self.after == AfterEffect::L5 || self.normalisation.vanishes_without_c()
+    }
+
+    pub(crate) fn model(self, c: f64) -> Model {
+        Model::new(move |term| prepare(self, c, term))
+    }
 }

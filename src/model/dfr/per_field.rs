@@ -3,8 +3,7 @@
 
 use super::basic::{self, Basic, BasicModel};
 use super::normalisation::{self, Normalisation};
-use super::{AfterEffect, part, prepare};
-use crate::config::{Properties, keys};
+use super::{AfterEffect, part};
 use crate::error::{Error, Result};
 use crate::model::scorer::finite_or_zero;
 use crate::model::{FieldScorer, Interval, Model, Statistics};
@@ -92,28 +91,42 @@ impl FieldScorer for PerField {
 }
 
 /// `PerFieldNormWeightingModel(basic,normalisation)`.
-pub(in crate::model) fn composed(parts: &[&str], properties: &Properties, field_count: usize) -> Result<Model> {
-    let &[basic, normalisation] = parts else {
-        return Err(Error::invalid(
-            "PerFieldNormWeightingModel takes a basic model and a normalisation, as in PerFieldNormWeightingModel(PL,2)",
-        ));
-    };
-    let basic = part("basic model", "", basic, basic::NAMES)?;
-    let normalisation = part("normalisation", "Normalisation", normalisation, normalisation::NAMES)?;
-    let parameters =
-        |field| (properties.get_for_field(&keys::FIELD_WEIGHT, field), properties.get_for_field(&keys::FIELD_C, field));
-    let parameters: Vec<(f64, f64)> = (0..field_count).map(parameters).collect();
-    if let Some(field) = parameters.iter().position(|&(_, b)| normalisation == Normalisation::Bm25 && b > 1.0) {
-        return Err(Error::invalid(format!("c.{field} is BM25's b for that field, and must be from 0 to 1")));
+#[derive(Clone, Copy)]
+pub(crate) struct Parts {
+    basic: BasicModel,
+    normalisation: Normalisation,
+}
+
+/// What is chosen for one field.
+pub(crate) struct Parameters {
+    pub(crate) weight: f64,
+    pub(crate) c: f64,
+}
+
+impl Parts {
+    pub(crate) fn named(parts: &[&str]) -> Result<Self> {
+        let &[basic, normalisation] = parts else {
+            return Err(Error::invalid(
+                "PerFieldNormWeightingModel takes a basic model and a normalisation, as in PerFieldNormWeightingModel(PL,2)",
+            ));
+        };
+        let basic = part("basic model", "", basic, basic::NAMES)?;
+        let normalisation = part("normalisation", "Normalisation", normalisation, normalisation::NAMES)?;
+        Ok(Self { basic, normalisation })
     }
-    let whole = Model::new(move |term| prepare((basic, AfterEffect::None, normalisation), 1.0, term));
-    Ok(whole.by_field(move |term, fields| PerField {
-        basic: Basic::new(basic, term),
-        normalisation,
-        fields: parameters
-            .iter()
-            .zip(fields)
-            .map(|(&(weight, c), &statistics)| Field { weight, c, statistics })
-            .collect(),
-    }))
+
+    pub(crate) fn takes_c_as_b(self) -> bool {
+        self.normalisation == Normalisation::Bm25
+    }
+
+    pub(crate) fn model(self, parameters: Vec<Parameters>) -> Model {
+        let Self { basic, normalisation } = self;
+        let whole = super::Parts { basic, after: AfterEffect::None, normalisation }.model(1.0);
+        let field = |(own, &statistics): (&Parameters, &Statistics)| Field { weight: own.weight, c: own.c, statistics };
+        whole.by_field(move |term, fields| PerField {
+            basic: Basic::new(basic, term),
+            normalisation,
+            fields: parameters.iter().zip(fields).map(field).collect(),
+        })
+    }
 }

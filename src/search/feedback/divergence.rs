@@ -8,7 +8,7 @@ use crate::index::Index;
 use crate::model::Real;
 
 #[derive(Clone, Copy)]
-pub(super) enum Weighting {
+pub(crate) enum Weighting {
     Bo1,
     Bo2,
     Kl,
@@ -18,7 +18,7 @@ pub(super) enum Weighting {
     Ba,
 }
 
-pub(super) const WEIGHTINGS: &[(&str, Weighting)] = &[
+pub(crate) const WEIGHTINGS: &[(&str, Weighting)] = &[
     ("Bo1", Weighting::Bo1),
     ("Bo2", Weighting::Bo2),
     ("KL", Weighting::Kl),

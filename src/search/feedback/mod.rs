@@ -5,10 +5,12 @@ mod vectors;
 
 use std::collections::{BTreeMap, HashMap};
 
+pub(crate) use divergence::WEIGHTINGS;
+pub(crate) use vectors::Rocchio;
+
 use super::Request;
 use super::prepare::{addition, retrieves};
-use crate::config::{Properties, keys, short_name};
-use crate::error::{Error, Result, unknown};
+use crate::error::Result;
 use crate::index::{DocId, Index};
 use crate::query::{Entry, Operator};
 
@@ -33,21 +35,27 @@ struct Candidate<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Method {
-    /// The model, and `rocchio.beta` if expansion is not parameter-free.
-    Divergence(divergence::Weighting, Option<f64>),
-    /// The query's share.
-    Rm3(f64),
-    Rocchio(vectors::Rocchio),
+pub(crate) enum Expansion {
+    /// With no `beta`, it is parameter-free.
+    Divergence {
+        weighting: divergence::Weighting,
+        beta: Option<f64>,
+    },
+    /// `lambda` is the query's share.
+    Rm3 {
+        lambda: f64,
+    },
+    Rocchio(Rocchio),
 }
 
 #[derive(Clone)]
 pub(crate) struct Feedback {
-    method: Method,
+    pub(crate) expansion: Expansion,
     /// How many documents of the first ranking to use, or `None` to use judgments.
-    documents: Option<usize>,
-    terms: usize,
-    min_documents: usize,
+    pub(crate) documents: Option<usize>,
+    pub(crate) terms: usize,
+    /// In how many of those documents a new term must be.
+    pub(crate) min_documents: usize,
 }
 
 /// The place of the first entry for each plain, retrieving word.
@@ -74,48 +82,12 @@ fn pool(examples: &[Example], value: impl Fn(usize, f64) -> f64) -> BTreeMap<&st
 }
 
 impl Feedback {
-    pub(crate) fn configured(index: &Index, properties: &Properties) -> Result<Self> {
-        let (name, is_judged) =
-            (properties.get(&keys::EXPANSION_MODEL), !properties.get(&keys::FEEDBACK_QRELS).is_empty());
-        let method = match (short_name(&name), divergence::WEIGHTINGS.iter().find(|row| row.0 == short_name(&name))) {
-            (_, Some(&(_, weighting))) => Method::Divergence(
-                weighting,
-                (!properties.get(&keys::PARAMETER_FREE)).then(|| properties.get(&keys::ROCCHIO_BETA)),
-            ),
-            ("RM3", _) => Method::Rm3(properties.get(&keys::RM3_LAMBDA)),
-            ("Rocchio", _) => Method::Rocchio(vectors::Rocchio {
-                alpha: properties.get(&keys::ROCCHIO_ALPHA),
-                beta: properties.get(&keys::ROCCHIO_BETA.defaulting_to("0.75")),
-                gamma: if is_judged { properties.get(&keys::ROCCHIO_GAMMA) } else { 0.0 },
-            }),
-            (name, _) => {
-                return Err(Error::invalid(unknown(
-                    "expansion model",
-                    name,
-                    divergence::WEIGHTINGS.iter().map(|row| row.0).chain(["RM3", "Rocchio"]),
-                )));
-            }
-        };
-        index.require_direct("query expansion")?;
-        let min_documents = if matches!(method, Method::Divergence(..)) {
-            keys::FEEDBACK_MIN_DOCUMENTS
-        } else {
-            keys::FEEDBACK_MIN_DOCUMENTS.defaulting_to("1")
-        };
-        Ok(Self {
-            method,
-            documents: (!is_judged).then(|| properties.get(&keys::FEEDBACK_DOCUMENTS)),
-            terms: properties.get(&keys::FEEDBACK_TERMS),
-            min_documents: properties.get(&min_documents),
-        })
-    }
-
     /// Terrier's suffix for the run's name, which names none of Terrier's own models.
     pub(super) fn label(&self) -> String {
-        let method = match self.method {
-            Method::Divergence(..) => "",
-            Method::Rm3(_) => "_RM3",
-            Method::Rocchio(_) => "_Rocchio",
+        let method = match self.expansion {
+            Expansion::Divergence { .. } => "",
+            Expansion::Rm3 { .. } => "_RM3",
+            Expansion::Rocchio(_) => "_Rocchio",
         };
         format!("{method}_{}_t_{}", self.documents.map_or("qrels".into(), |count| format!("d_{count}")), self.terms)
     }
@@ -156,8 +128,8 @@ impl Feedback {
             candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
             candidates.truncate(if self.terms > 0 { count } else { usize::MAX });
         };
-        let chosen = match self.method {
-            Method::Divergence(weighting, beta) => {
+        let chosen = match self.expansion {
+            Expansion::Divergence { weighting, beta } => {
                 let mut candidates = divergence::weigh(weighting, beta, index, &examples, &is_eligible)?;
                 choose(self.terms.max(entries.len()), &mut candidates);
                 let (largest_weight, largest_emphasis) = (
@@ -169,13 +141,13 @@ impl Feedback {
                 });
                 candidates
             }
-            Method::Rm3(lambda) => {
+            Expansion::Rm3 { lambda } => {
                 let mut candidates = vectors::relevance_model(&examples, request.settings.model.log_base, &is_eligible);
                 choose(self.terms, &mut candidates);
                 vectors::interpolate(lambda, &mut entries, &mut candidates);
                 candidates
             }
-            Method::Rocchio(rocchio) => {
+            Expansion::Rocchio(rocchio) => {
                 let against = if rocchio.gamma > 0.0 { graded(|grade| grade == 0)? } else { Vec::new() };
                 let mut candidates = rocchio.move_query(&mut entries, &words, &examples, &against, &is_eligible);
                 choose(self.terms, &mut candidates);
@@ -194,7 +166,7 @@ impl Feedback {
         entries.retain(|entry| {
             entry.weight > 0.0
                 || entry.requirement != crate::query::Requirement::Optional
-                || matches!(self.method, Method::Divergence(..))
+                || matches!(self.expansion, Expansion::Divergence { .. })
         });
         Ok(entries)
     }

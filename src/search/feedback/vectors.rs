@@ -46,10 +46,10 @@ pub(super) fn interpolate(lambda: f64, entries: &mut [Entry], chosen: &mut [Cand
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Rocchio {
-    pub(super) alpha: f64,
-    pub(super) beta: f64,
-    pub(super) gamma: f64,
+pub(crate) struct Rocchio {
+    pub(crate) alpha: f64,
+    pub(crate) beta: f64,
+    pub(crate) gamma: f64,
 }
 
 /// `weight` times the mean of the examples' vectors of frequencies, each of length 1.

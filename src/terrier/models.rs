@@ -1,0 +1,205 @@
+//! Weighting models by Terrier's names, with their parameters from properties.
+
+use crate::config::{Properties, keys, short_name};
+use crate::error::{Error, Result, excerpt, unknown};
+use crate::index::Index;
+use crate::model::dfr::{self, per_field};
+use crate::model::{
+    Bm25, Model, bm25, dfi, dfree, dirichlet, fields, hiemstra, hypergeometric, lgd, multinomial, proximity, tf_idf,
+    trivial,
+};
+
+type Constructor = fn(&Properties) -> Result<Model>;
+
+/// The models that take no arguments and need no fields.
+#[rustfmt::skip]
+const MODELS: &[(&str, Constructor)] = &[
+    ("BB2", |given| dfr_c(given).map(dfr::bb2)),
+    ("BM25", okapi),
+    ("BM25+", bm25_plus),
+    ("BM25Plus", bm25_plus),
+    ("CoordinateMatch", |_| Ok(trivial::coordinate_match())),
+    ("DFIC", |_| Ok(dfi::dfic())),
+    ("DFIZ", |_| Ok(dfi::dfiz())),
+    ("DFR_BM25", |given| dfr_c(given).map(dfr::dfr_bm25)),
+    ("DFRee", |_| Ok(dfree::dfree())),
+    ("DFReeKLIM", |_| Ok(dfree::klim())),
+    ("DLH", |_| Ok(hypergeometric::dlh())),
+    ("DLH13", |_| Ok(hypergeometric::dlh13())),
+    ("DPH", |_| Ok(hypergeometric::dph())),
+    ("DirichletLM", |given| given.get_or_c(&keys::DIRICHLET_MU).map(dirichlet::dirichlet_lm)),
+    ("Dl", |_| Ok(trivial::dl())),
+    ("DotProduct", |_| Ok(trivial::dot_product())),
+    ("Hiemstra_LM", |given| given.get_or_c(&keys::HIEMSTRA_LAMBDA).map(hiemstra::hiemstra_lm)),
+    ("IFB2", |given| dfr_c(given).map(dfr::ifb2)),
+    ("InB2", |given| dfr_c(given).map(dfr::inb2)),
+    ("InL2", |given| dfr_c(given).map(dfr::inl2)),
+    ("In_expB2", |given| dfr_c(given).map(dfr::in_exp_b2)),
+    ("In_expC2", |given| dfr_c(given).map(dfr::in_exp_c2)),
+    ("Js_KLs", |_| Ok(dfree::js_kls())),
+    ("LGD", |given| dfr_c(given).map(lgd::lgd)),
+    ("LemurTF_IDF", |given| Ok(tf_idf::lemur(given.get(&keys::LEMUR_K1), given.get_or_c(&keys::LEMUR_B)?))),
+    ("LuceneBM25", lucene_bm25),
+    ("MRF", |given| Ok(proximity::mrf(given.get(&keys::MRF_MU)))),
+    ("Null", |_| Ok(trivial::null())),
+    ("PL2", |given| dfr_c(given).map(dfr::pl2)),
+    ("QL", |given| given.get_or_c(&keys::DIRICHLET_MU).map(dirichlet::query_likelihood)),
+    ("TF_IDF", |given| Ok(tf_idf::tf_idf(given.get(&keys::TF_IDF_K1), given.get_or_c(&keys::TF_IDF_B)?))),
+    ("Tf", |_| Ok(trivial::tf())),
+    (UNWEIGHTED_MRF, |given| Ok(proximity::unweighted_mrf(given.get(&keys::MRF_MU)))),
+    ("XSqrA_M", |_| Ok(dfree::x_sqr_a_m())),
+    ("pBiL", |_| Ok(proximity::pbil())),
+    ("pBiL2", |given| Ok(proximity::pbil2(given.get(&keys::PROXIMITY_C)))),
+];
+
+/// The name of MRF as Terrier has it, which gives every entry a weight of 1.
+pub(super) const UNWEIGHTED_MRF: &str = "UnweightedMRF";
+
+/// The models that need fields.
+const FIELD_MODELS: [&str; 6] = ["BM25F", "PL2F", "ML2", "MDL2", "PerFieldNormWeightingModel", "SingleFieldModel"];
+
+fn dfr_c(given: &Properties) -> Result<f64> {
+    given.get_or_c(&keys::DFR_C)
+}
+
+fn okapi(given: &Properties) -> Result<Model> {
+    Ok(Bm25 { k1: given.get(&keys::BM25_K1), k3: given.get(&keys::BM25_K3), b: given.get_or_c(&keys::BM25_B)? }.into())
+}
+
+fn bm25_plus(given: &Properties) -> Result<Model> {
+    Ok(bm25::plus(given.get(&keys::BM25_K1), given.get_or_c(&keys::BM25_B)?, given.get(&keys::BM25_DELTA)))
+}
+
+fn lucene_bm25(given: &Properties) -> Result<Model> {
+    let k1 = given.get(&keys::BM25_K1.defaulting_to("0.9"));
+    Ok(bm25::lucene(k1, given.get_or_c(&keys::BM25_B.defaulting_to("0.4"))?))
+}
+
+/// `DFRWeightingModel(basic,after,normalisation)`. Its default c depends on the normalisation.
+fn composed(arguments: &[&str], given: &Properties) -> Result<Model> {
+    let parts = dfr::Parts::named(arguments)?;
+    let c = match (given.origin(&keys::C), given.origin(&keys::DFR_C)) {
+        _ if !parts.takes_c() => None,
+        (plain, named @ Some(_)) if named >= plain => Some(given.get(&keys::DFR_C)),
+        _ => given.get(&keys::C),
+    };
+    let c = c.unwrap_or(parts.default_c());
+    if c == 0.0 && parts.vanishes_without_c() {
+        log::warn!("this DFRWeightingModel scores every document 0 while c is 0; add -c c:1");
+    }
+    Ok(parts.model(c))
+}
+
+fn per_field(arguments: &[&str], given: &Properties, field_count: usize) -> Result<Model> {
+    let parts = per_field::Parts::named(arguments)?;
+    let parameters = |field| per_field::Parameters {
+        weight: given.get_for_field(&keys::FIELD_WEIGHT, field),
+        c: given.get_for_field(&keys::FIELD_C, field),
+    };
+    let parameters: Vec<_> = (0..field_count).map(parameters).collect();
+    if let Some(field) = parameters.iter().position(|own| parts.takes_c_as_b() && own.c > 1.0) {
+        return Err(Error::invalid(format!("c.{field} is BM25's b for that field, and must be from 0 to 1")));
+    }
+    Ok(parts.model(parameters))
+}
+
+fn multinomial(is_approximate: bool, given: &Properties, field_count: usize) -> Model {
+    let parameters = |field| multinomial::Parameters {
+        c: given.get_for_field(&keys::FIELD_C, field),
+        prior_divisor: given.get_for_field(&keys::FIELD_PRIOR, field),
+    };
+    multinomial::model(is_approximate, (0..field_count).map(parameters).collect())
+}
+
+/// `SingleFieldModel(model,field,...)`.
+fn single_field(arguments: &[&str], given: &Properties, field_count: usize) -> Result<Model> {
+    let usage =
+        || Error::invalid("SingleFieldModel takes a plain model and field numbers, as in SingleFieldModel(BM25,0)");
+    let [name, numbers @ ..] = arguments else { return Err(usage()) };
+    let number = |text: &&str| {
+        text.parse().ok().filter(|&field| field < field_count).ok_or_else(|| {
+            let (text, last) = (excerpt(text), field_count - 1);
+            Error::invalid(format!(
+                "SingleFieldModel: '{text}' is not a field's number; the index has fields 0 to {last}"
+            ))
+        })
+    };
+    let numbers: Vec<usize> = numbers.iter().map(number).collect::<Result<_>>()?;
+    let inner = Call::parse(name).name;
+    if numbers.is_empty() || inner != "DFRWeightingModel" && !model_names().any(|known| known == inner) {
+        return Err(usage());
+    }
+    fields::within_fields(model(name, given, 0)?, numbers)
+}
+
+/// `Name(a,b(c,d))`.
+struct Call<'a> {
+    name: &'a str,
+    arguments: Vec<&'a str>,
+}
+
+impl<'a> Call<'a> {
+    fn parse(text: &'a str) -> Self {
+        let Some((name, arguments)) = text.trim().strip_suffix(')').and_then(|text| text.split_once('(')) else {
+            return Self { name: short_name(text), arguments: Vec::new() };
+        };
+        let mut depth = 0;
+        let arguments = arguments.split(|c| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            c == ',' && depth == 0
+        });
+        let arguments = arguments.map(|argument| if argument.contains('(') { argument } else { short_name(argument) });
+        Self { name: short_name(name), arguments: arguments.collect() }
+    }
+}
+
+/// The names of the models that take no arguments and need no fields.
+pub fn model_names() -> impl Iterator<Item = &'static str> {
+    MODELS.iter().map(|row| row.0)
+}
+
+/// The model that Terrier calls `name`, with its parameters from `given`, for an index with so many fields.
+///
+/// ```
+/// use patterdale::config::Properties;
+/// use patterdale::model::Statistics;
+///
+/// let bm25 = patterdale::terrier::model("BM25", &Properties::default().with("bm25.b", "0.4")?, 0)?;
+/// let term = Statistics::new(1000.0, 50_000.0, 10.0, 25.0);
+/// assert!(bm25.scorer(&term).score(3, 40) > bm25.scorer(&term).score(1, 40));
+/// # Ok::<(), patterdale::Error>(())
+/// ```
+pub fn model(name: &str, given: &Properties, field_count: usize) -> Result<Model> {
+    let Call { name, arguments } = Call::parse(name);
+    let plain = MODELS.iter().find(|row| row.0 == name);
+    match (name, &arguments[..], plain) {
+        _ if field_count == 0 && FIELD_MODELS.contains(&name) => Err(Error::invalid(format!(
+            "{name} needs fields, which the index lacks; name its tags in FieldTags.process (-F)"
+        ))),
+        ("DFRWeightingModel", ..) => composed(&arguments, given),
+        ("PerFieldNormWeightingModel", ..) => per_field(&arguments, given, field_count),
+        ("SingleFieldModel", ..) => single_field(&arguments, given, field_count),
+        ("BM25F", [], _) => per_field(&["BM", "B"], given, field_count),
+        ("PL2F", [], _) => per_field(&["PL", "2"], given, field_count),
+        ("ML2" | "MDL2", [], _) => Ok(multinomial(name == "MDL2", given, field_count)),
+        (_, [], Some((_, construct))) => construct(given),
+        _ if plain.is_some() || FIELD_MODELS.contains(&name) => {
+            Err(Error::invalid(format!("{name} takes no arguments; set its parameters with -c name:value")))
+        }
+        _ => {
+            Err(Error::invalid(unknown("model", name, model_names().chain(FIELD_MODELS).chain(["DFRWeightingModel"]))))
+        }
+    }
+}
+
+/// Like [`model`], saying how to get the fields that `index` lacks.
+pub(super) fn model_for(name: &str, given: &Properties, index: &Index) -> Result<Model> {
+    let field_count = index.schema().fields.len();
+    if field_count == 0 && FIELD_MODELS.contains(&Call::parse(name).name) {
+        let advice = index.rebuild_advice(|schema| schema.fields = vec!["TITLE".into(), "ELSE".into()]);
+        return Err(Error::invalid(format!(
+            "{name} needs fields, which the index lacks; {advice}, naming your own tags"
+        )));
+    }
+    model(name, given, field_count)
+}
