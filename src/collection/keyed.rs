@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::records::Records;
-use super::{FieldValue, Notes, Reading, fields};
+use super::{FieldValue, Notes, Reading, TagRules, fields};
 
 use crate::error::{Error, Result, excerpt, unknown};
 use crate::store::table::plain_name;
@@ -247,7 +247,9 @@ impl Roles {
                 );
             }
             let stripped = role.is_html.then(|| super::markup::strip(&value.text));
+            TagRules::begin_value(role.stored, records.document);
             tags.add_text(stripped.as_ref().map_or(&value.text, |text| text), fields, role.stored, records.document);
+            records.document.end_value();
         }
         records.accept(docno)
     }

@@ -43,5 +43,6 @@ pub use parsed::ParsedDocument;
 pub use reading::Reading;
 pub use records::{Notes, Place, Record, docno_fault};
 pub use schema::{Abstract, ContentRules, FileRules, Positions, RecordRules, Schema};
+pub(crate) use stored::VALUE_BREAK;
 pub use tags::{MAX_FIELDS, TagRules};
 pub use whole::FileDocno;

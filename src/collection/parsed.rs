@@ -9,9 +9,11 @@ pub struct ParsedDocument {
     pub stored: Vec<String>,
     /// If it keeps its fields: those as JSON, and then its keys in the secondary index, each with its length before it.
     pub(crate) kept: Vec<u8>,
-    pub(super) text: String,
+    text: String,
     /// Where each stretch ends, and its fields.
     stretches: Vec<(usize, u32)>,
+    /// Where each value ends that a phrase must not run out of, besides the stretches.
+    value_ends: Vec<usize>,
     /// A bit for each tag of `TrecDocTags.process` that has come, in this document or an earlier one.
     pub(super) switches_seen: u64,
     weighted_terms: String,
@@ -27,6 +29,7 @@ impl ParsedDocument {
         self.kept.clear();
         self.text.clear();
         self.stretches.clear();
+        self.value_ends.clear();
         self.weighted_terms.clear();
         self.weights.clear();
     }
@@ -40,6 +43,27 @@ impl ParsedDocument {
         self.text.push_str(text);
         self.text.push(' ');
         self.stretches.push((self.text.len(), fields));
+    }
+
+    /// Marks the end of one of a record's values.
+    pub(super) fn end_value(&mut self) {
+        self.value_ends.push(self.text.len());
+    }
+
+    /// The stretches, cut where values end.
+    pub(crate) fn values(&self) -> impl Iterator<Item = (&str, u32)> {
+        let mut cuts = self.value_ends.iter().copied().peekable();
+        let mut stretches = self.stretches.iter().peekable();
+        let mut start = 0;
+        std::iter::from_fn(move || {
+            while cuts.next_if(|&cut| cut <= start).is_some() {}
+            let &(stretch_end, fields) = *stretches.peek()?;
+            let end = cuts.peek().map_or(stretch_end, |&cut| cut.min(stretch_end));
+            if end == stretch_end {
+                stretches.next();
+            }
+            Some((&self.text[std::mem::replace(&mut start, end)..end], fields))
+        })
     }
 
     /// The stretches of text in order, each with its fields.

@@ -9,7 +9,7 @@ use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
 
 use super::source::Charset;
-use super::stored::{self, Source};
+use super::stored::{self, Source, VALUE_BREAK};
 use super::{ParsedDocument, Reading};
 use crate::error::{Result, excerpt};
 use crate::store::input::count_lines;
@@ -130,16 +130,24 @@ impl Records<'_> {
     pub(super) fn accept(&mut self, docno: &str) -> Result<()> {
         let docno = docno.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         self.document.docno.push_str(docno);
-        for (key, value) in self.reading.tags.stored.iter().zip(&mut self.document.stored) {
+        let mut values = std::mem::take(&mut self.document.stored);
+        for (key, value) in self.reading.tags.stored.iter().zip(&mut values) {
             match key.source {
-                Source::Text => stored::append(value, &self.document.text),
+                Source::Text => {
+                    for (text, _) in self.document.values() {
+                        stored::end_value(value);
+                        stored::append(value, text);
+                    }
+                }
                 Source::Filename => value.push_str(&self.path.to_string_lossy()),
                 Source::Named(_) | Source::Else => {}
             }
+            value.truncate(value.trim_end_matches(VALUE_BREAK).len());
             if let Some((end, _)) = value.char_indices().nth(key.limit).filter(|_| key.limit > 0) {
                 value.truncate(end);
             }
         }
+        self.document.stored = values;
         if let Some(problem) = docno_fault(docno) {
             return self.reject(problem);
         }

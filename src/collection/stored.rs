@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::Schema;
 use crate::error::{Error, Result};
 
+/// Stands in a stored text for the space between two fields or values, which no phrase crosses. Users get a space.
+pub(crate) const VALUE_BREAK: char = '\n';
+
 /// The most keys that can be stored.
 const MAX_KEYS: usize = 64;
 
@@ -49,6 +52,16 @@ pub(super) fn keys_of(schema: &Schema) -> Result<Vec<StoredKey>> {
 /// Appends `text` to a value, with one space for each stretch of white space.
 pub(super) fn append(value: &mut String, text: &str) {
     for word in text.split_ascii_whitespace() {
-        value.extend([if value.is_empty() { "" } else { " " }, word]);
+        if !value.is_empty() && !value.ends_with(VALUE_BREAK) {
+            value.push(' ');
+        }
+        value.push_str(word);
+    }
+}
+
+/// Sets what is appended next apart from what is there.
+pub(super) fn end_value(value: &mut String) {
+    if !value.is_empty() && !value.ends_with(VALUE_BREAK) {
+        value.push(VALUE_BREAK);
     }
 }

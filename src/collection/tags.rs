@@ -120,6 +120,14 @@ impl TagRules {
         }
     }
 
+    /// Sets what comes next apart from what some stored keys have already.
+    #[inline]
+    pub(super) fn begin_value(keys: u64, document: &mut ParsedDocument) {
+        for (_, value) in document.stored.iter_mut().enumerate().filter(|(number, _)| keys >> number & 1 == 1) {
+            stored::end_value(value);
+        }
+    }
+
     /// Stores text that is known by `name` but not indexed.
     pub(super) fn add_property(&self, name: &str, text: &str, document: &mut ParsedDocument) {
         self.add_text(text, None, self.keys_of(name), document);

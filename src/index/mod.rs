@@ -35,6 +35,7 @@ pub(crate) use settings::{COLLECTION_CLASSES, FILE_DOCNOS};
 pub use terms::Term;
 
 use crate::analysis::Analyzer;
+use crate::collection::VALUE_BREAK;
 use crate::error::{Error, Result, excerpt};
 use crate::segment::{Segment, stored};
 pub(crate) use crate::store::lock_file;
@@ -176,7 +177,7 @@ impl Index {
         let ((segment, doc), count) = (self.locate(doc)?, self.schema().stored.len());
         let mut reader = segment.stored.reader();
         let mut items = stored::items(reader.record(doc)?).map(|value| String::from_utf8_lossy(value).into_owned());
-        let values: Vec<String> = items.by_ref().take(count).collect();
+        let values: Vec<String> = items.by_ref().take(count).map(|value| value.replace(VALUE_BREAK, " ")).collect();
         if values.len() == count { Ok((values, items.next())) } else { Err(segment.stored.malformed()) }
     }
 

@@ -59,8 +59,8 @@ pub(crate) enum Check {
         /// Why to refuse if the text is not stored. With no reason, the postings are taken at their word.
         refusal: Option<String>,
     },
-    /// Some text is stored, and has a pattern.
-    StoredText { scope: Scope, pattern: Pattern },
+    /// The same, of only the text that is stored.
+    StoredText { scope: Scope, pattern: Option<Pattern> },
     /// A string that is too long for a key has a pattern.
     LongString { name: String, pattern: Pattern },
     /// A number lies between two ends, to the last digit.
@@ -83,19 +83,21 @@ impl Check {
         record: &StoredRecord,
         unstored: impl FnOnce(&Scope) -> Option<Vec<String>>,
     ) -> Result<bool> {
+        let has = |texts: &[String], pattern: &Option<Pattern>| {
+            texts.iter().any(|text| pattern.as_ref().is_none_or(|pattern| pattern.is_in(analyzer, text)))
+        };
         Ok(match self {
             Self::Text { scope, pattern, refusal } => {
                 match (record.texts(scope).or_else(|| unstored(scope)), refusal) {
-                    (Some(texts), _) => {
-                        texts.iter().any(|text| pattern.as_ref().is_none_or(|own| own.is_in(analyzer, text)))
-                    }
+                    (Some(texts), _) if has(&texts, pattern) => true,
+                    (Some(_), Some(reason)) if record.is_cut_short(scope) => return Err(Error::invalid(reason)),
+                    (Some(_), _) => false,
                     (None, Some(reason)) => return Err(Error::invalid(reason)),
                     (None, None) => true,
                 }
             }
             Self::StoredText { scope, pattern } => {
-                let texts = record.texts(scope).or_else(|| unstored(scope)).unwrap_or_default();
-                texts.iter().any(|text| pattern.is_in(analyzer, text))
+                has(&record.texts(scope).or_else(|| unstored(scope)).unwrap_or_default(), pattern)
             }
             Self::LongString { name, pattern } => {
                 record.values(name).iter().filter_map(FieldValue::text).any(|text| pattern.is_in(analyzer, text))

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::collection::{Document, FieldValue, Schema, fields};
+use crate::collection::{Document, FieldValue, Schema, VALUE_BREAK, fields};
 use crate::segment::stored::items;
 
 /// Which of a document's text a condition is about.
@@ -39,7 +39,15 @@ impl<'a> StoredRecord<'a> {
 
     fn stored_value(&self, key: &str) -> Option<Vec<String>> {
         let value = items(self.bytes).nth(self.schema.stored_place(key)?)?;
-        Some(if value.is_empty() { Vec::new() } else { vec![String::from_utf8_lossy(value).into()] })
+        Some(String::from_utf8_lossy(value).split_terminator(VALUE_BREAK).map(String::from).collect())
+    }
+
+    /// Whether it may have only the start of the text in `scope`, as an abstract does.
+    pub(super) fn is_cut_short(&self, scope: &Scope) -> bool {
+        let Scope::Key(key) = scope else { return false };
+        let limit = self.schema.abstract_of(key).map_or(0, |own| own.length);
+        let value = self.schema.stored_place(key).and_then(|place| items(self.bytes).nth(place)).unwrap_or_default();
+        limit > 0 && String::from_utf8_lossy(value).chars().count() >= limit && self.document().is_none()
     }
 
     /// Each text in `scope`, or `None` if the record cannot tell.

@@ -14,6 +14,7 @@ mod features;
 mod feedback;
 mod inputs;
 mod kept;
+mod literal;
 mod monitor;
 mod order;
 mod pattern;

@@ -1,8 +1,8 @@
 //! What was typed of some text, and whether a text has it. Nothing is dropped on either side.
 
 use foldhash::HashMap;
-use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
+use super::literal::Literal;
 use crate::analysis::{Analyzer, Token};
 
 /// Where the words of a phrase may stand.
@@ -47,37 +47,27 @@ pub(crate) struct Pattern {
     spacing: Spacing,
     /// Whether the last token is only the start of a word.
     pub(super) is_prefix: bool,
-    /// Words such as `C++`, whose tokens leave out what tells them from others. They must be there as typed.
-    literals: Vec<String>,
-}
-
-fn is_symbol(c: char) -> bool {
-    use Category::{CurrencySymbol, MathSymbol, OtherNumber, OtherSymbol};
-    "#%".contains(c) || matches!(get_general_category(c), CurrencySymbol | MathSymbol | OtherNumber | OtherSymbol)
-}
-
-/// Whether `text` has `word`, and not only as part of a longer one.
-fn has_literal(text: &str, word: &str, may_go_on: bool) -> bool {
-    let is_longer = |edge: Option<char>, next: Option<char>| {
-        edge.zip(next).is_some_and(|(edge, next)| edge.is_ascii_alphanumeric() && next.is_alphanumeric())
-    };
-    text.match_indices(word).any(|(start, _)| {
-        !is_longer(word.chars().next(), text[..start].chars().next_back())
-            && (may_go_on || !is_longer(word.chars().next_back(), text[start + word.len()..].chars().next()))
-    })
+    literals: Vec<Literal>,
 }
 
 impl Pattern {
-    pub(super) fn phrase(analyzer: &Analyzer, text: &str, slop: u32) -> Self {
+    fn new(analyzer: &Analyzer, text: &str, slop: u32, is_open: bool) -> Self {
         let tokens = analyzer.all_tokens(text);
-        let keeps_symbols = analyzer.analysis().tokeniser.takes_tokens_whole();
-        let is_negative =
-            |word: &str| word.strip_prefix('-').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-        let is_literal =
-            |word: &&str| tokens.is_empty() || !keeps_symbols && (word.contains(is_symbol) || is_negative(word));
-        let literals = text.split_whitespace().filter(is_literal).map(str::to_lowercase).collect();
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let literal = |(place, word): (usize, &&str)| match tokens.is_empty() {
+            true => Some(Literal::of_punctuation(word)),
+            false => Literal::of(analyzer, word, is_open && place + 1 == words.len()),
+        };
+        let literals = words.iter().enumerate().filter_map(literal).collect();
         let spacing = Spacing::new(tokens.iter().map(|token| token.term.as_ref().unwrap_or(&token.word)), slop);
-        Self { tokens, spacing, is_prefix: false, literals }
+        // After `PO-`, the last word is whole.
+        let ends_in_a_token =
+            analyzer.analysis().tokeniser.takes_tokens_whole() || text.ends_with(char::is_alphanumeric);
+        Self { is_prefix: is_open && ends_in_a_token && !tokens.is_empty(), tokens, spacing, literals }
+    }
+
+    pub(super) fn phrase(analyzer: &Analyzer, text: &str, slop: u32) -> Self {
+        Self::new(analyzer, text, slop, false)
     }
 
     pub(super) fn of_token(token: Token) -> Self {
@@ -86,16 +76,7 @@ impl Pattern {
     }
 
     pub(super) fn prefix(analyzer: &Analyzer, text: &str) -> Self {
-        let mut pattern = Self::phrase(analyzer, text, 0);
-        // After `PO-`, the last word is whole.
-        pattern.is_prefix = pattern.tokens.last().is_some_and(|last| {
-            let typed = analyzer.analysis().tokeniser.normalise(text);
-            typed.ends_with(&last.word) || text.ends_with(char::is_alphanumeric)
-        });
-        if !pattern.is_prefix && !pattern.tokens.is_empty() {
-            pattern.literals.push(text.to_lowercase());
-        }
-        pattern
+        Self::new(analyzer, text, 0, true)
     }
 
     /// Whether its terms, where they stand, say all that it does.
@@ -107,17 +88,24 @@ impl Pattern {
         !self.literals.is_empty()
     }
 
+    pub(super) fn has_symbols(&self) -> bool {
+        self.literals.iter().any(|literal| literal.has_symbols)
+    }
+
     fn accepts(&self, place: usize, token: &Token) -> bool {
         let own = &self.tokens[place];
-        // A prefix also matches what it would as a word.
-        own.is_same_as(token) || self.is_prefix && place + 1 == self.tokens.len() && token.word.starts_with(&own.word)
+        if self.is_prefix && place + 1 == self.tokens.len() {
+            token.word.starts_with(&own.word)
+        } else {
+            own.is_same_as(token)
+        }
     }
 
     /// Whether one value has it.
     pub(super) fn is_in(&self, analyzer: &Analyzer, text: &str) -> bool {
         if self.has_literals() {
-            let lower = text.to_lowercase();
-            if !self.literals.iter().all(|word| has_literal(&lower, word, self.is_prefix)) {
+            let text = analyzer.analysis().tokeniser.normalise(text);
+            if !self.literals.iter().all(|literal| literal.is_in(&text)) {
                 return false;
             }
         } else if self.tokens.is_empty() {

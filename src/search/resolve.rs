@@ -3,9 +3,10 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
-use super::condition::{Check, Condition};
+use super::condition::Condition;
 use super::kept::Scope;
 use super::sets::{Sets, has_keys, matching_documents, meeting};
+use super::stored::field_names;
 use super::text::{Rigour, Scored, TextQuery};
 use super::untyped::{UntypedQuery, ends, typed};
 use crate::collection::fields::{self, Kind};
@@ -43,8 +44,8 @@ pub(crate) fn check_delete(index: &Index, query: &str, has_waiting: bool) -> Res
     let mut resolver = Resolver::new(index, &defaults, Purpose::Deleting { has_waiting });
     let docs = matching_documents(index, &resolver.whole(query)?)?;
     let Some(name) = resolver.excluding_field else { return Ok(()) };
-    // Updates keep their fields even in an index whose first documents did not, though they may have had this one.
-    for doc in docs.into_iter().filter(|_| !index.schema().records.keeps_fields) {
+    // An index may also have documents that did not keep their fields, though they may have had this one.
+    for doc in docs {
         if index.stored_with_fields(doc)?.1.is_none() {
             return Err(Error::invalid(format!(
                 "{} did not keep its fields, so it cannot be told whether its {} would spare it; delete by docno",
@@ -72,6 +73,8 @@ struct Standing {
     weight: Option<f64>,
     /// Whether it is optional all the way up, with no operator beside it.
     is_prose: bool,
+    /// Whether it is under an odd number of exclusions.
+    is_negated: bool,
 }
 
 pub(super) struct Resolver<'a> {
@@ -104,7 +107,7 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn whole(&mut self, query: &str) -> Result<Condition> {
         let is_prose = matches!(self.purpose, Purpose::Searching | Purpose::Watching);
-        self.resolve(&solr::parse(query, self.defaults)?, Standing { weight: Some(1.0), is_prose })
+        self.resolve(&solr::parse(query, self.defaults)?, Standing { weight: Some(1.0), is_prose, is_negated: false })
     }
 
     /// Whether a clause is a word of prose of which the index keeps nothing, as a stop word is.
@@ -151,7 +154,8 @@ impl<'a> Resolver<'a> {
                 for (requirement, clause) in kept {
                     let weight = standing.weight.filter(|_| *requirement != Requirement::Forbidden);
                     let is_prose = is_prose && *requirement == Requirement::Optional;
-                    conditions.push((*requirement, self.resolve(clause, Standing { weight, is_prose })?));
+                    let is_negated = standing.is_negated != (*requirement == Requirement::Forbidden);
+                    conditions.push((*requirement, self.resolve(clause, Standing { weight, is_prose, is_negated })?));
                 }
                 if !members.is_empty() && members.iter().all(|member| member.0 == Requirement::Forbidden) {
                     conditions.push((Requirement::Required, Condition::All));
@@ -206,13 +210,49 @@ impl<'a> Resolver<'a> {
         Err(Error::invalid(format!("undefined field {}: {reason}", excerpt(name))))
     }
 
+    /// `text` is all of a document's text, unless documents have a field of that name among others.
+    fn takes_text_for_all(&self) -> Result<bool> {
+        let index = self.index;
+        if !index.keeps_fields() || self.defaults.field.as_deref() == Some("text") {
+            return Ok(true);
+        } else if self.is_deleting() {
+            return Ok(false);
+        } else if !has_keys(index, &fields::all_keys("text"))? {
+            return Ok(true);
+        }
+        for name in field_names(index)?.iter().filter(|name| *name != "text") {
+            if has_keys(index, &fields::text_keys(name))? {
+                return Ok(false);
+            }
+        }
+        Ok(self.purpose != Purpose::Watching)
+    }
+
+    /// A clause on one of the index's own fields. The schema may yet leave out the text of a kept key that it names.
+    fn indexed_field(&mut self, name: &str, field: usize, value: &Value, standing: Standing) -> Result<Condition> {
+        let text = self.text(Scope::Field(field), value, standing)?;
+        if !self.index.keeps_fields() || self.index.schema().is_always_text(name) || name.eq_ignore_ascii_case("ELSE") {
+            return Ok(text);
+        }
+        let untyped = UntypedQuery { index: self.index, name, is_guarded: self.is_guarded(), spares: false };
+        Ok(Condition::any_of(untyped.values(value)?.into_iter().chain([text])))
+    }
+
+    fn is_deleting(&self) -> bool {
+        matches!(self.purpose, Purpose::Deleting { .. } | Purpose::Committing)
+    }
+
     fn field(&mut self, name: Option<&str>, value: &Value, standing: Standing) -> Result<Condition> {
         let index = self.index;
-        if let Some(field) = name.and_then(|name| index.schema().field_named(name)) {
-            return self.text(Scope::Field(field), value, standing);
+        if let Some(name) = name
+            && let Some(field) = index.schema().field_named(name)
+            && !(fields::kind_of(name).is_some() && index.keeps_fields())
+        {
+            return self.indexed_field(name, field, value, standing);
         }
         let name = match name {
-            None | Some("text" | ALL_TEXT) => return self.text(Scope::All, value, standing),
+            None | Some(ALL_TEXT) => return self.text(Scope::All, value, standing),
+            Some("text") if self.takes_text_for_all()? => return self.text(Scope::All, value, standing),
             Some("id") => return Ok(docnos(value)),
             Some("docno") => return Ok(Condition::any_of([docnos(value), typed("docno", Kind::Exact, value)?])),
             Some(name) => name,
@@ -229,7 +269,12 @@ impl<'a> Resolver<'a> {
             }
             return typed(name, kind, value);
         }
-        let untyped = UntypedQuery { index, name, is_guarded: self.is_guarded() };
+        let untyped = UntypedQuery {
+            index,
+            name,
+            is_guarded: self.is_guarded(),
+            spares: self.is_deleting() && standing.is_negated,
+        };
         if is_any(value) && !is_stored {
             return Ok(Condition::Keys(fields::all_keys(name)));
         } else if matches!(value, Value::Range(..)) && !is_stored && !fields::is_named_as_text(name) {
@@ -242,7 +287,7 @@ impl<'a> Resolver<'a> {
 
     fn text(&mut self, scope: Scope, value: &Value, standing: Standing) -> Result<Condition> {
         let rigour = match self.purpose {
-            Purpose::Deleting { .. } | Purpose::Committing => Rigour::Delete,
+            _ if self.is_deleting() => Rigour::Delete,
             Purpose::Searching if standing.is_prose => Rigour::Prose,
             _ => Rigour::Condition,
         };
@@ -252,13 +297,7 @@ impl<'a> Resolver<'a> {
             Vec::from_iter(analyzer.analysis().tokeniser.tokens(text).iter().map(|token| query.word(token)))
         };
         let (condition, operators) = match value {
-            _ if is_any(value) => {
-                return Ok(match query.scope {
-                    Scope::All => Condition::All,
-                    Scope::Field(field) => Condition::Filled(field),
-                    scope => Condition::All.checked(Check::Text { scope, pattern: None, refusal: None }),
-                });
-            }
+            _ if is_any(value) => return Ok(query.any_text()),
             Value::Any | Value::Range(..) => {
                 return Err(Error::invalid("text has no ranges; use a field with a suffix such as _i, _dt or _s"));
             }

@@ -55,13 +55,8 @@ impl<'a> Single<'a> {
 
     /// The document's own text, which it has whether or not that would be stored.
     fn texts(&self, scope: &Scope) -> Vec<String> {
-        let stretches = self.document.stretches();
-        match scope {
-            Scope::Field(field) => {
-                stretches.filter(|(_, fields)| fields >> field & 1 == 1).map(|(text, _)| text.into()).collect()
-            }
-            _ => vec![stretches.map(|(text, _)| text).collect()],
-        }
+        let field = if let Scope::Field(field) = scope { Some(*field) } else { None };
+        self.document.values().filter(|(_, fields)| is_in(*fields, field)).map(|(text, _)| text.into()).collect()
     }
 
     pub(crate) fn meets(&self, condition: &Condition) -> Result<bool> {

@@ -42,7 +42,17 @@ impl TextQuery<'_> {
 
     /// Whether the postings hold the words of the scope, if not only those.
     fn is_indexed(&self) -> bool {
-        !matches!(&self.scope, Scope::Key(key) if self.index.schema().stored_place(key).is_some())
+        !self.is_cut_short()
+            && !matches!(&self.scope, Scope::Key(key) if self.index.schema().stored_place(key).is_some())
+    }
+
+    /// Whether a limit on what is indexed must not be taken at its word, as it is for prose or where nothing is kept.
+    fn looks_past_limits(&self) -> bool {
+        self.rigour == Rigour::Delete || self.rigour == Rigour::Condition && self.index.keeps_fields()
+    }
+
+    fn is_cut_short(&self) -> bool {
+        self.index.schema().max_terms() != usize::MAX && self.looks_past_limits()
     }
 
     fn term(&self, text: &str) -> Condition {
@@ -68,6 +78,15 @@ impl TextQuery<'_> {
 
     /// The documents that may match, as far as the postings tell, with a check of their text.
     fn checked(&self, candidates: Vec<Condition>, pattern: Pattern, refusal: Option<String>) -> Condition {
+        let typed = || Vec::from_iter(pattern.tokens.iter().map(|token| token.word.as_str())).join(" ");
+        let refusal = match &self.scope {
+            Scope::Key(_) if self.rigour == Rigour::Delete => {
+                Some(self.refusal(&typed(), "only the start of a value is kept"))
+            }
+            Scope::Key(_) => None,
+            _ if self.is_cut_short() => Some(self.refusal(&typed(), "only the start of a document is indexed")),
+            _ => refusal,
+        };
         let candidates = match &self.scope {
             _ if !self.is_indexed() => Condition::All,
             Scope::Key(key) if candidates.is_empty() => Condition::Keys(fields::all_keys(key)),
@@ -78,7 +97,8 @@ impl TextQuery<'_> {
 
     /// Whether positions tell which terms are neighbours.
     pub(super) fn has_positions(&self) -> bool {
-        matches!(self.index.schema().positions, Some(Positions { size: 1, .. }))
+        let is_exact = |Positions { size, max }| size == 1 && (max == u32::MAX || !self.looks_past_limits());
+        self.index.schema().positions.is_some_and(is_exact)
     }
 
     fn check_size(&self, typed: &str, pattern: &Pattern) -> Result<()> {
@@ -98,16 +118,21 @@ impl TextQuery<'_> {
         let pattern = Pattern::phrase(self.index.analyzer(), typed, slop);
         self.check_size(typed, &pattern)?;
         let terms: Vec<String> = pattern.tokens.iter().filter_map(|token| token.term.clone()).collect();
-        if let ([term], true, Scope::All | Scope::Field(_)) = (&terms[..], pattern.is_all_terms(), &self.scope) {
+        if let ([term], true, Scope::All | Scope::Field(_)) =
+            (&terms[..], pattern.is_all_terms() && self.is_indexed(), &self.scope)
+        {
             return Ok(self.term(term));
         }
         if pattern.tokens.is_empty() && !pattern.has_literals() && !matches!(self.scope, Scope::Key(_)) {
             return Ok(Condition::any_of([]));
         }
-        let uses_positions = terms.len() > 1 && self.has_positions() && (slop == 0 || pattern.is_all_terms());
+        let uses_positions =
+            terms.len() > 1 && self.has_positions() && (slop == 0 || terms.len() == pattern.tokens.len());
         let reason = match pattern.tokens.iter().find(|token| token.term.is_none()) {
             Some(dropped) => Some(format!("the index leaves out '{}'", excerpt(&dropped.word))),
-            None if pattern.has_literals() => Some("the index leaves out symbols".into()),
+            None if pattern.has_symbols() => Some("the index leaves out symbols".into()),
+            // Without its text, one word goes by its stem.
+            None if terms.len() == 1 => None,
             None if !uses_positions => Some("a phrase needs positions (-b), which the index lacks,".into()),
             None if self.field().is_some() => Some("positions do not record fields".into()),
             None if self.rigour == Rigour::Delete => Some("positions do not show words that were left out".into()),
@@ -166,23 +191,30 @@ impl TextQuery<'_> {
             return Ok(Scored { condition: self.checked(candidates, pattern, Some(refusal)), operator });
         };
 
-        // The word itself is indexed as its stem, but the stem is no prefix: news* must not find Newton.
+        // A stem that is shorter than the prefix is also that of other words: news* must not find "new".
         let own_stem = start.term.clone().filter(|stem| !stem.starts_with(&start.word));
         let other_stems = analyzer.stems_short_of(&start.word).map(|mut stems| {
             stems.retain(|stem| Some(stem) != own_stem.as_ref());
             stems
         });
-        let mut certain = vec![Condition::Prefix { start: start.word.clone(), field: self.field() }];
-        certain.extend(own_stem.iter().map(|stem| self.term(stem)));
+        let certain = Condition::Prefix { start: start.word.clone(), field: self.field() };
         let mut scoring = vec![Operator::Prefix(start.word.clone())];
         scoring.extend(own_stem.iter().chain(other_stems.iter().flatten()).cloned().map(Operator::word));
         let operator = Some(if scoring.len() == 1 { scoring.swap_remove(0) } else { Operator::Synonyms(scoring) });
 
         let mut doubtful = Vec::new();
+        let stemmed_away = || self.refusal(typed, "it runs into an ending that is stemmed away");
+        if let Some(stem) = &own_stem {
+            // Without the text, it matches what it would as a word.
+            doubtful.push(self.checked(
+                vec![self.term(stem)],
+                pattern.clone(),
+                (self.rigour == Rigour::Delete).then(stemmed_away),
+            ));
+        }
         if let Some(stems) = other_stems.as_ref().filter(|stems| !stems.is_empty()) {
-            let refusal = self.refusal(typed, "it runs into an ending that is stemmed away");
             let candidates = Condition::any_of(stems.iter().map(|stem| self.term(stem)));
-            doubtful.push(self.checked(vec![candidates], pattern.clone(), Some(refusal)));
+            doubtful.push(self.checked(vec![candidates], pattern.clone(), Some(stemmed_away())));
         }
         let hidden =
             if other_stems.is_none() { Some("the index has only stems".into()) } else { self.likely_dropped(&start) };
@@ -205,10 +237,10 @@ impl TextQuery<'_> {
                 None => self.where_stored(pattern.clone()),
             });
         }
-        let certain = Condition::any_of(certain);
+
         let certain = match self.scope {
-            Scope::Key(_) => self.checked(vec![certain], pattern, None),
-            _ => certain,
+            Scope::All | Scope::Field(_) if self.is_indexed() => certain,
+            _ => self.checked(vec![certain], pattern, None),
         };
         Ok(Scored { condition: Condition::any_of([certain].into_iter().chain(doubtful)), operator })
     }
@@ -219,6 +251,29 @@ impl TextQuery<'_> {
             Scope::Key(key) if self.is_indexed() => Condition::Keys(fields::all_keys(key)),
             _ => Condition::All,
         };
-        candidates.checked(Check::StoredText { scope: self.scope.clone(), pattern })
+        candidates.checked(Check::StoredText { scope: self.scope.clone(), pattern: Some(pattern) })
+    }
+
+    /// The documents that have any text in the scope.
+    pub(super) fn any_text(&self) -> Condition {
+        let scope = self.scope.clone();
+        let Scope::Field(field) = scope else {
+            return match scope {
+                Scope::All => Condition::All,
+                _ => Condition::All.checked(Check::StoredText { scope, pattern: None }),
+            };
+        };
+        let schema = self.index.schema();
+        if !schema.analysis.drops_tokens() && schema.max_terms() == usize::MAX && !self.index.keeps_fields() {
+            return Condition::Filled(field);
+        }
+        // A field whose words were all left out has no length.
+        let check = match self.rigour {
+            Rigour::Delete => {
+                Check::Text { scope, pattern: None, refusal: Some(self.refusal("*", "the index leaves out words")) }
+            }
+            _ => Check::StoredText { scope, pattern: None },
+        };
+        Condition::any_of([Condition::Filled(field), Condition::All.checked(check)])
     }
 }

@@ -71,6 +71,8 @@ pub(super) struct UntypedQuery<'a> {
     pub(super) name: &'a str,
     /// Whether to refuse a clause that the values which the index has show to be a mistake.
     pub(super) is_guarded: bool,
+    /// Whether the documents that it matches are spared by a delete.
+    pub(super) spares: bool,
 }
 
 impl UntypedQuery<'_> {
@@ -87,9 +89,14 @@ impl UntypedQuery<'_> {
             fields::text_keys(name),
             "text, and text has no ranges; use a field with a suffix such as _i, _dt or _s",
         )?;
-        let Some(numbers) = numbers(name, value) else { return typed(name, Kind::Exact, value) };
+        // Documents that wait to be committed have not been looked at, so a delete spares any that it cannot judge.
+        let unjudged = |keys| Some(Condition::Keys(keys)).filter(|_| self.spares);
+        let text = unjudged(fields::text_keys(name));
+        let Some(numbers) = numbers(name, value) else {
+            return Ok(Condition::any_of([typed(name, Kind::Exact, value)?].into_iter().chain(text)));
+        };
         self.refuse_if_any(fields::string_keys(name), "strings, and the range is of numbers; write its ends as the strings are written, or use a field with a suffix such as _i")?;
-        Ok(numbers)
+        Ok(Condition::any_of([numbers].into_iter().chain(text).chain(unjudged(fields::string_keys(name)))))
     }
 
     /// The values other than text that a word, phrase or prefix matches.

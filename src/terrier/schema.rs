@@ -2,7 +2,7 @@
 
 use crate::analysis::{Analysis, BUILT_IN_STOPWORDS, Splitting, Tokeniser};
 use crate::collection::morphline::Morphline;
-use crate::collection::{Abstract, ContentRules, FileRules, Positions, RecordRules, Schema};
+use crate::collection::{Abstract, ContentRules, FileRules, Format, Positions, RecordRules, Schema};
 use crate::config::{Home, Origin, Properties, is_for_indexing, keys, short_name};
 use crate::error::{Error, Result, choose, excerpt};
 use crate::index::{COLLECTION_CLASSES, FILE_DOCNOS, Index};
@@ -197,6 +197,8 @@ fn inheriting(home: &Home, own: &Schema) -> Result<Home> {
         properties.unset(keys::PIPELINE.name);
     }
     let has_reader = properties.origin(&keys::COLLECTION_CLASS).or(properties.origin(&keys::MORPHLINE_FILE)).is_some();
+    // These formats are told from each file, so a later one may be in another.
+    let has_reader = has_reader || matches!(own.files.format, Some(Format::Json | Format::Trec | Format::Warc));
     for setting in [own.fixed_settings(), own.file_settings()].concat() {
         if properties.origin_of(setting.name).is_none() && !(has_reader && setting.name == keys::COLLECTION_CLASS.name)
         {
@@ -270,6 +272,9 @@ pub(super) fn schema_for(given: &Home, own: &Schema, index: &str, purpose: Use) 
     let is_given = |name| given.properties.origin_of(name).is_some();
     if !is_given(keys::COLLECTION_CLASS.name) && !is_given(keys::MORPHLINE_FILE.name) {
         files.morphline.clone_from(&own.files.morphline);
+        if files.morphline.is_some() && purpose == Use::Building {
+            log::info!("files are read with the index's own morphline; -C or --morphline-file chooses another reader");
+        }
     }
     if !is_given(keys::BLACKLIST.name) {
         files.blacklist.clone_from(&own.files.blacklist);

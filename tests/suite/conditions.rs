@@ -7,7 +7,7 @@ use crate::server::Server;
 
 /// A value, one that differs only in what a research index drops or splits, and a query for the first alone.
 #[rustfmt::skip]
-const NEIGHBOURS: [(&str, &str, &str); 16] = [
+const NEIGHBOURS: [(&str, &str, &str); 17] = [
     ("PO-7731905", "PO-7731906", r#""PO-7731905""#),
     ("PO-7731905", "PO-7731906", "PO-7731905"),
     ("PO-7731905", "PO-7741905", "PO-773*"),
@@ -23,6 +23,7 @@ const NEIGHBOURS: [(&str, &str, &str); 16] = [
     ("C++ primer", "C# primer", r"C\+\+"),
     ("zzzzz top", "zzzzzz top", "zzzzz"),
     ("running", "runs", "runni*"),
+    ("the news", "the new", "news*"),
     ("60614", "60615", "(60614 OR 60616)"),
 ];
 
@@ -75,10 +76,7 @@ fn an_index_that_the_server_makes_matches_what_was_typed() {
     for (name, field) in [("name_t", "name_t:"), ("name_t", ""), ("owner", "owner:")] {
         let home = Home::new();
         let server = Server::start(&home, "--writable");
-        let mut documents = neighbours(name);
-        // Every token is kept, and so "use" has the stem "us".
-        documents[17][name] = "made in UK".into();
-        server.ok("update?commit=true", &documents.to_string());
+        server.ok("update?commit=true", &neighbours(name).to_string());
         assert_tells_neighbours_apart(&server, field);
         assert!(home.terms().split(' ').any(|term| term == "7731906"));
     }
@@ -149,6 +147,75 @@ fn a_delete_does_not_exclude_by_a_field_that_documents_did_not_keep() {
     assert_eq!(server.ask("update", r#"{"delete": {"query": "-year_i:1990"}}"#).0, 400);
     server.ok("update?commit=true", r#"{"delete": {"query": "new -year_i:1990"}}"#);
     assert_eq!(server.ids("*:*"), "a b");
+}
+
+#[test]
+fn codes_and_numbers_are_neither_stemmed_nor_taken_for_parts_of_others() {
+    #[rustfmt::skip]
+    let families: [&[&str]; 8] = [
+        &["AB12", "AB12S", "ab12ed"], &["AU", "AUS"], &["US", "use"], &["IT", "its"], &["5", "-5", "5.99", "0.5", "5,000"],
+        &["A", "A-", "A+"], &["kim@corp.org", "joe.kim@corp.org", "kim@corp.org.uk"], &["1.5", "1-5", "1.5.2"],
+    ];
+    for family in families {
+        let home = Home::new();
+        let server = Server::start(&home, "--writable");
+        let documents: Value =
+            family.iter().enumerate().map(|(id, value)| json!({"id": id, "code": format!("see ({value}).")})).collect();
+        server.ok("update?commit=true", &documents.to_string());
+        assert_eq!(server.ids(&encoded(&format!("code:\"{}\"", family[0]))), "0", "{family:?}");
+        for (id, value) in family.iter().enumerate() {
+            assert_eq!(
+                server.ids(&format!("*:*&fq={}", encoded(&format!("\"{value}\"")))).split(' ').next_back(),
+                Some(&*id.to_string()),
+                "{value}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_exclusion_spares_what_has_the_value_however_it_was_indexed() {
+    let kept = r#"{"id": "a", "title": "red green blue pink", "note": "oak table", "band": "The Who", "n_i": -5, "tag_s": "new york"}
+        {"id": "b", "title": "other", "n_i": 5, "tag_s": "york"}"#;
+    for (options, query) in [
+        ("-F n_i", "n_i:5"),
+        ("-F tag_s", "tag_s:york"),
+        ("-F band", "-band:*"),
+        ("-Dindexing.max.tokens=2", "-note:oak"),
+        ("-Dindexing.max.tokens=2", "-oak"),
+        ("-Drecords.text=title -F title,note", "-note:oak"),
+        ("-b -Dblocks.max=2", r#"-"oak table""#),
+    ] {
+        let home = Home::indexing(kept, &format!("-C JsonFieldsCollection {options}"));
+        home.run(&format!("delete --query '{query}'"));
+        assert_eq!(home.matches("red other", ""), "a", "{options}");
+    }
+    let trec = "<DOC><DOCNO>t</DOCNO><TITLE>a very long title about oak</TITLE></DOC>";
+    let abstracts = "-DTaggedDocument.abstracts=title -DTaggedDocument.abstracts.lengths=10";
+    Home::indexing(trec, abstracts).refuses("delete --query -title:oak", &["only the start"]);
+
+    let home = Home::new();
+    let server = Server::start(&home, "--writable");
+    server.ok("update?commit=true", r#"[{"id": "a", "title": "oak", "text": "elm", "w": 3}, {"id": "b", "w": 9}]"#);
+    server.ok("update", r#"[{"id": "c", "w": "4"}]"#);
+    server.ok("update?commit=true", r#"{"delete": [{"query": "-w:[1 TO 8]"}, {"query": "text:oak"}]}"#);
+    assert_eq!(["*:*", "text:oak", "text:elm"].map(|query| server.ids(query)), ["a c", "", "a"]);
+    home.write("more", trec).run("batchindexing --append more");
+    home.refuses("delete --query -title:oak", &["did not keep"]);
+}
+
+#[test]
+fn a_phrase_stays_in_one_value_of_stored_text() {
+    let records = r#"{"id": "a", "title": "old oak", "text": "table top", "tags": ["light green", "tea cup"]}"#;
+    let trec = "<DOC><DOCNO>a</DOCNO><TITLE>old oak</TITLE><TEXT>table <B>top</B></TEXT></DOC>";
+    for (documents, options) in [(records, "-Dindexer.meta.forward.keys=tags"), (trec, "-F TITLE,TEXT")] {
+        let home = Home::indexing(documents, &format!("-b --store-text {options}"));
+        let server = Server::start(&home, "");
+        let phrases = [r#""oak table""#, r#""green tea""#, r#""old oak""#, r#""table top""#];
+        assert_eq!(phrases.map(|phrase| server.ids(phrase)), ["", "", "a", "a"]);
+        let stored = &server.ok("select?q=oak", "")["response"]["docs"][0]["text"];
+        assert!(stored.as_str().unwrap().starts_with("old oak table top"), "{stored}");
+    }
 }
 
 #[test]
