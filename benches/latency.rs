@@ -9,8 +9,8 @@ use std::time::Instant;
 
 use patterdale::config::{Home, Properties};
 use patterdale::index::{Index, Location};
-use patterdale::query::{Query, topics};
-use patterdale::terrier;
+use patterdale::query::Query;
+use patterdale::{terrier, topics};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

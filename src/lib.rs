@@ -24,29 +24,39 @@
 //! `ARCHITECTURE.md` is a tour of the modules.
 
 pub mod analysis;
-pub mod build;
+pub mod ciff;
 pub mod cli;
+pub mod cluster;
 pub mod codec;
-pub mod collection;
 pub mod config;
+pub mod document;
 mod error;
 pub mod eval;
 pub mod experiment;
 pub mod feed;
+pub mod formats;
 pub mod index;
+pub mod indexer;
+pub mod input;
 mod matching;
 pub mod model;
+pub mod monitor;
+mod morphline;
+pub mod output;
 pub mod parallel;
 pub mod program;
 pub mod query;
+pub mod rank;
 pub mod report;
-pub mod search;
+pub mod schema;
 pub mod segment;
+pub mod select;
 pub mod server;
 pub mod simd;
 pub mod store;
 pub mod terrier;
-pub mod update;
+pub mod topics;
+pub mod writer;
 
 pub use error::{Error, Result};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use patterdale::index::{DocId, Index};
 use patterdale::parallel::{Workers, cores};
-use patterdale::search::document_fields;
+use patterdale::select::document_fields;
 use patterdale::{Error, Result};
 use pyo3::prelude::*;
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! Python's values as documents.
 
-use patterdale::collection::{Document, FieldValue, Fields};
+use patterdale::document::{Document, FieldValue, Fields};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};

@@ -6,14 +6,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1};
-use patterdale::build::Plan;
 use patterdale::config::Home;
-use patterdale::index::{self, DocId, Index, Location, shard_of};
-use patterdale::search::{Monitor, Searcher, Selection, StoredQueries, document_fields};
-use patterdale::store::input;
+use patterdale::index::{DocId, Index, Location, shard_of};
+use patterdale::indexer::Plan;
+use patterdale::monitor::{Monitor, StoredQueries};
+use patterdale::rank::Searcher;
+use patterdale::select::{Selection, document_fields};
 use patterdale::terrier::{Rankings, default_model_for};
-use patterdale::update::parse_document;
-use patterdale::{Error, Result};
+use patterdale::writer::parse_document;
+use patterdale::{Error, Result, index, input};
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyString};
 
@@ -228,7 +229,7 @@ impl Snapshot {
     }
 
     fn field_names(&self, py: Python) -> PyResult<Vec<String>> {
-        call(py, || patterdale::search::field_names(&self.0).map(Vec::from_iter))
+        call(py, || patterdale::select::field_names(&self.0).map(Vec::from_iter))
     }
 
     fn field_kinds(&self, py: Python) -> PyResult<BTreeMap<String, Kinds>> {

@@ -8,10 +8,9 @@ use patterdale::config::{Home, is_model_parameter, keys};
 use patterdale::index::Index;
 use patterdale::parallel::{Workers, cores};
 use patterdale::query::{Query, Syntax, rewritten};
-use patterdale::search::{Answer, Hit};
-use patterdale::terrier;
+use patterdale::rank::{Answer, Hit};
 use patterdale::terrier::default_model_for;
-use patterdale::{Error, Result};
+use patterdale::{Error, Result, terrier};
 use pyo3::prelude::*;
 
 use crate::calls::{Settings, call, home, raise};

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 use std::time::Duration;
 
-use patterdale::build::{self as builds, Adoption, Mode, Plan, Resources, merge_segments};
-use patterdale::collection::Document;
-use patterdale::collection::spec::{self, Missing};
 use patterdale::config::Home;
+use patterdale::document::Document;
 use patterdale::index::{Index, Location};
+use patterdale::indexer::{Plan, Resources};
+use patterdale::input::spec;
+use patterdale::input::spec::Missing;
 use patterdale::parallel::cores;
-use patterdale::update::{Change, IndexWriter};
-use patterdale::{Error, Result, terrier};
+use patterdale::writer::{Adoption, Change, IndexWriter, Mode, merge_segments};
+use patterdale::{Error, Result, indexer as builds, terrier};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
@@ -182,5 +183,5 @@ pub fn exists(py: Python, path: PathBuf) -> PyResult<bool> {
 /// Removes a folder, which may be remote.
 #[pyfunction]
 pub fn discard(py: Python, folder: PathBuf) {
-    py.detach(|| patterdale::store::discard(Path::new(&folder)));
+    py.detach(|| patterdale::store::files::discard(Path::new(&folder)));
 }

@@ -28,7 +28,7 @@ pub use tokeniser::{MAX_TOKEN_BYTES, Splitting, Tokeniser};
 pub use vocabulary::Vocabulary;
 
 use crate::error::{Error, Result};
-use crate::store::input;
+use crate::input;
 
 /// The stop list that applies when the home has none.
 pub const BUILT_IN_STOPWORDS: &str = include_str!("../../share/stopword-list.txt");

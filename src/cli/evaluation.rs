@@ -10,8 +10,8 @@ use crate::config::{Home, keys};
 use crate::error::{Error, IoContext, Result};
 use crate::eval::{Comparison, Measure, Qrels};
 use crate::experiment::{Naming, judge, judge_together, read_run, run_files, study, write_eval};
+use crate::input::compression::without_compression;
 use crate::report::{Format, render};
-use crate::store::compression::without_compression;
 use crate::terrier;
 
 /// A run that is not in the working directory is looked for in the folder of runs.

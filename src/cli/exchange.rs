@@ -10,16 +10,17 @@ use super::indexing::Threads;
 use super::retrieval::{Topics, Validation, print_tuning};
 use super::{Common, Context, set_flag};
 use crate::analysis::{Analysis, Analyzer};
-use crate::build::{Resources, import_ciff};
+use crate::ciff::import_ciff;
 use crate::config::{Home, Origin, keys};
 use crate::error::{Error, Result};
 use crate::experiment::{Passages, configured_topics, export_pairs, fuse, import_scores};
 use crate::index::Index;
-use crate::query::topics::Topic;
+use crate::indexer::Resources;
+use crate::output::Output;
 use crate::query::{MAX_WORDS, Operator, Query, Requirement};
-use crate::search::plain_terms;
-use crate::store::Output;
+use crate::rank::plain_terms;
 use crate::terrier;
+use crate::topics::Topic;
 
 /// Where a new run goes.
 #[derive(Args)]

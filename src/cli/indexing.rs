@@ -9,15 +9,18 @@ use clap::Args;
 use super::console::{Console, printable};
 use super::restructure::{make_live, tidy};
 use super::{Common, Context, set_flag};
-use crate::build::{Cluster, Counters, Mode, Plan, Resources, Stage, build, build_on_spark, preview};
-use crate::collection::spec::{self, Missing};
+use crate::cluster::{Cluster, Stage, build_on_spark};
 use crate::config::{Home, keys};
 use crate::error::{Error, Result};
 use crate::experiment::{Batch, Naming};
 use crate::index::{Index, Location};
+use crate::indexer::{Counters, Plan, Resources, preview};
+use crate::input::spec;
+use crate::input::spec::Missing;
 use crate::parallel::cores;
 use crate::store::files;
 use crate::terrier;
+use crate::writer::{Mode, build};
 
 /// Other counters are shown when they are not zero.
 const ALWAYS_SHOWN: [&str; 6] = ["empty documents", "tokens", "dropped tokens", "stray bytes", "terms", "postings"];

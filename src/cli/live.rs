@@ -9,17 +9,16 @@ use clap::{Args, Subcommand};
 use super::console::printable;
 use super::indexing::Threads;
 use super::{Common, Context, set_flag};
-use crate::build::{Plan, for_each_document};
-use crate::collection::spec::{self, Missing};
 use crate::config::keys;
 use crate::error::{Error, Result, excerpt};
+use crate::indexer::{Plan, for_each_document};
+use crate::input::spec::Missing;
+use crate::input::{read_text, spec};
+use crate::monitor::{Monitor, StoredQueries};
 use crate::parallel::Workers;
-use crate::query::topics;
-use crate::search::{Monitor, StoredQueries};
 use crate::server::{Options, serve};
-use crate::store::input::read_text;
-use crate::terrier;
-use crate::update::Change;
+use crate::writer::Change;
+use crate::{terrier, topics};
 
 #[derive(Args)]
 pub(super) struct Delete {

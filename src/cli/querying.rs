@@ -14,7 +14,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::experiment::{java_double, show_query};
 use crate::index::Index;
 use crate::query::{Query, Syntax};
-use crate::search::{Searcher, snippet};
+use crate::rank::{Searcher, snippet};
 use crate::terrier;
 
 /// How to rank.

@@ -6,10 +6,11 @@ use clap::Args;
 
 use super::indexing::Threads;
 use super::{Common, Context};
-use crate::build::{Resources, add_direct, go_live, join, merge_segments, open_with_updates};
 use crate::error::Result;
 use crate::index::{Index, Location};
+use crate::indexer::Resources;
 use crate::terrier;
+use crate::writer::{add_direct, go_live, join, merge_segments, open_with_updates};
 
 #[derive(Args, Default)]
 pub(super) struct AddDirect {

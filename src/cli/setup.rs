@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Context, definition};
-use crate::collection::spec;
 use crate::error::{Error, IoContext, Result};
+use crate::input::spec;
 use crate::store::write_atomically;
 
 const SAMPLE_PROPERTIES: &str = include_str!("../../etc/terrier.properties.sample");

@@ -27,8 +27,8 @@ use java_properties::{LineContent, PropertiesIter};
 use kinds::Kind;
 
 use crate::error::{Error, Result, excerpt, nearest};
+use crate::input;
 use crate::parallel::lock;
-use crate::store::input;
 
 /// A property whose value is a `T`.
 pub struct Key<T> {

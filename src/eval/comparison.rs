@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use super::significance::{Correction, Differences, Test};
 use super::{Evaluation, Measure};
-
 use crate::error::{Error, Result};
 
 /// Which tests are corrected together.

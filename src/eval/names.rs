@@ -73,7 +73,7 @@ impl Measure {
 
     /// The measures in a list that is parted by commas, outside brackets.
     pub fn list(texts: &[impl AsRef<str>]) -> Result<Vec<Self>> {
-        let items = texts.iter().flat_map(|text| crate::store::table::split_outside_brackets(text.as_ref()));
+        let items = texts.iter().flat_map(|text| crate::input::table::split_outside_brackets(text.as_ref()));
         let mut measures = Vec::<Self>::new();
         for measure in items.map(str::parse) {
             let measure = measure?;

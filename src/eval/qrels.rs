@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::{Judged, Order, without_leading_zeros};
-use crate::collection::json;
 use crate::error::{Error, Result, excerpt};
-use crate::store::input;
-use crate::store::table::WordTable;
+use crate::input;
+use crate::input::json;
+use crate::input::table::WordTable;
 
 /// The plain names of the columns of topics, docnos and grades.
 pub(crate) const COLUMN_NAMES: [&[&str]; 3] = [

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use crate::error::{Error, Result, excerpt};
-use crate::store::input;
+use crate::input;
 
 /// One retrieved document. [`Run::docno`] gives its docno.
 #[derive(Clone, Copy, Debug)]

@@ -15,14 +15,14 @@ use crate::analysis::Splitting;
 use crate::config::{Home, Origin, Properties, keys, main_name, short_name};
 use crate::error::{Error, IoContext, Result, choose};
 use crate::index::Index;
+use crate::input::compression::compress_for;
+use crate::output::Output;
 use crate::parallel::Workers;
-use crate::query::topics::{self, Topic};
 use crate::query::{Entry, Query, Syntax};
-use crate::search::Searcher;
-use crate::store::Output;
-use crate::store::compression::compress_for;
-use crate::terrier;
+use crate::rank::Searcher;
 use crate::terrier::{Rankings, default_model_for};
+use crate::topics::Topic;
+use crate::{terrier, topics};
 
 /// How to make a run. The home's properties say the rest.
 pub struct Batch {

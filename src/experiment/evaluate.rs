@@ -8,7 +8,7 @@ use super::record;
 use crate::config::{Home, Properties, keys};
 use crate::error::{Error, Result};
 use crate::eval::{Column, Evaluation, Measure, Qrels, Run, Style, terrier_columns};
-use crate::store::compression::without_compression;
+use crate::input::compression::without_compression;
 use crate::store::write_atomically;
 
 /// `X.res` gives `X.eval`. Any other ending stays, since it may be what tells two runs apart.

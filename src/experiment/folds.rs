@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Grid;
 use super::evaluate::eval_path;
-use crate::collection::json;
 use crate::config::{Properties, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::eval::{COLUMN_NAMES, Measure, Qrels, without_leading_zeros};
-use crate::store::table::{WordTable, inert_cell};
-use crate::store::{digest, input, write_atomically};
+use crate::input;
+use crate::input::json;
+use crate::input::table::{WordTable, inert_cell};
+use crate::store::{digest, write_atomically};
 
 /// The fold that is only learned from, as a development set is.
 const TRAINING_ONLY: &str = "train";

@@ -15,7 +15,7 @@ use crate::config::{Properties, keys};
 use crate::error::{Error, Result, choose, excerpt};
 use crate::eval::{Row, Run, without_leading_zeros};
 use crate::model::MAX_MAGNITUDE;
-use crate::store::Output;
+use crate::output::Output;
 
 #[derive(Clone, Copy)]
 enum Scale {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Home, Origin, is_for_indexing, main_name};
 use crate::error::{Error, Result, excerpt};
-use crate::store::table::split_outside_brackets;
+use crate::input::table::split_outside_brackets;
 
 /// The most points in a grid.
 pub(super) const MAX_POINTS: usize = 100_000;

@@ -9,7 +9,7 @@ use crate::error::{Error, Result, excerpt};
 use crate::eval::Qrels;
 use crate::index::Index;
 use crate::query::Query;
-use crate::search::{Answer, Features, Searcher};
+use crate::rank::{Answer, Features, Searcher};
 use crate::terrier;
 
 pub(super) struct Letor {

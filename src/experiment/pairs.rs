@@ -9,15 +9,15 @@ use super::naming::tag_or;
 use super::record::{Record, commit_run, recorded};
 use super::rows::{sort_ranking, write_ranking};
 use super::{configured_topics, read_run};
-use crate::collection::json;
 use crate::config::{Origin, Properties, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::eval::{COLUMN_NAMES, Run, without_leading_zeros};
 use crate::index::Index;
+use crate::input;
+use crate::input::json;
+use crate::input::table::WordTable;
 use crate::model::MAX_MAGNITUDE;
-use crate::store::Output;
-use crate::store::input;
-use crate::store::table::WordTable;
+use crate::output::Output;
 
 /// What a re-ranker is to read of each document.
 pub struct Passages {

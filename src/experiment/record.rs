@@ -10,8 +10,10 @@ use super::evaluate::eval_path;
 use crate::config::{Properties, keys};
 use crate::error::{Error, Result};
 use crate::index::Index;
-use crate::query::topics::Topic;
-use crate::store::{AtomicFile, Output, files, input};
+use crate::input;
+use crate::output::Output;
+use crate::store::{AtomicFile, files};
+use crate::topics::Topic;
 
 const TOPIC_IDS: &str = "# topic ids:";
 

@@ -2,8 +2,8 @@
 
 use crate::error::Result;
 use crate::index::Index;
-use crate::search::Hit;
-use crate::store::Output;
+use crate::output::Output;
+use crate::rank::Hit;
 
 /// Appends a finite number as Java prints it: in the fewest digits, with an exponent below 0.001 and from 1e7.
 #[inline]

@@ -15,7 +15,7 @@ use crate::eval::{Judged, Measure, Order, Qrels};
 use crate::index::{DocId, Index};
 use crate::parallel::Workers;
 use crate::query::Query;
-use crate::search::{Hit, Searcher};
+use crate::rank::{Hit, Searcher};
 use crate::terrier::Rankings;
 
 /// The judgments that `properties` name, and the first measure.

@@ -9,15 +9,15 @@ use serde::{Deserialize, Serialize};
 use super::hbase;
 use super::mapper::Mapper;
 use super::settings::{self, COLLECTION, morphline_of};
-use crate::collection::morphline::Morphline;
-use crate::collection::xml_tree::Element;
 use crate::config::Home;
 use crate::error::{Error, IoContext, Result, excerpt, unknown};
-use crate::index::{Location, lock_file};
-use crate::store::input::read_text;
-use crate::store::{Version, files};
+use crate::index::Location;
+use crate::input::read_text;
+use crate::input::xml_tree::Element;
+use crate::morphline::Morphline;
+use crate::store::{Version, files, lock_file};
 use crate::terrier;
-use crate::update::IndexWriter;
+use crate::writer::IndexWriter;
 
 /// One indexer. Its files are copied in, so that later edits to them take effect only through an update.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

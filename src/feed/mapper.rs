@@ -5,11 +5,13 @@ use serde_json::json;
 
 use super::Definition;
 use super::rows::docno_of;
-use crate::collection::morphline::{Cells, Mapping, Morphline, Record, Value};
-use crate::collection::xml_tree::Element;
-use crate::collection::{Document, Reading, Schema};
+use crate::document::Document;
 use crate::error::{Error, Result, excerpt};
-use crate::update::name_as_solr_does;
+use crate::formats::Reading;
+use crate::input::xml_tree::Element;
+use crate::morphline::{Cells, Mapping, Morphline, Record, Value};
+use crate::schema::Schema;
+use crate::writer::name_as_solr_does;
 
 const ATTRIBUTES: [&str; 8] = [
     "table",
@@ -176,7 +178,7 @@ impl Mapper {
                 for &(name, value) in marks {
                     record.0.insert(name.into(), vec![Value::of(value)]);
                 }
-                let mut document = record.into_document(reading)?;
+                let mut document = record.into_document(|name| reading.names(name))?;
                 name_as_solr_does(schema, &mut document)?;
                 documents.push(Mapped { docno: reading.parse(&document)?.docno, document });
             }

@@ -22,14 +22,15 @@ use mapper::{Mapped, Mapper};
 use rows::{Mutation, RowStore};
 use serde::{Deserialize, Serialize};
 
-use crate::collection::MAX_RECORD_BYTES;
-use crate::collection::morphline::Cells;
 use crate::config::Home;
 use crate::error::{Error, Result, excerpt};
-use crate::index::{Index, Location, lock_file};
+use crate::index::{Index, Location};
+use crate::input::MAX_RECORD_BYTES;
+use crate::morphline::Cells;
 use crate::query::solr::{MAX_CLAUSES, escape};
-use crate::search::field_names;
-use crate::update::{Change, IndexWriter};
+use crate::select::field_names;
+use crate::store::lock_file;
+use crate::writer::{Change, IndexWriter};
 
 /// Rows are committed when so many wait, or when the first has waited so long.
 const BATCH_ROWS: usize = 5000;

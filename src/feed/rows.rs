@@ -6,12 +6,12 @@ use std::fmt::Write;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::build::Indexing;
-use crate::collection::Document;
-use crate::collection::morphline::{Cell, Cells};
+use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::index::{DocId, Index, Location};
-use crate::update::{Change, IndexWriter};
+use crate::indexer::Indexing;
+use crate::morphline::{Cell, Cells};
+use crate::writer::{Change, IndexWriter};
 
 /// Bytes as a docno. Those that cannot be in one, and `%`, are written as in a URL.
 pub(super) fn docno_of(key: &[u8]) -> String {

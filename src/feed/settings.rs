@@ -3,8 +3,8 @@
 //! They are checked when they are given, so an indexer that is saved goes on running.
 
 use super::docnos::{LOAD_FIELD, ROW_FIELD};
-use crate::collection::xml_tree::Element;
 use crate::error::{Error, Result, excerpt, unknown};
+use crate::input::xml_tree::Element;
 
 /// The name under which the server offers the index, besides its prefix.
 pub(super) const COLLECTION: &str = "solr.collection";

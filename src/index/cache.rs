@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
-use super::Location;
+use super::location::Location;
 use super::manifest::{FileId, Manifest};
 use crate::error::{IoContext, Result};
 use crate::store::{AtomicFile, Container, Guard, files, lock_file, owned};

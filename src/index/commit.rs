@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::draft::{Draft, Slot};
-use super::location::{DELETED, SEGMENT};
+use super::location::{DELETED, Location, SEGMENT};
 use super::manifest::{FileId, Header, Manifest};
-use super::{Index, Location, cache};
+use super::{Index, cache};
 use crate::error::{Error, IoContext, Result};
 use crate::store::remote::is_url;
 use crate::store::{AtomicFile, Guard, Version, files, lock_file};

@@ -5,22 +5,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::manifest::{FileId, Header, SegmentEntry};
-use super::{Index, Member, Schema, shard_of};
+use super::member::Member;
+use super::{Index, shard_of};
 use crate::error::Result;
+use crate::schema::Schema;
 use crate::segment::Segment;
 use crate::store::digest;
 
-pub(super) struct Slot {
-    pub(super) member: Member,
+pub(crate) struct Slot {
+    pub(crate) member: Member,
     /// Where its segment waits, if that is not in the index yet.
-    pub(super) staged: Option<PathBuf>,
+    pub(crate) staged: Option<PathBuf>,
     /// Documents that are to be deleted.
-    pub(super) doomed: Vec<u32>,
+    pub(crate) doomed: Vec<u32>,
 }
 
 pub(crate) struct Draft {
-    pub(super) header: Header,
-    pub(super) slots: Vec<Slot>,
+    pub(crate) header: Header,
+    pub(crate) slots: Vec<Slot>,
 }
 
 /// A segment that is synced, and waits on the index's file system to be committed.

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::manifest::FileId;
-
 use crate::error::{Error, Result};
-use crate::store::remote::{self, is_url};
-use crate::store::{digest, files, path_from};
+use crate::store::remote::is_url;
+use crate::store::{digest, files, path_from, remote};
 
 /// Where an index is: a folder or its URL, and the prefix of its files there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,8 +19,8 @@ pub struct Location {
 }
 
 /// The endings of the files that manifests name.
-pub(super) const SEGMENT: &str = "segment";
-pub(super) const DELETED: &str = "deleted";
+pub(crate) const SEGMENT: &str = "segment";
+pub(crate) const DELETED: &str = "deleted";
 
 impl Location {
     /// The index in `folder` whose files start with `prefix`.
@@ -82,12 +81,12 @@ impl Location {
     }
 
     /// With the checksum in it, a name never comes to stand for other contents.
-    pub(super) fn named(&self, file: FileId, ending: &str) -> PathBuf {
+    pub(crate) fn named(&self, file: FileId, ending: &str) -> PathBuf {
         self.file(&format!("{}-{:08x}.{ending}", file.number, file.checksum))
     }
 
     /// The segments and lists of deleted documents that are in the folder, whether in use or not.
-    pub(super) fn data_files(&self) -> Vec<(FileId, PathBuf)> {
+    pub(crate) fn data_files(&self) -> Vec<(FileId, PathBuf)> {
         let parse = |name: &String| {
             let (id, ending) = name.strip_prefix(&self.prefix)?.strip_prefix('.')?.split_once('.')?;
             let (number, checksum) = id.split_once('-')?;
@@ -99,7 +98,7 @@ impl Location {
     }
 
     /// Whether Terrier itself has built an index here.
-    pub(super) fn holds_terriers(&self) -> bool {
+    pub(crate) fn holds_terriers(&self) -> bool {
         self.file("properties").exists()
     }
 

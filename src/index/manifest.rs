@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::location::{DELETED, Location, SEGMENT};
-use crate::collection::Schema;
 use crate::error::{Error, IoContext, Result};
+use crate::schema::Schema;
 use crate::segment::Detail;
 use crate::store::files;
 
@@ -29,56 +29,56 @@ impl Schema {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct FileId {
-    pub(super) number: u64,
-    pub(super) checksum: u32,
+pub(crate) struct FileId {
+    pub(crate) number: u64,
+    pub(crate) checksum: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct SegmentEntry {
-    pub(super) file: FileId,
-    pub(super) shard: usize,
+pub(crate) struct SegmentEntry {
+    pub(crate) file: FileId,
+    pub(crate) shard: usize,
     /// What the segment's own arrival numbers are counted from.
-    pub(super) first_arrival: u64,
-    pub(super) deleted: Option<FileId>,
+    pub(crate) first_arrival: u64,
+    pub(crate) deleted: Option<FileId>,
 }
 
 /// All that a manifest says, apart from its segments.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Header {
+pub(crate) struct Header {
     /// How many folders of shards there are. With none, the files lie beside the manifest.
-    pub(super) shards: usize,
+    pub(crate) shards: usize,
     /// Whether this describes one shard of a larger index.
-    pub(super) is_shard: bool,
-    pub(super) next_file: u64,
+    pub(crate) is_shard: bool,
+    pub(crate) next_file: u64,
     /// How many arrival numbers have been given out.
-    pub(super) arrivals: u64,
+    pub(crate) arrivals: u64,
     /// How far each feed had been read, by its name.
-    pub(super) positions: BTreeMap<String, String>,
-    pub(super) schema: Schema,
+    pub(crate) positions: BTreeMap<String, String>,
+    pub(crate) schema: Schema,
     /// A digest of how the index began, which tells it from others that have been in its place. Format 1 has none.
     #[serde(default)]
-    pub(super) lineage: String,
+    pub(crate) lineage: String,
 }
 
 impl Header {
     /// Where a shard's files are.
-    pub(super) fn folder_of(&self, index: &Location, shard: usize) -> Location {
+    pub(crate) fn folder_of(&self, index: &Location, shard: usize) -> Location {
         if self.shards == 0 { index.clone() } else { index.shard(shard) }
     }
 
     /// Changing a shard alone would take files from under the index that it is part of.
-    pub(super) fn refuse_if_shard(&self, location: &Location) -> Result<()> {
+    pub(crate) fn refuse_if_shard(&self, location: &Location) -> Result<()> {
         let problem = "this is one shard, which cannot be changed alone; name the folder of the whole index";
         if self.is_shard { Err(Error::in_file(&location.folder, problem)) } else { Ok(()) }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Manifest {
+pub(crate) struct Manifest {
     /// Shard by shard, each in the order of arrival.
-    pub(super) segments: Vec<SegmentEntry>,
-    pub(super) header: Header,
+    pub(crate) segments: Vec<SegmentEntry>,
+    pub(crate) header: Header,
 }
 
 fn header(format: u32, body: &[u8]) -> String {
@@ -87,7 +87,7 @@ fn header(format: u32, body: &[u8]) -> String {
 
 impl Manifest {
     /// The manifest by which one shard opens alone. It changes only when the shard does.
-    pub(super) fn of_shard(&self, shard: usize) -> Self {
+    pub(crate) fn of_shard(&self, shard: usize) -> Self {
         let own = self.segments.iter().filter(|entry| entry.shard == shard);
         Self {
             segments: own.map(|entry| SegmentEntry { shard: 0, ..entry.clone() }).collect(),
@@ -96,7 +96,7 @@ impl Manifest {
     }
 
     /// Every file that it names.
-    pub(super) fn files<'a>(&'a self, location: &'a Location) -> impl Iterator<Item = PathBuf> + 'a {
+    pub(crate) fn files<'a>(&'a self, location: &'a Location) -> impl Iterator<Item = PathBuf> + 'a {
         self.segments.iter().flat_map(|entry| {
             let home = self.header.folder_of(location, entry.shard);
             [Some(home.named(entry.file, SEGMENT)), entry.deleted.map(|file| home.named(file, DELETED))]
@@ -105,13 +105,13 @@ impl Manifest {
         })
     }
 
-    pub(super) fn encode(&self) -> Result<Vec<u8>> {
+    pub(crate) fn encode(&self) -> Result<Vec<u8>> {
         let mut body = serde_json::to_vec(self).map_err(Error::invalid)?;
         body.push(b'\n');
         Ok([header(FORMAT, &body).into_bytes(), body].concat())
     }
 
-    pub(super) fn read(location: &Location) -> Result<Self> {
+    pub(crate) fn read(location: &Location) -> Result<Self> {
         let path = location.manifest();
         let bytes = match files::read(&path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound && location.holds_terriers() => {

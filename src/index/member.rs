@@ -15,9 +15,9 @@ use crate::segment::stated::Stated;
 pub(crate) struct Member {
     pub(crate) segment: Arc<Segment>,
     pub(crate) deleted: Arc<Deleted>,
-    pub(super) entry: SegmentEntry,
+    pub(crate) entry: SegmentEntry,
     /// The docid of its first surviving document.
-    pub(super) start: u64,
+    pub(crate) start: u64,
 }
 
 impl Member {
@@ -80,7 +80,7 @@ impl Member {
     }
 
     /// The tokens of the survivors, or in column 1 and on, of one of their fields.
-    pub(super) fn tokens(&self, column: usize) -> u64 {
+    pub(crate) fn tokens(&self, column: usize) -> u64 {
         let mut tokens = self.segment.lengths[column].tokens - self.deleted.tokens(column);
         // An imported index has no fields.
         for stated in self.stated(0) {

@@ -2,7 +2,6 @@
 
 mod cache;
 mod check;
-pub(crate) mod ciff;
 mod commit;
 mod deleted;
 mod draft;
@@ -20,7 +19,6 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use crate::collection::{Positions, Schema};
 pub(crate) use commit::WriteLock;
 pub(crate) use draft::{Draft, Staged};
 pub use latest::Latest;
@@ -35,10 +33,10 @@ pub(crate) use settings::{COLLECTION_CLASSES, FILE_DOCNOS};
 pub use terms::Term;
 
 use crate::analysis::Analyzer;
-use crate::collection::VALUE_BREAK;
 use crate::error::{Error, Result, excerpt};
+use crate::formats::VALUE_BREAK;
+use crate::schema::{Positions, Schema};
 use crate::segment::{Segment, stored};
-pub(crate) use crate::store::lock_file;
 
 /// A document's number: its place among the surviving documents, shard by shard in the order of indexing, from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::deleted::Deleted;
-use super::location::{DELETED, SEGMENT};
+use super::location::{DELETED, Location, SEGMENT};
 use super::manifest::{FileId, Manifest};
-use super::{Index, Location, Member, cache};
+use super::member::Member;
+use super::{Index, cache};
 use crate::analysis::Analyzer;
 use crate::error::{Error, Result};
 use crate::segment::Segment;

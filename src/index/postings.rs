@@ -1,6 +1,8 @@
 //! Postings one at a time, for inspection. Matching reads blocks instead.
 
-use super::{DocId, Index, Member, Term};
+use super::member::Member;
+use super::terms::Term;
+use super::{DocId, Index};
 use crate::error::Result;
 use crate::segment::Postings;
 

@@ -1,10 +1,10 @@
 //! A schema in the words of properties: to compare two, and to say how to build an index like this one.
 
-use super::{Index, Schema};
+use super::Index;
 use crate::analysis::{Analysis, Splitting};
-use crate::collection::{Abstract, FileDocno, Format};
 use crate::config::keys;
 use crate::error::{Error, Result};
+use crate::schema::{Abstract, FileDocno, Format, Schema};
 use crate::store::remote::is_url;
 
 /// Where several names stand for one format, the first is the usual one.

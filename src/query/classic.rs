@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::tree::merge_repeats;
-use super::{Cursor, Entry, Operator, Parsed, Requirement};
+use super::Cursor;
+use super::tree::{Entry, Operator, Parsed, Requirement, merge_repeats};
 use crate::analysis::Tokeniser;
 use crate::error::Result;
 

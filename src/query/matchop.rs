@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 
-use super::{Cursor, Entry, Fuzziness, Operator, Requirement};
+use super::Cursor;
+use super::tree::{Entry, Fuzziness, Operator, Requirement};
 use crate::error::{Result, excerpt, unknown};
 
 const OPERATORS: [&str; 10] = ["combine", "tag", "syn", "band", "1", "owN", "uwN", "prefix", "fuzzy", "base64"];

@@ -6,9 +6,6 @@ mod classic;
 mod matchop;
 mod rewrite;
 pub mod solr;
-mod topic_fields;
-pub mod topics;
-mod trec_topics;
 mod tree;
 
 use std::borrow::Cow;
@@ -18,7 +15,7 @@ pub(crate) use tree::merge_repeats;
 pub use tree::{Entry, Fuzziness, Operator, Parsed, Requirement};
 
 use crate::analysis::{Splitting, Tokeniser};
-use crate::collection::vectors::term_weights;
+use crate::document::vectors::term_weights;
 use crate::error::{Error, Result};
 use crate::model::MAX_MAGNITUDE;
 

@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
 
-use super::{Entry, Operator, Query, Requirement, Syntax};
+use super::tree::{Entry, Operator, Requirement};
+use super::{Query, Syntax};
 use crate::analysis::Tokeniser;
 use crate::error::{Error, Result};
 
 /// It starts a query whose words are terms already.
-pub(super) const ANALYSED: &str = "applypipeline:off";
+pub(crate) const ANALYSED: &str = "applypipeline:off";
 
 impl Syntax {
     /// This syntax, unless the text is a [`rewritten`] query.

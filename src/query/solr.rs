@@ -2,7 +2,8 @@
 
 use std::ops::Bound;
 
-use super::{Cursor, Requirement};
+use super::Cursor;
+use super::tree::Requirement;
 use crate::error::{Error, Result};
 
 /// The most words, phrases and ranges in one query.

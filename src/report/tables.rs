@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::error::{Error, Result};
 use crate::eval::{Cell, Comparison, Contrast};
-use crate::store::table::inert_cell;
+use crate::input::table::inert_cell;
 
 /// What stands for bold in plain text. It is a word, since readers take any star or dagger for significance.
 const BEST: &str = "(best)";

@@ -32,7 +32,6 @@ use self::lexicon::Lexicon;
 use self::list::{List, SideStream};
 use self::stated::Stated;
 use self::stored::Stored;
-
 use crate::error::Result;
 use crate::simd::Simd;
 use crate::store::{Container, Section};

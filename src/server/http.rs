@@ -7,7 +7,6 @@ use std::time::Duration;
 use axum::body::{Body, HttpBody};
 use axum::http::request::Parts;
 use axum::http::{Method, Response};
-
 use tokio::sync::{Notify, Semaphore};
 
 use super::request::{Failure, Outcome, Parameters, Reply, Request};

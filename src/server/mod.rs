@@ -21,15 +21,15 @@ use guard::Guard;
 use request::{Failure, Outcome, Parameters, Reply, Request};
 use serde_json::json;
 
-use crate::build::Plan;
-use crate::collection::{Reading, Schema};
 use crate::config::{self, Home, Origin, keys};
 use crate::error::{Error, Result, excerpt};
+use crate::formats::Reading;
 use crate::index::{Index, Latest, Location};
-
-use crate::search::Searcher;
+use crate::indexer::Plan;
+use crate::rank::Searcher;
+use crate::schema::Schema;
 use crate::terrier::{self, Rankings};
-use crate::update::IndexWriter;
+use crate::writer::IndexWriter;
 
 /// Where to listen, and what to allow.
 #[derive(Clone)]

@@ -1,7 +1,6 @@
 //! The search page. It has no script and no outside asset.
 
 use std::fmt::Write;
-
 use std::time::Instant;
 
 use htmlize::escape_all_quotes as escape;
@@ -12,7 +11,8 @@ use crate::config::{Home, keys};
 use crate::error::{Result, excerpt};
 use crate::index::{DocId, Index};
 use crate::query::{Entry, Query, Syntax};
-use crate::search::{Explanation, Hit, document_texts, snippet};
+use crate::rank::{Explanation, Hit, snippet};
+use crate::select::document_texts;
 
 const PAGE_SIZE: usize = 10;
 /// Snippets are sought in so many bytes of a text.

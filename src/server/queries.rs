@@ -9,12 +9,12 @@ use serde_json::json;
 use super::Server;
 use super::request::{Outcome, Request};
 use super::select::check_size;
-use crate::collection::Document;
+use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::index::{Index, Stamp, stamp};
+use crate::monitor::{Monitor, StoredQueries};
 use crate::parallel::lock;
-use crate::search::{Monitor, StoredQueries};
-use crate::update::parse_document;
+use crate::writer::parse_document;
 
 /// The monitor, until the file of queries or the index's settings change.
 #[derive(Default)]

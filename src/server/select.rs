@@ -8,11 +8,12 @@ use serde_json::json;
 
 use super::request::{Outcome, Parameters, Request, flag};
 use super::{Server, term_vectors};
-use crate::collection::fields::is_multivalued;
+use crate::document::fields::is_multivalued;
 use crate::error::{Error, Result, excerpt};
 use crate::index::Index;
 use crate::query::solr::Defaults;
-use crate::search::{Hit, Order, Selection, document_fields};
+use crate::rank::Hit;
+use crate::select::{Order, Selection, document_fields};
 
 const MAX_ROWS: usize = 100_000;
 const MAX_START: usize = 1_000_000;

@@ -7,7 +7,7 @@ use super::request::Parameters;
 use super::select::check_size;
 use crate::error::{Error, Result, excerpt};
 use crate::index::Index;
-use crate::search::Hit;
+use crate::rank::Hit;
 
 /// Solr's list of named values, which are JSON already.
 fn named_list<'a>(as_map: bool, members: impl IntoIterator<Item = (&'a str, String)>) -> String {

@@ -8,13 +8,13 @@ use serde_json::value::RawValue;
 
 use super::request::{Failure, Outcome, Request, flag};
 use super::{Server, queries};
-use crate::collection::json::{Object, scalar};
-use crate::collection::xml_tree::Element;
-use crate::collection::{Document, FieldValue};
+use crate::document::{Document, FieldValue};
 use crate::error::{Error, Result, excerpt};
 use crate::index::Index;
+use crate::input::xml_tree::Element;
+use crate::input::{Object, scalar};
 use crate::parallel::lock;
-use crate::update::{Change, IndexWriter, name_as_solr_does};
+use crate::writer::{Change, IndexWriter, name_as_solr_does};
 
 const RETRY_TIME: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(86_400);

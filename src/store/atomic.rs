@@ -64,7 +64,7 @@ impl AtomicFile {
         self.temporary.as_file().sync_all().failed_to("write", &self.path)
     }
 
-    pub(super) fn file(&self) -> &File {
+    pub(crate) fn file(&self) -> &File {
         self.temporary.as_file()
     }
 

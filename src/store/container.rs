@@ -8,14 +8,15 @@ use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use byteorder::{ByteOrder, LE};
 use memmap2::Mmap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::AtomicFile;
+use super::atomic::AtomicFile;
 use super::memory::map_open_file;
 use super::remote::is_url;
 use super::sparse::SparseCopy;

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use super::path_from;
-use super::remote::{self, Download, is_url};
+use super::address::path_from;
+use super::remote;
+use super::remote::{Download, is_url};
 use crate::error::{IoContext, Result};
 
 /// `None` for a file that is not there.

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use memmap2::{Mmap, MmapMut};
 
 /// Maps one of our own files.
-pub(super) fn map_open_file(file: &File) -> std::io::Result<Mmap> {
+pub(crate) fn map_open_file(file: &File) -> std::io::Result<Mmap> {
     // SAFETY: a mapping is sound while nobody changes bytes that have been read. Each byte of ours is written
     // once, before it is read, and files are later replaced or unlinked. We cannot stop other programs.
     unsafe { Mmap::map(file) }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use tempfile::NamedTempFile;
 
 use super::files;
-use super::lock::owner::{self, Liveness};
+use super::lock::owner;
+use super::lock::owner::Liveness;
 use super::lock::system::{Attempt, try_lock};
 
 const PREFIX: &str = ".patterdale-";

@@ -9,7 +9,8 @@ use std::sync::{Mutex, Once};
 use memmap2::Mmap;
 
 use super::memory::map_open_file;
-use super::remote::{self, Object};
+use super::remote;
+use super::remote::Object;
 use crate::parallel::lock;
 
 /// The least that one request fetches.

@@ -4,7 +4,7 @@ use crate::config::{Key, Origin, Properties, keys, short_name};
 use crate::error::{Error, Result, choose};
 use crate::eval::{Correction, Family, Protocol, Test};
 use crate::query::Syntax;
-use crate::query::topics::{TopicFields, TopicFormat};
+use crate::topics::{TopicFields, TopicFormat};
 
 fn topic_fields(properties: &Properties) -> Result<TopicFields> {
     let mut process = properties.get(&keys::TOPIC_PROCESS);

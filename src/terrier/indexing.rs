@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::schema::{Use, new_schema, schema_for};
-use crate::build::{Duplicates, Indexing, Plan, Resources};
-use crate::collection::Schema;
 use crate::config::{Home, Origin, Properties, keys};
 use crate::error::{Error, Result, choose};
 use crate::index::{Index, Location};
-use crate::update::IndexWriter;
+use crate::indexer::{Duplicates, Indexing, Plan, Resources};
+use crate::schema::Schema;
+use crate::writer::IndexWriter;
 
 /// The index that a home's properties name.
 pub fn location(home: &Home) -> Result<Location> {

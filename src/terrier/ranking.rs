@@ -10,8 +10,7 @@ use crate::config::{Home, Origin, Properties, keys, short_name};
 use crate::error::{Error, Result, choose};
 use crate::index::Index;
 use crate::model::Model;
-
-use crate::search::{Controls, Filter, GivenRun, Judgments, Prior, Ranking, Searcher};
+use crate::rank::{Controls, Filter, GivenRun, Judgments, Prior, Ranking, Searcher};
 
 #[rustfmt::skip]
 const STANDARD_STAGES: &[&str] = &[

@@ -1,12 +1,12 @@
 //! The schema that properties ask for, and whether they agree with an index's own.
 
 use crate::analysis::{Analysis, BUILT_IN_STOPWORDS, Splitting, Tokeniser};
-use crate::collection::morphline::Morphline;
-use crate::collection::{Abstract, ContentRules, FileRules, Format, Positions, RecordRules, Schema};
 use crate::config::{Home, Origin, Properties, is_for_indexing, keys, short_name};
 use crate::error::{Error, Result, choose, excerpt};
 use crate::index::{COLLECTION_CLASSES, FILE_DOCNOS, Index};
-use crate::store::input;
+use crate::input;
+use crate::morphline::Morphline;
+use crate::schema::{Abstract, ContentRules, FileRules, Format, Positions, RecordRules, Schema};
 
 /// The home, with the defaults that `tokens.keep.all` changes.
 fn with_token_defaults(home: &Home) -> Result<Home> {

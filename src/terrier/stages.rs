@@ -4,10 +4,10 @@ use super::models::model_for;
 use crate::config::{Home, Properties, keys, short_name};
 use crate::error::{Error, Result, choose, excerpt, unknown};
 use crate::index::Index;
-use crate::search::{
+use crate::input;
+use crate::rank::{
     Dependence, EntryKind, Expansion, Feature, Features, Feedback, Modifier, PairWeight, Rocchio, WEIGHTINGS,
 };
-use crate::store::input;
 
 pub(super) fn feedback(index: &Index, properties: &Properties) -> Result<Feedback> {
     let name = properties.get(&keys::EXPANSION_MODEL);

@@ -3,12 +3,12 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use patterdale::build::{Counters, Mode, build};
-use patterdale::collection::Document;
 use patterdale::config::{Home, Properties};
+use patterdale::document::Document;
 use patterdale::index::Index;
+use patterdale::indexer::Counters;
 use patterdale::terrier;
-use patterdale::update::{Change, IndexWriter};
+use patterdale::writer::{Change, IndexWriter, Mode, build};
 
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
-use patterdale::store::compression::compress_for;
+use patterdale::input::compression::compress_for;
 
 use crate::corpus::{Corpus, word};
 use crate::home::{FISH, Home, ROOT};

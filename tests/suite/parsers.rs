@@ -4,13 +4,14 @@ use std::io::{Cursor, Read};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use patterdale::build::{Mode, build, preview};
 use patterdale::config::{Home, Properties};
 use patterdale::index::{DocId, Index, Location};
-use patterdale::query::{Query, Syntax, topics};
-use patterdale::search::Selection;
-use patterdale::store::compression::decompress;
-use patterdale::terrier;
+use patterdale::indexer::preview;
+use patterdale::input::compression::decompress;
+use patterdale::query::{Query, Syntax};
+use patterdale::select::Selection;
+use patterdale::writer::{Mode, build};
+use patterdale::{terrier, topics};
 
 type Parser = fn(&[u8]);
 

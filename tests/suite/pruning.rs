@@ -6,7 +6,7 @@ use patterdale::config::Properties;
 use patterdale::index::{DocId, Index};
 use patterdale::model::{BoundRow, Interval, Model, Statistics};
 use patterdale::query::{Query, Syntax};
-use patterdale::search::Hit;
+use patterdale::rank::Hit;
 use patterdale::simd::Simd;
 use patterdale::terrier;
 use proptest::prelude::*;

@@ -1,8 +1,8 @@
 //! An index that was put together in steps equals one that was built at once.
 
-use patterdale::build::add_direct;
 use patterdale::index::Location;
 use patterdale::terrier;
+use patterdale::writer::add_direct;
 
 use crate::corpus::{Corpus, properties};
 use crate::home::{FISH, Home};

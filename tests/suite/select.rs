@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use patterdale::collection::Document;
 use patterdale::config::Home;
+use patterdale::document::Document;
+use patterdale::monitor::{Monitor, StoredQueries};
 use patterdale::query::Query;
-use patterdale::search::{Monitor, Order, Selection, StoredQueries};
+use patterdale::select::{Order, Selection};
 use patterdale::terrier;
 use proptest::prelude::*;
 use serde_json::json;

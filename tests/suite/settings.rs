@@ -2,7 +2,7 @@
 
 use patterdale::index::{Index, Location};
 use patterdale::query::Query;
-use patterdale::search::{Ranking, Searcher};
+use patterdale::rank::{Ranking, Searcher};
 use patterdale::terrier;
 
 use crate::home::{FISH, Home, ROOT};

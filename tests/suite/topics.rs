@@ -1,8 +1,7 @@
 //! What is read from topic files.
 
 use patterdale::config::Properties;
-use patterdale::query::topics;
-use patterdale::terrier;
+use patterdale::{terrier, topics};
 
 use crate::home::Home;
 

@@ -1,11 +1,10 @@
 //! After any history of changes, every score is that of a fresh build of the survivors.
 
-use patterdale::build::{Mode, build};
 use patterdale::config::Home;
 use patterdale::index::{Index, Location};
 use patterdale::query::{Query, Syntax};
 use patterdale::terrier;
-use patterdale::update::Change;
+use patterdale::writer::{Change, Mode, build};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

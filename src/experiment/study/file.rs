@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::config::{Home, Origin, Properties, declared, keys, main_name, read_pairs};
 use crate::error::{Error, Result, excerpt, nearest, unknown};
 use crate::experiment::Grid;
-use crate::store::table::split_outside_brackets;
+use crate::input::table::split_outside_brackets;
 use crate::terrier;
 
 /// Short names for properties.
@@ -202,7 +202,7 @@ impl System {
     fn settle_model(&mut self) -> Result<()> {
         let (Source::Retrieval(grid), properties) = (&self.source, &mut self.home.properties) else { return Ok(()) };
         let is_tuned = grid.axes.iter().any(|(name, _)| name == keys::MODEL.name);
-        let as_model = terrier::model(&self.name, &Properties::default(), crate::collection::MAX_FIELDS);
+        let as_model = terrier::model(&self.name, &Properties::default(), crate::formats::MAX_FIELDS);
         match (properties.origin(&keys::MODEL), as_model) {
             (Some(Origin::Control), _) => Ok(()),
             (_, Ok(_)) => properties.set(keys::MODEL.name, &self.name, Origin::Control),

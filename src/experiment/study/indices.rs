@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 
 use super::file::{Source, System};
 use super::{Study, in_system, key_of};
-use crate::build::{Mode, Plan, Resources, build};
-use crate::collection::spec::{self, Missing};
 use crate::config::{Origin, is_for_indexing, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::experiment::Batch;
 use crate::index::{DocId, Index, Location};
+use crate::indexer::{Plan, Resources};
+use crate::input::spec;
+use crate::input::spec::Missing;
 use crate::store::{digest, digest_file, files, write_atomically};
 use crate::terrier;
+use crate::writer::{Mode, build};
 
 pub(super) struct Indices {
     by_key: BTreeMap<String, Index>,

@@ -22,9 +22,9 @@ use crate::config::{Home, Origin, declared, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::eval::{Comparison, Measure, Qrels};
 use crate::index::Index;
-use crate::query::topics::Topic;
 use crate::store::{Guard, digest, digest_file, lock_file, write_atomically};
 use crate::terrier;
+use crate::topics::Topic;
 
 /// The digest of each file that was read.
 #[derive(Default, Serialize)]

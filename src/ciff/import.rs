@@ -1,0 +1,176 @@
+//! Makes an index of a CIFF file. Its lists become runs that have no documents, and its documents runs
+//! that have no lists. The usual reducers join them.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use super as ciff;
+use crate::analysis::{Analysis, MAX_TOKEN_BYTES, Vocabulary};
+use crate::document::{ParsedDocument, docno_fault};
+use crate::error::{Error, Result, excerpt};
+use crate::formats::Place;
+use crate::index::{Draft, Location, Staged, WriteLock};
+use crate::indexer::{Counters, Job, Progress, Resources, Run, RunData, Written, number_documents};
+use crate::input;
+use crate::input::Reader;
+use crate::parallel::Workers;
+use crate::schema::Schema;
+use crate::segment::stated::Stated;
+use crate::segment::{Detail, Postings};
+use crate::simd::Simd;
+use crate::store::{Container, ContainerWriter};
+
+/// The most that a protocol buffer may hold.
+const MAX_MESSAGE_BYTES: usize = i32::MAX as usize;
+const MAX_HEADER_BYTES: usize = 1 << 20;
+
+struct Messages<'a> {
+    input: BufReader<Reader>,
+    path: &'a Path,
+    bytes: Vec<u8>,
+}
+
+impl Messages<'_> {
+    fn fault(&self, what: &str, problem: impl std::fmt::Display) -> Error {
+        Error::in_file(self.path, format!("{what}: {problem}; if this is a CIFF file, fetch or export it again"))
+    }
+
+    fn next<M: prost::Message + Default>(&mut self, limit: usize) -> io::Result<M> {
+        self.bytes.clear();
+        while self.bytes.len() < 10 && self.bytes.last().is_none_or(|byte| byte & 0x80 != 0) {
+            self.input.read_exact(std::slice::from_mut(self.bytes.push_mut(0)))?;
+        }
+        let length = Some(prost::decode_length_delimiter(&self.bytes[..])?).filter(|&length| length <= limit);
+        let length = length.ok_or_else(|| io::Error::other("it is impossibly long"))?;
+        self.bytes.clear();
+        if self.input.by_ref().take(length as u64).read_to_end(&mut self.bytes)? < length {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        Ok(M::decode(&self.bytes[..])?)
+    }
+}
+
+/// Checks a list, and raises each document's `least_length` to its frequency there.
+fn postings_of(list: &ciff::List, least_lengths: &mut [u32]) -> Result<Postings, &'static str> {
+    let (mut postings, mut doc) = (Postings::default(), 0usize);
+    for (place, posting) in list.postings.iter().enumerate() {
+        if posting.gap < i32::from(place > 0) || posting.tf < 1 {
+            return Err("its docids must rise, and its frequencies must be above 0");
+        }
+        doc += posting.gap as usize;
+        let least = least_lengths.get_mut(doc).ok_or("it has a docid past the last document")?;
+        *least = (posting.tf as u32).max(*least);
+        postings.docs.push(doc as u32);
+        postings.tfs.push(posting.tf as u32);
+    }
+    if list.df == list.postings.len() as i64 { Ok(postings) } else { Err("its df is not its number of postings") }
+}
+
+fn read_header(messages: &mut Messages) -> Result<ciff::Header> {
+    let header: ciff::Header = messages.next(MAX_HEADER_BYTES).map_err(|cause| messages.fault("the header", cause))?;
+    if header.version != 1 || header.documents < 1 || header.documents < header.total_documents {
+        return Err(messages.fault("the header", "it must be of version 1, and have all of its index's documents"));
+    }
+    // No length is over 2^31, so neither is the mean.
+    let most_tokens = i64::from(header.documents) * i64::from(i32::MAX);
+    if !(0..=most_tokens).contains(&header.tokens) || !(0.0..=f64::from(i32::MAX)).contains(&header.mean_length) {
+        let problem = format!("{} tokens with a mean length of {} cannot be right", header.tokens, header.mean_length);
+        return Err(messages.fault("the header", problem));
+    }
+    if header.lists < header.total_lists {
+        log::warn!("the file has only {} of its index's {} terms", header.lists, header.total_lists);
+    }
+    Ok(header)
+}
+
+fn write_runs(
+    messages: &mut Messages,
+    header: &ciff::Header,
+    run_bytes: usize,
+    out: &mut ContainerWriter,
+) -> Result<Counters> {
+    let (mut least_lengths, mut counters) = (vec![0; header.documents as usize], Counters::default());
+    let (mut run, mut terms, mut last_term) = (RunData::new(Detail::default()), Vocabulary::default(), String::new());
+    let mut end_run = |run: &mut RunData| run.write(out).map(|()| run.clear());
+    for number in 1..=header.lists {
+        let list: ciff::List =
+            messages.next(MAX_MESSAGE_BYTES).map_err(|cause| messages.fault(&format!("list {number}"), cause))?;
+        let fault = |problem| messages.fault(&format!("the list of '{}'", excerpt(&list.term)), problem);
+        let postings = postings_of(&list, &mut least_lengths).map_err(fault)?;
+        if postings.docs.is_empty() || !(1..=MAX_TOKEN_BYTES).contains(&list.term.len()) {
+            counters.dropped_tokens += postings.docs.len() as u64;
+            continue;
+        }
+        let known = terms.len();
+        if (terms.intern(list.term.as_bytes()) as usize) < known {
+            return Err(fault("it comes twice"));
+        }
+        counters.postings += postings.docs.len() as u64;
+        // Java orders a few characters otherwise than their bytes do.
+        if list.term < last_term || run.list_bytes() > run_bytes {
+            end_run(&mut run)?;
+        }
+        run.add_list(Simd::best(), list.term.as_bytes(), &postings);
+        last_term = list.term;
+    }
+    let (mut document, mut raised) = (ParsedDocument::default(), 0);
+    for (number, least) in (0..).zip(least_lengths) {
+        let fault = |messages: &Messages, problem: String| messages.fault(&format!("document {number}"), problem);
+        let record: ciff::Document =
+            messages.next(MAX_HEADER_BYTES).map_err(|cause| fault(messages, cause.to_string()))?;
+        let is_misplaced = (record.docid != number).then(|| format!("its docid is {}", record.docid));
+        is_misplaced.or_else(|| docno_fault(&record.docno)).map_or(Ok(()), |problem| Err(fault(messages, problem)))?;
+        let length = least.max(record.length.max(0) as u32);
+        raised += u64::from(i64::from(length) != i64::from(record.length));
+        if run.document_bytes() > run_bytes {
+            end_run(&mut run)?;
+        }
+        document.docno = record.docno;
+        run.add_document(&document, Place { file: 0, line: number as u64 + 1 });
+        run.lengths[0].push(length);
+        (counters.documents, counters.tokens) = (counters.documents + 1, counters.tokens + u64::from(length));
+    }
+    if !messages.input.fill_buf().map(<[u8]>::is_empty).map_err(|cause| messages.fault("the end", cause))? {
+        return Err(messages.fault("the end", "more follows the last document"));
+    }
+    if raised > 0 {
+        log::warn!(
+            "{raised} document(s) were shorter than one of their frequencies, and were given that as their length"
+        );
+    }
+    end_run(&mut run).map(|()| counters)
+}
+
+/// Builds the index at `location` from a CIFF file. Its queries will get `analysis`.
+pub fn import_ciff(
+    file: &Path,
+    analysis: Analysis,
+    resources: &Resources,
+    location: &Location,
+    overwrite: bool,
+) -> Result<Counters> {
+    let mut messages = Messages { input: BufReader::new(input::open(file)?), path: file, bytes: Vec::new() };
+    let (schema, lock) = (
+        Schema { analysis, content: Some(Default::default()), is_imported: true, ..Schema::default() },
+        WriteLock::to_create(location, overwrite)?,
+    );
+    let (work, mut draft) = (lock.work(), Draft::empty(&schema, 0));
+    let (runs_path, path) = (work.join("runs"), work.join("segment"));
+    let mut out = ContainerWriter::create(&runs_path)?;
+    let header = read_header(&mut messages)?;
+    let mut counters = write_runs(&mut messages, &header, resources.reduce_bytes(), &mut out)?;
+    let stated = Stated::of_file(header.documents as u32, counters.tokens, header.tokens as u64, header.mean_length);
+    if let Some(stated) = &stated {
+        counters.tokens = stated.tokens(stated.lengths);
+    }
+    out.finish(&())?.0.commit()?;
+    let mut runs = Run::open_all(&Container::open::<()>(&runs_path)?.0)?;
+    number_documents(&mut runs);
+    let job = Job { schema: &schema, direct: false, files: &[file.into()], runs: &runs, work, shared: None };
+    let (workers, progress) = (Workers::new(resources.threads)?, Progress::new(resources.show_progress));
+    let Written { file, terms, .. } =
+        job.reduce_and_finish_stating(Vec::from_iter(stated), resources, &workers, &progress, &path)?;
+    file.sync().and_then(|()| file.commit())?;
+    draft.add(&[Staged { path, shard: 0, first_arrival: 0 }], counters.documents)?;
+    crate::writer::commit_new(lock, location, draft).map(|_| Counters { terms, ..counters })
+}

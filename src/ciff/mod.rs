@@ -1,0 +1,106 @@
+//! The Common Index File Format (Lin and others, SIGIR 2020): a header, the posting lists and then
+//! the documents, each a protocol buffer with its length before it.
+
+mod import;
+
+pub use import::import_ciff;
+use prost::Message;
+
+use crate::error::{Error, Result};
+use crate::index::{DocId, Index};
+use crate::output::Output;
+
+#[derive(Message)]
+pub(crate) struct Header {
+    #[prost(int32, tag = "1")]
+    pub(crate) version: i32,
+    #[prost(int32, tag = "2")]
+    pub(crate) lists: i32,
+    #[prost(int32, tag = "3")]
+    pub(crate) documents: i32,
+    /// A file may hold only part of an index. These count the whole.
+    #[prost(int32, tag = "4")]
+    pub(crate) total_lists: i32,
+    #[prost(int32, tag = "5")]
+    pub(crate) total_documents: i32,
+    #[prost(int64, tag = "6")]
+    pub(crate) tokens: i64,
+    #[prost(double, tag = "7")]
+    pub(crate) mean_length: f64,
+    #[prost(string, tag = "8")]
+    pub(crate) description: String,
+}
+
+#[derive(Message)]
+pub(crate) struct Posting {
+    /// How far the docid is past the one before.
+    #[prost(int32, tag = "1")]
+    pub(crate) gap: i32,
+    #[prost(int32, tag = "2")]
+    pub(crate) tf: i32,
+}
+
+#[derive(Message)]
+pub(crate) struct List {
+    #[prost(string, tag = "1")]
+    pub(crate) term: String,
+    #[prost(int64, tag = "2")]
+    pub(crate) df: i64,
+    #[prost(int64, tag = "3")]
+    pub(crate) cf: i64,
+    #[prost(message, repeated, tag = "4")]
+    pub(crate) postings: Vec<Posting>,
+}
+
+#[derive(Message)]
+pub(crate) struct Document {
+    #[prost(int32, tag = "1")]
+    pub(crate) docid: i32,
+    #[prost(string, tag = "2")]
+    pub(crate) docno: String,
+    #[prost(int32, tag = "3")]
+    pub(crate) length: i32,
+}
+
+fn narrow(count: u64) -> Result<i32> {
+    i32::try_from(count)
+        .map_err(|_| Error::invalid("CIFF holds at most 2147483647 documents or terms; export the index in parts"))
+}
+
+impl Index {
+    /// Writes the terms, frequencies, docnos and lengths as CIFF, which has no place for anything else.
+    pub fn export_ciff(&self, out: &mut Output) -> Result<()> {
+        let (lists, documents, analysis) =
+            (narrow(self.vocabulary()?)?, narrow(self.documents())?, &self.schema().analysis);
+        let header = Header {
+            version: 1,
+            lists,
+            documents,
+            total_lists: lists,
+            total_documents: documents,
+            tokens: self.tokens() as i64,
+            mean_length: self.mean_length(),
+            description: format!(
+                "Patterdale {}; termpipelines={}",
+                env!("CARGO_PKG_VERSION"),
+                analysis.stages.join(",")
+            ),
+        };
+        out.write(&header.encode_length_delimited_to_vec())?;
+        for found in self.terms_from("") {
+            let ((text, term), mut postings, mut before) = (found?, Vec::new(), 0);
+            self.for_each_posting(&term, |posting| {
+                let gap = posting.doc.0 - std::mem::replace(&mut before, posting.doc.0);
+                postings.push(Posting { gap: gap as i32, tf: narrow(posting.tf.into())? });
+                Ok(())
+            })?;
+            let list = List { term: text, df: term.df() as i64, cf: term.cf() as i64, postings };
+            out.write(&list.encode_length_delimited_to_vec())?;
+        }
+        for (docid, doc) in (0..documents).zip((0..).map(DocId)) {
+            let document = Document { docid, docno: self.docno(doc)?, length: narrow(self.lengths(doc)?[0].into())? };
+            out.write(&document.encode_length_delimited_to_vec())?;
+        }
+        Ok(())
+    }
+}

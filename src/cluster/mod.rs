@@ -1,0 +1,241 @@
+//! A build as tasks that separate processes run, on any machines that share the index's folder or store.
+//!
+//! A task's output appears whole, under a name that stands for all of its inputs. So tasks can be repeated, or run
+//! twice at once, and nothing reaches the index before the commit.
+
+mod spark;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+pub use spark::build_on_spark;
+
+use crate::error::{Error, IoContext, Result};
+use crate::index::{Index, Location};
+use crate::indexer::{
+    Counters, Finished, Mapped, Plan, Progress, Resources, Scrutiny, Shard, is_finished, map_all, unfinished_splits,
+};
+use crate::input;
+use crate::parallel::Workers;
+use crate::store::remote::is_url;
+use crate::store::{Container, ContainerWriter, digest, files, remote, write_atomically};
+use crate::writer::{Mode, Session};
+
+const SKIPPED: &str = "skipped";
+
+/// A kind of task. All tasks of one stage must end before those of the next start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Turn some files into runs.
+    Map,
+    /// Merge one shard's runs for some ranges of terms.
+    Reduce,
+    /// Write one shard's segment.
+    Finish,
+}
+
+impl Stage {
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        ["map", "reduce", "finish"][self as usize]
+    }
+}
+
+/// All that tasks need to know. It holds no secret.
+#[derive(Serialize, Deserialize)]
+pub struct Cluster {
+    version: String,
+    /// What relative paths start from. They are not made absolute, since a path can be a docno.
+    directory: PathBuf,
+    location: Location,
+    /// The folder for the tasks' files.
+    maps: PathBuf,
+    mode: Mode,
+    /// A digest of the manifest that was there, and the number of its next file.
+    base: (Option<String>, u64),
+    /// The reduce tasks for each shard. If there would be only one, the finish does its work.
+    reducers: usize,
+    resources: Resources,
+    /// How many map tasks an earlier build had finished.
+    resumed_tasks: usize,
+    pub(crate) plan: Plan,
+}
+
+fn base_of(session: &Session, location: &Location) -> Result<(Option<String>, u64)> {
+    let manifest = files::if_present(files::read(&location.manifest())).failed_to("read", location.manifest())?;
+    Ok((manifest.map(|bytes| digest(&bytes)), session.lock().next_file()?))
+}
+
+impl Cluster {
+    /// Plans a build with about so many reduce tasks, each with `resources`, resuming what an earlier one left.
+    pub fn new(plan: &Plan, resources: &Resources, reducers: usize, location: &Location, mode: Mode) -> Result<Self> {
+        // No lock is held while these tasks run, so their files are kept apart from any other writer's.
+        let directory = std::env::current_dir().failed_to("open", ".")?;
+        let mut inputs = Vec::new();
+        for path in &plan.files {
+            inputs.push(if is_url(path) { path.clone() } else { directory.join(path) });
+        }
+        let name = digest(format!("{}{inputs:?}", plan.settings_digest()).as_bytes());
+        let maps = location.file(&format!("maps-{}", &name[..16]));
+        Self::start(plan, resources, reducers, location, maps, mode).map(|(cluster, _)| cluster)
+    }
+
+    pub(crate) fn start(
+        plan: &Plan,
+        resources: &Resources,
+        reducers: usize,
+        location: &Location,
+        maps: PathBuf,
+        mode: Mode,
+    ) -> Result<(Self, Session)> {
+        if let Some(stream) = plan.files.iter().find(|path| input::is_stream(path)) {
+            return Err(Error::in_file(stream, "tasks on a cluster cannot read a stream; save it as a file"));
+        }
+        let session = Session::open(plan, location, mode)?;
+        let (plan, reducers) = (session.plan.clone(), reducers / session.plan.shards.max(1));
+        let cluster = Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            directory: std::env::current_dir().failed_to("open", ".")?,
+            location: location.clone(),
+            mode,
+            base: base_of(&session, location)?,
+            reducers: if reducers > 1 { reducers } else { 0 },
+            resources: Resources { show_progress: false, ..resources.clone() },
+            resumed_tasks: plan.splits.len() - unfinished_splits(&plan, &maps, Scrutiny::Receipt)?.len(),
+            maps,
+            plan,
+        };
+        Ok((cluster, session))
+    }
+
+    /// Writes the plan file.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_atomically(path, &serde_json::to_vec(self).map_err(|cause| Error::in_file(path, cause))?)
+    }
+
+    /// Reads a plan file, and moves to the directory that its relative paths start from, if it has any.
+    pub fn enter(path: &Path) -> Result<Self> {
+        remote::check(path)?;
+        let cluster = serde_json::from_slice::<Self>(&files::read(path).failed_to("read", path)?).ok();
+        let cluster = cluster.filter(|cluster| cluster.version == env!("CARGO_PKG_VERSION")).ok_or_else(|| {
+            Error::in_file(
+                path,
+                "this is not a plan of this version of Patterdale; write one with `batchindexing --plan`",
+            )
+        })?;
+        if cluster.paths().any(|path| path.is_relative() && !is_url(path)) {
+            std::env::set_current_dir(&cluster.directory).map_err(|cause| {
+                let cure = "every machine must share it, or else give the files and the index as URLs";
+                Error::in_file(&cluster.directory, format!("the build was planned here ({cause}); {cure}"))
+            })?;
+        }
+        Ok(cluster)
+    }
+
+    /// Where the index goes.
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.plan.files.iter().chain([&self.location.folder])
+    }
+
+    /// Each stage in turn, with its number of tasks.
+    pub fn stages(&self) -> [(Stage, usize); 3] {
+        let shards = self.plan.shards.max(1);
+        [(Stage::Map, self.plan.splits.len()), (Stage::Reduce, shards * self.reducers), (Stage::Finish, shards)]
+    }
+
+    /// The folder for what is made of one shard's runs.
+    fn shard_folder(&self, mapped: &Mapped, shard: usize) -> PathBuf {
+        let inputs =
+            format!("{:?}", (self.plan.settings_digest(), &mapped.checksums, &self.base, self.reducers, self.mode));
+        self.maps.join(format!("{}-{shard:05}", &digest(inputs.as_bytes())[..24]))
+    }
+
+    /// Runs one task on at most so many threads, unless its output is there already.
+    pub fn run(&self, stage: Stage, task: usize, threads: usize) -> Result<()> {
+        let count = self.stages()[stage as usize].1;
+        if task >= count {
+            return Err(Error::invalid(format!("there are {count} {} task(s), numbered from 0", stage.name())));
+        }
+        let resources = &self.resources.with_threads(threads);
+        let (plan, maps, workers) = (&self.plan, self.maps.clone(), &Workers::new(resources.threads)?);
+        if !is_url(&maps) && !self.location.folder.is_dir() {
+            let problem = "this machine does not see the index's folder; put it on a shared file system, or give a URL";
+            return Err(Error::in_file(&self.location.folder, problem));
+        }
+        let progress = &Progress::new(false);
+        let number = match stage {
+            Stage::Map if is_finished(plan, &maps, task, Scrutiny::Whole) => return Ok(()),
+            Stage::Map => return map_all(plan, vec![task], None, resources, &maps, workers, progress),
+            Stage::Reduce => task / self.reducers,
+            Stage::Finish => task,
+        };
+        let mut mapped = Mapped::open(plan, &maps, |shard| shard == number)?;
+        let (folder, work) =
+            (self.shard_folder(&mapped, number), tempfile::tempdir().failed_to("create", std::env::temp_dir())?);
+        if finished(&folder)?.is_some() {
+            return Ok(());
+        }
+        let base = (self.mode == Mode::Append).then(|| Index::open_in_place(&self.location, None)).transpose()?;
+        let (runs, mut rows) = (mapped.runs.swap_remove(number), Vec::new());
+        let list = |more: &[u8]| {
+            rows.extend_from_slice(if stage == Stage::Finish { more } else { &[] });
+            Ok(())
+        };
+        let mut shard = Shard::new(plan, number, runs, base.as_ref(), work.path(), list)?;
+        shard.shared = (self.reducers > 0).then(|| (folder.clone(), self.reducers));
+        if stage == Stage::Reduce {
+            return shard.job().reduce_share(task % self.reducers, resources, workers);
+        }
+        let path = if is_url(&folder) { work.path() } else { &folder }.join("segment");
+        let mut done = shard.finish(resources, workers, progress, &path, &[])?;
+        if let Some(segment) = done.segment.as_mut().filter(|_| is_url(&folder)) {
+            segment.path = self.location.future_segment(plan.shards, number, self.base.1, done.checksum);
+            files::publish(&path, &segment.path)?;
+        }
+        let mut receipt = ContainerWriter::create(&folder.join("finished"))?;
+        receipt.section(SKIPPED, &rows)?;
+        receipt.finish(&done)?.0.commit()
+    }
+
+    /// Commits what the tasks have made, and removes their files.
+    pub fn commit(&self) -> Result<Counters> {
+        let session = Session::open(&self.plan, &self.location, self.mode)?;
+        if base_of(&session, &self.location)? != self.base {
+            let problem =
+                "the index has changed since the plan was written; write it again, and finished map tasks are kept";
+            return Err(Error::in_file(&self.location.manifest(), problem));
+        }
+        let counters = self.commit_in(session)?;
+        files::discard(&self.maps);
+        Ok(counters)
+    }
+
+    pub(crate) fn commit_in(&self, mut session: Session) -> Result<Counters> {
+        let maps = &self.maps;
+        let mut mapped = Mapped::open(&self.plan, maps, |_| false)?;
+        session.review(&mut mapped)?;
+        session.counters.resumed_tasks = self.resumed_tasks as u64;
+        for shard in 0..self.plan.shards.max(1) {
+            let problem = format!("finish task {shard} has not finished; run it, and then commit again");
+            let (receipt, done) =
+                finished(&self.shard_folder(&mapped, shard))?.ok_or_else(|| Error::in_file(maps, problem))?;
+            session.skipped.append(receipt.section(SKIPPED)?.all()?)?;
+            session.add(done);
+        }
+        session.commit()
+    }
+}
+
+/// The receipt of a shard's finish, if it and its segment are there.
+fn finished(folder: &Path) -> Result<Option<(Container, Finished)>> {
+    let path = folder.join("finished");
+    let Some((receipt, done)) = files::exists(&path)?.then(|| Container::open::<Finished>(&path)).transpose()? else {
+        return Ok(None);
+    };
+    let is_whole = done.segment.as_ref().map_or(Ok(true), |segment| files::exists(&segment.path))?;
+    Ok(is_whole.then_some((receipt, done)))
+}

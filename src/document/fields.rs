@@ -1,0 +1,276 @@
+//! Documents that keep their fields, typed by Solr's suffixes, and the keys by which the secondary index finds them.
+//!
+//! A key is the field's name, a zero, a letter for the type, and the value in bytes that sort as values do.
+
+use std::borrow::Cow;
+use std::ops::{Bound, Range};
+
+use foldhash::HashSet;
+use serde_json::{Value, json};
+
+use super::FieldValue;
+use crate::codec::varint::put_bytes;
+use crate::error::excerpt;
+
+/// The most bytes in an exact string. A longer value of an untyped field is looked up in the stored document.
+const MAX_EXACT_BYTES: usize = 32_766;
+
+/// What a field's values are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "they are Solr's types")]
+pub enum Kind {
+    Exact,
+    Int,
+    Long,
+    Float,
+    Double,
+    Flag,
+    Date,
+}
+
+const SUFFIXES: [(&str, Kind); 7] = [
+    ("s", Kind::Exact),
+    ("i", Kind::Int),
+    ("l", Kind::Long),
+    ("f", Kind::Float),
+    ("d", Kind::Double),
+    ("b", Kind::Flag),
+    ("dt", Kind::Date),
+];
+
+/// The type that a field's name gives it, and whether it may have several values.
+pub fn kind_of(name: &str) -> Option<(Kind, bool)> {
+    let (_, suffix) = name.rsplit_once('_')?;
+    let find = |suffix: &str| SUFFIXES.iter().find(|row| row.0 == suffix).map(|row| row.1);
+    find(suffix).map(|kind| (kind, false)).or_else(|| Some((find(suffix.strip_suffix('s')?)?, true)))
+}
+
+/// Whether a field's name marks it as text.
+pub fn is_named_as_text(name: &str) -> bool {
+    ["_t", "_txt", "_txt_en"].iter().any(|suffix| name.ends_with(suffix))
+}
+
+/// Whether a field's name gives it several values, so that even one is returned as a list.
+pub fn is_multivalued(name: &str) -> bool {
+    name.ends_with("_txt") || kind_of(name).is_some_and(|(_, is_multiple)| is_multiple)
+}
+
+/// Whether a kept field is more than stored. Solr keeps names in underscores for itself.
+pub(crate) fn is_searchable(name: &str) -> bool {
+    !(name.starts_with("ignored_") || name.starts_with('_') && name.ends_with('_'))
+}
+
+/// It may end in `.0`, as pandas writes a column that has gaps.
+pub(crate) fn whole_number(text: &str) -> Option<i64> {
+    let (whole, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), ""));
+    whole.parse().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))
+}
+
+fn start(name: &str, letter: u8) -> Vec<u8> {
+    [name.as_bytes(), &[0, letter]].concat()
+}
+
+fn real_key(name: &str, number: f64) -> Vec<u8> {
+    let bits = (number + 0.0).to_bits();
+    [start(name, b'n'), (bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)).to_be_bytes().into()].concat()
+}
+
+/// The number that one of a field's [`number_keys`] stands for.
+pub(crate) fn number_of(name: &str, key: &[u8]) -> Option<f64> {
+    let bits = u64::from_be_bytes(key.strip_prefix(&*start(name, b'n'))?.try_into().ok()?);
+    Some(f64::from_bits(bits ^ (!(bits as i64 >> 63) as u64 | 1 << 63)))
+}
+
+fn whole_key(name: &str, number: i64) -> Vec<u8> {
+    [start(name, b'i'), (number as u64 ^ 1 << 63).to_be_bytes().into()].concat()
+}
+
+/// UTF-8 has no byte 255, so adding one frees zero to end a key.
+fn exact_key(name: &str, text: &str) -> Vec<u8> {
+    start(name, b's').into_iter().chain(text.bytes().map(|byte| byte + 1)).collect()
+}
+
+impl Kind {
+    /// A value's key, and the value as it is stored.
+    fn parse(self, name: &str, text: &str) -> Result<(Vec<u8>, Value), String> {
+        let (trimmed, whole) = (text.trim(), |number: i64| (whole_key(name, number), json!(number)));
+        let real = |number: f64| number.is_finite().then(|| (real_key(name, number), json!(number)));
+        let (parsed, wanted) = match self {
+            Self::Exact => {
+                ((text.len() <= MAX_EXACT_BYTES).then(|| (exact_key(name, text), json!(text))), "at most 32766 bytes")
+            }
+            Self::Int => (
+                whole_number(text).filter(|&number| i32::try_from(number).is_ok()).map(whole),
+                "a whole number of 32 bits",
+            ),
+            Self::Long => (whole_number(text).map(whole), "a whole number of 64 bits"),
+            Self::Float => (
+                trimmed.parse::<f32>().ok().and_then(|number| real(number.to_string().parse().ok()?)),
+                "a finite number",
+            ),
+            Self::Double => (trimmed.parse().ok().and_then(real), "a finite number"),
+            Self::Flag => {
+                let flag = match &*trimmed.to_ascii_lowercase() {
+                    "true" | "t" | "1" => Some(true),
+                    "false" | "f" | "0" => Some(false),
+                    _ => None,
+                };
+                (flag.map(|flag| (whole_key(name, flag.into()), json!(flag))), "true or false")
+            }
+            Self::Date => {
+                let rounding =
+                    jiff::TimestampRound::new().smallest(jiff::Unit::Millisecond).mode(jiff::RoundMode::Floor);
+                let time = trimmed.parse::<jiff::Timestamp>().and_then(|time| time.round(rounding)).ok();
+                (
+                    time.map(|time| (whole_key(name, time.as_millisecond()), json!(time.to_string()))),
+                    "a time such as 2001-02-03T04:05:06Z",
+                )
+            }
+        };
+        parsed.ok_or_else(|| format!("the field {} takes {wanted}, not '{}'", excerpt(name), excerpt(text)))
+    }
+
+    /// The keys of the values between two ends.
+    pub(crate) fn keys(self, name: &str, low: Bound<&str>, high: Bound<&str>) -> Result<Range<Vec<u8>>, String> {
+        let letter = match self {
+            Self::Exact => b's',
+            Self::Float | Self::Double => b'n',
+            _ => b'i',
+        };
+        let at = |text, after: &[u8]| self.parse(name, text).map(|(key, _)| [&key, after].concat());
+        let start_key = match low {
+            Bound::Included(text) => at(text, &[])?,
+            Bound::Excluded(text) => at(text, &[1])?,
+            Bound::Unbounded => start(name, letter),
+        };
+        let end_key = match high {
+            Bound::Included(text) => at(text, &[1])?,
+            Bound::Excluded(text) => at(text, &[])?,
+            Bound::Unbounded => start(name, letter + 1),
+        };
+        Ok(start_key..end_key)
+    }
+}
+
+/// The keys of the exact strings that start with `prefix`.
+pub(crate) fn prefix_keys(name: &str, prefix: &str) -> Range<Vec<u8>> {
+    exact_key(name, prefix)..[exact_key(name, prefix), vec![255]].concat()
+}
+
+/// The keys of all values of a field. A document has one of them if it has the field.
+pub(crate) fn all_keys(name: &str) -> Range<Vec<u8>> {
+    start(name, 0)..start(name, 255)
+}
+
+/// The key that says that a document has text in a field.
+pub(crate) fn text_key(name: &str) -> Vec<u8> {
+    start(name, b't')
+}
+
+pub(crate) fn text_keys(name: &str) -> Range<Vec<u8>> {
+    text_key(name)..start(name, b'u')
+}
+
+/// The keys of the strings that are not indexed as text.
+pub(crate) fn string_keys(name: &str) -> Range<Vec<u8>> {
+    start(name, b's')..start(name, b't')
+}
+
+/// The string that one of a field's [`string_keys`] stands for.
+pub(crate) fn string_of(name: &str, key: &[u8]) -> String {
+    let bytes: Vec<u8> = key[name.len() + 2..].iter().map(|byte| byte.wrapping_sub(1)).collect();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// The key that says that a document has a string which is neither indexed as text nor short enough for a key.
+pub(crate) fn long_string_keys(name: &str) -> Range<Vec<u8>> {
+    start(name, b'u')..start(name, b'v')
+}
+
+/// The start of a key: its field, and the letter of its type.
+pub(crate) fn kind_key(key: &[u8]) -> &[u8] {
+    memchr::memchr(0, key).and_then(|zero| key.get(..zero + 2)).unwrap_or(key)
+}
+
+/// Whether a range has all the keys of one type in one field, and no others.
+pub(crate) fn is_one_kind(keys: &Range<Vec<u8>>) -> bool {
+    match (keys.start.split_last(), keys.end.split_last()) {
+        (Some((letter, name)), Some((next, same))) => {
+            kind_key(&keys.start) == keys.start && name == same && letter.checked_add(1) == Some(*next)
+        }
+        _ => false,
+    }
+}
+
+/// The keys of the numbers of a field that has no type.
+pub(crate) fn number_keys(name: &str) -> Range<Vec<u8>> {
+    start(name, b'n')..start(name, b'o')
+}
+
+/// Adds the key for one value of a field that has no type: what is not indexed as text can be looked up whole.
+pub(crate) fn keep_untyped(name: &str, text: &str, is_string: bool, is_text: bool, kept: &mut Vec<u8>) {
+    match text.parse::<f64>().ok().filter(|_| !is_string) {
+        _ if kind_of(name).is_some() => {}
+        Some(number) => put_bytes(kept, &real_key(name, number)),
+        None if is_text => put_bytes(kept, &text_key(name)),
+        None if text.len() > MAX_EXACT_BYTES => put_bytes(kept, &long_string_keys(name).start),
+        None => put_bytes(kept, &exact_key(name, text)),
+    }
+}
+
+/// A field's value as it is stored, if it has one. Adds the keys of typed values and of flags.
+fn checked_json(name: &str, value: &FieldValue, keys: &mut Vec<Vec<u8>>) -> Result<Option<String>, String> {
+    let items: Vec<&FieldValue> = value.items().iter().filter(|item| **item != FieldValue::Null).collect();
+    let Some(texts) = items.iter().map(|item| item.text()).collect::<Option<Vec<&str>>>() else {
+        let name = excerpt(name);
+        return Err(format!("the field {name} nests, as atomic updates and child documents do; give plain values"));
+    };
+    let mut values = Vec::with_capacity(items.len());
+    let is_list = match kind_of(name) {
+        _ if items.is_empty() => return Ok(None),
+        Some((_, false)) if items.len() > 1 => {
+            return Err(format!("the field {0} takes one value; for several, name it {0}s", excerpt(name)));
+        }
+        Some((kind, is_multiple)) => {
+            for text in texts {
+                let (key, typed) = kind.parse(name, text)?;
+                keys.push(key);
+                values.push(typed.to_string());
+            }
+            is_multiple
+        }
+        None => {
+            for (item, text) in items.iter().zip(texts) {
+                if matches!(item, FieldValue::Flag(_)) {
+                    keys.push(exact_key(name, text));
+                }
+                values.push(item.to_json());
+            }
+            matches!(value, FieldValue::List(_))
+        }
+    };
+    Ok(Some(if is_list { format!("[{}]", values.join(",")) } else { values.swap_remove(0) }))
+}
+
+/// Starts what a document keeps: its fields with their values checked, and the keys of the typed ones.
+pub(crate) fn keep<'a>(
+    fields: impl Iterator<Item = &'a (Cow<'a, str>, FieldValue<'a>)>,
+    kept: &mut Vec<u8>,
+) -> Result<(), String> {
+    let mut members = Vec::new();
+    let mut keys = Vec::new();
+    let mut names = HashSet::default();
+    for (name, value) in fields.filter(|(name, value)| !name.starts_with("ignored_") && *value != FieldValue::Null) {
+        if name.is_empty() || name.contains(char::is_control) || !names.insert(name) {
+            return Err(format!("the field name '{}' is empty, repeated or unprintable; rename it", excerpt(name)));
+        } else if name == "_version_" {
+            return Err("_version_ is given by the index, and is not checked on updates; remove it".into());
+        }
+        if let Some(json) = checked_json(name, value, &mut keys)? {
+            members.push(format!("{}:{json}", json!(name)));
+        }
+    }
+    put_bytes(kept, format!("{{{}}}", members.join(",")).as_bytes());
+    keys.iter().for_each(|key| put_bytes(kept, key));
+    Ok(())
+}

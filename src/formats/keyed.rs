@@ -1,0 +1,263 @@
+//! Records of named values, as JSON and tables have: which is the docno, and which are indexed.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::reading::Reading;
+use super::records::{Notes, Records};
+use super::tags::TagRules;
+use crate::document::{FieldValue, fields};
+use crate::error::{Error, Result, excerpt, unknown};
+use crate::input::table::plain_name;
+
+/// The plain names of docnos. A passage's own id comes before that of its document.
+const ID_NAMES: [&str; 11] =
+    ["docno", "pid", "passageid", "idstr", "id", "docid", "documentid", "corpusid", "corduid", "pmid", "tweetid"];
+/// The plain names of values that describe a document, and are not its text.
+#[rustfmt::skip]
+const METADATA: &[&str] = &[
+    "", "unnamed0", "url", "uri", "link", "doi", "date", "timestamp", "lang", "language", "source", "metadata", "raw", "spans",
+    "markedupdoc", "markeduptext", "sourcexml", "httpheaders", "bodycontenttype", "replysettings", "sha", "license", "sourcex", "pmcid",
+];
+const METADATA_ENDINGS: [&str; 7] = ["_id", "_ids", "_url", "_date", "_time", "_at", "_files"];
+/// Of those, the names of values that identify something, and so are matched whole.
+const IDENTIFIERS: [&str; 8] = ["url", "uri", "link", "doi", "date", "timestamp", "sha", "pmcid"];
+/// The Washington Post's paragraphs, which are the only values that are taken to be HTML.
+const WAPO_HTML: &str = "contents.content";
+/// Where a tweet's text is, from the most complete.
+const TWEET_TEXT: [&str; 3] = ["extended_tweet.full_text", "full_text", "text"];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct KeyRules {
+    pub(crate) id: String,
+    pub(crate) text: Vec<String>,
+    pub(crate) columns: Vec<String>,
+}
+
+/// Whether `path` names something inside the object at `outer`.
+pub(crate) fn is_within(path: &str, outer: &str) -> bool {
+    path.split_at_checked(outer.len())
+        .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(outer) && rest.starts_with('.'))
+}
+
+/// Whether a key's name shows that it holds ids, addresses or times, and not words.
+pub(crate) fn is_identifier(key: &str) -> bool {
+    let (plain, lower) = (plain_name(key), key.to_lowercase());
+    ID_NAMES.contains(&&*plain)
+        || IDENTIFIERS.contains(&&*plain)
+        || METADATA_ENDINGS.iter().any(|ending| lower.ends_with(ending))
+}
+
+fn covers(named: &str, path: &str) -> bool {
+    path.eq_ignore_ascii_case(named) || is_within(path, named)
+}
+
+impl KeyRules {
+    /// How good a docno the key makes, if it makes one. Lower is better.
+    pub(crate) fn id_rank(&self, key: &str) -> Option<usize> {
+        if !self.id.is_empty() {
+            return key.eq_ignore_ascii_case(&self.id).then_some(0);
+        }
+        let name = plain_name(key);
+        // Where there are both, `_id` is the record's own.
+        ID_NAMES.iter().position(|known| *known == name).map(|rank| 2 * rank + usize::from(!key.starts_with('_')))
+    }
+
+    pub(crate) fn no_id(&self, what: &str, keys: impl Iterator<Item = impl AsRef<str>>) -> String {
+        let keys: Vec<String> = keys.take(20).map(|key| key.as_ref().into()).collect();
+        let wanted = if self.id.is_empty() { "docno, id, _id or doc_id" } else { &self.id };
+        format!(
+            "{what} has no {wanted} (it has {}); set records.id to the docno's key, such as a.b",
+            excerpt(&keys.join(", "))
+        )
+    }
+
+    /// Whether the settings ask for this key.
+    pub(crate) fn names(&self, key: &str) -> bool {
+        self.text.iter().chain([&self.id]).any(|named| covers(named, key))
+    }
+
+    pub(crate) fn check_seen<'a>(&self, notes: &Notes, stored: impl Iterator<Item = &'a String>) -> Result<()> {
+        let is_unseen = |named: &&String| !notes.keys.keys().any(|path| covers(named, path));
+        let unknown = |setting, named: &String| {
+            Err(Error::invalid(format!("{setting}: {}", unknown("key", named, notes.keys.keys().map(String::as_str)))))
+        };
+        let mut stored = stored.filter(|named| self.id_rank(named).is_none() && notes.has_every_key());
+        match (self.text.iter().find(is_unseen), stored.find(is_unseen)) {
+            (Some(_), _) if notes.keys.is_empty() => Err(Error::invalid(
+                "records.text is set, but no file has keys or columns; for tags, set TrecDocTags.process",
+            )),
+            (Some(named), _) => unknown("records.text", named),
+            (_, Some(named)) => unknown("indexer.meta.forward.keys", named),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    /// The settings name it.
+    Always,
+    /// Anserini's `contents`, which is all of a record's text.
+    Contents,
+    /// It is text, unless the record has `contents`.
+    Usually,
+    Never,
+}
+
+/// What one key means.
+pub(crate) struct Role {
+    pub(crate) path: String,
+    id_rank: Option<usize>,
+    usage: Use,
+    is_html: bool,
+    is_in_contents: bool,
+    marks_tweet: bool,
+    tweet_rank: Option<usize>,
+    fields: u32,
+    stored: u64,
+    /// Whether anything inside an object under this key is of use.
+    pub(crate) has_useful_members: bool,
+    was_indexed: bool,
+}
+
+impl Role {
+    fn new(reading: &Reading, path: &str) -> Self {
+        let (Reading { keys: rules, tags, .. }, lower) = (reading, path.to_lowercase());
+        let id_rank = rules.id_rank(path);
+        let tweet_rank = TWEET_TEXT.iter().position(|known| *known == path).filter(|_| rules.text.is_empty());
+        let outermost = path.split('.').next().unwrap_or(path);
+        let fields = tags.fields_of(path) | tags.fields_of(outermost);
+        let is_metadata = id_rank.is_some()
+            || fields::kind_of(path).is_some()
+            || is_identifier(path)
+            || METADATA.contains(&&*plain_name(path));
+        let usage = match &*lower {
+            _ if rules.text.iter().any(|named| covers(named, path)) => Use::Always,
+            _ if !rules.text.is_empty() => Use::Never,
+            _ if tags.fields_of(path) != 0 => Use::Always,
+            _ if reading.keeps_fields && fields::is_named_as_text(path) => Use::Always,
+            "contents" | WAPO_HTML | "contents.text" | "contents.fullcaption" => Use::Contents,
+            _ if is_metadata => Use::Never,
+            _ => Use::Usually,
+        };
+        let named_within = rules.text.iter().chain([&rules.id]).any(|named| is_within(named, path));
+        Self {
+            path: path.into(),
+            id_rank,
+            usage,
+            is_html: path == WAPO_HTML,
+            is_in_contents: covers("contents", path),
+            marks_tweet: path == "id_str" && rules.text.is_empty(),
+            tweet_rank,
+            fields,
+            stored: tags.keys_of(path) | tags.keys_of(outermost),
+            has_useful_members: matches!(usage, Use::Always | Use::Contents)
+                || path == "extended_tweet"
+                || named_within
+                || tags.names_within(path),
+            was_indexed: false,
+        }
+    }
+}
+
+/// One value of a record.
+pub(crate) struct Value<'a> {
+    pub(crate) role: usize,
+    pub(crate) text: Cow<'a, str>,
+    /// False for numbers and for what is nested, which are indexed only on request.
+    pub(crate) is_prose: bool,
+}
+
+/// The keys that a stretch of records has had.
+#[derive(Default)]
+pub(crate) struct Roles {
+    pub(crate) all: Vec<Role>,
+    by_path: HashMap<String, usize>,
+}
+
+impl Roles {
+    #[inline]
+    pub(crate) fn number(&mut self, reading: &Reading, path: &str) -> usize {
+        self.by_path.get(path).copied().unwrap_or_else(|| {
+            self.all.push(Role::new(reading, path));
+            self.by_path.insert(path.into(), self.all.len() - 1);
+            self.all.len() - 1
+        })
+    }
+
+    /// Makes a document of one row of a table.
+    pub(crate) fn accept(&mut self, values: &[Value], records: &mut Records) -> Result<()> {
+        if !records.reading.keeps_fields {
+            return self.accept_named(None, values, records);
+        }
+        let has_value = |cell: &&Value| !cell.text.is_empty() && !self.all[cell.role].path.is_empty();
+        let filled = values.iter().filter(has_value);
+        let cells: Vec<Value> = filled.map(|cell| Value { text: cell.text.as_ref().into(), ..*cell }).collect();
+        let named =
+            |cell: &Value| (Cow::from(self.all[cell.role].path.clone()), FieldValue::from(cell.text.to_string()));
+        let named: Vec<_> = cells.iter().map(named).collect();
+        match fields::keep(named.iter(), &mut records.document.kept) {
+            Ok(()) => self.accept_named(None, &cells, records),
+            Err(problem) => records.reject(problem),
+        }
+    }
+
+    /// Makes a document of some values. One of them is the docno, unless that is given.
+    pub(crate) fn accept_named(&mut self, docno: Option<&str>, values: &[Value], records: &mut Records) -> Result<()> {
+        let (mut id, mut tweet_text, mut is_tweet, mut has_contents) = (None::<(usize, &Value)>, None, false, false);
+        for value in values {
+            let role = &self.all[value.role];
+            match (role.id_rank, id) {
+                (Some(_), Some((_, best))) if docno.is_none() && best.role == value.role => {
+                    return records.reject(format!("this record has more than one {}; keep one", excerpt(&role.path)));
+                }
+                (Some(rank), _) if id.is_none_or(|(best, _)| rank < best) => id = Some((rank, value)),
+                _ => {}
+            }
+            is_tweet |= role.marks_tweet;
+            tweet_text = role.tweet_rank.into_iter().chain(tweet_text).min();
+            has_contents |= role.is_in_contents && !value.text.is_empty();
+        }
+        let Reading { keys: rules, tags, .. } = records.reading;
+        let Some(docno) = docno.or(id.map(|(_, value)| &*value.text)) else {
+            return records.reject(rules.no_id("this record", values.iter().map(|value| &self.all[value.role].path)));
+        };
+        for value in values {
+            let role = &mut self.all[value.role];
+            let fields = match role.usage {
+                _ if is_tweet && role.tweet_rank.is_some() => {
+                    (role.tweet_rank == tweet_text).then(|| role.fields | tags.fields_of("text"))
+                }
+                Use::Always | Use::Contents => Some(role.fields),
+                Use::Usually if value.is_prose && !has_contents && !(is_tweet && tweet_text.is_some()) => {
+                    Some(role.fields)
+                }
+                _ => None,
+            };
+            role.was_indexed |= fields.is_some();
+            if !records.document.kept.is_empty() && role.path != "id" {
+                fields::keep_untyped(
+                    &role.path,
+                    &value.text,
+                    value.is_prose,
+                    fields.is_some(),
+                    &mut records.document.kept,
+                );
+            }
+            let stripped = role.is_html.then(|| crate::input::markup::strip(&value.text));
+            TagRules::begin_value(role.stored, records.document);
+            tags.add_text(stripped.as_ref().map_or(&value.text, |text| text), fields, role.stored, records.document);
+            records.document.end_value();
+        }
+        records.accept(docno)
+    }
+
+    /// Notes which keys were indexed.
+    pub(crate) fn report(self, notes: &mut Notes) {
+        let others = self.all.iter().filter(|role| role.was_indexed || role.id_rank.is_none() && !role.path.is_empty());
+        others.for_each(|role| notes.add_key(&role.path, role.was_indexed));
+    }
+}

@@ -1,0 +1,153 @@
+//! Which format a file is in, and the way to that format's module.
+
+use std::path::{Path, PathBuf};
+
+use super::morphline::Input;
+use super::parser::read_json;
+use super::reading::Reading;
+use super::records::Records;
+use super::{delimited, trec, warc, whole, xml};
+use crate::error::Result;
+use crate::input::compression::{inner_ending, without_compression};
+use crate::input::json;
+use crate::schema::Format;
+
+/// A format, with what the start of one file says about the rest.
+pub(super) enum Layout {
+    Trec,
+    Warc(warc::Neighbours),
+    Json(json::Framing),
+    Delimited(delimited::Table),
+    Xml(xml::Outline),
+    Whole,
+    Morphline(Input),
+    /// A file that is not read.
+    Ignored,
+}
+
+/// Files that describe a collection. They often quote a record as an example.
+fn is_documentation(path: &Path) -> bool {
+    let (path, ending) = (without_compression(path), inner_ending(path));
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_prose = ["", "txt", "md", "rst", "htm", "html", "doc", "pdf", "1st"].contains(&&*ending);
+    ending == "dtd" || is_prose && (stem.starts_with("readme") || ["readchg", "readfrcg", "license"].contains(&&*stem))
+}
+
+/// Containers that may well hold documents, and so must not pass for files that have none.
+fn unreadable(path: &Path, head: &[u8]) -> Option<&'static str> {
+    Some(match head {
+        _ if whole::is_office(path) => return None,
+        // Text can have the five letters at this place, but not the zero that ends a header's mark.
+        _ if head.get(257..263) == Some(b"ustar\0") || head.get(257..265) == Some(b"ustar  \0") => {
+            "a tar archive; unpack it and list its files"
+        }
+        [b'P', b'K', 3, 4, ..] => "a zip archive; unpack it and list its files",
+        [b'7', b'z', 0xbc, 0xaf, ..] | [b'R', b'a', b'r', b'!', 0x1a, ..] => "an archive; unpack it and list its files",
+        [0x1f, 0x1e, ..] | [0x04, 0x22, 0x4d, 0x18, ..] => "compressed by pack or lz4; decompress it first",
+        [b'P', b'A', b'R', b'1', 0x15, ..] | [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => {
+            "a Parquet or Arrow table; save it as JSONL"
+        }
+        _ => return None,
+    })
+}
+
+/// The format of the records that `head`, the start of a file, shows.
+pub(super) fn sniff(reading: &Reading, path: &Path, head: &[u8]) -> Option<Format> {
+    let (text, ending) = (String::from_utf8_lossy(head), inner_ending(path));
+    let text = text.trim_start();
+    Some(match &*ending {
+        _ if text.is_empty() || whole::is_office(path) || text.starts_with("%PDF-") => return None,
+        _ if warc::starts(text.as_bytes()) => Format::Warc,
+        _ if json::starts(text) => Format::Json,
+        _ if !reading.xml_records.is_empty() && text.starts_with('<') => Format::Xml,
+        _ if text.starts_with('<') && trec::occurs_in(&reading.tags, head) => Format::Trec,
+        _ if let Some(format) = delimited::sniff(&reading.keys, &ending, text) => format,
+        _ if trec::occurs_in(&reading.tags, head) => Format::Trec,
+        "tsv" | "tab" => Format::Tsv,
+        "csv" => Format::Csv,
+        "json" | "jsonl" | "ndjson" => Format::Json,
+        _ if text.starts_with('<') && xml::Outline::find(reading, text).is_some() => Format::Xml,
+        _ if trec::opens_a_line(&reading.tags, head) => Format::Trec,
+        _ => return None,
+    })
+}
+
+/// The format to read a file in, or `None` if it is to be left alone.
+pub(super) fn format_of(reading: &Reading, path: &Path, head: &[u8]) -> Result<Option<Format>, String> {
+    if let Some(what) = unreadable(path, head) {
+        return Err(format!("this is {what}"));
+    }
+    Ok(match reading.format {
+        Some(Format::Whole) => Some(Format::Whole).filter(|_| whole::is_readable(path, head)),
+        _ if is_documentation(path) => None,
+        // Prose of any length may come before the first TREC document.
+        format => format.or_else(|| sniff(reading, path, head)).or(Some(Format::Trec)),
+    })
+}
+
+/// Whether a file that starts with `head` keeps the others from being read as one document each.
+pub(super) fn shows_records(reading: &Reading, path: &Path, head: &[u8]) -> bool {
+    !is_documentation(path) && sniff(reading, path, head).is_some()
+}
+
+impl Layout {
+    /// The layout of the file that is numbered `file` among a collection's `paths`.
+    pub(super) fn new(
+        reading: &Reading,
+        format: Format,
+        paths: &[PathBuf],
+        file: usize,
+        head: &[u8],
+    ) -> Result<Self, String> {
+        let text = || String::from_utf8_lossy(head);
+        Ok(match format {
+            Format::Whole => Self::Whole,
+            Format::Trec => Self::Trec,
+            Format::Morphline => Self::Morphline(Input::new(&paths[file], &text())),
+            _ if head.trim_ascii().is_empty() => Self::Trec,
+            Format::Warc => Self::Warc(warc::Neighbours::new(paths, file)),
+            Format::Json | Format::JsonVectors => Self::Json(json::Framing::of(&text())),
+            Format::Tsv | Format::Csv => Self::Delimited(delimited::Table::new(&reading.keys, format, &text())?),
+            Format::Xml => Self::Xml(xml::Outline::find(reading, &text()).ok_or(
+                "no element with an id was found; set xml.doctag to the records' tag, and xml.idtag to their id",
+            )?),
+        })
+    }
+
+    /// How many of `bytes`, which start at a record, are sure to be whole records.
+    pub(super) fn cut(&self, reading: &Reading, bytes: &[u8]) -> usize {
+        match self {
+            Self::Trec => trec::cut(&reading.tags, bytes),
+            Self::Warc(_) => warc::cut(bytes),
+            Self::Json(framing) => framing.cut(bytes),
+            Self::Delimited(table) => table.cut(bytes),
+            Self::Xml(outline) => outline.cut(bytes),
+            Self::Morphline(input) => input.cut(reading, bytes),
+            Self::Whole | Self::Ignored => 0,
+        }
+    }
+
+    /// Why the record that starts `bytes` does not end, and the cure.
+    pub(super) fn why_endless(&self, reading: &Reading, bytes: &[u8]) -> &'static str {
+        let known = match self {
+            Self::Delimited(table) => table.why_endless(bytes),
+            Self::Morphline(_) => Input::why_endless(reading, bytes),
+            _ => None,
+        };
+        known.unwrap_or("split it, or mend its end")
+    }
+
+    /// Finds the records in `bytes`. Formats that hold web pages decode each by itself.
+    pub(super) fn read(&self, bytes: &[u8], records: &mut Records) -> Result<()> {
+        match self {
+            Self::Trec => trec::read(bytes, records),
+            Self::Warc(neighbours) => warc::read(bytes, neighbours, records),
+            Self::Whole => whole::read(bytes, records),
+            Self::Json(framing) => read_json(*framing, &records.decode(bytes), records),
+            Self::Delimited(table) => table.read(&records.decode(bytes), records),
+            Self::Xml(outline) => outline.read(&records.decode(bytes), records),
+            Self::Morphline(input) => input.read(bytes, records),
+            Self::Ignored => Ok(()),
+        }
+    }
+}

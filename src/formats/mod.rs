@@ -1,0 +1,32 @@
+//! Files to documents.
+//!
+//! A [`BatchReader`] decompresses files and cuts them into [`Batch`]es of whole records, which is the
+//! only serial step. Any thread can then turn a batch into [`ParsedDocument`]s. Programs hand over [`Document`]s, which go into batches as they are.
+//! Each format has one module,
+//! which says whether a file is in that format, where its last whole record ends, and what records hold.
+
+mod batch;
+mod delimited;
+mod keyed;
+mod layout;
+mod morphline;
+#[cfg(feature = "documents")]
+mod office;
+mod parser;
+mod reading;
+mod records;
+mod source;
+mod stored;
+mod tags;
+mod trec;
+mod warc;
+mod web;
+mod whole;
+mod xml;
+
+pub use batch::{Batch, BatchReader, DocumentStream};
+pub(crate) use keyed::is_identifier;
+pub use reading::Reading;
+pub use records::{Notes, Place, Record};
+pub(crate) use stored::VALUE_BREAK;
+pub use tags::{MAX_FIELDS, TagRules};

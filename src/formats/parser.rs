@@ -1,0 +1,102 @@
+//! From a document's named values to the text that is indexed and the values that are stored.
+
+use super::keyed::{Roles, Value};
+use super::reading::Reading;
+use super::records::{Notes, Records};
+use crate::document::{Document, FieldValue, fields, vectors};
+use crate::error::Result;
+use crate::input::Object;
+use crate::input::json::Framing;
+
+/// What Twitter's stream sends between tweets.
+const NOTICES: [&str; 5] = ["delete", "limit", "scrub_geo", "status_withheld", "user_withheld"];
+
+/// Parses one document after another, and remembers what their keys mean.
+pub(super) struct DocumentParser<'a> {
+    reading: &'a Reading,
+    roles: Roles,
+}
+
+impl<'a> DocumentParser<'a> {
+    pub(super) fn new(reading: &'a Reading) -> Self {
+        Self { reading, roles: Roles::default() }
+    }
+
+    /// Takes a JSON object of a file, or what is wrong with it.
+    #[inline]
+    fn accept_object(&mut self, object: Result<Object, String>, records: &mut Records) -> Result<()> {
+        let looks_inside = |name: &str| {
+            let role = self.roles.number(self.reading, name);
+            self.roles.all[role].has_useful_members || (name == vectors::KEY && self.reading.vector_scale.is_some())
+        };
+        match object.and_then(|object| Document::from_object(object, looks_inside)) {
+            Ok(document) if is_notice(&document) => Ok(()),
+            Ok(document) => self.accept(&document, records),
+            Err(problem) => records.reject(problem),
+        }
+    }
+
+    #[inline]
+    pub(super) fn accept(&mut self, document: &Document, records: &mut Records) -> Result<()> {
+        let has_vector = self.reading.vector_scale.is_some();
+        let fields = || document.fields.iter().filter(|(name, _)| !(has_vector && name == vectors::KEY));
+        if let Some(scale) = self.reading.vector_scale
+            && let Err(problem) = vectors::add(document.get(vectors::KEY), scale, records.document)
+        {
+            return records.reject(problem);
+        }
+        if self.reading.keeps_fields
+            && let Err(problem) = fields::keep(fields(), &mut records.document.kept)
+        {
+            return records.reject(problem);
+        }
+        let mut values = Vec::with_capacity(document.fields.len());
+        for (name, value) in fields() {
+            if !self.reading.keeps_fields || fields::is_searchable(name) {
+                self.gather(name, value, true, &mut values);
+            }
+        }
+        self.roles.accept_named(document.docno.as_deref(), &values, records)
+    }
+
+    fn gather<'b>(&mut self, path: &str, value: &'b FieldValue, is_outermost: bool, values: &mut Vec<Value<'b>>) {
+        let role = self.roles.number(self.reading, path);
+        match value {
+            FieldValue::Text(text) => values.push(Value { role, text: text.as_ref().into(), is_prose: is_outermost }),
+            FieldValue::Number(_) => {
+                values.push(Value { role, text: value.text().unwrap_or_default().into(), is_prose: false })
+            }
+            FieldValue::List(items) => items.iter().for_each(|item| self.gather(path, item, is_outermost, values)),
+            FieldValue::Object(members) if self.roles.all[role].has_useful_members => {
+                for (name, member) in members {
+                    self.gather(&format!("{path}.{name}"), member, false, values);
+                }
+            }
+            // It has no text, but can be named if the record has no id.
+            FieldValue::Object(_) => values.push(Value { role, text: "".into(), is_prose: false }),
+            FieldValue::Null | FieldValue::Flag(_) => {}
+        }
+    }
+
+    /// Notes which keys were indexed.
+    pub(super) fn report(self, notes: &mut Notes) {
+        if self.reading.vector_scale.is_none() {
+            self.roles.report(notes);
+        }
+    }
+}
+
+fn is_notice(document: &Document) -> bool {
+    matches!(&document.fields[..], [(name, FieldValue::Object(_))] if NOTICES.contains(&&**name))
+}
+
+/// Finds the records in some whole JSON objects of a file.
+pub(super) fn read_json(framing: Framing, text: &str, records: &mut Records) -> Result<()> {
+    let mut parser = DocumentParser::new(records.reading);
+    framing.for_each_object(text, records.ends_file, |offset, object| {
+        records.begin(text.as_bytes(), offset);
+        parser.accept_object(object, records)
+    })?;
+    parser.report(records.notes);
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! A schema, as the readers use it.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::keyed::KeyRules;
+use super::parser::DocumentParser;
+use super::records::{Notes, Place, Record, Records};
+use super::source;
+use super::source::Charset;
+use super::tags::TagRules;
+use crate::document::{Document, ParsedDocument, vectors};
+use crate::error::Result;
+use crate::morphline::Morphline;
+use crate::schema::{FileDocno, Format, Schema};
+
+/// Everything that decides which documents a file holds, and what text they have.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reading {
+    /// The name of the encoding of files that have no byte order mark.
+    pub encoding: String,
+    /// What to make of markup.
+    pub tags: TagRules,
+    /// What weights are multiplied by, if the records are vectors of term weights.
+    pub vector_scale: Option<u32>,
+    pub(crate) keys: KeyRules,
+    /// The format of every file. Without it, each file's first bytes decide.
+    pub(crate) format: Option<Format>,
+    pub(crate) xml_records: Vec<String>,
+    pub(crate) file_docno: FileDocno,
+    /// Whether records are stored whole, and found by their fields.
+    pub(crate) keeps_fields: bool,
+    pub(crate) morphline: Option<Morphline>,
+}
+
+impl Reading {
+    /// Fails if the schema contradicts itself.
+    pub fn new(schema: &Schema) -> Result<Self> {
+        let Schema { records, files, .. } = schema;
+        let charset = files.morphline.as_ref().and_then(Morphline::charset);
+        let format = match files.format {
+            _ if files.morphline.is_some() => Some(Format::Morphline),
+            _ if schema.vector_scale.is_some() => Some(Format::Json),
+            Some(Format::JsonVectors) => Some(Format::Json),
+            other => other,
+        };
+        Ok(Self {
+            encoding: charset.map_or(&*files.encoding, |charset| charset.name()).into(),
+            tags: TagRules::new(schema)?,
+            vector_scale: schema.vector_scale,
+            keys: KeyRules { id: records.id.clone(), text: records.text.clone(), columns: files.columns.clone() },
+            format,
+            xml_records: files.xml_records.clone(),
+            file_docno: schema.content.as_ref().map_or(FileDocno::Path, |content| content.file_docno),
+            keeps_fields: records.keeps_fields,
+            morphline: files.morphline.clone(),
+        })
+    }
+
+    /// Looks at the start of some files. If they hold sparse vectors, it returns the scale that suits those.
+    /// If none holds records, each becomes one document.
+    pub(crate) fn survey(&mut self, files: &[PathBuf]) -> Option<u32> {
+        // Whoever names the tags has records in mind, and must hear that there are none.
+        let expects_records = !self.tags.doc_tag.eq_ignore_ascii_case("DOC")
+            || !self.xml_records.is_empty()
+            || self.keys != KeyRules::default();
+        let first_records = files.iter().find_map(|path| source::start_of_records(self, path));
+        if first_records.is_none() && self.format.is_none() && !expects_records && !files.is_empty() {
+            log::info!("no file holds records, so each file is one document");
+            self.format = Some(Format::Whole);
+        }
+        vectors::scale_for(&String::from_utf8_lossy(&first_records?))
+    }
+
+    /// What a document becomes, or what is wrong with it.
+    pub fn parse(&self, document: &Document) -> Result<ParsedDocument, String> {
+        let mut found = Err("this is not a document".to_owned());
+        let mut emit = |_, record: Record| {
+            match record {
+                Record::Document(parsed) => found = Ok(parsed.clone()),
+                Record::Bad(problem) => found = Err(problem),
+                _ => {}
+            }
+            Ok(())
+        };
+        let mut records = Records {
+            reading: self,
+            path: "".as_ref(),
+            charset: Charset::Decoded,
+            ends_file: true,
+            document: &mut self.empty_document(),
+            place: Place::default(),
+            counted: 0,
+            notes: &mut Notes::default(),
+            emit: &mut emit,
+        };
+        DocumentParser::new(self).accept(document, &mut records).map_err(|error| error.to_string())?;
+        found
+    }
+
+    pub(crate) fn empty_document(&self) -> ParsedDocument {
+        let mut document = ParsedDocument::default();
+        document.stored.resize(self.tags.stored.len(), String::new());
+        document
+    }
+
+    /// Whether the settings name a key.
+    pub(crate) fn names(&self, key: &str) -> bool {
+        self.keys.names(key) || self.tags.fields_of(key) != 0 || self.tags.keys_of(key) != 0
+    }
+
+    /// This reading, for documents that a program hands over.
+    pub(crate) fn of_documents(self) -> Self {
+        Self { format: Some(Format::Json), morphline: None, ..self }
+    }
+
+    /// Fails if a key that was asked for was in no record, since it is surely misspelt.
+    pub fn check_keys(&self, notes: &Notes) -> Result<()> {
+        // Other formats store more than keys, such as a file's name.
+        let stored = self.tags.stored_sources().filter(|_| self.format == Some(Format::Json));
+        self.keys.check_seen(notes, stored)
+    }
+
+    pub(crate) fn encoding(&self) -> &'static encoding_rs::Encoding {
+        encoding_rs::Encoding::for_label(self.encoding.as_bytes()).unwrap_or(encoding_rs::UTF_8)
+    }
+}

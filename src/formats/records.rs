@@ -1,0 +1,157 @@
+//! What every reader does with a record: decode it, check its docno, and say where it was.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
+use serde::{Deserialize, Serialize};
+
+use super::reading::Reading;
+use super::source::Charset;
+use super::stored;
+use super::stored::{Source, VALUE_BREAK};
+use crate::document::{ParsedDocument, docno_fault};
+use crate::error::Result;
+use crate::input::count_lines;
+
+/// Where a record starts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    /// The file's number in the collection.
+    pub file: usize,
+    /// The line, from 1.
+    pub line: u64,
+}
+
+/// What a reader found.
+#[derive(Debug)]
+pub enum Record<'a> {
+    /// A document.
+    Document(&'a ParsedDocument),
+    /// What is wrong with a record that should have been one.
+    Bad(String),
+    /// Why the file cannot be read from here on.
+    Unreadable(String),
+    /// The type of a crawled resource that has no text, such as an image.
+    NotText(String),
+    /// A record of which a morphline made no document.
+    Dropped,
+}
+
+/// What reading showed, apart from the records.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notes {
+    /// Byte sequences that made no character.
+    pub stray_bytes: u64,
+    /// The keys and columns that records had, and whether each was ever indexed.
+    pub keys: BTreeMap<String, bool>,
+    pub(crate) switches_seen: u64,
+}
+
+const MOST_KEYS: usize = 100;
+
+impl Notes {
+    pub(crate) fn has_every_key(&self) -> bool {
+        self.keys.len() < MOST_KEYS
+    }
+
+    pub(crate) fn add_key(&mut self, key: &str, is_indexed: bool) {
+        if self.has_every_key() || self.keys.contains_key(key) || is_indexed && self.keys.len() < 10 * MOST_KEYS {
+            *self.keys.entry(key.into()).or_default() |= is_indexed;
+        }
+    }
+}
+
+impl AddAssign<&Self> for Notes {
+    fn add_assign(&mut self, other: &Self) {
+        self.stray_bytes += other.stray_bytes;
+        self.switches_seen |= other.switches_seen;
+        other.keys.iter().for_each(|(key, &is_indexed)| self.add_key(key, is_indexed));
+    }
+}
+
+/// Takes the records that a reader finds in one stretch of one file.
+pub(crate) struct Records<'a> {
+    pub(crate) reading: &'a Reading,
+    pub(crate) path: &'a Path,
+    pub(crate) charset: Charset,
+    /// Whether nothing follows this stretch.
+    pub(crate) ends_file: bool,
+    /// The document being read. It is emptied after each record.
+    pub(crate) document: &'a mut ParsedDocument,
+    /// The place of the record being read, which is `counted` bytes into the stretch.
+    pub(crate) place: Place,
+    pub(crate) counted: usize,
+    pub(crate) notes: &'a mut Notes,
+    pub(crate) emit: &'a mut dyn FnMut(Place, Record) -> Result<()>,
+}
+
+impl Records<'_> {
+    /// Starts the record at `offset` in the stretch. Offsets must not go backwards.
+    #[inline]
+    pub(crate) fn begin(&mut self, stretch: &[u8], offset: usize) {
+        self.place.line += count_lines(&stretch[self.counted..offset]);
+        self.counted = offset;
+    }
+
+    /// Decodes text, counting the bytes that make no character.
+    pub(crate) fn decode<'b>(&mut self, bytes: &'b [u8]) -> Cow<'b, str> {
+        self.decode_page(bytes, None)
+    }
+
+    /// Decodes a page, which may have declared its encoding.
+    pub(crate) fn decode_page<'b>(&mut self, bytes: &'b [u8], declared: Option<&'static Encoding>) -> Cow<'b, str> {
+        let encoding = match self.charset {
+            Charset::Presumed(encoding) => declared.unwrap_or(encoding),
+            Charset::Marked | Charset::Decoded => UTF_8,
+        };
+        let (text, had_strays) = encoding.decode_without_bom_handling(bytes);
+        if had_strays {
+            self.notes.stray_bytes += text.matches(char::REPLACEMENT_CHARACTER).count() as u64;
+        }
+        text
+    }
+
+    /// Passes on what was found in place of a document.
+    pub(crate) fn send(&mut self, record: Record) -> Result<()> {
+        self.document.clear();
+        (self.emit)(self.place, record)
+    }
+
+    /// Reports the record as bad.
+    pub(crate) fn reject(&mut self, problem: impl Into<String>) -> Result<()> {
+        self.send(Record::Bad(problem.into()))
+    }
+
+    /// Passes on the document.
+    pub(crate) fn accept(&mut self, docno: &str) -> Result<()> {
+        let docno = docno.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        self.document.docno.push_str(docno);
+        let mut values = std::mem::take(&mut self.document.stored);
+        for (key, value) in self.reading.tags.stored.iter().zip(&mut values) {
+            match key.source {
+                Source::Text => {
+                    for (text, _) in self.document.values() {
+                        stored::end_value(value);
+                        stored::append(value, text);
+                    }
+                }
+                Source::Filename => value.push_str(&self.path.to_string_lossy()),
+                Source::Named(_) | Source::Else => {}
+            }
+            value.truncate(value.trim_end_matches(VALUE_BREAK).len());
+            if let Some((end, _)) = value.char_indices().nth(key.limit).filter(|_| key.limit > 0) {
+                value.truncate(end);
+            }
+        }
+        self.document.stored = values;
+        if let Some(problem) = docno_fault(docno) {
+            return self.reject(problem);
+        }
+        let outcome = (self.emit)(self.place, Record::Document(self.document));
+        self.document.clear();
+        outcome
+    }
+}

@@ -1,0 +1,67 @@
+//! Which values are stored with each document, and where they come from.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::schema::Schema;
+
+/// Stands in a stored text for the space between two fields or values, which no phrase crosses. Users get a space.
+pub(crate) const VALUE_BREAK: char = '\n';
+
+/// The most keys that can be stored.
+const MAX_KEYS: usize = 64;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Source {
+    /// The text in a tag, key or column of this name.
+    Named(String),
+    /// The indexed text that no other key takes by name.
+    Else,
+    /// All the indexed text.
+    Text,
+    Filename,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct StoredKey {
+    pub(crate) name: String,
+    pub(crate) source: Source,
+    /// The most characters to keep, or 0 for all.
+    pub(crate) limit: usize,
+}
+
+/// Where each of a schema's stored keys gets its value.
+pub(crate) fn keys_of(schema: &Schema) -> Result<Vec<StoredKey>> {
+    if schema.stored.len() > MAX_KEYS {
+        return Err(Error::invalid(format!("{} keys are to be stored; the most is {MAX_KEYS}", schema.stored.len())));
+    }
+    let key = |name: &String| {
+        let own = schema.abstract_of(name);
+        let source = match (own.and_then(|own| own.tag.as_deref()), name.as_str()) {
+            (Some("ELSE"), _) => Source::Else,
+            (Some(tag), _) => Source::Named(tag.into()),
+            (None, "text") => Source::Text,
+            (None, "filename") => Source::Filename,
+            (None, _) => Source::Named(name.clone()),
+        };
+        StoredKey { name: name.clone(), source, limit: own.map_or(0, |own| own.length) }
+    };
+    Ok(schema.stored.iter().map(key).collect())
+}
+
+/// Appends `text` to a value, with one space for each stretch of white space.
+pub(crate) fn append(value: &mut String, text: &str) {
+    for word in text.split_ascii_whitespace() {
+        if !value.is_empty() && !value.ends_with(VALUE_BREAK) {
+            value.push(' ');
+        }
+        value.push_str(word);
+    }
+}
+
+/// Sets what is appended next apart from what is there.
+pub(crate) fn end_value(value: &mut String) {
+    if !value.is_empty() && !value.ends_with(VALUE_BREAK) {
+        value.push(VALUE_BREAK);
+    }
+}

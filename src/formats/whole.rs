@@ -1,0 +1,88 @@
+//! Files that are one document each: text, HTML, and with the `documents` feature, PDF and Office files.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use super::records::Records;
+use super::web;
+use crate::error::Result;
+use crate::input::compression::{inner_ending, without_compression};
+use crate::schema::FileDocno;
+
+impl FileDocno {
+    /// What a run could not hold is written as in a URL.
+    fn docno(self, path: &Path) -> String {
+        let plain = without_compression(path);
+        let name = match self {
+            Self::Path => path.as_os_str(),
+            Self::Name => path.file_name().unwrap_or_default(),
+            Self::Stem => plain.file_stem().unwrap_or_default(),
+        };
+        let mut docno = String::new();
+        let escape = |docno: &mut String, bytes: &[u8]| bytes.iter().for_each(|byte| _ = write!(docno, "%{byte:02X}"));
+        for chunk in name.as_encoded_bytes().utf8_chunks() {
+            for c in chunk.valid().chars() {
+                if c.is_whitespace() || c.is_control() || c == char::REPLACEMENT_CHARACTER {
+                    escape(&mut docno, c.to_string().as_bytes());
+                } else {
+                    docno.push(c);
+                }
+            }
+            escape(&mut docno, chunk.invalid());
+        }
+        docno
+    }
+}
+
+pub(super) fn is_office(path: &Path) -> bool {
+    ["docx", "pptx", "xlsx", "odt", "odp", "ods"].contains(&&*inner_ending(path))
+}
+
+/// Word's, Excel's and PowerPoint's formats before 2007, and RTF.
+fn is_old_office(bytes: &[u8]) -> bool {
+    bytes.starts_with(&[0xd0, 0xcf, 0x11, 0xe0]) || bytes.starts_with(b"{\\rtf")
+}
+
+pub(super) fn is_binary(bytes: &[u8]) -> bool {
+    memchr::memchr(0, &bytes[..bytes.len().min(1 << 10)]).is_some()
+}
+
+/// Whether a file is, or is meant to be, a document. Images and programs are not.
+pub(super) fn is_readable(path: &Path, head: &[u8]) -> bool {
+    let is_named_as_text = ["txt", "htm", "html", "md", "pdf", "doc", "ppt", "xls"].contains(&&*inner_ending(path));
+    !head.is_empty() && (is_named_as_text || is_office(path) || head.starts_with(b"%PDF-") || !is_binary(head))
+}
+
+pub(super) fn is_markup(text: &str) -> bool {
+    let start: String = text.trim_start().chars().take(9).collect();
+    ["<!doctype", "<html", "<?xml", "<head", "<body"].iter().any(|mark| start.to_lowercase().starts_with(mark))
+}
+
+#[cfg(feature = "documents")]
+pub(super) use super::office::extract;
+
+#[cfg(not(feature = "documents"))]
+pub(super) fn extract(_: &[u8]) -> Result<String, String> {
+    Err("this build reads no PDF or Office files; install Patterdale with `--features documents`".into())
+}
+
+pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
+    let (rules, ending) = (&records.reading.tags, inner_ending(records.path));
+    if is_old_office(bytes) {
+        return records.reject("this Office format is not read; save the file as .docx, .xlsx, .pptx or PDF");
+    } else if bytes.starts_with(b"%PDF-") || ending == "pdf" || is_office(records.path) {
+        match extract(bytes) {
+            Ok(text) => rules.add_plain(&text, records.document),
+            Err(problem) => return records.reject(problem),
+        }
+    } else if is_binary(bytes) {
+        return records.reject("this is not text, since it has zero bytes; if it is UTF-16, set trec.encoding");
+    } else if ["htm", "html", "xhtml", "xml", "nxml", "sgm", "sgml"].contains(&&*ending)
+        || is_markup(&String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 10)]))
+    {
+        rules.add_markup(&records.decode_page(bytes, web::declared_in_page(bytes)), records.document);
+    } else {
+        rules.add_plain(&records.decode(bytes), records.document);
+    }
+    records.accept(&records.reading.file_docno.docno(records.path))
+}

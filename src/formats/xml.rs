@@ -1,0 +1,327 @@
+//! XML: elements of one name are the records, and each has an id as an attribute or a child.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use quick_xml::events::{BytesStart, Event};
+
+use super::reading::Reading;
+use super::records::Records;
+use super::tags::OpenTags;
+use crate::error::Result;
+use crate::input::markup::{decode_entities, strip};
+
+/// What the start of a file shows.
+pub(super) struct Outline {
+    records: Vec<String>,
+    root: String,
+    /// The tags to index, or none for all.
+    wanted: Vec<String>,
+}
+
+/// Elements whose ids are anchors within one document.
+const PARTS: [&str; 12] =
+    ["head", "body", "div", "p", "span", "g", "sec", "section", "fig", "ref", "aff", "table-wrap"];
+
+fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
+    names.iter().any(|other| other.as_ref().eq_ignore_ascii_case(name))
+}
+
+#[derive(Clone)]
+enum Piece<'a> {
+    Open(BytesStart<'a>),
+    Close,
+    /// Text with its entities still encoded, or else the contents of a CDATA section.
+    Text(&'a str, bool),
+}
+
+/// The elements and text of some XML, each with its extent and its tag's name. It ends at any fault.
+fn pieces(text: &str) -> impl Iterator<Item = (Range<usize>, &str, Piece<'_>)> {
+    let unmarked = text.trim_start_matches('\u{feff}');
+    let (mut reader, base, mut queued) = (quick_xml::Reader::from_str(unmarked), text.len() - unmarked.len(), None);
+    let config = reader.config_mut();
+    (config.check_end_names, config.allow_unmatched_ends, config.allow_dangling_amp) = (false, true, true);
+    let mut text_start = base;
+    std::iter::from_fn(move || {
+        loop {
+            if queued.is_some() {
+                return queued.take();
+            }
+            let start = base + reader.buffer_position() as usize;
+            let event = reader.read_event().ok()?;
+            let end = base + reader.buffer_position() as usize;
+            let markup = text.get(start..end)?;
+            let name = markup
+                .trim_start_matches(['<', '/'])
+                .split(|c: char| c.is_whitespace() || c == '/' || c == '>')
+                .next()?;
+            queued = match event {
+                Event::Text(_) | Event::GeneralRef(_) => continue,
+                Event::Eof => return None,
+                Event::Start(tag) | Event::Empty(tag) => Some((start..end, name, Piece::Open(tag))),
+                Event::End(_) => Some((start..end, name, Piece::Close)),
+                Event::CData(_) => {
+                    Some((start..end, "", Piece::Text(markup.get(9..markup.len().saturating_sub(3))?, true)))
+                }
+                _ => None,
+            };
+            let before = std::mem::replace(&mut text_start, end)..start;
+            if !before.is_empty() {
+                return Some((before.clone(), "", Piece::Text(text.get(before)?, false)));
+            }
+        }
+    })
+    .flat_map(move |(range, name, piece)| {
+        let is_empty = matches!(piece, Piece::Open(_)) && text[range.clone()].ends_with("/>");
+        let close = is_empty.then_some((range.end..range.end, name, Piece::Close));
+        std::iter::once((range, name, piece)).chain(close)
+    })
+}
+
+fn attributes<'a>(tag: &'a BytesStart) -> impl Iterator<Item = (&'a str, Cow<'a, str>)> {
+    let mut attributes = tag.html_attributes();
+    attributes.with_checks(false);
+    attributes.map_while(Result::ok).map(|found| (found.key.0, decode_entities(&found.value).into_owned().into()))
+}
+
+/// What an element is known by. Solr's `<field name="title">` counts as `title`.
+fn key_of<'a>(name: &'a str, tag: &BytesStart) -> Cow<'a, str> {
+    let own = attributes(tag).find(|(key, _)| name == "field" && *key == "name");
+    own.map_or(name.into(), |(_, value)| value.into_owned().into())
+}
+
+/// How good a docno an attribute or child of `element` makes. Terrier writes an attribute as `element.name`.
+fn id_rank(reading: &Reading, element: &str, key: &str) -> Option<usize> {
+    reading.keys.id_rank(key).or_else(|| (reading.keys.id == format!("{element}.{key}")).then_some(0))
+}
+
+impl Outline {
+    /// The first element with an id is a record, unless it is a root whose children all have ids too.
+    pub(super) fn find(reading: &Reading, head: &str) -> Option<Self> {
+        // For each element: its name, its depth, and whether it has an id.
+        let (mut elements, mut open) = (Vec::<(&str, usize, bool)>::new(), Vec::<usize>::new());
+        for (_, name, piece) in pieces(head) {
+            match piece {
+                Piece::Open(tag) => {
+                    let is_id = id_rank(reading, "", &key_of(name, &tag)).is_some();
+                    open.last().into_iter().for_each(|&parent| elements[parent].2 |= is_id);
+                    elements.push((
+                        name,
+                        open.len(),
+                        attributes(&tag).any(|(key, _)| id_rank(reading, name, key).is_some()),
+                    ));
+                    open.push(elements.len() - 1);
+                }
+                Piece::Close => drop(open.pop()),
+                Piece::Text(..) => {}
+            }
+        }
+        let root = elements.first()?.0;
+        let children: Vec<_> = elements.iter().filter(|element| element.1 == 1).collect();
+        let has_own_id = |element: &(&str, usize, bool)| element.2 && !is_among(element.0, &PARTS);
+        let records = match &children[..] {
+            _ if !reading.xml_records.is_empty() => reading.xml_records.clone(),
+            _ if is_among(root, &["html", "svg", "article", "TEI"]) && !elements[0].2 || is_among(root, &PARTS) => {
+                return None;
+            }
+            // The last child may have been cut off before its id.
+            [first, rest @ .., _]
+                if has_own_id(first)
+                    && rest.iter().all(|child| child.2)
+                    && children.iter().all(|child| child.0 == first.0) =>
+            {
+                vec![first.0.into()]
+            }
+            _ if root == "PubmedArticleSet" => vec!["MedlineCitation".into(), "BookDocument".into()],
+            _ => vec![elements.iter().find(|element| has_own_id(element))?.0.into()],
+        };
+        let is_wikipedia = root == "mediawiki" && reading.keys.text.is_empty();
+        let wanted = if is_wikipedia { vec!["title".into(), "text".into()] } else { reading.keys.text.clone() };
+        Some(Self { records, root: root.into(), wanted })
+    }
+
+    /// How a piece changes the number of records that are open.
+    fn nesting(&self, name: &str, piece: &Piece) -> isize {
+        match piece {
+            Piece::Open(_) if is_among(name, &self.records) => 1,
+            Piece::Close if is_among(name, &self.records) => -1,
+            _ => 0,
+        }
+    }
+
+    pub(super) fn cut(&self, bytes: &[u8]) -> usize {
+        let (text, mut depth, mut whole) = (bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()), 0, 0);
+        for (range, name, piece) in pieces(text) {
+            let change = self.nesting(name, &piece);
+            depth = (depth + change).max(0);
+            if change < 0 && depth == 0 {
+                whole = range.end;
+            }
+        }
+        whole
+    }
+
+    pub(super) fn read(&self, text: &str, records: &mut Records) -> Result<()> {
+        let (mut record, mut depth, mut end, mut root_is_closed) = (Vec::new(), 0, 0, false);
+        let mut outside = Outside::default();
+        for (range, name, piece) in pieces(text) {
+            let change = self.nesting(name, &piece);
+            end = range.end;
+            if depth > 0 || change > 0 {
+                if depth == 0 {
+                    records.begin(text.as_bytes(), range.start);
+                }
+                record.push((name, piece));
+                depth += change;
+                root_is_closed = false;
+                if depth == 0 {
+                    self.read_record(&record, records)?;
+                    record.clear();
+                }
+            } else if change < 0 {
+                records.begin(text.as_bytes(), range.start);
+                records.reject(format!("</{name}> closes no record; add the <{name}> before it"))?;
+            } else {
+                root_is_closed |= matches!(piece, Piece::Close) && name == self.root;
+                if outside.ends_a_record(records, name, &piece) && name != self.root {
+                    records.begin(text.as_bytes(), range.start);
+                    let tags = self.records.join(",");
+                    records.reject(format!(
+                        "this <{name}> has an id and text, but is no <{tags}>; set xml.doctag={tags},{name}"
+                    ))?;
+                }
+            }
+        }
+        let needs_root = records.ends_file && !is_among(&self.root, &self.records);
+        let unclosed = match depth {
+            0 if needs_root && !root_is_closed => &self.root,
+            0 if needs_root || !pieces_were_cut(&text[end..]) => return Ok(()),
+            _ => record.first().map_or(&*self.root, |first| first.0),
+        };
+        if depth == 0 {
+            records.begin(text.as_bytes(), end);
+        }
+        records.reject(format!("the XML ends or is malformed before </{unclosed}>; mend it, or fetch the file again"))
+    }
+
+    fn read_record(&self, record: &[(&str, Piece)], records: &mut Records) -> Result<()> {
+        let (reading, [(name, Piece::Open(tag)), inner @ .., _]) = (records.reading, record) else { return Ok(()) };
+        let (rules, mut tags) = (&reading.tags, OpenTags::new(&reading.tags));
+        let is_wanted = |key: &str| is_among(key, &self.wanted);
+        records.notes.add_key(&format!("<{name}>"), true);
+        // Candidates for the docno: the outermost, and then the best named, wins.
+        let mut ids: Vec<((usize, usize), Range<usize>, String)> = attributes(tag)
+            .filter_map(|(key, value)| Some(((0, id_rank(reading, name, key)?), 0..0, value.into_owned())))
+            .collect();
+        let (mut open, mut texts) = (Vec::<(Cow<str>, usize)>::new(), Vec::new());
+        for (at, (name, piece)) in inner.iter().enumerate() {
+            match piece {
+                Piece::Open(tag) => open.push((key_of(name, tag), at)),
+                Piece::Close => {
+                    let Some((key, start)) = open.pop() else { continue };
+                    if let (Some(rank), [_, contents @ ..]) = (id_rank(reading, "", &key), &inner[start..at])
+                        && contents.len() <= 3
+                    {
+                        ids.push((
+                            (open.len(), rank),
+                            start..at,
+                            contents.iter().map(|piece| text_of(&piece.1)).collect(),
+                        ));
+                    }
+                }
+                Piece::Text(..) => {}
+            }
+        }
+        let Some((_, id_pieces, docno)) = ids.into_iter().min_by_key(|id| id.0) else {
+            return records
+                .reject(format!("this <{name}> has no id; add one, or set xml.idtag to its tag or attribute"));
+        };
+        // An element with nothing inside it has its text in attributes, as Stack Exchange's rows do.
+        for (key, value) in attributes(tag).filter(|(key, _)| id_rank(reading, name, key).is_none()) {
+            let is_text = is_wanted(key) || inner.is_empty() && self.wanted.is_empty();
+            rules.add_text(
+                &without_markup(value),
+                is_text.then(|| rules.fields_of(key)),
+                rules.keys_of(key),
+                records.document,
+            );
+            records.notes.add_key(key, is_text);
+        }
+        tags.open(name, records.document);
+        let mut wanted_depth = usize::from(self.wanted.is_empty() || is_wanted(name));
+        for (at, (name, piece)) in inner.iter().enumerate() {
+            match piece {
+                Piece::Open(tag) => {
+                    let key = texts.push_mut(key_of(name, tag));
+                    tags.open(key, records.document);
+                    wanted_depth += usize::from(is_wanted(key));
+                    if !self.wanted.is_empty() {
+                        records.notes.add_key(key, wanted_depth > 0);
+                    }
+                }
+                Piece::Close => {
+                    let Some(key) = texts.pop() else { continue };
+                    tags.close(&key);
+                    wanted_depth -= usize::from(is_wanted(&key));
+                }
+                _ if id_pieces.contains(&at) => {}
+                _ if wanted_depth > 0 => tags.add_text(&without_markup(text_of(piece)), records.document),
+                _ => rules.add_property(texts.last().map_or("", |key| key), &text_of(piece), records.document),
+            }
+        }
+        records.accept(&docno)
+    }
+}
+
+/// The open elements that are in no record, so that none which should have been one is lost.
+#[derive(Default)]
+struct Outside {
+    /// Whether each is an id, has one, and has other text.
+    open: Vec<[bool; 3]>,
+}
+
+impl Outside {
+    /// Whether `piece` closes an element that has both an id and text.
+    fn ends_a_record(&mut self, records: &mut Records, name: &str, piece: &Piece) -> bool {
+        let reading = records.reading;
+        match (piece, self.open.last_mut()) {
+            (Piece::Open(tag), parent) => {
+                let is_id = id_rank(reading, "", name).is_some();
+                parent.into_iter().for_each(|parent| parent[1] |= is_id);
+                let has_id =
+                    !is_among(name, &PARTS) && attributes(tag).any(|(key, _)| id_rank(reading, name, key).is_some());
+                self.open.push([is_id, has_id, false]);
+            }
+            (Piece::Text(text, _), Some([false, _, has_text])) if !text.trim().is_empty() => {
+                *has_text = true;
+                records.notes.add_key("text outside records", false);
+            }
+            (Piece::Close, Some(&mut [_, has_id, has_text])) => {
+                self.open.pop();
+                self.open.last_mut().into_iter().for_each(|parent| parent[2] |= has_text && !has_id);
+                return has_id && has_text;
+            }
+            _ => {}
+        }
+        false
+    }
+}
+
+/// Feeds and dumps carry whole fragments of HTML as text.
+fn without_markup(text: Cow<str>) -> Cow<str> {
+    if text.trim_start().starts_with('<') && text.trim_end().ends_with('>') { strip(&text).into() } else { text }
+}
+
+/// Whether what follows the last piece is more than comments and white space.
+fn pieces_were_cut(rest: &str) -> bool {
+    let rest = rest.trim();
+    rest.contains('<') && !rest.ends_with('>')
+}
+
+fn text_of<'a>(piece: &Piece<'a>) -> Cow<'a, str> {
+    match *piece {
+        Piece::Text(text, true) => text.into(),
+        Piece::Text(text, false) => decode_entities(text),
+        _ => "".into(),
+    }
+}

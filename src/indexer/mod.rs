@@ -1,0 +1,61 @@
+//! The MapReduce indexer.
+//!
+//! 1. A [`Plan`] groups the files into splits.
+//! 2. Map tasks turn splits into runs: small indices, sorted by term, with their own docids.
+//! 3. Reduce tasks merge the runs for one shard and one range of terms each, shifting the docids.
+//! 4. The finish joins their outputs into a segment for each shard, and adds the lexicon and the direct index.
+//! 5. One commit adds all the segments.
+//!
+//! Tasks are functions of the plan and of files in a work folder, so threads can run them, or a [`Cluster`].
+//! The index does not depend on which, or on memory:
+//! docids follow the input, term numbers follow byte order, and no run's edge leaves a trace.
+
+mod map;
+mod plan;
+pub mod preview;
+mod progress;
+mod reduce;
+mod report;
+mod run;
+mod skipped;
+
+use std::path::Path;
+
+pub(crate) use map::file::{Mapped, Scrutiny, is_finished, unfinished_splits};
+pub(crate) use map::map_all;
+pub use plan::{Duplicates, Indexing, Plan, Resources};
+pub use preview::{Passage, for_each_document, preview};
+pub use progress::Counters;
+pub(crate) use progress::Progress;
+pub(crate) use reduce::finish::{Job, Written};
+pub(crate) use reduce::shard::{Finished, Shard};
+pub(crate) use reduce::transpose::Transposer;
+pub(crate) use report::review;
+pub(crate) use run::{Run, RunData, number_documents};
+pub(crate) use skipped::SkippedList;
+
+use crate::error::Result;
+use crate::formats::DocumentStream;
+use crate::index::Draft;
+use crate::parallel::Workers;
+use crate::store::files;
+
+/// Indexes some documents in the folder `work`, and adds them to `draft`. It is for the few documents of an update.
+pub(crate) fn add_documents(
+    plan: &Plan,
+    stream: DocumentStream,
+    resources: &Resources,
+    work: &Path,
+    draft: &mut Draft,
+) -> Result<()> {
+    let (workers, progress, maps) = (&Workers::new(resources.threads)?, &Progress::new(false), work.join("maps"));
+    map::map_all(plan, vec![0], Some(stream), resources, &maps, workers, progress)?;
+    let (Mapped { runs, tally, .. }, mut segments) = (Mapped::open(plan, &maps, |_| true)?, Vec::new());
+    for (number, runs) in runs.into_iter().enumerate() {
+        let tasks = work.join(format!("shard-{number}"));
+        let shard = Shard::new(plan, number, runs, None, &tasks, |_| Ok(()))?;
+        segments.extend(shard.finish(resources, workers, progress, &work.join(number.to_string()), &[])?.segment);
+    }
+    files::discard(&maps);
+    draft.add(&segments, tally.counters.documents).map(drop)
+}

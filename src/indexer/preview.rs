@@ -1,0 +1,100 @@
+//! Documents as they would be indexed, for `--dry-run` and for stored queries.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+use indicatif::ProgressBar;
+
+use super::map::file::Tally;
+use super::plan::{Duplicates, Plan};
+use super::progress::Counters;
+use super::reduce::documents::repeated_docno;
+use super::report;
+use crate::analysis::Analyzer;
+use crate::document::ParsedDocument;
+use crate::error::Result;
+use crate::formats::{Batch, BatchReader, Record};
+use crate::parallel::Workers;
+
+/// Consecutive terms that are in the same fields.
+pub struct Passage<'a> {
+    /// The names of those fields.
+    pub fields: Vec<&'a str>,
+    /// The terms.
+    pub terms: Vec<String>,
+}
+
+/// Calls `visit` with each document of a plan's files, on so many threads, and `sink` with what it gives, in order.
+pub fn for_each_document<T: Send>(
+    plan: &Plan,
+    workers: &Workers,
+    visit: impl Fn(&ParsedDocument) -> Result<T> + Sync,
+    mut sink: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let mut reader = BatchReader::new(&plan.reading, &plan.files, 0..plan.files.len(), ProgressBar::hidden());
+    let mut batches = Vec::from_iter(std::iter::repeat_with(Batch::default).take(4 * workers.count()));
+    while !reader.is_done() {
+        batches.iter_mut().try_for_each(|batch| reader.fill(batch, 1 << 18))?;
+        let read = |batch: usize| {
+            let mut results = Vec::new();
+            batches[batch].for_each_record(&plan.reading, &plan.files, |place, record| match record {
+                Record::Document(document) => visit(document).map(|result| results.push(result)),
+                other => plan.reason_to_skip(place, other).map(drop),
+            })?;
+            Ok(results)
+        };
+        workers.map(batches.len(), read)?.into_iter().flatten().try_for_each(&mut sink)?;
+    }
+    Ok(())
+}
+
+/// Calls `show` with each document's docno and terms, failing where a build would. Nothing is written.
+pub fn preview(plan: &Plan, mut show: impl FnMut(&str, &[Passage]) -> Result<()>) -> Result<Counters> {
+    let (analyzer, mut batch) = (Analyzer::new(plan.schema.analysis.clone())?, Batch::default());
+    let mut reader = BatchReader::new(&plan.reading, &plan.files, 0..plan.files.len(), ProgressBar::hidden());
+    let (mut tally, mut places) = (Tally::default(), HashMap::default());
+    while !reader.is_done() {
+        reader.fill(&mut batch, 1 << 18)?;
+        let notes = batch.for_each_record(&plan.reading, &plan.files, |place, record| {
+            tally.files_with_records.insert(place.file);
+            let (file, line) = (plan.files[place.file].display(), place.line);
+            let document = match record {
+                Record::Document(document) if !plan.blacklist.contains(&document.docno) => document,
+                other => return plan.reason_to_skip(place, other).map(|reason| log::info!("{file}:{line}: {reason}")),
+            };
+            let mut room = if plan.max_tokens == 0 { usize::MAX } else { plan.max_tokens };
+            let passages = document.stretches().map(|(text, fields)| {
+                let names = plan.schema.fields.iter().enumerate().filter(|(field, _)| fields >> field & 1 == 1);
+                let terms: Vec<String> = analyzer.terms(text).into_iter().take(room).collect();
+                room -= terms.len();
+                Passage { fields: names.map(|(_, name)| name.as_str()).collect(), terms }
+            });
+            let mut passages: Vec<Passage> = passages.collect();
+            if plan.schema.vector_scale.is_some() {
+                let weights =
+                    document.weights().filter(|term| term.1 > 0).map(|(term, weight)| format!("{term}^{weight}"));
+                passages = vec![Passage { fields: Vec::new(), terms: weights.collect() }];
+            }
+            passages.retain(|passage| !passage.terms.is_empty());
+            if passages.is_empty() && plan.ignore_empty {
+                return Ok(());
+            }
+            match (places.entry(document.docno.clone()), plan.duplicates) {
+                (Entry::Vacant(free), _) => _ = free.insert(place),
+                (Entry::Occupied(first), Duplicates::Refuse) => {
+                    return Err(repeated_docno(&plan.files, &document.docno, *first.get(), place));
+                }
+                (_, Duplicates::KeepFirst) => {
+                    log::info!("{file}:{line}: the docno {} belongs to an earlier document", document.docno);
+                    return Ok(());
+                }
+                (_, Duplicates::KeepLast) => log::info!("{file}:{line}: this replaces the earlier {}", document.docno),
+            }
+            show(&document.docno, &passages)
+        })?;
+        tally.notes += &notes;
+    }
+    (tally.counters.files, tally.counters.documents) = (plan.files.len() as u64, places.len() as u64);
+    report::review(plan, &mut tally)?;
+    Ok(tally.counters)
+}

@@ -1,0 +1,83 @@
+//! `--duplicates`: runs are written again without the documents that lose their docno to another.
+
+use std::path::Path;
+
+use super::documents::in_docno_order;
+use crate::error::{Error, Result, excerpt};
+use crate::index::Index;
+use crate::indexer::plan::{Duplicates, Plan};
+use crate::indexer::progress::Counters;
+use crate::indexer::run::Run;
+use crate::indexer::skipped;
+use crate::store::{Container, ContainerWriter};
+
+/// For each run, its documents that are to go, in order. The documents of `base` came before them all.
+fn losers(plan: &Plan, runs: &[Run], base: Option<&Index>) -> Result<Vec<Vec<usize>>> {
+    let policy = plan.duplicates;
+    let tables = runs.iter().map(Run::docnos).collect::<Result<Vec<_>>>()?;
+    let (mut losers, mut before) = (vec![Vec::new(); runs.len()], None);
+    for current in in_docno_order(&tables).take_while(|_| policy != Duplicates::Refuse) {
+        if let Some(earlier) = before.replace(current).filter(|earlier| earlier.0 == current.0) {
+            let (_, run, doc) = if policy == Duplicates::KeepFirst { current } else { earlier };
+            losers[run].push(doc);
+        }
+    }
+    for (run, table) in tables.iter().enumerate() {
+        let Some(base) = base.filter(|_| policy != Duplicates::KeepLast) else { break };
+        for (doc, place) in runs[run].places()?.enumerate() {
+            let docno = String::from_utf8_lossy(table.get(doc));
+            if base.find(&docno)?.is_none() {
+                continue;
+            } else if policy == Duplicates::Refuse {
+                let cure = "add --duplicates last to replace it, or --duplicates first to keep it";
+                let problem = format!("the docno {} is already in the index; {cure}", excerpt(&docno));
+                return Err(Error::at(&plan.files[place.file], place.line, problem));
+            }
+            losers[run].push(doc);
+        }
+    }
+    for docs in &mut losers {
+        docs.sort_unstable();
+        docs.dedup();
+    }
+    Ok(losers)
+}
+
+/// The runs without their losers, which are counted in `lost` and listed by `list`.
+pub(super) fn resolve(
+    plan: &Plan,
+    runs: Vec<Run>,
+    base: Option<&Index>,
+    work: &Path,
+    lost: &mut Counters,
+    mut list: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<Vec<Run>> {
+    if plan.duplicates == Duplicates::Refuse && base.is_none() {
+        return Ok(runs);
+    }
+    let (losers, path) = (losers(plan, &runs, base)?, work.join("deduplicated"));
+    let mut out = ContainerWriter::create(&path)?;
+    for (run, losers) in runs.iter().zip(&losers).filter(|(_, losers)| !losers.is_empty()) {
+        let (docnos, lengths, places, mut rows) =
+            (run.docnos()?, run.lengths(0)?, Vec::from_iter(run.places()?), String::new());
+        for &doc in losers {
+            let docno = excerpt(&String::from_utf8_lossy(docnos.get(doc)));
+            let winner = if plan.duplicates == Duplicates::KeepFirst { "an earlier" } else { "a later" };
+            skipped::add_row(plan, places[doc], &format!("the docno {docno} belongs to {winner} document"), &mut rows);
+            lost.tokens += u64::from(lengths[doc]);
+            lost.empty_documents += u64::from(lengths[doc] == 0);
+        }
+        list(rows.as_bytes())?;
+        let (copy, postings) = run.filtered(plan.schema.detail(), |doc| losers.binary_search(&doc).is_err())?;
+        lost.postings += postings - copy.postings;
+        lost.documents += losers.len() as u64;
+        copy.write(&mut out)?;
+    }
+    out.finish(&())?.0.commit()?;
+    let mut copies = Run::open_all(&Container::open::<()>(&path)?.0)?.into_iter();
+    let kept = runs
+        .into_iter()
+        .zip(losers)
+        .filter_map(|(run, losers)| if losers.is_empty() { Some(run) } else { copies.next() });
+    Ok(kept.filter(|run| run.documents > 0).collect())
+}

@@ -1,0 +1,199 @@
+//! From runs to a segment: drives the reduce tasks, and joins their outputs as they come.
+
+use std::path::{Path, PathBuf};
+
+use super::transpose::transpose;
+use super::{Reduced, documents, postings_file, range_starts, reduce, stored};
+use crate::error::{Error, Result};
+use crate::indexer::plan::Resources;
+use crate::indexer::progress::Progress;
+use crate::indexer::run::Run;
+use crate::parallel::Workers;
+use crate::schema::Schema;
+use crate::segment::direct::DirectWriter;
+use crate::segment::lengths::{self, LengthSummary, Lengths};
+use crate::segment::lexicon::{self, PART_TERMS, PartWriter};
+use crate::segment::stated::Stated;
+use crate::segment::{FORMAT, STREAMS, SegmentMeta, arrivals, docnos};
+use crate::store::{AtomicFile, Container, ContainerWriter, files};
+
+/// The runs of a finished map stage, and what to make of them.
+pub(crate) struct Job<'a> {
+    pub(crate) schema: &'a Schema,
+    pub(crate) direct: bool,
+    /// The files that documents' places refer to.
+    pub(crate) files: &'a [PathBuf],
+    pub(crate) runs: &'a [Run],
+    pub(crate) work: &'a Path,
+    /// Where other processes' reduce tasks leave their outputs, and how many ranges of terms they make at least.
+    pub(crate) shared: Option<(PathBuf, usize)>,
+}
+
+/// A segment's file, still to be synced and committed.
+pub(crate) struct Written {
+    pub(crate) file: AtomicFile,
+    pub(crate) checksum: u32,
+    pub(crate) terms: u64,
+}
+
+fn range_file(folder: &Path, range: usize) -> PathBuf {
+    folder.join(format!("reduce-{range:05}"))
+}
+
+/// Copies every section that has one of these names.
+fn copy_sections(from: &Container, names: &[&str], out: &mut ContainerWriter) -> Result<()> {
+    for name in names {
+        for section in from.sections(name) {
+            out.begin(name);
+            out.append_section(&section)?;
+        }
+    }
+    Ok(())
+}
+
+impl Job<'_> {
+    /// Joins the runs' lengths, whose classes reducers need.
+    fn lengths(&self) -> Result<(Container, Vec<LengthSummary>, Lengths)> {
+        let path = self.work.join("lengths");
+        documents::write_lengths(self.runs, self.schema.detail(), &path)?;
+        let (file, summaries): (_, Vec<LengthSummary>) = Container::open(&path)?;
+        let whole = Lengths::open_all(&file, summaries.clone())?.swap_remove(0);
+        Ok((file, summaries, whole))
+    }
+
+    /// Enough ranges to share out evenly, and to keep each within the budget. Processes that share work must agree.
+    fn range_starts(&self, resources: &Resources) -> Result<Vec<Vec<u8>>> {
+        let bytes: usize = self.runs.iter().map(Run::list_bytes).sum();
+        let count = match self.shared {
+            Some((_, least)) => least.max(bytes >> 25),
+            None => (16 * resources.threads).min(bytes >> 16).max(bytes.div_ceil(resources.reduce_bytes())),
+        };
+        range_starts(self.runs, count.max(1))
+    }
+
+    fn reduce(&self, lengths: &Lengths, starts: &[Vec<u8>], range: usize, folder: &Path) -> Result<PathBuf> {
+        let (start, end) = (range.checked_sub(1).map_or(&[][..], |before| &starts[before]), starts.get(range));
+        let path = range_file(folder, range);
+        reduce(self.runs, self.schema.detail(), lengths, (start, end.map(Vec::as_slice)), &path).map(|()| path)
+    }
+
+    /// What another process has left for a range.
+    fn shared_output(&self, range: usize) -> Result<Option<PathBuf>> {
+        let Some(path) = self.shared.as_ref().map(|(folder, _)| range_file(folder, range)) else { return Ok(None) };
+        Ok(files::exists(&path)?.then_some(path))
+    }
+
+    /// Reduces one share of the ranges, for another process to finish.
+    pub(crate) fn reduce_share(&self, share: usize, resources: &Resources, workers: &Workers) -> Result<()> {
+        let Some((folder, shares)) = &self.shared else { return Ok(()) };
+        let ((.., lengths), starts) = (self.lengths()?, self.range_starts(resources)?);
+        let [first, end] = [share, share + 1].map(|share| share * (starts.len() + 1) / shares);
+        let task = |task| match self.shared_output(first + task)? {
+            Some(done) => Ok(done),
+            None => self.reduce(&lengths, &starts, first + task, folder),
+        };
+        workers.map(end - first, task).map(drop)
+    }
+
+    /// Writes the segment, reducing whatever ranges no other process has.
+    pub(crate) fn reduce_and_finish(
+        &self,
+        resources: &Resources,
+        workers: &Workers,
+        progress: &Progress,
+        path: &Path,
+    ) -> Result<Written> {
+        self.reduce_and_finish_stating(Vec::new(), resources, workers, progress, path)
+    }
+
+    /// The same, for documents of which some were imported with totals of their own.
+    pub(crate) fn reduce_and_finish_stating(
+        &self,
+        stated: Vec<Stated>,
+        resources: &Resources,
+        workers: &Workers,
+        progress: &Progress,
+        path: &Path,
+    ) -> Result<Written> {
+        let ((lengths_file, summaries, lengths), docnos_path) = (self.lengths()?, self.work.join("docnos"));
+        let starts = self.range_starts(resources)?;
+        let (mut out, mut ranges) = (ContainerWriter::create(path)?, Vec::<Reduced>::new());
+        out.begin(STREAMS[0]);
+        progress.stage("reduce", starts.len() as u64 + 2, |bar| {
+            let task = |(): &mut (), task: usize| {
+                let Some(range) = task.checked_sub(1) else {
+                    return documents::write_docnos(self.runs, self.files, &docnos_path).map(|()| None);
+                };
+                self.shared_output(range)?
+                    .map_or_else(|| self.reduce(&lengths, &starts, range, self.work), Ok)
+                    .map(Some)
+            };
+            workers.ordered(starts.len() + 2, usize::MAX, task, |path| {
+                bar.inc(1);
+                let Some(path) = path else { return Ok(()) };
+                ranges.push(Reduced::adopt(&path, ranges.last(), &mut out)?);
+                if path.starts_with(self.work) { files::remove(&postings_file(&path)) } else { Ok(()) }
+            })
+        })?;
+
+        let terms: usize = ranges.iter().map(|range| range.totals.terms).sum();
+        let term_count = u32::try_from(terms)
+            .map_err(|_| Error::invalid("one shard holds at most 4294967295 terms; raise --shards"))?;
+        let steps = terms.div_ceil(PART_TERMS) + if self.direct { self.runs.len() } else { 0 };
+        progress.stage("finish", steps as u64, |bar| {
+            for name in &STREAMS[1..] {
+                out.begin(name);
+                ranges.iter().try_for_each(|range| range.copy_stream(name, &mut out))?;
+            }
+            copy_sections(&lengths_file, &lengths::SECTIONS, &mut out)?;
+            copy_sections(&Container::open::<()>(&docnos_path)?.0, &docnos::SECTIONS, &mut out)?;
+
+            let documents: usize = self.runs.iter().map(|run| run.documents).sum();
+            stored::write(self.runs, self.schema.stored.len() + 1, workers, &mut out)?;
+            let chunks = self.runs.iter().map(|run| Ok((run.first_arrival, run.arrivals()?)));
+            arrivals::write(&chunks.collect::<Result<Vec<_>>>()?, &mut out)?;
+
+            let mut first_terms = Vec::new();
+            let lexicon_part = |(): &mut (), part| self.lexicon_part(&ranges, part);
+            workers.ordered(terms.div_ceil(PART_TERMS), 2, lexicon_part, |(first_term, sections)| {
+                bar.inc(1);
+                first_terms.push(first_term);
+                lexicon::SECTIONS.into_iter().zip(sections).try_for_each(|(name, bytes)| out.section(name, &bytes))
+            })?;
+            if self.direct {
+                let mut direct = DirectWriter::begin(&mut out);
+                let records = |scratch: &mut _, run| transpose(&self.runs[run], run, self.schema, &ranges, scratch);
+                workers.ordered(self.runs.len(), 2, records, |records| {
+                    bar.inc(1);
+                    direct.append(&records, &mut out)
+                })?;
+                direct.finish(&mut out)?;
+            }
+
+            let (file, checksum) = out.finish(&SegmentMeta {
+                format: FORMAT,
+                documents: documents as u32,
+                terms: term_count,
+                postings: ranges.iter().map(|range| range.totals.postings).sum(),
+                detail: self.schema.detail(),
+                lengths: summaries,
+                first_terms,
+                stated,
+            })?;
+            Ok(Written { file, checksum, terms: terms as u64 })
+        })
+    }
+
+    fn lexicon_part(&self, ranges: &[Reduced], part: usize) -> Result<(String, [Vec<u8>; 2])> {
+        let (start, end, mut writer) =
+            (part * PART_TERMS, (part + 1) * PART_TERMS, PartWriter::new(self.schema.detail()));
+        for range in
+            ranges.iter().filter(|range| range.first_term < end && range.first_term + range.totals.terms > start)
+        {
+            range.for_each_term(self.schema.detail(), end, |number, term, info| {
+                if number >= start { writer.add(term, info) } else { Ok(()) }
+            })?;
+        }
+        writer.finish()
+    }
+}

@@ -1,0 +1,199 @@
+//! The reduce task: merges the runs' lists for one range of terms.
+
+pub(crate) mod documents;
+mod duplicates;
+pub(crate) mod finish;
+pub(crate) mod shard;
+mod stored;
+pub(crate) mod transpose;
+
+use std::cmp::Reverse;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::map::invert::sort_key;
+use super::run::Run;
+use crate::codec::Effort;
+use crate::codec::varint::{put_bytes, take_bytes};
+use crate::error::Result;
+use crate::segment::lengths::Lengths;
+use crate::segment::list_writer::ListWriter;
+use crate::segment::{Detail, STREAMS, TermInfo};
+use crate::simd::Simd;
+use crate::store::{Container, ContainerWriter, Section};
+
+/// A stream is written out in pieces of about this size, however long one list is.
+const PIECE_BYTES: usize = 1 << 18;
+
+/// The terms at which ranges after the first start, chosen so that about `count` ranges are of one size.
+pub(super) fn range_starts(runs: &[Run], count: usize) -> Result<Vec<Vec<u8>>> {
+    const SAMPLED_RUNS: usize = 16;
+    let mut samples = Vec::new();
+    for run in runs.iter().step_by(runs.len().div_ceil(SAMPLED_RUNS).max(1)).filter(|run| run.term_count() > 0) {
+        for step in 0..count {
+            let index = run.partition_point(|index| Ok(run.list_offset(index)? < run.list_bytes() / count * step))?;
+            samples.push(run.term(index.min(run.term_count() - 1))?);
+        }
+    }
+    samples.sort_unstable();
+    let mut starts: Vec<Vec<u8>> =
+        samples.iter().step_by(samples.len().div_ceil(count).max(1)).skip(1).map(|term| term.to_vec()).collect();
+    starts.dedup();
+    Ok(starts)
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Totals {
+    pub(super) terms: usize,
+    pub(super) postings: u64,
+}
+
+/// A run's next term. Most comparisons are of equal terms, which `key` settles without reading them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Head<'a> {
+    /// The first 15 bytes, and how many there are.
+    key: [u64; 2],
+    rest: Option<&'a [u8]>,
+    run: usize,
+    term: &'a [u8],
+}
+
+impl<'a> Head<'a> {
+    #[inline]
+    fn new(term: &'a [u8], run: usize) -> Self {
+        let (start, rest) = term.split_at(term.len().min(15));
+        let key = [sort_key(start), sort_key(start.get(8..).unwrap_or_default()) | start.len() as u64];
+        Self { key, rest: (!rest.is_empty()).then_some(rest), run, term }
+    }
+}
+
+/// Postings are apart from the rest of a task's output, so that their space is free as soon as they are copied.
+pub(super) fn postings_file(path: &Path) -> PathBuf {
+    path.with_extension("postings")
+}
+
+/// Merges the lists of the terms from `start` up to `end`, and writes them to `path`.
+pub(super) fn reduce(
+    runs: &[Run],
+    detail: Detail,
+    lengths: &Lengths,
+    (start, end): (&[u8], Option<&[u8]>),
+    path: &Path,
+) -> Result<()> {
+    let (mut readers, mut number_offsets) = (Vec::new(), vec![0u64]);
+    for run in runs {
+        let first_from = |bound: &[u8]| run.partition_point(|index| Ok(run.term(index)? < bound));
+        let (first, last) = (first_from(start)?, end.map_or(Ok(run.term_count()), first_from)?);
+        readers.push(run.lists(first, last)?);
+        number_offsets.push(number_offsets[number_offsets.len() - 1] + (last - first) as u64);
+    }
+    // For each run in turn, the number within this range of each of its terms.
+    let (mut numbers, mut next_number) = (vec![0u32; number_offsets[runs.len()] as usize], number_offsets.clone());
+    let entry = |term, run| Reverse(Head::new(term, run));
+    let mut heap: BinaryHeap<_> =
+        readers.iter_mut().enumerate().filter_map(|(run, reader)| Some(entry(reader.next_term()?, run))).collect();
+
+    let (simd, mut writer) = (Simd::best(), ListWriter::new(Effort::Smallest, detail, lengths));
+    let (mut out, mut terms, mut totals) = (ContainerWriter::create(path)?, Vec::new(), Totals::default());
+    let mut postings = ContainerWriter::create(&postings_file(path))?;
+    let mut write_pieces = |writer: &mut ListWriter, least: usize| {
+        for (name, stream) in STREAMS.into_iter().zip(&mut writer.streams).filter(|(_, stream)| stream.len() >= least) {
+            if name == STREAMS[0] { &mut postings } else { &mut out }.section(name, stream)?;
+            stream.clear();
+        }
+        Ok(())
+    };
+    while let Some(&Reverse(Head { key, rest, term, .. })) = heap.peek() {
+        while let Some(mut top) = heap.peek_mut().filter(|top| top.0.key == key && top.0.rest == rest) {
+            let run = top.0.run;
+            readers[run].read_postings(simd, runs[run].first_doc, &mut writer.pending)?;
+            writer.encode_full_blocks()?;
+            write_pieces(&mut writer, PIECE_BYTES)?;
+            numbers[next_number[run] as usize] = totals.terms as u32;
+            next_number[run] += 1;
+            match readers[run].next_term() {
+                Some(next) => *top = entry(next, run),
+                None => drop(PeekMut::pop(top)),
+            }
+        }
+        put_bytes(&mut terms, term);
+        writer.finish(false, |info| {
+            info.encode(detail, &mut terms);
+            totals.postings += u64::from(info.df);
+        })?;
+        totals.terms += 1;
+    }
+    write_pieces(&mut writer, 1)?;
+    postings.finish(&())?.0.commit()?;
+    out.section("terms", &terms)?;
+    out.section("numbers", bytemuck::cast_slice(&numbers))?;
+    out.section("number.offsets", bytemuck::cast_slice(&number_offsets))?;
+    out.finish(&totals)?.0.commit()
+}
+
+/// The output of one reduce task, placed after those of the ranges before it.
+pub(super) struct Reduced {
+    container: Container,
+    terms: Section,
+    numbers: Section,
+    number_offsets: Section,
+    pub(super) totals: Totals,
+    /// The number that its first term has in the segment.
+    pub(super) first_term: usize,
+    /// Where its data starts and ends in each of the segment's streams.
+    starts: [usize; 3],
+    ends: [usize; 3],
+}
+
+impl Reduced {
+    /// Opens the output at `path`, and copies its postings to the latest section of `out`.
+    pub(super) fn adopt(path: &Path, before: Option<&Self>, out: &mut ContainerWriter) -> Result<Self> {
+        let (postings, ()) = Container::open(&postings_file(path))?;
+        postings.sections(STREAMS[0]).try_for_each(|piece| out.append(piece.all()?))?;
+        let (container, totals) = Container::open(path)?;
+        let (first_term, starts) =
+            before.map_or((0, [0; 3]), |before| (before.first_term + before.totals.terms, before.ends));
+        let ends = std::array::from_fn(|stream| {
+            starts[stream]
+                + if stream == 0 { &postings } else { &container }
+                    .sections(STREAMS[stream])
+                    .map(|piece| piece.len())
+                    .sum::<usize>()
+        });
+        let (terms, numbers, number_offsets) =
+            (container.section("terms")?, container.section("numbers")?, container.section("number.offsets")?);
+        Ok(Self { container, terms, numbers, number_offsets, totals, first_term, starts, ends })
+    }
+
+    /// Appends its part of a stream to the latest section of `out`.
+    pub(super) fn copy_stream(&self, name: &str, out: &mut ContainerWriter) -> Result<()> {
+        self.container.sections(name).try_for_each(|piece| out.append_section(&piece))
+    }
+
+    /// Calls `visit` with the number, text and entry of each term, up to the one numbered `end`.
+    pub(super) fn for_each_term(
+        &self,
+        detail: Detail,
+        end: usize,
+        mut visit: impl FnMut(usize, &[u8], &TermInfo) -> Result<()>,
+    ) -> Result<()> {
+        let (mut bytes, mut info) = (self.terms.all()?, TermInfo::before(detail, self.starts));
+        for number in self.first_term..end.min(self.first_term + self.totals.terms) {
+            let term = take_bytes(&mut bytes).filter(|_| info.advance(detail, &mut bytes).is_some());
+            visit(number, term.ok_or_else(|| self.terms.malformed())?, &info)?;
+        }
+        Ok(())
+    }
+
+    /// The numbers in the segment of one run's terms in this range.
+    pub(super) fn term_numbers(&self, run: usize) -> Result<impl Iterator<Item = u32>> {
+        let offsets: &[u64] = self.number_offsets.items(run..run + 2)?;
+        Ok(self
+            .numbers
+            .items::<u32>(offsets[0] as usize..offsets[1] as usize)?
+            .iter()
+            .map(|number| number + self.first_term as u32))
+    }
+}

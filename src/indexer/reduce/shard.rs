@@ -1,0 +1,88 @@
+//! One shard's way from its runs to its segment.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::duplicates;
+use super::finish::{Job, Written};
+use crate::error::{Error, Result};
+use crate::index::{Index, Staged};
+use crate::indexer::plan::{Plan, Resources};
+use crate::indexer::progress::{Counters, Progress};
+use crate::indexer::run;
+use crate::indexer::run::Run;
+use crate::parallel::Workers;
+use crate::segment::MAX_DOCUMENTS;
+use crate::store::files;
+
+pub(crate) struct Shard<'a> {
+    plan: &'a Plan,
+    number: usize,
+    runs: Vec<Run>,
+    work: &'a Path,
+    lost: Counters,
+    /// As in [`Job`].
+    pub(crate) shared: Option<(PathBuf, usize)>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Finished {
+    /// A shard that got no documents has none.
+    pub(crate) segment: Option<Staged>,
+    pub(crate) checksum: u32,
+    pub(crate) terms: u64,
+    /// What went with the documents that lost their docno to another.
+    pub(crate) lost: Counters,
+}
+
+impl<'a> Shard<'a> {
+    /// Settles repeated docnos, giving `list` the rows that say so, and numbers the documents.
+    pub(crate) fn new(
+        plan: &'a Plan,
+        number: usize,
+        runs: Vec<Run>,
+        base: Option<&Index>,
+        work: &'a Path,
+        list: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<Self> {
+        let mut lost = Counters::default();
+        let mut runs = duplicates::resolve(plan, runs, base, work, &mut lost, list)?;
+        if runs.iter().map(|run| run.documents as u64).sum::<u64>() > MAX_DOCUMENTS {
+            return Err(Error::invalid(format!("one shard holds at most {MAX_DOCUMENTS} documents; raise --shards")));
+        }
+        run::number_documents(&mut runs);
+        Ok(Self { plan, number, runs, work, lost, shared: None })
+    }
+
+    pub(crate) fn job(&self) -> Job<'_> {
+        let Self { plan, runs, work, shared, .. } = self;
+        Job { schema: &plan.schema, direct: plan.direct, files: &plan.files, runs, work, shared: shared.clone() }
+    }
+
+    /// Writes the segment to `path`, and removes the folders that are `spent` by then.
+    pub(crate) fn finish(
+        self,
+        resources: &Resources,
+        workers: &Workers,
+        progress: &Progress,
+        path: &Path,
+        spent: &[&Path],
+    ) -> Result<Finished> {
+        let written = (!self.runs.is_empty()).then(|| self.job().reduce_and_finish(resources, workers, progress, path));
+        let (written, Self { number, runs, lost, .. }) = (written.transpose()?, self);
+        // Waiting for the disk takes about as long as giving back the tasks' files.
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                drop(runs);
+                spent.iter().for_each(|folder| files::discard(folder));
+            });
+            written.iter().try_for_each(|written| written.file.sync())
+        })?;
+        let Some(Written { file, checksum, terms }) = written else {
+            return Ok(Finished { lost, ..Finished::default() });
+        };
+        let segment = Some(Staged { path: path.into(), shard: number, first_arrival: 0 });
+        file.commit().map(|()| Finished { segment, checksum, terms, lost })
+    }
+}

@@ -1,0 +1,84 @@
+//! Compresses the runs' stored records into a segment, and makes the secondary index of the keys in them.
+
+use std::ops::Range;
+
+use crate::codec::varint::{put, put_bytes};
+use crate::error::Result;
+use crate::indexer::run::Run;
+use crate::parallel::Workers;
+use crate::segment::attributes::AttributeWriter;
+use crate::segment::stored::{BLOCK_BYTES, BlockStart, SECTIONS, compress, items};
+use crate::store::ContainerWriter;
+
+/// The uncompressed bytes that one task takes.
+const TASK_BYTES: usize = 1 << 20;
+
+/// Calls `visit` with the number of each document in `docs`, its run, and its number there.
+fn for_each_record(
+    runs: &[Run],
+    docs: Range<usize>,
+    mut visit: impl FnMut(usize, &Run, usize) -> Result<()>,
+) -> Result<()> {
+    let first = runs.partition_point(|run| run.first_doc as usize + run.documents <= docs.start);
+    for run in runs[first..].iter().take_while(|run| (run.first_doc as usize) < docs.end) {
+        let start = run.first_doc as usize;
+        for doc in docs.start.max(start)..docs.end.min(start + run.documents) {
+            visit(doc, run, doc - start)?;
+        }
+    }
+    Ok(())
+}
+
+/// Where blocks end depends only on the sizes of the documents, and not on the runs or the tasks.
+/// A record's first `values` items are not keys.
+pub(super) fn write(runs: &[Run], values: usize, workers: &Workers, out: &mut ContainerWriter) -> Result<()> {
+    let documents = if runs.iter().any(Run::stores_anything) { runs.iter().map(|run| run.documents).sum() } else { 0 };
+    let (mut attributes, mut size) = (AttributeWriter::default(), Vec::new());
+    let (mut task_starts, mut in_block, mut in_task) = (vec![0], 0, 0);
+    for_each_record(runs, 0..documents, |doc, run, own| {
+        if own == 0 {
+            run.fetch_records()?;
+        }
+        let record = run.record(own)?;
+        attributes.add(doc as u32, items(record).skip(values), out)?;
+        size.clear();
+        put(&mut size, record.len() as u64);
+        in_block += size.len() + record.len();
+        if own + 1 == run.documents {
+            run.release_stored();
+        }
+        if in_block >= BLOCK_BYTES || doc + 1 == documents {
+            in_task += std::mem::take(&mut in_block);
+            if in_task >= TASK_BYTES || doc + 1 == documents {
+                task_starts.push(doc + 1);
+                in_task = 0;
+            }
+        }
+        Ok(())
+    })?;
+    attributes.flush(out)?;
+    let task = |records: &mut Vec<u8>, task: usize| {
+        let (docs, mut bytes, mut ends) = (task_starts[task]..task_starts[task + 1], Vec::new(), Vec::new());
+        for_each_record(runs, docs.clone(), |doc, run, own| {
+            put_bytes(records, run.record(own)?);
+            if records.len() >= BLOCK_BYTES || doc + 1 == docs.end {
+                compress(records, &mut bytes)?;
+                records.clear();
+                ends.push([doc as u64 + 1, bytes.len() as u64]);
+            }
+            if own + 1 == run.documents {
+                run.release_stored();
+            }
+            Ok(())
+        })?;
+        Ok((bytes, ends))
+    };
+    let mut starts: Vec<BlockStart> = vec![[0, 0]];
+    out.begin(SECTIONS[0]);
+    workers.ordered(task_starts.len() - 1, 2, task, |(bytes, ends)| {
+        let [_, base] = starts[starts.len() - 1];
+        starts.extend(ends.into_iter().map(|[doc, offset]| [doc, base + offset]));
+        out.append(&bytes)
+    })?;
+    out.section(SECTIONS[1], bytemuck::cast_slice(&starts))
+}

@@ -1,0 +1,138 @@
+//! JSON: an object on each line, or objects spread over lines, in an array or not.
+
+use std::ops::Range;
+use std::path::Path;
+
+use memchr::{memchr, memchr_iter, memchr2, memrchr};
+
+use super::count_lines;
+pub(crate) use super::json_object::{Object, scalar};
+use super::table::find_column;
+use crate::error::{Error, Result};
+
+/// Whether `text` starts as a JSON object, or an array of them, does.
+pub(crate) fn starts(text: &str) -> bool {
+    let text = text.trim_start();
+    let object = text.strip_prefix('[').unwrap_or(text).trim_start().strip_prefix('{');
+    object.is_some_and(|members| members.trim_start().starts_with('"'))
+}
+
+/// The end of the object that starts `bytes`.
+fn object_end(bytes: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (0, 0);
+    loop {
+        at += memchr::memchr3(b'{', b'}', b'"', &bytes[at..])? + 1;
+        match bytes[at - 1] {
+            b'{' => depth += 1,
+            b'}' if depth == 1 => return Some(at),
+            b'}' => depth -= 1,
+            _ => loop {
+                at += memchr2(b'"', b'\\', bytes.get(at..)?)? + 1;
+                if bytes[at - 1] == b'"' {
+                    break;
+                }
+                at += 1;
+            },
+        }
+    }
+}
+
+/// Each object or stray line in `bytes`, and whether its end was seen.
+fn spread_objects(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        while let Some(rest) = bytes.get(at..) {
+            at += match rest {
+                [0xef, 0xbb, 0xbf, ..] => 3,
+                [b' ' | b'\t' | b'\r' | b'\n' | b',' | b'[' | b']', ..] => 1,
+                _ => break,
+            };
+        }
+        let (start, rest) = (at, &bytes[at..]);
+        let length = if *rest.first()? == b'{' { object_end(rest) } else { memchr(b'\n', rest) };
+        at += length.unwrap_or(rest.len());
+        Some((start..at, length.is_some()))
+    })
+}
+
+/// How a file's objects are laid out.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Framing {
+    Lines,
+    Spread,
+    Array,
+}
+
+impl Framing {
+    pub(crate) fn of(head: &str) -> Self {
+        let mut lines = head.trim_start().lines().filter(|line| !line.trim().is_empty());
+        match (lines.next().unwrap_or_default().trim_end(), lines.next()) {
+            (first, _) if first.starts_with('[') => Self::Array,
+            (first, Some(second)) if first.starts_with('{') && !first.ends_with('}') && !second.starts_with('{') => {
+                Self::Spread
+            }
+            _ => Self::Lines,
+        }
+    }
+
+    pub(crate) fn cut(self, bytes: &[u8]) -> usize {
+        match self {
+            Self::Lines => memrchr(b'\n', bytes).map_or(0, |end| end + 1),
+            _ => spread_objects(bytes).filter(|object| object.1).last().map_or(0, |object| object.0.end),
+        }
+    }
+
+    /// Calls `visit` with the offset of each object in `text`, and the object or what is wrong with it.
+    pub(crate) fn for_each_object<'a, E>(
+        self,
+        text: &'a str,
+        ends_file: bool,
+        mut visit: impl FnMut(usize, Result<Object<'a>, String>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let bytes = text.as_bytes();
+        if self != Self::Lines {
+            let mut is_whole = true;
+            for (range, has_end) in spread_objects(bytes) {
+                is_whole = has_end;
+                visit(range.start, Object::parse(&text[range]))?;
+            }
+            if self == Self::Array && ends_file && is_whole && !text.trim_end().ends_with(']') {
+                visit(text.len(), Err("the file ends before its array does; fetch it again".into()))?;
+            }
+            return Ok(());
+        }
+        let mut start = 0;
+        for end in memchr_iter(b'\n', bytes).chain([bytes.len()]) {
+            let (line, offset) = (&text[start..end], std::mem::replace(&mut start, end + 1));
+            match Object::parse(line) {
+                Ok(object) => visit(offset, Ok(object))?,
+                // The line may be blank, or be where two files were joined.
+                Err(problem) => {
+                    let objects = spread_objects(line.as_bytes()).map(|(range, _)| Object::parse(&line[range]));
+                    match objects.collect::<Result<Vec<_>, _>>() {
+                        Ok(objects) => objects.into_iter().try_for_each(|object| visit(offset, Ok(object)))?,
+                        Err(_) => visit(offset, Err(problem))?,
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Calls `visit` with the line of each object in a whole file, and its values for some sets of plain names.
+pub(crate) fn for_each_row<const N: usize>(
+    path: &Path,
+    text: &str,
+    names: [&[&str]; N],
+    mut visit: impl FnMut(u64, [Option<&str>; N]) -> Result<()>,
+) -> Result<()> {
+    let (mut line, mut counted) = (1, 0);
+    Framing::of(text).for_each_object(text, true, |offset, object| {
+        line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]);
+        let Object(members) = object.map_err(|problem| Error::at(path, line, problem))?;
+        let keys: Vec<_> = members.iter().map(|member| &member.0).collect();
+        let values = names.map(|names| scalar(members[find_column(&keys, names)?].1));
+        visit(line, values.each_ref().map(Option::as_deref))
+    })
+}

@@ -1,0 +1,283 @@
+//! What tables of documents, topics and judgments have in common, and cells that we write.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::path::Path;
+
+use csv::StringRecord;
+use memchr::{memchr, memchr3};
+
+use crate::error::{Error, Result, excerpt};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const STRAY_QUOTE: &str =
+    "a quotation mark opens a cell and never closes it; close it, or write it twice within quotes";
+
+/// A column's name as it is compared: `Doc-ID`, `doc id` and `doc_id` are the same.
+pub(crate) fn plain_name(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// The column that has the earliest of `names`, which are plain.
+pub(crate) fn find_column(header: &[impl AsRef<str>], names: &[&str]) -> Option<usize> {
+    names.iter().find_map(|name| header.iter().position(|cell| plain_name(cell.as_ref()) == *name))
+}
+
+/// A cell of a tab-separated line, without the quotes that a spreadsheet put around it.
+pub(crate) fn unquoted(cell: &str) -> Cow<'_, str> {
+    match cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inner) if !inner.contains('"') => inner.into(),
+        Some(inner) if !inner.replace("\"\"", "").contains('"') => inner.replace("\"\"", "\"").into(),
+        _ => cell.into(),
+    }
+}
+
+fn csv_reader(bytes: &[u8], separator: u8) -> csv::Reader<&[u8]> {
+    csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(bytes)
+}
+
+/// How far the row that starts some CSV reaches. It is found without copying, since a stray quotation mark can make a
+/// row of a whole file.
+struct Extent {
+    /// Where it ends, after its line end, unless the bytes end first.
+    end: Option<usize>,
+    /// Whether a quotation mark opens a cell, and is not closed or is closed by chance on a later line.
+    has_stray_quote: bool,
+}
+
+/// The quotation mark that closes a cell whose text starts at `from`. Two together are text.
+fn closing_quote(bytes: &[u8], mut from: usize) -> Option<usize> {
+    loop {
+        let quote = from + memchr(b'"', &bytes[from..])?;
+        if bytes.get(quote + 1) != Some(&b'"') {
+            return Some(quote);
+        }
+        from = quote + 2;
+    }
+}
+
+fn first_row(bytes: &[u8], separator: u8) -> Extent {
+    let mut from = 0;
+    let mut has_stray_quote = false;
+    while let Some(found) = memchr3(b'"', b'\n', b'\r', &bytes[from..]) {
+        let at = from + found;
+        from = at + 1;
+        match bytes[at..] {
+            // A line feed may be still to come.
+            [b'\r'] => break,
+            [b'\r', b'\n', ..] => return Extent { end: Some(at + 2), has_stray_quote },
+            [b'\r' | b'\n', ..] => return Extent { end: Some(at + 1), has_stray_quote },
+            // Within a cell, a quotation mark is text.
+            _ if at > 0 && bytes[at - 1] != separator && bytes[..at] != *BYTE_ORDER_MARK => {}
+            _ => {
+                let Some(close) = closing_quote(bytes, from) else {
+                    return Extent { end: None, has_stray_quote: true };
+                };
+                let ends_cell = bytes.get(close + 1).is_none_or(|next| [separator, b'\r', b'\n'].contains(next));
+                has_stray_quote |= !ends_cell && bytes[from..close].contains(&b'\n');
+                from = close + 1;
+            }
+        }
+    }
+    Extent { end: None, has_stray_quote }
+}
+
+/// Where the last row of CSV starts. The rows before it are whole.
+pub(crate) fn last_row_start(bytes: &[u8], separator: u8) -> usize {
+    let mut start = 0;
+    while let Some(length) = first_row(&bytes[start..], separator).end {
+        start += length;
+    }
+    start
+}
+
+/// What is wrong with the row that starts `bytes`, if a stray quotation mark made it swallow the lines after it.
+pub(crate) fn stray_quote(bytes: &[u8], separator: u8) -> Option<&'static str> {
+    first_row(bytes, separator).has_stray_quote.then_some(STRAY_QUOTE)
+}
+
+/// The rows of CSV that hold something, each with its place. A row is an error if it has a [`stray_quote`].
+pub(crate) fn csv_rows(
+    text: &str,
+    separator: u8,
+) -> impl Iterator<Item = (Range<usize>, Result<StringRecord, String>)> {
+    let mut reader = csv_reader(text.as_bytes(), separator);
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        while start < text.len() {
+            let extent = first_row(&text.as_bytes()[start..], separator);
+            let place = start..extent.end.map_or(text.len(), |length| start + length);
+            let raw = &text[place.clone()];
+            start = place.end;
+            if extent.has_stray_quote {
+                reader = csv_reader(&text.as_bytes()[start..], separator);
+                return Some((place, Err(STRAY_QUOTE.into())));
+            }
+            // The reader passes over empty lines by itself.
+            if raw.starts_with(['\r', '\n']) {
+                continue;
+            }
+            let mut row = StringRecord::new();
+            if raw.as_bytes().starts_with(BYTE_ORDER_MARK) {
+                // Files that were joined keep their marks, which a reader only drops at its start.
+                csv_reader(raw.as_bytes(), separator).read_record(&mut row).ok()?;
+                reader = csv_reader(&text.as_bytes()[start..], separator);
+            } else {
+                reader.read_record(&mut row).ok()?;
+            }
+            if row.iter().any(|cell| !cell.trim().is_empty()) {
+                return Some((place, Ok(row)));
+            }
+        }
+        None
+    })
+}
+
+/// A row's line, and its cells or what is wrong with them.
+type Row = (u64, Result<Vec<String>, String>);
+
+/// The rows of a whole table that hold something.
+pub(crate) fn rows(text: &str, separator: u8) -> Box<dyn Iterator<Item = Row> + '_> {
+    if separator == b'\t' {
+        let cells = |line: &str| line.split('\t').map(|cell| unquoted(cell.trim()).into()).collect();
+        let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+        return Box::new(lines.map(move |(number, line)| (number, Ok(cells(line)))));
+    }
+    Box::new(csv_rows(text, separator).scan((1, 0), |(line, counted), (range, row)| {
+        *line += super::count_lines(&text.as_bytes()[std::mem::replace(counted, range.start)..range.start]);
+        Some((*line, row.map(|row| row.iter().map(|cell| cell.trim().into()).collect())))
+    }))
+}
+
+/// A row's cells, if they are as many as the columns but for empty ones at the end.
+pub(crate) fn fitted(mut cells: Vec<String>, columns: usize) -> Result<Vec<String>, String> {
+    while cells.len() > columns && cells.pop_if(|cell| cell.is_empty()).is_some() {}
+    if cells.len() == columns {
+        return Ok(cells);
+    }
+    Err(format!(
+        "this row has {} cell(s) for {columns} columns; mend it, quoting any cell that holds the separator",
+        cells.len()
+    ))
+}
+
+/// The separator and cells of a header line, if `is_header` accepts it when it is split in some usual way.
+pub(crate) fn header(line: &str, is_header: impl Fn(&[String]) -> bool) -> Option<(u8, Vec<String>)> {
+    [b'\t', b',', b';', b'|'].into_iter().find_map(|separator| {
+        let row = csv_rows(line, separator).next()?.1.ok()?;
+        let cells: Vec<String> = row.iter().map(|cell| cell.trim().into()).collect();
+        (cells.len() > 1 && is_header(&cells)).then_some((separator, cells))
+    })
+}
+
+/// Whether a line is a comment, or Excel's note of the separator.
+pub(crate) fn is_remark(line: &str) -> bool {
+    line.starts_with('#') || line.len() == 5 && line.starts_with("sep=")
+}
+
+/// The columns of a table whose cells are single words, such as judgments.
+pub(crate) struct WordTable<const N: usize> {
+    /// The plain names by which a header may call each.
+    pub(crate) names: [&'static [&'static str]; N],
+    /// Without a header: each layout as a user would write it, and where it has the columns. The first is the usual one.
+    pub(crate) layouts: &'static [(&'static str, [usize; N])],
+}
+
+impl<const N: usize> WordTable<N> {
+    /// Calls `visit` with the line and the wanted cells of each row. The first line sets the layout for all.
+    pub(crate) fn for_each_row(
+        &self,
+        path: &Path,
+        text: &str,
+        mut visit: impl FnMut(u64, [&str; N]) -> Result<()>,
+    ) -> Result<()> {
+        let mut lines = super::lines(text).filter(|(_, line)| !is_remark(line)).peekable();
+        let first_line = lines.peek().map_or("", |line| line.1);
+        let named = |cells: &[String]| -> Option<[usize; N]> {
+            self.names.iter().map(|names| find_column(cells, names)).collect::<Option<Vec<_>>>()?.try_into().ok()
+        };
+        let found = header(first_line, |cells| named(cells).is_some());
+        let is_spaced = found.as_ref().map_or(first_line.split_whitespace().count() >= N, |found| found.0 == b'\t');
+        let split = |line| -> Vec<Cow<str>> {
+            match is_spaced {
+                true => str::split_whitespace(line).map(unquoted).collect(),
+                false => str::split(line, [',', ';', '|']).map(|cell| unquoted(cell.trim())).collect(),
+            }
+        };
+        let first_cells =
+            found.map_or_else(|| split(first_line).into_iter().map(String::from).collect(), |found| found.1);
+        let width_of = |form: &str| form.split(' ').count();
+        let layout =
+            self.layouts.iter().find(|layout| width_of(layout.0) == first_cells.len()).unwrap_or(&self.layouts[0]);
+        let has_header = named(&first_cells).is_some();
+        let (form, width, columns) = match named(&first_cells) {
+            Some(columns) => (first_line, first_cells.len(), columns),
+            None => (layout.0, width_of(layout.0), layout.1),
+        };
+        // Data frames write their row numbers in a first column that has no name.
+        let skipped = usize::from(has_header && text.starts_with('\t') && is_spaced);
+        for (number, line) in lines.filter(|&(_, line)| !(has_header && line == first_line)) {
+            let cells = split(line);
+            // With a header, cells that come after the wanted ones may be empty or hold spaces.
+            let is_fit = cells.len() == skipped + width
+                || has_header && width > N && columns.iter().all(|&column| column < N) && cells.len() >= skipped + N;
+            if cells.iter().all(|cell| cell.is_empty()) {
+                continue;
+            } else if !is_fit {
+                return Err(Error::at(
+                    path,
+                    number,
+                    format!("expected `{}`, not '{}'; is it the right file?", excerpt(form), excerpt(line)),
+                ));
+            }
+            visit(number, columns.map(|column| &*cells[skipped + column]))?;
+        }
+        Ok(())
+    }
+}
+
+/// Users' text as a cell that a spreadsheet will not run as a formula.
+pub(crate) fn inert_cell(text: &str) -> String {
+    let text = text.replace(char::is_control, " ");
+    if text.trim_start().starts_with(['=', '+', '-', '@', '"']) && !text.parse().is_ok_and(f64::is_finite) {
+        format!("'{text}")
+    } else {
+        text
+    }
+}
+
+/// The items of a list, trimmed. Commas inside brackets, as in `DFRWeightingModel(P,L,2)`, do not part items.
+pub(crate) fn split_outside_brackets(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let items = list.split(move |c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    });
+    items.map(str::trim).filter(|item| !item.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::{csv_reader, csv_rows, last_row_start};
+
+    proptest! {
+        #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn rows_are_those_that_the_csv_crate_finds_wherever_the_text_is_cut(text in "[a ,,\"\"\r\n]{0,24}", cut in 0..25usize) {
+            let rows = |text: &str| Vec::from_iter(csv_rows(text, b',').map(|(_, row)| row));
+            let whole = rows(&text);
+            let (before, after) = text.split_at(last_row_start(&text.as_bytes()[..cut.min(text.len())], b','));
+            prop_assert_eq!(&[rows(before), rows(after)].concat(), &whole);
+
+            if let Ok(ours) = whole.into_iter().collect::<Result<Vec<_>, _>>() {
+                let mut theirs: Vec<_> = csv_reader(text.as_bytes(), b',').records().map(Result::unwrap).collect();
+                theirs.retain(|row| row.iter().any(|cell| !cell.trim().is_empty()));
+                prop_assert_eq!(ours, theirs);
+            }
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! TREC's topics: SGML, in which most closing tags are optional, and the XML of later tracks.
+
+use std::collections::HashSet;
+
+use super::fields::{ID_NAMES, TopicFields, listed};
+use super::{Parsed, TopicFormat};
+use crate::input::count_lines;
+use crate::input::markup::{Event, Scanner, attribute, decode_entities};
+
+/// The words with which NIST has started fields.
+const LABELS: &[&str] =
+    &["number", "topic", "description", "narrative", "domain", "summary", "concept(s)", "factor(s)", "definition(s)"];
+/// Real topics nest two deep.
+const MAX_NESTING: usize = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Id,
+    Query,
+    Skipped,
+}
+
+pub(super) struct TopicTags {
+    topic: String,
+    id: String,
+    process: Vec<String>,
+    skip: Vec<String>,
+    drop_labels: bool,
+    /// The tags in `process` that the file has. Each topic needs one.
+    fields: Vec<String>,
+}
+
+/// A label counts as one if a colon follows it, or if it is the tag's own name alone on its line.
+fn without_label<'a>(tag: &str, text: &'a str) -> &'a str {
+    let text = text.trim_start();
+    let strip = |label: &&str| {
+        let (_, rest) = text.split_at_checked(label.len()).filter(|(start, _)| start.eq_ignore_ascii_case(label))?;
+        let rest = rest.trim_start_matches([' ', '\t']);
+        rest.strip_prefix(':')
+            .or((rest.starts_with(['\r', '\n']) && label.starts_with(&tag.to_lowercase())).then_some(rest))
+    };
+    LABELS.iter().find_map(strip).unwrap_or(text)
+}
+
+impl TopicTags {
+    /// The tags of the topics in `text`, unless it only has queries that mention a tag.
+    pub(super) fn found_in(text: &str, format: &TopicFormat) -> Option<Self> {
+        let markup = crate::input::lines(text).filter(|(_, line)| line.starts_with('<'));
+        let opened: HashSet<String> = markup
+            .flat_map(|(_, line)| Scanner::new(line))
+            .filter_map(|event| if let Event::Open { name, .. } = event { Some(name.to_lowercase()) } else { None })
+            .collect();
+        let present =
+            |names: &[&str]| names.iter().find(|name| opened.contains(&name.to_lowercase())).map(|&name| name.into());
+        let TopicFields { topic_tag, id_tag, .. } = &format.fields;
+        // The last name of an id is the other name of a topic.
+        let id = present(&[id_tag]).or_else(|| present(&ID_NAMES[..ID_NAMES.len() - 1])).unwrap_or(id_tag.clone());
+        let topic = present(&[topic_tag, "topic"])?;
+        Some(Self {
+            topic,
+            id,
+            process: Vec::new(),
+            skip: Vec::new(),
+            drop_labels: format.drops_labels,
+            fields: Vec::new(),
+        })
+    }
+
+    fn opens_topic(&self, event: &Event) -> bool {
+        matches!(event, Event::Open { name, .. } if name.eq_ignore_ascii_case(&self.topic))
+    }
+
+    fn opens_id(&self, event: &Event) -> bool {
+        matches!(event, Event::Open { name, .. } if name.eq_ignore_ascii_case(&self.id))
+    }
+
+    fn role(&self, tag: &str) -> Option<Role> {
+        match () {
+            () if tag.eq_ignore_ascii_case(&self.id) => Some(Role::Id),
+            () if listed(&self.process, tag) => Some(Role::Query),
+            () => listed(&self.skip, tag).then_some(Role::Skipped),
+        }
+    }
+
+    pub(super) fn parse(mut self, text: &str, wanted: &TopicFields) -> Parsed {
+        let (mut present, mut latest) = (std::collections::BTreeSet::new(), None);
+        for event in Scanner::new(text) {
+            match event {
+                Event::Open { name, .. } => latest = Some(name.to_lowercase()),
+                Event::Text(text) if !text.trim().is_empty() => present.extend(latest.take()),
+                _ => {}
+            }
+        }
+        let chosen = wanted.among(&Vec::from_iter(present));
+        self.fields = chosen.clone().unwrap_or_default();
+        self.process = [&wanted.process[..], &self.fields].concat();
+        self.skip.clone_from(&wanted.skip);
+        // A fault in the structure explains more than a missing field does.
+        let topics = self.read_topics(text)?;
+        chosen.map(|_| topics).map_err(|problem| (1, problem))
+    }
+
+    fn read_topics(&self, text: &str) -> Parsed {
+        let (mut scanner, mut topics) = (Scanner::new(text), Vec::new());
+        let (mut open, mut line, mut counted) = (None::<(u64, Vec<Event>)>, 1, 0);
+        let unclosed = |line| (line, format!("this topic has no </{}>; add it, or fetch the file again", self.topic));
+        while let Some(event) = scanner.next() {
+            let scanned = text.len() - scanner.remaining();
+            line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, scanned)..scanned]);
+            let closes = matches!(event, Event::Close(name) if name.eq_ignore_ascii_case(&self.topic));
+            match &mut open {
+                Some((start, _)) if self.opens_topic(&event) => return Err(unclosed(*start)),
+                Some((start, events)) if closes => {
+                    let (id, query) = self.read_topic(events).map_err(|problem| (*start, problem))?;
+                    topics.push((*start, id, query));
+                    open = None;
+                }
+                Some((_, events)) => events.push(event),
+                None if self.opens_topic(&event) => open = Some((line, vec![event])),
+                None if self.opens_id(&event) => {
+                    return Err((
+                        line,
+                        format!("<{}> stands outside any topic; add the <{}> before it", self.id, self.topic),
+                    ));
+                }
+                None => {}
+            }
+        }
+        // XML that was cut between two topics lacks the end of its root.
+        let mut tags = Scanner::new(text).filter(|event| !matches!(event, Event::Text(_)));
+        if let (Some(first @ Event::Open { name, .. }), None) = (tags.next(), &open)
+            && text.trim_start().starts_with("<?xml")
+            && !self.opens_topic(&first)
+            && tags.last() != Some(Event::Close(name))
+        {
+            return Err((line, format!("the file ends before </{name}>; fetch it again")));
+        }
+        open.map_or(Ok(topics), |(start, _)| Err(unclosed(start)))
+    }
+
+    /// The id and the query. A tag that is closed somewhere in the topic runs until then, and any other until the next tag.
+    fn read_topic(&self, events: &[Event]) -> Result<(String, String), String> {
+        if events.iter().filter(|event| self.opens_id(event)).count() > 1 {
+            return Err(format!("this topic has a second <{}>; add the tags that should part the two", self.id));
+        }
+        let closed: HashSet<String> = events
+            .iter()
+            .filter_map(|event| if let Event::Close(name) = event { Some(name.to_lowercase()) } else { None })
+            .collect();
+        let [Event::Open { attributes, .. }, events @ ..] = events else { unreachable!("a topic starts with its tag") };
+        let mut id =
+            [&*self.id].iter().chain(&ID_NAMES).find_map(|name| Some(attribute(attributes, name)?.trim().to_owned()));
+        let (mut query, mut stack, mut at_start) = (String::new(), Vec::<&str>::new(), false);
+        for event in events {
+            if !matches!(event, Event::Text(_)) {
+                stack.pop_if(|tag| !closed.contains(&tag.to_lowercase()));
+            }
+            match *event {
+                Event::Open { .. } if stack.len() == MAX_NESTING => {
+                    return Err(format!("this topic's tags nest more than {MAX_NESTING} deep"));
+                }
+                Event::Open { name, .. } => stack.push(name),
+                Event::Close(name) => {
+                    stack.truncate(stack.iter().rposition(|tag| tag.eq_ignore_ascii_case(name)).unwrap_or(stack.len()))
+                }
+                Event::Text(text) => {
+                    let role = if stack.is_empty() {
+                        self.role(&self.topic)
+                    } else {
+                        stack.iter().rev().find_map(|tag| self.role(tag))
+                    };
+                    let text = decode_entities(text);
+                    let unlabelled = stack.last().filter(|_| at_start).map_or(&*text, |tag| without_label(tag, &text));
+                    match role {
+                        Some(Role::Id) => id = unlabelled.split_whitespace().next_back().map(String::from).or(id),
+                        Some(Role::Query) => query.extend([if self.drop_labels { unlabelled } else { &text }, " "]),
+                        Some(Role::Skipped) | None => {}
+                    }
+                }
+            }
+            at_start = matches!(event, Event::Open { .. });
+        }
+        let id = id.ok_or_else(|| format!("this topic has no <{}>; add one, or set TrecQueryTags.idtag", self.id))?;
+        let has_field =
+            events.iter().any(|event| matches!(event, Event::Open { name, .. } if listed(&self.fields, name)));
+        if !has_field && !self.fields.is_empty() && query.trim().is_empty() {
+            return Err(format!(
+                "this topic has no <{}>, as others have; add it, or name its tag too in --topic-fields",
+                self.fields.join("> or <")
+            ));
+        }
+        // The Microblog track's topic MB001 is 1 in its judgments.
+        let id = id.strip_prefix("MB").filter(|number| number.parse::<u32>().is_ok()).unwrap_or(&id);
+        Ok((crate::eval::without_leading_zeros(id).into(), query.split_whitespace().collect::<Vec<_>>().join(" ")))
+    }
+}

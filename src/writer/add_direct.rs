@@ -1,0 +1,121 @@
+//! Adding the direct index to segments that lack it.
+
+use std::path::Path;
+
+use crate::codec::varint::{put, take_u32};
+use crate::codec::{Effort, Restore, sequence};
+use crate::error::Result;
+use crate::index::{Draft, Location, WriteLock};
+use crate::indexer::{Resources, Transposer};
+use crate::parallel::Workers;
+use crate::segment::direct::DirectWriter;
+use crate::segment::list::Decoded;
+use crate::segment::{Segment, SegmentMeta};
+use crate::simd::Simd;
+use crate::store::{Container, ContainerWriter, Section};
+
+/// Adds the direct index to the index at `location`, in one commit. Returns false if it has one already.
+pub fn add_direct(location: &Location, resources: &Resources) -> Result<bool> {
+    let (lock, index) = WriteLock::to_change(location, None)?;
+    if index.has_direct() {
+        return Ok(false);
+    }
+    let (workers, mut draft) = (Workers::new(resources.threads)?, Draft::of(&index));
+    for (number, member) in index.members().iter().enumerate().filter(|(_, member)| member.segment.direct.is_none()) {
+        let path = lock.work().join(number.to_string());
+        member.segment.verify()?;
+        with_direct(&member.segment, resources, &workers, &path)?;
+        draft.rewrite(member, &path)?;
+    }
+    lock.commit(draft).map(|()| true)
+}
+
+/// Consecutive documents whose terms fit in memory together.
+#[derive(Default)]
+struct Bucket {
+    docs: std::ops::Range<u32>,
+    lists: Vec<u8>,
+}
+
+/// Writes the segment again with a direct index. One pass deals the postings out to buckets on disk,
+/// and each bucket is then transposed.
+pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Workers, path: &Path) -> Result<()> {
+    let (simd, mut buckets, mut tokens) = (Simd::best(), vec![Bucket::default()], 0);
+    let terms_per_token = segment.posting_count() as f64 / segment.lengths[0].tokens.max(1) as f64;
+    for doc in 0..segment.documents() {
+        if tokens >= resources.run_tokens() {
+            (tokens, _) = (0, buckets.push(Bucket { docs: doc..doc, lists: Vec::new() }));
+        }
+        tokens += (f64::from(segment.lengths[0].get(doc)?) * terms_per_token) as usize + 2;
+        buckets.last_mut().into_iter().for_each(|bucket| bucket.docs.end += 1);
+    }
+
+    let dealt = path.with_extension("buckets");
+    let (mut spill, mut held, mut block) = (ContainerWriter::create(&dealt)?, 0, Decoded::default());
+    let mut write_out = |buckets: &mut [Bucket]| {
+        buckets
+            .iter_mut()
+            .enumerate()
+            .try_for_each(|(number, bucket)| spill.section(&number.to_string(), &std::mem::take(&mut bucket.lists)))
+    };
+    for (number, found) in segment.lexicon.terms_from("").enumerate() {
+        let list = segment.list(&found?.1)?;
+        for block_number in 0..list.blocks() {
+            list.decode(simd, block_number, &mut block)?;
+            let (mut docs, mut tfs) = (block.docs(), block.tfs());
+            while let Some(&doc) = docs.first() {
+                let place = buckets.partition_point(|bucket| bucket.docs.end <= doc);
+                let Bucket { docs: range, lists } = buckets.get_mut(place).ok_or_else(|| list.lengths.malformed())?;
+                let (count, before) = (docs.partition_point(|&doc| doc < range.end).max(1), lists.len());
+                [number, count].into_iter().for_each(|value| put(lists, value as u64));
+                sequence::encode(simd, &docs[..count], Restore::Rising(range.start), Effort::Quick, lists);
+                sequence::encode(simd, &tfs[..count], Restore::Plus(1), Effort::Quick, lists);
+                (docs, tfs, held) = (&docs[count..], &tfs[count..], held + lists.len() - before);
+            }
+            if held > (resources.memory / 4).max(1 << 16) {
+                (held, ()) = (0, write_out(&mut buckets)?);
+            }
+        }
+    }
+    write_out(&mut buckets)?;
+    spill.finish(&())?.0.commit()?;
+
+    let ((dealt, ()), (source, meta)): (_, (_, SegmentMeta)) =
+        (Container::open(&dealt)?, Container::open(segment.path())?);
+    let mut out = ContainerWriter::create(path)?;
+    for (name, section) in source.all_sections() {
+        out.begin(name);
+        out.append_section(&section)?;
+    }
+    let transpose = |scratch: &mut _, number: usize| {
+        let (pieces, mut sizes) =
+            (Vec::from_iter(dealt.sections(&number.to_string())), vec![0; buckets[number].docs.len()]);
+        for_each_dealt_list(&pieces, |_, docs, _| docs.iter().for_each(|&doc| sizes[doc as usize] += 1))?;
+        let mut transposer = Transposer::new(&sizes, scratch);
+        for_each_dealt_list(&pieces, |term, docs, tfs| transposer.add(term, docs, tfs))?;
+        pieces.iter().for_each(Section::release);
+        Ok(transposer.finish())
+    };
+    let mut direct = DirectWriter::begin(&mut out);
+    workers.ordered(buckets.len(), 2, transpose, |records| direct.append(&records, &mut out))?;
+    direct.finish(&mut out)?;
+    let (file, _) = out.finish(&meta)?;
+    file.sync()?;
+    file.commit()
+}
+
+/// Calls `visit` with each term's number, documents and frequencies in one bucket.
+fn for_each_dealt_list(pieces: &[Section], mut visit: impl FnMut(u32, &[u32], &[u32])) -> Result<()> {
+    let (simd, mut docs, mut tfs) = (Simd::best(), Vec::new(), Vec::new());
+    for piece in pieces {
+        let mut bytes = piece.all()?;
+        while let (Some(term), Some(count)) = (take_u32(&mut bytes), take_u32(&mut bytes)) {
+            for (column, restore) in [(&mut docs, Restore::Rising(0)), (&mut tfs, Restore::Plus(1))] {
+                column.clear();
+                sequence::decode(simd, &mut bytes, count as usize, restore, column).ok_or_else(|| piece.malformed())?;
+            }
+            visit(term, &docs, &tfs);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! Committing one index's segments to another: go-live, and joining indices.
+
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+
+use super::session::Mode;
+use super::transaction::{Transaction, commit_new, open_with_updates};
+use crate::error::{Error, IoContext, Result, excerpt};
+use crate::index::{DocId, Draft, Index, Location, Member, WriteLock};
+use crate::indexer::Resources;
+use crate::store::{AtomicFile, Container, files};
+
+/// A copy in `work` of each segment, checked page by page as it lies there.
+fn stage(index: &Index, work: &Path) -> Result<Vec<PathBuf>> {
+    let copy = |(number, member): (usize, &Member)| {
+        let (original, path) = (member.segment.path(), work.join(number.to_string()));
+        let mut file = AtomicFile::create(&path)?;
+        file.write_from(files::open(original).failed_to("open", original)?, original)?;
+        Container::verify_copy(&file, original)?;
+        file.sync().and_then(|()| file.commit()).map(|()| path)
+    };
+    index.members().iter().enumerate().map(copy).collect()
+}
+
+fn check_fits(new: &Index, index: &Index) -> Result<()> {
+    new.schema().check_fits(index)?;
+    let (theirs, ours) = (new.shards().max(1), index.shards().max(1));
+    if theirs != ours {
+        let problem =
+            format!("it has {ours} shard(s), and the new documents are in {theirs}; index them with --shards {ours}");
+        return Err(Error::in_file(&index.location().manifest(), problem));
+    }
+    Ok(())
+}
+
+/// For each part, its documents whose docnos a later part has too. Unless `allowed`, there must be none.
+fn repeats(parts: &[Index], allowed: bool) -> Result<Vec<Vec<DocId>>> {
+    let (hasher, mut hashes) = (foldhash::quality::RandomState::default(), Vec::new());
+    for (number, part) in parts.iter().enumerate().filter(|_| parts.len() > 1) {
+        for doc in (0..part.documents()).map(DocId) {
+            hashes.push((hasher.hash_one(part.docno(doc)?), number, doc));
+        }
+    }
+    hashes.sort_unstable();
+    let (mut repeats, mut first) = (vec![Vec::new(); parts.len()], None);
+    for alike in hashes.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {
+        let docnos = alike.iter().map(|&(_, part, doc)| parts[part].docno(doc)).collect::<Result<Vec<_>>>()?;
+        for (place, &(_, part, doc)) in alike.iter().enumerate() {
+            if let Some(later) = (place + 1..alike.len()).find(|&later| docnos[later] == docnos[place]) {
+                repeats[part].push(doc);
+                first = first.into_iter().chain([(part, doc, alike[later].1)]).min();
+            }
+        }
+    }
+    if let Some((part, doc, later)) = first.filter(|_| !allowed) {
+        let (docno, other) = (excerpt(&parts[part].docno(doc)?), parts[part].location().manifest());
+        let problem = format!("the docno {docno} is in {} too; give each document its own", other.display());
+        return Err(Error::in_file(&parts[later].location().manifest(), problem));
+    }
+    Ok(repeats)
+}
+
+/// How the documents of some indices are committed to another, in one step.
+#[derive(Clone, Copy, Debug)]
+pub struct Adoption {
+    /// With [`Mode::Append`], they replace documents with the same docno, and a missing index is made.
+    pub mode: Mode,
+    /// Whether the last of the parts that share a docno has its way. Otherwise that is an error.
+    pub keeps_last: bool,
+}
+
+impl Adoption {
+    /// Commits `parts` to the index at `location`. Returns how many documents they replace.
+    pub fn commit(self, parts: &[Index], location: &Location) -> Result<u64> {
+        let [first, others @ ..] = parts else { return Err(Error::invalid("there are no indices to merge")) };
+        others.iter().try_for_each(|part| check_fits(part, first))?;
+        let repeats = repeats(parts, self.keeps_last)?;
+        let stage_all = |lock: &WriteLock| {
+            let staged = parts.iter().zip(repeats).enumerate().map(|(number, (part, left_out))| {
+                Ok((part, stage(part, &lock.work().join(number.to_string()))?, left_out))
+            });
+            staged.collect::<Result<Vec<_>>>()
+        };
+        if self.mode != Mode::Append || !location.has_index()? {
+            let lock = WriteLock::to_create(location, self.mode == Mode::Overwrite)?;
+            let mut draft = Draft::empty(first.schema(), first.shards());
+            let replaced = draft.add_indices(&stage_all(&lock)?)?;
+            return commit_new(lock, location, draft).map(|_| replaced);
+        }
+        let transaction = Transaction::begin(location, None, Some(first.schema()), &Resources::default())?;
+        let index = &transaction.index;
+        check_fits(first, index)?;
+        if let Some(part) = parts.iter().find(|part| index.has_direct() && !part.has_direct() && index.documents() > 0)
+        {
+            let problem = "it lacks the direct index that the live one has; add it with `patterdale inverted2direct`";
+            return Err(Error::in_file(&part.location().manifest(), problem));
+        }
+        let staged = stage_all(&transaction.lock)?;
+        let transaction = transaction.hold_journal()?;
+        let mut draft = Draft::of(&transaction.index);
+        let replaced = draft.add_indices(&staged)?;
+        transaction.commit(draft).map(|_| replaced)
+    }
+}
+
+/// Adds all of `built` to the index at `live` in one commit, making that if there is none. Documents replace those
+/// with the same docno. Returns how many they replace.
+pub fn go_live(built: &Location, live: &Location) -> Result<u64> {
+    let built = open_with_updates(built)?;
+    if built.location().is_same_as(live) {
+        return Err(Error::invalid("an index cannot go live into itself; build it elsewhere with -I, or use --append"));
+    } else if !live.has_index()? {
+        log::info!("there is no index in {} yet, so one is made", live.folder.display());
+    }
+    Adoption { mode: Mode::Append, keeps_last: false }.commit(&[built], live)
+}
+
+/// Makes an index at `location` whose documents are those of each of `parts` in turn.
+pub fn join(parts: &[Index], location: &Location, overwrite: bool) -> Result<()> {
+    Adoption { mode: if overwrite { Mode::Overwrite } else { Mode::Create }, keeps_last: false }
+        .commit(parts, location)
+        .map(drop)
+}

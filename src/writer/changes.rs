@@ -1,0 +1,123 @@
+//! Adds, replaces and deletes, applied to a draft in their order.
+
+use std::path::Path;
+
+use foldhash::HashMap;
+
+use crate::document::{Document, ParsedDocument};
+use crate::error::{Error, Result, excerpt};
+use crate::index::{Draft, Index};
+use crate::indexer::{Plan, Resources, add_documents};
+use crate::select::{Condition, Purpose, Single, matching_documents};
+
+/// One change to an index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// Adds a document, in the place of any with its docno.
+    Add(Document<'static>),
+    /// Deletes the document with this docno, if there is one.
+    Delete(String),
+    /// Deletes the documents that match a query in Solr's syntax.
+    DeleteMatching(String),
+}
+
+/// What to do about a delete that cannot be run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unrunnable {
+    Fail,
+    /// A release took deletes that are now refused, and one in its journal would hold up every later change.
+    Drop,
+}
+
+/// The documents that a list of changes adds, as far as it has been gone through.
+#[derive(Default)]
+struct Additions {
+    documents: Vec<Option<Document<'static>>>,
+    places: HashMap<String, usize>,
+}
+
+impl Additions {
+    fn remove(&mut self, docno: &str) {
+        if let Some(place) = self.places.remove(docno) {
+            self.documents[place] = None;
+        }
+    }
+
+    fn push(&mut self, document: Document<'static>) {
+        let docno = document.docno.clone().unwrap_or_default();
+        self.remove(&docno);
+        self.places.insert(docno, self.documents.len());
+        self.documents.push(Some(document));
+    }
+}
+
+/// A delete by query, with how many documents had been added before it.
+struct Sweep {
+    condition: Condition,
+    reach: usize,
+}
+
+/// Each added document must have its docno. `draft` must be of `index`, and `work` is a folder for the build.
+pub(crate) fn apply(
+    changes: Vec<Change>,
+    unrunnable: Unrunnable,
+    index: &Index,
+    plan: &Plan,
+    resources: &Resources,
+    work: &Path,
+    draft: &mut Draft,
+) -> Result<()> {
+    let mut added = Additions::default();
+    let mut sweeps = Vec::new();
+    for change in changes {
+        match change {
+            Change::Add(document) => added.push(document),
+            Change::Delete(docno) => {
+                added.remove(&docno);
+                draft.delete(&docno)?;
+            }
+            Change::DeleteMatching(query) => {
+                let found = Condition::parse(index, &query, Purpose::Committing)
+                    .and_then(|condition| Ok((matching_documents(index, &condition)?, condition)));
+                match found {
+                    Ok((docs, condition)) => {
+                        docs.into_iter().for_each(|doc| draft.delete_doc(doc));
+                        sweeps.push(Sweep { condition, reach: added.documents.len() });
+                    }
+                    Err(error @ Error::Invalid(_)) if unrunnable == Unrunnable::Drop => {
+                        log::error!("the delete of '{}' in the journal is not run: {error}", excerpt(&query));
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+    }
+    let mut survivors = Vec::new();
+    for (place, document) in added.documents.into_iter().enumerate() {
+        let Some(document) = document else { continue };
+        let later = &sweeps[sweeps.partition_point(|sweep| sweep.reach <= place)..];
+        if !later.is_empty() {
+            let parsed = plan.reading().parse(&document).map_err(Error::invalid)?;
+            if is_swept(index, &parsed, later)? {
+                // The version that it was to replace goes too.
+                draft.delete(&parsed.docno)?;
+                continue;
+            }
+        }
+        survivors.push(document);
+    }
+    if survivors.is_empty() {
+        return Ok(());
+    }
+    add_documents(plan, Box::new(survivors.into_iter().map(Ok)), resources, work, draft)
+}
+
+fn is_swept(index: &Index, document: &ParsedDocument, sweeps: &[Sweep]) -> Result<bool> {
+    let single = Single::new(index, document);
+    for sweep in sweeps {
+        if single.meets(&sweep.condition)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,250 @@
+//! Changes that a server has acknowledged and that are not committed yet. Each line has a checksum and an entry as JSON.
+//!
+//! The file is the only record of them, so any writer can commit them before its own change.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::changes::Change;
+use crate::document::Document;
+use crate::error::{Error, IoContext, Result};
+use crate::index::{Index, JOURNAL_POSITION, Location};
+use crate::store::remote::is_url;
+use crate::store::{AtomicFile, Guard, files, lock_file};
+
+/// How long an update waits for another writer's commit, and that for an update.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A change as the file has it.
+#[derive(Serialize, Deserialize)]
+enum Logged {
+    Add(String),
+    Delete(String),
+    DeleteMatching(String),
+}
+
+/// Changes that were submitted together, each with the docno that it adds.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    number: u64,
+    /// The index that acknowledged them. Format 1 had none, here or in the manifest.
+    #[serde(default)]
+    lineage: String,
+    changes: Vec<(Logged, String)>,
+}
+
+impl Entry {
+    fn encode(&self) -> Result<Vec<u8>> {
+        let json = serde_json::to_string(self).map_err(Error::invalid)?;
+        Ok(format!("{:08x} {json}\n", crc32fast::hash(json.as_bytes())).into_bytes())
+    }
+
+    fn decode(line: &[u8]) -> Option<Self> {
+        let (checksum, json) = line.strip_suffix(b"\n")?.split_at_checked(9)?;
+        if checksum != format!("{:08x} ", crc32fast::hash(json)).as_bytes() {
+            return None;
+        }
+        serde_json::from_slice(json).ok()
+    }
+}
+
+fn committed_position(index: &Index) -> u64 {
+    index.position(JOURNAL_POSITION).and_then(|number| number.parse().ok()).unwrap_or(0)
+}
+
+impl Location {
+    /// Whether a server may have acknowledged updates that are not committed.
+    pub fn has_backlog(&self) -> bool {
+        self.file("journal").metadata().is_ok_and(|journal| journal.len() > 0)
+    }
+}
+
+/// What a journal holds for one index.
+#[derive(Default)]
+pub(crate) struct Backlog {
+    entries: Vec<Entry>,
+    /// How many bytes of the file were read. What follows them was cut short by a crash, or came later.
+    size: u64,
+}
+
+impl Backlog {
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The index's position once they are committed, if there are any.
+    pub(crate) fn end(&self) -> Option<u64> {
+        self.entries.last().map(|last| last.number + 1)
+    }
+
+    pub(crate) fn into_changes(self) -> Result<Vec<Change>> {
+        let change = |(logged, docno): (Logged, String)| match logged {
+            Logged::Add(json) => {
+                let document = Document::from_json(&json).map_err(Error::invalid)?.into_owned();
+                Ok(Change::Add(Document { docno: Some(docno), ..document }))
+            }
+            Logged::Delete(docno) => Ok(Change::Delete(docno)),
+            Logged::DeleteMatching(query) => Ok(Change::DeleteMatching(query)),
+        };
+        self.entries.into_iter().flat_map(|entry| entry.changes).map(change).collect()
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        self.size
+    }
+}
+
+/// The right to read and write a journal. While a writer holds it, no update is acknowledged.
+pub(crate) struct JournalLock {
+    path: PathBuf,
+    guard: Guard,
+}
+
+impl JournalLock {
+    /// `None` if no server has ever taken updates here.
+    pub(crate) fn if_present(location: &Location) -> Result<Option<Self>> {
+        if is_url(&location.folder) || !location.file("journal").exists() {
+            return Ok(None);
+        }
+        Self::take(location).map(Some)
+    }
+
+    fn take(location: &Location) -> Result<Self> {
+        let path = location.file("journal");
+        let busy = || Error::in_file(&path, "another process is committing these updates; try again");
+        let guard = lock_file(&location.file("order.lock"), PATIENCE)?.ok_or_else(busy)?;
+        Ok(Self { path, guard })
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>> {
+        Ok(files::if_present(fs::read(&self.path)).failed_to("read", &self.path)?.unwrap_or_default())
+    }
+
+    /// The entries that `index` acknowledged and has not committed.
+    pub(crate) fn backlog(&self, index: &Index) -> Result<Backlog> {
+        let bytes = self.bytes()?;
+        let committed = committed_position(index);
+        let mut backlog = Backlog::default();
+        // A line that a crash cut short was never acknowledged.
+        for (line, number) in bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")).zip(1..)
+        {
+            let damaged =
+                || Error::at(&self.path, number, "this update is damaged; remove the line to go on without it");
+            let entry = Entry::decode(line).ok_or_else(damaged)?;
+            backlog.size += line.len() as u64;
+            if entry.lineage == index.lineage() && entry.number >= committed {
+                backlog.entries.push(entry);
+            }
+        }
+        Ok(backlog)
+    }
+
+    fn truncate(&self, size: u64) -> Result<()> {
+        self.guard.verify()?;
+        let file = File::options().write(true).create(true).truncate(false).open(&self.path);
+        file.and_then(|file| file.set_len(size)).failed_to("write", &self.path)
+    }
+
+    /// Forgets every entry.
+    pub(crate) fn clear(&self) -> Result<()> {
+        self.truncate(0)
+    }
+
+    /// Forgets the first `size` bytes, which are committed.
+    pub(crate) fn trim(&self, size: u64) -> Result<()> {
+        if self.path.metadata().is_ok_and(|file| file.len() <= size) {
+            return self.clear();
+        }
+        let mut file = AtomicFile::create(&self.path)?;
+        file.write(self.bytes()?.get(size as usize..).unwrap_or_default())?;
+        file.sync()?;
+        self.guard.verify()?;
+        file.commit()?;
+        self.path.parent().map_or(Ok(()), files::sync_folder)
+    }
+}
+
+/// The one process that adds to an index's journal.
+pub(crate) struct JournalWriter {
+    location: Location,
+    next_number: u64,
+    /// Whether the file ends in part of an entry that could not be taken off again.
+    is_torn: bool,
+    owner: Guard,
+}
+
+impl JournalWriter {
+    /// It writes no byte, so it works on a full disk.
+    pub(crate) fn open(index: &Index) -> Result<Self> {
+        let location = index.location().clone();
+        if is_url(&location.folder) {
+            let problem = "a remote index can be served, but not written to; leave out --writable";
+            return Err(Error::in_file(&location.folder, problem));
+        }
+        let busy = "another server is taking updates for this index; stop it first";
+        let owner = lock_file(&location.file("journal.lock"), Duration::from_secs(2))?;
+        let owner = owner.ok_or_else(|| Error::in_file(&location.file("journal"), busy))?;
+        let journal = JournalLock::take(&location)?;
+        let backlog = journal.backlog(index)?;
+        journal.truncate(backlog.size)?;
+        files::sync_folder(&location.folder)?;
+        if backlog.len() > 0 {
+            log::info!("{} update(s) were acknowledged before the last stop, and are not committed yet", backlog.len());
+        }
+        Ok(Self { location, next_number: backlog.end().unwrap_or(0), is_torn: false, owner })
+    }
+
+    /// How many bytes of entries wait.
+    pub(crate) fn size(&self) -> u64 {
+        self.location.file("journal").metadata().map_or(0, |file| file.len())
+    }
+
+    /// Returns true once the changes would survive a power cut. Each added document must have its docno.
+    /// Returns false, having done nothing, if they were checked against an index that `latest` shows to be replaced.
+    pub(crate) fn append(
+        &mut self,
+        changes: &[Change],
+        checked: &Index,
+        latest: impl FnOnce() -> Result<std::sync::Arc<Index>>,
+    ) -> Result<bool> {
+        let logged = |change: &Change| match change {
+            Change::Add(document) => (Logged::Add(document.to_json()), document.docno.clone().unwrap_or_default()),
+            Change::Delete(docno) => (Logged::Delete(docno.clone()), String::new()),
+            Change::DeleteMatching(query) => (Logged::DeleteMatching(query.clone()), String::new()),
+        };
+        let changes = changes.iter().map(logged).collect();
+        let journal = JournalLock::take(&self.location)?;
+        // Without `flock`, another server may have taken over while this one was suspended.
+        self.owner.verify()?;
+        let index = latest()?;
+        if index.lineage() != checked.lineage() {
+            return Ok(false);
+        }
+        let number = self.next_number.max(committed_position(&index));
+        let line = Entry { number, lineage: index.lineage().into(), changes }.encode()?;
+
+        let path = &journal.path;
+        let is_new = !path.exists();
+        if self.is_torn {
+            journal.truncate(journal.backlog(&index)?.size)?;
+            self.is_torn = false;
+        }
+        let mut file = File::options().append(true).create(true).open(path).failed_to("open", path)?;
+        let size = file.metadata().failed_to("open", path)?.len();
+        if let Err(cause) = file.write_all(&line).and_then(|()| file.sync_data()) {
+            // Part of a line must not stay before the next.
+            self.is_torn = file.set_len(size).is_err();
+            return Err(cause).failed_to("write", path);
+        }
+        self.next_number = number + 1;
+        journal.guard.verify()?;
+        if is_new {
+            files::sync_folder(&self.location.folder)?;
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,258 @@
+//! Adding, replacing and deleting documents. After any history, scores are those of a fresh build of the survivors.
+//!
+//! ```
+//! use patterdale::indexer::Indexing;
+//! use patterdale::document::Document;
+//! use patterdale::index::Location;
+//! use patterdale::update::{Change, IndexWriter};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let location = Location::new(folder.path().into(), "data")?;
+//! IndexWriter::create(&location, Indexing::default())?;
+//! let writer = IndexWriter::open(&location)?;
+//! let document = Document::default().with("id", "d1").with("text", "red fish");
+//! writer.submit(vec![Change::Add(document), Change::Delete("d0".into())])?;
+//! assert_eq!(writer.commit()?.documents(), 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod add_direct;
+mod adopt;
+pub mod build;
+mod changes;
+mod journal;
+mod losses;
+mod merge;
+mod merger;
+mod session;
+mod transaction;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+pub use add_direct::add_direct;
+pub use adopt::{Adoption, go_live, join};
+pub use build::{build, build_documents};
+pub use changes::Change;
+pub(crate) use journal::JournalWriter;
+pub use merge::merge_segments;
+use merger::Merger;
+pub use session::Mode;
+pub(crate) use session::{Session, keep_or_discard};
+pub use transaction::open_with_updates;
+pub(crate) use transaction::{Transaction, commit_new};
+
+use crate::document::{Document, ParsedDocument};
+use crate::error::{Error, Result};
+use crate::formats::Reading;
+use crate::index::{Draft, Index, Latest, Location, WriteLock};
+use crate::indexer::{Indexing, Plan, Resources};
+use crate::input::MAX_RECORD_BYTES;
+use crate::parallel::lock;
+use crate::schema::Schema;
+use crate::select::check_delete;
+
+/// Changes are committed unasked once so many bytes of them wait.
+const MOST_PENDING_BYTES: u64 = 64 << 20;
+
+/// Where changes wait for the next commit.
+enum Pending {
+    /// Only a commit acknowledges them.
+    Memory { changes: Vec<Change>, bytes: u64 },
+    /// They are acknowledged once they are on disk. It is `None` while the disk will not even take a lock.
+    Journal(Option<JournalWriter>),
+}
+
+/// Takes changes and commits them. Threads can share one, and other writers can commit between its commits.
+/// Dropping it forgets what is neither committed nor in the journal, and waits for merges.
+pub struct IndexWriter {
+    latest: Arc<Latest>,
+    /// The writer's own schema, for what an index of format 1 did not record.
+    assumed: Schema,
+    resources: Resources,
+    pending: Mutex<Pending>,
+    /// It is held throughout a commit, while `pending` is not.
+    merger: Mutex<Merger>,
+}
+
+impl Change {
+    fn size(&self) -> u64 {
+        const OVERHEAD: usize = 64;
+        let size = match self {
+            Self::Add(document) => document.size(),
+            Self::Delete(text) | Self::DeleteMatching(text) => text.len(),
+        };
+        (OVERHEAD + size) as u64
+    }
+}
+
+/// What the document at place `number` of some, counted from 1, becomes.
+pub fn parse_document(reading: &Reading, document: &Document, number: usize) -> Result<ParsedDocument> {
+    let parsed = if document.size() > MAX_RECORD_BYTES {
+        Err(format!("it is larger than {} MiB; split it", MAX_RECORD_BYTES >> 20))
+    } else {
+        reading.parse(document)
+    };
+    parsed.map_err(|problem| Error::invalid(format!("document {number}: {problem}")))
+}
+
+impl IndexWriter {
+    /// Makes an empty index, whose documents will keep their fields, unless there is an index already. Returns whether it did.
+    pub fn create(location: &Location, mut settings: Indexing) -> Result<bool> {
+        if location.has_index()? {
+            return Ok(false);
+        }
+        settings.schema.records.keeps_fields = true;
+        let plan = Plan::of_documents(settings, "")?;
+        commit_new(WriteLock::to_create(location, false)?, location, Draft::empty(&plan.schema, plan.shards))?;
+        log::info!("made an empty index in {}", location.folder.display());
+        Ok(true)
+    }
+
+    /// Opens an index for changing. Documents are indexed as its schema says.
+    pub fn open(location: &Location) -> Result<Self> {
+        let index = Index::open(location)?;
+        let settings = Indexing::like(&index);
+        Self::with_settings(index, &settings, Resources::default())
+    }
+
+    /// Like [`open`](Self::open). `settings` matter only for what an index of format 1 did not record.
+    pub fn with_settings(index: Index, settings: &Indexing, resources: Resources) -> Result<Self> {
+        index.check_changeable()?;
+        Ok(Self {
+            merger: Mutex::new(Merger::new(index.location().clone(), resources.clone())),
+            latest: Arc::new(Latest::new(index)),
+            assumed: settings.schema.clone(),
+            resources,
+            pending: Mutex::new(Pending::Memory { changes: Vec::new(), bytes: 0 }),
+        })
+    }
+
+    /// From now on, what is submitted survives a crash, and comes before any other writer's later change.
+    pub fn with_journal(self) -> Result<Self> {
+        let journal = match JournalWriter::open(&self.latest.get()) {
+            Err(error @ Error::Io { .. }) => {
+                log::warn!("no update can be taken until this is mended: {error}");
+                None
+            }
+            opened => Some(opened?),
+        };
+        *lock(&self.pending) = Pending::Journal(journal);
+        Ok(self)
+    }
+
+    /// The index as of each last commit.
+    pub fn latest(&self) -> &Arc<Latest> {
+        &self.latest
+    }
+
+    /// How documents that are added to `index` are read.
+    pub fn reading(&self, index: &Index) -> Result<Reading> {
+        Ok(Plan::of_updates(index, Some(&self.assumed))?.reading().clone())
+    }
+
+    /// Fails if a change could not be committed to `index`. Gives each added document its docno.
+    fn check(&self, changes: &mut [Change], index: &Index) -> Result<()> {
+        let reading = self.reading(index)?;
+        let had_waiting = self.waiting_bytes() > 0;
+        let mut documents = 0;
+        for change in changes {
+            match change {
+                Change::Add(document) => {
+                    documents += 1;
+                    document.docno = Some(parse_document(&reading, document, documents)?.docno);
+                }
+                Change::Delete(docno) => *docno = docno.trim().into(),
+                Change::DeleteMatching(query) => check_delete(index, query, had_waiting || documents > 0)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn waiting_bytes(&self) -> u64 {
+        match &*lock(&self.pending) {
+            Pending::Memory { bytes, .. } => *bytes,
+            Pending::Journal(journal) => journal.as_ref().map_or(0, JournalWriter::size),
+        }
+    }
+
+    /// Takes some changes, or if any is bad, none. They show at the next commit.
+    pub fn submit(&self, mut changes: Vec<Change>) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        if self.waiting_bytes() > MOST_PENDING_BYTES {
+            self.commit()?;
+        }
+        loop {
+            let index = self.latest.get();
+            self.check(&mut changes, &index)?;
+            match &mut *lock(&self.pending) {
+                Pending::Memory { changes: waiting, bytes } => {
+                    *bytes += changes.iter().map(Change::size).sum::<u64>();
+                    waiting.append(&mut changes);
+                    return Ok(());
+                }
+                Pending::Journal(journal) => {
+                    let journal = match journal {
+                        Some(journal) => journal,
+                        None => journal.insert(JournalWriter::open(&index)?),
+                    };
+                    if journal.append(&changes, &index, || self.latest.refresh())? {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+    }
+
+    /// Makes all changes so far durable and visible in one step, and returns the index with them.
+    /// Those that a server has acknowledged come first.
+    pub fn commit(&self) -> Result<Arc<Index>> {
+        self.commit_at(BTreeMap::new())
+    }
+
+    /// Like [`commit`](Self::commit), also saving how far some feeds have been read, for [`Index::position`].
+    pub fn commit_at(&self, positions: BTreeMap<String, String>) -> Result<Arc<Index>> {
+        let mut merger = lock(&self.merger);
+        let own = match &*lock(&self.pending) {
+            Pending::Memory { changes, .. } => changes.clone(),
+            Pending::Journal(_) => Vec::new(),
+        };
+        let known = self.latest.get();
+        let has_own = !own.is_empty() || !positions.is_empty();
+        if !has_own && !known.location().has_backlog() {
+            // Another writer may have just committed what was submitted.
+            return self.latest.refresh();
+        }
+        let transaction = Transaction::begin(known.location(), Some(&known), Some(&self.assumed), &self.resources)?;
+        if has_own {
+            let count = own.len();
+            let transaction = transaction.hold_journal()?;
+            let mut draft = transaction.draft(own)?;
+            draft.positions().extend(positions);
+            transaction.commit(draft)?;
+            if let Pending::Memory { changes, bytes } = &mut *lock(&self.pending) {
+                *bytes -= changes.drain(..count).map(|change| change.size()).sum::<u64>();
+            }
+        } else {
+            drop(transaction);
+        }
+        merger.wake();
+        self.latest.refresh()
+    }
+}
+
+/// Gives a document the docno that Solr's clients expect: its `id`, unless it has the key that the index names.
+pub(crate) fn name_as_solr_does(schema: &Schema, document: &mut Document) -> Result<(), String> {
+    if document.fields.iter().any(|(name, _)| name.eq_ignore_ascii_case(&schema.records.id)) {
+        return Ok(());
+    }
+    let id = document.fields.iter().find(|(name, _)| name.eq_ignore_ascii_case("id"));
+    match id.map(|(_, value)| value.items()) {
+        Some([id]) if id.text().is_some() => document.docno = id.text().map(String::from),
+        Some(_) => return Err("its id must be one string or number".into()),
+        None => return Err("it has no id; give every document one".into()),
+    }
+    Ok(())
+}
