@@ -1,7 +1,7 @@
 //! An information retrieval research engine with Terrier's commands, properties, models and scores.
 //!
 //! ```
-//! use patterdale::build::{Mode, build};
+//! use patterdale::writer::{Mode, build};
 //! use patterdale::config::{Home, Properties};
 //! use patterdale::index::Index;
 //! use patterdale::query::Query;
@@ -23,8 +23,12 @@
 //!
 //! `ARCHITECTURE.md` is a tour of the modules.
 
+// Some helpers serve only the command.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 pub mod analysis;
 pub mod ciff;
+#[cfg(feature = "cli")]
 pub mod cli;
 pub mod cluster;
 pub mod codec;
@@ -51,6 +55,7 @@ pub mod report;
 pub mod schema;
 pub mod segment;
 pub mod select;
+#[cfg(feature = "server")]
 pub mod server;
 pub mod simd;
 pub mod store;

@@ -19,7 +19,7 @@ const OVER_LIMIT: u32 = u32::MAX - 1;
 /// A word's bytes, padded with zeros, and its term id or why it has none. No word starts with zero.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, packed(4))]
-struct Entry {
+struct CachedWord {
     word: u128,
     value: u32,
 }
@@ -36,27 +36,27 @@ static KEY_MASKS: [(u128, u64); INLINE + 2] = {
 };
 
 /// Open addressing with linear probing.
-struct WordTable {
-    slots: BigArray<Entry>,
+struct WordCache {
+    slots: BigArray<CachedWord>,
     /// Growing adds the words again in this order, so that common ones, which come early, keep their first slot.
-    arrivals: Vec<Entry>,
+    arrivals: Vec<CachedWord>,
     seeds: [u64; 2],
 }
 
 #[inline(always)]
-fn hash(key: Entry, seeds: [u64; 2]) -> usize {
+fn hash(key: CachedWord, seeds: [u64; 2]) -> usize {
     let product = u128::from(key.word as u64 ^ seeds[0]) * u128::from((key.word >> 64) as u64 ^ seeds[1]);
     (product as u64 ^ (product >> 64) as u64) as usize
 }
 
-impl WordTable {
+impl WordCache {
     fn new() -> Self {
         let random = foldhash::quality::RandomState::default();
         Self { slots: BigArray::zeroed(1 << 10), arrivals: Vec::new(), seeds: [0, 1].map(|n| random.hash_one(n)) }
     }
 
     /// The slot that holds `key`, or else the free one where it belongs.
-    fn slot(&mut self, key: Entry) -> &mut Entry {
+    fn slot(&mut self, key: CachedWord) -> &mut CachedWord {
         let slots = &mut *self.slots;
         let (mask, mut at) = (slots.len() - 1, hash(key, self.seeds));
         while ![0, key.word].contains(&{ slots[at & mask].word }) {
@@ -65,7 +65,7 @@ impl WordTable {
         &mut slots[at & mask]
     }
 
-    fn insert(&mut self, entry: Entry) {
+    fn insert(&mut self, entry: CachedWord) {
         *self.slot(entry) = entry;
         self.arrivals.push(entry);
         if 8 * self.arrivals.len() > 5 * self.slots.len() {
@@ -79,11 +79,11 @@ impl WordTable {
 }
 
 /// The working arrays for one piece of text.
-struct Piece {
+struct TextPiece {
     text: [u8; PIECE + 2 * CHUNK],
     edges: [u16; PIECE + 2 * CHUNK],
     /// Each word's key, with its hash in place of the value.
-    keys: [Entry; PIECE / 2],
+    keys: [CachedWord; PIECE / 2],
     values: [u32; PIECE / 2],
 }
 
@@ -92,13 +92,13 @@ pub struct TermCache<'a> {
     analyzer: &'a Analyzer,
     simd: Simd,
     terms: Vocabulary,
-    table: WordTable,
+    table: WordCache,
     /// Words that are too long for the table, or that give several tokens.
     other_words: Vocabulary,
     /// Where each such word's values end in `other_values`.
     other_ends: Vec<usize>,
     other_values: Vec<u32>,
-    piece: Option<Box<Piece>>,
+    piece: Option<Box<TextPiece>>,
     over_limit: u64,
 }
 
@@ -111,7 +111,7 @@ impl<'a> TermCache<'a> {
             analyzer,
             simd,
             terms,
-            table: WordTable::new(),
+            table: WordCache::new(),
             other_words,
             other_ends,
             other_values,
@@ -132,7 +132,7 @@ impl<'a> TermCache<'a> {
 
     /// The bytes of memory held.
     pub fn memory(&self) -> usize {
-        let table = size_of::<Entry>() * (self.table.slots.len() + self.table.arrivals.len());
+        let table = size_of::<CachedWord>() * (self.table.slots.len() + self.table.arrivals.len());
         table
             + self.terms.memory()
             + self.other_words.memory()
@@ -151,7 +151,7 @@ impl<'a> TermCache<'a> {
             self.add_unremembered(std::mem::take(&mut text), ids);
         }
         let mut piece = self.piece.take().unwrap_or_else(|| {
-            Box::new(Piece { text: [0; _], edges: [0; _], keys: [Entry::default(); _], values: [0; _] })
+            Box::new(TextPiece { text: [0; _], edges: [0; _], keys: [CachedWord::default(); _], values: [0; _] })
         });
         while !text.is_empty() {
             let is_gap = |byte: &u8| !is_word_byte(*byte);
@@ -176,7 +176,7 @@ impl<'a> TermCache<'a> {
         self.over_limit += self.analyzer.for_each_term(text, |term| ids.push(self.terms.intern(term.as_bytes())));
     }
 
-    fn add_piece(&mut self, text: &str, piece: &mut Piece, ids: &mut Vec<u32>) {
+    fn add_piece(&mut self, text: &str, piece: &mut TextPiece, ids: &mut Vec<u32>) {
         piece.text[..text.len()].copy_from_slice(text.as_bytes());
         piece.text[text.len()..][..CHUNK].fill(0);
         let chunks = &piece.text.as_chunks().0[..text.len() / CHUNK + 1];
@@ -208,7 +208,7 @@ impl<'a> TermCache<'a> {
         }
     }
 
-    fn add_missed_word(&mut self, word: &str, key: Entry, ids: &mut Vec<u32>) {
+    fn add_missed_word(&mut self, word: &str, key: CachedWord, ids: &mut Vec<u32>) {
         if word.len() > LONGEST_REMEMBERED {
             return self.add_unremembered(word, ids);
         }
@@ -223,7 +223,7 @@ impl<'a> TermCache<'a> {
                 let mut value = STOPPED;
                 let dropped = self.analyzer.for_each_term(word, |term| value = self.terms.intern(term.as_bytes()));
                 single = [if dropped > 0 { OVER_LIMIT } else { value }];
-                self.table.insert(Entry { value: single[0], ..key });
+                self.table.insert(CachedWord { value: single[0], ..key });
                 &single[..]
             }
             _ => {
@@ -235,7 +235,7 @@ impl<'a> TermCache<'a> {
                     values.extend(std::iter::repeat_n(OVER_LIMIT, dropped as usize));
                     self.other_ends.push(values.len());
                     if let (Some(_), &[value]) = (inline, &values[self.other_ends[id]..]) {
-                        self.table.insert(Entry { value, ..key });
+                        self.table.insert(CachedWord { value, ..key });
                     }
                 }
                 &self.other_values[self.other_ends[id]..self.other_ends[id + 1]]
@@ -251,7 +251,7 @@ impl<'a> TermCache<'a> {
 /// Looks words up until one is not in its first slot. Returns how many were, how many of those have
 /// terms, which are written to `ids`, and how many were over a limit.
 #[inline(always)]
-fn first_probes(slots: &[Entry], keys: &[Entry], ids: &mut [u32; PIECE / 2]) -> (usize, usize, u64) {
+fn first_probes(slots: &[CachedWord], keys: &[CachedWord], ids: &mut [u32; PIECE / 2]) -> (usize, usize, u64) {
     let (mut hits, mut kept, mut over_limit) = (0, 0, 0);
     for key in keys {
         let entry = slots[key.value as usize & (slots.len() - 1)];

@@ -23,7 +23,7 @@ pub use cache::TermCache;
 pub(crate) use exact::Token;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
-use stage::Stage;
+use stage::TermFilter;
 pub use tokeniser::{MAX_TOKEN_BYTES, Splitting, Tokeniser};
 pub use vocabulary::Vocabulary;
 
@@ -92,14 +92,14 @@ impl Analysis {
 /// An [`Analysis`], ready to run.
 pub struct Analyzer {
     analysis: Analysis,
-    stages: Vec<Stage>,
+    stages: Vec<TermFilter>,
     skip: HashSet<String>,
 }
 
 impl Analyzer {
     /// Fails if a stage is unknown.
     pub fn new(analysis: Analysis) -> Result<Self> {
-        let stages = analysis.stages.iter().map(|name| Stage::named(name, &analysis)).collect::<Result<_, _>>();
+        let stages = analysis.stages.iter().map(|name| TermFilter::named(name, &analysis)).collect::<Result<_, _>>();
         let stages = stages.map_err(|problem| Error::invalid(format!("termpipelines: {problem}")))?;
         Ok(Self { stages, skip: analysis.skip.iter().cloned().collect(), analysis })
     }

@@ -35,14 +35,14 @@ const REWRITES: &[(&str, Rewrite)] = &[
     ("NoOp", |_| {}),
 ];
 
-pub(super) enum Stage {
+pub(super) enum TermFilter {
     Stop(HashSet<String>),
     Crop(usize),
     Rewrite(Rewrite),
     Snowball(Stemmer),
 }
 
-impl Stage {
+impl TermFilter {
     pub(super) fn named(name: &str, analysis: &Analysis) -> Result<Self, String> {
         if let Some(&(_, rewrite)) = REWRITES.iter().find(|row| row.0 == name) {
             return Ok(Self::Rewrite(rewrite));

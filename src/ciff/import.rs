@@ -10,7 +10,7 @@ use crate::document::{ParsedDocument, docno_fault};
 use crate::error::{Error, Result, excerpt};
 use crate::formats::Place;
 use crate::index::{Draft, Location, Staged, WriteLock};
-use crate::indexer::{Counters, Job, Progress, Resources, Run, RunData, Written, number_documents};
+use crate::indexer::{Counters, Job, PostingRun, Progress, Resources, RunData, Written, number_documents};
 use crate::input;
 use crate::input::Reader;
 use crate::parallel::Workers;
@@ -51,7 +51,7 @@ impl Messages<'_> {
 }
 
 /// Checks a list, and raises each document's `least_length` to its frequency there.
-fn postings_of(list: &ciff::List, least_lengths: &mut [u32]) -> Result<Postings, &'static str> {
+fn postings_of(list: &ciff::PostingsList, least_lengths: &mut [u32]) -> Result<Postings, &'static str> {
     let (mut postings, mut doc) = (Postings::default(), 0usize);
     for (place, posting) in list.postings.iter().enumerate() {
         if posting.gap < i32::from(place > 0) || posting.tf < 1 {
@@ -66,8 +66,9 @@ fn postings_of(list: &ciff::List, least_lengths: &mut [u32]) -> Result<Postings,
     if list.df == list.postings.len() as i64 { Ok(postings) } else { Err("its df is not its number of postings") }
 }
 
-fn read_header(messages: &mut Messages) -> Result<ciff::Header> {
-    let header: ciff::Header = messages.next(MAX_HEADER_BYTES).map_err(|cause| messages.fault("the header", cause))?;
+fn read_header(messages: &mut Messages) -> Result<ciff::CiffHeader> {
+    let header: ciff::CiffHeader =
+        messages.next(MAX_HEADER_BYTES).map_err(|cause| messages.fault("the header", cause))?;
     if header.version != 1 || header.documents < 1 || header.documents < header.total_documents {
         return Err(messages.fault("the header", "it must be of version 1, and have all of its index's documents"));
     }
@@ -85,7 +86,7 @@ fn read_header(messages: &mut Messages) -> Result<ciff::Header> {
 
 fn write_runs(
     messages: &mut Messages,
-    header: &ciff::Header,
+    header: &ciff::CiffHeader,
     run_bytes: usize,
     out: &mut ContainerWriter,
 ) -> Result<Counters> {
@@ -93,7 +94,7 @@ fn write_runs(
     let (mut run, mut terms, mut last_term) = (RunData::new(Detail::default()), Vocabulary::default(), String::new());
     let mut end_run = |run: &mut RunData| run.write(out).map(|()| run.clear());
     for number in 1..=header.lists {
-        let list: ciff::List =
+        let list: ciff::PostingsList =
             messages.next(MAX_MESSAGE_BYTES).map_err(|cause| messages.fault(&format!("list {number}"), cause))?;
         let fault = |problem| messages.fault(&format!("the list of '{}'", excerpt(&list.term)), problem);
         let postings = postings_of(&list, &mut least_lengths).map_err(fault)?;
@@ -116,7 +117,7 @@ fn write_runs(
     let (mut document, mut raised) = (ParsedDocument::default(), 0);
     for (number, least) in (0..).zip(least_lengths) {
         let fault = |messages: &Messages, problem: String| messages.fault(&format!("document {number}"), problem);
-        let record: ciff::Document =
+        let record: ciff::DocRecord =
             messages.next(MAX_HEADER_BYTES).map_err(|cause| fault(messages, cause.to_string()))?;
         let is_misplaced = (record.docid != number).then(|| format!("its docid is {}", record.docid));
         is_misplaced.or_else(|| docno_fault(&record.docno)).map_or(Ok(()), |problem| Err(fault(messages, problem)))?;
@@ -164,7 +165,7 @@ pub fn import_ciff(
         counters.tokens = stated.tokens(stated.lengths);
     }
     out.finish(&())?.0.commit()?;
-    let mut runs = Run::open_all(&Container::open::<()>(&runs_path)?.0)?;
+    let mut runs = PostingRun::open_all(&Container::open::<()>(&runs_path)?.0)?;
     number_documents(&mut runs);
     let job = Job { schema: &schema, direct: false, files: &[file.into()], runs: &runs, work, shared: None };
     let (workers, progress) = (Workers::new(resources.threads)?, Progress::new(resources.show_progress));

@@ -11,7 +11,7 @@ use crate::index::{DocId, Index};
 use crate::output::Output;
 
 #[derive(Message)]
-pub(crate) struct Header {
+pub(crate) struct CiffHeader {
     #[prost(int32, tag = "1")]
     pub(crate) version: i32,
     #[prost(int32, tag = "2")]
@@ -32,7 +32,7 @@ pub(crate) struct Header {
 }
 
 #[derive(Message)]
-pub(crate) struct Posting {
+pub(crate) struct CiffPosting {
     /// How far the docid is past the one before.
     #[prost(int32, tag = "1")]
     pub(crate) gap: i32,
@@ -41,7 +41,7 @@ pub(crate) struct Posting {
 }
 
 #[derive(Message)]
-pub(crate) struct List {
+pub(crate) struct PostingsList {
     #[prost(string, tag = "1")]
     pub(crate) term: String,
     #[prost(int64, tag = "2")]
@@ -49,11 +49,11 @@ pub(crate) struct List {
     #[prost(int64, tag = "3")]
     pub(crate) cf: i64,
     #[prost(message, repeated, tag = "4")]
-    pub(crate) postings: Vec<Posting>,
+    pub(crate) postings: Vec<CiffPosting>,
 }
 
 #[derive(Message)]
-pub(crate) struct Document {
+pub(crate) struct DocRecord {
     #[prost(int32, tag = "1")]
     pub(crate) docid: i32,
     #[prost(string, tag = "2")]
@@ -72,7 +72,7 @@ impl Index {
     pub fn export_ciff(&self, out: &mut Output) -> Result<()> {
         let (lists, documents, analysis) =
             (narrow(self.vocabulary()?)?, narrow(self.documents())?, &self.schema().analysis);
-        let header = Header {
+        let header = CiffHeader {
             version: 1,
             lists,
             documents,
@@ -91,14 +91,14 @@ impl Index {
             let ((text, term), mut postings, mut before) = (found?, Vec::new(), 0);
             self.for_each_posting(&term, |posting| {
                 let gap = posting.doc.0 - std::mem::replace(&mut before, posting.doc.0);
-                postings.push(Posting { gap: gap as i32, tf: narrow(posting.tf.into())? });
+                postings.push(CiffPosting { gap: gap as i32, tf: narrow(posting.tf.into())? });
                 Ok(())
             })?;
-            let list = List { term: text, df: term.df() as i64, cf: term.cf() as i64, postings };
+            let list = PostingsList { term: text, df: term.df() as i64, cf: term.cf() as i64, postings };
             out.write(&list.encode_length_delimited_to_vec())?;
         }
         for (docid, doc) in (0..documents).zip((0..).map(DocId)) {
-            let document = Document { docid, docno: self.docno(doc)?, length: narrow(self.lengths(doc)?[0].into())? };
+            let document = DocRecord { docid, docno: self.docno(doc)?, length: narrow(self.lengths(doc)?[0].into())? };
             out.write(&document.encode_length_delimited_to_vec())?;
         }
         Ok(())

@@ -11,7 +11,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::eval::{Comparison, Measure, Qrels};
 use crate::experiment::{Naming, judge, judge_together, read_run, run_files, study, write_eval};
 use crate::input::compression::without_compression;
-use crate::report::{Format, render};
+use crate::report::{TableFormat, render};
 use crate::terrier;
 
 /// A run that is not in the working directory is looked for in the folder of runs.
@@ -130,7 +130,7 @@ pub(super) struct Compare {
     seed: Option<String>,
     /// How to write the tables
     #[arg(long, default_value = "text")]
-    format: Format,
+    format: TableFormat,
     /// Only the table of means, without that of tests
     #[arg(long)]
     brief: bool,
@@ -208,7 +208,7 @@ impl Experiment {
         file.parent().map_or(Ok(()), std::env::set_current_dir).failed_to("open", &self.file)?;
         let name = Path::new(file.file_name().unwrap_or_default());
         let (comparison, report) = study::run(name, &definitions, &self.threads.batch(Naming::Terrier5))?;
-        context.out.line(render(&comparison, Format::Text, false)?)?;
+        context.out.line(render(&comparison, TableFormat::Text, false)?)?;
         context.out.line(format_args!("The report is {}", absolute(&report)?.display()))
     }
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::feed::{self, Definition, Indexers};
 
 #[derive(Subcommand)]
-pub(super) enum Command {
+pub(super) enum IndexerCommand {
     /// Define how a database's rows become documents
     #[command(name = "add-indexer")]
     Add(Settings),
@@ -80,7 +80,7 @@ impl Settings {
     }
 }
 
-impl Command {
+impl IndexerCommand {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         match self {
             Self::Add(Settings { indexer_conf: None, .. }) => {

@@ -9,10 +9,10 @@ use clap::Args;
 use super::console::{Console, printable};
 use super::restructure::{make_live, tidy};
 use super::{Common, Context, set_flag};
-use crate::cluster::{Cluster, Stage, build_on_spark};
+use crate::cluster::{Cluster, TaskKind, build_on_spark};
 use crate::config::{Home, keys};
 use crate::error::{Error, Result};
-use crate::experiment::{Batch, Naming};
+use crate::experiment::{BatchRetrieval, Naming};
 use crate::index::{Index, Location};
 use crate::indexer::{Counters, Plan, Resources, preview};
 use crate::input::spec;
@@ -38,13 +38,13 @@ impl Threads {
         self.parallel.flatten().map_or_else(cores, usize::from)
     }
 
-    pub(super) fn batch(self, naming: Naming) -> Batch {
-        Batch { threads: self.count(), naming, show_progress: true }
+    pub(super) fn batch(self, naming: Naming) -> BatchRetrieval {
+        BatchRetrieval { threads: self.count(), naming, show_progress: true }
     }
 }
 
 #[derive(Args, Default)]
-pub(super) struct Indexing {
+pub(super) struct BatchIndexing {
     /// Leave out the direct index, which only feedback needs
     #[arg(short = 'j', long)]
     pub(super) singlepass: bool,
@@ -104,7 +104,7 @@ pub(super) struct Indexing {
     pub(super) common: Common,
 }
 
-impl Indexing {
+impl BatchIndexing {
     /// With a `base`, the documents are to join that index.
     fn plan(&self, home: &mut Home, base: Option<&Index>) -> Result<Plan> {
         set_flag(home, &keys::SHARDS, self.shards.map(|count| count.to_string()).as_deref())?;
@@ -204,7 +204,7 @@ fn report(counters: &Counters, location: &Location, started: Instant) -> Result<
 }
 
 #[derive(Args)]
-pub(super) struct Task {
+pub(super) struct RunTask {
     /// The file that `batchindexing --plan` wrote
     plan: PathBuf,
     /// The stage. All its tasks must end before the next starts
@@ -218,10 +218,10 @@ pub(super) struct Task {
     parallel: NonZeroUsize,
 }
 
-impl Task {
+impl RunTask {
     pub(super) fn run(self) -> Result<()> {
         let (started, cluster) = (Instant::now(), Cluster::enter(&self.plan)?);
-        match [Stage::Map, Stage::Reduce, Stage::Finish].into_iter().find(|stage| stage.name() == self.stage) {
+        match [TaskKind::Map, TaskKind::Reduce, TaskKind::Finish].into_iter().find(|stage| stage.name() == self.stage) {
             Some(stage) => cluster.run(stage, self.number.unwrap_or(0), self.parallel.into()),
             None => report(&cluster.commit()?, cluster.location(), started),
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 
 use super::evaluation::Evaluate;
-use super::indexing::{Indexing, Threads};
+use super::indexing::{BatchIndexing, Threads};
 use super::inspect::{Printer, Structure, print_statistics};
 use super::restructure::AddDirect;
 use super::retrieval::run_batch;
@@ -100,8 +100,14 @@ impl Legacy {
         let common = Common { definitions: self.definitions, index: None };
         if self.index {
             let (singlepass, hadoop) = (self.ifile, self.hadoop);
-            Indexing { singlepass, hadoop, overwrite: self.overwrite, common: common.clone(), ..Indexing::default() }
-                .run(context)?;
+            BatchIndexing {
+                singlepass,
+                hadoop,
+                overwrite: self.overwrite,
+                common: common.clone(),
+                ..BatchIndexing::default()
+            }
+            .run(context)?;
         }
         if self.inverted2direct {
             AddDirect { common: common.clone(), ..AddDirect::default() }.run(context)?;

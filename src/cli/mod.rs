@@ -36,12 +36,12 @@ struct Cli {
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
     definitions: Vec<(String, String)>,
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
 }
 
 #[derive(Subcommand)]
 #[command(rename_all = "lower")]
-enum Command {
+enum CliCommand {
     /// Index, search and evaluate a small sample collection
     Quickstart(quickstart::Quickstart),
     /// List a collection's files in etc/collection.spec
@@ -49,9 +49,9 @@ enum Command {
     TrecSetup(setup::Setup),
     /// Build an index
     #[command(visible_alias = "bi")]
-    BatchIndexing(indexing::Indexing),
+    BatchIndexing(indexing::BatchIndexing),
     /// Run one task of a planned build, as a job scheduler would
-    Task(indexing::Task),
+    Task(indexing::RunTask),
     /// Commit a freshly built index to one that is being searched
     #[command(name = "go-live")]
     GoLive(restructure::GoLive),
@@ -95,7 +95,7 @@ enum Command {
     #[command(subcommand)]
     Queries(live::Queries),
     #[command(flatten)]
-    Indexers(indexers::Command),
+    Indexers(indexers::IndexerCommand),
     /// Break one document's score into its parts
     Explain(querying::Explain),
     /// Print documents' terms and stored text
@@ -116,7 +116,7 @@ enum Command {
     #[command(name = "trec_terrier")]
     TrecTerrier(legacy::Legacy),
     /// List the properties, with their defaults and the values in force
-    Properties(properties::List),
+    Properties(properties::ListProperties),
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -174,7 +174,7 @@ fn set_flag<T>(home: &mut Home, key: &Key<T>, value: Option<&str>) -> Result<()>
     value.map_or(Ok(()), |value| home.properties.set(key.name, value, Origin::Argument))
 }
 
-impl Command {
+impl CliCommand {
     fn run(self, context: &mut Context) -> Result<()> {
         match self {
             Self::Quickstart(command) => command.run(context),

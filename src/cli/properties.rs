@@ -8,7 +8,7 @@ use crate::config::keys;
 use crate::error::{Error, Result};
 
 #[derive(Args)]
-pub(super) struct List {
+pub(super) struct ListProperties {
     /// Only the properties whose names hold this
     filter: Option<String>,
     /// Print the manual's reference page
@@ -18,7 +18,7 @@ pub(super) struct List {
     common: Common,
 }
 
-impl List {
+impl ListProperties {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         if self.markdown {
             return print_reference(&mut context.out);

@@ -19,7 +19,7 @@ use crate::terrier;
 
 /// How to rank.
 #[derive(Args)]
-pub(super) struct Ranking {
+pub(super) struct RankingOptions {
     /// The weighting model (trec.model) [default: DPH]
     #[arg(short, long, value_name = "MODEL")]
     wmodel: Option<String>,
@@ -39,7 +39,7 @@ pub(super) struct Ranking {
     common: Common,
 }
 
-impl Ranking {
+impl RankingOptions {
     pub(super) fn open(&self, context: &Context) -> Result<(Home, Index)> {
         let (mut home, index) = context.open(&self.common)?;
         crate::terrier::default_model_for(&index, &mut home.properties)?;
@@ -68,7 +68,7 @@ pub(super) struct Interactive {
     /// One query. Without it, queries are read until `quit`, `exit` or the end of input
     query: Vec<String>,
     #[command(flatten)]
-    ranking: Ranking,
+    ranking: RankingOptions,
 }
 
 struct Shell<'a> {
@@ -210,7 +210,7 @@ pub(super) struct Explain {
     #[arg(required = true)]
     query: Vec<String>,
     #[command(flatten)]
-    ranking: Ranking,
+    ranking: RankingOptions,
 }
 
 impl Explain {

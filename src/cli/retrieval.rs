@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::console::Console;
 use super::indexing::Threads;
-use super::querying::Ranking;
+use super::querying::RankingOptions;
 use super::{Context, set_flag};
 use crate::config::{Home, keys};
 use crate::error::{Result, excerpt};
@@ -51,7 +51,7 @@ pub(super) struct Retrieval {
     #[arg(short = 'F', long, value_name = "CLASS")]
     format: Option<String>,
     #[command(flatten)]
-    ranking: Ranking,
+    ranking: RankingOptions,
     /// Expand queries from the relevant documents in these judgments
     #[arg(long, value_name = "QRELS")]
     feedback: Option<String>,

@@ -13,7 +13,7 @@ pub use spark::build_on_spark;
 use crate::error::{Error, IoContext, Result};
 use crate::index::{Index, Location};
 use crate::indexer::{
-    Counters, Finished, Mapped, Plan, Progress, Resources, Scrutiny, Shard, is_finished, map_all, unfinished_splits,
+    Counters, Finished, MapOutput, Plan, Progress, Resources, Scrutiny, Shard, is_finished, map_all, unfinished_splits,
 };
 use crate::input;
 use crate::parallel::Workers;
@@ -25,7 +25,7 @@ const SKIPPED: &str = "skipped";
 
 /// A kind of task. All tasks of one stage must end before those of the next start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum TaskKind {
     /// Turn some files into runs.
     Map,
     /// Merge one shard's runs for some ranges of terms.
@@ -34,7 +34,7 @@ pub enum Stage {
     Finish,
 }
 
-impl Stage {
+impl TaskKind {
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
         ["map", "reduce", "finish"][self as usize]
@@ -142,20 +142,24 @@ impl Cluster {
     }
 
     /// Each stage in turn, with its number of tasks.
-    pub fn stages(&self) -> [(Stage, usize); 3] {
+    pub fn stages(&self) -> [(TaskKind, usize); 3] {
         let shards = self.plan.shards.max(1);
-        [(Stage::Map, self.plan.splits.len()), (Stage::Reduce, shards * self.reducers), (Stage::Finish, shards)]
+        [
+            (TaskKind::Map, self.plan.splits.len()),
+            (TaskKind::Reduce, shards * self.reducers),
+            (TaskKind::Finish, shards),
+        ]
     }
 
     /// The folder for what is made of one shard's runs.
-    fn shard_folder(&self, mapped: &Mapped, shard: usize) -> PathBuf {
+    fn shard_folder(&self, mapped: &MapOutput, shard: usize) -> PathBuf {
         let inputs =
             format!("{:?}", (self.plan.settings_digest(), &mapped.checksums, &self.base, self.reducers, self.mode));
         self.maps.join(format!("{}-{shard:05}", &digest(inputs.as_bytes())[..24]))
     }
 
     /// Runs one task on at most so many threads, unless its output is there already.
-    pub fn run(&self, stage: Stage, task: usize, threads: usize) -> Result<()> {
+    pub fn run(&self, stage: TaskKind, task: usize, threads: usize) -> Result<()> {
         let count = self.stages()[stage as usize].1;
         if task >= count {
             return Err(Error::invalid(format!("there are {count} {} task(s), numbered from 0", stage.name())));
@@ -168,12 +172,12 @@ impl Cluster {
         }
         let progress = &Progress::new(false);
         let number = match stage {
-            Stage::Map if is_finished(plan, &maps, task, Scrutiny::Whole) => return Ok(()),
-            Stage::Map => return map_all(plan, vec![task], None, resources, &maps, workers, progress),
-            Stage::Reduce => task / self.reducers,
-            Stage::Finish => task,
+            TaskKind::Map if is_finished(plan, &maps, task, Scrutiny::Whole) => return Ok(()),
+            TaskKind::Map => return map_all(plan, vec![task], None, resources, &maps, workers, progress),
+            TaskKind::Reduce => task / self.reducers,
+            TaskKind::Finish => task,
         };
-        let mut mapped = Mapped::open(plan, &maps, |shard| shard == number)?;
+        let mut mapped = MapOutput::open(plan, &maps, |shard| shard == number)?;
         let (folder, work) =
             (self.shard_folder(&mapped, number), tempfile::tempdir().failed_to("create", std::env::temp_dir())?);
         if finished(&folder)?.is_some() {
@@ -182,12 +186,12 @@ impl Cluster {
         let base = (self.mode == Mode::Append).then(|| Index::open_in_place(&self.location, None)).transpose()?;
         let (runs, mut rows) = (mapped.runs.swap_remove(number), Vec::new());
         let list = |more: &[u8]| {
-            rows.extend_from_slice(if stage == Stage::Finish { more } else { &[] });
+            rows.extend_from_slice(if stage == TaskKind::Finish { more } else { &[] });
             Ok(())
         };
         let mut shard = Shard::new(plan, number, runs, base.as_ref(), work.path(), list)?;
         shard.shared = (self.reducers > 0).then(|| (folder.clone(), self.reducers));
-        if stage == Stage::Reduce {
+        if stage == TaskKind::Reduce {
             return shard.job().reduce_share(task % self.reducers, resources, workers);
         }
         let path = if is_url(&folder) { work.path() } else { &folder }.join("segment");
@@ -216,7 +220,7 @@ impl Cluster {
 
     pub(crate) fn commit_in(&self, mut session: Session) -> Result<Counters> {
         let maps = &self.maps;
-        let mut mapped = Mapped::open(&self.plan, maps, |_| false)?;
+        let mut mapped = MapOutput::open(&self.plan, maps, |_| false)?;
         session.review(&mut mapped)?;
         session.counters.resumed_tasks = self.resumed_tasks as u64;
         for shard in 0..self.plan.shards.max(1) {

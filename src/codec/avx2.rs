@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{BLOCK, Block, Layout, Restore, with_slack};
+use super::{BLOCK, Block, BlockLayout, Restore, with_slack};
 
 /// For each byte of the bitmap, the rank of each set bit; -1 marks a clear bit.
 static RANKS: [[i8; 8]; 256] = {
@@ -30,7 +30,7 @@ crate::simd::avx2! {
     }
 
     #[inline]
-    fn decode_as<const RISING: bool, const PATCHED: bool>(bytes: &[u8], layout: Layout, base: u32, out: &mut Block) {
+    fn decode_as<const RISING: bool, const PATCHED: bool>(bytes: &[u8], layout: BlockLayout, base: u32, out: &mut Block) {
         let (mut highs, low_shift) = ([0; BLOCK + 8], _mm256_set1_epi32(layout.low_width as i32));
         if PATCHED {
             let unpack = unpacker(&bytes[layout.high_at..], layout.high_width);

@@ -56,7 +56,7 @@ impl Restore {
 
 /// Where the parts of one block lie.
 #[derive(Clone, Copy)]
-struct Layout {
+struct BlockLayout {
     count: usize,
     low_width: u32,
     low_at: usize,
@@ -66,7 +66,7 @@ struct Layout {
     size: usize,
 }
 
-impl Layout {
+impl BlockLayout {
     #[inline(always)]
     fn read(bytes: &[u8], count: usize) -> Option<Self> {
         let head = *bytes.first()?;
@@ -94,7 +94,7 @@ fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
 
 /// The size in bytes of the block of `count` values that starts `bytes`, or `None` if it is malformed.
 pub fn size(bytes: &[u8], count: usize) -> Option<usize> {
-    Layout::read(bytes, count.min(BLOCK)).map(|layout| layout.size)
+    BlockLayout::read(bytes, count.min(BLOCK)).map(|layout| layout.size)
 }
 
 /// Decodes the block of `count` values that starts `bytes`, and returns its size in bytes, or `None`
@@ -116,8 +116,8 @@ pub fn decode(simd: Simd, bytes: &[u8], count: usize, restore: Restore, out: &mu
 
 /// Runs a kernel on a block that is followed by at least [`OVERREAD`] bytes.
 #[inline(always)]
-fn with_slack(bytes: &[u8], count: usize, kernel: impl FnOnce(&[u8], Layout)) -> Option<usize> {
-    let layout = Layout::read(bytes, count)?;
+fn with_slack(bytes: &[u8], count: usize, kernel: impl FnOnce(&[u8], BlockLayout)) -> Option<usize> {
+    let layout = BlockLayout::read(bytes, count)?;
     let copy: [u8; MAX_BLOCK_BYTES + OVERREAD];
     let roomy = if bytes.len() >= layout.size + OVERREAD {
         bytes

@@ -5,7 +5,7 @@ use encoding_rs::Encoding;
 use crate::error::excerpt;
 
 /// A type of property.
-pub struct Kind<T> {
+pub struct PropertyType<T> {
     pub(super) name: &'static str,
     pub(super) parse: fn(&str) -> Result<T, String>,
 }
@@ -42,16 +42,16 @@ fn size(text: &str) -> Result<u64, String> {
     }
 }
 
-pub(super) const TEXT: Kind<String> = Kind { name: "text", parse: |text| Ok(text.into()) };
+pub(super) const TEXT: PropertyType<String> = PropertyType { name: "text", parse: |text| Ok(text.into()) };
 
-pub(super) const PATH: Kind<String> = Kind { name: "path", parse: TEXT.parse };
+pub(super) const PATH: PropertyType<String> = PropertyType { name: "path", parse: TEXT.parse };
 
-pub(super) const LIST: Kind<Vec<String>> = Kind {
+pub(super) const LIST: PropertyType<Vec<String>> = PropertyType {
     name: "list",
     parse: |text| Ok(text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect()),
 };
 
-pub(super) const FLAG: Kind<bool> = Kind {
+pub(super) const FLAG: PropertyType<bool> = PropertyType {
     name: "true or false",
     parse: |text| match text.to_ascii_lowercase().as_str() {
         "true" | "on" => Ok(true),
@@ -60,42 +60,45 @@ pub(super) const FLAG: Kind<bool> = Kind {
     },
 };
 
-pub(super) const COUNT: Kind<usize> = Kind { name: "whole number", parse: count };
+pub(super) const COUNT: PropertyType<usize> = PropertyType { name: "whole number", parse: count };
 
-pub(super) const POSITIVE_COUNT: Kind<usize> = Kind {
+pub(super) const POSITIVE_COUNT: PropertyType<usize> = PropertyType {
     name: "whole number > 0",
     parse: |text| count(text).ok().filter(|&count| count > 0).ok_or_else(|| expected("a whole number above 0", text)),
 };
 
-pub(super) const OPTIONAL_COUNT: Kind<Option<usize>> = Kind { name: COUNT.name, parse: |text| optional(text, count) };
+pub(super) const OPTIONAL_COUNT: PropertyType<Option<usize>> =
+    PropertyType { name: COUNT.name, parse: |text| optional(text, count) };
 
-pub(super) const SIZE: Kind<u64> = Kind { name: "size", parse: size };
+pub(super) const SIZE: PropertyType<u64> = PropertyType { name: "size", parse: size };
 
-pub(super) const NUMBER: Kind<f64> =
-    Kind { name: "number", parse: |text| number(text, "a number from -1e12 to 1e12", |_| true) };
+pub(super) const NUMBER: PropertyType<f64> =
+    PropertyType { name: "number", parse: |text| number(text, "a number from -1e12 to 1e12", |_| true) };
 
-pub(super) const NON_NEGATIVE: Kind<f64> = Kind {
+pub(super) const NON_NEGATIVE: PropertyType<f64> = PropertyType {
     name: "number ≥ 0",
     parse: |text| number(text, "a number from 0 to 1e12, such as 1.5", |value| value >= 0.0),
 };
 
-pub(super) const OPTIONAL_NUMBER: Kind<Option<f64>> =
-    Kind { name: NON_NEGATIVE.name, parse: |text| optional(text, NON_NEGATIVE.parse) };
+pub(super) const OPTIONAL_NUMBER: PropertyType<Option<f64>> =
+    PropertyType { name: NON_NEGATIVE.name, parse: |text| optional(text, NON_NEGATIVE.parse) };
 
-pub(super) const POSITIVE: Kind<f64> =
-    Kind { name: "number > 0", parse: |text| number(text, "a number above 0, up to 1e12", |value| value > 0.0) };
+pub(super) const POSITIVE: PropertyType<f64> = PropertyType {
+    name: "number > 0",
+    parse: |text| number(text, "a number above 0, up to 1e12", |value| value > 0.0),
+};
 
-pub(super) const SHARE: Kind<f64> = Kind {
+pub(super) const SHARE: PropertyType<f64> = PropertyType {
     name: "0 to 1",
     parse: |text| number(text, "a number from 0 to 1, such as 0.75", |value| (0.0..=1.0).contains(&value)),
 };
 
-pub(super) const PROPER_SHARE: Kind<f64> = Kind {
+pub(super) const PROPER_SHARE: PropertyType<f64> = PropertyType {
     name: "between 0 and 1",
     parse: |text| number(text, "a number above 0 and below 1", |value| value > 0.0 && value < 1.0),
 };
 
-pub(super) const ENCODING: Kind<&'static Encoding> = Kind {
+pub(super) const ENCODING: PropertyType<&'static Encoding> = PropertyType {
     name: "encoding",
     parse: |text| {
         // Java also writes ISO8859_1.

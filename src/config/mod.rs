@@ -24,7 +24,7 @@ use std::sync::{Arc, Mutex};
 
 pub use home::Home;
 use java_properties::{LineContent, PropertiesIter};
-use kinds::Kind;
+use kinds::PropertyType;
 
 use crate::error::{Error, Result, excerpt, nearest};
 use crate::input;
@@ -34,7 +34,7 @@ use crate::parallel::lock;
 pub struct Key<T> {
     /// The name, as in `terrier.properties`.
     pub name: &'static str,
-    kind: Kind<T>,
+    kind: PropertyType<T>,
     default: &'static str,
 }
 

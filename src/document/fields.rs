@@ -18,7 +18,7 @@ const MAX_EXACT_BYTES: usize = 32_766;
 /// What a field's values are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "they are Solr's types")]
-pub enum Kind {
+pub enum FieldType {
     Exact,
     Int,
     Long,
@@ -28,18 +28,18 @@ pub enum Kind {
     Date,
 }
 
-const SUFFIXES: [(&str, Kind); 7] = [
-    ("s", Kind::Exact),
-    ("i", Kind::Int),
-    ("l", Kind::Long),
-    ("f", Kind::Float),
-    ("d", Kind::Double),
-    ("b", Kind::Flag),
-    ("dt", Kind::Date),
+const SUFFIXES: [(&str, FieldType); 7] = [
+    ("s", FieldType::Exact),
+    ("i", FieldType::Int),
+    ("l", FieldType::Long),
+    ("f", FieldType::Float),
+    ("d", FieldType::Double),
+    ("b", FieldType::Flag),
+    ("dt", FieldType::Date),
 ];
 
 /// The type that a field's name gives it, and whether it may have several values.
-pub fn kind_of(name: &str) -> Option<(Kind, bool)> {
+pub fn kind_of(name: &str) -> Option<(FieldType, bool)> {
     let (_, suffix) = name.rsplit_once('_')?;
     let find = |suffix: &str| SUFFIXES.iter().find(|row| row.0 == suffix).map(|row| row.1);
     find(suffix).map(|kind| (kind, false)).or_else(|| Some((find(suffix.strip_suffix('s')?)?, true)))
@@ -90,7 +90,7 @@ fn exact_key(name: &str, text: &str) -> Vec<u8> {
     start(name, b's').into_iter().chain(text.bytes().map(|byte| byte + 1)).collect()
 }
 
-impl Kind {
+impl FieldType {
     /// A value's key, and the value as it is stored.
     fn parse(self, name: &str, text: &str) -> Result<(Vec<u8>, Value), String> {
         let (trimmed, whole) = (text.trim(), |number: i64| (whole_key(name, number), json!(number)));

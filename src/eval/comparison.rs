@@ -58,7 +58,7 @@ pub struct Contrast {
 
 /// One system on one measure.
 #[derive(Clone, Debug, Serialize)]
-pub struct Cell {
+pub struct SystemScore {
     /// The mean over topics.
     pub mean: f64,
     /// Whether no system is better, to four places.
@@ -81,7 +81,7 @@ pub struct Comparison {
     /// How it was tested.
     pub protocol: Protocol,
     /// For each measure, a cell for each system.
-    pub cells: Vec<Vec<Cell>>,
+    pub cells: Vec<Vec<SystemScore>>,
 }
 
 impl Comparison {
@@ -97,7 +97,8 @@ impl Comparison {
                 systems[0].0
             )));
         }
-        let mut cells: Vec<Vec<Cell>> = measures.iter().map(|measure| column(systems, measure, &protocol)).collect();
+        let mut cells: Vec<Vec<SystemScore>> =
+            measures.iter().map(|measure| column(systems, measure, &protocol)).collect();
         for family in cells.chunks_mut(if protocol.family == Family::All { measures.len() } else { 1 }) {
             let contrasts = family.iter_mut().flatten().filter_map(|cell| cell.contrast.as_mut());
             let mut tested: Vec<&mut Contrast> = contrasts.collect();
@@ -137,7 +138,7 @@ impl Comparison {
     }
 }
 
-fn column(systems: &[(String, Evaluation)], measure: &Measure, protocol: &Protocol) -> Vec<Cell> {
+fn column(systems: &[(String, Evaluation)], measure: &Measure, protocol: &Protocol) -> Vec<SystemScore> {
     let values: Vec<Vec<f64>> = systems.iter().map(|(_, evaluation)| evaluation.per_topic(measure).collect()).collect();
     let mean = |values: &Vec<f64>| measure.combine(values.iter().copied());
     let best = measure.direction() * values.iter().map(|own| measure.direction() * mean(own)).fold(f64::MIN, f64::max);
@@ -157,7 +158,7 @@ fn column(systems: &[(String, Evaluation)], measure: &Measure, protocol: &Protoc
             losses: count(-1.0),
         }
     };
-    let cell = |(system, own): (usize, &Vec<f64>)| Cell {
+    let cell = |(system, own): (usize, &Vec<f64>)| SystemScore {
         mean: mean(own),
         best: measure.format(mean(own)) == measure.format(best),
         contrast: (system > 0).then(|| contrast(own)),

@@ -2,14 +2,14 @@
 
 use super::binary::{Judged, View, ratio, total};
 use super::graded::{Gains, expected_reciprocal_rank, rank_biased};
-use super::{Order, Qrels};
+use super::{Qrels, TieOrder};
 use crate::error::{Error, Result};
 
 /// cwl_eval, and so ir_measures, shares all of RBP's weight among so many ranks.
 const CWL_DEPTH: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Formula {
+pub(super) enum MeasureFormula {
     Topics,
     Retrieved,
     Relevant,
@@ -18,7 +18,7 @@ pub(super) enum Formula {
     AveragePrecision,
     InferredAveragePrecision,
     /// The geometric mean of another.
-    Geometric(Box<Formula>),
+    Geometric(Box<MeasureFormula>),
     /// Precision at this multiple of the number of relevant documents.
     RPrecision(f64),
     Bpref,
@@ -49,7 +49,7 @@ pub(super) enum Formula {
     RankBiasedResidual(f64),
 }
 
-impl Formula {
+impl MeasureFormula {
     /// `topic` has already been cut at `depth`, if there is one.
     fn of(&self, topic: View, depth: Option<usize>) -> f64 {
         let (retrieved, relevant) = (topic.ranking.len(), topic.relevant());
@@ -119,7 +119,7 @@ impl Formula {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Measure {
     pub(super) name: String,
-    pub(super) formula: Formula,
+    pub(super) formula: MeasureFormula,
     /// The lowest grade that is relevant.
     pub(super) level: i32,
     pub(super) depth: Option<usize>,
@@ -130,28 +130,28 @@ pub struct Measure {
 }
 
 impl Measure {
-    pub(super) fn new(name: impl Into<String>, formula: Formula, depth: Option<usize>) -> Self {
+    pub(super) fn new(name: impl Into<String>, formula: MeasureFormula, depth: Option<usize>) -> Self {
         Self { name: name.into(), formula, level: 1, depth, judged_only: false, follows_ir_measures: false }
     }
 
     /// This measure with the cut-offs of trec_eval 9, if it is one of interpolated precision.
     pub(super) fn with_old_cut_offs(self) -> Self {
         match self.formula {
-            Formula::Interpolated(levels) => Self { formula: Formula::OldInterpolated(levels), ..self },
+            MeasureFormula::Interpolated(levels) => Self { formula: MeasureFormula::OldInterpolated(levels), ..self },
             _ => self,
         }
     }
 
     /// How it ranks a run's rows. ir_measures gives each measure to one of several evaluators.
-    pub fn order(&self) -> Order {
+    pub fn order(&self) -> TieOrder {
         match &self.formula {
-            _ if !self.follows_ir_measures => Order::FallingDocno,
-            Formula::ReciprocalRank if self.depth.is_some() => Order::RisingDocno,
-            Formula::Judged => Order::RisingDocno,
-            Formula::RankBiased(_) => Order::AsListed,
-            Formula::ExpectedReciprocalRank(_) => Order::FallingDocno,
-            Formula::Ndcg(gains) if gains.is_exponential => Order::FallingDocno,
-            _ => Order::SinglePrecision,
+            _ if !self.follows_ir_measures => TieOrder::FallingDocno,
+            MeasureFormula::ReciprocalRank if self.depth.is_some() => TieOrder::RisingDocno,
+            MeasureFormula::Judged => TieOrder::RisingDocno,
+            MeasureFormula::RankBiased(_) => TieOrder::AsListed,
+            MeasureFormula::ExpectedReciprocalRank(_) => TieOrder::FallingDocno,
+            MeasureFormula::Ndcg(gains) if gains.is_exponential => TieOrder::FallingDocno,
+            _ => TieOrder::SinglePrecision,
         }
     }
 
@@ -187,10 +187,10 @@ impl Measure {
     pub fn check(&self, qrels: &Qrels) -> Result<()> {
         let (name, highest) = (&self.name, qrels.highest_grade());
         let problem = match &self.formula {
-            Formula::ExpectedReciprocalRank(scale) if highest > *scale => {
+            MeasureFormula::ExpectedReciprocalRank(scale) if highest > *scale => {
                 format!("{name} takes grades up to {scale}, and it has {highest}; write ERR(max={highest})")
             }
-            Formula::Ndcg(gains) if gains.is_exponential && highest > 100 => {
+            MeasureFormula::Ndcg(gains) if gains.is_exponential && highest > 100 => {
                 format!("its grades go up to {highest}, which is too high for {name}")
             }
             _ if self.level > highest.max(1) => format!("it has no grade as high as {name} asks for"),
@@ -200,12 +200,12 @@ impl Measure {
     }
 
     fn is_count(&self) -> bool {
-        use Formula::*;
+        use MeasureFormula::*;
         matches!(self.formula, Topics | Retrieved | Relevant | RelevantRetrieved | IrrelevantRetrieved)
     }
 
     pub(super) fn is_per_topic(&self) -> bool {
-        !matches!(self.formula, Formula::Topics | Formula::Geometric(_))
+        !matches!(self.formula, MeasureFormula::Topics | MeasureFormula::Geometric(_))
     }
 
     /// Fails unless it is a plain mean over topics, as tests and tuning need.
@@ -218,7 +218,11 @@ impl Measure {
 
     /// 1 if higher values are better, and otherwise -1.
     pub fn direction(&self) -> f64 {
-        if matches!(self.formula, Formula::Unjudged | Formula::RankBiasedResidual(_)) { -1.0 } else { 1.0 }
+        if matches!(self.formula, MeasureFormula::Unjudged | MeasureFormula::RankBiasedResidual(_)) {
+            -1.0
+        } else {
+            1.0
+        }
     }
 
     /// Its value over all topics: the sum of a count, and a mean of anything else.
@@ -226,7 +230,7 @@ impl Measure {
         let (count, sum) = (values.len(), total(values));
         match self.formula {
             _ if self.is_count() => sum,
-            Formula::Geometric(_) => ratio(sum, count).exp(),
+            MeasureFormula::Geometric(_) => ratio(sum, count).exp(),
             _ => ratio(sum, count),
         }
     }

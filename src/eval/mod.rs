@@ -15,15 +15,15 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
 pub use binary::Judged;
-pub use comparison::{Cell, Comparison, Contrast, Family, Protocol};
-use measures::Formula;
+pub use comparison::{Comparison, Contrast, Family, Protocol, SystemScore};
 pub use measures::Measure;
-pub use order::Order;
+use measures::MeasureFormula;
+pub use order::TieOrder;
 pub(crate) use qrels::COLUMN_NAMES;
 pub use qrels::Qrels;
-pub use run::{Row, Run};
+pub use run::{Run, RunRow};
 pub use significance::{Correction, Test};
-pub use trec_names::{Column, columns, terrier_columns};
+pub use trec_names::{TrecColumn, columns, terrier_columns};
 
 use crate::error::{Error, Result, excerpt};
 
@@ -39,7 +39,7 @@ pub struct Evaluation {
     /// The topics that count, in the byte order of their ids.
     pub topics: BTreeMap<String, Judged>,
     /// Those are in trec_eval's order. For a topic whose ties matter, these are the other orders.
-    reordered: HashMap<String, HashMap<Order, Judged>>,
+    reordered: HashMap<String, HashMap<TieOrder, Judged>>,
     /// How many of those have no rows in the run, and so score zero.
     pub missing: usize,
     /// How many judged topics were left out because they were never asked.
@@ -121,7 +121,7 @@ impl Evaluation {
     }
 
     /// Lines of `measure<TAB>topic<TAB>value`.
-    pub fn report(&self, columns: &[Column], style: Style) -> String {
+    pub fn report(&self, columns: &[TrecColumn], style: Style) -> String {
         let mut text = String::new();
         let mut row = |name: &str, topic: &str, value: &str| {
             writeln!(text, "{name:0$}\t{topic}\t{value}", style.name_width).expect("a String takes anything")
@@ -129,10 +129,10 @@ impl Evaluation {
         for (id, topic) in self.topics.iter().filter(|_| style.per_topic) {
             for column in columns {
                 match column {
-                    Column::Measure(measure) if measure.is_per_topic() => {
+                    TrecColumn::Measure(measure) if measure.is_per_topic() => {
                         row(measure.name(), id, &measure.format(self.value(measure, id, topic)))
                     }
-                    Column::Grades(name, count) => {
+                    TrecColumn::Grades(name, count) => {
                         row(
                             name,
                             id,
@@ -145,9 +145,9 @@ impl Evaluation {
         }
         for column in columns.iter().filter(|_| style.summary) {
             match column {
-                Column::Tag => row("runid", "all", &self.tag),
-                Column::Measure(measure) => row(measure.name(), "all", &measure.format(self.overall(measure))),
-                Column::Grades(..) => {}
+                TrecColumn::Tag => row("runid", "all", &self.tag),
+                TrecColumn::Measure(measure) => row(measure.name(), "all", &measure.format(self.overall(measure))),
+                TrecColumn::Grades(..) => {}
             }
         }
         text
@@ -155,8 +155,8 @@ impl Evaluation {
 }
 
 /// A topic in the other orders, which are left out unless documents with different grades tie, or nearly do.
-fn other_orders(run: &Run, rows: &[Row], judged: &Judged, qrels: &Qrels, topic: &str) -> HashMap<Order, Judged> {
-    let key = |row: &Row| Order::SinglePrecision.key(row.score);
+fn other_orders(run: &Run, rows: &[RunRow], judged: &Judged, qrels: &Qrels, topic: &str) -> HashMap<TieOrder, Judged> {
+    let key = |row: &RunRow| TieOrder::SinglePrecision.key(row.score);
     let mut orders = HashMap::new();
     let mut start = 0;
     for tied in rows.chunk_by(|a, b| key(a) == key(b)) {
@@ -167,7 +167,7 @@ fn other_orders(run: &Run, rows: &[Row], judged: &Judged, qrels: &Qrels, topic: 
         }
         let mut listed = run.as_listed(tied);
         // The first leaves exact ties as they are listed, and the others settle every tie.
-        for order in [Order::AsListed, Order::RisingDocno, Order::SinglePrecision] {
+        for order in [TieOrder::AsListed, TieOrder::RisingDocno, TieOrder::SinglePrecision] {
             order.sort(&mut listed);
             let own = orders.entry(order).or_insert_with(|| judged.clone());
             for (grade, (docno, _)) in own.ranking[ranks.clone()].iter_mut().zip(&listed) {
@@ -193,12 +193,12 @@ pub struct Style {
     pub name_width: usize,
 }
 
-impl Column {
+impl TrecColumn {
     /// Applies trec_eval's `-l` and `-N`.
     pub fn configure(&mut self, level: i32, collection_size: u64) {
         if let Self::Measure(measure) = self {
             measure.level = level;
-            if let Formula::Utility(_, size) = &mut measure.formula {
+            if let MeasureFormula::Utility(_, size) = &mut measure.formula {
                 *size = collection_size as f64;
             }
         }

@@ -3,13 +3,13 @@
 use std::str::FromStr;
 
 use super::graded::Gains;
-use super::measures::{Formula, Measure};
-use super::trec_names::{self, Column};
+use super::measures::{Measure, MeasureFormula};
+use super::trec_names::{self, TrecColumn};
 use crate::error::{Error, Result, excerpt, unknown};
 
 /// Each name, its formula, and whether it needs a depth.
-fn known() -> Vec<(&'static str, Formula, bool)> {
-    use Formula::*;
+fn known() -> Vec<(&'static str, MeasureFormula, bool)> {
+    use MeasureFormula::*;
     vec![
         ("AP", AveragePrecision, false),
         ("MAP", AveragePrecision, false),
@@ -43,7 +43,7 @@ fn known() -> Vec<(&'static str, Formula, bool)> {
 
 impl Measure {
     fn set_option(&mut self, name: &str, value: &str) -> Option<()> {
-        use Formula::*;
+        use MeasureFormula::*;
         match (name, &mut self.formula) {
             ("judged_only", _) => self.judged_only = value.to_lowercase().parse().ok()?,
             ("dcg", Ndcg(gains)) => {
@@ -92,7 +92,7 @@ impl FromStr for Measure {
         let all = known();
         // Both write `Rprec` and `infAP`.
         let is_known = all.iter().any(|known| known.0 == text);
-        if !is_known && let Ok([Column::Measure(measure)]) = trec_names::columns(&[&text]).as_deref() {
+        if !is_known && let Ok([TrecColumn::Measure(measure)]) = trec_names::columns(&[&text]).as_deref() {
             // The name must mean what it does in a `.eval` file.
             return Ok(measure.clone().with_old_cut_offs());
         }
@@ -104,11 +104,11 @@ impl FromStr for Measure {
         };
         let mut measure = Self::new(&text, formula.clone(), None);
         // It has no GMAP, which is trec_eval's gm_map.
-        measure.follows_ir_measures = !matches!(formula, Formula::Geometric(_));
+        measure.follows_ir_measures = !matches!(formula, MeasureFormula::Geometric(_));
         match (depth, &mut measure.formula) {
             (None, _) if *needs_depth => return Err(fault(&format!("needs a cut-off, as in {name}@10"))),
             (None, _) => {}
-            (Some(recall), Formula::OldInterpolated(levels)) => {
+            (Some(recall), MeasureFormula::OldInterpolated(levels)) => {
                 let recall = recall.parse::<f64>().ok().filter(|recall| (0.0..=1.0).contains(recall));
                 // ir_measures hands the level on with two decimal places.
                 let recall = recall.and_then(|recall| format!("{recall:.2}").parse().ok());

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 /// A way to put scored documents in order, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Order {
+pub enum TieOrder {
     /// Ties go by falling docno, as in trec_eval 10 and gdeval.
     FallingDocno,
     /// The same, but scores tie if they are equal in single precision, as in trec_eval 9 and pytrec_eval.
@@ -15,7 +15,7 @@ pub enum Order {
     AsListed,
 }
 
-impl Order {
+impl TieOrder {
     /// What is compared of a score. Scores tie if their keys are equal.
     pub fn key(self, score: f64) -> f64 {
         let key = if self == Self::SinglePrecision { f64::from(score as f32) } else { score };

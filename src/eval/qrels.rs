@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::{Judged, Order, without_leading_zeros};
+use super::{Judged, TieOrder, without_leading_zeros};
 use crate::error::{Error, Result, excerpt};
 use crate::input;
 use crate::input::json;
@@ -114,7 +114,7 @@ impl Qrels {
     }
 
     /// Ranks docnos by their scores, and judges them. They are given as a run lists them.
-    pub fn judge_scores(&self, topic: &str, mut rows: Vec<(&str, f64)>, order: Order) -> Judged {
+    pub fn judge_scores(&self, topic: &str, mut rows: Vec<(&str, f64)>, order: TieOrder) -> Judged {
         order.sort(&mut rows);
         self.judge(topic, rows.into_iter().map(|(docno, _)| docno))
     }

@@ -9,7 +9,7 @@ use crate::input;
 
 /// One retrieved document. [`Run::docno`] gives its docno.
 #[derive(Clone, Copy, Debug)]
-pub struct Row {
+pub struct RunRow {
     /// Its score.
     pub score: f64,
     docno: (usize, usize),
@@ -20,7 +20,7 @@ pub struct Run {
     path: PathBuf,
     text: String,
     tag: String,
-    topics: Vec<(String, Vec<Row>)>,
+    topics: Vec<(String, Vec<RunRow>)>,
 }
 
 impl Run {
@@ -31,7 +31,7 @@ impl Run {
 
     /// Like [`read`](Self::read), for text that messages call `path`.
     pub fn parse(text: String, path: &Path) -> Result<Self> {
-        let (mut topics, mut places) = (Vec::<(String, Vec<Row>)>::new(), HashMap::default());
+        let (mut topics, mut places) = (Vec::<(String, Vec<RunRow>)>::new(), HashMap::default());
         let (mut current, mut last_tag) = (0, "");
         for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
             let mut columns = line.split_ascii_whitespace();
@@ -64,10 +64,10 @@ impl Run {
             }
             let start = docno.as_ptr().addr() - text.as_ptr().addr();
             // Adding zero makes -0 tie with 0.
-            topics[current].1.push(Row { score: score + 0.0, docno: (start, start + docno.len()) });
+            topics[current].1.push(RunRow { score: score + 0.0, docno: (start, start + docno.len()) });
             last_tag = tag;
         }
-        let (docno, mut seen) = (|row: &Row| &text[row.docno.0..row.docno.1], HashSet::default());
+        let (docno, mut seen) = (|row: &RunRow| &text[row.docno.0..row.docno.1], HashSet::default());
         for (topic, rows) in &mut topics {
             seen.clear();
             if let Some(again) = rows.iter().find(|row| !seen.insert(docno(row))) {
@@ -98,24 +98,24 @@ impl Run {
     }
 
     /// Each topic's id and rows, in the order of the file.
-    pub fn topics(&self) -> impl Iterator<Item = (&str, &[Row])> {
+    pub fn topics(&self) -> impl Iterator<Item = (&str, &[RunRow])> {
         self.topics.iter().map(|(id, rows)| (id.as_str(), rows.as_slice()))
     }
 
     /// The docnos and scores of some of its rows, as the file lists them.
-    pub(super) fn as_listed(&self, rows: &[Row]) -> Vec<(&str, f64)> {
+    pub(super) fn as_listed(&self, rows: &[RunRow]) -> Vec<(&str, f64)> {
         let mut rows = rows.to_vec();
         rows.sort_by_key(|row| row.docno);
         rows.iter().map(|row| (self.docno(row), row.score)).collect()
     }
 
     /// The line that one of its rows is on.
-    pub fn line(&self, row: &Row) -> u64 {
+    pub fn line(&self, row: &RunRow) -> u64 {
         1 + input::count_lines(&self.text.as_bytes()[..row.docno.0])
     }
 
     /// The docno of one of its rows.
-    pub fn docno(&self, row: &Row) -> &str {
+    pub fn docno(&self, row: &RunRow) -> &str {
         &self.text[row.docno.0..row.docno.1]
     }
 }

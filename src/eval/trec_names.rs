@@ -1,7 +1,7 @@
 //! trec_eval's names for measures, its parameters, and the order in which it prints them.
 
 use super::graded::Gains;
-use super::measures::{Formula, Measure};
+use super::measures::{Measure, MeasureFormula};
 use crate::error::{excerpt, unknown};
 
 const DEPTHS: &str = "5,10,15,20,30,100,200,500,1000";
@@ -9,7 +9,7 @@ const RECALLS: &str = "0,.1,.2,.3,.4,.5,.6,.7,.8,.9,1";
 
 /// One row of trec_eval's output, for each topic or for all.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Column {
+pub enum TrecColumn {
     /// `runid`.
     Tag,
     /// `relstring`: its name, and how many grades it shows.
@@ -19,16 +19,16 @@ pub enum Column {
 }
 
 /// How a family's parameters make its members.
-enum Family {
+enum TrecFamily {
     Tag,
     Grades,
-    Plain(Formula),
+    Plain(MeasureFormula),
     /// One measure for each depth, with the default depths.
-    AtDepths(Formula, &'static str),
+    AtDepths(MeasureFormula, &'static str),
     /// One measure for each fraction, with the default fractions.
-    AtFractions(fn(f64) -> Formula, &'static str),
+    AtFractions(fn(f64) -> MeasureFormula, &'static str),
     /// One measure, which takes all the parameters.
-    Whole(fn(&str) -> Option<Formula>),
+    Whole(fn(&str) -> Option<MeasureFormula>),
 }
 
 fn numbers(text: &str) -> Option<Vec<f64>> {
@@ -57,9 +57,9 @@ fn rank_biased(text: &str) -> Option<(f64, Gains)> {
     Some((persistence, gains))
 }
 
-fn families() -> Vec<(&'static str, Family)> {
-    use Family::*;
-    use Formula::*;
+fn families() -> Vec<(&'static str, TrecFamily)> {
+    use MeasureFormula::*;
+    use TrecFamily::*;
     vec![
         ("runid", Tag),
         ("num_q", Plain(Topics)),
@@ -101,9 +101,9 @@ fn families() -> Vec<(&'static str, Family)> {
     ]
 }
 
-impl Family {
+impl TrecFamily {
     /// The members for each of some texts of parameters. An empty text asks for the defaults.
-    fn members(&self, name: &str, parameters: &[&str]) -> Option<Vec<Column>> {
+    fn members(&self, name: &str, parameters: &[&str]) -> Option<Vec<TrecColumn>> {
         let sorted = |default: &str, is_valid: fn(&f64) -> bool| {
             let all: Vec<_> = parameters.iter().map(|text| numbers(or(text, default))).collect::<Option<_>>()?;
             let mut all = Some(all.concat()).filter(|all| all.iter().all(is_valid))?;
@@ -112,14 +112,14 @@ impl Family {
             Some(all.into_iter())
         };
         let full_name = |text: &str| if text.is_empty() { name.into() } else { format!("{name}_{text}") };
-        let measure = |name: String, formula, depth| Column::Measure(Measure::new(name, formula, depth));
+        let measure = |name: String, formula, depth| TrecColumn::Measure(Measure::new(name, formula, depth));
         match self {
             Self::Tag | Self::Plain(_) if parameters != [""] => None,
-            Self::Tag => Some(vec![Column::Tag]),
+            Self::Tag => Some(vec![TrecColumn::Tag]),
             Self::Plain(formula) => Some(vec![measure(name.into(), formula.clone(), None)]),
             Self::Grades => parameters
                 .iter()
-                .map(|text| Some(Column::Grades(full_name(text), or(text, "10").parse().ok()?)))
+                .map(|text| Some(TrecColumn::Grades(full_name(text), or(text, "10").parse().ok()?)))
                 .collect(),
             Self::AtDepths(formula, default) => {
                 let depths = sorted(default, |depth| *depth >= 1.0)?.map(|depth| depth as usize);
@@ -137,7 +137,7 @@ impl Family {
 }
 
 /// What trec_eval prints for these arguments of `-m`, in its order. `P_10` may stand for `P.10`.
-pub fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<Column>, String> {
+pub fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<TrecColumn>, String> {
     let families = families();
     let (mut in_a_set, mut parameters) = (vec![false; families.len()], vec![Vec::new(); families.len()]);
     let number_of = |name: &str| families.iter().position(|family| family.0 == name);
@@ -179,9 +179,9 @@ pub fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<Column>, String> {
 }
 
 /// What Terrier's evaluator prints.
-pub fn terrier_columns() -> Vec<Column> {
+pub fn terrier_columns() -> Vec<TrecColumn> {
     let as_in_version_9 = |column| match column {
-        Column::Measure(measure) => Column::Measure(measure.with_old_cut_offs()),
+        TrecColumn::Measure(measure) => TrecColumn::Measure(measure.with_old_cut_offs()),
         other => other,
     };
     columns(&["official"]).expect("a known set").into_iter().map(as_in_version_9).collect()

@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 
 use super::letor::Letor;
 use super::naming::run_path;
-use super::record::{Record, commit_run};
+use super::record::{RunSettings, commit_run};
 use super::rows::RowFormat;
 use super::{Naming, Tuning};
 use crate::analysis::Splitting;
@@ -25,7 +25,7 @@ use crate::topics::Topic;
 use crate::{terrier, topics};
 
 /// How to make a run. The home's properties say the rest.
-pub struct Batch {
+pub struct BatchRetrieval {
     /// How many topics to run at a time.
     pub threads: usize,
     /// How to name the run.
@@ -48,19 +48,19 @@ pub struct BatchSummary {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Format {
+enum OutputFormat {
     Docnos,
     Docids,
     Letor { normalised: bool },
     Nothing,
 }
 
-const FORMATS: &[(&str, Format)] = &[
-    ("TRECDocnoOutputFormat", Format::Docnos),
-    ("TRECDocidOutputFormat", Format::Docids),
-    ("LETOROutputFormat", Format::Letor { normalised: false }),
-    ("Normalised2LETOROutputFormat", Format::Letor { normalised: true }),
-    ("NullOutputFormat", Format::Nothing),
+const FORMATS: &[(&str, OutputFormat)] = &[
+    ("TRECDocnoOutputFormat", OutputFormat::Docnos),
+    ("TRECDocidOutputFormat", OutputFormat::Docids),
+    ("LETOROutputFormat", OutputFormat::Letor { normalised: false }),
+    ("Normalised2LETOROutputFormat", OutputFormat::Letor { normalised: true }),
+    ("NullOutputFormat", OutputFormat::Nothing),
 ];
 
 /// Logs a query as it was finally run, as Terrier does for an expanded one.
@@ -119,7 +119,7 @@ fn warn_if_unanalysed(index: &Index, topics: &[Topic]) -> Result<()> {
     Ok(())
 }
 
-impl Batch {
+impl BatchRetrieval {
     /// Runs the topics that the home's properties name.
     pub fn run(&self, index: &Index, home: &Home) -> Result<BatchSummary> {
         let (home, length) = settled(index, home)?;
@@ -154,13 +154,14 @@ impl Batch {
             Some(tuning) => self.naming.tuned_tag(properties, &tuning.grid)?,
             None => self.naming.tag(properties, &searchers[0].feedback_label())?,
         };
-        let rows = RowFormat { iteration: properties.get(&keys::ITERATION), tag, docids: format == Format::Docids };
+        let rows =
+            RowFormat { iteration: properties.get(&keys::ITERATION), tag, docids: format == OutputFormat::Docids };
         if rows.iteration.contains(char::is_whitespace) {
             return Err(Error::invalid("trec.iteration has white space in it, which would add a column to the run"));
         }
         let ids: Vec<&str> = topics.iter().map(|topic| topic.id.as_str()).collect();
         let letor = match format {
-            Format::Letor { normalised } => Some(Letor::configured(index, home, normalised, &ids)?),
+            OutputFormat::Letor { normalised } => Some(Letor::configured(index, home, normalised, &ids)?),
             _ => None,
         };
         let (queries, show_queries) = (checked_queries(&topics, &searchers[0])?, properties.get(&keys::SHOW_QUERIES));
@@ -185,7 +186,7 @@ impl Batch {
                     bytes.extend(if number == 0 { letor.header() } else { String::new() }.bytes());
                     letor.append(index, searcher, &queries[number], &answer, &mut bytes)?;
                 }
-                None if format == Format::Nothing => {}
+                None if format == OutputFormat::Nothing => {}
                 None => rows.append(index, ids[number], &answer.hits, &mut bytes)?,
             }
             if let Some(path) = &path {
@@ -207,7 +208,7 @@ impl Batch {
         outcome?;
 
         let keeps_record = properties.get(&keys::DUMP_SETTINGS);
-        let mut record = Record::of_batch(properties, index, &topics, started)?;
+        let mut record = RunSettings::of_batch(properties, index, &topics, started)?;
         if let Some(tuning) = tuning {
             tuning.grid.axes.iter().for_each(|(name, _)| record.forget(main_name(name)));
             record.notes.extend(tuning.notes());

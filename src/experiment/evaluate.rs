@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::record;
 use crate::config::{Home, Properties, keys};
 use crate::error::{Error, Result};
-use crate::eval::{Column, Evaluation, Measure, Qrels, Run, Style, terrier_columns};
+use crate::eval::{Evaluation, Measure, Qrels, Run, Style, TrecColumn, terrier_columns};
 use crate::input::compression::without_compression;
 use crate::store::write_atomically;
 
@@ -89,10 +89,10 @@ pub fn write_eval(run: &Path, evaluation: &Evaluation, extra: &[Measure], per_to
     for measure in extra {
         // No name comes twice, and one that was asked for has the value that was printed.
         let is_namesake =
-            |known: &&mut Column| matches!(known, Column::Measure(known) if known.name() == measure.name());
+            |known: &&mut TrecColumn| matches!(known, TrecColumn::Measure(known) if known.name() == measure.name());
         match columns.iter_mut().find(is_namesake) {
-            Some(known) => *known = Column::Measure(measure.clone()),
-            None => columns.push(Column::Measure(measure.clone())),
+            Some(known) => *known = TrecColumn::Measure(measure.clone()),
+            None => columns.push(TrecColumn::Measure(measure.clone())),
         }
     }
     let (eval, report) =

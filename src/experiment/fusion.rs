@@ -7,13 +7,13 @@ use foldhash::HashMap;
 use super::folds::Folds;
 use super::grid::MAX_POINTS;
 use super::naming::tag_or;
-use super::record::{Record, commit_run};
+use super::record::{RunSettings, commit_run};
 use super::rows::{sort_ranking, write_ranking};
 use super::tune::objective;
 use super::{Grid, Tuning, read_run};
 use crate::config::{Properties, keys};
 use crate::error::{Error, Result, choose, excerpt};
-use crate::eval::{Row, Run, without_leading_zeros};
+use crate::eval::{Run, RunRow, without_leading_zeros};
 use crate::model::MAX_MAGNITUDE;
 use crate::output::Output;
 
@@ -29,7 +29,7 @@ enum Scale {
 
 impl Scale {
     /// What each row adds to its document. Rows that all tie count as the best.
-    fn apply(self, rows: &[Row]) -> Vec<f64> {
+    fn apply(self, rows: &[RunRow]) -> Vec<f64> {
         let (scores, count) = (rows.iter().map(|row| row.score), rows.len() as f64);
         let (high, low) = (rows.first().map_or(0.0, |row| row.score), rows.last().map_or(0.0, |row| row.score));
         let mean = scores.clone().sum::<f64>() / count;
@@ -58,7 +58,7 @@ struct Pool<'a> {
 }
 
 impl<'a> Pool<'a> {
-    fn new(id: &'a str, runs: &'a [Run], rankings: &[&'a [Row]], scale: Scale, counts_runs: bool) -> Self {
+    fn new(id: &'a str, runs: &'a [Run], rankings: &[&'a [RunRow]], scale: Scale, counts_runs: bool) -> Self {
         let scaled: Vec<Vec<f64>> = rankings.iter().map(|rows| scale.apply(rows)).collect();
         // A document that a run lacks must not outrank those that it has, even if their scores are negative.
         let absent: Vec<f64> = scaled.iter().map(|values| values.last().map_or(0.0, |last| last.min(0.0))).collect();
@@ -93,7 +93,7 @@ impl<'a> Pool<'a> {
 }
 
 /// A topic's id, and its rows in each run.
-type Aligned<'a> = (&'a str, Vec<&'a [Row]>);
+type Aligned<'a> = (&'a str, Vec<&'a [RunRow]>);
 
 /// The topics, in the order that they first come.
 fn aligned<'a>(runs: &'a [Run], asked: &'a [String]) -> Result<Vec<Aligned<'a>>> {
@@ -123,7 +123,7 @@ fn aligned<'a>(runs: &'a [Run], asked: &'a [String]) -> Result<Vec<Aligned<'a>>>
         }
     }
     for (number, run) in runs.iter().enumerate() {
-        let is_shared = |(_, rows): &(_, Vec<&[Row]>)| {
+        let is_shared = |(_, rows): &(_, Vec<&[RunRow]>)| {
             !rows[number].is_empty() && rows.iter().filter(|rows| !rows.is_empty()).count() > 1
         };
         if !topics.iter().any(is_shared) {
@@ -223,7 +223,7 @@ pub fn fuse(paths: &[PathBuf], properties: &Properties, output: Option<&Path>) -
     let inputs = paths.iter().map(|path| format!("fused run: {}", path.display()));
     let notes = inputs.chain(tuning.iter().flat_map(Tuning::notes)).collect();
     let (file, topics) = (out.file().map(PathBuf::from), (is_recorded || tuning.is_some()).then_some(written));
-    commit_run(out, Some(Record { properties: properties.used(), notes, topics }))?;
+    commit_run(out, Some(RunSettings { properties: properties.used(), notes, topics }))?;
     tuning.as_ref().zip(file).map(|(tuning, run)| tuning.write_beside(&run)).transpose()?;
     Ok(tuning)
 }

@@ -10,10 +10,11 @@ mod naming;
 mod pairs;
 mod record;
 mod rows;
+#[cfg(feature = "plots")]
 pub mod study;
 mod tune;
 
-pub use batch::{Batch, BatchSummary, configured_topics, show_query};
+pub use batch::{BatchRetrieval, BatchSummary, configured_topics, show_query};
 pub use evaluate::{judge, judge_together, read_run, run_files, write_eval};
 pub use folds::{Choice, Tuning};
 pub use fusion::fuse;

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::naming::tag_or;
-use super::record::{Record, commit_run, recorded};
+use super::record::{RunSettings, commit_run, recorded};
 use super::rows::{sort_ranking, write_ranking};
 use super::{configured_topics, read_run};
 use crate::config::{Origin, Properties, keys};
@@ -187,5 +187,5 @@ pub fn import_scores(run: &Path, scores: &Path, properties: &Properties, output:
         write_ranking(id, head.iter().copied().chain(tail), &tag, &mut out)?;
     }
     let note = format!("the first {depth} of {} were re-ranked by {}", run.path().display(), scores_path.display());
-    commit_run(out, Some(Record { notes: vec![note], topics: asked, ..Record::default() }))
+    commit_run(out, Some(RunSettings { notes: vec![note], topics: asked, ..RunSettings::default() }))
 }

@@ -23,14 +23,14 @@ pub(super) fn path_for(run: &Path) -> PathBuf {
 
 /// How a run was made.
 #[derive(Default)]
-pub(super) struct Record {
+pub(super) struct RunSettings {
     pub(super) properties: BTreeMap<String, String>,
     pub(super) notes: Vec<String>,
     /// The topics that were asked, if that is known.
     pub(super) topics: Option<Vec<String>>,
 }
 
-impl Record {
+impl RunSettings {
     pub(super) fn of_batch(
         properties: &Properties,
         index: &Index,
@@ -87,7 +87,7 @@ impl Record {
 }
 
 /// Gives a run its name, and puts its record beside it.
-pub(super) fn commit_run(mut output: Output, record: Option<Record>) -> Result<()> {
+pub(super) fn commit_run(mut output: Output, record: Option<RunSettings>) -> Result<()> {
     output.flush()?;
     let Some(run) = output.file().map(Path::to_owned) else { return output.commit() };
     let mut settings = None;

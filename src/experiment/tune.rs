@@ -8,10 +8,10 @@ use indicatif::ProgressBar;
 
 use super::batch::{checked_queries, configured_topics, settled};
 use super::folds::Folds;
-use super::{Batch, BatchSummary, Grid, Tuning};
+use super::{BatchRetrieval, BatchSummary, Grid, Tuning};
 use crate::config::{Home, Properties, keys, main_name};
 use crate::error::{Error, Result};
-use crate::eval::{Judged, Measure, Order, Qrels};
+use crate::eval::{Judged, Measure, Qrels, TieOrder};
 use crate::index::{DocId, Index};
 use crate::parallel::Workers;
 use crate::query::Query;
@@ -30,14 +30,14 @@ pub(super) fn objective(properties: &Properties) -> Result<(Qrels, Measure)> {
 }
 
 /// One topic's judgments, by docid.
-struct Judgments {
+struct TopicJudgments {
     by_doc: HashMap<DocId, i32>,
     grades: Vec<i32>,
     /// The document to ignore, because it is the query.
     own_doc: Option<DocId>,
 }
 
-impl Judgments {
+impl TopicJudgments {
     fn new(index: &Index, qrels: &Qrels, id: &str, drops_self: bool) -> Result<Option<Self>> {
         let Some(judged_id) = qrels.judged_id(id) else { return Ok(None) };
         let mut by_doc = HashMap::default();
@@ -49,7 +49,7 @@ impl Judgments {
     }
 
     /// Ties are put in the order that evaluating a run file would give them, where that can matter.
-    fn judge(&self, index: &Index, mut hits: Vec<Hit>, order: Order) -> Result<Judged> {
+    fn judge(&self, index: &Index, mut hits: Vec<Hit>, order: TieOrder) -> Result<Judged> {
         hits.retain(|hit| Some(hit.doc) != self.own_doc);
         let mut ranking = Vec::with_capacity(hits.len());
         for tied in hits.chunk_by(|a, b| order.key(a.score) == order.key(b.score)) {
@@ -80,13 +80,14 @@ fn ranking(searcher: &Searcher, query: &Query, length: usize, measure: &Measure)
 }
 
 /// Tries each point of `grid`, and writes the run in which each topic has the point that was best on the other folds.
-pub fn tune(index: &Index, home: &Home, grid: Grid, batch: &Batch) -> Result<(Tuning, BatchSummary)> {
+pub fn tune(index: &Index, home: &Home, grid: Grid, batch: &BatchRetrieval) -> Result<(Tuning, BatchSummary)> {
     let (home, length) = settled(index, home)?;
     let (topics, (qrels, measure)) = (configured_topics(&home.properties)?, objective(&home.properties)?);
     let ids: Vec<&str> = topics.iter().map(|topic| topic.id.as_str()).collect();
     let (folds, drops_self) =
         (Folds::configured(&home.properties, &ids, &qrels)?, home.properties.get(&keys::DROP_SELF_MATCHES));
-    let judgments = ids.iter().map(|id| Judgments::new(index, &qrels, id, drops_self)).collect::<Result<Vec<_>>>()?;
+    let judgments =
+        ids.iter().map(|id| TopicJudgments::new(index, &qrels, id, drops_self)).collect::<Result<Vec<_>>>()?;
     if judgments.iter().flatten().all(|topic| topic.by_doc.is_empty()) {
         return Err(Error::in_file(
             qrels.path(),

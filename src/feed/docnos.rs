@@ -20,13 +20,13 @@ pub(super) fn scope_of(name: &str, is_hbase: bool, table: &str) -> String {
 }
 
 /// Where a document in the index came from.
-struct Origin {
+struct RowOrigin {
     scope: String,
     row: String,
     load: String,
 }
 
-impl Origin {
+impl RowOrigin {
     /// There is none for a document that no indexer made.
     fn of(index: &Index, doc: DocId) -> Result<Option<Self>> {
         let (_, fields) = index.stored_with_fields(doc)?;
@@ -40,7 +40,7 @@ impl Origin {
 }
 
 /// The docnos that one indexer can use in one commit. No other indexer may commit meanwhile.
-pub(super) struct Docnos<'a> {
+pub(super) struct DocnoClaims<'a> {
     pub(super) index: &'a Index,
     pub(super) indexers: &'a Indexers,
     pub(super) name: &'a str,
@@ -53,7 +53,7 @@ pub(super) struct Docnos<'a> {
     pub(super) taken: HashSet<String>,
 }
 
-impl Docnos<'_> {
+impl DocnoClaims<'_> {
     /// The docno for a document of a row: its id, or if another row has that, the id and the indexer's name.
     pub(super) fn claim(&mut self, row: &str, id: &str) -> Result<String> {
         let mut docno = id.to_owned();
@@ -75,7 +75,7 @@ impl Docnos<'_> {
             return Ok(false);
         }
         let Some(doc) = self.index.find(docno)? else { return Ok(true) };
-        let Some(origin) = Origin::of(self.index, doc)? else {
+        let Some(origin) = RowOrigin::of(self.index, doc)? else {
             // A table is often indexed in a batch first, and then followed.
             return Ok(docno == id);
         };

@@ -38,12 +38,12 @@ pub(super) struct Mapper {
 }
 
 /// A row's document.
-pub(super) struct Mapped {
+pub(super) struct RowDocument {
     pub(super) docno: String,
     pub(super) document: Document<'static>,
 }
 
-impl Mapped {
+impl RowDocument {
     /// Gives the document another docno.
     pub(super) fn rename(&mut self, docno: String) {
         for (_, value) in self.document.fields.iter_mut().filter(|(name, _)| name == "id") {
@@ -151,7 +151,7 @@ impl Mapper {
         marks: &[(&str, &str)],
         schema: &Schema,
         reading: &Reading,
-    ) -> Result<Vec<Mapped>, String> {
+    ) -> Result<Vec<RowDocument>, String> {
         let one_cell = |(column, cell): (String, _)| {
             let (family, qualifier) = column.split_once(':').unwrap_or_default();
             let id = format!("{row}-{}-{}", docno_of(family.as_bytes()), docno_of(qualifier.as_bytes()));
@@ -180,7 +180,7 @@ impl Mapper {
                 }
                 let mut document = record.into_document(|name| reading.names(name))?;
                 name_as_solr_does(schema, &mut document)?;
-                documents.push(Mapped { docno: reading.parse(&document)?.docno, document });
+                documents.push(RowDocument { docno: reading.parse(&document)?.docno, document });
             }
         }
         Ok(documents)

@@ -16,9 +16,9 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
 pub use definition::{Definition, Indexers};
-use docnos::{Docnos, LOAD_FIELD, ROW_FIELD, scope_of};
+use docnos::{DocnoClaims, LOAD_FIELD, ROW_FIELD, scope_of};
 use hbase::Bridge;
-use mapper::{Mapped, Mapper};
+use mapper::{Mapper, RowDocument};
 use rows::{Mutation, RowStore};
 use serde::{Deserialize, Serialize};
 
@@ -56,15 +56,15 @@ struct Position {
 /// What a source may say besides mutations. Each ends a batch, and is answered once that is committed.
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Mark {
+enum BatchEnd {
     Replicated,
     Scanned(String),
     Loaded,
 }
 
-type Lines = Receiver<std::io::Result<Vec<u8>>>;
+type InputLines = Receiver<std::io::Result<Vec<u8>>>;
 
-fn lines_of(input: impl Read + Send + 'static) -> Lines {
+fn lines_of(input: impl Read + Send + 'static) -> InputLines {
     let ((sender, lines), mut input) = (sync_channel(256), BufReader::new(input));
     std::thread::spawn(move || {
         loop {
@@ -177,8 +177,8 @@ impl Feed<'_> {
             });
             mapped.push((key, documents));
         }
-        let ids = |documents: &[Mapped]| documents.iter().map(|document| document.docno.clone()).collect();
-        let mut docnos = Docnos {
+        let ids = |documents: &[RowDocument]| documents.iter().map(|document| document.docno.clone()).collect();
+        let mut docnos = DocnoClaims {
             index,
             indexers: &Indexers::read(index.location())?,
             name: self.name,
@@ -246,7 +246,7 @@ impl Feed<'_> {
     }
 
     /// Reads lines until they end, or else until the definition changes or the index is rebuilt, and then returns true.
-    fn follow(&mut self, (lines, count): &mut (Lines, u64), mut bridge: Option<&mut Bridge>) -> Result<bool> {
+    fn follow(&mut self, (lines, count): &mut (InputLines, u64), mut bridge: Option<&mut Bridge>) -> Result<bool> {
         let (location, mut due) = (self.writer.latest().get().location().clone(), Instant::now() + BATCH_TIME);
         loop {
             let line = match lines.recv_timeout(due.saturating_duration_since(Instant::now())) {
@@ -263,10 +263,10 @@ impl Feed<'_> {
             match text.as_ref().map(|text| text.as_deref().map(|text| text.trim_start_matches('\u{feff}').trim())) {
                 None | Some(Ok("")) => {}
                 Some(Ok(text)) if let (Some(bridge), Ok(mark)) = (&mut bridge, serde_json::from_str(text)) => {
-                    if let Mark::Scanned(last) = &mark {
+                    if let BatchEnd::Scanned(last) = &mark {
                         self.position.loading = Some((self.definition.load.clone(), last.clone()));
                     }
-                    if matches!(mark, Mark::Loaded) { self.end_load() } else { self.commit(None) }?;
+                    if matches!(mark, BatchEnd::Loaded) { self.end_load() } else { self.commit(None) }?;
                     bridge.acknowledge()?;
                 }
                 Some(text) => match text.map_err(String::clone).and_then(Mutation::parse) {
@@ -297,7 +297,7 @@ impl Feed<'_> {
 
 /// What a feed from a pipe keeps when it starts over.
 #[derive(Default)]
-struct Progress {
+struct PipeProgress {
     indexer: String,
     closed_position: Option<u64>,
     open_position: Option<u64>,
@@ -312,7 +312,7 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
 
     let mut piped = None;
     // What has been read from the pipe outlasts a change of definition, and a rebuild.
-    let mut carried: Option<Progress> = None;
+    let mut carried: Option<PipeProgress> = None;
     while let Some(definition) = Indexers::read(location)?.0.remove(name) {
         if definition.is_paused {
             std::thread::sleep(BATCH_TIME);
@@ -371,7 +371,7 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
         }
         feed.store = Some(&store);
         if feed.follow(piped.get_or_insert_with(|| (lines_of(std::io::stdin()), 0)), None)? {
-            carried = Some(Progress {
+            carried = Some(PipeProgress {
                 indexer: feed.definition.id,
                 closed_position: feed.position.mutation,
                 open_position: feed.open_position,
@@ -384,7 +384,7 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
             "{name}: applied {mutations} mutation(s), and passed over {replays} replay(s) and {of_other_tables} for other tables"
         );
         if feed.is_rebuilt {
-            carried = Some(Progress { indexer: feed.definition.id, bad_rows, ..Progress::default() });
+            carried = Some(PipeProgress { indexer: feed.definition.id, bad_rows, ..PipeProgress::default() });
         } else if bad_rows > 0 {
             return Err(Error::invalid(format!(
                 "{bad_rows} row(s) are left out, for the reasons above, and the rest are committed; put them again, or change the mapping"

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use super::layout::Layout;
 use super::parser::DocumentParser;
 use super::reading::Reading;
-use super::records::{Notes, Place, Record, Records};
+use super::records::{Finding, Notes, Place, Records};
 use super::source::{Charset, Source};
 use crate::document::Document;
 use crate::error::{Error, IoContext, Result};
@@ -56,7 +56,7 @@ impl Batch {
         &self,
         reading: &Reading,
         paths: &[PathBuf],
-        mut emit: impl FnMut(Place, Record) -> Result<()>,
+        mut emit: impl FnMut(Place, Finding) -> Result<()>,
     ) -> Result<Notes> {
         let mut document = reading.empty_document();
         let mut notes = Notes::default();
@@ -80,7 +80,7 @@ impl Batch {
             let stretch = match part {
                 Ok(stretch) => stretch,
                 Err(problem) => {
-                    emit(*place, Record::Unreadable(problem.clone()))?;
+                    emit(*place, Finding::Unreadable(problem.clone()))?;
                     continue;
                 }
             };

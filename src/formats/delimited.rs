@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use memchr::{memchr_iter, memrchr};
 
-use super::keyed::{KeyRules, Roles, Value};
+use super::keyed::{KeyRules, KeyedValue, Roles};
 use super::records::Records;
 use crate::error::{Result, excerpt};
 use crate::input::table::{plain_name, unquoted};
@@ -14,7 +14,7 @@ use crate::schema::Format;
 /// How many lines a header may have above it, such as a title or Excel's `sep=;`.
 const MOST_LINES_ABOVE: usize = 10;
 
-pub(super) struct Table {
+pub(super) struct TableLayout {
     separator: u8,
     /// Whether a quoted cell may hold separators and line ends.
     is_csv: bool,
@@ -24,14 +24,14 @@ pub(super) struct Table {
 }
 
 /// The first line that names a docno and some other column.
-fn find_header(rules: &KeyRules, head: &str) -> Option<Table> {
+fn find_header(rules: &KeyRules, head: &str) -> Option<TableLayout> {
     let is_name = |cell: &String| cell.len() <= 64 && cell.split_whitespace().count() <= 4;
     let is_header =
         |cells: &[String]| cells.iter().all(is_name) && cells.iter().any(|cell| rules.id_rank(cell).is_some());
     let has_content = |line: &&str| !line.trim_matches(['\t', ' ', ',', ';']).is_empty();
     for (header_line, line) in (1..).zip(head.lines()).filter(|(_, line)| has_content(line)).take(MOST_LINES_ABOVE) {
         if let Some((separator, columns)) = table::header(line, is_header) {
-            return Some(Table { separator, is_csv: separator != b'\t', columns, header_line });
+            return Some(TableLayout { separator, is_csv: separator != b'\t', columns, header_line });
         }
         // What has two cells filled is a record, and must not be taken for a title.
         if !line.starts_with("sep=") && line.split(['\t', ',', ';']).filter(has_content).count() > 1 {
@@ -71,7 +71,7 @@ fn hides_a_record(line: &str) -> bool {
     line.split('\r').skip(1).any(starts_as_record)
 }
 
-impl Table {
+impl TableLayout {
     pub(super) fn new(rules: &KeyRules, format: Format, head: &str) -> Result<Self, String> {
         let is_csv = format == Format::Csv;
         let separator = if is_csv { b',' } else { b'\t' };
@@ -121,7 +121,8 @@ impl Table {
         let mut roles = Roles::default();
         let numbers: Vec<usize> = self.columns.iter().map(|name| roles.number(records.reading, name)).collect();
         let (mut values, width) = (Vec::new(), self.columns.len());
-        let cell = |(text, role): (_, Option<&usize>)| Value { role: role.copied().unwrap_or(0), text, is_prose: true };
+        let cell =
+            |(text, role): (_, Option<&usize>)| KeyedValue { role: role.copied().unwrap_or(0), text, is_prose: true };
         let each_role = || numbers.iter().map(Some).chain(std::iter::repeat(None));
         if !self.is_csv {
             let (mut start, has_returns) = (0, text.contains('\r'));
@@ -162,12 +163,13 @@ impl Table {
     }
 
     /// Makes a document of `values`, and empties them.
-    fn take_row(&self, values: &mut Vec<Value>, roles: &mut Roles, records: &mut Records) -> Result<()> {
+    fn take_row(&self, values: &mut Vec<KeyedValue>, roles: &mut Roles, records: &mut Records) -> Result<()> {
         let width = self.columns.len();
         while values.len() > width && values.pop_if(|value| value.text.trim().is_empty()).is_some() {}
         // Files that were joined repeat their header.
-        let is_name =
-            |(value, name): (&Value, &String)| unquoted(value.text.trim_start_matches('\u{feff}').trim()) == **name;
+        let is_name = |(value, name): (&KeyedValue, &String)| {
+            unquoted(value.text.trim_start_matches('\u{feff}').trim()) == **name
+        };
         let is_header = self.header_line > 0 && values.len() == width && values.iter().zip(&self.columns).all(is_name);
         let outcome = match values.len() {
             _ if is_header || records.place.line <= self.header_line => Ok(()),

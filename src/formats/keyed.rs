@@ -97,7 +97,7 @@ impl KeyRules {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Use {
+enum KeyUse {
     /// The settings name it.
     Always,
     /// Anserini's `contents`, which is all of a record's text.
@@ -108,10 +108,10 @@ enum Use {
 }
 
 /// What one key means.
-pub(crate) struct Role {
+pub(crate) struct KeyRole {
     pub(crate) path: String,
     id_rank: Option<usize>,
-    usage: Use,
+    usage: KeyUse,
     is_html: bool,
     is_in_contents: bool,
     marks_tweet: bool,
@@ -123,7 +123,7 @@ pub(crate) struct Role {
     was_indexed: bool,
 }
 
-impl Role {
+impl KeyRole {
     fn new(reading: &Reading, path: &str) -> Self {
         let (Reading { keys: rules, tags, .. }, lower) = (reading, path.to_lowercase());
         let id_rank = rules.id_rank(path);
@@ -135,13 +135,13 @@ impl Role {
             || is_identifier(path)
             || METADATA.contains(&&*plain_name(path));
         let usage = match &*lower {
-            _ if rules.text.iter().any(|named| covers(named, path)) => Use::Always,
-            _ if !rules.text.is_empty() => Use::Never,
-            _ if tags.fields_of(path) != 0 => Use::Always,
-            _ if reading.keeps_fields && fields::is_named_as_text(path) => Use::Always,
-            "contents" | WAPO_HTML | "contents.text" | "contents.fullcaption" => Use::Contents,
-            _ if is_metadata => Use::Never,
-            _ => Use::Usually,
+            _ if rules.text.iter().any(|named| covers(named, path)) => KeyUse::Always,
+            _ if !rules.text.is_empty() => KeyUse::Never,
+            _ if tags.fields_of(path) != 0 => KeyUse::Always,
+            _ if reading.keeps_fields && fields::is_named_as_text(path) => KeyUse::Always,
+            "contents" | WAPO_HTML | "contents.text" | "contents.fullcaption" => KeyUse::Contents,
+            _ if is_metadata => KeyUse::Never,
+            _ => KeyUse::Usually,
         };
         let named_within = rules.text.iter().chain([&rules.id]).any(|named| is_within(named, path));
         Self {
@@ -154,7 +154,7 @@ impl Role {
             tweet_rank,
             fields,
             stored: tags.keys_of(path) | tags.keys_of(outermost),
-            has_useful_members: matches!(usage, Use::Always | Use::Contents)
+            has_useful_members: matches!(usage, KeyUse::Always | KeyUse::Contents)
                 || path == "extended_tweet"
                 || named_within
                 || tags.names_within(path),
@@ -164,7 +164,7 @@ impl Role {
 }
 
 /// One value of a record.
-pub(crate) struct Value<'a> {
+pub(crate) struct KeyedValue<'a> {
     pub(crate) role: usize,
     pub(crate) text: Cow<'a, str>,
     /// False for numbers and for what is nested, which are indexed only on request.
@@ -174,7 +174,7 @@ pub(crate) struct Value<'a> {
 /// The keys that a stretch of records has had.
 #[derive(Default)]
 pub(crate) struct Roles {
-    pub(crate) all: Vec<Role>,
+    pub(crate) all: Vec<KeyRole>,
     by_path: HashMap<String, usize>,
 }
 
@@ -182,22 +182,23 @@ impl Roles {
     #[inline]
     pub(crate) fn number(&mut self, reading: &Reading, path: &str) -> usize {
         self.by_path.get(path).copied().unwrap_or_else(|| {
-            self.all.push(Role::new(reading, path));
+            self.all.push(KeyRole::new(reading, path));
             self.by_path.insert(path.into(), self.all.len() - 1);
             self.all.len() - 1
         })
     }
 
     /// Makes a document of one row of a table.
-    pub(crate) fn accept(&mut self, values: &[Value], records: &mut Records) -> Result<()> {
+    pub(crate) fn accept(&mut self, values: &[KeyedValue], records: &mut Records) -> Result<()> {
         if !records.reading.keeps_fields {
             return self.accept_named(None, values, records);
         }
-        let has_value = |cell: &&Value| !cell.text.is_empty() && !self.all[cell.role].path.is_empty();
+        let has_value = |cell: &&KeyedValue| !cell.text.is_empty() && !self.all[cell.role].path.is_empty();
         let filled = values.iter().filter(has_value);
-        let cells: Vec<Value> = filled.map(|cell| Value { text: cell.text.as_ref().into(), ..*cell }).collect();
+        let cells: Vec<KeyedValue> =
+            filled.map(|cell| KeyedValue { text: cell.text.as_ref().into(), ..*cell }).collect();
         let named =
-            |cell: &Value| (Cow::from(self.all[cell.role].path.clone()), FieldValue::from(cell.text.to_string()));
+            |cell: &KeyedValue| (Cow::from(self.all[cell.role].path.clone()), FieldValue::from(cell.text.to_string()));
         let named: Vec<_> = cells.iter().map(named).collect();
         match fields::keep(named.iter(), &mut records.document.kept) {
             Ok(()) => self.accept_named(None, &cells, records),
@@ -206,8 +207,14 @@ impl Roles {
     }
 
     /// Makes a document of some values. One of them is the docno, unless that is given.
-    pub(crate) fn accept_named(&mut self, docno: Option<&str>, values: &[Value], records: &mut Records) -> Result<()> {
-        let (mut id, mut tweet_text, mut is_tweet, mut has_contents) = (None::<(usize, &Value)>, None, false, false);
+    pub(crate) fn accept_named(
+        &mut self,
+        docno: Option<&str>,
+        values: &[KeyedValue],
+        records: &mut Records,
+    ) -> Result<()> {
+        let (mut id, mut tweet_text, mut is_tweet, mut has_contents) =
+            (None::<(usize, &KeyedValue)>, None, false, false);
         for value in values {
             let role = &self.all[value.role];
             match (role.id_rank, id) {
@@ -231,8 +238,8 @@ impl Roles {
                 _ if is_tweet && role.tweet_rank.is_some() => {
                     (role.tweet_rank == tweet_text).then(|| role.fields | tags.fields_of("text"))
                 }
-                Use::Always | Use::Contents => Some(role.fields),
-                Use::Usually if value.is_prose && !has_contents && !(is_tweet && tweet_text.is_some()) => {
+                KeyUse::Always | KeyUse::Contents => Some(role.fields),
+                KeyUse::Usually if value.is_prose && !has_contents && !(is_tweet && tweet_text.is_some()) => {
                     Some(role.fields)
                 }
                 _ => None,

@@ -17,7 +17,7 @@ pub(super) enum Layout {
     Trec,
     Warc(warc::Neighbours),
     Json(json::Framing),
-    Delimited(delimited::Table),
+    Delimited(delimited::TableLayout),
     Xml(xml::Outline),
     Whole,
     Morphline(Input),
@@ -107,7 +107,7 @@ impl Layout {
             _ if head.trim_ascii().is_empty() => Self::Trec,
             Format::Warc => Self::Warc(warc::Neighbours::new(paths, file)),
             Format::Json | Format::JsonVectors => Self::Json(json::Framing::of(&text())),
-            Format::Tsv | Format::Csv => Self::Delimited(delimited::Table::new(&reading.keys, format, &text())?),
+            Format::Tsv | Format::Csv => Self::Delimited(delimited::TableLayout::new(&reading.keys, format, &text())?),
             Format::Xml => Self::Xml(xml::Outline::find(reading, &text()).ok_or(
                 "no element with an id was found; set xml.doctag to the records' tag, and xml.idtag to their id",
             )?),

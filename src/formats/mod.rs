@@ -1,9 +1,10 @@
 //! Files to documents.
 //!
-//! A [`BatchReader`] decompresses files and cuts them into [`Batch`]es of whole records, which is the
-//! only serial step. Any thread can then turn a batch into [`ParsedDocument`]s. Programs hand over [`Document`]s, which go into batches as they are.
-//! Each format has one module,
-//! which says whether a file is in that format, where its last whole record ends, and what records hold.
+//! A [`BatchReader`] decompresses files and cuts them into [`Batch`]es of whole records, which is the only serial step. Any
+//! thread can then parse a batch. Documents that a program hands over go into batches as they are.
+//!
+//! Each format has one module, which says whether a file is in that format, where its last whole record ends, and what
+//! records hold.
 
 mod batch;
 mod delimited;
@@ -27,6 +28,6 @@ mod xml;
 pub use batch::{Batch, BatchReader, DocumentStream};
 pub(crate) use keyed::is_identifier;
 pub use reading::Reading;
-pub use records::{Notes, Place, Record};
+pub use records::{Finding, Notes, Place};
 pub(crate) use stored::VALUE_BREAK;
 pub use tags::{MAX_FIELDS, TagRules};

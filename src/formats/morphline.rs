@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::parser::DocumentParser;
 use super::reading::Reading;
-use super::records::{Record as Found, Records};
+use super::records::{Finding, Records};
 use crate::error::Result;
 use crate::input::json::Framing;
-use crate::morphline::{BODY, FILE_FIELDS, Piece, Record, Run, Value};
+use crate::morphline::{BODY, Execution, FILE_FIELDS, FilePiece, Record, Value};
 use crate::store::files;
 
 pub(crate) struct Input {
@@ -43,18 +43,18 @@ impl Input {
             made.into_iter().map(|record| record.into_document(|name| reading.names(name))).collect()
         };
         let mut send = |made: Result<Vec<Record>, String>, records: &mut Records| match made.and_then(as_documents) {
-            Ok(none) if none.is_empty() => records.send(Found::Dropped),
+            Ok(none) if none.is_empty() => records.send(Finding::Dropped),
             Ok(documents) => documents.iter().try_for_each(|document| parser.accept(document, records)),
             Err(problem) => records.reject(problem),
         };
         if let Some((place, reader)) = morphline.first_reader() {
             let (text, is_first) = (&records.decode(bytes), records.place.line == 1);
             reader.read(
-                &Piece { text, framing: self.framing, is_first, is_last: records.ends_file },
+                &FilePiece { text, framing: self.framing, is_first, is_last: records.ends_file },
                 |offset, item| {
                     records.begin(text.as_bytes(), offset);
                     let documents = item.and_then(|fields| {
-                        let mut run = Run::default();
+                        let mut run = Execution::default();
                         let ends =
                             run.chain(&morphline.commands[..place], vec![self.file.clone()]).and_then(|mut read| {
                                 for record in &mut read {

@@ -1,6 +1,6 @@
 //! From a document's named values to the text that is indexed and the values that are stored.
 
-use super::keyed::{Roles, Value};
+use super::keyed::{KeyedValue, Roles};
 use super::reading::Reading;
 use super::records::{Notes, Records};
 use crate::document::{Document, FieldValue, fields, vectors};
@@ -59,12 +59,14 @@ impl<'a> DocumentParser<'a> {
         self.roles.accept_named(document.docno.as_deref(), &values, records)
     }
 
-    fn gather<'b>(&mut self, path: &str, value: &'b FieldValue, is_outermost: bool, values: &mut Vec<Value<'b>>) {
+    fn gather<'b>(&mut self, path: &str, value: &'b FieldValue, is_outermost: bool, values: &mut Vec<KeyedValue<'b>>) {
         let role = self.roles.number(self.reading, path);
         match value {
-            FieldValue::Text(text) => values.push(Value { role, text: text.as_ref().into(), is_prose: is_outermost }),
+            FieldValue::Text(text) => {
+                values.push(KeyedValue { role, text: text.as_ref().into(), is_prose: is_outermost })
+            }
             FieldValue::Number(_) => {
-                values.push(Value { role, text: value.text().unwrap_or_default().into(), is_prose: false })
+                values.push(KeyedValue { role, text: value.text().unwrap_or_default().into(), is_prose: false })
             }
             FieldValue::List(items) => items.iter().for_each(|item| self.gather(path, item, is_outermost, values)),
             FieldValue::Object(members) if self.roles.all[role].has_useful_members => {
@@ -73,16 +75,14 @@ impl<'a> DocumentParser<'a> {
                 }
             }
             // It has no text, but can be named if the record has no id.
-            FieldValue::Object(_) => values.push(Value { role, text: "".into(), is_prose: false }),
+            FieldValue::Object(_) => values.push(KeyedValue { role, text: "".into(), is_prose: false }),
             FieldValue::Null | FieldValue::Flag(_) => {}
         }
     }
 
     /// Notes which keys were indexed.
     pub(super) fn report(self, notes: &mut Notes) {
-        if self.reading.vector_scale.is_none() {
-            self.roles.report(notes);
-        }
+        self.roles.report(notes);
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::keyed::KeyRules;
 use super::parser::DocumentParser;
-use super::records::{Notes, Place, Record, Records};
+use super::records::{Finding, Notes, Place, Records};
 use super::source;
 use super::source::Charset;
 use super::tags::TagRules;
@@ -76,10 +76,10 @@ impl Reading {
     /// What a document becomes, or what is wrong with it.
     pub fn parse(&self, document: &Document) -> Result<ParsedDocument, String> {
         let mut found = Err("this is not a document".to_owned());
-        let mut emit = |_, record: Record| {
+        let mut emit = |_, record: Finding| {
             match record {
-                Record::Document(parsed) => found = Ok(parsed.clone()),
-                Record::Bad(problem) => found = Err(problem),
+                Finding::Document(parsed) => found = Ok(parsed.clone()),
+                Finding::Bad(problem) => found = Err(problem),
                 _ => {}
             }
             Ok(())

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::reading::Reading;
 use super::source::Charset;
 use super::stored;
-use super::stored::{Source, VALUE_BREAK};
+use super::stored::{StoredSource, VALUE_BREAK};
 use crate::document::{ParsedDocument, docno_fault};
 use crate::error::Result;
 use crate::input::count_lines;
@@ -27,7 +27,7 @@ pub struct Place {
 
 /// What a reader found.
 #[derive(Debug)]
-pub enum Record<'a> {
+pub enum Finding<'a> {
     /// A document.
     Document(&'a ParsedDocument),
     /// What is wrong with a record that should have been one.
@@ -85,7 +85,7 @@ pub(crate) struct Records<'a> {
     pub(crate) place: Place,
     pub(crate) counted: usize,
     pub(crate) notes: &'a mut Notes,
-    pub(crate) emit: &'a mut dyn FnMut(Place, Record) -> Result<()>,
+    pub(crate) emit: &'a mut dyn FnMut(Place, Finding) -> Result<()>,
 }
 
 impl Records<'_> {
@@ -115,14 +115,14 @@ impl Records<'_> {
     }
 
     /// Passes on what was found in place of a document.
-    pub(crate) fn send(&mut self, record: Record) -> Result<()> {
+    pub(crate) fn send(&mut self, record: Finding) -> Result<()> {
         self.document.clear();
         (self.emit)(self.place, record)
     }
 
     /// Reports the record as bad.
     pub(crate) fn reject(&mut self, problem: impl Into<String>) -> Result<()> {
-        self.send(Record::Bad(problem.into()))
+        self.send(Finding::Bad(problem.into()))
     }
 
     /// Passes on the document.
@@ -132,14 +132,14 @@ impl Records<'_> {
         let mut values = std::mem::take(&mut self.document.stored);
         for (key, value) in self.reading.tags.stored.iter().zip(&mut values) {
             match key.source {
-                Source::Text => {
+                StoredSource::Text => {
                     for (text, _) in self.document.values() {
                         stored::end_value(value);
                         stored::append(value, text);
                     }
                 }
-                Source::Filename => value.push_str(&self.path.to_string_lossy()),
-                Source::Named(_) | Source::Else => {}
+                StoredSource::Filename => value.push_str(&self.path.to_string_lossy()),
+                StoredSource::Named(_) | StoredSource::Else => {}
             }
             value.truncate(value.trim_end_matches(VALUE_BREAK).len());
             if let Some((end, _)) = value.char_indices().nth(key.limit).filter(|_| key.limit > 0) {
@@ -150,7 +150,7 @@ impl Records<'_> {
         if let Some(problem) = docno_fault(docno) {
             return self.reject(problem);
         }
-        let outcome = (self.emit)(self.place, Record::Document(self.document));
+        let outcome = (self.emit)(self.place, Finding::Document(self.document));
         self.document.clear();
         outcome
     }

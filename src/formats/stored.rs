@@ -12,7 +12,7 @@ pub(crate) const VALUE_BREAK: char = '\n';
 const MAX_KEYS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Source {
+pub(crate) enum StoredSource {
     /// The text in a tag, key or column of this name.
     Named(String),
     /// The indexed text that no other key takes by name.
@@ -25,7 +25,7 @@ pub(crate) enum Source {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct StoredKey {
     pub(crate) name: String,
-    pub(crate) source: Source,
+    pub(crate) source: StoredSource,
     /// The most characters to keep, or 0 for all.
     pub(crate) limit: usize,
 }
@@ -38,11 +38,11 @@ pub(crate) fn keys_of(schema: &Schema) -> Result<Vec<StoredKey>> {
     let key = |name: &String| {
         let own = schema.abstract_of(name);
         let source = match (own.and_then(|own| own.tag.as_deref()), name.as_str()) {
-            (Some("ELSE"), _) => Source::Else,
-            (Some(tag), _) => Source::Named(tag.into()),
-            (None, "text") => Source::Text,
-            (None, "filename") => Source::Filename,
-            (None, _) => Source::Named(name.clone()),
+            (Some("ELSE"), _) => StoredSource::Else,
+            (Some(tag), _) => StoredSource::Named(tag.into()),
+            (None, "text") => StoredSource::Text,
+            (None, "filename") => StoredSource::Filename,
+            (None, _) => StoredSource::Named(name.clone()),
         };
         StoredKey { name: name.clone(), source, limit: own.map_or(0, |own| own.length) }
     };

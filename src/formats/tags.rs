@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::stored;
-use super::stored::{Source, StoredKey};
+use super::stored::{StoredKey, StoredSource};
 use crate::document::ParsedDocument;
 use crate::error::{Error, Result};
 use crate::input::markup::{Event, Scanner, decode_entities};
@@ -99,12 +99,13 @@ impl TagRules {
 
     /// The tags or keys whose text is stored.
     pub(crate) fn stored_sources(&self) -> impl Iterator<Item = &String> {
-        self.stored.iter().filter_map(|key| if let Source::Named(name) = &key.source { Some(name) } else { None })
+        self.stored.iter().filter_map(|key| if let StoredSource::Named(name) = &key.source { Some(name) } else { None })
     }
 
     /// The keys that store the text of `tag`, as a bit mask.
     pub(crate) fn keys_of(&self, tag: &str) -> u64 {
-        let takes = |key: &StoredKey| matches!(&key.source, Source::Named(name) if name.eq_ignore_ascii_case(tag));
+        let takes =
+            |key: &StoredKey| matches!(&key.source, StoredSource::Named(name) if name.eq_ignore_ascii_case(tag));
         self.stored.iter().rev().fold(0, |mask, key| mask << 1 | u64::from(takes(key)))
     }
 
@@ -115,7 +116,7 @@ impl TagRules {
             document.push(text, if fields == 0 { self.else_field } else { fields });
         }
         for (number, (key, value)) in self.stored.iter().zip(&mut document.stored).enumerate() {
-            if keys >> number & 1 == 1 || (key.source == Source::Else && keys == 0 && fields.is_some()) {
+            if keys >> number & 1 == 1 || (key.source == StoredSource::Else && keys == 0 && fields.is_some()) {
                 stored::append(value, text);
             }
         }

@@ -12,7 +12,7 @@ use crate::input::markup::attribute;
 
 /// The tags that give a file its structure.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Mark {
+enum DocTag {
     Open,
     Close,
     OpenId,
@@ -23,7 +23,7 @@ enum Mark {
 
 /// The structural tag at `bytes[at]`, which is a `<`, and the offset just past it.
 #[inline]
-fn mark_at(rules: &TagRules, bytes: &[u8], at: usize) -> Option<(Mark, usize)> {
+fn mark_at(rules: &TagRules, bytes: &[u8], at: usize) -> Option<(DocTag, usize)> {
     let closing = bytes.get(at + 1) == Some(&b'/');
     let name_at = at + 1 + usize::from(closing);
     let end_of = |name: &str| {
@@ -36,12 +36,12 @@ fn mark_at(rules: &TagRules, bytes: &[u8], at: usize) -> Option<(Mark, usize)> {
         (bytes[end] == b'>').then_some(end + 1)
     };
     let pick = |open, close| if closing { close } else { open };
-    let document = end_of(&rules.doc_tag).map(|end| (pick(Mark::Open, Mark::Close), end));
-    let id = || end_of(&rules.id_tag).map(|end| (pick(Mark::OpenId, Mark::CloseId), end));
-    document.or_else(id).or_else(|| end_of("DOCHDR").map(|end| (pick(Mark::OpenHeader, Mark::CloseHeader), end)))
+    let document = end_of(&rules.doc_tag).map(|end| (pick(DocTag::Open, DocTag::Close), end));
+    let id = || end_of(&rules.id_tag).map(|end| (pick(DocTag::OpenId, DocTag::CloseId), end));
+    document.or_else(id).or_else(|| end_of("DOCHDR").map(|end| (pick(DocTag::OpenHeader, DocTag::CloseHeader), end)))
 }
 
-fn marks<'a>(rules: &'a TagRules, bytes: &'a [u8]) -> impl Iterator<Item = (Mark, Range<usize>)> + 'a {
+fn marks<'a>(rules: &'a TagRules, bytes: &'a [u8]) -> impl Iterator<Item = (DocTag, Range<usize>)> + 'a {
     memchr_iter(b'<', bytes).filter_map(|at| mark_at(rules, bytes, at).map(|(mark, end)| (mark, at..end)))
 }
 
@@ -56,10 +56,10 @@ fn is_in_prose(bytes: &[u8], tag: &Range<usize>) -> bool {
 pub(super) fn occurs_in(rules: &TagRules, bytes: &[u8]) -> bool {
     let mut is_open = false;
     marks(rules, bytes).any(|(mark, tag)| {
-        let opens = mark == Mark::Open && !is_in_prose(bytes, &tag);
-        is_open = opens || is_open && mark != Mark::Close;
+        let opens = mark == DocTag::Open && !is_in_prose(bytes, &tag);
+        is_open = opens || is_open && mark != DocTag::Close;
         let has_id = || attribute(&String::from_utf8_lossy(&bytes[tag.start..tag.end - 1]), "id").is_some();
-        is_open && mark == Mark::CloseId || opens && !bytes[tag.clone()].ends_with(b"/>") && has_id()
+        is_open && mark == DocTag::CloseId || opens && !bytes[tag.clone()].ends_with(b"/>") && has_id()
     })
 }
 
@@ -72,12 +72,12 @@ pub(super) fn opens_a_line(rules: &TagRules, bytes: &[u8]) -> bool {
 pub(super) fn cut(rules: &TagRules, bytes: &[u8]) -> usize {
     let openings = || {
         memrchr_iter(b'<', bytes)
-            .filter_map(|at| Some((at, mark_at(rules, bytes, at).filter(|mark| mark.0 == Mark::Open)?.1)))
+            .filter_map(|at| Some((at, mark_at(rules, bytes, at).filter(|mark| mark.0 == DocTag::Open)?.1)))
     };
     // An opening tag followed by a docno is surely not part of some web page.
     let has_id = |&(_, end): &(usize, usize)| {
         let next = bytes.len() - bytes[end..].trim_ascii_start().len();
-        bytes.get(next) == Some(&b'<') && mark_at(rules, bytes, next).is_some_and(|mark| mark.0 == Mark::OpenId)
+        bytes.get(next) == Some(&b'<') && mark_at(rules, bytes, next).is_some_and(|mark| mark.0 == DocTag::OpenId)
     };
     openings().find(has_id).or_else(|| openings().next()).map_or(0, |(at, _)| at)
 }
@@ -162,19 +162,19 @@ pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
     let rules = &records.reading.tags;
     let (mut current, mut lost) = (None::<Open>, false);
     let starts_file = records.place.line == 1;
-    let is_preface = |(_, tag): &(Mark, Range<usize>)| starts_file && is_in_prose(bytes, tag);
+    let is_preface = |(_, tag): &(DocTag, Range<usize>)| starts_file && is_in_prose(bytes, tag);
     for (mark, Range { start: at, end }) in marks(rules, bytes).skip_while(is_preface) {
         let Some(open) = &mut current else {
             records.begin(bytes, at);
             match mark {
-                Mark::Open => (current, lost) = (Some(Open::new(at..end)), false),
-                Mark::OpenId | Mark::Close if !lost => {
+                DocTag::Open => (current, lost) = (Some(Open::new(at..end)), false),
+                DocTag::OpenId | DocTag::Close if !lost => {
                     let tag = excerpt(&String::from_utf8_lossy(&bytes[at..end]));
                     records
                         .reject(format!("{tag} stands outside any document; add the <{}> before it", rules.doc_tag))?;
-                    lost = mark == Mark::OpenId;
+                    lost = mark == DocTag::OpenId;
                 }
-                Mark::Close => lost = false,
+                DocTag::Close => lost = false,
                 _ => {}
             }
             continue;
@@ -182,25 +182,25 @@ pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
         // A crawled page may have `doc` elements of its own, which are seldom spelled as the collection's are.
         let spelling = &bytes[open.tag.start + 1..][..rules.doc_tag.len()];
         let in_page =
-            open.header.is_some() && !bytes[at + 1 + usize::from(mark == Mark::Close)..].starts_with(spelling);
+            open.header.is_some() && !bytes[at + 1 + usize::from(mark == DocTag::Close)..].starts_with(spelling);
         match mark {
-            Mark::Open if in_page => open.in_page_depth += 1,
-            Mark::Close if in_page && open.in_page_depth > 0 => open.in_page_depth -= 1,
-            Mark::Open => {
+            DocTag::Open if in_page => open.in_page_depth += 1,
+            DocTag::Close if in_page && open.in_page_depth > 0 => open.in_page_depth -= 1,
+            DocTag::Open => {
                 open.reject_unterminated(bytes, records)?;
                 records.begin(bytes, at);
                 current = Some(Open::new(at..end));
             }
-            Mark::Close => {
+            DocTag::Close => {
                 open.finish(bytes, at, records)?;
                 current = None;
             }
-            Mark::OpenId if open.id_open.is_none() => open.id_open = Some(at..end),
-            Mark::OpenId => open.has_second_id |= open.header.is_none(),
-            Mark::CloseId if open.id_open.is_some() && open.id_close.is_none() => open.id_close = Some(at..end),
-            Mark::CloseId => {}
-            Mark::OpenHeader => open.header = open.header.or(Some(end)),
-            Mark::CloseHeader => open.header_end = open.header_end.or(open.header.and(Some(at))),
+            DocTag::OpenId if open.id_open.is_none() => open.id_open = Some(at..end),
+            DocTag::OpenId => open.has_second_id |= open.header.is_none(),
+            DocTag::CloseId if open.id_open.is_some() && open.id_close.is_none() => open.id_close = Some(at..end),
+            DocTag::CloseId => {}
+            DocTag::OpenHeader => open.header = open.header.or(Some(end)),
+            DocTag::CloseHeader => open.header_end = open.header_end.or(open.header.and(Some(at))),
         }
     }
     if let Some(open) = current {

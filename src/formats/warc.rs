@@ -11,7 +11,7 @@ use payload::payload;
 pub(super) use segments::Neighbours;
 use segments::{Label, OpenRecords, Segments};
 
-use super::records::{Record, Records};
+use super::records::{Finding, Records};
 use super::web::header;
 use super::{web, whole};
 use crate::error::{Result, excerpt};
@@ -178,7 +178,7 @@ fn read_record(headers: &[u8], body: &[u8], records: &mut Records) -> Result<()>
             Ok(text) => rules.add_plain(&text, records.document),
             // A test collection's documents all count, with or without text.
             Err(_) if trec_id.is_some() => {}
-            Err(_) => return records.send(Record::NotText(excerpt(&media))),
+            Err(_) => return records.send(Finding::NotText(excerpt(&media))),
         }
     } else {
         let text = records.decode_page(&page, web::declared(&described_by, &page));

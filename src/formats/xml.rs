@@ -28,7 +28,7 @@ fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
 }
 
 #[derive(Clone)]
-enum Piece<'a> {
+enum XmlPiece<'a> {
     Open(BytesStart<'a>),
     Close,
     /// Text with its entities still encoded, or else the contents of a CDATA section.
@@ -36,7 +36,7 @@ enum Piece<'a> {
 }
 
 /// The elements and text of some XML, each with its extent and its tag's name. It ends at any fault.
-fn pieces(text: &str) -> impl Iterator<Item = (Range<usize>, &str, Piece<'_>)> {
+fn pieces(text: &str) -> impl Iterator<Item = (Range<usize>, &str, XmlPiece<'_>)> {
     let unmarked = text.trim_start_matches('\u{feff}');
     let (mut reader, base, mut queued) = (quick_xml::Reader::from_str(unmarked), text.len() - unmarked.len(), None);
     let config = reader.config_mut();
@@ -58,22 +58,22 @@ fn pieces(text: &str) -> impl Iterator<Item = (Range<usize>, &str, Piece<'_>)> {
             queued = match event {
                 Event::Text(_) | Event::GeneralRef(_) => continue,
                 Event::Eof => return None,
-                Event::Start(tag) | Event::Empty(tag) => Some((start..end, name, Piece::Open(tag))),
-                Event::End(_) => Some((start..end, name, Piece::Close)),
+                Event::Start(tag) | Event::Empty(tag) => Some((start..end, name, XmlPiece::Open(tag))),
+                Event::End(_) => Some((start..end, name, XmlPiece::Close)),
                 Event::CData(_) => {
-                    Some((start..end, "", Piece::Text(markup.get(9..markup.len().saturating_sub(3))?, true)))
+                    Some((start..end, "", XmlPiece::Text(markup.get(9..markup.len().saturating_sub(3))?, true)))
                 }
                 _ => None,
             };
             let before = std::mem::replace(&mut text_start, end)..start;
             if !before.is_empty() {
-                return Some((before.clone(), "", Piece::Text(text.get(before)?, false)));
+                return Some((before.clone(), "", XmlPiece::Text(text.get(before)?, false)));
             }
         }
     })
     .flat_map(move |(range, name, piece)| {
-        let is_empty = matches!(piece, Piece::Open(_)) && text[range.clone()].ends_with("/>");
-        let close = is_empty.then_some((range.end..range.end, name, Piece::Close));
+        let is_empty = matches!(piece, XmlPiece::Open(_)) && text[range.clone()].ends_with("/>");
+        let close = is_empty.then_some((range.end..range.end, name, XmlPiece::Close));
         std::iter::once((range, name, piece)).chain(close)
     })
 }
@@ -102,7 +102,7 @@ impl Outline {
         let (mut elements, mut open) = (Vec::<(&str, usize, bool)>::new(), Vec::<usize>::new());
         for (_, name, piece) in pieces(head) {
             match piece {
-                Piece::Open(tag) => {
+                XmlPiece::Open(tag) => {
                     let is_id = id_rank(reading, "", &key_of(name, &tag)).is_some();
                     open.last().into_iter().for_each(|&parent| elements[parent].2 |= is_id);
                     elements.push((
@@ -112,8 +112,8 @@ impl Outline {
                     ));
                     open.push(elements.len() - 1);
                 }
-                Piece::Close => drop(open.pop()),
-                Piece::Text(..) => {}
+                XmlPiece::Close => drop(open.pop()),
+                XmlPiece::Text(..) => {}
             }
         }
         let root = elements.first()?.0;
@@ -141,10 +141,10 @@ impl Outline {
     }
 
     /// How a piece changes the number of records that are open.
-    fn nesting(&self, name: &str, piece: &Piece) -> isize {
+    fn nesting(&self, name: &str, piece: &XmlPiece) -> isize {
         match piece {
-            Piece::Open(_) if is_among(name, &self.records) => 1,
-            Piece::Close if is_among(name, &self.records) => -1,
+            XmlPiece::Open(_) if is_among(name, &self.records) => 1,
+            XmlPiece::Close if is_among(name, &self.records) => -1,
             _ => 0,
         }
     }
@@ -182,7 +182,7 @@ impl Outline {
                 records.begin(text.as_bytes(), range.start);
                 records.reject(format!("</{name}> closes no record; add the <{name}> before it"))?;
             } else {
-                root_is_closed |= matches!(piece, Piece::Close) && name == self.root;
+                root_is_closed |= matches!(piece, XmlPiece::Close) && name == self.root;
                 if outside.ends_a_record(records, name, &piece) && name != self.root {
                     records.begin(text.as_bytes(), range.start);
                     let tags = self.records.join(",");
@@ -204,8 +204,8 @@ impl Outline {
         records.reject(format!("the XML ends or is malformed before </{unclosed}>; mend it, or fetch the file again"))
     }
 
-    fn read_record(&self, record: &[(&str, Piece)], records: &mut Records) -> Result<()> {
-        let (reading, [(name, Piece::Open(tag)), inner @ .., _]) = (records.reading, record) else { return Ok(()) };
+    fn read_record(&self, record: &[(&str, XmlPiece)], records: &mut Records) -> Result<()> {
+        let (reading, [(name, XmlPiece::Open(tag)), inner @ .., _]) = (records.reading, record) else { return Ok(()) };
         let (rules, mut tags) = (&reading.tags, OpenTags::new(&reading.tags));
         let is_wanted = |key: &str| is_among(key, &self.wanted);
         records.notes.add_key(&format!("<{name}>"), true);
@@ -216,8 +216,8 @@ impl Outline {
         let (mut open, mut texts) = (Vec::<(Cow<str>, usize)>::new(), Vec::new());
         for (at, (name, piece)) in inner.iter().enumerate() {
             match piece {
-                Piece::Open(tag) => open.push((key_of(name, tag), at)),
-                Piece::Close => {
+                XmlPiece::Open(tag) => open.push((key_of(name, tag), at)),
+                XmlPiece::Close => {
                     let Some((key, start)) = open.pop() else { continue };
                     if let (Some(rank), [_, contents @ ..]) = (id_rank(reading, "", &key), &inner[start..at])
                         && contents.len() <= 3
@@ -229,7 +229,7 @@ impl Outline {
                         ));
                     }
                 }
-                Piece::Text(..) => {}
+                XmlPiece::Text(..) => {}
             }
         }
         let Some((_, id_pieces, docno)) = ids.into_iter().min_by_key(|id| id.0) else {
@@ -251,7 +251,7 @@ impl Outline {
         let mut wanted_depth = usize::from(self.wanted.is_empty() || is_wanted(name));
         for (at, (name, piece)) in inner.iter().enumerate() {
             match piece {
-                Piece::Open(tag) => {
+                XmlPiece::Open(tag) => {
                     let key = texts.push_mut(key_of(name, tag));
                     tags.open(key, records.document);
                     wanted_depth += usize::from(is_wanted(key));
@@ -259,7 +259,7 @@ impl Outline {
                         records.notes.add_key(key, wanted_depth > 0);
                     }
                 }
-                Piece::Close => {
+                XmlPiece::Close => {
                     let Some(key) = texts.pop() else { continue };
                     tags.close(&key);
                     wanted_depth -= usize::from(is_wanted(&key));
@@ -282,21 +282,21 @@ struct Outside {
 
 impl Outside {
     /// Whether `piece` closes an element that has both an id and text.
-    fn ends_a_record(&mut self, records: &mut Records, name: &str, piece: &Piece) -> bool {
+    fn ends_a_record(&mut self, records: &mut Records, name: &str, piece: &XmlPiece) -> bool {
         let reading = records.reading;
         match (piece, self.open.last_mut()) {
-            (Piece::Open(tag), parent) => {
+            (XmlPiece::Open(tag), parent) => {
                 let is_id = id_rank(reading, "", name).is_some();
                 parent.into_iter().for_each(|parent| parent[1] |= is_id);
                 let has_id =
                     !is_among(name, &PARTS) && attributes(tag).any(|(key, _)| id_rank(reading, name, key).is_some());
                 self.open.push([is_id, has_id, false]);
             }
-            (Piece::Text(text, _), Some([false, _, has_text])) if !text.trim().is_empty() => {
+            (XmlPiece::Text(text, _), Some([false, _, has_text])) if !text.trim().is_empty() => {
                 *has_text = true;
                 records.notes.add_key("text outside records", false);
             }
-            (Piece::Close, Some(&mut [_, has_id, has_text])) => {
+            (XmlPiece::Close, Some(&mut [_, has_id, has_text])) => {
                 self.open.pop();
                 self.open.last_mut().into_iter().for_each(|parent| parent[2] |= has_text && !has_id);
                 return has_id && has_text;
@@ -318,10 +318,10 @@ fn pieces_were_cut(rest: &str) -> bool {
     rest.contains('<') && !rest.ends_with('>')
 }
 
-fn text_of<'a>(piece: &Piece<'a>) -> Cow<'a, str> {
+fn text_of<'a>(piece: &XmlPiece<'a>) -> Cow<'a, str> {
     match *piece {
-        Piece::Text(text, true) => text.into(),
-        Piece::Text(text, false) => decode_entities(text),
+        XmlPiece::Text(text, true) => text.into(),
+        XmlPiece::Text(text, false) => decode_entities(text),
         _ => "".into(),
     }
 }

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use super::location::Location;
 use super::manifest::{FileId, Manifest};
 use crate::error::{IoContext, Result};
-use crate::store::{AtomicFile, Container, Guard, files, lock_file, owned};
+use crate::store::{AtomicFile, Container, LockGuard, files, lock_file, owned};
 
 const PIN: &str = ".pin";
 
@@ -52,7 +52,7 @@ fn lines_for(manifest: &Manifest) -> Vec<String> {
 }
 
 /// Keeps pinning and tidying apart.
-fn lock(cache: &Location, patience: Duration) -> Option<Guard> {
+fn lock(cache: &Location, patience: Duration) -> Option<LockGuard> {
     lock_file(&cache.file("cache.lock"), patience).ok().flatten()
 }
 

@@ -11,7 +11,7 @@ use super::manifest::{FileId, Header, Manifest};
 use super::{Index, cache};
 use crate::error::{Error, IoContext, Result};
 use crate::store::remote::is_url;
-use crate::store::{AtomicFile, Guard, Version, files, lock_file};
+use crate::store::{AtomicFile, LockGuard, Version, files, lock_file};
 
 /// How long a change waits for another writer, such as a server in the middle of a commit.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -24,9 +24,9 @@ pub(crate) struct WriteLock {
     /// The manifest when the lock was taken. A remote commit fails unless it is still this one.
     base: Version,
     /// The lock in the store, if the index is remote.
-    remote: Option<Guard>,
+    remote: Option<LockGuard>,
     /// The lock beside the folder for work.
-    local: Guard,
+    local: LockGuard,
 }
 
 impl WriteLock {
@@ -55,7 +55,7 @@ impl WriteLock {
         Ok(Self { location: location.clone(), work, base, remote, local })
     }
 
-    fn guard(&self) -> &Guard {
+    fn guard(&self) -> &LockGuard {
         self.remote.as_ref().unwrap_or(&self.local)
     }
 

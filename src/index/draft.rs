@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::manifest::{FileId, Header, SegmentEntry};
-use super::member::Member;
+use super::member::SegmentReader;
 use super::{Index, shard_of};
 use crate::error::Result;
 use crate::schema::Schema;
@@ -13,7 +13,7 @@ use crate::segment::Segment;
 use crate::store::digest;
 
 pub(crate) struct Slot {
-    pub(crate) member: Member,
+    pub(crate) member: SegmentReader,
     /// Where its segment waits, if that is not in the index yet.
     pub(crate) staged: Option<PathBuf>,
     /// Documents that are to be deleted.
@@ -38,7 +38,7 @@ fn staged_slot(path: &Path, shard: usize, first_arrival: u64) -> Result<Slot> {
     let segment = Arc::new(Segment::open(path)?);
     let file = FileId { number: 0, checksum: segment.checksum() };
     let entry = SegmentEntry { file, shard, first_arrival, deleted: None };
-    let member = Member { segment, deleted: Arc::default(), entry, start: 0 };
+    let member = SegmentReader { segment, deleted: Arc::default(), entry, start: 0 };
     Ok(Slot { member, staged: Some(path.into()), doomed: Vec::new() })
 }
 
@@ -147,13 +147,13 @@ impl Draft {
         Ok(replaced)
     }
 
-    fn place_of(&self, member: &Member) -> Option<usize> {
-        let identity = |member: &Member| (member.entry.file, member.entry.shard, member.entry.first_arrival);
+    fn place_of(&self, member: &SegmentReader) -> Option<usize> {
+        let identity = |member: &SegmentReader| (member.entry.file, member.entry.shard, member.entry.first_arrival);
         self.slots.iter().position(|slot| identity(&slot.member) == identity(member))
     }
 
     /// Puts a segment with the same documents in the place of one that is here.
-    pub(crate) fn rewrite(&mut self, member: &Member, path: &Path) -> Result<()> {
+    pub(crate) fn rewrite(&mut self, member: &SegmentReader, path: &Path) -> Result<()> {
         if let Some(place) = self.place_of(member) {
             let slot = staged_slot(path, member.shard(), member.entry.first_arrival)?;
             self.slots[place] = Slot { doomed: member.deleted.docs.clone(), ..slot };
@@ -163,7 +163,7 @@ impl Draft {
 
     /// Puts a segment in the place of the consecutive ones whose survivors it holds, and carries over the deletes
     /// made since `sources` were read. Returns false, changing nothing, if any of them has gone.
-    pub(crate) fn swap(&mut self, sources: &[Member], merged: &Path) -> Result<bool> {
+    pub(crate) fn swap(&mut self, sources: &[SegmentReader], merged: &Path) -> Result<bool> {
         let Some(places) = sources.iter().map(|source| self.place_of(source)).collect::<Option<Vec<_>>>() else {
             return Ok(false);
         };

@@ -12,7 +12,7 @@ use crate::segment::Segment;
 use crate::segment::stated::Stated;
 
 #[derive(Clone)]
-pub(crate) struct Member {
+pub(crate) struct SegmentReader {
     pub(crate) segment: Arc<Segment>,
     pub(crate) deleted: Arc<Deleted>,
     pub(crate) entry: SegmentEntry,
@@ -20,7 +20,7 @@ pub(crate) struct Member {
     pub(crate) start: u64,
 }
 
-impl Member {
+impl SegmentReader {
     pub(crate) fn shard(&self) -> usize {
         self.entry.shard
     }

@@ -27,7 +27,7 @@ pub use location::Location;
 use manifest::Header;
 pub(crate) use manifest::JOURNAL_POSITION;
 pub use manifest::MAX_SHARDS;
-pub(crate) use member::Member;
+pub(crate) use member::SegmentReader;
 pub use postings::Posting;
 pub(crate) use settings::{COLLECTION_CLASSES, FILE_DOCNOS};
 pub use terms::Term;
@@ -66,7 +66,7 @@ pub struct Index {
     location: Location,
     header: Arc<Header>,
     analyzer: Arc<Analyzer>,
-    members: Arc<[Member]>,
+    members: Arc<[SegmentReader]>,
     /// It keeps the cached files of a remote index from being removed.
     _pin: Option<Arc<cache::Pin>>,
 }
@@ -88,7 +88,7 @@ impl Index {
     }
 
     /// Its segments, in the order of their docids.
-    pub(crate) fn members(&self) -> &[Member] {
+    pub(crate) fn members(&self) -> &[SegmentReader] {
         &self.members
     }
 
@@ -180,7 +180,7 @@ impl Index {
     }
 
     #[inline]
-    fn member_of(&self, doc: DocId) -> Result<&Member> {
+    fn member_of(&self, doc: DocId) -> Result<&SegmentReader> {
         self.members.get(self.members.partition_point(|member| member.end() <= doc)).ok_or_else(|| {
             let count = self.documents();
             Error::invalid(format!("there is no docid {doc}; the index has {count} documents, numbered from 0"))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::deleted::Deleted;
 use super::location::{DELETED, Location, SEGMENT};
 use super::manifest::{FileId, Manifest};
-use super::member::Member;
+use super::member::SegmentReader;
 use super::{Index, cache};
 use crate::analysis::Analyzer;
 use crate::error::{Error, Result};
@@ -66,8 +66,13 @@ impl Index {
     }
 }
 
-fn open_members(location: &Location, copy: &Location, manifest: &Manifest, known: &[Member]) -> Result<Vec<Member>> {
-    let mut members = Vec::<Member>::new();
+fn open_members(
+    location: &Location,
+    copy: &Location,
+    manifest: &Manifest,
+    known: &[SegmentReader],
+) -> Result<Vec<SegmentReader>> {
+    let mut members = Vec::<SegmentReader>::new();
     let path_of = |shard, file: FileId, ending| -> Result<PathBuf> {
         let original = manifest.header.folder_of(location, shard).named(file, ending);
         if copy == location {
@@ -90,7 +95,7 @@ fn open_members(location: &Location, copy: &Location, manifest: &Manifest, known
             (None, None) => Arc::default(),
         };
         let start = members.last().map_or(0, |before| before.end().0);
-        members.push(Member { segment, deleted, entry: entry.clone(), start });
+        members.push(SegmentReader { segment, deleted, entry: entry.clone(), start });
     }
     Ok(members)
 }

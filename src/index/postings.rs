@@ -1,6 +1,6 @@
 //! Postings one at a time, for inspection. Matching reads blocks instead.
 
-use super::member::Member;
+use super::member::SegmentReader;
 use super::terms::Term;
 use super::{DocId, Index};
 use crate::error::Result;
@@ -19,7 +19,7 @@ pub struct Posting {
     pub positions: Vec<u32>,
 }
 
-fn each_posting(member: &Member, block: &Postings) -> impl Iterator<Item = Posting> {
+fn each_posting(member: &SegmentReader, block: &Postings) -> impl Iterator<Item = Posting> {
     let mut gaps = block.position_gaps.iter();
     block.docs.iter().zip(&block.tfs).enumerate().filter_map(move |(slot, (&doc, &tf))| {
         let positions = gaps.by_ref().take(tf as usize).scan(0u32, |position, &gap| {

@@ -4,9 +4,9 @@
 //! 2. Map tasks turn splits into runs: small indices, sorted by term, with their own docids.
 //! 3. Reduce tasks merge the runs for one shard and one range of terms each, shifting the docids.
 //! 4. The finish joins their outputs into a segment for each shard, and adds the lexicon and the direct index.
-//! 5. One commit adds all the segments.
+//! 5. The [writer](crate::writer) adds all the segments in one commit.
 //!
-//! Tasks are functions of the plan and of files in a work folder, so threads can run them, or a [`Cluster`].
+//! Tasks are functions of the plan and of files in a work folder, so threads can run them, or a [cluster](crate::cluster).
 //! The index does not depend on which, or on memory:
 //! docids follow the input, term numbers follow byte order, and no run's edge leaves a trace.
 
@@ -21,7 +21,7 @@ mod skipped;
 
 use std::path::Path;
 
-pub(crate) use map::file::{Mapped, Scrutiny, is_finished, unfinished_splits};
+pub(crate) use map::file::{MapOutput, Scrutiny, is_finished, unfinished_splits};
 pub(crate) use map::map_all;
 pub use plan::{Duplicates, Indexing, Plan, Resources};
 pub use preview::{Passage, for_each_document, preview};
@@ -31,7 +31,7 @@ pub(crate) use reduce::finish::{Job, Written};
 pub(crate) use reduce::shard::{Finished, Shard};
 pub(crate) use reduce::transpose::Transposer;
 pub(crate) use report::review;
-pub(crate) use run::{Run, RunData, number_documents};
+pub(crate) use run::{PostingRun, RunData, number_documents};
 pub(crate) use skipped::SkippedList;
 
 use crate::error::Result;
@@ -50,7 +50,7 @@ pub(crate) fn add_documents(
 ) -> Result<()> {
     let (workers, progress, maps) = (&Workers::new(resources.threads)?, &Progress::new(false), work.join("maps"));
     map::map_all(plan, vec![0], Some(stream), resources, &maps, workers, progress)?;
-    let (Mapped { runs, tally, .. }, mut segments) = (Mapped::open(plan, &maps, |_| true)?, Vec::new());
+    let (MapOutput { runs, tally, .. }, mut segments) = (MapOutput::open(plan, &maps, |_| true)?, Vec::new());
     for (number, runs) in runs.into_iter().enumerate() {
         let tasks = work.join(format!("shard-{number}"));
         let shard = Shard::new(plan, number, runs, None, &tasks, |_| Ok(()))?;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, Analyzer};
 use crate::error::{Error, IoContext, Result};
-use crate::formats::{Place, Reading, Record};
+use crate::formats::{Finding, Place, Reading};
 use crate::index::{Index, MAX_SHARDS};
 use crate::input;
 use crate::parallel::Interrupt;
@@ -115,12 +115,12 @@ pub struct Plan {
     pub(crate) skip_bad: bool,
     pub(crate) duplicates: Duplicates,
     pub(crate) files: Vec<PathBuf>,
-    pub(crate) splits: Vec<Split>,
+    pub(crate) splits: Vec<InputSplit>,
 }
 
 /// The input of one map task.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Split {
+pub(crate) struct InputSplit {
     pub(crate) files: Range<usize>,
     pub(crate) stored_bytes: u64,
     /// What shows whether each file has changed. A stream has nothing that could.
@@ -167,22 +167,24 @@ fn stamp_of(path: &Path, skip_bad: bool) -> Result<Option<[u64; 4]>> {
     })
 }
 
-fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<Split>> {
+fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<InputSplit>> {
     let stamps = remote::askers(files)?.map(files.len(), |file| stamp_of(&files[file], skip_bad))?;
     let total: u64 = stamps.iter().flatten().map(|stamp| stamp[0]).sum();
-    let (mut splits, split_bytes) = (Vec::<Split>::new(), (total / SPLITS).next_power_of_two().max(SPLIT_BYTES));
+    let (mut splits, split_bytes) = (Vec::<InputSplit>::new(), (total / SPLITS).next_power_of_two().max(SPLIT_BYTES));
     for (number, stamp) in stamps.into_iter().enumerate() {
         let size = stamp.map_or(0, |stamp| stamp[0]);
         match (splits.last_mut(), stamp) {
-            (Some(Split { files, stored_bytes, stamps: Some(stamps) }), Some(stamp))
+            (Some(InputSplit { files, stored_bytes, stamps: Some(stamps) }), Some(stamp))
                 if *stored_bytes + size <= split_bytes =>
             {
                 (files.end, *stored_bytes) = (number + 1, *stored_bytes + size);
                 stamps.push(stamp);
             }
-            _ => {
-                splits.push(Split { files: number..number + 1, stored_bytes: size, stamps: stamp.map(|own| vec![own]) })
-            }
+            _ => splits.push(InputSplit {
+                files: number..number + 1,
+                stored_bytes: size,
+                stamps: stamp.map(|own| vec![own]),
+            }),
         }
     }
     Ok(splits)
@@ -211,7 +213,7 @@ impl Plan {
             settings.take_vectors(None)?;
         }
         let reading = Reading::new(&settings.schema)?.of_documents();
-        let splits = vec![Split { files: 0..1, stored_bytes: 0, stamps: None }];
+        let splits = vec![InputSplit { files: 0..1, stored_bytes: 0, stamps: None }];
         Self::new(settings, reading, vec![name.into()], splits)
     }
 
@@ -242,7 +244,7 @@ impl Plan {
         &self.reading
     }
 
-    fn new(settings: Indexing, reading: Reading, files: Vec<PathBuf>, splits: Vec<Split>) -> Result<Self> {
+    fn new(settings: Indexing, reading: Reading, files: Vec<PathBuf>, splits: Vec<InputSplit>) -> Result<Self> {
         let Indexing { schema, is_new, direct, shards, skip_bad, duplicates, .. } = settings;
         if shards > MAX_SHARDS {
             return Err(Error::invalid(format!("an index has at most {MAX_SHARDS} shards; ask for fewer")));
@@ -285,18 +287,18 @@ impl Plan {
     }
 
     /// Why something that a reader found is left out. It is an error unless that is allowed.
-    pub(crate) fn reason_to_skip(&self, place: Place, record: Record) -> Result<String> {
+    pub(crate) fn reason_to_skip(&self, place: Place, record: Finding) -> Result<String> {
         match record {
-            Record::Bad(problem) | Record::Unreadable(problem) if !self.skip_bad => Err(Error::at(
+            Finding::Bad(problem) | Finding::Unreadable(problem) if !self.skip_bad => Err(Error::at(
                 &self.files[place.file],
                 place.line,
                 format!("{problem} (--skip-bad goes on without it)"),
             )),
-            Record::Bad(problem) => Ok(problem),
-            Record::Unreadable(problem) => Ok(format!("the file is left out from here on: {problem}")),
-            Record::NotText(media) => Ok(format!("a crawled resource of type '{media}' has no text")),
-            Record::Dropped => Ok("the morphline dropped this record".into()),
-            Record::Document(_) => Ok("the docno is on the blacklist".into()),
+            Finding::Bad(problem) => Ok(problem),
+            Finding::Unreadable(problem) => Ok(format!("the file is left out from here on: {problem}")),
+            Finding::NotText(media) => Ok(format!("a crawled resource of type '{media}' has no text")),
+            Finding::Dropped => Ok("the morphline dropped this record".into()),
+            Finding::Document(_) => Ok("the docno is on the blacklist".into()),
         }
     }
 }

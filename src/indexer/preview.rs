@@ -13,7 +13,7 @@ use super::report;
 use crate::analysis::Analyzer;
 use crate::document::ParsedDocument;
 use crate::error::Result;
-use crate::formats::{Batch, BatchReader, Record};
+use crate::formats::{Batch, BatchReader, Finding};
 use crate::parallel::Workers;
 
 /// Consecutive terms that are in the same fields.
@@ -38,7 +38,7 @@ pub fn for_each_document<T: Send>(
         let read = |batch: usize| {
             let mut results = Vec::new();
             batches[batch].for_each_record(&plan.reading, &plan.files, |place, record| match record {
-                Record::Document(document) => visit(document).map(|result| results.push(result)),
+                Finding::Document(document) => visit(document).map(|result| results.push(result)),
                 other => plan.reason_to_skip(place, other).map(drop),
             })?;
             Ok(results)
@@ -59,7 +59,7 @@ pub fn preview(plan: &Plan, mut show: impl FnMut(&str, &[Passage]) -> Result<()>
             tally.files_with_records.insert(place.file);
             let (file, line) = (plan.files[place.file].display(), place.line);
             let document = match record {
-                Record::Document(document) if !plan.blacklist.contains(&document.docno) => document,
+                Finding::Document(document) if !plan.blacklist.contains(&document.docno) => document,
                 other => return plan.reason_to_skip(place, other).map(|reason| log::info!("{file}:{line}: {reason}")),
             };
             let mut room = if plan.max_tokens == 0 { usize::MAX } else { plan.max_tokens };

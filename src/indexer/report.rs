@@ -46,7 +46,8 @@ pub(crate) fn review(plan: &Plan, tally: &mut Tally) -> Result<String> {
     }
     for (label, wanted) in [("keys indexed", true), ("keys not indexed (records.text chooses)", false)] {
         let keys: Vec<String> = notes.keys.iter().filter(|key| *key.1 == wanted).map(|key| excerpt(key.0)).collect();
-        if !keys.is_empty() {
+        // Of a vector's record, only the vector is indexed.
+        if !keys.is_empty() && plan.schema.vector_scale.is_none() {
             log::info!("{label}: {}", keys.join(", "));
         }
     }

@@ -166,7 +166,7 @@ impl RunData {
 }
 
 /// A run on disk.
-pub(crate) struct Run {
+pub(crate) struct PostingRun {
     /// The docid that its first document has in the segment.
     pub(crate) first_doc: u32,
     /// What its arrival numbers are counted from.
@@ -185,14 +185,14 @@ pub(crate) struct Run {
 }
 
 /// Gives each run the docids that follow those of the run before.
-pub(crate) fn number_documents(runs: &mut [Run]) {
+pub(crate) fn number_documents(runs: &mut [PostingRun]) {
     runs.iter_mut().fold(0, |first_doc, run| {
         run.first_doc = first_doc;
         first_doc + run.documents as u32
     });
 }
 
-impl Run {
+impl PostingRun {
     /// The runs in a container, in the order written.
     pub(crate) fn open_all(container: &Container) -> Result<Vec<Self>> {
         let mut sections = SECTIONS.map(|name| container.sections(name));
@@ -342,7 +342,7 @@ impl Run {
 
 /// Reads consecutive lists of one run: a term, then its postings, and so on.
 pub(crate) struct ListReader<'a> {
-    run: &'a Run,
+    run: &'a PostingRun,
     bytes: &'a [u8],
 }
 

@@ -1,4 +1,4 @@
-//! Users' files, decompressed and decoded.
+//! Users' files: opened, decompressed and decoded, and the syntaxes that several readers share.
 
 pub mod avro;
 pub mod compression;

@@ -2,8 +2,8 @@
 //!
 //! Integer sums do not depend on their order, so the matcher may add clauses in any order it likes.
 
-use super::Task;
-use super::clause::{Clause, Scored, Scoring};
+use super::SegmentQuery;
+use super::clause::{ScoredBlock, Scoring, ScoringList};
 use crate::error::Result;
 use crate::model::{BoundRow, Interval, LENGTH_CLASSES, Scorer};
 use crate::segment::frontier::{CELLS, TF_CLASSES, lowest_tf, tf_class};
@@ -32,7 +32,7 @@ pub(super) fn lower(bounds: Packed) -> u32 {
 
 /// One clause's bounds.
 #[repr(C, align(64))]
-pub(super) struct Table {
+pub(super) struct BoundTable {
     /// For each cell that the list has.
     pub(super) cells: [Packed; CELLS],
     /// For each block, the highest upper bound of any of its postings.
@@ -42,7 +42,7 @@ pub(super) struct Table {
 /// The tables of one query. Their memory is kept for the next.
 #[derive(Default)]
 pub(super) struct Tables {
-    pub(super) tables: Vec<Table>,
+    pub(super) tables: Vec<BoundTable>,
     rows: Vec<BoundRow>,
     /// What a score is multiplied by.
     pub(super) scale: f64,
@@ -55,7 +55,7 @@ pub(super) struct Tables {
 }
 
 /// The classes of frequency that a clause has, each with the classes of length that it has them with.
-fn occupied<'a>(clause: &'a Clause) -> impl DoubleEndedIterator<Item = (usize, std::ops::Range<usize>)> + 'a {
+fn occupied<'a>(clause: &'a ScoringList) -> impl DoubleEndedIterator<Item = (usize, std::ops::Range<usize>)> + 'a {
     let rows = clause
         .list
         .shortest()
@@ -67,7 +67,7 @@ fn occupied<'a>(clause: &'a Clause) -> impl DoubleEndedIterator<Item = (usize, s
 
 impl Tables {
     /// Works the tables out. Returns false if some score has no finite bound.
-    pub(super) fn fill(&mut self, simd: Simd, task: &Task) -> Result<bool> {
+    pub(super) fn fill(&mut self, simd: Simd, task: &SegmentQuery) -> Result<bool> {
         if task.clauses.len() >= MAX_CLAUSES {
             return Ok(false);
         }
@@ -98,7 +98,7 @@ impl Tables {
         self.document_bound =
             if task.document_scores.is_empty() { 0 } else { 1 + upper(pack(0.0, ceiling - floor, self.scale)) };
         self.tables
-            .resize_with(self.tables.len().max(limits.len()), || Table { cells: [0; CELLS], blocks: Vec::new() });
+            .resize_with(self.tables.len().max(limits.len()), || BoundTable { cells: [0; CELLS], blocks: Vec::new() });
         let mut rows = self.rows.iter();
         for ((table, clause), (_, high)) in self.tables.iter_mut().zip(&task.clauses).zip(limits) {
             table.blocks.clear();
@@ -116,7 +116,7 @@ impl Tables {
     }
 
     /// Adds a row for each class of frequency that a clause has. Returns limits on 0 and all of its scores.
-    fn add_rows(&mut self, simd: Simd, clause: &Clause, scorer: &dyn Scorer) -> Result<(f64, f64)> {
+    fn add_rows(&mut self, simd: Simd, clause: &ScoringList, scorer: &dyn Scorer) -> Result<(f64, f64)> {
         // Interval arithmetic overstates in proportion to the interval. Long lists repay narrower ones.
         let (pieces_per_octave, first_row) = (if clause.list.df > 4096 { 16 } else { 4 }, self.rows.len());
         for (row, classes) in occupied(clause) {
@@ -154,7 +154,7 @@ impl Tables {
 
 /// Zeroes the cells that no posting is in, and returns limits on all cells.
 #[inline(always)]
-fn trim(clause: &Clause, rows: &mut [BoundRow]) -> (f64, f64) {
+fn trim(clause: &ScoringList, rows: &mut [BoundRow]) -> (f64, f64) {
     let (mut lows, mut highs) = ([0f64; LENGTH_CLASSES], [0f64; LENGTH_CLASSES]);
     for ((_, classes), bounds) in occupied(clause).zip(rows) {
         for class in 0..LENGTH_CLASSES {
@@ -169,8 +169,8 @@ fn trim(clause: &Clause, rows: &mut [BoundRow]) -> (f64, f64) {
 }
 
 /// Fills the rows from the scores of the postings themselves, for a formula that intervals cannot bound.
-fn measure(simd: Simd, clause: &Clause, rows: &mut [BoundRow]) -> Result<()> {
-    let (mut row_of, mut block, mut scored) = ([0; TF_CLASSES], Decoded::default(), Scored::default());
+fn measure(simd: Simd, clause: &ScoringList, rows: &mut [BoundRow]) -> Result<()> {
+    let (mut row_of, mut block, mut scored) = ([0; TF_CLASSES], Decoded::default(), ScoredBlock::default());
     for (index, (row, _)) in occupied(clause).enumerate() {
         (row_of[row], rows[index]) = (index, BoundRow::EMPTY);
     }
@@ -205,9 +205,9 @@ fn nearest(value: f64) -> i32 {
     (value + (3u64 << 51) as f64).to_bits() as i32
 }
 
-impl Table {
+impl BoundTable {
     #[inline(always)]
-    fn fill<'a>(&mut self, clause: &Clause, rows: &mut impl Iterator<Item = &'a BoundRow>, scale: f64) {
+    fn fill<'a>(&mut self, clause: &ScoringList, rows: &mut impl Iterator<Item = &'a BoundRow>, scale: f64) {
         // A frontier promises only that no posting has a higher frequency or a shorter length, and
         // many models are not monotone. So frontiers are read in a table of running maxima.
         let (mut envelope, mut highest) = ([0u16; CELLS], [0u16; LENGTH_CLASSES]);

@@ -8,7 +8,7 @@ use crate::segment::list::{Decoded, List, SideStream};
 use crate::simd::Simd;
 
 /// One summand of a document's score.
-pub(crate) struct Clause<'a> {
+pub(crate) struct ScoringList<'a> {
     pub(crate) list: List<'a>,
     pub(crate) scoring: Scoring<'a>,
 }
@@ -27,7 +27,7 @@ pub(crate) enum FieldTfs<'a> {
 
 /// Some postings of one clause, column by column. Its memory is used again.
 #[derive(Default)]
-pub(super) struct Scored {
+pub(super) struct ScoredBlock {
     /// Each posting's index among the documents asked for.
     pub(super) indices: Vec<u32>,
     pub(super) docs: Vec<u32>,
@@ -50,10 +50,10 @@ impl FieldTfs<'_> {
     }
 }
 
-impl Clause<'_> {
+impl ScoringList<'_> {
     /// Scores every posting of the block numbered `number`.
     #[inline]
-    pub(super) fn score_block(&self, simd: Simd, number: usize, block: &Decoded, out: &mut Scored) -> Result<()> {
+    pub(super) fn score_block(&self, simd: Simd, number: usize, block: &Decoded, out: &mut ScoredBlock) -> Result<()> {
         block.docs().clone_into(&mut out.docs);
         match &self.scoring {
             Scoring::Plain(_) => block.tfs().clone_into(&mut out.tfs),
@@ -66,7 +66,7 @@ impl Clause<'_> {
     }
 
     /// Scores those of `docs`, which must rise, that the clause matches.
-    pub(super) fn score_documents(&self, simd: Simd, docs: &[u32], out: &mut Scored) -> Result<()> {
+    pub(super) fn score_documents(&self, simd: Simd, docs: &[u32], out: &mut ScoredBlock) -> Result<()> {
         if let Scoring::ByField { lengths, .. } = self.scoring {
             [&mut out.field_tfs, &mut out.block_field_tfs]
                 .into_iter()
@@ -91,7 +91,7 @@ impl Clause<'_> {
     }
 
     /// Scores the postings whose documents and frequencies are in `out`.
-    pub(super) fn score_gathered(&self, simd: Simd, out: &mut Scored) -> Result<()> {
+    pub(super) fn score_gathered(&self, simd: Simd, out: &mut ScoredBlock) -> Result<()> {
         let columns = match self.scoring {
             Scoring::Plain(_) => std::slice::from_ref(self.list.lengths),
             Scoring::ByField { lengths, .. } => lengths,

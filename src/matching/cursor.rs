@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::bounds::{Packed, Table, pack};
+use super::bounds::{BoundTable, Packed, pack};
 use super::candidates::Candidates;
-use super::clause::{Clause, Scored, Scoring};
+use super::clause::{ScoredBlock, Scoring, ScoringList};
 use super::window::{Lookup, Shortlist, WINDOW};
 use crate::codec::BLOCK;
 use crate::error::Result;
@@ -17,14 +17,14 @@ use crate::simd::Simd;
 /// one cell for each posting.
 struct OwnCells {
     cells: [Packed; CELLS],
-    scored: Scored,
+    scored: ScoredBlock,
     scale: f64,
 }
 
-pub(super) struct Cursor<'a> {
-    pub(super) clause: &'a Clause<'a>,
+pub(super) struct PostingCursor<'a> {
+    pub(super) clause: &'a ScoringList<'a>,
     pub(super) skips: &'a [Skip],
-    pub(super) table: &'a Table,
+    pub(super) table: &'a BoundTable,
     /// The highest bound in the window, or 0 if the clause has nothing there.
     pub(super) bound: u32,
     pub(super) is_probed: bool,
@@ -38,10 +38,10 @@ pub(super) struct Cursor<'a> {
     own: Option<Box<OwnCells>>,
 }
 
-impl<'a> Cursor<'a> {
-    pub(super) fn new(clause: &'a Clause<'a>, table: &'a Table, scale: f64) -> Self {
+impl<'a> PostingCursor<'a> {
+    pub(super) fn new(clause: &'a ScoringList<'a>, table: &'a BoundTable, scale: f64) -> Self {
         let own = matches!(clause.scoring, Scoring::ByField { .. })
-            .then(|| Box::new(OwnCells { cells: [0; _], scored: Scored::default(), scale }));
+            .then(|| Box::new(OwnCells { cells: [0; _], scored: ScoredBlock::default(), scale }));
         let (skips, block) = (clause.list.skips(), Decoded::default());
         Self {
             clause,

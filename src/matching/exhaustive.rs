@@ -1,7 +1,7 @@
 //! Scores every posting, a window of documents at a time. This is the plain twin of the pruned matcher.
 
-use super::clause::{Clause, Scored};
-use super::{Match, Task, count_scored, keep_best, rank};
+use super::clause::{ScoredBlock, ScoringList};
+use super::{Match, SegmentQuery, count_scored, keep_best, rank};
 use crate::error::Result;
 use crate::segment::list::Decoded;
 use crate::simd::Simd;
@@ -9,14 +9,14 @@ use crate::simd::Simd;
 const WINDOW: usize = 4096;
 
 /// Goes through one clause's postings with their scores.
-struct Postings<'a> {
-    clause: &'a Clause<'a>,
+struct ScoredPostings<'a> {
+    clause: &'a ScoringList<'a>,
     next_block: usize,
-    scored: Scored,
+    scored: ScoredBlock,
     slot: usize,
 }
 
-impl Postings<'_> {
+impl ScoredPostings<'_> {
     #[inline]
     fn doc(&mut self, block: &mut Decoded) -> Result<Option<u32>> {
         if self.slot == self.scored.docs.len() && self.next_block < self.clause.list.blocks() {
@@ -28,14 +28,14 @@ impl Postings<'_> {
     }
 }
 
-impl Task<'_> {
+impl SegmentQuery<'_> {
     /// The best `k` documents that match any clause, best first.
     pub(crate) fn exhaustive(&self, k: usize) -> Result<Vec<Match>> {
         count_scored(self.clauses.iter().map(|clause| clause.list.df as usize).sum());
         let mut lists: Vec<_> = self
             .clauses
             .iter()
-            .map(|clause| Postings { clause, next_block: 0, scored: Scored::default(), slot: 0 })
+            .map(|clause| ScoredPostings { clause, next_block: 0, scored: ScoredBlock::default(), slot: 0 })
             .collect();
         // Zero and negative scores rank too, so matches are recorded apart from their sums.
         let (mut sums, mut matched, mut block) = (vec![0.0; WINDOW], [0u64; WINDOW / 64], Decoded::default());

@@ -7,10 +7,10 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use super::Task;
+use super::SegmentQuery;
 use super::bounds::{Packed, Tables, pack};
 use super::candidates::Candidates;
-use super::cursor::Cursor;
+use super::cursor::PostingCursor;
 use super::window::{Shortlist, Sums, WINDOW};
 use crate::codec::BLOCK;
 use crate::error::Result;
@@ -29,7 +29,7 @@ thread_local! {
 }
 
 /// Every document that could be among the best `k`, rising, or `None` if the scores have no bounds.
-pub(super) fn candidates(task: &Task, k: usize) -> Result<Option<Vec<u32>>> {
+pub(super) fn candidates(task: &SegmentQuery, k: usize) -> Result<Option<Vec<u32>>> {
     // After an error the sums may not be clear, so the scratch is only put back on success.
     let mut scratch = SCRATCH.take().unwrap_or_else(|| Scratch {
         tables: Tables::default(),
@@ -65,7 +65,7 @@ fn window_at(number: usize, documents: u32) -> Range<u32> {
 /// so those where strong clauses are dense come first, and raise the threshold early. The others keep
 /// their own order, so that lists are read forwards.
 #[inline(always)]
-fn window_order(cursors: &[Cursor], documents: u32) -> Vec<usize> {
+fn window_order(cursors: &[PostingCursor], documents: u32) -> Vec<usize> {
     let mut promise = vec![0f32; (documents as usize).div_ceil(WINDOW)];
     let mut blocks = vec![0u32; promise.len()];
     for cursor in cursors {
@@ -92,9 +92,9 @@ fn window_order(cursors: &[Cursor], documents: u32) -> Vec<usize> {
 
 /// Finds a first threshold in the best blocks of the strongest clause. Deep rankings gain nothing by it.
 #[inline(always)]
-fn prime(simd: Simd, cursors: &mut [Cursor], k: usize, candidates: &mut Candidates) -> Result<()> {
+fn prime(simd: Simd, cursors: &mut [PostingCursor], k: usize, candidates: &mut Candidates) -> Result<()> {
     const BLOCKS: usize = 6;
-    let strength = |cursor: &&mut Cursor| cursor.table.blocks.iter().copied().max();
+    let strength = |cursor: &&mut PostingCursor| cursor.table.blocks.iter().copied().max();
     let Some(cursor) = cursors.iter_mut().filter(|cursor| cursor.clause.list.df as usize >= k).max_by_key(strength)
     else {
         return Ok(());
@@ -106,7 +106,7 @@ fn prime(simd: Simd, cursors: &mut [Cursor], k: usize, candidates: &mut Candidat
     blocks.into_iter().take(BLOCKS).try_for_each(|block| cursor.offer_block(simd, block, candidates))
 }
 
-fn add_document_scores(task: &Task, tables: &Tables, shortlist: &mut Shortlist) -> Result<()> {
+fn add_document_scores(task: &SegmentQuery, tables: &Tables, shortlist: &mut Shortlist) -> Result<()> {
     let mut scores = vec![-tables.document_floor; shortlist.count];
     task.document_scores.iter().try_for_each(|part| part.add(&shortlist.docs[..shortlist.count], &mut scores))?;
     shortlist
@@ -119,13 +119,13 @@ fn add_document_scores(task: &Task, tables: &Tables, shortlist: &mut Shortlist) 
 
 impl Scratch {
     #[inline(always)]
-    fn search(&mut self, simd: Simd, task: &Task, k: usize) -> Result<()> {
+    fn search(&mut self, simd: Simd, task: &SegmentQuery, k: usize) -> Result<()> {
         let Self { tables, candidates, sums, shortlist } = self;
-        let mut cursors: Vec<Cursor> = task
+        let mut cursors: Vec<PostingCursor> = task
             .clauses
             .iter()
             .zip(&tables.tables)
-            .map(|(clause, table)| Cursor::new(clause, table, tables.scale))
+            .map(|(clause, table)| PostingCursor::new(clause, table, tables.scale))
             .collect();
         cursors.sort_by_key(|cursor| std::cmp::Reverse(cursor.clause.list.df));
         candidates.reset(k, 0);
@@ -138,7 +138,7 @@ impl Scratch {
         let (probed_share, mut last) = (256 - 8 * k.clamp(2, 4096).ilog2(), 0);
         for number in window_order(&cursors, task.documents) {
             if std::mem::replace(&mut last, number) > number {
-                cursors.iter_mut().for_each(Cursor::rewind);
+                cursors.iter_mut().for_each(PostingCursor::rewind);
             }
             let (window, threshold) = (window_at(number, task.documents), candidates.threshold());
             let mut total = tables.document_bound;

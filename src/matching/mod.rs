@@ -1,6 +1,6 @@
 //! The best k documents of one segment.
 //!
-//! [`Task::exhaustive`] scores every posting, and is the definition. [`Task::pruned`] gives the same documents and
+//! [`SegmentQuery::exhaustive`] scores every posting, and is the definition. [`SegmentQuery::pruned`] gives the same documents and
 //! the same bits: it only uses bounds to choose candidates, and then scores those as the other does.
 
 mod bounds;
@@ -15,7 +15,7 @@ mod window;
 
 use std::cell::Cell;
 
-use clause::{Clause, Scored};
+use clause::{ScoredBlock, ScoringList};
 pub(crate) use operators::{Evaluator, Node, Wanted};
 
 use crate::error::Result;
@@ -46,8 +46,8 @@ pub(crate) trait DocumentScore {
 
 /// One query in one segment. A document's score is the sum of the clauses that it matches, in their
 /// order, and then of the document scores.
-pub(crate) struct Task<'a> {
-    pub(crate) clauses: Vec<Clause<'a>>,
+pub(crate) struct SegmentQuery<'a> {
+    pub(crate) clauses: Vec<ScoringList<'a>>,
     pub(crate) document_scores: Vec<Box<dyn DocumentScore + 'a>>,
     /// Documents that must not be returned, rising.
     pub(crate) excluded: Vec<u32>,
@@ -88,7 +88,7 @@ fn rank(mut matches: Vec<Match>, k: usize) -> Vec<Match> {
     matches
 }
 
-impl Task<'_> {
+impl SegmentQuery<'_> {
     fn excludes_any(&self) -> bool {
         self.hidden.is_some() || !self.excluded.is_empty()
     }
@@ -100,7 +100,8 @@ impl Task<'_> {
 
     /// The score of each of `docs`, which must rise, and whether it matches any clause.
     pub(crate) fn score(&self, docs: &[u32]) -> Result<(Vec<f64>, Vec<bool>)> {
-        let (mut totals, mut matched, mut scored) = (vec![0.0; docs.len()], vec![false; docs.len()], Scored::default());
+        let (mut totals, mut matched, mut scored) =
+            (vec![0.0; docs.len()], vec![false; docs.len()], ScoredBlock::default());
         for clause in &self.clauses {
             clause.score_documents(Simd::best(), docs, &mut scored)?;
             count_scored(scored.indices.len());

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use super::clause::{Clause, FieldTfs, Scoring};
+use super::clause::{FieldTfs, Scoring, ScoringList};
 use super::spans;
 use crate::codec::BLOCK;
 use crate::error::Result;
@@ -118,7 +118,7 @@ impl<'a> Evaluator<'a> {
         scorer: &'a dyn Scorer,
         by_field: Option<&'a dyn FieldScorer>,
         within: Option<&[u32]>,
-    ) -> Result<Option<Clause<'a>>> {
+    ) -> Result<Option<ScoringList<'a>>> {
         let (segment, lengths) = (self.segment, &self.segment.lengths[1..]);
         if let Node::Term { term, field: None, .. } = node {
             let Some(info) = self.info(term) else { return Ok(None) };
@@ -128,7 +128,7 @@ impl<'a> Evaluator<'a> {
                 }
                 None => Scoring::Plain(scorer),
             };
-            return Ok(Some(Clause { list: segment.list(info)?, scoring }));
+            return Ok(Some(ScoringList { list: segment.list(info)?, scoring }));
         }
         let (docs, found) =
             self.postings(node, within, if by_field.is_some() { Wanted::Fields } else { Wanted::Frequencies })?;
@@ -141,7 +141,7 @@ impl<'a> Evaluator<'a> {
             lengths,
         });
         let column = &segment.lengths[node.field().map_or(0, |field| 1 + field)];
-        Ok(Some(Clause { list: List::from_postings(docs, found.tfs, column)?, scoring }))
+        Ok(Some(ScoringList { list: List::from_postings(docs, found.tfs, column)?, scoring }))
     }
 
     /// The documents that `node` matches, among `within` if that is given.

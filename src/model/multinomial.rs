@@ -9,7 +9,7 @@ use super::scorer::finite_or_zero;
 use super::{FieldScorer, Model, Real, Statistics};
 use crate::simd::Simd;
 
-struct Field {
+struct MultinomialField {
     c: f64,
     /// The chance that an occurrence falls in this field of a given document.
     prior: f64,
@@ -19,7 +19,7 @@ struct Field {
 struct Multinomial {
     approximate: bool,
     term: Statistics,
-    fields: Vec<Field>,
+    fields: Vec<MultinomialField>,
 }
 
 impl Multinomial {
@@ -61,14 +61,14 @@ impl FieldScorer for Multinomial {
 }
 
 /// What is chosen for one field.
-pub(crate) struct Parameters {
+pub(crate) struct MultinomialParameters {
     pub(crate) c: f64,
     pub(crate) prior_divisor: f64,
 }
 
-pub(crate) fn model(approximate: bool, parameters: Vec<Parameters>) -> Model {
+pub(crate) fn model(approximate: bool, parameters: Vec<MultinomialParameters>) -> Model {
     super::dfr::pl2(1.0).by_field(move |&term, fields| {
-        let field = |(own, &statistics): (&Parameters, _)| Field {
+        let field = |(own, &statistics): (&MultinomialParameters, _)| MultinomialField {
             c: own.c,
             prior: 1.0 / (parameters.len() as f64 * term.documents * own.prior_divisor),
             statistics,

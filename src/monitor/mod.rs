@@ -16,7 +16,7 @@ use crate::error::{Error, IoContext, Result, excerpt};
 use crate::index::{Index, Location};
 use crate::query::Requirement;
 use crate::segment::DocSet;
-use crate::select::{Condition, Purpose, Single};
+use crate::select::{Condition, MemoryDocument, Purpose};
 use crate::store::{Version, files, lock_file};
 
 /// Queries in Solr's syntax by their ids, as they are kept beside an index.
@@ -149,7 +149,7 @@ impl Monitor {
     }
 
     /// Each candidate comes with whether it is known to match.
-    fn run(&self, document: &Single, candidates: impl Iterator<Item = (u32, bool)>) -> Result<Vec<&str>> {
+    fn run(&self, document: &MemoryDocument, candidates: impl Iterator<Item = (u32, bool)>) -> Result<Vec<&str>> {
         let matches = candidates.map(|(number, is_certain)| {
             let (id, condition) = &self.queries[number as usize];
             Ok((is_certain || document.meets(condition)?).then_some(&**id))
@@ -159,7 +159,7 @@ impl Monitor {
 
     /// The ids of the queries that a document matches, in order.
     pub fn matches(&self, document: &ParsedDocument) -> Result<Vec<&str>> {
-        let document = Single::new(&self.index, document);
+        let document = MemoryDocument::new(&self.index, document);
         let kinds = BTreeSet::from_iter(document.keys.iter().map(|key| fields::kind_key(key)));
         let anchors = document
             .terms
@@ -180,6 +180,9 @@ impl Monitor {
 
     /// The plain twin of [`matches`](Self::matches): it runs every query.
     pub fn matches_by_running_all(&self, document: &ParsedDocument) -> Result<Vec<&str>> {
-        self.run(&Single::new(&self.index, document), (0..self.queries.len() as u32).map(|number| (number, false)))
+        self.run(
+            &MemoryDocument::new(&self.index, document),
+            (0..self.queries.len() as u32).map(|number| (number, false)),
+        )
     }
 }

@@ -76,7 +76,7 @@ enum CellType {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Source {
+enum CellSource {
     #[default]
     Value,
     Qualifier,
@@ -92,7 +92,7 @@ pub(crate) struct Mapping {
     #[serde(default, rename = "type")]
     kind: CellType,
     #[serde(default)]
-    source: Source,
+    source: CellSource,
 }
 
 /// Java's scale, and then its unscaled value in two's complement.
@@ -128,7 +128,7 @@ impl Mapping {
         let column = excerpt(&self.input_column);
         if !self.input_column.contains(':') {
             Err(format!("the column '{column}' must be written as family:qualifier"))
-        } else if self.source == Source::Qualifier && !self.input_column.ends_with('*') {
+        } else if self.source == CellSource::Qualifier && !self.input_column.ends_with('*') {
             Err(format!("the source qualifier needs a column that ends in *, not '{column}'"))
         } else {
             Ok(())
@@ -150,8 +150,8 @@ impl Mapping {
         for (column, cell) in cells.iter().filter(|(column, _)| self.covers(column)) {
             let (_, qualifier) = column.split_once(':').unwrap_or_default();
             let value = match self.source {
-                Source::Value => self.kind.decode(cell),
-                Source::Qualifier => self.kind.decode(&Cell::Text(qualifier.into())),
+                CellSource::Value => self.kind.decode(cell),
+                CellSource::Qualifier => self.kind.decode(&Cell::Text(qualifier.into())),
             };
             match value {
                 Some(value) => record.add(&self.field_of(column), [value]),

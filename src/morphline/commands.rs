@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::cells::Mapping;
-use super::readers::{Reader, yes};
+use super::readers::{ReadCommand, yes};
 use super::record::{BODY, Record, Value};
 use super::text::{FindReplace, RemoveFields, Split};
 use super::timestamp::ConvertTimestamp;
@@ -48,7 +48,7 @@ fn id() -> String {
 #[serde(deny_unknown_fields, rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(crate) enum Command {
     #[serde(skip)]
-    Read(Reader),
+    Read(ReadCommand),
     #[serde(rename = "extractJsonPaths", alias = "extractAvroPaths")]
     ExtractPaths {
         paths: BTreeMap<String, String>,
@@ -100,7 +100,7 @@ pub(crate) fn parse_all(list: &Json) -> Result<Vec<Command>, String> {
         let name =
             name.ok_or(format!("command {number} must be one name with its parameters, as in {{ loadSolr {{}} }}"))?;
         let command = match name.as_str() {
-            name if READERS.contains(&name) => Reader::deserialize(item).map(Command::Read),
+            name if READERS.contains(&name) => ReadCommand::deserialize(item).map(Command::Read),
             name if OTHERS.contains(&name) => Command::deserialize(item),
             name => {
                 return Err(format!(
@@ -126,7 +126,7 @@ impl Command {
         Ok(self)
     }
 
-    pub(crate) fn as_reader(&self) -> Option<&Reader> {
+    pub(crate) fn as_reader(&self) -> Option<&ReadCommand> {
         if let Self::Read(reader) = self { Some(reader) } else { None }
     }
 
@@ -164,17 +164,17 @@ fn follow(tree: &Json, path: &str, flatten: bool, found: &mut Vec<Value>) {
 }
 
 /// The records that come out. A failure is `None` for a test that does not hold, and otherwise what is wrong.
-pub(crate) type Outcome = Result<Vec<Record>, Option<String>>;
+pub(crate) type ChainOutcome = Result<Vec<Record>, Option<String>>;
 
 /// One input on its way through a morphline.
 #[derive(Default)]
-pub(crate) struct Run {
+pub(crate) struct Execution {
     pub(crate) loaded: Vec<Record>,
 }
 
-impl Run {
+impl Execution {
     /// A test that fails ends its own record's path only. The chain fails if that leaves none.
-    pub(crate) fn chain(&mut self, commands: &[Command], mut records: Vec<Record>) -> Outcome {
+    pub(crate) fn chain(&mut self, commands: &[Command], mut records: Vec<Record>) -> ChainOutcome {
         for command in commands {
             let mut has_failed = false;
             for record in std::mem::take(&mut records) {
@@ -190,7 +190,7 @@ impl Run {
         Ok(records)
     }
 
-    fn apply(&mut self, command: &Command, mut record: Record) -> Outcome {
+    fn apply(&mut self, command: &Command, mut record: Record) -> ChainOutcome {
         let texts = |values: &[Value]| values.iter().map(|value| value.text().into()).collect::<Vec<String>>();
         match command {
             Command::Read(reader) => return Ok(reader.read_body(record)?),

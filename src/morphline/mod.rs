@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 pub(crate) use cells::{Cell, Cells, Mapping};
 use commands::Command;
-pub(crate) use commands::Run;
-pub(crate) use readers::Piece;
+pub(crate) use commands::Execution;
+pub(crate) use readers::FilePiece;
 pub(crate) use record::{BODY, FILE_FIELDS, Record, Value};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -94,7 +94,7 @@ impl Morphline {
     }
 
     /// The reader that files are cut into records for, and its place.
-    pub(crate) fn first_reader(&self) -> Option<(usize, &readers::Reader)> {
+    pub(crate) fn first_reader(&self) -> Option<(usize, &readers::ReadCommand)> {
         self.commands.iter().enumerate().find_map(|(place, command)| Some((place, command.as_reader()?)))
     }
 
@@ -114,12 +114,12 @@ impl Morphline {
 
     /// The records that become documents, of those that one gives.
     pub(crate) fn documents(&self, record: Record) -> Result<Vec<Record>, String> {
-        let mut run = Run::default();
+        let mut run = Execution::default();
         let ends = run.chain(&self.commands, vec![record]);
         self.finish(run, ends)
     }
 
-    pub(crate) fn finish(&self, run: Run, ends: commands::Outcome) -> Result<Vec<Record>, String> {
+    pub(crate) fn finish(&self, run: Execution, ends: commands::ChainOutcome) -> Result<Vec<Record>, String> {
         let ends = ends.or_else(|failure| failure.map_or(Ok(Vec::new()), Err))?;
         Ok(if self.has_sink { run.loaded } else { ends })
     }

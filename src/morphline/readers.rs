@@ -12,9 +12,9 @@ use crate::input::{MAX_RECORD_BYTES, Object, avro, scalar, table};
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Charset(&'static Encoding);
+pub(crate) struct CharsetName(&'static Encoding);
 
-impl TryFrom<String> for Charset {
+impl TryFrom<String> for CharsetName {
     type Error = String;
 
     fn try_from(label: String) -> Result<Self, String> {
@@ -25,9 +25,9 @@ impl TryFrom<String> for Charset {
 /// One ASCII character, or none.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Mark(Option<u8>);
+pub(crate) struct QuoteMark(Option<u8>);
 
-impl TryFrom<String> for Mark {
+impl TryFrom<String> for QuoteMark {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -44,14 +44,14 @@ pub(crate) fn yes() -> bool {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all_fields = "camelCase")]
-pub(crate) enum Reader {
+pub(crate) enum ReadCommand {
     #[serde(rename = "readAvroContainer")]
     Avro {},
     #[serde(rename = "readJson")]
     Json {},
     #[serde(rename = "readLine")]
     Line {
-        charset: Option<Charset>,
+        charset: Option<CharsetName>,
         #[serde(default)]
         ignore_first_line: bool,
         #[serde(default)]
@@ -59,23 +59,23 @@ pub(crate) enum Reader {
     },
     #[serde(rename = "readCSV")]
     Csv {
-        charset: Option<Charset>,
+        charset: Option<CharsetName>,
         #[serde(default)]
         ignore_first_line: bool,
         #[serde(default)]
         comment_prefix: String,
         columns: Vec<String>,
         #[serde(default)]
-        separator: Mark,
+        separator: QuoteMark,
         #[serde(default)]
-        quote_char: Mark,
+        quote_char: QuoteMark,
         #[serde(default = "yes")]
         trim: bool,
     },
 }
 
 /// Some consecutive, whole records of a body.
-pub(crate) struct Piece<'a> {
+pub(crate) struct FilePiece<'a> {
     pub(crate) text: &'a str,
     pub(crate) framing: Framing,
     pub(crate) is_first: bool,
@@ -104,10 +104,10 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     whole_lines.scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line.trim_end_matches(['\r', '\n']))))
 }
 
-impl Reader {
+impl ReadCommand {
     pub(crate) fn check(&self) -> Result<(), String> {
         match self {
-            Self::Csv { quote_char: Mark(Some(quote)), .. } if *quote != b'"' => {
+            Self::Csv { quote_char: QuoteMark(Some(quote)), .. } if *quote != b'"' => {
                 Err("quoteChar must be \" or empty".into())
             }
             _ => Ok(()),
@@ -125,7 +125,7 @@ impl Reader {
     pub(crate) fn cut(&self, framing: Framing, bytes: &[u8]) -> usize {
         match self {
             Self::Json {} => framing.cut(bytes),
-            Self::Csv { separator, quote_char: Mark(Some(_)), .. } => {
+            Self::Csv { separator, quote_char: QuoteMark(Some(_)), .. } => {
                 table::last_row_start(bytes, separator.0.unwrap_or(b','))
             }
             _ => Framing::Lines.cut(bytes),
@@ -134,13 +134,17 @@ impl Reader {
 
     /// Why the record that starts `bytes` does not end, if that can be told.
     pub(crate) fn why_endless(&self, bytes: &[u8]) -> Option<&'static str> {
-        let Self::Csv { separator, quote_char: Mark(Some(_)), .. } = self else { return None };
+        let Self::Csv { separator, quote_char: QuoteMark(Some(_)), .. } = self else { return None };
         table::stray_quote(bytes, separator.0.unwrap_or(b','))
     }
 
     /// Calls `visit` with the offset of each record, and what it holds.
-    pub(crate) fn read<E>(&self, piece: &Piece, mut visit: impl FnMut(usize, Item) -> Result<(), E>) -> Result<(), E> {
-        let Piece { text, framing, is_first, is_last } = *piece;
+    pub(crate) fn read<E>(
+        &self,
+        piece: &FilePiece,
+        mut visit: impl FnMut(usize, Item) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let FilePiece { text, framing, is_first, is_last } = *piece;
         let (ignore_first_line, comment_prefix) = match self {
             Self::Json {} => {
                 return framing.for_each_object(text, is_last, |at, object| visit(at, object.and_then(tree)));
@@ -213,10 +217,13 @@ impl Reader {
             other => other.text(),
         };
         let mut records = Vec::new();
-        self.read(&Piece { text: &text, framing: Framing::of(&text), is_first: true, is_last: true }, |_, item| {
-            let own = records.push_mut(record.clone());
-            item.map(|fields| fields.into_iter().for_each(|(name, value)| _ = own.0.insert(name, vec![value])))
-        })?;
+        self.read(
+            &FilePiece { text: &text, framing: Framing::of(&text), is_first: true, is_last: true },
+            |_, item| {
+                let own = records.push_mut(record.clone());
+                item.map(|fields| fields.into_iter().for_each(|(name, value)| _ = own.0.insert(name, vec![value])))
+            },
+        )?;
         Ok(records)
     }
 }

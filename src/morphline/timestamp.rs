@@ -25,13 +25,13 @@ const SOLR_PATTERN: &str = "yyyy-MM-dd'T'HH:mm:ss.SSS'Z'";
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-enum Format {
+enum TimeFormat {
     /// So many milliseconds to a unit, counted from 1970.
     Unix(i64),
     Pattern(TimePattern),
 }
 
-impl TryFrom<String> for Format {
+impl TryFrom<String> for TimeFormat {
     type Error = String;
 
     fn try_from(java: String) -> Result<Self, String> {
@@ -43,7 +43,7 @@ impl TryFrom<String> for Format {
     }
 }
 
-impl Format {
+impl TimeFormat {
     /// Milliseconds from 1970.
     fn parse(&self, text: &str, zone: &TimeZone) -> Option<i64> {
         match self {
@@ -55,14 +55,16 @@ impl Format {
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-struct OutputFormat(Format);
+struct OutputFormat(TimeFormat);
 
 impl TryFrom<String> for OutputFormat {
     type Error = String;
 
     fn try_from(java: String) -> Result<Self, String> {
-        match Format::try_from(java)? {
-            Format::Pattern(pattern) if pattern.names_zone() => Err("outputFormat cannot have z; use Z or XXX".into()),
+        match TimeFormat::try_from(java)? {
+            TimeFormat::Pattern(pattern) if pattern.names_zone() => {
+                Err("outputFormat cannot have z; use Z or XXX".into())
+            }
             format => Ok(Self(format)),
         }
     }
@@ -88,7 +90,7 @@ impl TryFrom<String> for Zone {
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
 pub(crate) struct ConvertTimestamp {
     field: String,
-    input_formats: Option<Vec<Format>>,
+    input_formats: Option<Vec<TimeFormat>>,
     input_timezone: Zone,
     output_timezone: Zone,
     output_format: OutputFormat,
@@ -101,7 +103,7 @@ impl Default for ConvertTimestamp {
             input_formats: None,
             input_timezone: Zone(TimeZone::UTC),
             output_timezone: Zone(TimeZone::UTC),
-            output_format: OutputFormat(Format::Pattern(constant_pattern(SOLR_PATTERN))),
+            output_format: OutputFormat(TimeFormat::Pattern(constant_pattern(SOLR_PATTERN))),
         }
     }
 }
@@ -132,8 +134,8 @@ impl ConvertTimestamp {
         };
         let instant = instant.ok_or("fits none of inputFormats; add its pattern")?;
         match &self.output_format.0 {
-            Format::Unix(unit) => Ok((instant / unit).to_string()),
-            Format::Pattern(pattern) => pattern
+            TimeFormat::Unix(unit) => Ok((instant / unit).to_string()),
+            TimeFormat::Pattern(pattern) => pattern
                 .format(instant, &self.output_timezone.0)
                 .ok_or("is not in the years from 1 to 9999; check inputFormats"),
         }

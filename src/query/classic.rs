@@ -2,31 +2,31 @@
 
 use std::sync::Arc;
 
-use super::Cursor;
-use super::tree::{Entry, Operator, Parsed, Requirement, merge_repeats};
+use super::TextCursor;
+use super::tree::{Entry, Operator, ParsedQuery, Requirement, merge_repeats};
 use crate::analysis::Tokeniser;
 use crate::error::Result;
 
 /// What applies to everything in an item.
 #[derive(Clone)]
-struct Scope {
+struct GroupScope {
     requirement: Requirement,
     field: Option<Arc<str>>,
     depth: usize,
 }
 
-struct Parser<'a, 'b> {
-    text: &'b mut Cursor<'a>,
+struct ClassicParser<'a, 'b> {
+    text: &'b mut TextCursor<'a>,
     tokeniser: &'b Tokeniser,
     allowed_controls: &'b [String],
-    parsed: Parsed,
+    parsed: ParsedQuery,
 }
 
-pub(super) fn parse(text: &mut Cursor, tokeniser: &Tokeniser, allowed_controls: &[String]) -> Result<Parsed> {
-    let mut parser = Parser { text, tokeniser, allowed_controls, parsed: Parsed::default() };
+pub(super) fn parse(text: &mut TextCursor, tokeniser: &Tokeniser, allowed_controls: &[String]) -> Result<ParsedQuery> {
+    let mut parser = ClassicParser { text, tokeniser, allowed_controls, parsed: ParsedQuery::default() };
     // A closing bracket with no opening one is prose, as in "1) first".
-    while parser.items(&Scope { requirement: Requirement::Optional, field: None, depth: 0 })? {}
-    Ok(Parsed { entries: merge_repeats(parser.parsed.entries), ..parser.parsed })
+    while parser.items(&GroupScope { requirement: Requirement::Optional, field: None, depth: 0 })? {}
+    Ok(ParsedQuery { entries: merge_repeats(parser.parsed.entries), ..parser.parsed })
 }
 
 /// Word processors turn straight quotation marks into curly ones.
@@ -42,9 +42,9 @@ fn starts_item(c: char) -> bool {
     c.is_alphanumeric() || is_quote(c) || matches!(c, '(' | '{')
 }
 
-impl<'a> Parser<'a, '_> {
+impl<'a> ClassicParser<'a, '_> {
     /// Reads items up to a closing bracket or the end. Returns whether it was a bracket.
-    fn items(&mut self, scope: &Scope) -> Result<bool> {
+    fn items(&mut self, scope: &GroupScope) -> Result<bool> {
         loop {
             self.text.take_while(char::is_whitespace);
             if self.text.rest.is_empty() || self.text.rest.starts_with(')') {
@@ -65,7 +65,7 @@ impl<'a> Parser<'a, '_> {
         Some(name)
     }
 
-    fn item(&mut self, mut scope: Scope) -> Result<()> {
+    fn item(&mut self, mut scope: GroupScope) -> Result<()> {
         let (start, first_entry) = (self.text.rest, self.parsed.entries.len());
         let before = self.text.previous();
         if before.is_none_or(|c| c.is_whitespace() || c == '(')
@@ -89,7 +89,7 @@ impl<'a> Parser<'a, '_> {
                 self.text.check_depth(scope.depth)?;
                 self.text.eat('(');
                 let is_operator = at.len() != start.len();
-                if !self.items(&Scope { depth: scope.depth + 1, ..scope })? && is_operator {
+                if !self.items(&GroupScope { depth: scope.depth + 1, ..scope })? && is_operator {
                     return Err(self.text.fault(at, "this ( is never closed; add )"));
                 }
             }
@@ -120,7 +120,7 @@ impl<'a> Parser<'a, '_> {
         Ok(())
     }
 
-    fn words(&mut self, text: &str, scope: &Scope) -> Result<Vec<Operator>> {
+    fn words(&mut self, text: &str, scope: &GroupScope) -> Result<Vec<Operator>> {
         Ok(self
             .text
             .tokens(self.tokeniser, text)?
@@ -147,7 +147,7 @@ impl<'a> Parser<'a, '_> {
         weight.ok_or_else(|| self.text.fault(at, "^ needs a weight of 0 or more after it, as in fish^2.5"))
     }
 
-    fn synonyms(&mut self, scope: &Scope) -> Result<()> {
+    fn synonyms(&mut self, scope: &GroupScope) -> Result<()> {
         let at = self.text.rest;
         self.text.eat('{');
         let inside = self.text.take_while(|c| !is_quote(c) && !"{}^:".contains(c));
@@ -167,7 +167,7 @@ impl<'a> Parser<'a, '_> {
         Ok(())
     }
 
-    fn phrase(&mut self, quote: char, scope: &Scope) -> Result<()> {
+    fn phrase(&mut self, quote: char, scope: &GroupScope) -> Result<()> {
         let before = self.text.previous();
         self.text.eat(quote);
         // A mark that is never closed, or that follows a word as in 12", is punctuation.

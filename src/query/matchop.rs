@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 
-use super::Cursor;
+use super::TextCursor;
 use super::tree::{Entry, Fuzziness, Operator, Requirement};
 use crate::error::{Result, excerpt, unknown};
 
 const OPERATORS: [&str; 10] = ["combine", "tag", "syn", "band", "1", "owN", "uwN", "prefix", "fuzzy", "base64"];
 
 /// `#name:key=value:...(`, and where it was.
-struct Head<'a> {
+struct OperatorHead<'a> {
     at: &'a str,
     name: &'a str,
     options: Vec<(&'a str, &'a str)>,
 }
 
-pub(super) fn parse(text: &mut Cursor) -> Result<Vec<Entry>> {
+pub(super) fn parse(text: &mut TextCursor) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     loop {
         text.take_while(char::is_whitespace);
@@ -32,7 +32,7 @@ fn is_in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || !(c.is_ascii() || c.is_whitespace())
 }
 
-fn head<'a>(text: &mut Cursor<'a>, depth: usize) -> Result<Option<Head<'a>>> {
+fn head<'a>(text: &mut TextCursor<'a>, depth: usize) -> Result<Option<OperatorHead<'a>>> {
     let at = text.rest;
     if !text.eat('#') {
         return Ok(None);
@@ -46,14 +46,18 @@ fn head<'a>(text: &mut Cursor<'a>, depth: usize) -> Result<Option<Head<'a>>> {
     }
     text.take_while(char::is_whitespace);
     if text.eat('(') {
-        Ok(Some(Head { at, name, options }))
+        Ok(Some(OperatorHead { at, name, options }))
     } else {
         Err(text.fault(text.rest, format!("#{} needs ( after it", excerpt(name))))
     }
 }
 
 /// Reads members up to the bracket that closes `head`.
-fn members<T>(text: &mut Cursor, head: &Head, mut member: impl FnMut(&mut Cursor) -> Result<T>) -> Result<Vec<T>> {
+fn members<T>(
+    text: &mut TextCursor,
+    head: &OperatorHead,
+    mut member: impl FnMut(&mut TextCursor) -> Result<T>,
+) -> Result<Vec<T>> {
     let mut found = Vec::new();
     loop {
         text.take_while(char::is_whitespace);
@@ -71,7 +75,7 @@ fn members<T>(text: &mut Cursor, head: &Head, mut member: impl FnMut(&mut Cursor
     }
 }
 
-fn item(text: &mut Cursor, depth: usize) -> Result<Vec<Entry>> {
+fn item(text: &mut TextCursor, depth: usize) -> Result<Vec<Entry>> {
     match head(text, depth)? {
         Some(head) if head.name == "combine" => combine(text, &head, depth),
         Some(head) if head.name == "tag" && head.options.is_empty() => {
@@ -85,7 +89,7 @@ fn item(text: &mut Cursor, depth: usize) -> Result<Vec<Entry>> {
     }
 }
 
-fn combine(text: &mut Cursor, head: &Head, depth: usize) -> Result<Vec<Entry>> {
+fn combine(text: &mut TextCursor, head: &OperatorHead, depth: usize) -> Result<Vec<Entry>> {
     let mut children = members(text, head, |text| item(text, depth + 1))?;
     for (index, &(name, value)) in head.options.iter().enumerate() {
         let (count, shared): (_, Arc<str>) = (children.len(), value.into());
@@ -118,7 +122,7 @@ fn combine(text: &mut Cursor, head: &Head, depth: usize) -> Result<Vec<Entry>> {
     Ok(children.into_iter().flatten().collect())
 }
 
-fn bare_word<'a>(text: &mut Cursor<'a>, accept: impl Fn(char) -> bool) -> Result<&'a str> {
+fn bare_word<'a>(text: &mut TextCursor<'a>, accept: impl Fn(char) -> bool) -> Result<&'a str> {
     text.count_words(1)?;
     match (text.take_while(accept), text.peek()) {
         ("", Some(c)) => Err(text.fault(
@@ -133,24 +137,24 @@ fn bare_word<'a>(text: &mut Cursor<'a>, accept: impl Fn(char) -> bool) -> Result
     }
 }
 
-fn only_word(text: &mut Cursor, head: &Head, accept: fn(char) -> bool) -> Result<String> {
+fn only_word(text: &mut TextCursor, head: &OperatorHead, accept: fn(char) -> bool) -> Result<String> {
     let words = members(text, head, |text| bare_word(text, accept).map(String::from))?;
     <[String; 1]>::try_from(words)
         .map(|[word]| word)
         .map_err(|_| text.fault(head.at, format!("#{} takes one word", head.name)))
 }
 
-fn with_field(text: &mut Cursor, word: String) -> Result<Operator> {
+fn with_field(text: &mut TextCursor, word: String) -> Result<Operator> {
     let field = text.eat('.').then(|| bare_word(text, |c| is_in_word(c) || "_-".contains(c))).transpose()?;
     Ok(Operator::Word { text: word, field: field.map(|field| field.to_uppercase().into()) })
 }
 
-fn operator(text: &mut Cursor, found: Option<Head>, depth: usize) -> Result<Operator> {
+fn operator(text: &mut TextCursor, found: Option<OperatorHead>, depth: usize) -> Result<Operator> {
     let Some(found) = found else {
         let word = bare_word(text, is_in_word)?;
         return with_field(text, word.into());
     };
-    let inner = |text: &mut Cursor| {
+    let inner = |text: &mut TextCursor| {
         members(text, &found, |text| head(text, depth + 1).and_then(|head| operator(text, head, depth + 1)))
     };
     let (kind, digits) = found.name.split_at(found.name.trim_end_matches(|c: char| c.is_ascii_digit()).len());

@@ -1,4 +1,4 @@
-//! Queries, and the topic files that hold them.
+//! Queries and their languages.
 //!
 //! Plain text, the classic language and the matchop language all parse to one list of [`Entry`]s.
 
@@ -12,7 +12,7 @@ use std::borrow::Cow;
 
 pub use rewrite::rewritten;
 pub(crate) use tree::merge_repeats;
-pub use tree::{Entry, Fuzziness, Operator, Parsed, Requirement};
+pub use tree::{Entry, Fuzziness, Operator, ParsedQuery, Requirement};
 
 use crate::analysis::{Splitting, Tokeniser};
 use crate::document::vectors::term_weights;
@@ -62,11 +62,11 @@ impl Query {
     }
 
     /// Parses the text. In the classic language, `name:value` is a control if `controls` has its name.
-    pub fn parse(&self, tokeniser: &Tokeniser, controls: &[String]) -> Result<Parsed> {
+    pub fn parse(&self, tokeniser: &Tokeniser, controls: &[String]) -> Result<ParsedQuery> {
         if self.text.len() > MAX_BYTES {
             return Err(Error::invalid(format!("the query is longer than {} MiB; shorten it", MAX_BYTES >> 20)));
         }
-        let mut text = Cursor { text: &self.text, rest: &self.text, words: 0 };
+        let mut text = TextCursor { text: &self.text, rest: &self.text, words: 0 };
         let has_operators = matches!(self.syntax, Syntax::Classic | Syntax::Matchop);
         let analysed = self.text.trim_start().strip_prefix(rewrite::ANALYSED).filter(|_| has_operators);
         text.rest = analysed.unwrap_or(text.rest);
@@ -80,7 +80,7 @@ impl Query {
                 // Terms that come ready made merge as stems do: only with their neighbours.
                 let entries =
                     if tokeniser.splitting == Splitting::Whitespace { entries } else { tree::merge_repeats(entries) };
-                Parsed { entries, ..Parsed::default() }
+                ParsedQuery { entries, ..ParsedQuery::default() }
             }
             Syntax::Weighted => {
                 let weights = term_weights(&self.text).map_err(Error::invalid)?;
@@ -91,10 +91,10 @@ impl Query {
                     ..Entry::new(Operator::word(term.into()))
                 };
                 let entries = weights.into_iter().filter(|term| term.1 > 0.0).map(entry).collect();
-                Parsed { entries, is_analysed: true, ..Parsed::default() }
+                ParsedQuery { entries, is_analysed: true, ..ParsedQuery::default() }
             }
             Syntax::Classic => classic::parse(&mut text, tokeniser, controls)?,
-            Syntax::Matchop => Parsed { entries: matchop::parse(&mut text)?, ..Parsed::default() },
+            Syntax::Matchop => ParsedQuery { entries: matchop::parse(&mut text)?, ..ParsedQuery::default() },
         };
         if parsed.entries.iter().any(|entry| entry.weight.is_nan() || entry.weight > MAX_MAGNITUDE) {
             return Err(Error::invalid(format!(
@@ -107,13 +107,13 @@ impl Query {
 }
 
 /// A place in a query's text, as both parsers move through it.
-struct Cursor<'a> {
+struct TextCursor<'a> {
     text: &'a str,
     rest: &'a str,
     words: usize,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> TextCursor<'a> {
     fn peek(&self) -> Option<char> {
         self.rest.chars().next()
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Bound;
 
-use super::Cursor;
+use super::TextCursor;
 use super::tree::Requirement;
 use crate::error::{Error, Result};
 
@@ -14,7 +14,7 @@ pub const ALL_TEXT: &str = "_text_";
 
 /// What is asked of one field.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Value {
+pub enum ClauseValue {
     /// Any value at all.
     Any,
     /// Text without quotation marks.
@@ -33,7 +33,7 @@ pub enum Clause {
     /// Every document.
     All,
     /// A field, or with `None` the default one, and its value.
-    Field(Option<String>, Value),
+    Field(Option<String>, ClauseValue),
     /// It matches if the required members do and no forbidden one does. With none required, one optional must.
     Group {
         /// Its clauses.
@@ -56,7 +56,8 @@ pub struct Defaults {
 
 /// Parses a query.
 pub fn parse(text: &str, defaults: &Defaults) -> Result<Clause> {
-    let mut parser = Parser { text: Cursor { text, rest: text, words: 0 }, requires_all: defaults.requires_all };
+    let mut parser =
+        SolrParser { text: TextCursor { text, rest: text, words: 0 }, requires_all: defaults.requires_all };
     let group = parser.group(None, 0)?;
     if parser.text.rest.is_empty() {
         Ok(group)
@@ -70,8 +71,8 @@ pub fn escape(text: &str) -> String {
     text.chars().flat_map(|c| ['\\', c].into_iter().skip(usize::from(c.is_lowercase() || c.is_numeric()))).collect()
 }
 
-struct Parser<'a> {
-    text: Cursor<'a>,
+struct SolrParser<'a> {
+    text: TextCursor<'a>,
     requires_all: bool,
 }
 
@@ -79,7 +80,7 @@ fn ends_word(c: char) -> bool {
     c.is_whitespace() || "():^[]\"{}~*?".contains(c)
 }
 
-impl Parser<'_> {
+impl SolrParser<'_> {
     fn fault(&self, problem: impl std::fmt::Display) -> Error {
         self.text.fault(self.text.rest, problem)
     }
@@ -172,7 +173,7 @@ impl Parser<'_> {
             self.text.eat(')').then_some(group).ok_or_else(|| self.fault("a ( is not closed"))?
         } else {
             match (field, self.value()?) {
-                (_, Value::Any) if is_any_field => Clause::All,
+                (_, ClauseValue::Any) if is_any_field => Clause::All,
                 (_, value) => Clause::Field(field.map(String::from), value),
             }
         };
@@ -187,7 +188,7 @@ impl Parser<'_> {
         Ok(Some(end).filter(|end| !(is_open && end == "*")))
     }
 
-    fn value(&mut self) -> Result<Value> {
+    fn value(&mut self) -> Result<ClauseValue> {
         self.text.words += 1;
         if self.text.words > MAX_CLAUSES {
             return Err(Error::invalid(format!("the query has more than {MAX_CLAUSES} clauses; shorten it")));
@@ -198,7 +199,7 @@ impl Parser<'_> {
                 self.fault("local parameters and regular expressions are not supported; put \\ before a { or /")
             );
         } else if self.text.eat('"') {
-            return Ok(Value::Phrase(self.quoted()?, if self.text.eat('~') { self.number()? } else { 0 }));
+            return Ok(ClauseValue::Phrase(self.quoted()?, if self.text.eat('~') { self.number()? } else { 0 }));
         } else if let Some(opening) = ['[', '{'].into_iter().find(|&bracket| self.text.eat(bracket)) {
             let (low, has_to, high) = (self.range_end()?, self.operator(&["TO"]), self.range_end()?);
             let closing = [']', '}'].into_iter().find(|&bracket| has_to && self.text.eat(bracket));
@@ -206,7 +207,7 @@ impl Parser<'_> {
             let bound = |end: Option<String>, is_in| {
                 end.map_or(Bound::Unbounded, if is_in { Bound::Included } else { Bound::Excluded })
             };
-            return Ok(Value::Range(bound(low, opening == '['), bound(high, closing == ']')));
+            return Ok(ClauseValue::Range(bound(low, opening == '['), bound(high, closing == ']')));
         } else if self.operator(&["AND", "OR", "NOT", "&&", "||"]) {
             return Err(
                 self.fault("an operator stands where a clause should; put it in quotation marks if it is a word")
@@ -220,9 +221,9 @@ impl Parser<'_> {
                 Err(self.fault("the only wildcard is a * at the end of a word; write \\* or \\? for the character"))
             }
             Some(':') => Err(self.fault("this : follows no field; write \\:, or put the value in quotation marks")),
-            _ if is_prefix => Ok(if word.is_empty() { Value::Any } else { Value::Prefix(word) }),
+            _ if is_prefix => Ok(if word.is_empty() { ClauseValue::Any } else { ClauseValue::Prefix(word) }),
             _ if word.is_empty() => Err(self.fault("a word, phrase or range should be here")),
-            _ => Ok(Value::Word(word)),
+            _ => Ok(ClauseValue::Word(word)),
         }
     }
 }

@@ -162,7 +162,7 @@ impl fmt::Display for Entry {
 
 /// A parsed query.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Parsed {
+pub struct ParsedQuery {
     /// Its entries in order, before stop words and stemming.
     pub entries: Vec<Entry>,
     /// The controls that it sets.

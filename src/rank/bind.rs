@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Request;
+use super::SearchRequest;
 use super::prepare::retrieves;
 use crate::error::Result;
 use crate::index::{Index, Term};
@@ -13,7 +13,7 @@ use crate::query::{Entry, Fuzziness, Operator, Requirement};
 use crate::segment::DocSet;
 
 /// An entry that occurs in the index.
-pub(crate) struct Part<'a> {
+pub(crate) struct BoundEntry<'a> {
     pub(crate) entry: &'a Entry,
     pub(crate) node: Node,
     pub(crate) statistics: Statistics,
@@ -27,9 +27,9 @@ pub(crate) struct Part<'a> {
 }
 
 /// A query, ready to match.
-pub(crate) struct Bound<'a> {
+pub(crate) struct BoundQuery<'a> {
     pub(crate) index: &'a Index,
-    pub(crate) parts: Vec<Part<'a>>,
+    pub(crate) parts: Vec<BoundEntry<'a>>,
     /// Whether it requires something that the index does not have.
     pub(crate) is_hopeless: bool,
 }
@@ -45,7 +45,7 @@ pub(crate) fn largest(entries: &[Entry], of: fn(&Entry) -> f64) -> f64 {
     Some(entries.iter().map(of).fold(0.0, f64::max)).filter(|&largest| largest > 0.0).unwrap_or(1.0)
 }
 
-impl Request<'_> {
+impl SearchRequest<'_> {
     /// The models that entries name for themselves.
     pub(crate) fn models<'b>(&self, entries: &'b [Entry]) -> Result<HashMap<&'b str, Model>> {
         let mut models = HashMap::new();
@@ -57,7 +57,7 @@ impl Request<'_> {
         Ok(models)
     }
 
-    pub(crate) fn bind<'b>(&'b self, entries: &'b [Entry], instead: Option<Override>) -> Result<Bound<'b>> {
+    pub(crate) fn bind<'b>(&'b self, entries: &'b [Entry], instead: Option<Override>) -> Result<BoundQuery<'b>> {
         self.bind_with(entries, instead, &|term| self.index.term(term))
     }
 
@@ -66,13 +66,13 @@ impl Request<'_> {
         entries: &'b [Entry],
         instead: Option<Override>,
         look_up: LookUp,
-    ) -> Result<Bound<'b>> {
+    ) -> Result<BoundQuery<'b>> {
         let (index, models, retrieves) = (self.index, self.models(entries)?, retrieves(entries));
         let (documents, tokens) = (index.documents() as f64, index.tokens() as f64);
         let mean_length = index.mean_length();
         let (largest_weight, largest_emphasis) =
             (largest(entries, |entry| entry.weight), largest(entries, |entry| entry.emphasis));
-        let mut bound = Bound { index, parts: Vec::with_capacity(entries.len()), is_hopeless: false };
+        let mut bound = BoundQuery { index, parts: Vec::with_capacity(entries.len()), is_hopeless: false };
         for entry in entries {
             let Some(node) = resolve_with(index, &entry.operator, look_up)? else {
                 bound.is_hopeless |= entry.requirement == Requirement::Required;
@@ -112,7 +112,7 @@ impl Request<'_> {
                 .flatten();
             // A common term that is required or forbidden still decides which documents match.
             let scores = scores && (!is_too_common || entry.requirement == Requirement::Required);
-            bound.parts.push(Part {
+            bound.parts.push(BoundEntry {
                 entry,
                 node,
                 statistics,

@@ -1,7 +1,7 @@
 //! Terrier's score modifiers, which re-rank the retrieved documents by how near pairs of words lie.
 
 use super::Hit;
-use super::bind::Bound;
+use super::bind::BoundQuery;
 use super::retrieve::by_segment;
 use crate::error::Result;
 use crate::index::DocId;
@@ -51,7 +51,7 @@ pub(crate) struct Modifier {
 
 impl Modifier {
     /// Changes the scores, but not the order.
-    pub(crate) fn apply(&self, query: &Bound, hits: &mut [Hit]) -> Result<()> {
+    pub(crate) fn apply(&self, query: &BoundQuery, hits: &mut [Hit]) -> Result<()> {
         let parts: Vec<_> = query.scoring_parts().filter(|part| !part.entry.operator.is_window()).collect();
         if parts.len() < 2 {
             return Ok(());

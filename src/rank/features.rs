@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::dependence::Modifier;
 use super::prepare::retrieves;
-use super::{Answer, Hit, Request, Searcher};
+use super::{Answer, Hit, SearchRequest, Searcher};
 use crate::error::Result;
 use crate::index::{DocId, Index};
 use crate::model::{Model, Statistics};
@@ -30,7 +30,7 @@ pub(crate) enum Feature {
 }
 
 impl Feature {
-    fn values(&self, request: &Request, hits: &[Hit], docs: &[DocId]) -> Result<Vec<f64>> {
+    fn values(&self, request: &SearchRequest, hits: &[Hit], docs: &[DocId]) -> Result<Vec<f64>> {
         let entries = &request.entries;
         match self {
             Self::FirstScore => Ok(hits.iter().map(|hit| hit.score).collect()),
@@ -96,7 +96,7 @@ impl Features {
 
     /// For each feature, its value for each hit of the `answer` that `searcher` gave to `query`.
     pub fn columns(&self, searcher: &Searcher, query: &Query, answer: &Answer) -> Result<Vec<Vec<f64>>> {
-        let request = Request { entries: answer.entries.clone(), ..searcher.request(query)? };
+        let request = SearchRequest { entries: answer.entries.clone(), ..searcher.request(query)? };
         let docs: Vec<DocId> = answer.hits.iter().map(|hit| hit.doc).collect();
         self.0.iter().map(|(_, feature)| feature.values(&request, &answer.hits, &docs)).collect()
     }

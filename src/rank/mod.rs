@@ -1,10 +1,7 @@
 //! From a query to a ranking.
 //!
-//! A query is parsed and analysed (`prepare`), looked up in the lexicon (`bind`), and matched in each
-//! segment (`retrieve`). Proximity may then re-rank it, and feedback may expand it and run it again.
-//!
-//! A query in Solr's syntax is `resolve`d to a `condition`, which gives `sets` of documents to `select` from, or is held
-//! against a `single` document that is in no index, as stored queries are in the `monitor`.
+//! A query is parsed and analysed (`prepare`), looked up in the lexicon (`bind`), and matched in each segment (`retrieve`).
+//! Proximity may then re-rank it, and feedback may expand it and run it again.
 
 mod bind;
 mod dependence;
@@ -20,7 +17,7 @@ mod texts;
 
 use std::borrow::Cow;
 
-pub(crate) use bind::{Bound, resolve};
+pub(crate) use bind::{BoundQuery, resolve};
 pub(crate) use dependence::{Dependence, Modifier, PairWeight};
 pub use explain::{EntryScore, Explanation};
 pub use features::Features;
@@ -76,7 +73,7 @@ pub struct Searcher {
 }
 
 /// One query on its way to an answer.
-pub(crate) struct Request<'a> {
+pub(crate) struct SearchRequest<'a> {
     pub(crate) index: &'a Index,
     pub(crate) settings: Cow<'a, Ranking>,
     pub(crate) topic: Option<&'a str>,
@@ -111,7 +108,7 @@ impl Searcher {
         !changes_the_query && !changes_the_hits
     }
 
-    fn request<'b>(&'b self, query: &'b Query) -> Result<Request<'b>> {
+    fn request<'b>(&'b self, query: &'b Query) -> Result<SearchRequest<'b>> {
         let index = &self.index;
         let controls = self.settings.controls.as_deref();
         let parsed = query.parse(&index.schema().analysis.tokeniser, controls.map_or(&[], Controls::allowed))?;
@@ -122,7 +119,7 @@ impl Searcher {
             _ => Cow::Borrowed(&self.settings),
         };
         let entries = prepare::prepare_parsed(index, &settings, parsed)?;
-        Ok(Request { index, settings, topic: query.topic.as_deref(), given: None, entries })
+        Ok(SearchRequest { index, settings, topic: query.topic.as_deref(), given: None, entries })
     }
 
     /// Fails if `query` could not be run, without running it.
@@ -160,7 +157,7 @@ impl Searcher {
 impl Searcher {
     /// The query as it would be finally run, with any feedback taken from `given`.
     pub fn expand(&self, query: &Query, given: &[Hit]) -> Result<Vec<Entry>> {
-        let request = Request { given: Some(given), ..self.request(query)? };
+        let request = SearchRequest { given: Some(given), ..self.request(query)? };
         request
             .settings
             .feedback
@@ -172,7 +169,7 @@ impl Searcher {
     /// Feedback comes from those that score best without it, whatever scores they came with.
     pub fn rescore(&self, query: &Query, given: &[Hit]) -> Result<Vec<f64>> {
         let (mut request, docs) = (self.request(query)?, Vec::from_iter(given.iter().map(|hit| hit.doc)));
-        let ranked = |request: &Request| {
+        let ranked = |request: &SearchRequest| {
             let bound = request.bind(&request.entries, None)?;
             request.modified(&bound, request.scored(&bound, &docs)?)
         };
@@ -185,7 +182,7 @@ impl Searcher {
     }
 }
 
-impl Request<'_> {
+impl SearchRequest<'_> {
     /// The topic's ranking in the run to re-score, if there is such a run.
     fn given_run(&self) -> Result<Option<&[Hit]>> {
         self.settings.given.as_ref().map(|run| run.get(self.topic)).transpose()
@@ -227,14 +224,14 @@ impl Request<'_> {
     }
 
     /// Some distinct documents, best first.
-    fn scored(&self, query: &Bound, docs: &[DocId]) -> Result<Vec<Hit>> {
+    fn scored(&self, query: &BoundQuery, docs: &[DocId]) -> Result<Vec<Hit>> {
         let scores = query.score(docs, self.settings.prior.as_ref())?;
         let mut hits = Vec::from_iter(docs.iter().zip(scores).map(|(&doc, score)| Hit { doc, score }));
         sort_hits(self.index, &mut hits).map(|()| hits)
     }
 
     /// A ranking as the modifiers leave it.
-    fn modified(&self, query: &Bound, mut hits: Vec<Hit>) -> Result<Vec<Hit>> {
+    fn modified(&self, query: &BoundQuery, mut hits: Vec<Hit>) -> Result<Vec<Hit>> {
         for modifier in &self.settings.modifiers {
             modifier.apply(query, &mut hits)?;
             sort_hits(self.index, &mut hits)?;

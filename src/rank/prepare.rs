@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::ranking::Ranking;
 use crate::error::{Error, Result};
 use crate::index::Index;
-use crate::query::{Entry, Operator, Parsed, Requirement};
+use crate::query::{Entry, Operator, ParsedQuery, Requirement};
 
 /// When any entry has a tag, only those with this one retrieve and score.
 pub(crate) const RETRIEVING_TAG: &str = "firstmatchscore";
@@ -35,7 +35,7 @@ pub(crate) fn prepare(index: &Index, settings: &Ranking, typed: Vec<Entry>) -> R
 }
 
 /// Prepares a query whose words may be terms already. A stem's stem is often another term, or none.
-pub(crate) fn prepare_parsed(index: &Index, settings: &Ranking, parsed: Parsed) -> Result<Vec<Entry>> {
+pub(crate) fn prepare_parsed(index: &Index, settings: &Ranking, parsed: ParsedQuery) -> Result<Vec<Entry>> {
     if parsed.is_analysed {
         prepare_with(index, settings, parsed.entries, &|_| true)
     } else {

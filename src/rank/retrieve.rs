@@ -1,11 +1,11 @@
 //! Matches a bound query in each segment, or scores given documents with it.
 
-use super::bind::{Bound, Part};
+use super::bind::{BoundEntry, BoundQuery};
 use super::inputs::Prior;
 use super::{Hit, sort_hits};
 use crate::error::Result;
-use crate::index::{DocId, Index, Member};
-use crate::matching::{DocumentScore, Evaluator, Node, Task};
+use crate::index::{DocId, Index, SegmentReader};
+use crate::matching::{DocumentScore, Evaluator, Node, SegmentQuery};
 use crate::query::Requirement;
 use crate::segment::lengths::Lengths;
 use crate::segment::{DocSet, Segment};
@@ -38,7 +38,7 @@ impl DocumentScore for Smoothing<'_> {
 }
 
 /// A prior, as one segment sees it.
-struct SegmentPrior<'a>(&'a Prior, &'a Member);
+struct SegmentPrior<'a>(&'a Prior, &'a SegmentReader);
 
 impl DocumentScore for SegmentPrior<'_> {
     fn add(&self, docs: &[u32], totals: &mut [f64]) -> Result<()> {
@@ -52,7 +52,7 @@ impl DocumentScore for SegmentPrior<'_> {
 }
 
 /// Some documents that lie in one segment.
-pub(super) struct Group<'a> {
+pub(super) struct SegmentDocs<'a> {
     pub(super) segment: &'a Segment,
     pub(super) number: usize,
     /// Their numbers there, rising.
@@ -62,20 +62,20 @@ pub(super) struct Group<'a> {
 }
 
 /// Sorts distinct documents into their segments.
-pub(super) fn by_segment<'a>(index: &'a Index, docs: &[DocId]) -> impl Iterator<Item = Group<'a>> {
+pub(super) fn by_segment<'a>(index: &'a Index, docs: &[DocId]) -> impl Iterator<Item = SegmentDocs<'a>> {
     let mut order: Vec<usize> = (0..docs.len()).collect();
     order.sort_unstable_by_key(|&place| docs[place]);
     let groups = index.members().iter().enumerate().map(move |(number, member)| {
         let end = order.partition_point(|&place| docs[place] < member.end());
         let places: Vec<usize> = order.drain(..end).collect();
         let docs = places.iter().map(|&place| member.local(docs[place])).collect();
-        Group { segment: &member.segment, number, docs, places }
+        SegmentDocs { segment: &member.segment, number, docs, places }
     });
     groups.filter(|group| !group.docs.is_empty())
 }
 
-impl Bound<'_> {
-    pub(super) fn scoring_parts(&self) -> impl Iterator<Item = &Part<'_>> {
+impl BoundQuery<'_> {
+    pub(super) fn scoring_parts(&self) -> impl Iterator<Item = &BoundEntry<'_>> {
         self.parts.iter().filter(|part| part.scores)
     }
 
@@ -83,7 +83,7 @@ impl Bound<'_> {
         self.parts.iter().filter(move |part| part.entry.requirement == requirement).map(|part| &part.node)
     }
 
-    fn task<'b>(&'b self, number: usize, within: Option<&[u32]>, prior: Option<&'b Prior>) -> Result<Task<'b>> {
+    fn task<'b>(&'b self, number: usize, within: Option<&[u32]>, prior: Option<&'b Prior>) -> Result<SegmentQuery<'b>> {
         let member = &self.index.members()[number];
         let segment = &*member.segment;
         let (mut evaluator, mut parts): (_, Vec<_>) =
@@ -121,7 +121,7 @@ impl Bound<'_> {
         let mut document_scores: Vec<Box<dyn DocumentScore>> =
             smoothings.into_iter().map(|smoothing| Box::new(smoothing) as _).collect();
         document_scores.extend(prior.map(|prior| Box::new(SegmentPrior(prior, member)) as _));
-        Ok(Task {
+        Ok(SegmentQuery {
             clauses: clauses.into_iter().map(|(_, clause)| clause).collect(),
             document_scores,
             excluded: Vec::new(),

@@ -3,8 +3,9 @@
 //! Names and topics are users' text, and stay text in every format.
 
 mod page;
+#[cfg(feature = "plots")]
 pub mod plots;
 mod tables;
 
-pub use page::Page;
-pub use tables::{Format, Table, csv, per_topic_csv, render};
+pub use page::ReportPage;
+pub use tables::{Table, TableFormat, csv, per_topic_csv, render};

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::Table;
-use super::tables::Entry;
+use super::tables::TableCell;
 use crate::eval::Comparison;
 
 const STYLE: &str = "body{font:16px/1.5 system-ui,sans-serif;color:#1c2430;max-width:60rem;margin:2rem auto;padding:0 1rem}\
@@ -13,13 +13,13 @@ th,td{padding:.2rem .7rem;text-align:right;white-space:nowrap}th{border-bottom:1
 .l{text-align:left;white-space:normal;overflow-wrap:break-word;max-width:30rem}.m{position:absolute;font-size:.7rem;margin:.25rem .1rem}td{position:relative}";
 
 /// A page that is being written.
-pub struct Page(String);
+pub struct ReportPage(String);
 
 fn escape(text: &str) -> std::borrow::Cow<'_, str> {
     htmlize::escape_all_quotes(text)
 }
 
-impl Page {
+impl ReportPage {
     /// Starts a page.
     pub fn new(title: &str) -> Self {
         let title = escape(title);
@@ -50,7 +50,7 @@ impl Page {
         self.0 += "<figure><table>\n";
         for (number, row) in table.rows.iter().enumerate() {
             let tag = if number == 0 { "th" } else { "td" };
-            let cell = |(column, entry): (usize, &Entry)| {
+            let cell = |(column, entry): (usize, &TableCell)| {
                 let (class, text) = (if column < table.labels { " class=\"l\"" } else { "" }, escape(&entry.text));
                 let mark = entry.mark().map(|mark| format!("<span class=\"m\">{mark}</span>")).unwrap_or_default();
                 format!(

@@ -3,15 +3,16 @@
 use serde_json::json;
 
 use crate::error::{Error, Result};
-use crate::eval::{Cell, Comparison, Contrast};
+use crate::eval::{Comparison, Contrast, SystemScore};
 use crate::input::table::inert_cell;
 
 /// What stands for bold in plain text. It is a word, since readers take any star or dagger for significance.
 const BEST: &str = "(best)";
 
 /// A way to write a comparison.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum TableFormat {
     /// Aligned columns.
     Text,
     /// Markdown tables.
@@ -25,7 +26,7 @@ pub enum Format {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Entry {
+pub(super) struct TableCell {
     pub(super) text: String,
     pub(super) is_best: bool,
     /// Whether it is above the baseline, if it differs significantly.
@@ -36,13 +37,13 @@ pub(super) struct Entry {
 pub struct Table {
     pub(super) caption: String,
     /// The first is the header.
-    pub(super) rows: Vec<Vec<Entry>>,
+    pub(super) rows: Vec<Vec<TableCell>>,
     /// How many columns, from the left, hold words rather than numbers.
     pub(super) labels: usize,
 }
 
-fn plain(text: impl AsRef<str>) -> Entry {
-    Entry { text: text.as_ref().replace(char::is_control, " "), ..Entry::default() }
+fn plain(text: impl AsRef<str>) -> TableCell {
+    TableCell { text: text.as_ref().replace(char::is_control, " "), ..TableCell::default() }
 }
 
 fn p_text(p: Option<f64>) -> String {
@@ -78,7 +79,7 @@ impl Table {
         };
         let header = ["System"].into_iter().chain(measures.iter().map(|measure| measure.name()));
         let mut table = Self::new(&caption, 1, [header.map(String::from).collect()]);
-        let entry = |cell: &Cell| Entry {
+        let entry = |cell: &SystemScore| TableCell {
             text: format!("{:.4}", cell.mean),
             is_best: cell.best && systems.len() > 1,
             is_above: cell
@@ -88,7 +89,10 @@ impl Table {
                 .map(|contrast| contrast.difference > 0.0),
         };
         let row = |(system, name)| {
-            [plain(name)].into_iter().chain(cells.iter().map(|cells: &Vec<Cell>| entry(&cells[system]))).collect()
+            [plain(name)]
+                .into_iter()
+                .chain(cells.iter().map(|cells: &Vec<SystemScore>| entry(&cells[system])))
+                .collect()
         };
         table.rows.extend(systems.iter().enumerate().map(row));
         table
@@ -123,7 +127,7 @@ impl Table {
     /// The table in aligned columns.
     pub fn text(&self) -> String {
         let is_marked = |column: usize| self.rows.iter().any(|row| row[column].is_best);
-        let cell = |(column, entry): (usize, &Entry)| {
+        let cell = |(column, entry): (usize, &TableCell)| {
             if !is_marked(column) {
                 return entry.text.clone();
             }
@@ -148,7 +152,7 @@ impl Table {
             let is_special = |c: char| "\\`*_[]<>|&~$!#".contains(c);
             text.chars().flat_map(|c| is_special(c).then_some('\\').into_iter().chain([c])).collect::<String>()
         };
-        let cell = |entry: &Entry| {
+        let cell = |entry: &TableCell| {
             format!(
                 "{0}{1}{0}{2}",
                 if entry.is_best { "**" } else { "" },
@@ -170,7 +174,7 @@ impl Table {
 
     fn latex(&self) -> String {
         let is_marked = |column: usize| self.rows.iter().any(|row| row[column].is_above.is_some());
-        let cell = |(column, entry): (usize, &Entry)| {
+        let cell = |(column, entry): (usize, &TableCell)| {
             let text = match latex(&entry.text) {
                 text if column >= self.labels && entry.text.starts_with(['+', '-', '[']) => {
                     format!("${}$", text.replace(['{', '}'], ""))
@@ -182,7 +186,7 @@ impl Table {
             let mark = entry.mark().map(|mark| format!("\\rlap{{{}}}", latex(&mark.to_string())));
             text + &mark.unwrap_or_default() + if is_marked(column) { "\\enspace" } else { "" }
         };
-        let line = |row: &Vec<Entry>| row.iter().enumerate().map(cell).collect::<Vec<_>>().join(" & ") + " \\\\\n";
+        let line = |row: &Vec<TableCell>| row.iter().enumerate().map(cell).collect::<Vec<_>>().join(" & ") + " \\\\\n";
         let (columns, caption) =
             ("l".repeat(self.labels) + &"r".repeat(self.rows[0].len() - self.labels), latex(&self.caption));
         let (header, body) = (line(&self.rows[0]), self.rows[1..].iter().map(line).collect::<String>());
@@ -193,7 +197,7 @@ impl Table {
     }
 }
 
-impl Entry {
+impl TableCell {
     pub(super) fn mark(&self) -> Option<char> {
         self.is_above.map(|is_above| if is_above { '▲' } else { '▼' })
     }
@@ -275,13 +279,13 @@ pub fn per_topic_csv(comparison: &Comparison, queries: &[&str]) -> Result<String
 }
 
 /// The means and, if `with_tests` is set, a second table of the tests. CSV and JSON always have both.
-pub fn render(comparison: &Comparison, format: Format, with_tests: bool) -> Result<String> {
+pub fn render(comparison: &Comparison, format: TableFormat, with_tests: bool) -> Result<String> {
     let write = match format {
-        Format::Text => Table::text,
-        Format::Markdown => Table::markdown,
-        Format::Latex => Table::latex,
-        Format::Csv => return summary_csv(comparison),
-        Format::Json => {
+        TableFormat::Text => Table::text,
+        TableFormat::Markdown => Table::markdown,
+        TableFormat::Latex => Table::latex,
+        TableFormat::Csv => return summary_csv(comparison),
+        TableFormat::Json => {
             let Comparison { systems, topics, protocol, .. } = comparison;
             let measures = comparison.measures.iter().zip(&comparison.cells);
             let measures: Vec<_> =
@@ -290,7 +294,7 @@ pub fn render(comparison: &Comparison, format: Format, with_tests: bool) -> Resu
             return Ok(format!("{all}\n"));
         }
     };
-    let means = Table::of_means(comparison, if format == Format::Text { "labelled" } else { "in bold" });
+    let means = Table::of_means(comparison, if format == TableFormat::Text { "labelled" } else { "in bold" });
     let tests = Table::of_tests(comparison).filter(|_| with_tests);
     Ok([means].iter().chain(&tests).map(write).collect::<Vec<_>>().join("\n"))
 }

@@ -41,13 +41,13 @@ fn bin(length: u32) -> usize {
 }
 
 #[derive(Clone, Copy)]
-struct Group {
+struct LengthGroup {
     shortest: u32,
     longest: u32,
     count: u64,
 }
 
-impl Group {
+impl LengthGroup {
     fn join(self, longer: Self) -> Self {
         Self { shortest: self.shortest, longest: longer.longest, count: self.count + longer.count }
     }
@@ -55,16 +55,17 @@ impl Group {
 
 /// Writes one column, given in chunks. It reads them three times, and holds none in memory.
 pub(crate) fn write_column(chunks: &[&[u32]], out: &mut ContainerWriter) -> Result<LengthSummary> {
-    let (mut bins, mut tokens) = ([Group { shortest: u32::MAX, longest: 0, count: 0 }; BINS], 0);
+    let (mut bins, mut tokens) = ([LengthGroup { shortest: u32::MAX, longest: 0, count: 0 }; BINS], 0);
     for &length in chunks.iter().copied().flatten() {
         let bin = &mut bins[bin(length)];
-        *bin = Group { shortest: bin.shortest.min(length), longest: bin.longest.max(length), count: bin.count + 1 };
+        *bin =
+            LengthGroup { shortest: bin.shortest.min(length), longest: bin.longest.max(length), count: bin.count + 1 };
         tokens += u64::from(length);
     }
-    let mut groups: Vec<Group> = bins[1..].iter().filter(|bin| bin.count > 0).copied().collect();
+    let mut groups: Vec<LengthGroup> = bins[1..].iter().filter(|bin| bin.count > 0).copied().collect();
     let mean = tokens as f64 / groups.iter().map(|group| group.count as f64).sum::<f64>();
     // Scores change with the ratio of lengths. The root keeps rare, short documents in narrow classes too.
-    let blur = |group: Group| {
+    let blur = |group: LengthGroup| {
         (group.count as f64).sqrt() * f64::from(group.longest - group.shortest)
             / (f64::from(group.shortest) + mean / 4.0)
     };

@@ -134,14 +134,14 @@ impl PartWriter {
     }
 }
 
-struct Part {
+struct LexiconPart {
     first_term: String,
     count: usize,
     terms: Section,
     entries: Section,
 }
 
-impl Part {
+impl LexiconPart {
     fn fst(&self) -> Result<Fst<&[u8]>> {
         Fst::new(self.terms.all()?).map_err(|_| self.terms.malformed())
     }
@@ -170,7 +170,7 @@ impl Part {
 
 pub(crate) struct Lexicon {
     detail: Detail,
-    parts: Vec<Part>,
+    parts: Vec<LexiconPart>,
     /// Any section, to name the file in errors.
     file: Section,
 }
@@ -181,8 +181,9 @@ impl Lexicon {
         let counts = (0..terms as usize).step_by(PART_TERMS).map(|start| PART_TERMS.min(terms as usize - start));
         let sections = container.sections(SECTIONS[0]).zip(container.sections(SECTIONS[1]));
         let parts = first_terms.into_iter().zip(counts).zip(sections);
-        let parts =
-            parts.map(|((first_term, count), (terms, entries))| Part { first_term, count, terms, entries }).collect();
+        let parts = parts
+            .map(|((first_term, count), (terms, entries))| LexiconPart { first_term, count, terms, entries })
+            .collect();
         let lexicon = Self { detail, parts, file };
         if lexicon.len() == terms as usize { Ok(lexicon) } else { Err(lexicon.file.malformed()) }
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// What one file said of all its documents.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Totals {
+pub(crate) struct StatedTotals {
     documents: u32,
     /// The sum of their lengths.
     lengths: u64,
@@ -24,7 +24,7 @@ pub(crate) struct Stated {
     pub(crate) docs: Range<u32>,
     /// The sum of their lengths.
     pub(crate) lengths: u64,
-    pub(crate) totals: Totals,
+    pub(crate) totals: StatedTotals,
 }
 
 impl Stated {
@@ -35,7 +35,7 @@ impl Stated {
         }
         let has_own_mean = mean_length > 0.0 && mean_length != tokens as f64 / f64::from(documents);
         let mean_bits = has_own_mean.then(|| mean_length.to_bits());
-        let totals = Totals { documents, lengths, tokens, mean_bits };
+        let totals = StatedTotals { documents, lengths, tokens, mean_bits };
         (lengths > 0 && (tokens != lengths || has_own_mean)).then_some(Self { docs: 0..documents, lengths, totals })
     }
 

@@ -1,4 +1,7 @@
 //! Solr's `select`: a count, and one page of the matches in some order.
+//!
+//! A query in Solr's syntax is resolved to a condition (`resolve`, with `text` and `untyped` for its clauses). That gives
+//! `sets` of the index's documents, or is checked against a `single` document that is in no index.
 
 mod condition;
 mod kept;
@@ -18,11 +21,11 @@ use std::sync::Arc;
 
 pub(crate) use condition::Condition;
 pub use order::Order;
+use resolve::{ClauseScoring, Resolver};
 pub(crate) use resolve::{Purpose, check_delete};
-use resolve::{Resolver, Scoring};
 pub(crate) use sets::matching_documents;
 use sets::{Sets, meeting};
-pub(crate) use single::Single;
+pub(crate) use single::MemoryDocument;
 pub use stored::{document_fields, document_texts, field_names};
 
 use crate::error::{Error, Result};
@@ -30,7 +33,7 @@ use crate::index::{DocId, Index};
 use crate::matching::Node;
 use crate::query::solr::Defaults;
 use crate::query::{Entry, merge_repeats};
-use crate::rank::{Bound, Hit, Ranking, Request, Searcher, prepare};
+use crate::rank::{BoundQuery, Hit, Ranking, SearchRequest, Searcher, prepare};
 use crate::segment::DocSet;
 
 /// What to select.
@@ -90,15 +93,15 @@ struct ScoredEntries {
 }
 
 impl ScoredEntries {
-    fn new(index: &Index, ranking: &Ranking, scorings: Vec<Scoring>) -> Result<Self> {
+    fn new(index: &Index, ranking: &Ranking, scorings: Vec<ClauseScoring>) -> Result<Self> {
         let (shared, limited): (Vec<_>, Vec<_>) = scorings.into_iter().partition(|own| own.among.is_none());
         let (terms, words): (Vec<_>, Vec<_>) = shared.into_iter().partition(|own| own.is_analysed);
-        let together = |scorings: Vec<Scoring>, is_analysed| {
+        let together = |scorings: Vec<ClauseScoring>, is_analysed| {
             let entries = scorings.into_iter().flat_map(|own| own.entries).collect();
-            Scoring { entries, is_analysed, among: None }
+            ClauseScoring { entries, is_analysed, among: None }
         };
         let mut scored = Self::default();
-        for Scoring { entries, is_analysed, among } in
+        for ClauseScoring { entries, is_analysed, among } in
             [together(words, false), together(terms, true)].into_iter().chain(limited)
         {
             let entries = merge_repeats(entries);
@@ -110,7 +113,7 @@ impl ScoredEntries {
 }
 
 /// Lets each part score only its own documents. The parts are those of `entries` that the index has, in their order.
-fn limit(query: &mut Bound, entries: &[Entry], among: Vec<Option<Arc<Sets>>>) {
+fn limit(query: &mut BoundQuery, entries: &[Entry], among: Vec<Option<Arc<Sets>>>) {
     let mut limits = entries.iter().zip(among);
     for part in &mut query.parts {
         part.among = limits.find(|(entry, _)| std::ptr::eq(*entry, part.entry)).and_then(|(_, among)| among);
@@ -145,7 +148,7 @@ impl Searcher {
 
         let ranking = Ranking { exhaustive: self.settings.exhaustive, ..Ranking::new(self.settings.model.clone()) };
         let ScoredEntries { entries, among } = ScoredEntries::new(index, &ranking, resolver.scorings)?;
-        let request = Request { index, settings: Cow::Owned(ranking), topic: None, given: None, entries };
+        let request = SearchRequest { index, settings: Cow::Owned(ranking), topic: None, given: None, entries };
         let mut query = request.bind(&request.entries, None)?;
         limit(&mut query, &request.entries, among);
         if *order != Order::default() || !condition.always_scores() || self.settings.exhaustive {
@@ -160,7 +163,7 @@ impl Searcher {
     }
 
     /// Scores and orders every match. If the query `is_level`, nothing in it scores.
-    fn sorted(&self, selection: &Selection, sets: &Sets, query: &Bound, is_level: bool) -> Result<Page> {
+    fn sorted(&self, selection: &Selection, sets: &Sets, query: &BoundQuery, is_level: bool) -> Result<Page> {
         let Selection { order, start, rows, cursor, .. } = selection;
         let depth = start.saturating_add(*rows);
         let needed = if is_level && *order == Order::default() { depth } else { usize::MAX };

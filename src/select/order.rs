@@ -4,11 +4,11 @@ use super::kept::{FIRST_INEXACT, StoredRecord, whole_number_key};
 use super::sets::has_keys;
 use crate::document::fields;
 use crate::error::{Error, Result, excerpt};
-use crate::index::{Index, Member};
+use crate::index::{Index, SegmentReader};
 use crate::matching::rank_key;
 
 #[derive(Clone, Debug, PartialEq)]
-enum Key {
+enum SortKey {
     Score,
     Docno,
     Arrival,
@@ -17,23 +17,30 @@ enum Key {
 
 /// Keys, each with whether the highest comes first. Ties are in the order of indexing.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Order(Vec<(Key, bool)>);
+pub struct Order(Vec<(SortKey, bool)>);
 
 impl Default for Order {
     fn default() -> Self {
-        Self(vec![(Key::Score, true)])
+        Self(vec![(SortKey::Score, true)])
     }
 }
 
 /// The value that some documents have for one key, as a range of `bytes`.
-struct Column {
+struct SortValues {
     bytes: Vec<u8>,
     values: Vec<Option<(usize, usize)>>,
 }
 
-impl Column {
+impl SortValues {
     /// Whole numbers that are too large for keys of their own are told apart by their stored digits.
-    fn add_digits(&mut self, index: &Index, member: &Member, docs: &[u32], name: &str, is_falling: bool) -> Result<()> {
+    fn add_digits(
+        &mut self,
+        index: &Index,
+        member: &SegmentReader,
+        docs: &[u32],
+        name: &str,
+        is_falling: bool,
+    ) -> Result<()> {
         let mut stored = member.segment.stored.reader();
         for (value, &doc) in self.values.iter_mut().zip(docs) {
             let Some((from, to)) = *value else { continue };
@@ -71,11 +78,11 @@ impl Order {
                 Ok::<_, Error>(has_keys(index, &fields::all_keys(name))? && !has_keys(index, &fields::text_keys(name))?)
             };
             let key = match name {
-                "score" => Key::Score,
-                "id" => Key::Docno,
-                "_version_" => Key::Arrival,
+                "score" => SortKey::Score,
+                "id" => SortKey::Docno,
+                "_version_" => SortKey::Arrival,
                 _ if !name.contains('(') && (fields::kind_of(name).is_some() || has_values()?) => {
-                    Key::Field(name.into())
+                    SortKey::Field(name.into())
                 }
                 _ => {
                     return Err(Error::invalid(format!(
@@ -94,7 +101,7 @@ impl Order {
     }
 
     pub(crate) fn is_total(&self) -> bool {
-        self.0.iter().any(|key| key.0 == Key::Docno)
+        self.0.iter().any(|key| key.0 == SortKey::Docno)
     }
 
     /// What starts every place, so that a cursor of another order can be told.
@@ -103,7 +110,7 @@ impl Order {
     }
 
     /// Of several values, the one that would come first counts.
-    fn column(index: &Index, member: &Member, docs: &[u32], name: &str, is_falling: bool) -> Result<Column> {
+    fn column(index: &Index, member: &SegmentReader, docs: &[u32], name: &str, is_falling: bool) -> Result<SortValues> {
         let (mut bytes, mut values) = (Vec::new(), vec![None; docs.len()]);
         member.segment.attributes.scan(&fields::all_keys(name), |key, doc| {
             if let Some(value) =
@@ -114,7 +121,7 @@ impl Order {
             }
             true
         })?;
-        let mut column = Column { bytes, values };
+        let mut column = SortValues { bytes, values };
         if fields::kind_of(name).is_none() {
             column.add_digits(index, member, docs, name, is_falling)?;
         }
@@ -125,13 +132,13 @@ impl Order {
     pub(crate) fn for_each_place(
         &self,
         index: &Index,
-        member: &Member,
+        member: &SegmentReader,
         docs: &[u32],
         scores: &[f64],
         mut visit: impl FnMut(usize, &[u8]),
     ) -> Result<()> {
-        let column = |(key, is_falling): &(Key, bool)| match key {
-            Key::Field(name) => Self::column(index, member, docs, name, *is_falling).map(Some),
+        let column = |(key, is_falling): &(SortKey, bool)| match key {
+            SortKey::Field(name) => Self::column(index, member, docs, name, *is_falling).map(Some),
             _ => Ok(None),
         };
         let (columns, mut place) = (self.0.iter().map(column).collect::<Result<Vec<_>>>()?, self.seal().to_vec());
@@ -142,9 +149,9 @@ impl Order {
                 place.push(column.as_ref().is_some_and(|column| column.values[at].is_none()).into());
                 let start = place.len();
                 match (key, column) {
-                    (Key::Score, _) => place.extend((!rank_key(scores[at])).to_be_bytes()),
-                    (Key::Docno, _) => member.segment.docnos.append(doc, &mut place)?,
-                    (_, Some(Column { bytes, values })) => {
+                    (SortKey::Score, _) => place.extend((!rank_key(scores[at])).to_be_bytes()),
+                    (SortKey::Docno, _) => member.segment.docnos.append(doc, &mut place)?,
+                    (_, Some(SortValues { bytes, values })) => {
                         place.extend(values[at].map_or(&[][..], |(from, to)| &bytes[from..to]))
                     }
                     _ => place.extend(member.arrival(doc)?.to_be_bytes()),

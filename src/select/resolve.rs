@@ -7,14 +7,14 @@ use super::condition::Condition;
 use super::kept::Scope;
 use super::sets::{Sets, has_keys, matching_documents, meeting};
 use super::stored::field_names;
-use super::text::{Rigour, Scored, TextQuery};
+use super::text::{Rigour, ScoredCondition, TextQuery};
 use super::untyped::{UntypedQuery, ends, typed};
 use crate::document::fields;
-use crate::document::fields::Kind;
+use crate::document::fields::FieldType;
 use crate::error::{Error, Result, excerpt};
 use crate::index::Index;
 use crate::model::MAX_MAGNITUDE;
-use crate::query::solr::{ALL_TEXT, Clause, Defaults, Value};
+use crate::query::solr::{ALL_TEXT, Clause, ClauseValue, Defaults};
 use crate::query::{Entry, Operator, Requirement, solr};
 
 /// What a query is for, which decides how far it may be from what the index can answer.
@@ -59,7 +59,7 @@ pub(crate) fn check_delete(index: &Index, query: &str, has_waiting: bool) -> Res
 }
 
 /// What scores for one clause.
-pub(crate) struct Scoring {
+pub(crate) struct ClauseScoring {
     pub(crate) entries: Vec<Entry>,
     /// Whether their words are terms, and not as they were typed.
     pub(crate) is_analysed: bool,
@@ -82,23 +82,23 @@ pub(crate) struct Resolver<'a> {
     index: &'a Index,
     defaults: &'a Defaults,
     purpose: Purpose,
-    pub(crate) scorings: Vec<Scoring>,
+    pub(crate) scorings: Vec<ClauseScoring>,
     /// A kept field by which it excludes, if there is one.
     excluding_field: Option<String>,
 }
 
-fn docnos(value: &Value) -> Condition {
+fn docnos(value: &ClauseValue) -> Condition {
     match (value, ends(value)) {
-        (Value::Word(docno) | Value::Phrase(docno, _), _) => Condition::Docno(docno.clone()),
-        (Value::Prefix(start), _) => {
+        (ClauseValue::Word(docno) | ClauseValue::Phrase(docno, _), _) => Condition::Docno(docno.clone()),
+        (ClauseValue::Prefix(start), _) => {
             Condition::Docnos(Bound::Included(start.clone()), Bound::Excluded(format!("{start}{}", char::MAX)))
         }
         (_, (low, high)) => Condition::Docnos(low.map(String::from), high.map(String::from)),
     }
 }
 
-fn is_any(value: &Value) -> bool {
-    matches!(value, Value::Any | Value::Range(Bound::Unbounded, Bound::Unbounded))
+fn is_any(value: &ClauseValue) -> bool {
+    matches!(value, ClauseValue::Any | ClauseValue::Range(Bound::Unbounded, Bound::Unbounded))
 }
 
 impl<'a> Resolver<'a> {
@@ -115,7 +115,7 @@ impl<'a> Resolver<'a> {
     fn is_left_out(&self, clause: &Clause) -> bool {
         match clause {
             Clause::Boost(inner, _) => self.is_left_out(inner),
-            Clause::Field(name, Value::Word(text)) => {
+            Clause::Field(name, ClauseValue::Word(text)) => {
                 // A kept field's value may be all that there is to it, as in land:(IT SE).
                 let is_running_text = match name.as_deref().or(self.defaults.field.as_deref()) {
                     None => true,
@@ -230,7 +230,13 @@ impl<'a> Resolver<'a> {
     }
 
     /// A clause on one of the index's own fields. The schema may yet leave out the text of a kept key that it names.
-    fn indexed_field(&mut self, name: &str, field: usize, value: &Value, standing: Standing) -> Result<Condition> {
+    fn indexed_field(
+        &mut self,
+        name: &str,
+        field: usize,
+        value: &ClauseValue,
+        standing: Standing,
+    ) -> Result<Condition> {
         let text = self.text(Scope::Field(field), value, standing)?;
         if !self.index.keeps_fields() || self.index.schema().is_always_text(name) || name.eq_ignore_ascii_case("ELSE") {
             return Ok(text);
@@ -243,7 +249,7 @@ impl<'a> Resolver<'a> {
         matches!(self.purpose, Purpose::Deleting { .. } | Purpose::Committing)
     }
 
-    fn field(&mut self, name: Option<&str>, value: &Value, standing: Standing) -> Result<Condition> {
+    fn field(&mut self, name: Option<&str>, value: &ClauseValue, standing: Standing) -> Result<Condition> {
         let index = self.index;
         if let Some(name) = name
             && let Some(field) = index.schema().field_named(name)
@@ -255,7 +261,7 @@ impl<'a> Resolver<'a> {
             None | Some(ALL_TEXT) => return self.text(Scope::All, value, standing),
             Some("text") if self.takes_text_for_all()? => return self.text(Scope::All, value, standing),
             Some("id") => return Ok(docnos(value)),
-            Some("docno") => return Ok(Condition::any_of([docnos(value), typed("docno", Kind::Exact, value)?])),
+            Some("docno") => return Ok(Condition::any_of([docnos(value), typed("docno", FieldType::Exact, value)?])),
             Some(name) => name,
         };
         self.check_defined(name, standing)?;
@@ -278,7 +284,7 @@ impl<'a> Resolver<'a> {
         };
         if is_any(value) && !is_stored {
             return Ok(Condition::Keys(fields::all_keys(name)));
-        } else if matches!(value, Value::Range(..)) && !is_stored && !fields::is_named_as_text(name) {
+        } else if matches!(value, ClauseValue::Range(..)) && !is_stored && !fields::is_named_as_text(name) {
             return untyped.range(value);
         }
         let mut members = untyped.values(value)?;
@@ -286,7 +292,7 @@ impl<'a> Resolver<'a> {
         Ok(Condition::any_of(members))
     }
 
-    fn text(&mut self, scope: Scope, value: &Value, standing: Standing) -> Result<Condition> {
+    fn text(&mut self, scope: Scope, value: &ClauseValue, standing: Standing) -> Result<Condition> {
         let rigour = match self.purpose {
             _ if self.is_deleting() => Rigour::Delete,
             Purpose::Searching if standing.is_prose => Rigour::Prose,
@@ -299,18 +305,18 @@ impl<'a> Resolver<'a> {
         };
         let (condition, operators) = match value {
             _ if is_any(value) => return Ok(query.any_text()),
-            Value::Any | Value::Range(..) => {
+            ClauseValue::Any | ClauseValue::Range(..) => {
                 return Err(Error::invalid("text has no ranges; use a field with a suffix such as _i, _dt or _s"));
             }
-            Value::Prefix(typed) => {
-                let Scored { condition, operator } = query.prefix(typed)?;
+            ClauseValue::Prefix(typed) => {
+                let ScoredCondition { condition, operator } = query.prefix(typed)?;
                 (condition, Vec::from_iter(operator))
             }
-            Value::Word(text) if rigour == Rigour::Prose && !analyzer.terms(text).is_empty() => {
+            ClauseValue::Word(text) if rigour == Rigour::Prose && !analyzer.terms(text).is_empty() => {
                 (query.any_word(text), words(text))
             }
-            Value::Word(text) => (query.phrase(text, 0)?, words(text)),
-            Value::Phrase(text, slop) => {
+            ClauseValue::Word(text) => (query.phrase(text, 0)?, words(text)),
+            ClauseValue::Phrase(text, slop) => {
                 let condition = query.phrase(text, *slop)?;
                 let count = analyzer.terms(text).len() as u32;
                 let operators = match (&query.scope, *slop) {
@@ -324,9 +330,9 @@ impl<'a> Resolver<'a> {
         };
         let Some(weight) = standing.weight.filter(|_| self.purpose == Purpose::Searching) else { return Ok(condition) };
         let entry = |operator| Entry { weight, emphasis: weight, ..Entry::new(operator) };
-        let is_prefix = matches!(value, Value::Prefix(_));
+        let is_prefix = matches!(value, ClauseValue::Prefix(_));
         let mut scoring =
-            Scoring { entries: operators.into_iter().map(entry).collect(), is_analysed: is_prefix, among: None };
+            ClauseScoring { entries: operators.into_iter().map(entry).collect(), is_analysed: is_prefix, among: None };
         // The postings that score say nothing of a key, or of the field of a prefix, or of what a stem was.
         let is_wider = match query.scope {
             Scope::Key(_) => true,

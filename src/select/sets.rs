@@ -7,7 +7,7 @@ use super::kept::StoredRecord;
 use super::pattern::{Pattern, Spacing};
 use crate::document::fields;
 use crate::error::Result;
-use crate::index::{DocId, Index, Member};
+use crate::index::{DocId, Index, SegmentReader};
 use crate::matching::{Evaluator, Node, Wanted};
 use crate::query::{Operator, Requirement};
 use crate::rank::resolve;
@@ -103,7 +103,7 @@ fn add_group(index: &Index, members: &[(Requirement, Condition)], sets: &mut Set
 }
 
 /// For the conditions that need no postings.
-fn add_in(index: &Index, member: &Member, condition: &Condition, set: &mut DocSet) -> Result<()> {
+fn add_in(index: &Index, member: &SegmentReader, condition: &Condition, set: &mut DocSet) -> Result<()> {
     let segment = &member.segment;
     match condition {
         Condition::Docno(docno) => set.extend(member.find(docno)?),
@@ -137,7 +137,7 @@ fn add_in(index: &Index, member: &Member, condition: &Condition, set: &mut DocSe
 }
 
 /// Documents with the same string come together, so each string is analysed once.
-fn add_strings(index: &Index, member: &Member, name: &str, pattern: &Pattern, set: &mut DocSet) -> Result<()> {
+fn add_strings(index: &Index, member: &SegmentReader, name: &str, pattern: &Pattern, set: &mut DocSet) -> Result<()> {
     let mut last_key = Vec::new();
     let mut is_match = false;
     member.segment.attributes.scan(&fields::string_keys(name), |key, doc| {

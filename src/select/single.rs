@@ -18,7 +18,7 @@ fn is_in(fields: u32, field: Option<usize>) -> bool {
 }
 
 /// A document as an index would hold it.
-pub(crate) struct Single<'a> {
+pub(crate) struct MemoryDocument<'a> {
     index: &'a Index,
     document: &'a ParsedDocument,
     pub(crate) docno: &'a str,
@@ -28,7 +28,7 @@ pub(crate) struct Single<'a> {
     record: Vec<u8>,
 }
 
-impl<'a> Single<'a> {
+impl<'a> MemoryDocument<'a> {
     pub(crate) fn new(index: &'a Index, document: &'a ParsedDocument) -> Self {
         let (mut terms, mut record, mut count) = (HashMap::<String, (u32, Vec<u32>)>::default(), Vec::new(), 0);
         let max_terms = index.schema().max_terms();

@@ -31,7 +31,7 @@ pub(super) struct TextQuery<'a> {
 }
 
 /// A condition, and what scores for it. Its words are terms.
-pub(super) struct Scored {
+pub(super) struct ScoredCondition {
     pub(super) condition: Condition,
     pub(super) operator: Option<Operator>,
 }
@@ -176,7 +176,7 @@ impl TextQuery<'_> {
     }
 
     /// Words that start so, or a phrase whose last word does.
-    pub(super) fn prefix(&self, typed: &str) -> Result<Scored> {
+    pub(super) fn prefix(&self, typed: &str) -> Result<ScoredCondition> {
         let analyzer = self.index.analyzer();
         let pattern = Pattern::prefix(analyzer, typed);
         self.check_size(typed, &pattern)?;
@@ -189,7 +189,7 @@ impl TextQuery<'_> {
             let operator = leading.first().map(|term| self.word(term));
             let candidates = leading.iter().map(|term| self.term(term)).collect();
             let refusal = self.refusal(typed, "it is the start of several words");
-            return Ok(Scored { condition: self.checked(candidates, pattern, Some(refusal)), operator });
+            return Ok(ScoredCondition { condition: self.checked(candidates, pattern, Some(refusal)), operator });
         };
 
         // A stem that is shorter than the prefix is also that of other words: news* must not find "new".
@@ -243,7 +243,7 @@ impl TextQuery<'_> {
             Scope::All | Scope::Field(_) if self.is_indexed() => certain,
             _ => self.checked(vec![certain], pattern, None),
         };
-        Ok(Scored { condition: Condition::any_of([certain].into_iter().chain(doubtful)), operator })
+        Ok(ScoredCondition { condition: Condition::any_of([certain].into_iter().chain(doubtful)), operator })
     }
 
     /// The documents whose text is stored, and has a pattern.

@@ -8,27 +8,29 @@ use super::kept::FIRST_INEXACT;
 use super::pattern::Pattern;
 use super::sets::{has_keys, is_met};
 use crate::document::fields;
-use crate::document::fields::Kind;
+use crate::document::fields::FieldType;
 use crate::error::{Error, Result, excerpt};
 use crate::formats::is_identifier;
 use crate::index::Index;
 use crate::query::Requirement;
-use crate::query::solr::Value;
+use crate::query::solr::ClauseValue;
 
-pub(super) fn ends(value: &Value) -> (Bound<&str>, Bound<&str>) {
+pub(super) fn ends(value: &ClauseValue) -> (Bound<&str>, Bound<&str>) {
     match value {
-        Value::Word(text) | Value::Phrase(text, _) => (Bound::Included(text), Bound::Included(text)),
-        Value::Range(low, high) => (low.as_ref().map(String::as_str), high.as_ref().map(String::as_str)),
+        ClauseValue::Word(text) | ClauseValue::Phrase(text, _) => (Bound::Included(text), Bound::Included(text)),
+        ClauseValue::Range(low, high) => (low.as_ref().map(String::as_str), high.as_ref().map(String::as_str)),
         _ => (Bound::Unbounded, Bound::Unbounded),
     }
 }
 
 /// The values of one type that a clause asks for.
-pub(super) fn typed(name: &str, kind: Kind, value: &Value) -> Result<Condition> {
+pub(super) fn typed(name: &str, kind: FieldType, value: &ClauseValue) -> Result<Condition> {
     let (low, high) = ends(value);
     let keys = match value {
-        Value::Prefix(prefix) if kind == Kind::Exact => Ok(fields::prefix_keys(name, prefix)),
-        Value::Prefix(_) => Err(format!("the field {} is not a string, so it takes no *; use a range", excerpt(name))),
+        ClauseValue::Prefix(prefix) if kind == FieldType::Exact => Ok(fields::prefix_keys(name, prefix)),
+        ClauseValue::Prefix(_) => {
+            Err(format!("the field {} is not a string, so it takes no *; use a range", excerpt(name)))
+        }
         _ => kind.keys(name, low, high),
     };
     keys.map(Condition::Keys).map_err(Error::invalid)
@@ -36,15 +38,15 @@ pub(super) fn typed(name: &str, kind: Kind, value: &Value) -> Result<Condition> 
 
 /// The numbers that a clause asks for, if it is of numbers. Keys are real numbers, so around an end that is too large
 /// for those, the stored digits decide.
-fn numbers(name: &str, value: &Value) -> Option<Condition> {
-    let within = typed(name, Kind::Double, value).ok()?;
+fn numbers(name: &str, value: &ClauseValue) -> Option<Condition> {
+    let within = typed(name, FieldType::Double, value).ok()?;
     let (low, high) = ends(value);
     let mut doubtful = Vec::new();
     for end in [low, high] {
         if let Bound::Included(text) | Bound::Excluded(text) = end
             && text.trim().parse::<f64>().is_ok_and(|number| number.abs() >= FIRST_INEXACT)
         {
-            doubtful.push(typed(name, Kind::Double, &Value::Word(text.into())).ok()?);
+            doubtful.push(typed(name, FieldType::Double, &ClauseValue::Word(text.into())).ok()?);
         }
     }
     if doubtful.is_empty() {
@@ -84,7 +86,7 @@ impl UntypedQuery<'_> {
         Ok(())
     }
 
-    pub(super) fn range(&self, value: &Value) -> Result<Condition> {
+    pub(super) fn range(&self, value: &ClauseValue) -> Result<Condition> {
         let name = self.name;
         self.refuse_if_any(
             fields::text_keys(name),
@@ -94,26 +96,26 @@ impl UntypedQuery<'_> {
         let unjudged = |keys| Some(Condition::Keys(keys)).filter(|_| self.spares);
         let text = unjudged(fields::text_keys(name));
         let Some(numbers) = numbers(name, value) else {
-            return Ok(Condition::any_of([typed(name, Kind::Exact, value)?].into_iter().chain(text)));
+            return Ok(Condition::any_of([typed(name, FieldType::Exact, value)?].into_iter().chain(text)));
         };
         self.refuse_if_any(fields::string_keys(name), "strings, and the range is of numbers; write its ends as the strings are written, or use a field with a suffix such as _i")?;
         Ok(Condition::any_of([numbers].into_iter().chain(text).chain(unjudged(fields::string_keys(name)))))
     }
 
     /// The values other than text that a word, phrase or prefix matches.
-    pub(super) fn values(&self, value: &Value) -> Result<Vec<Condition>> {
+    pub(super) fn values(&self, value: &ClauseValue) -> Result<Vec<Condition>> {
         let (name, analyzer) = (self.name, self.index.analyzer());
         let pattern = match value {
-            Value::Prefix(typed) => {
+            ClauseValue::Prefix(typed) => {
                 self.refuse_if_any(fields::number_keys(name), "numbers, which take no *; use a range")?;
                 Pattern::prefix(analyzer, typed)
             }
-            Value::Phrase(typed, slop) => Pattern::phrase(analyzer, typed, *slop),
-            Value::Word(typed) => Pattern::phrase(analyzer, typed, 0),
-            Value::Any | Value::Range(..) => return Ok(vec![Condition::Keys(fields::all_keys(name))]),
+            ClauseValue::Phrase(typed, slop) => Pattern::phrase(analyzer, typed, *slop),
+            ClauseValue::Word(typed) => Pattern::phrase(analyzer, typed, 0),
+            ClauseValue::Any | ClauseValue::Range(..) => return Ok(vec![Condition::Keys(fields::all_keys(name))]),
         };
         let mut members = Vec::from_iter(numbers(name, value));
-        members.extend(typed(name, Kind::Exact, value).ok());
+        members.extend(typed(name, FieldType::Exact, value).ok());
         if !is_identifier(name) {
             members.push(strings(name, pattern));
         } else if self.is_guarded

@@ -13,7 +13,7 @@ use crate::store::digest;
 
 const SHORTEST_TOKEN: usize = 16;
 
-pub(super) struct Guard {
+pub(super) struct AccessControl {
     /// Digests are compared, so the time that it takes tells nothing of the token.
     token_digest: Option<String>,
 }
@@ -35,7 +35,7 @@ fn is_loopback(host: &str) -> bool {
     })
 }
 
-impl Guard {
+impl AccessControl {
     pub(super) fn new(Options { address, token, .. }: &Options) -> Result<Self> {
         match token {
             None if !address.ip().is_loopback() => Err(Error::invalid(format!(
@@ -82,11 +82,15 @@ impl Guard {
 mod tests {
     use super::*;
 
-    fn guard(address: &str, token: Option<&str>) -> Result<Guard> {
-        Guard::new(&Options { address: address.parse().unwrap(), writable: false, token: token.map(String::from) })
+    fn guard(address: &str, token: Option<&str>) -> Result<AccessControl> {
+        AccessControl::new(&Options {
+            address: address.parse().unwrap(),
+            writable: false,
+            token: token.map(String::from),
+        })
     }
 
-    fn status(guard: &Guard, path: &str, headers: &[(&str, &str)]) -> u16 {
+    fn status(guard: &AccessControl, path: &str, headers: &[(&str, &str)]) -> u16 {
         let request =
             headers.iter().fold(axum::http::Request::get(path), |request, (name, value)| request.header(*name, *value));
         guard.admit(&request.body(()).unwrap().into_parts().0).map_or_else(|failure| failure.status, |()| 200)

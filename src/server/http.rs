@@ -10,7 +10,7 @@ use axum::http::{Method, Response};
 use tokio::sync::{Notify, Semaphore};
 
 use super::request::{Failure, Outcome, Parameters, Reply, Request};
-use super::{Guard, Server, targets};
+use super::{AccessControl, Server, targets};
 use crate::error::{Error, IoContext, Result};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
@@ -31,8 +31,8 @@ const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
-struct Door {
-    guard: Guard,
+struct Dispatcher {
+    guard: AccessControl,
     places: Arc<Semaphore>,
     server: Arc<Server>,
 }
@@ -66,7 +66,7 @@ fn decode(head: &Parts, body: &[u8]) -> Outcome<Request> {
     Ok(Request { is_post, path: head.uri.path().into(), parameters, body })
 }
 
-impl Door {
+impl Dispatcher {
     async fn reply(&self, request: axum::extract::Request) -> Outcome<Reply> {
         let (head, body) = request.into_parts();
         self.guard.admit(&head)?;
@@ -118,11 +118,11 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 
 pub(super) fn run(
     listener: TcpListener,
-    guard: Guard,
+    guard: AccessControl,
     server: Arc<Server>,
     ready: impl FnOnce(SocketAddr) -> Result<()>,
 ) -> Result<()> {
-    let door = Arc::new(Door { guard, places: Arc::new(Semaphore::new(PLACES)), server });
+    let door = Arc::new(Dispatcher { guard, places: Arc::new(Semaphore::new(PLACES)), server });
     let address = listener.local_addr().failed_to("listen on", "the port")?;
     let name = &address.to_string();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(8 << 20).build();

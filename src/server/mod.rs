@@ -17,7 +17,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use guard::Guard;
+use guard::AccessControl;
 use request::{Failure, Outcome, Parameters, Reply, Request};
 use serde_json::json;
 
@@ -60,7 +60,7 @@ pub fn serve(
     options: &Options,
     ready: impl FnOnce(SocketAddr) -> Result<()>,
 ) -> Result<()> {
-    let (guard, listener) = (Guard::new(options)?, http::bind(options.address)?);
+    let (guard, listener) = (AccessControl::new(options)?, http::bind(options.address)?);
     let server = Arc::new(Server::open(home, location, options.writable)?);
     std::thread::scope(|scope| {
         server.updates.iter().for_each(|updates| drop(scope.spawn(|| updates.commit_when_due())));

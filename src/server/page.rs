@@ -24,7 +24,7 @@ const OFFERED_MODELS: [&str; 25] = [
     "Hiemstra_LM", "IFB2", "InB2", "InL2", "In_expB2", "In_expC2", "Js_KLs", "LGD", "LemurTF_IDF", "LuceneBM25", "XSqrA_M",
 ];
 
-struct View<'a> {
+struct PageView<'a> {
     server: &'a Server,
     index: &'a Index,
     home: Home,
@@ -32,10 +32,10 @@ struct View<'a> {
     query: &'a str,
 }
 
-type Fields = Vec<(String, String)>;
+type ShownFields = Vec<(String, String)>;
 
 /// A document's title, if it has one, and its other fields.
-fn titled(index: &Index, doc: DocId) -> Result<(Option<String>, Fields)> {
+fn titled(index: &Index, doc: DocId) -> Result<(Option<String>, ShownFields)> {
     let mut fields = document_texts(index, doc)?;
     fields.retain(|(name, text)| name != "id" && !name.starts_with('_') && !text.trim().is_empty());
     let is_title =
@@ -65,7 +65,7 @@ fn explanation_table(explanation: &Explanation) -> String {
     )
 }
 
-impl View<'_> {
+impl PageView<'_> {
     /// A link that keeps the query, the model and its parameters.
     fn link(&self, path: &str, name: &str, value: &str) -> String {
         let kept = self.parameters.iter().filter(|pair| pair.0 != "page" && pair.0 != "docno");
@@ -170,7 +170,7 @@ pub(super) fn answer(server: &Server, Request { parameters, .. }: &Request, path
     let mut model = server.home.clone().properties.get(&keys::MODEL);
     let content = server.home_for(index, parameters).map_err(Failure::from).and_then(|home| {
         model = home.properties.get(&keys::MODEL);
-        let view = View { server, index, home, parameters, query };
+        let view = PageView { server, index, home, parameters, query };
         match path {
             "" => view.results(),
             "/document" => view.document(),

@@ -14,7 +14,7 @@ const MAX_HEAD_BYTES: usize = 1 << 20;
 const MAX_HEADERS: usize = 100;
 
 /// Where a connection is within a request.
-enum Stage {
+enum RequestPart {
     /// Blank lines may come before a request.
     Start,
     Line,
@@ -27,27 +27,27 @@ enum Stage {
 
 /// Follows the requests of one connection.
 struct Escaper {
-    stage: Stage,
+    stage: RequestPart,
     headers: Vec<u8>,
 }
 
-fn stage_after(headers: &[u8]) -> Stage {
+fn stage_after(headers: &[u8]) -> RequestPart {
     let mut parsed = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let Ok(httparse::Status::Complete((_, parsed))) = httparse::parse_headers(headers, &mut parsed) else {
-        return Stage::Unknown;
+        return RequestPart::Unknown;
     };
     let value =
         |name: &str| parsed.iter().find(|header| header.name.eq_ignore_ascii_case(name)).map(|header| header.value);
     match (value("transfer-encoding"), value("content-length")) {
-        (None, None) => Stage::Start,
-        (None, Some(length)) => String::from_utf8_lossy(length).parse().map_or(Stage::Unknown, Stage::Body),
-        (Some(_), _) => Stage::Unknown,
+        (None, None) => RequestPart::Start,
+        (None, Some(length)) => String::from_utf8_lossy(length).parse().map_or(RequestPart::Unknown, RequestPart::Body),
+        (Some(_), _) => RequestPart::Unknown,
     }
 }
 
 impl Escaper {
     fn new() -> Self {
-        Self { stage: Stage::Start, headers: Vec::new() }
+        Self { stage: RequestPart::Start, headers: Vec::new() }
     }
 
     /// Appends what the parser is to get for some more bytes.
@@ -55,13 +55,13 @@ impl Escaper {
         while !bytes.is_empty() {
             let line_end = || memchr::memchr(b'\n', bytes).map_or(bytes.len(), |end| end + 1);
             let count = match self.stage {
-                Stage::Start | Stage::Line | Stage::Headers => line_end(),
-                Stage::Body(left) => bytes.len().min(usize::try_from(left).unwrap_or(usize::MAX)),
-                Stage::Unknown => bytes.len(),
+                RequestPart::Start | RequestPart::Line | RequestPart::Headers => line_end(),
+                RequestPart::Body(left) => bytes.len().min(usize::try_from(left).unwrap_or(usize::MAX)),
+                RequestPart::Unknown => bytes.len(),
             };
             let (piece, rest) = bytes.split_at(count);
             bytes = rest;
-            if matches!(self.stage, Stage::Start | Stage::Line) {
+            if matches!(self.stage, RequestPart::Start | RequestPart::Line) {
                 escape(piece, out);
             } else {
                 out.extend_from_slice(piece);
@@ -72,23 +72,23 @@ impl Escaper {
 
     fn advance(&mut self, piece: &[u8]) {
         match self.stage {
-            Stage::Start if piece.trim_ascii().is_empty() => {}
-            Stage::Start | Stage::Line => {
-                self.stage = if piece.ends_with(b"\n") { Stage::Headers } else { Stage::Line }
+            RequestPart::Start if piece.trim_ascii().is_empty() => {}
+            RequestPart::Start | RequestPart::Line => {
+                self.stage = if piece.ends_with(b"\n") { RequestPart::Headers } else { RequestPart::Line }
             }
-            Stage::Headers => {
+            RequestPart::Headers => {
                 self.headers.extend_from_slice(piece);
                 let last_line = self.headers.strip_suffix(b"\n").map(|line| line.strip_suffix(b"\r").unwrap_or(line));
                 if last_line.is_some_and(|before| before.is_empty() || before.ends_with(b"\n")) {
                     self.stage = stage_after(&self.headers);
                     self.headers.clear();
                 } else if self.headers.len() > MAX_HEAD_BYTES {
-                    self.stage = Stage::Unknown;
+                    self.stage = RequestPart::Unknown;
                 }
             }
-            Stage::Body(left) if left == piece.len() as u64 => self.stage = Stage::Start,
-            Stage::Body(left) => self.stage = Stage::Body(left - piece.len() as u64),
-            Stage::Unknown => {}
+            RequestPart::Body(left) if left == piece.len() as u64 => self.stage = RequestPart::Start,
+            RequestPart::Body(left) => self.stage = RequestPart::Body(left - piece.len() as u64),
+            RequestPart::Unknown => {}
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Files: checksummed containers, atomic writes, remote stores, and users' files as text.
+//! The index's own files: checksummed containers, atomic writes, locks and remote stores.
 
 mod address;
 mod atomic;
@@ -16,5 +16,5 @@ pub use atomic::{AtomicFile, write_atomically};
 pub(crate) use container::{Container, ContainerWriter, Section};
 pub(crate) use digest::{digest, digest_file};
 pub use files::discard;
-pub(crate) use lock::{Guard, Version, lock_file};
+pub(crate) use lock::{LockGuard, Version, lock_file};
 pub(crate) use memory::BigArray;

@@ -10,7 +10,7 @@ use memmap2::Mmap;
 
 use super::memory::map_open_file;
 use super::remote;
-use super::remote::Object;
+use super::remote::RemoteObject;
 use crate::parallel::lock;
 
 /// The least that one request fetches.
@@ -18,7 +18,7 @@ const CHUNK: usize = 64 << 10;
 const MOST_CHUNKS: usize = 128;
 
 pub(super) struct SparseCopy {
-    object: Object,
+    object: RemoteObject,
     /// The file, which has no name, and which of its chunks have come.
     local: Mutex<(File, Vec<bool>)>,
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::schema::{Use, new_schema, schema_for};
+use super::schema::{Occasion, new_schema, schema_for};
 use crate::config::{Home, Origin, Properties, keys};
 use crate::error::{Error, Result, choose};
 use crate::index::{Index, Location};
@@ -34,19 +34,19 @@ pub fn indexing(home: &Home) -> Result<Indexing> {
     with_schema(&home.properties, new_schema(home)?, true)
 }
 
-fn settings_for(home: &Home, index: &Index, purpose: Use) -> Result<Indexing> {
+fn settings_for(home: &Home, index: &Index, purpose: Occasion) -> Result<Indexing> {
     let name = format!("the index in {}", index.location().folder.display());
     with_schema(&home.properties, schema_for(home, index.schema(), &name, purpose)?, false)?.fitted_to(index)
 }
 
 /// How to build more of `index`: with its own settings. Properties that contradict those are refused.
 pub fn indexing_for(home: &Home, index: &Index) -> Result<Indexing> {
-    settings_for(home, index, Use::Building)
+    settings_for(home, index, Occasion::Building)
 }
 
 /// Like [`indexing_for`], for updates and stored queries, to which the properties file's own way to build does not apply.
 pub fn updating(home: &Home, index: &Index) -> Result<Indexing> {
-    settings_for(home, index, Use::Updating)
+    settings_for(home, index, Occasion::Updating)
 }
 
 /// The plan for a new index of `files`.

@@ -91,8 +91,8 @@ fn composed(arguments: &[&str], given: &Properties) -> Result<Model> {
 }
 
 fn per_field(arguments: &[&str], given: &Properties, field_count: usize) -> Result<Model> {
-    let parts = per_field::Parts::named(arguments)?;
-    let parameters = |field| per_field::Parameters {
+    let parts = per_field::PerFieldParts::named(arguments)?;
+    let parameters = |field| per_field::FieldParameters {
         weight: given.get_for_field(&keys::FIELD_WEIGHT, field),
         c: given.get_for_field(&keys::FIELD_C, field),
     };
@@ -104,7 +104,7 @@ fn per_field(arguments: &[&str], given: &Properties, field_count: usize) -> Resu
 }
 
 fn multinomial(is_approximate: bool, given: &Properties, field_count: usize) -> Model {
-    let parameters = |field| multinomial::Parameters {
+    let parameters = |field| multinomial::MultinomialParameters {
         c: given.get_for_field(&keys::FIELD_C, field),
         prior_divisor: given.get_for_field(&keys::FIELD_PRIOR, field),
     };

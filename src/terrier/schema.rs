@@ -182,7 +182,7 @@ pub(super) fn new_schema(home: &Home) -> Result<Schema> {
 /// What a home's settings are to do with an index. The properties file says how to build, and may serve many indices,
 /// so only a build is refused for what it says.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Use {
+pub(super) enum Occasion {
     Searching,
     Updating,
     Building,
@@ -209,7 +209,7 @@ fn inheriting(home: &Home, own: &Schema) -> Result<Home> {
 }
 
 /// Fails if `home`, which has inherited from the schema, contradicts it. Returns what the home asks for.
-fn check_fixed(home: &Home, own: &Schema, index: &str, purpose: Use) -> Result<Schema> {
+fn check_fixed(home: &Home, own: &Schema, index: &str, purpose: Occasion) -> Result<Schema> {
     let properties = &home.properties;
     let mut asked = without_files(properties)?;
     if asked.stored.iter().all(|key| own.stored_place(key).is_some()) {
@@ -219,14 +219,14 @@ fn check_fixed(home: &Home, own: &Schema, index: &str, purpose: Use) -> Result<S
         |name| name == keys::STOPWORDS.name || own.analysis_settings().iter().any(|own| own.name == name);
     let refuse = |name, given: &str, held: String| {
         let reason = match purpose {
-            Use::Searching => "queries get the analysis that its documents had",
-            Use::Updating | Use::Building => "all its documents are indexed alike",
+            Occasion::Searching => "queries get the analysis that its documents had",
+            Occasion::Updating | Occasion::Building => "all its documents are indexed alike",
         };
         let problem = format!("{name} is set to '{}', but {index} was built with {held}, and {reason}", excerpt(given));
-        if properties.origin_of(name) > Some(Origin::File) || purpose == Use::Building {
+        if properties.origin_of(name) > Some(Origin::File) || purpose == Occasion::Building {
             return Err(Error::invalid(format!("{problem}; remove the setting, or build another index with it")));
         }
-        if purpose == Use::Updating || is_of_analysis(name) {
+        if purpose == Occasion::Updating || is_of_analysis(name) {
             log::warn!("the properties file is for the next build: {problem}");
         }
         Ok(())
@@ -261,18 +261,18 @@ pub fn check_schema(home: &Home, own: &Schema) -> Result<()> {
     if !home.properties.given().into_keys().any(is_for_indexing) {
         return Ok(());
     }
-    check_fixed(&inheriting(home, own)?, own, "the index", Use::Searching).map(drop)
+    check_fixed(&inheriting(home, own)?, own, "the index", Occasion::Searching).map(drop)
 }
 
 /// The schema by which more documents go into an index that has `own`. The home may only say how files are read.
-pub(super) fn schema_for(given: &Home, own: &Schema, index: &str, purpose: Use) -> Result<Schema> {
+pub(super) fn schema_for(given: &Home, own: &Schema, index: &str, purpose: Occasion) -> Result<Schema> {
     let home = inheriting(given, own)?;
     let asked = check_fixed(&home, own, index, purpose)?;
     let mut files = file_rules(&home)?;
     let is_given = |name| given.properties.origin_of(name).is_some();
     if !is_given(keys::COLLECTION_CLASS.name) && !is_given(keys::MORPHLINE_FILE.name) {
         files.morphline.clone_from(&own.files.morphline);
-        if files.morphline.is_some() && purpose == Use::Building {
+        if files.morphline.is_some() && purpose == Occasion::Building {
             log::info!("files are read with the index's own morphline; -C or --morphline-file chooses another reader");
         }
     }

@@ -67,7 +67,7 @@ impl Default for TopicFormat {
 }
 
 /// The line, id and text of a topic, or the line and nature of a fault.
-pub(crate) type Parsed = Result<Vec<(u64, String, String)>, (u64, String)>;
+pub(crate) type ParsedTopics = Result<Vec<(u64, String, String)>, (u64, String)>;
 
 /// Reads the topics of `files`, in order. No id may come twice.
 pub fn read(files: &[PathBuf], format: &TopicFormat) -> Result<Vec<Topic>> {
@@ -147,7 +147,7 @@ fn query_lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
 }
 
 /// `id<TAB>query` or `id:query`.
-fn plain_lines(text: &str, first_line: &str, wanted: &TopicFields) -> Parsed {
+fn plain_lines(text: &str, first_line: &str, wanted: &TopicFields) -> ParsedTopics {
     wanted.among(&["title".into()]).map_err(|problem| (1, problem))?;
     let has_colon = first_line.split_once(':').is_some_and(|(id, _)| !id.trim_end().contains(char::is_whitespace));
     if !has_colon || first_line.contains('\t') {
@@ -166,7 +166,7 @@ fn untrimmed_ends_in_tab(text: &str, line: &str) -> bool {
     text[line.as_ptr().addr() - text.as_ptr().addr() + line.len()..].starts_with('\t')
 }
 
-fn parse_lines(text: &str, separators: &[char], needs: &str) -> Parsed {
+fn parse_lines(text: &str, separators: &[char], needs: &str) -> ParsedTopics {
     let parse = |(number, line): (u64, &str)| match line.split_once(separators) {
         // Quotation marks around the id show that a spreadsheet put them around the query too.
         Some((id, query)) if id.starts_with('"') => Ok((number, unquoted(id).into(), unquoted(query.trim()).into())),
@@ -179,27 +179,27 @@ fn parse_lines(text: &str, separators: &[char], needs: &str) -> Parsed {
 }
 
 /// A topic's line, and its keys with their values.
-type Record = (u64, Vec<(String, String)>);
+type TopicRecord = (u64, Vec<(String, String)>);
 
 fn key_in(values: &[(String, String)], names: &[&str]) -> Option<usize> {
     find_column(&values.iter().map(|(key, _)| key).collect::<Vec<_>>(), names)
 }
 
 /// The key that holds the queries as terms with weights, unless other fields were chosen.
-fn vector_key<'a>(records: &'a [Record], wanted: &TopicFields) -> Option<&'a str> {
+fn vector_key<'a>(records: &'a [TopicRecord], wanted: &TopicFields) -> Option<&'a str> {
     let key = records.iter().find_map(|(_, values)| Some(&values[key_in(values, &VECTOR_NAMES)?].0))?;
     (!wanted.is_explicit || fields::listed(&wanted.process, key)).then_some(key)
 }
 
-fn keys_with_text(records: &[Record]) -> Vec<String> {
+fn keys_with_text(records: &[TopicRecord]) -> Vec<String> {
     let filled = records.iter().flat_map(|record| &record.1).filter(|(_, value)| !value.trim().is_empty());
     let keys: std::collections::BTreeSet<&String> = filled.map(|(key, _)| key).collect();
     keys.into_iter().cloned().collect()
 }
 
-fn from_records(records: &[Record], chosen: Result<Vec<String>, String>) -> Parsed {
+fn from_records(records: &[TopicRecord], chosen: Result<Vec<String>, String>) -> ParsedTopics {
     let chosen = chosen.map_err(|problem| (1, problem))?;
-    let topic = |(line, values): &Record| {
+    let topic = |(line, values): &TopicRecord| {
         let id = key_in(values, &ID_NAMES)
             .ok_or((*line, "this topic has no qid, query_id, _id or id; add one".to_owned()))?;
         let parts: Vec<&str> =
@@ -212,7 +212,7 @@ fn from_records(records: &[Record], chosen: Result<Vec<String>, String>) -> Pars
     records.iter().map(topic).collect()
 }
 
-fn json_records(text: &str) -> Result<Vec<Record>, (u64, String)> {
+fn json_records(text: &str) -> Result<Vec<TopicRecord>, (u64, String)> {
     let (mut records, mut line, mut counted) = (Vec::new(), 1, 0);
     Framing::of(text).for_each_object(text, true, |offset, object| {
         line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]);
@@ -240,7 +240,7 @@ fn table_records(
     header_line: u64,
     separator: u8,
     columns: &[String],
-) -> Result<Vec<Record>, (u64, String)> {
+) -> Result<Vec<TopicRecord>, (u64, String)> {
     let record = |(line, cells): (u64, Result<Vec<String>, String>)| {
         let cells = cells.and_then(|cells| table::fitted(cells, columns.len())).map_err(|problem| (line, problem))?;
         Ok((line, columns.iter().cloned().zip(cells).collect()))

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::fields::{ID_NAMES, TopicFields, listed};
-use super::{Parsed, TopicFormat};
+use super::{ParsedTopics, TopicFormat};
 use crate::input::count_lines;
 use crate::input::markup::{Event, Scanner, attribute, decode_entities};
 
@@ -14,7 +14,7 @@ const LABELS: &[&str] =
 const MAX_NESTING: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum TagRole {
     Id,
     Query,
     Skipped,
@@ -74,15 +74,15 @@ impl TopicTags {
         matches!(event, Event::Open { name, .. } if name.eq_ignore_ascii_case(&self.id))
     }
 
-    fn role(&self, tag: &str) -> Option<Role> {
+    fn role(&self, tag: &str) -> Option<TagRole> {
         match () {
-            () if tag.eq_ignore_ascii_case(&self.id) => Some(Role::Id),
-            () if listed(&self.process, tag) => Some(Role::Query),
-            () => listed(&self.skip, tag).then_some(Role::Skipped),
+            () if tag.eq_ignore_ascii_case(&self.id) => Some(TagRole::Id),
+            () if listed(&self.process, tag) => Some(TagRole::Query),
+            () => listed(&self.skip, tag).then_some(TagRole::Skipped),
         }
     }
 
-    pub(super) fn parse(mut self, text: &str, wanted: &TopicFields) -> Parsed {
+    pub(super) fn parse(mut self, text: &str, wanted: &TopicFields) -> ParsedTopics {
         let (mut present, mut latest) = (std::collections::BTreeSet::new(), None);
         for event in Scanner::new(text) {
             match event {
@@ -100,7 +100,7 @@ impl TopicTags {
         chosen.map(|_| topics).map_err(|problem| (1, problem))
     }
 
-    fn read_topics(&self, text: &str) -> Parsed {
+    fn read_topics(&self, text: &str) -> ParsedTopics {
         let (mut scanner, mut topics) = (Scanner::new(text), Vec::new());
         let (mut open, mut line, mut counted) = (None::<(u64, Vec<Event>)>, 1, 0);
         let unclosed = |line| (line, format!("this topic has no </{}>; add it, or fetch the file again", self.topic));
@@ -172,9 +172,9 @@ impl TopicTags {
                     let text = decode_entities(text);
                     let unlabelled = stack.last().filter(|_| at_start).map_or(&*text, |tag| without_label(tag, &text));
                     match role {
-                        Some(Role::Id) => id = unlabelled.split_whitespace().next_back().map(String::from).or(id),
-                        Some(Role::Query) => query.extend([if self.drop_labels { unlabelled } else { &text }, " "]),
-                        Some(Role::Skipped) | None => {}
+                        Some(TagRole::Id) => id = unlabelled.split_whitespace().next_back().map(String::from).or(id),
+                        Some(TagRole::Query) => query.extend([if self.drop_labels { unlabelled } else { &text }, " "]),
+                        Some(TagRole::Skipped) | None => {}
                     }
                 }
             }

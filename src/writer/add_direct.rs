@@ -32,7 +32,7 @@ pub fn add_direct(location: &Location, resources: &Resources) -> Result<bool> {
 
 /// Consecutive documents whose terms fit in memory together.
 #[derive(Default)]
-struct Bucket {
+struct DocumentRange {
     docs: std::ops::Range<u32>,
     lists: Vec<u8>,
 }
@@ -40,11 +40,11 @@ struct Bucket {
 /// Writes the segment again with a direct index. One pass deals the postings out to buckets on disk,
 /// and each bucket is then transposed.
 pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Workers, path: &Path) -> Result<()> {
-    let (simd, mut buckets, mut tokens) = (Simd::best(), vec![Bucket::default()], 0);
+    let (simd, mut buckets, mut tokens) = (Simd::best(), vec![DocumentRange::default()], 0);
     let terms_per_token = segment.posting_count() as f64 / segment.lengths[0].tokens.max(1) as f64;
     for doc in 0..segment.documents() {
         if tokens >= resources.run_tokens() {
-            (tokens, _) = (0, buckets.push(Bucket { docs: doc..doc, lists: Vec::new() }));
+            (tokens, _) = (0, buckets.push(DocumentRange { docs: doc..doc, lists: Vec::new() }));
         }
         tokens += (f64::from(segment.lengths[0].get(doc)?) * terms_per_token) as usize + 2;
         buckets.last_mut().into_iter().for_each(|bucket| bucket.docs.end += 1);
@@ -52,7 +52,7 @@ pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Wo
 
     let dealt = path.with_extension("buckets");
     let (mut spill, mut held, mut block) = (ContainerWriter::create(&dealt)?, 0, Decoded::default());
-    let mut write_out = |buckets: &mut [Bucket]| {
+    let mut write_out = |buckets: &mut [DocumentRange]| {
         buckets
             .iter_mut()
             .enumerate()
@@ -65,7 +65,8 @@ pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Wo
             let (mut docs, mut tfs) = (block.docs(), block.tfs());
             while let Some(&doc) = docs.first() {
                 let place = buckets.partition_point(|bucket| bucket.docs.end <= doc);
-                let Bucket { docs: range, lists } = buckets.get_mut(place).ok_or_else(|| list.lengths.malformed())?;
+                let DocumentRange { docs: range, lists } =
+                    buckets.get_mut(place).ok_or_else(|| list.lengths.malformed())?;
                 let (count, before) = (docs.partition_point(|&doc| doc < range.end).max(1), lists.len());
                 [number, count].into_iter().for_each(|value| put(lists, value as u64));
                 sequence::encode(simd, &docs[..count], Restore::Rising(range.start), Effort::Quick, lists);

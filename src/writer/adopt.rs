@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use super::session::Mode;
 use super::transaction::{Transaction, commit_new, open_with_updates};
 use crate::error::{Error, IoContext, Result, excerpt};
-use crate::index::{DocId, Draft, Index, Location, Member, WriteLock};
+use crate::index::{DocId, Draft, Index, Location, SegmentReader, WriteLock};
 use crate::indexer::Resources;
 use crate::store::{AtomicFile, Container, files};
 
 /// A copy in `work` of each segment, checked page by page as it lies there.
 fn stage(index: &Index, work: &Path) -> Result<Vec<PathBuf>> {
-    let copy = |(number, member): (usize, &Member)| {
+    let copy = |(number, member): (usize, &SegmentReader)| {
         let (original, path) = (member.segment.path(), work.join(number.to_string()));
         let mut file = AtomicFile::create(&path)?;
         file.write_from(files::open(original).failed_to("open", original)?, original)?;

@@ -5,7 +5,7 @@ use super::session::{Mode, Session};
 use crate::error::Result;
 use crate::formats::DocumentStream;
 use crate::index::Location;
-use crate::indexer::{Counters, Mapped, Plan, Progress, Resources, Scrutiny, Shard, map_all, unfinished_splits};
+use crate::indexer::{Counters, MapOutput, Plan, Progress, Resources, Scrutiny, Shard, map_all, unfinished_splits};
 use crate::parallel::Workers;
 
 /// Builds the index at `location`, or adds to it. What was there stays whole and searchable until one last step.
@@ -45,7 +45,7 @@ fn build_here(
         let splits = unfinished_splits(plan, &maps, Scrutiny::Whole)?;
         session.counters.resumed_tasks = (plan.splits.len() - splits.len()) as u64;
         map_all(plan, splits, stream, resources, &maps, workers, progress)?;
-        let mut mapped = Mapped::open(plan, &maps, |_| true)?;
+        let mut mapped = MapOutput::open(plan, &maps, |_| true)?;
         session.review(&mut mapped)?;
         let last = mapped.runs.len() - 1;
         for (number, runs) in mapped.runs.into_iter().enumerate() {

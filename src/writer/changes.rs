@@ -8,7 +8,7 @@ use crate::document::{Document, ParsedDocument};
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Draft, Index};
 use crate::indexer::{Plan, Resources, add_documents};
-use crate::select::{Condition, Purpose, Single, matching_documents};
+use crate::select::{Condition, MemoryDocument, Purpose, matching_documents};
 
 /// One change to an index.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,7 +113,7 @@ pub(crate) fn apply(
 }
 
 fn is_swept(index: &Index, document: &ParsedDocument, sweeps: &[Sweep]) -> Result<bool> {
-    let single = Single::new(index, document);
+    let single = MemoryDocument::new(index, document);
     for sweep in sweeps {
         if single.meets(&sweep.condition)? {
             return Ok(true);

@@ -14,7 +14,7 @@ use crate::document::Document;
 use crate::error::{Error, IoContext, Result};
 use crate::index::{Index, JOURNAL_POSITION, Location};
 use crate::store::remote::is_url;
-use crate::store::{AtomicFile, Guard, files, lock_file};
+use crate::store::{AtomicFile, LockGuard, files, lock_file};
 
 /// How long an update waits for another writer's commit, and that for an update.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -29,7 +29,7 @@ enum Logged {
 
 /// Changes that were submitted together, each with the docno that it adds.
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct JournalEntry {
     number: u64,
     /// The index that acknowledged them. Format 1 had none, here or in the manifest.
     #[serde(default)]
@@ -37,7 +37,7 @@ struct Entry {
     changes: Vec<(Logged, String)>,
 }
 
-impl Entry {
+impl JournalEntry {
     fn encode(&self) -> Result<Vec<u8>> {
         let json = serde_json::to_string(self).map_err(Error::invalid)?;
         Ok(format!("{:08x} {json}\n", crc32fast::hash(json.as_bytes())).into_bytes())
@@ -66,7 +66,7 @@ impl Location {
 /// What a journal holds for one index.
 #[derive(Default)]
 pub(crate) struct Backlog {
-    entries: Vec<Entry>,
+    entries: Vec<JournalEntry>,
     /// How many bytes of the file were read. What follows them was cut short by a crash, or came later.
     size: u64,
 }
@@ -101,7 +101,7 @@ impl Backlog {
 /// The right to read and write a journal. While a writer holds it, no update is acknowledged.
 pub(crate) struct JournalLock {
     path: PathBuf,
-    guard: Guard,
+    guard: LockGuard,
 }
 
 impl JournalLock {
@@ -134,7 +134,7 @@ impl JournalLock {
         {
             let damaged =
                 || Error::at(&self.path, number, "this update is damaged; remove the line to go on without it");
-            let entry = Entry::decode(line).ok_or_else(damaged)?;
+            let entry = JournalEntry::decode(line).ok_or_else(damaged)?;
             backlog.size += line.len() as u64;
             if entry.lineage == index.lineage() && entry.number >= committed {
                 backlog.entries.push(entry);
@@ -174,7 +174,7 @@ pub(crate) struct JournalWriter {
     next_number: u64,
     /// Whether the file ends in part of an entry that could not be taken off again.
     is_torn: bool,
-    owner: Guard,
+    owner: LockGuard,
 }
 
 impl JournalWriter {
@@ -225,7 +225,7 @@ impl JournalWriter {
             return Ok(false);
         }
         let number = self.next_number.max(committed_position(&index));
-        let line = Entry { number, lineage: index.lineage().into(), changes }.encode()?;
+        let line = JournalEntry { number, lineage: index.lineage().into(), changes }.encode()?;
 
         let path = &journal.path;
         let is_new = !path.exists();

@@ -9,8 +9,8 @@ use std::time::Duration;
 use super::add_direct::with_direct;
 use crate::error::Result;
 use crate::formats::Place;
-use crate::index::{Draft, Index, Location, Member, WriteLock};
-use crate::indexer::{Job, Progress, Resources, Run, RunData, number_documents};
+use crate::index::{Draft, Index, Location, SegmentReader, WriteLock};
+use crate::indexer::{Job, PostingRun, Progress, Resources, RunData, number_documents};
 use crate::parallel::Workers;
 use crate::schema::Schema;
 use crate::segment::stated::Stated;
@@ -23,7 +23,7 @@ const PIECE_VALUES: usize = 1 << 14;
 
 /// The consecutive segments of one shard that should become one. Afterwards each is more than half as large as all
 /// later ones together, and has more survivors than deleted documents.
-fn due(index: &Index) -> Option<&[Member]> {
+fn due(index: &Index) -> Option<&[SegmentReader]> {
     index.members().chunk_by(|a, b| a.shard() == b.shard()).find_map(|shard| {
         let (mut later, mut first) = (0, None);
         for (place, member) in shard.iter().enumerate().rev() {
@@ -31,7 +31,7 @@ fn due(index: &Index) -> Option<&[Member]> {
             first = if 2 * own <= later && own + later <= MAX_DOCUMENTS { Some(place) } else { first };
             later += own;
         }
-        let is_hollow = |member: &&Member| member.deleted.docs.len() >= member.survivors() as usize;
+        let is_hollow = |member: &&SegmentReader| member.deleted.docs.len() >= member.survivors() as usize;
         first.map(|first| &shard[first..]).or_else(|| shard.iter().find(is_hollow).map(std::slice::from_ref))
     })
 }
@@ -66,7 +66,7 @@ impl<'a> Renumbering<'a> {
 }
 
 /// Writes a segment's survivors as runs: first some of lists alone, and then some of documents alone.
-fn write_runs(member: &Member, first_arrival: u64, run_bytes: usize, out: &mut ContainerWriter) -> Result<()> {
+fn write_runs(member: &SegmentReader, first_arrival: u64, run_bytes: usize, out: &mut ContainerWriter) -> Result<()> {
     let (segment, survives) = (&*member.segment, |doc: &u32| !member.deleted.set.contains(*doc));
     let (mut run, mut kept) = (RunData::new(segment.detail), Postings::new(segment.detail));
     let mut end_run = |run: &mut RunData| run.write(out).map(|()| run.clear());
@@ -104,7 +104,7 @@ fn write_runs(member: &Member, first_arrival: u64, run_bytes: usize, out: &mut C
 }
 
 /// The stated ranges of the segment that `sources` are merged into.
-fn stated_ranges(sources: &[Member]) -> Vec<Stated> {
+fn stated_ranges(sources: &[SegmentReader]) -> Vec<Stated> {
     let mut ranges = Vec::new();
     let mut first_doc = 0;
     for member in sources {
@@ -114,7 +114,13 @@ fn stated_ranges(sources: &[Member]) -> Vec<Stated> {
     ranges
 }
 
-fn write_merged(sources: &[Member], schema: &Schema, resources: &Resources, work: &Path, path: &Path) -> Result<()> {
+fn write_merged(
+    sources: &[SegmentReader],
+    schema: &Schema,
+    resources: &Resources,
+    work: &Path,
+    path: &Path,
+) -> Result<()> {
     let (runs_path, inverted) = (work.join("runs"), work.join("inverted"));
     let mut out = ContainerWriter::create(&runs_path)?;
     for member in sources {
@@ -122,7 +128,7 @@ fn write_merged(sources: &[Member], schema: &Schema, resources: &Resources, work
         write_runs(member, sources[0].arrival(0)?, resources.reduce_bytes(), &mut out)?;
     }
     out.finish(&())?.0.commit()?;
-    let mut runs = Run::open_all(&Container::open::<()>(&runs_path)?.0)?;
+    let mut runs = PostingRun::open_all(&Container::open::<()>(&runs_path)?.0)?;
     number_documents(&mut runs);
     let (workers, direct) =
         (Workers::new(resources.threads)?, sources.iter().any(|member| member.segment.direct.is_some()));

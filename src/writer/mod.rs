@@ -4,7 +4,7 @@
 //! use patterdale::indexer::Indexing;
 //! use patterdale::document::Document;
 //! use patterdale::index::Location;
-//! use patterdale::update::{Change, IndexWriter};
+//! use patterdale::writer::{Change, IndexWriter};
 //!
 //! let folder = tempfile::tempdir()?;
 //! let location = Location::new(folder.path().into(), "data")?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::transaction::{Transaction, commit_new};
 use crate::error::{Error, Result};
 use crate::index::{Draft, Index, Location, Staged, WriteLock};
-use crate::indexer::{Counters, Duplicates, Finished, Mapped, Plan, Resources, SkippedList, review};
+use crate::indexer::{Counters, Duplicates, Finished, MapOutput, Plan, Resources, SkippedList, review};
 use crate::store::files;
 
 /// What a build does about an index that is already there.
@@ -74,7 +74,7 @@ impl Session {
     }
 
     /// Takes in what the map tasks report.
-    pub(crate) fn review(&mut self, mapped: &mut Mapped) -> Result<()> {
+    pub(crate) fn review(&mut self, mapped: &mut MapOutput) -> Result<()> {
         mapped.skipped.drain(..).try_for_each(|rows| self.skipped.append(rows.all()?))?;
         self.skipped.append(review(&self.plan, &mut mapped.tally)?.as_bytes())?;
         self.counters += &mapped.tally.counters;

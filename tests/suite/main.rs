@@ -18,6 +18,7 @@ mod golden;
 mod home;
 mod indexing;
 mod inputs;
+mod modules;
 mod morphlines;
 mod operators;
 mod parsers;

@@ -171,7 +171,10 @@ fn a_search_refuses_another_analysis_than_the_indexs() {
 
 #[test]
 fn an_index_of_vectors_is_ranked_by_the_dot_product_through_the_library() {
-    let home = Home::indexing(r#"{"id": "a", "vector": {"fish": 3, "boat": 1}}"#, "");
+    let home = Home::indexing(
+        r#"{"id": "a", "title": "t", "vector": {"fish": 3, "boat": 1}}"#,
+        "-C JsonVectorCollection -Dindexer.meta.forward.keys=title",
+    );
     let index = Index::open(&Location::new(home.path("var/index"), "data").unwrap()).unwrap();
     let bare = patterdale::config::Home::new("".as_ref(), Default::default());
     for searcher in [terrier::searcher(&index, &bare).unwrap(), Searcher::new(&index, Ranking::usual(&index))] {

@@ -19,7 +19,7 @@ const SHORT: [(&str, &str); 4] = [
 const OWN: [&str; 4] = ["collection", "index", "systems", "output"];
 
 /// Where a system's run comes from.
-pub(super) enum Source {
+pub(super) enum SystemSource {
     /// Retrieval, tuned if the grid has any axes.
     Retrieval(Grid),
     /// A run that something else made.
@@ -28,7 +28,7 @@ pub(super) enum Source {
     Fusion(Vec<usize>),
 }
 
-impl Source {
+impl SystemSource {
     /// What the settings alone do not show.
     pub(super) fn describe(&self, systems: &[System]) -> Option<String> {
         match self {
@@ -46,7 +46,7 @@ pub(super) struct System {
     pub(super) name: String,
     /// What tables call it.
     pub(super) label: String,
-    pub(super) source: Source,
+    pub(super) source: SystemSource,
     pub(super) home: Home,
 }
 
@@ -88,10 +88,10 @@ fn set(properties: &mut Properties, name: &str, value: &str, origin: Origin) -> 
 
 impl System {
     fn set(&mut self, name: &str, value: &str, earlier: &[String]) -> Result<()> {
-        let is_plain = matches!(&self.source, Source::Retrieval(grid) if grid.axes.is_empty());
+        let is_plain = matches!(&self.source, SystemSource::Retrieval(grid) if grid.axes.is_empty());
         match (name, name.strip_prefix("grid."), &mut self.source) {
             ("label", ..) => self.label = value.into(),
-            ("run", ..) if is_plain => self.source = Source::File(value.into()),
+            ("run", ..) if is_plain => self.source = SystemSource::File(value.into()),
             ("fuse", ..) if is_plain => {
                 let find = |part| {
                     let found = earlier.iter().position(|name| name == part);
@@ -99,9 +99,9 @@ impl System {
                         Error::invalid(unknown("earlier system", part, earlier.iter().map(String::as_str)))
                     })
                 };
-                self.source = Source::Fusion(split_outside_brackets(value).map(find).collect::<Result<_>>()?);
+                self.source = SystemSource::Fusion(split_outside_brackets(value).map(find).collect::<Result<_>>()?);
             }
-            (_, Some(name), Source::Retrieval(grid)) => grid.add(long_name(name), value)?,
+            (_, Some(name), SystemSource::Retrieval(grid)) => grid.add(long_name(name), value)?,
             ("run" | "fuse", ..) | (_, Some(_), _) => {
                 return Err(Error::invalid("a system takes only one of run, fuse and grid"));
             }
@@ -164,7 +164,7 @@ impl Design {
             let mut system = System {
                 name: name.clone(),
                 label: name.clone(),
-                source: Source::Retrieval(Grid::default()),
+                source: SystemSource::Retrieval(Grid::default()),
                 home: home.clone(),
             };
             for &(line, _, key, value) in of_systems.iter().filter(|setting| setting.1 == name) {
@@ -180,7 +180,7 @@ impl Design {
             .flat_map(|list| split_outside_brackets(list))
             .map(PathBuf::from)
             .collect();
-        let needs_index = systems.iter().any(|system| matches!(system.source, Source::Retrieval(_)));
+        let needs_index = systems.iter().any(|system| matches!(system.source, SystemSource::Retrieval(_)));
         let problem = match (collection.is_empty(), own.get("index")) {
             _ if systems.is_empty() => "it has no systems; add a line such as `systems = BM25, DPH`",
             _ if home.properties.origin(&keys::TOPICS).is_none() => "it has no topics; add `topics = FILE`",
@@ -200,7 +200,9 @@ impl Design {
 impl System {
     /// A system that is named after a model uses it. Any other must be given one.
     fn settle_model(&mut self) -> Result<()> {
-        let (Source::Retrieval(grid), properties) = (&self.source, &mut self.home.properties) else { return Ok(()) };
+        let (SystemSource::Retrieval(grid), properties) = (&self.source, &mut self.home.properties) else {
+            return Ok(());
+        };
         let is_tuned = grid.axes.iter().any(|(name, _)| name == keys::MODEL.name);
         let as_model = terrier::model(&self.name, &Properties::default(), crate::formats::MAX_FIELDS);
         match (properties.origin(&keys::MODEL), as_model) {

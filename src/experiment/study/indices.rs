@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::file::{Source, System};
+use super::file::{System, SystemSource};
 use super::{Study, in_system, key_of};
 use crate::config::{Origin, is_for_indexing, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
-use crate::experiment::Batch;
+use crate::experiment::BatchRetrieval;
 use crate::index::{DocId, Index, Location};
 use crate::indexer::{Plan, Resources};
 use crate::input::spec;
@@ -24,7 +24,9 @@ pub(super) struct Indices {
 }
 
 fn needs_positions(system: &System) -> bool {
-    let (Source::Retrieval(grid), properties) = (&system.source, system.home.properties.clone()) else { return false };
+    let (SystemSource::Retrieval(grid), properties) = (&system.source, system.home.properties.clone()) else {
+        return false;
+    };
     let is_tuned =
         grid.axes.iter().any(|(name, _)| [keys::SEQUENTIAL_DEPENDENCE.name, keys::MODIFIERS.name].contains(&&**name));
     is_tuned || properties.get(&keys::SEQUENTIAL_DEPENDENCE) || !properties.get(&keys::MODIFIERS).is_empty()
@@ -51,7 +53,7 @@ impl Indices {
         self.keys[system].as_ref().map(|key| (&self.by_key[key], key.as_str()))
     }
 
-    pub(super) fn prepare(study: &mut Study, batch: &Batch) -> Result<Self> {
+    pub(super) fn prepare(study: &mut Study, batch: &BatchRetrieval) -> Result<Self> {
         let indices = match study.design.index.clone() {
             Some(path) => Self::given(study, &path)?,
             None => Self::built(study, batch)?,
@@ -78,11 +80,11 @@ impl Indices {
             .design
             .systems
             .iter()
-            .map(|system| matches!(system.source, Source::Retrieval(_)).then(|| key.clone()));
+            .map(|system| matches!(system.source, SystemSource::Retrieval(_)).then(|| key.clone()));
         Ok(Self { keys: keys.collect(), by_key: [(key, index)].into() })
     }
 
-    fn built(study: &mut Study, batch: &Batch) -> Result<Self> {
+    fn built(study: &mut Study, batch: &BatchRetrieval) -> Result<Self> {
         let Study { design, digests, program, .. } = study;
         let files = design
             .collection
@@ -95,7 +97,7 @@ impl Indices {
         let (wants_positions, mut plans, mut keys) =
             (design.systems.iter().any(needs_positions), BTreeMap::new(), Vec::new());
         for system in &mut design.systems {
-            if !matches!(system.source, Source::Retrieval(_)) {
+            if !matches!(system.source, SystemSource::Retrieval(_)) {
                 keys.push(None);
                 continue;
             }

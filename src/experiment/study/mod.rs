@@ -12,17 +12,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use file::{Design, Source, System};
+use file::{Design, System, SystemSource};
 use indices::Indices;
 use serde::{Deserialize, Serialize};
 
 use super::batch::{checked_queries, settled};
-use super::{Batch, Tuning, configured_topics, fuse, judge, read_run, record, tune};
+use super::{BatchRetrieval, Tuning, configured_topics, fuse, judge, read_run, record, tune};
 use crate::config::{Home, Origin, declared, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::eval::{Comparison, Measure, Qrels};
 use crate::index::Index;
-use crate::store::{Guard, digest, digest_file, lock_file, write_atomically};
+use crate::store::{LockGuard, digest, digest_file, lock_file, write_atomically};
 use crate::terrier;
 use crate::topics::Topic;
 
@@ -60,7 +60,7 @@ struct Made {
     tuning: Option<Tuning>,
 }
 
-struct Outcome {
+struct SystemOutcome {
     run: PathBuf,
     made: Made,
     is_reused: bool,
@@ -79,7 +79,7 @@ struct Study {
 
 /// Runs the experiment in `path`, whose own paths are taken from the working directory. `arguments`
 /// override its settings. Returns the results, and the path of the report.
-pub fn run(path: &Path, arguments: &[(String, String)], batch: &Batch) -> Result<(Comparison, PathBuf)> {
+pub fn run(path: &Path, arguments: &[(String, String)], batch: &BatchRetrieval) -> Result<(Comparison, PathBuf)> {
     let design = Design::read(path, arguments)?;
     let properties = design.home.properties.clone();
     let (measures, protocol) = (Measure::list(&[properties.get(&keys::MEASURES)])?, terrier::protocol(&properties)?);
@@ -131,7 +131,7 @@ fn in_system(system: &System, error: Error) -> Error {
 }
 
 /// Takes the output folder, which must be new or an experiment's.
-fn claim(output: &Path) -> Result<Guard> {
+fn claim(output: &Path) -> Result<LockGuard> {
     let marker = output.join(".experiment");
     if !marker.exists() && fs::read_dir(output).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Error::in_file(output, "this folder holds other work; set `output` to a new one"));
@@ -162,11 +162,12 @@ fn check_system(
     shared: &BTreeMap<&str, &str>,
     index: Option<(&Index, &str)>,
 ) -> Result<BTreeMap<String, String>> {
-    let (Source::Retrieval(grid), Some((index, _))) = (&system.source, index) else {
+    let (SystemSource::Retrieval(grid), Some((index, _))) = (&system.source, index) else {
         let is_for_fusion =
             |name: &str| name.starts_with("fusion.") || name.starts_with("eval.") || name == keys::DEPTH.name;
         let is_idle = |(name, value): &(&str, &str)| {
-            shared.get(name) != Some(value) && !(matches!(system.source, Source::Fusion(_)) && is_for_fusion(name))
+            shared.get(name) != Some(value)
+                && !(matches!(system.source, SystemSource::Fusion(_)) && is_for_fusion(name))
         };
         return match system.home.properties.given().into_iter().find(is_idle) {
             Some((name, _)) => Err(Error::invalid(format!("{name} has no effect, since it does no retrieval"))),
@@ -214,7 +215,7 @@ impl Study {
     fn input_digests(&mut self, number: usize) -> Result<Vec<String>> {
         let system = &self.design.systems[number];
         let mut settings = Vec::from_iter(ranking_settings(system));
-        if let Source::Retrieval(grid) = &system.source {
+        if let SystemSource::Retrieval(grid) = &system.source {
             settings.extend(
                 grid.axes.iter().flat_map(|(name, values)| values.iter().map(move |value| (&**name, &**value))),
             );
@@ -231,16 +232,24 @@ impl Study {
         files.map(|path| self.digests.of(path)).collect()
     }
 
-    fn make(&mut self, number: usize, indices: &Indices, earlier: &[Outcome], batch: &Batch) -> Result<Outcome> {
+    fn make(
+        &mut self,
+        number: usize,
+        indices: &Indices,
+        earlier: &[SystemOutcome],
+        batch: &BatchRetrieval,
+    ) -> Result<SystemOutcome> {
         let inputs = self.input_digests(number)?;
         let System { name, source, home, .. } = &self.design.systems[number];
         let upstream = match source {
-            Source::File(run) => {
+            SystemSource::File(run) => {
                 let made = Made { files: vec![self.digests.of(run)?], ..Made::default() };
-                return Ok(Outcome { run: run.clone(), made, is_reused: false });
+                return Ok(SystemOutcome { run: run.clone(), made, is_reused: false });
             }
-            Source::Retrieval(grid) => key_of(&(indices.of(number).map(|(_, key)| key), grid))?,
-            Source::Fusion(parts) => key_of(&Vec::from_iter(parts.iter().map(|&part| &earlier[part].made.files)))?,
+            SystemSource::Retrieval(grid) => key_of(&(indices.of(number).map(|(_, key)| key), grid))?,
+            SystemSource::Fusion(parts) => {
+                key_of(&Vec::from_iter(parts.iter().map(|&part| &earlier[part].made.files)))?
+            }
         };
         let run = std::path::absolute(self.design.output.join(format!("runs/{name}.res"))).failed_to("find", name)?;
         let (note, files) = (run.with_extension("json"), || {
@@ -250,7 +259,7 @@ impl Study {
         let kept = fs::read(&note).ok().and_then(|bytes| serde_json::from_slice::<Made>(&bytes).ok());
         if let Some(made) = kept.filter(|made| made.key == key && made.files == files()) {
             log::info!("{name}: reusing its run, whose inputs and settings are unchanged");
-            return Ok(Outcome { run, made, is_reused: true });
+            return Ok(SystemOutcome { run, made, is_reused: true });
         }
 
         log::info!("{name}: running");
@@ -258,27 +267,27 @@ impl Study {
         home.properties.set(keys::RUN_FILE.name, &run.to_string_lossy(), Origin::Argument)?;
         home.properties.set(keys::RUN_TAG.name, name, Origin::Argument)?;
         let (tuning, milliseconds) = match (source, indices.of(number)) {
-            (Source::Fusion(parts), _) => {
+            (SystemSource::Fusion(parts), _) => {
                 let parts: Vec<PathBuf> = parts.iter().map(|&part| earlier[part].run.clone()).collect();
                 (fuse(&parts, &home.properties, Some(&run))?, Vec::new())
             }
-            (Source::Retrieval(grid), Some((index, _))) if grid.axes.is_empty() => {
+            (SystemSource::Retrieval(grid), Some((index, _))) if grid.axes.is_empty() => {
                 (None, batch.run(index, &home)?.milliseconds)
             }
-            (Source::Retrieval(grid), Some((index, _))) => {
+            (SystemSource::Retrieval(grid), Some((index, _))) => {
                 tune(index, &home, grid.clone(), batch).map(|(tuning, summary)| (Some(tuning), summary.milliseconds))?
             }
             _ => unreachable!("every system that retrieves has an index"),
         };
         let made = Made { key, files: files().into(), milliseconds, tuning };
         write_atomically(&note, &serde_json::to_vec(&made).map_err(Error::invalid)?)?;
-        Ok(Outcome { run, made, is_reused: false })
+        Ok(SystemOutcome { run, made, is_reused: false })
     }
 }
 
 /// The settings that can change a run. Those of evaluation only can if it is tuned.
 fn ranking_settings(system: &System) -> BTreeMap<&str, &str> {
-    let is_tuned = !matches!(&system.source, Source::Retrieval(grid) if grid.axes.is_empty());
+    let is_tuned = !matches!(&system.source, SystemSource::Retrieval(grid) if grid.axes.is_empty());
     let of_tests = [keys::TEST.name, keys::CORRECTION.name, keys::FAMILY.name, keys::ALPHA.name, keys::TRIALS.name];
     let mut settings = system.home.properties.given();
     settings.retain(|name, _| {

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{Outcome, Study};
+use super::{Study, SystemOutcome};
 use crate::error::{Error, Result};
 use crate::eval::{Comparison, Evaluation, Measure};
 use crate::experiment::Tuning;
 use crate::report::plots::{self, Axis, Svg};
-use crate::report::{Format, Page, Table, per_topic_csv, render};
+use crate::report::{ReportPage, Table, TableFormat, per_topic_csv, render};
 use crate::store::write_atomically;
 
 /// How many of a system's best and worst topics are named.
@@ -20,7 +20,7 @@ const LISTED_INPUTS: usize = 12;
 
 /// The page, and the folder that gets a copy of each plot.
 struct Report {
-    page: Page,
+    page: ReportPage,
     plots: PathBuf,
 }
 
@@ -112,8 +112,8 @@ impl Report {
     }
 }
 
-fn write_record(study: &Study, comparison: &Comparison, outcomes: &[Outcome]) -> Result<()> {
-    let systems = study.design.systems.iter().zip(outcomes).map(|(system, Outcome { run, made, is_reused })| {
+fn write_record(study: &Study, comparison: &Comparison, outcomes: &[SystemOutcome]) -> Result<()> {
+    let systems = study.design.systems.iter().zip(outcomes).map(|(system, SystemOutcome { run, made, is_reused })| {
         let settings = system.home.properties.given();
         json!({"name": system.name, "label": system.label, "settings": settings, "run": run.to_string_lossy(), "sha256": made.files[0], "reused": is_reused, "tuning": made.tuning})
     });
@@ -138,27 +138,27 @@ pub(super) fn write(
     file: &Path,
     comparison: &Comparison,
     evaluations: &[(String, Evaluation)],
-    outcomes: &[Outcome],
+    outcomes: &[SystemOutcome],
 ) -> Result<PathBuf> {
     let (output, systems) = (&study.design.output, &study.design.systems);
     let texts: std::collections::HashMap<_, _> =
         study.topics.iter().map(|topic| (study.qrels.judged_id(&topic.id), &*topic.text)).collect();
     let queries: Vec<&str> = comparison.topics.iter().map(|id| texts[&Some(id.as_str())]).collect();
     for (ending, format) in [
-        ("txt", Format::Text),
-        ("md", Format::Markdown),
-        ("tex", Format::Latex),
-        ("csv", Format::Csv),
-        ("json", Format::Json),
+        ("txt", TableFormat::Text),
+        ("md", TableFormat::Markdown),
+        ("tex", TableFormat::Latex),
+        ("csv", TableFormat::Csv),
+        ("json", TableFormat::Json),
     ] {
         write_atomically(&output.join(format!("results.{ending}")), render(comparison, format, true)?.as_bytes())?;
     }
-    write_atomically(&output.join("table.tex"), render(comparison, Format::Latex, false)?.as_bytes())?;
+    write_atomically(&output.join("table.tex"), render(comparison, TableFormat::Latex, false)?.as_bytes())?;
     write_atomically(&output.join("per-topic.csv"), per_topic_csv(comparison, &queries)?.as_bytes())?;
     write_record(study, comparison, outcomes)?;
 
     let mut report = Report {
-        page: Page::new(&file.file_stem().unwrap_or_default().to_string_lossy()),
+        page: ReportPage::new(&file.file_stem().unwrap_or_default().to_string_lossy()),
         plots: output.join("plots"),
     };
     // A plot of a system that has since been taken out must not pass for a current one.

@@ -82,7 +82,7 @@ impl OpenRecords {
 
 /// The segments of one record that have been found.
 #[derive(Default)]
-struct Chain<'a> {
+struct SegmentedRecord<'a> {
     /// The lowest number of those in the batch.
     first_here: u64,
     bodies: BTreeMap<u64, Cow<'a, [u8]>>,
@@ -91,7 +91,7 @@ struct Chain<'a> {
     last: Option<Label>,
 }
 
-impl<'a> Chain<'a> {
+impl<'a> SegmentedRecord<'a> {
     fn add(&mut self, label: Label, body: Cow<'a, [u8]>) {
         if self.bodies.contains_key(&label.number) {
             return;
@@ -114,7 +114,7 @@ impl<'a> Chain<'a> {
 }
 
 /// The records that have a segment in one batch, by the id of their first.
-pub(super) struct Segments<'a>(HashMap<String, Chain<'a>>);
+pub(super) struct Segments<'a>(HashMap<String, SegmentedRecord<'a>>);
 
 /// The segments among whole records, and how many bytes those records take.
 fn segments_in(bytes: &[u8], is_open: bool) -> (Vec<(Label, &[u8])>, usize) {
@@ -133,10 +133,11 @@ fn segments_in(bytes: &[u8], is_open: bool) -> (Vec<(Label, &[u8])>, usize) {
 impl<'a> Segments<'a> {
     /// Finds the segments in a batch, and then looks for those that they need in the files around it.
     pub(super) fn gather(batch: &'a [u8], is_whole_file: bool, neighbours: &Neighbours) -> Result<Self> {
-        let mut chains = HashMap::<String, Chain>::new();
+        let mut chains = HashMap::<String, SegmentedRecord>::new();
         for (label, body) in segments_in(batch, false).0 {
-            let chain =
-                chains.entry(label.origin.clone()).or_insert(Chain { first_here: label.number, ..Chain::default() });
+            let chain = chains
+                .entry(label.origin.clone())
+                .or_insert(SegmentedRecord { first_here: label.number, ..SegmentedRecord::default() });
             chain.first_here = chain.first_here.min(label.number);
             chain.add(label, body.into());
         }

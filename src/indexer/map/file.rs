@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::formats::Notes;
 use crate::indexer::plan::Plan;
 use crate::indexer::progress::Counters;
-use crate::indexer::run::{Run, RunData};
+use crate::indexer::run::{PostingRun, RunData};
 use crate::store::remote::is_url;
 use crate::store::{Container, ContainerWriter, Section, files, remote};
 
@@ -123,9 +123,9 @@ pub(crate) fn unfinished_splits(plan: &Plan, folder: &Path, scrutiny: Scrutiny) 
 
 /// The output of every map task, in the order of the collection.
 #[derive(Default)]
-pub(crate) struct Mapped {
+pub(crate) struct MapOutput {
     /// For each shard, if it was asked for.
-    pub(crate) runs: Vec<Vec<Run>>,
+    pub(crate) runs: Vec<Vec<PostingRun>>,
     pub(crate) skipped: Vec<Section>,
     pub(crate) tally: Tally,
     /// The checksum of each file.
@@ -138,7 +138,7 @@ fn in_batch_order<T>(batches: Vec<usize>, items: impl IntoIterator<Item = T>) ->
     numbered.into_iter().map(|(_, item)| item)
 }
 
-impl Mapped {
+impl MapOutput {
     /// Opens the runs of the shards that are `wanted`.
     pub(crate) fn open(plan: &Plan, folder: &Path, wanted: impl Fn(usize) -> bool + Send) -> Result<Self> {
         let (mut all, mut arrivals) = (Self::default(), 0);
@@ -154,7 +154,7 @@ impl Mapped {
         let output = &mut all;
         remote::askers([&folder.into()])?.ordered(plan.splits.len(), 2, open, move |(container, receipt)| {
             let (mut runs, batches) =
-                (Run::open_all(&container)?.into_iter(), receipt.flushes.iter().map(|flush| flush.batch));
+                (PostingRun::open_all(&container)?.into_iter(), receipt.flushes.iter().map(|flush| flush.batch));
             let flushes = receipt.flushes.iter().map(|flush| Vec::from_iter(flush.shards.iter().zip(&mut runs)));
             for flush in in_batch_order(batches.collect(), flushes) {
                 let first_arrival = arrivals;

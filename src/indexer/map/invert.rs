@@ -24,7 +24,7 @@ pub(crate) fn sort_key(term: &[u8]) -> u64 {
 }
 
 /// The documents that one shard has been given since the last flush.
-pub(crate) struct Part {
+pub(crate) struct ShardRun {
     pub(crate) run: RunData,
     /// The term of each token.
     tokens: Vec<u32>,
@@ -34,7 +34,7 @@ pub(crate) struct Part {
     token_counts: Vec<u32>,
 }
 
-impl Part {
+impl ShardRun {
     /// Its size, counting other data as the tokens that would take as much memory.
     fn load(&self) -> usize {
         self.tokens.len() + (self.token_fields.len() + self.run.document_bytes() / 4) / 2
@@ -45,7 +45,7 @@ impl Part {
 pub(crate) struct Inverter<'a> {
     plan: &'a Plan,
     pub(crate) cache: TermCache<'a>,
-    pub(crate) parts: Vec<Part>,
+    pub(crate) parts: Vec<ShardRun>,
     /// How many documents the parts hold, their total load, and the greatest.
     pub(crate) documents: usize,
     pub(crate) load: usize,
@@ -60,7 +60,7 @@ impl<'a> Inverter<'a> {
     pub(crate) fn new(plan: &'a Plan, analyzer: &'a Analyzer) -> Self {
         let part = |_| {
             let (tokens, token_fields, token_counts) = Default::default();
-            Part { run: RunData::new(plan.schema.detail()), tokens, token_fields, token_counts }
+            ShardRun { run: RunData::new(plan.schema.detail()), tokens, token_fields, token_counts }
         };
         let (cache, parts) = (TermCache::new(analyzer, Simd::best()), (0..plan.shards.max(1)).map(part).collect());
         let (documents, load, greatest_load, slots, sorted) = Default::default();
@@ -139,7 +139,7 @@ impl<'a> Inverter<'a> {
                 (true, true) => self.invert_with::<3>(shard, true),
                 (has_fields, _) => self.invert_with::<2>(shard, has_fields),
             }
-            let Part { tokens, token_fields, token_counts, .. } = &mut self.parts[shard];
+            let ShardRun { tokens, token_fields, token_counts, .. } = &mut self.parts[shard];
             [tokens, token_fields, token_counts].into_iter().for_each(Vec::clear);
         }
     }

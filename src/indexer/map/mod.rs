@@ -21,26 +21,26 @@ use super::progress::Progress;
 use super::skipped;
 use crate::analysis::Analyzer;
 use crate::error::Result;
-use crate::formats::{Batch, BatchReader, DocumentStream, Record};
+use crate::formats::{Batch, BatchReader, DocumentStream, Finding};
 use crate::parallel::{Workers, lock};
 
 /// A split that is under way. The last thread to let go of it completes its file.
-struct Task<'a> {
+struct MapTask<'a> {
     split: usize,
     /// The reader, and how many batches it has given.
     input: Mutex<(BatchReader<'a>, usize)>,
     output: Mutex<MapWriter>,
 }
 
-struct Queue<'a> {
+struct SplitQueue<'a> {
     unstarted: std::vec::IntoIter<usize>,
     /// What the first split reads in place of its file.
     stream: Option<DocumentStream>,
     /// Tasks that have input left.
-    under_way: Vec<Arc<Task<'a>>>,
+    under_way: Vec<Arc<MapTask<'a>>>,
 }
 
-struct Mapping<'a> {
+struct MapStage<'a> {
     plan: &'a Plan,
     resources: &'a Resources,
     work: &'a Path,
@@ -48,7 +48,7 @@ struct Mapping<'a> {
     bar: &'a ProgressBar,
     /// How many such bytes from the end the stage is nearly over.
     end_bytes: u64,
-    queue: Mutex<Queue<'a>>,
+    queue: Mutex<SplitQueue<'a>>,
     failed: AtomicBool,
 }
 
@@ -64,9 +64,9 @@ pub(crate) fn map_all(
 ) -> Result<()> {
     let analyzer = Analyzer::new(plan.schema.analysis.clone())?;
     progress.stage("map", splits.iter().map(|&split| plan.splits[split].stored_bytes).sum(), |bar| {
-        let queue = Mutex::new(Queue { unstarted: splits.into_iter(), stream, under_way: Vec::new() });
+        let queue = Mutex::new(SplitQueue { unstarted: splits.into_iter(), stream, under_way: Vec::new() });
         let end_bytes = (bar.length().unwrap_or(0) / 16).min((resources.threads * resources.batch_bytes()) as u64);
-        let mapping = Mapping { plan, resources, work, bar, end_bytes, queue, failed: AtomicBool::new(false) };
+        let mapping = MapStage { plan, resources, work, bar, end_bytes, queue, failed: AtomicBool::new(false) };
         let outcomes = workers.each(|| {
             let mut at = (0, 0);
             mapping
@@ -79,8 +79,8 @@ pub(crate) fn map_all(
     })
 }
 
-impl<'a> Mapping<'a> {
-    fn next_task(&self) -> Result<Option<Arc<Task<'a>>>> {
+impl<'a> MapStage<'a> {
+    fn next_task(&self) -> Result<Option<Arc<MapTask<'a>>>> {
         let mut queue = lock(&self.queue);
         let Some(split) = queue.unstarted.next() else {
             return Ok(queue.under_way.iter().min_by_key(|task| Arc::strong_count(task)).cloned());
@@ -91,7 +91,7 @@ impl<'a> Mapping<'a> {
         if let Some(documents) = queue.stream.take() {
             reader.read_instead(documents);
         }
-        let task = Arc::new(Task { split, input: Mutex::new((reader, 0)), output: Mutex::new(output) });
+        let task = Arc::new(MapTask { split, input: Mutex::new((reader, 0)), output: Mutex::new(output) });
         queue.under_way.push(Arc::clone(&task));
         Ok(Some(task))
     }
@@ -99,7 +99,7 @@ impl<'a> Mapping<'a> {
     /// A thread that is alone with its split reads little at a time, which stays in the cache, and its
     /// run grows across batches. Threads that share a split need batches large enough to be runs, but
     /// smaller ones at the end let them finish together.
-    fn batch_size(&self, task: &Arc<Task>) -> usize {
+    fn batch_size(&self, task: &Arc<MapTask>) -> usize {
         const IN_CACHE: usize = 256 << 10;
         const QUEUE_AND_ONE_THREAD: usize = 2;
         let is_near_end = self.bar.position() + self.end_bytes > self.bar.length().unwrap_or(0);
@@ -129,7 +129,7 @@ impl<'a> Mapping<'a> {
 
     fn work_on(
         &self,
-        task: &Arc<Task>,
+        task: &Arc<MapTask>,
         inverter: &mut Inverter,
         batch: &mut Batch,
         at: &mut (usize, usize),
@@ -161,7 +161,7 @@ impl<'a> Mapping<'a> {
     }
 
     /// Ends the runs, whose last document came from `batch`.
-    fn flush(&self, task: &Task, batch: usize, inverter: &mut Inverter) -> Result<()> {
+    fn flush(&self, task: &MapTask, batch: usize, inverter: &mut Inverter) -> Result<()> {
         if inverter.documents > 0 {
             inverter.invert();
             lock(&task.output).add_runs(batch, inverter.parts.iter().map(|part| &part.run))?;
@@ -173,7 +173,7 @@ impl<'a> Mapping<'a> {
         Ok(())
     }
 
-    fn index_batch(&self, task: &Task, number: usize, batch: &Batch, inverter: &mut Inverter) -> Result<()> {
+    fn index_batch(&self, task: &MapTask, number: usize, batch: &Batch, inverter: &mut Inverter) -> Result<()> {
         let (plan, resources) = (self.plan, self.resources);
         let (run_tokens, held_tokens, cache_bytes) =
             (resources.run_tokens(), resources.held_tokens(), resources.cache_bytes());
@@ -185,14 +185,14 @@ impl<'a> Mapping<'a> {
                 files_with_records.insert(place.file);
             }
             let document = match record {
-                Record::Document(document) if !plan.blacklist.contains(&document.docno) => document,
+                Finding::Document(document) if !plan.blacklist.contains(&document.docno) => document,
                 other => {
                     *match other {
-                        Record::Document(_) => &mut counters.blacklisted,
-                        Record::Bad(_) => &mut counters.bad_records,
-                        Record::Unreadable(_) => &mut counters.unreadable_files,
-                        Record::NotText(_) => &mut counters.not_text,
-                        Record::Dropped => &mut counters.dropped_records,
+                        Finding::Document(_) => &mut counters.blacklisted,
+                        Finding::Bad(_) => &mut counters.bad_records,
+                        Finding::Unreadable(_) => &mut counters.unreadable_files,
+                        Finding::NotText(_) => &mut counters.not_text,
+                        Finding::Dropped => &mut counters.dropped_records,
                     } += 1;
                     skipped::add_row(plan, place, &plan.reason_to_skip(place, other)?, &mut skipped_rows);
                     if skipped_rows.len() > 1 << 20 {

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result, excerpt};
 use crate::formats::Place;
-use crate::indexer::run::{Run, RunDocnos};
+use crate::indexer::run::{PostingRun, RunDocnos};
 use crate::segment::lengths::{LengthSummary, write_column};
 use crate::segment::{Detail, docnos};
 use crate::store::ContainerWriter;
 
 /// Writes every column of lengths to `path`. Reducers need their classes.
-pub(crate) fn write_lengths(runs: &[Run], detail: Detail, path: &Path) -> Result<()> {
+pub(crate) fn write_lengths(runs: &[PostingRun], detail: Detail, path: &Path) -> Result<()> {
     let mut out = ContainerWriter::create(path)?;
     let write =
         |column| write_column(&runs.iter().map(|run| run.lengths(column)).collect::<Result<Vec<_>>>()?, &mut out);
@@ -27,8 +27,8 @@ pub(crate) fn repeated_docno(files: &[PathBuf], docno: &str, first: Place, secon
 }
 
 /// Writes the docnos and their order to `path`. A docno that comes twice is an error.
-pub(crate) fn write_docnos(runs: &[Run], files: &[PathBuf], path: &Path) -> Result<()> {
-    let runs: Vec<&Run> = runs.iter().filter(|run| run.documents > 0).collect();
+pub(crate) fn write_docnos(runs: &[PostingRun], files: &[PathBuf], path: &Path) -> Result<()> {
+    let runs: Vec<&PostingRun> = runs.iter().filter(|run| run.documents > 0).collect();
     let tables = runs.iter().map(|run| run.docnos()).collect::<Result<Vec<_>>>()?;
     let mut out = ContainerWriter::create(path)?;
     docnos::write(tables.iter().flat_map(|table| (0..table.len()).map(|doc| table.get(doc))), &mut out)?;

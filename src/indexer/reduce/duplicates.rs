@@ -7,14 +7,14 @@ use crate::error::{Error, Result, excerpt};
 use crate::index::Index;
 use crate::indexer::plan::{Duplicates, Plan};
 use crate::indexer::progress::Counters;
-use crate::indexer::run::Run;
+use crate::indexer::run::PostingRun;
 use crate::indexer::skipped;
 use crate::store::{Container, ContainerWriter};
 
 /// For each run, its documents that are to go, in order. The documents of `base` came before them all.
-fn losers(plan: &Plan, runs: &[Run], base: Option<&Index>) -> Result<Vec<Vec<usize>>> {
+fn losers(plan: &Plan, runs: &[PostingRun], base: Option<&Index>) -> Result<Vec<Vec<usize>>> {
     let policy = plan.duplicates;
-    let tables = runs.iter().map(Run::docnos).collect::<Result<Vec<_>>>()?;
+    let tables = runs.iter().map(PostingRun::docnos).collect::<Result<Vec<_>>>()?;
     let (mut losers, mut before) = (vec![Vec::new(); runs.len()], None);
     for current in in_docno_order(&tables).take_while(|_| policy != Duplicates::Refuse) {
         if let Some(earlier) = before.replace(current).filter(|earlier| earlier.0 == current.0) {
@@ -46,12 +46,12 @@ fn losers(plan: &Plan, runs: &[Run], base: Option<&Index>) -> Result<Vec<Vec<usi
 /// The runs without their losers, which are counted in `lost` and listed by `list`.
 pub(super) fn resolve(
     plan: &Plan,
-    runs: Vec<Run>,
+    runs: Vec<PostingRun>,
     base: Option<&Index>,
     work: &Path,
     lost: &mut Counters,
     mut list: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<Vec<Run>> {
+) -> Result<Vec<PostingRun>> {
     if plan.duplicates == Duplicates::Refuse && base.is_none() {
         return Ok(runs);
     }
@@ -74,7 +74,7 @@ pub(super) fn resolve(
         copy.write(&mut out)?;
     }
     out.finish(&())?.0.commit()?;
-    let mut copies = Run::open_all(&Container::open::<()>(&path)?.0)?.into_iter();
+    let mut copies = PostingRun::open_all(&Container::open::<()>(&path)?.0)?.into_iter();
     let kept = runs
         .into_iter()
         .zip(losers)

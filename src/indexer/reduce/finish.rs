@@ -7,7 +7,7 @@ use super::{Reduced, documents, postings_file, range_starts, reduce, stored};
 use crate::error::{Error, Result};
 use crate::indexer::plan::Resources;
 use crate::indexer::progress::Progress;
-use crate::indexer::run::Run;
+use crate::indexer::run::PostingRun;
 use crate::parallel::Workers;
 use crate::schema::Schema;
 use crate::segment::direct::DirectWriter;
@@ -23,7 +23,7 @@ pub(crate) struct Job<'a> {
     pub(crate) direct: bool,
     /// The files that documents' places refer to.
     pub(crate) files: &'a [PathBuf],
-    pub(crate) runs: &'a [Run],
+    pub(crate) runs: &'a [PostingRun],
     pub(crate) work: &'a Path,
     /// Where other processes' reduce tasks leave their outputs, and how many ranges of terms they make at least.
     pub(crate) shared: Option<(PathBuf, usize)>,
@@ -63,7 +63,7 @@ impl Job<'_> {
 
     /// Enough ranges to share out evenly, and to keep each within the budget. Processes that share work must agree.
     fn range_starts(&self, resources: &Resources) -> Result<Vec<Vec<u8>>> {
-        let bytes: usize = self.runs.iter().map(Run::list_bytes).sum();
+        let bytes: usize = self.runs.iter().map(PostingRun::list_bytes).sum();
         let count = match self.shared {
             Some((_, least)) => least.max(bytes >> 25),
             None => (16 * resources.threads).min(bytes >> 16).max(bytes.div_ceil(resources.reduce_bytes())),

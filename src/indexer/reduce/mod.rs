@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::map::invert::sort_key;
-use super::run::Run;
+use super::run::PostingRun;
 use crate::codec::Effort;
 use crate::codec::varint::{put_bytes, take_bytes};
 use crate::error::Result;
@@ -28,7 +28,7 @@ use crate::store::{Container, ContainerWriter, Section};
 const PIECE_BYTES: usize = 1 << 18;
 
 /// The terms at which ranges after the first start, chosen so that about `count` ranges are of one size.
-pub(super) fn range_starts(runs: &[Run], count: usize) -> Result<Vec<Vec<u8>>> {
+pub(super) fn range_starts(runs: &[PostingRun], count: usize) -> Result<Vec<Vec<u8>>> {
     const SAMPLED_RUNS: usize = 16;
     let mut samples = Vec::new();
     for run in runs.iter().step_by(runs.len().div_ceil(SAMPLED_RUNS).max(1)).filter(|run| run.term_count() > 0) {
@@ -52,7 +52,7 @@ pub(super) struct Totals {
 
 /// A run's next term. Most comparisons are of equal terms, which `key` settles without reading them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Head<'a> {
+struct RunHead<'a> {
     /// The first 15 bytes, and how many there are.
     key: [u64; 2],
     rest: Option<&'a [u8]>,
@@ -60,7 +60,7 @@ struct Head<'a> {
     term: &'a [u8],
 }
 
-impl<'a> Head<'a> {
+impl<'a> RunHead<'a> {
     #[inline]
     fn new(term: &'a [u8], run: usize) -> Self {
         let (start, rest) = term.split_at(term.len().min(15));
@@ -76,7 +76,7 @@ pub(super) fn postings_file(path: &Path) -> PathBuf {
 
 /// Merges the lists of the terms from `start` up to `end`, and writes them to `path`.
 pub(super) fn reduce(
-    runs: &[Run],
+    runs: &[PostingRun],
     detail: Detail,
     lengths: &Lengths,
     (start, end): (&[u8], Option<&[u8]>),
@@ -91,7 +91,7 @@ pub(super) fn reduce(
     }
     // For each run in turn, the number within this range of each of its terms.
     let (mut numbers, mut next_number) = (vec![0u32; number_offsets[runs.len()] as usize], number_offsets.clone());
-    let entry = |term, run| Reverse(Head::new(term, run));
+    let entry = |term, run| Reverse(RunHead::new(term, run));
     let mut heap: BinaryHeap<_> =
         readers.iter_mut().enumerate().filter_map(|(run, reader)| Some(entry(reader.next_term()?, run))).collect();
 
@@ -105,7 +105,7 @@ pub(super) fn reduce(
         }
         Ok(())
     };
-    while let Some(&Reverse(Head { key, rest, term, .. })) = heap.peek() {
+    while let Some(&Reverse(RunHead { key, rest, term, .. })) = heap.peek() {
         while let Some(mut top) = heap.peek_mut().filter(|top| top.0.key == key && top.0.rest == rest) {
             let run = top.0.run;
             readers[run].read_postings(simd, runs[run].first_doc, &mut writer.pending)?;

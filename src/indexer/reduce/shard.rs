@@ -11,7 +11,7 @@ use crate::index::{Index, Staged};
 use crate::indexer::plan::{Plan, Resources};
 use crate::indexer::progress::{Counters, Progress};
 use crate::indexer::run;
-use crate::indexer::run::Run;
+use crate::indexer::run::PostingRun;
 use crate::parallel::Workers;
 use crate::segment::MAX_DOCUMENTS;
 use crate::store::files;
@@ -19,7 +19,7 @@ use crate::store::files;
 pub(crate) struct Shard<'a> {
     plan: &'a Plan,
     number: usize,
-    runs: Vec<Run>,
+    runs: Vec<PostingRun>,
     work: &'a Path,
     lost: Counters,
     /// As in [`Job`].
@@ -41,7 +41,7 @@ impl<'a> Shard<'a> {
     pub(crate) fn new(
         plan: &'a Plan,
         number: usize,
-        runs: Vec<Run>,
+        runs: Vec<PostingRun>,
         base: Option<&Index>,
         work: &'a Path,
         list: impl FnMut(&[u8]) -> Result<()>,

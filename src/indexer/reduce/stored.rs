@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::codec::varint::{put, put_bytes};
 use crate::error::Result;
-use crate::indexer::run::Run;
+use crate::indexer::run::PostingRun;
 use crate::parallel::Workers;
 use crate::segment::attributes::AttributeWriter;
 use crate::segment::stored::{BLOCK_BYTES, BlockStart, SECTIONS, compress, items};
@@ -15,9 +15,9 @@ const TASK_BYTES: usize = 1 << 20;
 
 /// Calls `visit` with the number of each document in `docs`, its run, and its number there.
 fn for_each_record(
-    runs: &[Run],
+    runs: &[PostingRun],
     docs: Range<usize>,
-    mut visit: impl FnMut(usize, &Run, usize) -> Result<()>,
+    mut visit: impl FnMut(usize, &PostingRun, usize) -> Result<()>,
 ) -> Result<()> {
     let first = runs.partition_point(|run| run.first_doc as usize + run.documents <= docs.start);
     for run in runs[first..].iter().take_while(|run| (run.first_doc as usize) < docs.end) {
@@ -31,8 +31,9 @@ fn for_each_record(
 
 /// Where blocks end depends only on the sizes of the documents, and not on the runs or the tasks.
 /// A record's first `values` items are not keys.
-pub(super) fn write(runs: &[Run], values: usize, workers: &Workers, out: &mut ContainerWriter) -> Result<()> {
-    let documents = if runs.iter().any(Run::stores_anything) { runs.iter().map(|run| run.documents).sum() } else { 0 };
+pub(super) fn write(runs: &[PostingRun], values: usize, workers: &Workers, out: &mut ContainerWriter) -> Result<()> {
+    let documents =
+        if runs.iter().any(PostingRun::stores_anything) { runs.iter().map(|run| run.documents).sum() } else { 0 };
     let (mut attributes, mut size) = (AttributeWriter::default(), Vec::new());
     let (mut task_starts, mut in_block, mut in_task) = (vec![0], 0, 0);
     for_each_record(runs, 0..documents, |doc, run, own| {

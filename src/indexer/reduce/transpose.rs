@@ -4,7 +4,7 @@
 
 use super::Reduced;
 use crate::error::Result;
-use crate::indexer::run::Run;
+use crate::indexer::run::PostingRun;
 use crate::schema::Schema;
 use crate::segment::{Postings, direct};
 use crate::simd::Simd;
@@ -60,7 +60,7 @@ impl<'a> Transposer<'a> {
 
 /// The records for the documents of the run numbered `index`.
 pub(crate) fn transpose(
-    run: &Run,
+    run: &PostingRun,
     index: usize,
     schema: &Schema,
     ranges: &[Reduced],

@@ -9,7 +9,7 @@ use crate::model::scorer::finite_or_zero;
 use crate::model::{FieldScorer, Interval, Model, Statistics};
 use crate::simd::Simd;
 
-struct Field {
+struct NormalisedField {
     weight: f64,
     c: f64,
     statistics: Statistics,
@@ -18,7 +18,7 @@ struct Field {
 struct PerField {
     basic: Basic,
     normalisation: Normalisation,
-    fields: Vec<Field>,
+    fields: Vec<NormalisedField>,
 }
 
 impl PerField {
@@ -33,7 +33,7 @@ impl PerField {
     ) {
         scores.fill(0.0);
         for ((field, tfs), lengths) in self.fields.iter().zip(tfs).zip(lengths) {
-            let Field { weight, c, statistics } = *field;
+            let NormalisedField { weight, c, statistics } = *field;
             for ((sum, &tf), &length) in scores.iter_mut().zip(tfs).zip(lengths) {
                 let share = weight * normalisation.apply(f64::from(tf), f64::from(length), c, &statistics);
                 *sum += if tf > 0 { share } else { 0.0 };
@@ -92,18 +92,18 @@ impl FieldScorer for PerField {
 
 /// `PerFieldNormWeightingModel(basic,normalisation)`.
 #[derive(Clone, Copy)]
-pub(crate) struct Parts {
+pub(crate) struct PerFieldParts {
     basic: BasicModel,
     normalisation: Normalisation,
 }
 
 /// What is chosen for one field.
-pub(crate) struct Parameters {
+pub(crate) struct FieldParameters {
     pub(crate) weight: f64,
     pub(crate) c: f64,
 }
 
-impl Parts {
+impl PerFieldParts {
     pub(crate) fn named(parts: &[&str]) -> Result<Self> {
         let &[basic, normalisation] = parts else {
             return Err(Error::invalid(
@@ -119,10 +119,14 @@ impl Parts {
         self.normalisation == Normalisation::Bm25
     }
 
-    pub(crate) fn model(self, parameters: Vec<Parameters>) -> Model {
+    pub(crate) fn model(self, parameters: Vec<FieldParameters>) -> Model {
         let Self { basic, normalisation } = self;
         let whole = super::Parts { basic, after: AfterEffect::None, normalisation }.model(1.0);
-        let field = |(own, &statistics): (&Parameters, &Statistics)| Field { weight: own.weight, c: own.c, statistics };
+        let field = |(own, &statistics): (&FieldParameters, &Statistics)| NormalisedField {
+            weight: own.weight,
+            c: own.c,
+            statistics,
+        };
         whole.by_field(move |term, fields| PerField {
             basic: Basic::new(basic, term),
             normalisation,

@@ -85,8 +85,10 @@ impl Regex {
             replaced += &text[copied..whole.start];
             for piece in &replacement.0 {
                 match *piece {
-                    Piece::Literal(c) => replaced.push(c),
-                    Piece::Group(number) => replaced += groups[number].clone().map_or("", |group| &text[group]),
+                    ReplacementPiece::Literal(c) => replaced.push(c),
+                    ReplacementPiece::Group(number) => {
+                        replaced += groups[number].clone().map_or("", |group| &text[group])
+                    }
                 }
             }
             copied = whole.end;
@@ -96,17 +98,17 @@ impl Regex {
     }
 }
 
-enum Piece {
+enum ReplacementPiece {
     Literal(char),
     Group(usize),
 }
 
 /// What takes the place of a match.
-pub(crate) struct Replacement(Vec<Piece>);
+pub(crate) struct Replacement(Vec<ReplacementPiece>);
 
 impl Replacement {
     pub(crate) fn literal(text: &str) -> Self {
-        Self(text.chars().map(Piece::Literal).collect())
+        Self(text.chars().map(ReplacementPiece::Literal).collect())
     }
 
     /// `$1` and `${name}` are groups of `regex`, and a backslash takes the next character as it is.
@@ -116,15 +118,17 @@ impl Replacement {
         let mut rest = java.chars();
         while let Some(c) = rest.next() {
             pieces.push(match c {
-                '\\' => Piece::Literal(rest.next().ok_or_else(|| fault("ends in a backslash; write it twice"))?),
+                '\\' => {
+                    ReplacementPiece::Literal(rest.next().ok_or_else(|| fault("ends in a backslash; write it twice"))?)
+                }
                 '$' => {
                     let named = group_at_start(rest.as_str(), &regex.0);
                     let (number, after) =
                         named.ok_or_else(|| fault(r"names no group after a $; for the sign, write \$"))?;
                     rest = after.chars();
-                    Piece::Group(number)
+                    ReplacementPiece::Group(number)
                 }
-                _ => Piece::Literal(c),
+                _ => ReplacementPiece::Literal(c),
             });
         }
         Ok(Self(pieces))

@@ -38,7 +38,7 @@ struct Flags {
 }
 
 /// What a character or an escape stands for, within a class or outside.
-enum Item {
+enum ClassItem {
     Literal(char),
     /// A whole class, with its brackets.
     Class(String),
@@ -79,8 +79,8 @@ fn without_quotations(java: &str) -> String {
     plain
 }
 
-fn class_of(inside: &str, is_negated: bool) -> Item {
-    Item::Class(format!("[{}{inside}]", if is_negated { "^" } else { "" }))
+fn class_of(inside: &str, is_negated: bool) -> ClassItem {
+    ClassItem::Class(format!("[{}{inside}]", if is_negated { "^" } else { "" }))
 }
 
 impl<'a> Translator<'a> {
@@ -230,14 +230,14 @@ impl<'a> Translator<'a> {
                 return Ok(format!(r"\{kind}"));
             }
             '\\' => self.escape()?,
-            '[' => Item::Class(self.class(0)?),
-            literal => Item::Literal(literal),
+            '[' => ClassItem::Class(self.class(0)?),
+            literal => ClassItem::Literal(literal),
         };
         Ok(match item {
-            Item::Literal(c) if self.flags.ignores_case => self.folded(format!("[{}]", self.range(c, c))),
-            Item::Literal(c) => hex(c),
-            Item::Class(class) if first == '[' => self.folded(class),
-            Item::Class(class) => class,
+            ClassItem::Literal(c) if self.flags.ignores_case => self.folded(format!("[{}]", self.range(c, c))),
+            ClassItem::Literal(c) => hex(c),
+            ClassItem::Class(class) if first == '[' => self.folded(class),
+            ClassItem::Class(class) => class,
         })
     }
 
@@ -282,27 +282,27 @@ impl<'a> Translator<'a> {
 
     fn class_member(&mut self) -> Result<String, String> {
         let first = match self.class_item()? {
-            Item::Literal(first) => first,
-            Item::Class(class) => return Ok(class),
+            ClassItem::Literal(first) => first,
+            ClassItem::Class(class) => return Ok(class),
         };
         if self.rest.starts_with("-]") || self.rest.starts_with("-[") || !self.eat("-") {
             return Ok(self.range(first, first));
         }
         match self.class_item()? {
-            Item::Literal(last) if first <= last => Ok(self.range(first, last)),
+            ClassItem::Literal(last) if first <= last => Ok(self.range(first, last)),
             _ => Err(format!("the range from '{first}' has no proper end")),
         }
     }
 
-    fn class_item(&mut self) -> Result<Item, String> {
+    fn class_item(&mut self) -> Result<ClassItem, String> {
         match self.next().ok_or("a [ is never closed")? {
             '\\' => self.escape(),
-            literal => Ok(Item::Literal(literal)),
+            literal => Ok(ClassItem::Literal(literal)),
         }
     }
 
     /// Reads what follows a backslash.
-    fn escape(&mut self) -> Result<Item, String> {
+    fn escape(&mut self) -> Result<ClassItem, String> {
         let letter = self.next().ok_or("it ends in a backslash")?;
         let is_negated = letter.is_ascii_uppercase();
         let either = |ascii, unicode| class_of(if self.flags.unicode_classes { unicode } else { ascii }, is_negated);
@@ -328,7 +328,9 @@ impl<'a> Translator<'a> {
             _ if letter.is_ascii_alphabetic() => None,
             _ => Some(letter.into()),
         };
-        code.and_then(char::from_u32).map(Item::Literal).ok_or(format!(r"the escape \{letter} cannot be used here"))
+        code.and_then(char::from_u32)
+            .map(ClassItem::Literal)
+            .ok_or(format!(r"the escape \{letter} cannot be used here"))
     }
 
     fn octal(&mut self) -> Option<u32> {

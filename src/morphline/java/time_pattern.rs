@@ -28,12 +28,12 @@ const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Frid
 const HALVES: [&str; 2] = ["AM", "PM"];
 
 #[derive(Clone, Copy)]
-enum Part {
+enum PatternPart {
     Literal(char),
     Field { letter: char, width: usize },
 }
 
-impl Part {
+impl PatternPart {
     fn is_number(self) -> bool {
         match self {
             Self::Literal(_) => false,
@@ -43,11 +43,11 @@ impl Part {
     }
 }
 
-pub(crate) struct TimePattern(Vec<Part>);
+pub(crate) struct TimePattern(Vec<PatternPart>);
 
 /// What a text has said.
 #[derive(Default)]
-struct Fields {
+struct TimeFields {
     year: Option<i64>,
     month: Option<i64>,
     day: Option<i64>,
@@ -63,7 +63,7 @@ struct Fields {
     offset: Option<i64>,
 }
 
-impl Fields {
+impl TimeFields {
     fn days(&self) -> Option<i64> {
         let date = Date { year: self.year.unwrap_or(1970), month: self.month.unwrap_or(1), day: self.day.unwrap_or(1) };
         let days = date.days()?;
@@ -183,14 +183,14 @@ impl TimePattern {
             let width = same.len();
             match same[0] {
                 '\'' => {
-                    parts.extend(std::iter::repeat_n(Part::Literal('\''), width / 2));
+                    parts.extend(std::iter::repeat_n(PatternPart::Literal('\''), width / 2));
                     is_quoted ^= width % 2 == 1;
                 }
                 c if is_quoted || !c.is_ascii_alphabetic() => {
-                    parts.extend(std::iter::repeat_n(Part::Literal(c), width))
+                    parts.extend(std::iter::repeat_n(PatternPart::Literal(c), width))
                 }
                 letter if LETTERS.contains(letter) && (letter != 'X' || width <= 3) => {
-                    parts.push(Part::Field { letter, width });
+                    parts.push(PatternPart::Field { letter, width });
                 }
                 _ => {
                     let letters = String::from_iter(same);
@@ -205,16 +205,16 @@ impl TimePattern {
 
     /// Whether it has a zone's name, which can be read but not written: Java's names are not those of the zones' database.
     pub(crate) fn names_zone(&self) -> bool {
-        self.0.iter().any(|part| matches!(part, Part::Field { letter: 'z', .. }))
+        self.0.iter().any(|part| matches!(part, PatternPart::Field { letter: 'z', .. }))
     }
 
     /// The instant that all of `text` gives. Without an offset, it is a time in `zone`.
     pub(crate) fn parse(&self, mut text: &str, zone: &TimeZone) -> Option<i64> {
-        let mut fields = Fields::default();
+        let mut fields = TimeFields::default();
         for (place, &part) in self.0.iter().enumerate() {
             let (letter, width) = match part {
-                Part::Field { letter, width } => (letter, width),
-                Part::Literal(c) => {
+                PatternPart::Field { letter, width } => (letter, width),
+                PatternPart::Literal(c) => {
                     text = text.strip_prefix(c)?;
                     continue;
                 }
@@ -243,8 +243,8 @@ impl TimePattern {
         let mut text = String::new();
         for &part in &self.0 {
             let (letter, width) = match part {
-                Part::Field { letter, width } => (letter, width),
-                Part::Literal(c) => {
+                PatternPart::Field { letter, width } => (letter, width),
+                PatternPart::Literal(c) => {
                     text.push(c);
                     continue;
                 }

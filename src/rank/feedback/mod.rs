@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 pub(crate) use vectors::Rocchio;
 
-use super::Request;
+use super::SearchRequest;
 use super::prepare::{addition, retrieves};
 use crate::error::Result;
 use crate::index::{DocId, Index};
@@ -92,7 +92,7 @@ impl Feedback {
     }
 
     /// The request's entries, expanded.
-    pub(crate) fn expand(&self, request: &Request) -> Result<Vec<Entry>> {
+    pub(crate) fn expand(&self, request: &SearchRequest) -> Result<Vec<Entry>> {
         let (index, mut entries) = (request.index, request.entries.clone());
         let judged = request.settings.judged.as_ref().map_or(Ok(&[][..]), |judged| judged.get(request.topic))?;
         let graded = |wanted: fn(i32) -> bool| {

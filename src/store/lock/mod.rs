@@ -12,23 +12,23 @@ use std::time::{Duration, Instant};
 use lease::Lease;
 use system::Attempt;
 
-use super::remote::{self, Object, is_url};
+use super::remote::{self, RemoteObject, is_url};
 use super::{AtomicFile, files};
 use crate::error::{Error, IoContext, Result};
 
 /// A lock, which is given up when dropped.
-pub(crate) struct Guard {
+pub(crate) struct LockGuard {
     /// It is needed where the system's locks do not reach.
     lease: Option<Lease>,
     file: Option<File>,
 }
 
 /// Takes the lock at a path or URL, or returns `None` if another holds it for longer than `patience`.
-pub(crate) fn lock_file(path: &Path, patience: Duration) -> Result<Option<Guard>> {
+pub(crate) fn lock_file(path: &Path, patience: Duration) -> Result<Option<LockGuard>> {
     let started = Instant::now();
     let with_lease = |file| {
         let lease = Lease::take(path, patience.saturating_sub(started.elapsed()))?;
-        Ok(lease.map(|lease| Guard { lease: Some(lease), file }))
+        Ok(lease.map(|lease| LockGuard { lease: Some(lease), file }))
     };
     if is_url(path) {
         return with_lease(None);
@@ -39,7 +39,7 @@ pub(crate) fn lock_file(path: &Path, patience: Duration) -> Result<Option<Guard>
         match system::try_lock(&file, path) {
             // Another machine may have mounted this file system without locks.
             Attempt::Taken if lease::folder_of(path).exists() => return with_lease(Some(file)),
-            Attempt::Taken => return Ok(Some(Guard { lease: None, file: Some(file) })),
+            Attempt::Taken => return Ok(Some(LockGuard { lease: None, file: Some(file) })),
             Attempt::Unsupported => return with_lease(None),
             Attempt::Busy if started.elapsed() >= patience => return Ok(None),
             Attempt::Busy => std::thread::sleep(Duration::from_millis(2)),
@@ -48,7 +48,7 @@ pub(crate) fn lock_file(path: &Path, patience: Duration) -> Result<Option<Guard>
 }
 
 /// Which version of a file a change starts from. It must be taken under the lock, before the file is read.
-pub(crate) struct Version(Option<Object>);
+pub(crate) struct Version(Option<RemoteObject>);
 
 impl Version {
     pub(crate) fn of(path: &Path) -> Result<Self> {
@@ -59,7 +59,7 @@ impl Version {
     }
 }
 
-impl Guard {
+impl LockGuard {
     /// If the lock could be taken over from this process, a name that no later holder has.
     pub(crate) fn lease_token(&self) -> Option<&str> {
         self.lease.as_ref().map(Lease::token)

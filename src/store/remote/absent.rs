@@ -4,18 +4,18 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use super::Object;
+use super::RemoteObject;
 
 fn refuse<T>() -> io::Result<T> {
     let problem = "this Patterdale was built without S3 and HDFS; install it with `--features remote`";
     Err(io::Error::new(io::ErrorKind::Unsupported, problem))
 }
 
-pub(crate) fn stat(_: &Path) -> io::Result<Object> {
+pub(crate) fn stat(_: &Path) -> io::Result<RemoteObject> {
     refuse()
 }
 
-pub(crate) fn read(_: &Object, _: Range<u64>) -> io::Result<Vec<u8>> {
+pub(crate) fn read(_: &RemoteObject, _: Range<u64>) -> io::Result<Vec<u8>> {
     refuse()
 }
 
@@ -23,11 +23,11 @@ pub(crate) fn read_whole(_: &Path) -> io::Result<Vec<u8>> {
     refuse()
 }
 
-pub(crate) fn list(_: &Path) -> io::Result<Vec<Object>> {
+pub(crate) fn list(_: &Path) -> io::Result<Vec<RemoteObject>> {
     refuse()
 }
 
-pub(crate) fn list_own(_: &Path) -> io::Result<Vec<Object>> {
+pub(crate) fn list_own(_: &Path) -> io::Result<Vec<RemoteObject>> {
     refuse()
 }
 
@@ -39,11 +39,11 @@ pub(crate) fn upload(_: &Path, _: &Path) -> io::Result<()> {
     refuse()
 }
 
-pub(crate) fn write_if(_: &Path, _: Option<&Object>, _: &[u8]) -> io::Result<()> {
+pub(crate) fn write_if(_: &Path, _: Option<&RemoteObject>, _: &[u8]) -> io::Result<()> {
     refuse()
 }
 
-pub(crate) fn rename_if(_: &Path, _: &Path, _: Option<&Object>) -> io::Result<()> {
+pub(crate) fn rename_if(_: &Path, _: &Path, _: Option<&RemoteObject>) -> io::Result<()> {
     refuse()
 }
 

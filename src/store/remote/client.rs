@@ -11,26 +11,26 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::hdfs::Hdfs;
 use super::s3::Bucket;
-use super::{Object, is_in_s3, parts};
+use super::{RemoteObject, is_in_s3, parts};
 use crate::parallel::lock;
 
 /// One bucket or file system. A key is what follows the host in a URL.
 #[async_trait]
 pub(super) trait Store: Send + Sync {
-    async fn stat(&self, key: &str) -> io::Result<Object>;
-    async fn read(&self, key: &str, version: &Object, bytes: Range<u64>) -> io::Result<Vec<u8>>;
+    async fn stat(&self, key: &str) -> io::Result<RemoteObject>;
+    async fn read(&self, key: &str, version: &RemoteObject, bytes: Range<u64>) -> io::Result<Vec<u8>>;
     async fn read_whole(&self, key: &str) -> io::Result<Vec<u8>>;
-    async fn list(&self, folder: &str, depth: Depth) -> io::Result<Vec<Object>>;
+    async fn list(&self, folder: &str, depth: Depth) -> io::Result<Vec<RemoteObject>>;
     async fn write(&self, key: &str, bytes: &[u8]) -> io::Result<()>;
     async fn upload(&self, local: &Path, key: &str) -> io::Result<()>;
     async fn remove(&self, key: &str) -> io::Result<()>;
     async fn remove_folder(&self, folder: &str) -> io::Result<()>;
 
-    async fn write_if(&self, _key: &str, _old: Option<&Object>, _bytes: &[u8]) -> io::Result<()> {
+    async fn write_if(&self, _key: &str, _old: Option<&RemoteObject>, _bytes: &[u8]) -> io::Result<()> {
         Err(ErrorKind::Unsupported.into())
     }
 
-    async fn rename_if(&self, _from: &str, _to: &str, _old: Option<&Object>) -> io::Result<()> {
+    async fn rename_if(&self, _from: &str, _to: &str, _old: Option<&RemoteObject>) -> io::Result<()> {
         Err(ErrorKind::Unsupported.into())
     }
 }
@@ -84,12 +84,12 @@ fn call<T>(url: &Path, request: impl AsyncFnOnce(&dyn Store, &str) -> io::Result
     runtime.block_on(request(&*store, key_of(url)?))
 }
 
-pub(crate) fn stat(url: &Path) -> io::Result<Object> {
+pub(crate) fn stat(url: &Path) -> io::Result<RemoteObject> {
     call(url, async |store, key| store.stat(key).await)
 }
 
 /// Fails if the file is no longer this version.
-pub(crate) fn read(object: &Object, bytes: Range<u64>) -> io::Result<Vec<u8>> {
+pub(crate) fn read(object: &RemoteObject, bytes: Range<u64>) -> io::Result<Vec<u8>> {
     let size = bytes.end - bytes.start;
     let bytes = call(&object.url, async |store, key| store.read(key, object, bytes).await)?;
     if bytes.len() as u64 == size { Ok(bytes) } else { Err(ErrorKind::UnexpectedEof.into()) }
@@ -101,12 +101,12 @@ pub(crate) fn read_whole(url: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// Every file under a folder, at any depth.
-pub(crate) fn list(folder: &Path) -> io::Result<Vec<Object>> {
+pub(crate) fn list(folder: &Path) -> io::Result<Vec<RemoteObject>> {
     call(folder, async |store, key| store.list(key, Depth::AllBelow).await)
 }
 
 /// The files that are directly in a folder.
-pub(crate) fn list_own(folder: &Path) -> io::Result<Vec<Object>> {
+pub(crate) fn list_own(folder: &Path) -> io::Result<Vec<RemoteObject>> {
     call(folder, async |store, key| store.list(key, Depth::OwnFiles).await)
 }
 
@@ -121,12 +121,12 @@ pub(crate) fn upload(local: &Path, url: &Path) -> io::Result<()> {
 }
 
 /// Writes a small file in S3 if it is still the version `old`, or still absent.
-pub(crate) fn write_if(url: &Path, old: Option<&Object>, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn write_if(url: &Path, old: Option<&RemoteObject>, bytes: &[u8]) -> io::Result<()> {
     call(url, async |store, key| store.write_if(key, old, bytes).await)
 }
 
 /// Renames a file in HDFS, if `to` was still the version `old` a moment before, or is still absent.
-pub(crate) fn rename_if(from: &Path, to: &Path, old: Option<&Object>) -> io::Result<()> {
+pub(crate) fn rename_if(from: &Path, to: &Path, old: Option<&RemoteObject>) -> io::Result<()> {
     call(to, async |store, key| store.rename_if(key_of(from)?, key, old).await)
 }
 

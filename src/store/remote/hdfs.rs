@@ -10,7 +10,7 @@ use hdfs_native::client::FileStatus;
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 use tokio::runtime::Handle;
 
-use super::Object;
+use super::RemoteObject;
 use super::client::{Depth, Store, changed, denied, failure, not_found};
 
 const PIECE_BYTES: u64 = 8 << 20;
@@ -48,8 +48,8 @@ impl Hdfs {
         Ok(Self { root: root.into(), client: builder.build().map_err(explain)? })
     }
 
-    fn object(&self, status: &FileStatus) -> Object {
-        Object {
+    fn object(&self, status: &FileStatus) -> RemoteObject {
+        RemoteObject {
             url: format!("{}{}", self.root, status.path).into(),
             size: status.length as u64,
             modified: status.modification_time as i64,
@@ -77,12 +77,12 @@ impl Hdfs {
 
 #[async_trait]
 impl Store for Hdfs {
-    async fn stat(&self, key: &str) -> io::Result<Object> {
+    async fn stat(&self, key: &str) -> io::Result<RemoteObject> {
         let status = self.client.get_file_info(&path_of(key)).await.map_err(explain)?;
         if status.isdir { Err(not_found()) } else { Ok(self.object(&status)) }
     }
 
-    async fn read(&self, key: &str, version: &Object, bytes: Range<u64>) -> io::Result<Vec<u8>> {
+    async fn read(&self, key: &str, version: &RemoteObject, bytes: Range<u64>) -> io::Result<Vec<u8>> {
         let reader = self.client.read(&path_of(key)).await.map_err(explain)?;
         // Asked after opening, this shows which version was opened.
         if self.stat(key).await?.tag != version.tag || reader.file_length() as u64 != version.size {
@@ -101,7 +101,7 @@ impl Store for Hdfs {
         .map_err(explain)
     }
 
-    async fn list(&self, folder: &str, depth: Depth) -> io::Result<Vec<Object>> {
+    async fn list(&self, folder: &str, depth: Depth) -> io::Result<Vec<RemoteObject>> {
         let folder = path_of(folder);
         let entries = self.client.list_status_iter(&folder, depth == Depth::AllBelow);
         let mut files = Vec::new();
@@ -133,7 +133,7 @@ impl Store for Hdfs {
         outcome
     }
 
-    async fn rename_if(&self, from: &str, to: &str, old: Option<&Object>) -> io::Result<()> {
+    async fn rename_if(&self, from: &str, to: &str, old: Option<&RemoteObject>) -> io::Result<()> {
         if let Some(old) = old
             && self.stat(to).await?.tag != old.tag
         {

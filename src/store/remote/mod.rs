@@ -22,7 +22,7 @@ use crate::parallel::Workers;
 
 /// One version of a remote file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Object {
+pub(crate) struct RemoteObject {
     pub(crate) url: PathBuf,
     pub(crate) size: u64,
     /// Milliseconds since 1970.
@@ -81,7 +81,7 @@ pub(crate) fn check(path: &Path) -> Result<()> {
 
 /// Reads an object from start to end, in requests that are each retried by themselves.
 pub(crate) struct Download {
-    object: Object,
+    object: RemoteObject,
     offset: u64,
     piece: Cursor<Vec<u8>>,
 }

@@ -20,7 +20,7 @@ use object_store::{
     UpdateVersion, WriteMultipart,
 };
 
-use super::Object;
+use super::RemoteObject;
 use super::client::{Depth, Store, changed, denied, failure, not_found};
 use super::s3_keys::{self, AnyKeys};
 
@@ -154,8 +154,8 @@ impl Bucket {
         outcome.map_err(explain)
     }
 
-    fn object(&self, found: ObjectMeta) -> Object {
-        Object {
+    fn object(&self, found: ObjectMeta) -> RemoteObject {
+        RemoteObject {
             url: format!("{}/{}", self.root, s3_keys::unescape(found.location.as_ref())).into(),
             size: found.size,
             modified: found.last_modified.timestamp_millis(),
@@ -191,7 +191,7 @@ impl Bucket {
 
 #[async_trait]
 impl Store for Bucket {
-    async fn stat(&self, key: &str) -> io::Result<Object> {
+    async fn stat(&self, key: &str) -> io::Result<RemoteObject> {
         if key.is_empty() {
             return Err(not_found());
         }
@@ -199,7 +199,7 @@ impl Store for Bucket {
         Ok(self.object(self.request(|client| client.head(&key)).await?))
     }
 
-    async fn read(&self, key: &str, version: &Object, bytes: Range<u64>) -> io::Result<Vec<u8>> {
+    async fn read(&self, key: &str, version: &RemoteObject, bytes: Range<u64>) -> io::Result<Vec<u8>> {
         let options = GetOptions { if_match: version.tag.clone(), range: Some(bytes.into()), ..GetOptions::default() };
         self.get(key, options).await
     }
@@ -208,7 +208,7 @@ impl Store for Bucket {
         self.get(key, GetOptions::default()).await
     }
 
-    async fn list(&self, folder: &str, depth: Depth) -> io::Result<Vec<Object>> {
+    async fn list(&self, folder: &str, depth: Depth) -> io::Result<Vec<RemoteObject>> {
         let folder = parse(folder)?;
         let found = match depth {
             Depth::OwnFiles => self.request(|client| client.list_with_delimiter(Some(&folder))).await?.objects,
@@ -235,7 +235,7 @@ impl Store for Bucket {
         }
     }
 
-    async fn write_if(&self, key: &str, old: Option<&Object>, bytes: &[u8]) -> io::Result<()> {
+    async fn write_if(&self, key: &str, old: Option<&RemoteObject>, bytes: &[u8]) -> io::Result<()> {
         let mode = match old {
             Some(old) => PutMode::Update(UpdateVersion { e_tag: old.tag.clone(), version: None }),
             None => PutMode::Create,

@@ -108,18 +108,18 @@ impl AnyKeys {
 impl HttpConnector for AnyKeys {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
         let inner = ReqwestConnector::default().connect(options)?;
-        Ok(HttpClient::new(Connection { keys: self.clone(), inner }))
+        Ok(HttpClient::new(KeyConnection { keys: self.clone(), inner }))
     }
 }
 
 #[derive(Debug)]
-struct Connection {
+struct KeyConnection {
     keys: AnyKeys,
     inner: HttpClient,
 }
 
 #[async_trait]
-impl HttpService for Connection {
+impl HttpService for KeyConnection {
     async fn call(&self, mut request: HttpRequest) -> Result<HttpResponse, HttpError> {
         let restored = self.keys.restore_key(&mut request).await;
         restored.map_err(|cause| HttpError::new_boxed(HttpErrorKind::InvalidRequest, cause))?;

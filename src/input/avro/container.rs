@@ -3,8 +3,6 @@
 //! The Avro crate decodes each datum. The container is read here, since the crate's reader ends at an empty block, and
 //! refuses schemas whose defaults other readers accept.
 
-mod values;
-
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use apache_avro::reader::datum::GenericDatumReader;
@@ -14,16 +12,12 @@ use apache_avro::util::DEFAULT_MAX_ALLOCATION_BYTES as MAX_BLOCK_BYTES;
 use apache_avro::{Codec, Schema};
 use serde_json::Value as Json;
 
-use super::Reader;
+use super::{MAGIC, values};
 use crate::error::excerpt;
+use crate::input::Reader;
 
-const MAGIC: &[u8; 4] = b"Obj\x01";
 /// Data are turned into about this much text at a time.
 const TEXT_BYTES: usize = 1 << 16;
-
-pub(crate) fn starts(head: &[u8]) -> bool {
-    head.starts_with(MAGIC)
-}
 
 fn read_value(schema: &Schema, input: &mut impl Read) -> io::Result<Avro> {
     GenericDatumReader::builder(schema).build().and_then(|reader| reader.read_value(input)).map_err(io::Error::other)
@@ -85,7 +79,7 @@ impl Compression {
     }
 }
 
-struct Lines {
+struct JsonLines {
     input: BufReader<Reader>,
     schema: Schema,
     compression: Compression,
@@ -99,7 +93,7 @@ struct Lines {
     failure: Option<io::Error>,
 }
 
-impl Lines {
+impl JsonLines {
     fn open(container: Reader) -> io::Result<Self> {
         let mut input = BufReader::new(container);
         input.read_exact(&mut [0; MAGIC.len()])?;
@@ -170,7 +164,7 @@ impl Lines {
     }
 }
 
-impl Read for Lines {
+impl Read for JsonLines {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         if self.text.fill_buf()?.is_empty() && self.failure.is_none() {
             self.text = Cursor::default();
@@ -186,5 +180,5 @@ impl Read for Lines {
 }
 
 pub(crate) fn as_lines(container: Reader) -> io::Result<Reader> {
-    Ok(Box::new(Lines::open(container)?))
+    Ok(Box::new(JsonLines::open(container)?))
 }
