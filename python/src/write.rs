@@ -12,7 +12,7 @@ use patterdale::input::spec;
 use patterdale::input::spec::Missing;
 use patterdale::parallel::cores;
 use patterdale::writer::{Adoption, Change, IndexWriter, Mode, merge_segments};
-use patterdale::{Error, Result, indexer as builds, terrier};
+use patterdale::{Error, Result, terrier, writer};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
@@ -131,8 +131,8 @@ pub fn build(
         let worker = scope.spawn(|| {
             let stream = Box::new(Chunks { receiver: chunks, in_hand: Chunk::new().into_iter() });
             let built = match is_stream {
-                true => builds::build_documents(&plan, stream, &resources, &location, mode),
-                false => builds::build(&plan, &resources, &location, mode),
+                true => writer::build_documents(&plan, stream, &resources, &location, mode),
+                false => writer::build(&plan, &resources, &location, mode),
             };
             (built.is_ok() && mode == Mode::Append).then(|| tidy(&location, &resources));
             caller.unpark();
@@ -183,5 +183,5 @@ pub fn exists(py: Python, path: PathBuf) -> PyResult<bool> {
 /// Removes a folder, which may be remote.
 #[pyfunction]
 pub fn discard(py: Python, folder: PathBuf) {
-    py.detach(|| patterdale::store::files::discard(Path::new(&folder)));
+    py.detach(|| patterdale::store::discard(Path::new(&folder)));
 }

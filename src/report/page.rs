@@ -41,6 +41,7 @@ impl ReportPage {
     }
 
     /// Adds a plot.
+    #[cfg(feature = "plots")]
     pub fn figure(&mut self, plot: &super::plots::Svg, caption: &str) {
         let _ = writeln!(self.0, "<figure>{}<figcaption>{}</figcaption></figure>", plot.text(), escape(caption));
     }
