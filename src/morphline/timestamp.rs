@@ -55,9 +55,9 @@ impl TimeFormat {
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-struct OutputFormat(TimeFormat);
+struct WrittenTimeFormat(TimeFormat);
 
-impl TryFrom<String> for OutputFormat {
+impl TryFrom<String> for WrittenTimeFormat {
     type Error = String;
 
     fn try_from(java: String) -> Result<Self, String> {
@@ -93,7 +93,7 @@ pub(crate) struct ConvertTimestamp {
     input_formats: Option<Vec<TimeFormat>>,
     input_timezone: Zone,
     output_timezone: Zone,
-    output_format: OutputFormat,
+    output_format: WrittenTimeFormat,
 }
 
 impl Default for ConvertTimestamp {
@@ -103,7 +103,7 @@ impl Default for ConvertTimestamp {
             input_formats: None,
             input_timezone: Zone(TimeZone::UTC),
             output_timezone: Zone(TimeZone::UTC),
-            output_format: OutputFormat(TimeFormat::Pattern(constant_pattern(SOLR_PATTERN))),
+            output_format: WrittenTimeFormat(TimeFormat::Pattern(constant_pattern(SOLR_PATTERN))),
         }
     }
 }
