@@ -16,15 +16,16 @@ use patterdale::simd::Simd;
 use patterdale::terrier;
 
 fn tokeniser(criterion: &mut Criterion) {
-    let (text, analyzer) =
-        (include_str!("../share/sample/collection/part-2.trec"), Analyzer::new(Analysis::default()).unwrap());
+    let text = include_str!("../share/sample/collection/part-2.trec");
+    let analyzer = Analyzer::new(Analysis::default()).unwrap();
     let mut group = criterion.benchmark_group("tokeniser");
     group.throughput(Throughput::Bytes(text.len() as u64));
     group.bench_function("plain", |bencher| {
         bencher.iter(|| analyzer.for_each_term(black_box(text), |term| _ = black_box(term)))
     });
     for simd in Simd::available() {
-        let (mut cache, mut ids) = (TermCache::new(&analyzer, simd), Vec::new());
+        let mut cache = TermCache::new(&analyzer, simd);
+        let mut ids = Vec::new();
         group.bench_function(format!("cached/{}", simd.name()), |bencher| {
             bencher.iter(|| {
                 ids.clear();
@@ -36,7 +37,8 @@ fn tokeniser(criterion: &mut Criterion) {
 
 fn blocks(criterion: &mut Criterion) {
     const BLOCKS: usize = 1000;
-    let (mut random, mut doc) = (Random(1), 0);
+    let mut random = Random(1);
+    let mut doc = 0;
     let docs: Vec<u32> = std::iter::repeat_with(|| {
         doc += 1 + random.skewed(2000) as u32;
         doc
@@ -51,7 +53,8 @@ fn blocks(criterion: &mut Criterion) {
             docs.chunks(BLOCK)
                 .for_each(|block| codec::encode(simd, block, Restore::Rising(block[0]), Effort::Smallest, bytes));
         };
-        let (mut bytes, mut block) = (Vec::new(), [0; BLOCK]);
+        let mut bytes = Vec::new();
+        let mut block = [0; BLOCK];
         group.bench_function(format!("encode/{}", simd.name()), |bencher| bencher.iter(|| encode(&mut bytes)));
         encode(&mut bytes);
         group.bench_function(format!("decode/{}", simd.name()), |bencher| {
@@ -65,7 +68,8 @@ fn blocks(criterion: &mut Criterion) {
 }
 
 fn matcher(criterion: &mut Criterion) {
-    let (built, mut random) = (Corpus::new(0, 300_000, 100_000, 300).index(&[], 1, 2), Random(2));
+    let built = Corpus::new(0, 300_000, 100_000, 300).index(&[], 1, 2);
+    let mut random = Random(2);
     let query = |_| Query::plain(&(0..6).map(|_| word(8 + random.skewed(3000))).collect::<Vec<_>>().join(" "));
     let queries: Vec<Query> = (0..50).map(query).collect();
     let mut group = criterion.benchmark_group("matcher");

@@ -22,12 +22,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for (name, value) in settings.iter().filter_map(|setting| setting.split_once('=')) {
         properties = properties.with(name, value)?;
     }
-    let (index, topics) = (
-        Index::open(&Location::from_reference(Path::new(index))?)?,
-        topics::read(&[queries.into()], &terrier::topic_format(&properties)?)?,
-    );
+    let index = Index::open(&Location::from_reference(Path::new(index))?)?;
+    let topics = topics::read(&[queries.into()], &terrier::topic_format(&properties)?)?;
     let home = Home::new(Path::new(""), properties);
-    let (searcher, mut docnos) = (terrier::searcher(&index, &home)?, Vec::new());
+    let searcher = terrier::searcher(&index, &home)?;
+    let mut docnos = Vec::new();
     for _ in 0..passes.parse()? {
         let started = Instant::now();
         for topic in &topics {

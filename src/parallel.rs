@@ -108,9 +108,11 @@ impl Workers {
     ) -> Result<()> {
         let ready = BTreeMap::new();
         let queue = Mutex::new(Queue { started: 0, consumed: 0, ready, sink: Some(sink), stopped: false, error: None });
-        let (turn, window) = (Condvar::new(), ahead.saturating_mul(self.count()));
+        let turn = Condvar::new();
+        let window = ahead.saturating_mul(self.count());
         self.each(|| {
-            let (_guard, mut state) = (StopOnPanic(&queue, &turn), State::default());
+            let _guard = StopOnPanic(&queue, &turn);
+            let mut state = State::default();
             let mut shared = lock(&queue);
             while !shared.stopped && shared.started < count {
                 if shared.started - shared.consumed >= window {
@@ -133,7 +135,10 @@ impl Workers {
                     shared = lock(&queue);
                     match outcome {
                         Ok(()) => shared.consumed += 1,
-                        Err(error) => (shared.stopped, shared.error) = (true, Some(error)),
+                        Err(error) => {
+                            shared.stopped = true;
+                            shared.error = Some(error);
+                        }
                     }
                     turn.notify_all();
                 }

@@ -54,7 +54,11 @@ pub fn call<T: Send>(py: Python, work: impl FnOnce() -> patterdale::Result<T> + 
 /// No properties file is read.
 pub fn home(properties: &Settings, controls: &Settings) -> patterdale::Result<Home> {
     let mut all = Properties::default();
-    properties.iter().try_for_each(|(name, value)| all.set(name, value, Origin::Argument))?;
-    controls.iter().try_for_each(|(name, value)| all.set(name, value, Origin::Control))?;
+    for (name, value) in properties {
+        all.set(name, value, Origin::Argument)?;
+    }
+    for (name, value) in controls {
+        all.set(name, value, Origin::Control)?;
+    }
     Ok(Home::new("".as_ref(), all))
 }

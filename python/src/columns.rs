@@ -36,7 +36,9 @@ impl Kinds {
             Some(b'[') => {
                 self.list = true;
                 let items: Vec<&serde_json::value::RawValue> = serde_json::from_str(json).map_err(Error::invalid)?;
-                items.iter().try_for_each(|item| self.add_json(item.get()))?;
+                for item in &items {
+                    self.add_json(item.get())?;
+                }
             }
             _ if json.contains(['.', 'e', 'E']) => self.fraction = true,
             _ => match json.parse::<i64>() {

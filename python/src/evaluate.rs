@@ -72,7 +72,9 @@ pub fn evaluate(
             |text| Qrels::parse(text, "the qrels".as_ref()),
         )?;
         let evaluation = judge(&run, &qrels, asked.as_deref())?;
-        measures.iter().try_for_each(|measure| measure.check(&qrels))?;
+        for measure in &measures {
+            measure.check(&qrels)?;
+        }
         let values = |measure: &Measure| {
             (measure.name().into(), evaluation.overall(measure), evaluation.per_topic(measure).collect())
         };

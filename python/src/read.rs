@@ -46,7 +46,8 @@ impl Docnos {
     }
 
     pub fn add_to(&self, py: Python, objects: &mut Vec<Py<PyAny>>) {
-        let (text, mut start) = (String::from_utf8_lossy(&self.0), 0);
+        let text = String::from_utf8_lossy(&self.0);
+        let mut start = 0;
         let docnos = self.1.iter().map(|&end| text.get(std::mem::replace(&mut start, end)..end).unwrap_or_default());
         objects.extend(docnos.map(|docno| PyString::new(py, docno).into_any().unbind()));
     }
@@ -138,7 +139,8 @@ struct Wanted {
 #[pymethods]
 impl Snapshot {
     fn layout(&self) -> Layout {
-        let (index, schema) = (&self.0, self.0.schema());
+        let index = &self.0;
+        let schema = self.0.schema();
         Layout {
             documents: index.documents(),
             tokens: index.tokens(),
@@ -189,7 +191,9 @@ impl Snapshot {
     }
 
     fn postings<'py>(&self, py: Python<'py>, term: &str, with_positions: bool) -> PyResult<Postings<'py>> {
-        let (mut docs, mut tfs, mut positions) = (Vec::new(), Vec::new(), with_positions.then(Vec::new));
+        let mut docs = Vec::new();
+        let mut tfs = Vec::new();
+        let mut positions = with_positions.then(Vec::new);
         let docnos = call(py, || {
             with_positions.then(|| self.0.require_positions("positions=True")).transpose()?;
             if let Some(term) = self.0.term(term)? {
@@ -252,7 +256,8 @@ impl Snapshot {
 
     /// The docids and scores of one shard's matches for a query in Solr's syntax.
     fn select<'py>(&self, py: Python<'py>, wanted: Wanted) -> PyResult<(Column<'py, u64>, Column<'py, f64>)> {
-        let (index, Wanted { query, filters, controls, rows, shard }) = (&*self.0, wanted);
+        let index = &*self.0;
+        let Wanted { query, filters, controls, rows, shard } = wanted;
         let (docs, scores): (Vec<_>, Vec<_>) = call(py, || {
             let mut home = home(&Settings::new(), &controls)?;
             default_model_for(index, &mut home.properties)?;
@@ -269,7 +274,8 @@ impl Snapshot {
                 shard: rows.is_none().then_some(shard),
                 ..Selection::default()
             };
-            let (hits, mut own) = (searcher.select(&selection)?.hits, (Vec::new(), Vec::new()));
+            let hits = searcher.select(&selection)?.hits;
+            let mut own = (Vec::new(), Vec::new());
             home.properties.check_applied()?;
             for hit in hits {
                 if rows.is_none() || shard_of(&index.docno(hit.doc)?, index.shards()) == shard {

@@ -66,16 +66,19 @@ impl Ranking {
         mut sink: impl FnMut(T),
     ) -> PyResult<()> {
         let workers = Workers::new(self.threads.unwrap_or_else(cores).min(topics.len())).map_err(raise)?;
-        let (mut first, mut size) = (0, workers.count());
+        let mut first = 0;
+        let mut size = workers.count();
         while first < topics.len() {
-            let (started, count) = (Instant::now(), size.min(topics.len() - first));
+            let started = Instant::now();
+            let count = size.min(topics.len() - first);
             let one = |place| {
                 let topic: &Topic = &topics[first + place];
                 topic.query().and_then(|query| work(first + place, &query)).map_err(|error| topic.fault(error))
             };
             call(py, || workers.map(count, one))?.into_iter().for_each(&mut sink);
             py.check_signals()?;
-            (first, size) = (first + count, if started.elapsed() < ROUND { 2 * size } else { size });
+            first += count;
+            size = if started.elapsed() < ROUND { 2 * size } else { size };
         }
         Ok(())
     }
@@ -98,7 +101,8 @@ pub fn rank<'py>(
     ranking: Ranking,
     depth: usize,
 ) -> PyResult<Hits<'py>> {
-    let (index, depth) = (&*snapshot.0, if depth == 0 { usize::MAX } else { depth });
+    let index = &*snapshot.0;
+    let depth = if depth == 0 { usize::MAX } else { depth };
     if let Some(name) = [keys::DEPTH.name, keys::END.name].iter().find(|name| ranking.controls.contains_key(**name)) {
         return Err(raise(Error::invalid(format!("give the depth as k or num_results, and not as {name}"))));
     }
@@ -108,7 +112,10 @@ pub fn rank<'py>(
     let home = call(py, || ranking.home(index, &deeper.into_iter().collect()))?;
     let searcher = call(py, || snapshot.searcher(&home))?;
     call(py, || home.properties.check_applied())?;
-    let (mut counts, mut docids, mut docnos, mut scores) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut counts = Vec::new();
+    let mut docids = Vec::new();
+    let mut docnos = Vec::new();
+    let mut scores = Vec::new();
     let work = |_, query: &Query| {
         let hits = searcher.first(query, depth)?;
         Ok((Docnos::of(index, hits.iter().map(|hit| hit.doc))?, hits))
@@ -183,7 +190,8 @@ pub fn rerank(
     ranking: Ranking,
     wanted: Vec<String>,
 ) -> PyResult<Vec<Reranked>> {
-    let (index, is) = (&*snapshot.0, |name: &str| wanted == [name]);
+    let index = &*snapshot.0;
+    let is = |name: &str| wanted == [name];
     let listed = (!is("scores") && !is("query")).then(|| (keys::FEATURES.name.into(), wanted.join(";")));
     let home = call(py, || ranking.home(index, &listed.clone().into_iter().collect()))?;
     let (searcher, features) = call(py, || {

@@ -58,7 +58,8 @@ impl WordCache {
     /// The slot that holds `key`, or else the free one where it belongs.
     fn slot(&mut self, key: CachedWord) -> &mut CachedWord {
         let slots = &mut *self.slots;
-        let (mask, mut at) = (slots.len() - 1, hash(key, self.seeds));
+        let mask = slots.len() - 1;
+        let mut at = hash(key, self.seeds);
         while ![0, key.word].contains(&{ slots[at & mask].word }) {
             at = at.wrapping_add(1);
         }
@@ -106,7 +107,8 @@ impl<'a> TermCache<'a> {
     /// An empty cache.
     pub fn new(analyzer: &'a Analyzer, simd: Simd) -> Self {
         let (terms, other_words) = Default::default();
-        let (other_ends, other_values) = (vec![0], Vec::new());
+        let other_ends = vec![0];
+        let other_values = Vec::new();
         Self {
             analyzer,
             simd,
@@ -184,7 +186,8 @@ impl<'a> TermCache<'a> {
         let words = &piece.edges.as_chunks::<2>().0[..count];
 
         // Asking for every slot before reading any lets the cache misses overlap.
-        let (slots, seeds) = (&*self.table.slots, self.table.seeds);
+        let slots = &*self.table.slots;
+        let seeds = self.table.seeds;
         for (key, &[start, end]) in piece.keys.iter_mut().zip(words) {
             let bytes: u128 = bytemuck::pod_read_unaligned(&piece.text[usize::from(start) % PIECE..][..INLINE]);
             let (mask, too_long) = KEY_MASKS[usize::from(end - start).min(INLINE + 1)];
@@ -252,7 +255,9 @@ impl<'a> TermCache<'a> {
 /// terms, which are written to `ids`, and how many were over a limit.
 #[inline(always)]
 fn first_probes(slots: &[CachedWord], keys: &[CachedWord], ids: &mut [u32; PIECE / 2]) -> (usize, usize, u64) {
-    let (mut hits, mut kept, mut over_limit) = (0, 0, 0);
+    let mut hits = 0;
+    let mut kept = 0;
+    let mut over_limit = 0;
     for key in keys {
         let entry = slots[key.value as usize & (slots.len() - 1)];
         if entry.word != key.word {
@@ -298,7 +303,8 @@ mod tests {
             for simd in Simd::available() {
                 let mut cache = TermCache::new(&analyzer, simd);
                 for text in &texts {
-                    let (mut ids, mut expected) = (Vec::new(), Vec::new());
+                    let mut ids = Vec::new();
+                    let mut expected = Vec::new();
                     let dropped = analyzer.for_each_term(text, |term| expected.push(term.as_bytes().to_vec()));
                     prop_assert_eq!(cache.add_terms(text, &mut ids), dropped);
                     prop_assert_eq!(ids.iter().map(|&id| cache.terms().get(id).to_vec()).collect::<Vec<_>>(), expected);

@@ -148,7 +148,8 @@ mod tests {
             cafés:café:café";
         for case in cases.split(' ') {
             let [word, strong, weak] = case.split(':').collect::<Vec<_>>()[..] else { unreachable!() };
-            let (mut first, mut second) = (word.to_owned(), word.to_owned());
+            let mut first = word.to_owned();
+            let mut second = word.to_owned();
             stem(&mut first);
             stem_weakly(&mut second);
             assert_eq!((first.as_str(), second.as_str()), (strong, weak));

@@ -95,13 +95,15 @@ fn split_unspaced(mut run: &str, emit: &mut impl FnMut(&str)) {
         }
         let ends =
             stretch.char_indices().skip(1).filter(|&(_, c)| !is_mark(c)).map(|(at, _)| at).chain([stretch.len()]);
-        let (mut before, mut start) = (None, 0);
+        let mut before = None;
+        let mut start = 0;
         for end in ends {
             if let Some(before) = before {
                 emit(&stretch[before..end]);
             }
             emit(&stretch[start..end]);
-            (before, start) = (Some(start), end);
+            before = Some(start);
+            start = end;
         }
     }
 }
@@ -178,7 +180,8 @@ impl Tokeniser {
             fitting.into_iter().filter(|token| !token.is_empty()).for_each(|token| emit(&mut self.normalise(token)));
             return overlong.len() as u64;
         }
-        let (mut dropped, mut token) = (0, String::new());
+        let mut dropped = 0;
+        let mut token = String::new();
         let mut offer = |raw: &str| {
             if raw.is_empty() {
             } else if self.within_limits(raw) {
@@ -210,7 +213,9 @@ impl Tokeniser {
     }
 
     fn within_limits(&self, token: &str) -> bool {
-        let (mut digits, mut repeats, mut before) = (0, 0, '\0');
+        let mut digits = 0;
+        let mut repeats = 0;
+        let mut before = '\0';
         token.len() <= MAX_TOKEN_BYTES
             && token.chars().enumerate().all(|(index, c)| {
                 digits += usize::from(is_digit(c));

@@ -32,7 +32,8 @@ pub(super) fn find_edges(simd: Simd, text: &[[u8; CHUNK]], edges: &mut [u16]) ->
 
 #[inline(always)]
 fn from_masks(text: &[[u8; CHUNK]], edges: &mut [u16], mask_of: impl Fn(&[u8; CHUNK]) -> u64) -> usize {
-    let (mut count, mut in_word) = (0, 0);
+    let mut count = 0;
+    let mut in_word = 0;
     for (index, chunk) in text.iter().enumerate() {
         let mask = mask_of(chunk);
         let mut changes = mask ^ (mask << 1 | in_word);
@@ -42,7 +43,8 @@ fn from_masks(text: &[[u8; CHUNK]], edges: &mut [u16], mask_of: impl Fn(&[u8; CH
             *slot = (index * CHUNK) as u16 + changes.trailing_zeros() as u16;
             changes &= changes.wrapping_sub(1);
         }
-        (count, in_word) = (count + found, mask >> 63);
+        count += found;
+        in_word = mask >> 63;
     }
     count
 }
@@ -76,7 +78,8 @@ mod x86 {
                 _mm512_cmple_epu8_mask(_mm512_sub_epi8(bytes, _mm512_set1_epi8(first as i8)), _mm512_set1_epi8((last - first) as i8))
             };
             let offsets: __m512i = bytemuck::cast(std::array::from_fn::<u8, CHUNK, _>(|offset| offset as u8));
-            let (mut count, mut in_word) = (0, 0);
+            let mut count = 0;
+            let mut in_word = 0;
             for (index, chunk) in text.iter().enumerate() {
                 let bytes: __m512i = bytemuck::cast(*chunk);
                 let letters = within(_mm512_or_si512(bytes, _mm512_set1_epi8(0x20)), b'a', b'z');
@@ -86,7 +89,8 @@ mod x86 {
                 let base = _mm512_set1_epi16((index * CHUNK) as i16);
                 let found = halves.map(|half| _mm512_add_epi16(_mm512_cvtepu8_epi16(half), base));
                 edges[count..count + CHUNK].copy_from_slice(bytemuck::cast_slice(&found));
-                (count, in_word) = (count + changes.count_ones() as usize, mask >> 63);
+                count += changes.count_ones() as usize;
+                in_word = mask >> 63;
             }
             count
         }

@@ -52,7 +52,8 @@ impl Messages<'_> {
 
 /// Checks a list, and raises each document's `least_length` to its frequency there.
 fn postings_of(list: &ciff::PostingsList, least_lengths: &mut [u32]) -> Result<Postings, &'static str> {
-    let (mut postings, mut doc) = (Postings::default(), 0usize);
+    let mut postings = Postings::default();
+    let mut doc = 0usize;
     for (place, posting) in list.postings.iter().enumerate() {
         if posting.gap < i32::from(place > 0) || posting.tf < 1 {
             return Err("its docids must rise, and its frequencies must be above 0");
@@ -90,8 +91,11 @@ fn write_runs(
     run_bytes: usize,
     out: &mut ContainerWriter,
 ) -> Result<Counters> {
-    let (mut least_lengths, mut counters) = (vec![0; header.documents as usize], Counters::default());
-    let (mut run, mut terms, mut last_term) = (RunData::new(Detail::default()), Vocabulary::default(), String::new());
+    let mut least_lengths = vec![0; header.documents as usize];
+    let mut counters = Counters::default();
+    let mut run = RunData::new(Detail::default());
+    let mut terms = Vocabulary::default();
+    let mut last_term = String::new();
     let mut end_run = |run: &mut RunData| run.write(out).map(|()| run.clear());
     for number in 1..=header.lists {
         let list: ciff::PostingsList =
@@ -114,7 +118,8 @@ fn write_runs(
         run.add_list(Simd::best(), list.term.as_bytes(), &postings);
         last_term = list.term;
     }
-    let (mut document, mut raised) = (ParsedDocument::default(), 0);
+    let mut document = ParsedDocument::default();
+    let mut raised = 0;
     for (number, least) in (0..).zip(least_lengths) {
         let fault = |messages: &Messages, problem: String| messages.fault(&format!("document {number}"), problem);
         let record: ciff::DocRecord =
@@ -129,7 +134,8 @@ fn write_runs(
         document.docno = record.docno;
         run.add_document(&document, Place { file: 0, line: number as u64 + 1 });
         run.lengths[0].push(length);
-        (counters.documents, counters.tokens) = (counters.documents + 1, counters.tokens + u64::from(length));
+        counters.documents += 1;
+        counters.tokens += u64::from(length);
     }
     if !messages.input.fill_buf().map(<[u8]>::is_empty).map_err(|cause| messages.fault("the end", cause))? {
         return Err(messages.fault("the end", "more follows the last document"));
@@ -151,12 +157,12 @@ pub fn import_ciff(
     overwrite: bool,
 ) -> Result<Counters> {
     let mut messages = Messages { input: BufReader::new(input::open(file)?), path: file, bytes: Vec::new() };
-    let (schema, lock) = (
-        Schema { analysis, content: Some(Default::default()), is_imported: true, ..Schema::default() },
-        WriteLock::to_create(location, overwrite)?,
-    );
-    let (work, mut draft) = (lock.work(), Draft::empty(&schema, 0));
-    let (runs_path, path) = (work.join("runs"), work.join("segment"));
+    let schema = Schema { analysis, content: Some(Default::default()), is_imported: true, ..Schema::default() };
+    let lock = WriteLock::to_create(location, overwrite)?;
+    let work = lock.work();
+    let mut draft = Draft::empty(&schema, 0);
+    let runs_path = work.join("runs");
+    let path = work.join("segment");
     let mut out = ContainerWriter::create(&runs_path)?;
     let header = read_header(&mut messages)?;
     let mut counters = write_runs(&mut messages, &header, resources.reduce_bytes(), &mut out)?;
@@ -168,7 +174,8 @@ pub fn import_ciff(
     let mut runs = PostingRun::open_all(&Container::open::<()>(&runs_path)?.0)?;
     number_documents(&mut runs);
     let job = Job { schema: &schema, direct: false, files: &[file.into()], runs: &runs, work, shared: None };
-    let (workers, progress) = (Workers::new(resources.threads)?, Progress::new(resources.show_progress));
+    let workers = Workers::new(resources.threads)?;
+    let progress = Progress::new(resources.show_progress);
     let Written { file, terms, .. } =
         job.reduce_and_finish_stating(Vec::from_iter(stated), resources, &workers, &progress, &path)?;
     file.sync().and_then(|()| file.commit())?;

@@ -70,8 +70,9 @@ fn narrow(count: u64) -> Result<i32> {
 impl Index {
     /// Writes the terms, frequencies, docnos and lengths as CIFF, which has no place for anything else.
     pub fn export_ciff(&self, out: &mut Output) -> Result<()> {
-        let (lists, documents, analysis) =
-            (narrow(self.vocabulary()?)?, narrow(self.documents())?, &self.schema().analysis);
+        let lists = narrow(self.vocabulary()?)?;
+        let documents = narrow(self.documents())?;
+        let analysis = &self.schema().analysis;
         let header = CiffHeader {
             version: 1,
             lists,

@@ -45,7 +45,9 @@ impl Judging {
             "" => return Err(Error::invalid("no judgments were given; add -q FILE, or set trec.qrels")),
             path => Qrels::read(Path::new(path))?,
         };
-        measures.iter().try_for_each(|measure| measure.check(&qrels))?;
+        for measure in &measures {
+            measure.check(&qrels)?;
+        }
         Ok((qrels, measures))
     }
 }
@@ -168,10 +170,8 @@ impl Compare {
         set_flag(&mut home, &keys::ALPHA, self.alpha.as_deref())?;
         set_flag(&mut home, &keys::TRIALS, self.trials.as_deref())?;
         set_flag(&mut home, &keys::SEED, self.seed.as_deref())?;
-        let (protocol, names) = (
-            terrier::protocol(&home.properties)?,
-            if self.names.is_empty() { short_names(&self.runs) } else { self.names },
-        );
+        let protocol = terrier::protocol(&home.properties)?;
+        let names = if self.names.is_empty() { short_names(&self.runs) } else { self.names };
         if names.len() != self.runs.len() {
             return Err(Error::invalid(format!(
                 "give --name once for each of the {} runs, or not at all",
@@ -201,7 +201,8 @@ pub(super) struct Experiment {
 impl Experiment {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let absolute = |path: &Path| std::path::absolute(path).failed_to("find", path);
-        let (file, mut definitions) = (absolute(&self.file)?, [&self.definitions[..], &context.definitions].concat());
+        let file = absolute(&self.file)?;
+        let mut definitions = [&self.definitions[..], &context.definitions].concat();
         if let Some(output) = &self.output {
             definitions.push(("output".into(), absolute(output)?.to_string_lossy().into()));
         }

@@ -41,7 +41,9 @@ impl NewRun {
 }
 
 fn log_written(path: Option<&PathBuf>) {
-    path.into_iter().for_each(|path| log::info!("results written to {}", path.display()));
+    if let Some(path) = path {
+        log::info!("results written to {}", path.display());
+    }
 }
 
 #[derive(Args)]
@@ -86,8 +88,8 @@ impl Fuse {
         for (name, value) in names.into_iter().zip([self.method, self.normalise, self.weights, self.k, self.depth]) {
             value.map_or(Ok(()), |value| home.properties.set(name, &value, Origin::Control))?;
         }
-        let (path, runs) =
-            (self.new_run.path(&mut home)?, Vec::from_iter(self.runs.iter().map(|run| find_run(&home, run))));
+        let path = self.new_run.path(&mut home)?;
+        let runs = Vec::from_iter(self.runs.iter().map(|run| find_run(&home, run)));
         let tuning = fuse(&runs, &home.properties, path.as_deref())?;
         log_written(path.as_ref());
         tuning.map_or(Ok(()), |tuning| print_tuning(&tuning, path.map(|_| &mut context.out)))
@@ -128,8 +130,8 @@ impl ExportPairs {
         if window.is_some_and(|(size, stride)| stride > size) {
             return Err(Error::invalid("a stride longer than a passage would leave words out; shorten it"));
         }
-        let (passages, mut out) =
-            (Passages { depth: self.depth.get(), keys: self.keys, window }, output(self.output.as_ref())?);
+        let passages = Passages { depth: self.depth.get(), keys: self.keys, window };
+        let mut out = output(self.output.as_ref())?;
         let count = export_pairs(&index, &home.properties, &find_run(&home, &self.run), &passages, &mut out)?;
         out.commit().map(|()| log::info!("wrote {count} pair(s)"))
     }

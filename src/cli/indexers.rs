@@ -70,12 +70,18 @@ pub(super) struct Settings {
 
 impl Settings {
     fn apply(&self, definition: &mut Definition) -> Result<()> {
-        self.indexer_conf.iter().try_for_each(|path| definition.configure(path))?;
+        if let Some(path) = &self.indexer_conf {
+            definition.configure(path)?;
+        }
         for (name, value) in &self.connection_param {
             definition.set_parameter(name, value)?;
         }
-        self.incremental.iter().for_each(|&state| definition.is_paused = state == Incremental::SubscribeDoNotConsume);
-        self.batch.iter().for_each(|_| definition.request_load());
+        if let Some(state) = self.incremental {
+            definition.is_paused = state == Incremental::SubscribeDoNotConsume;
+        }
+        if self.batch.is_some() {
+            definition.request_load();
+        }
         Ok(())
     }
 }

@@ -154,7 +154,8 @@ impl BatchIndexing {
         if self.dry_run {
             return print_documents(&plan, &mut context.out);
         }
-        let (properties, spark) = (&home.properties, home.properties.spark());
+        let properties = &home.properties;
+        let spark = home.properties.spark();
         let resources = Resources { show_progress: true, ..terrier::resources(properties, self.threads.count()) };
         let mode = if self.append {
             Mode::Append
@@ -220,7 +221,8 @@ pub(super) struct RunTask {
 
 impl RunTask {
     pub(super) fn run(self) -> Result<()> {
-        let (started, cluster) = (Instant::now(), Cluster::enter(&self.plan)?);
+        let started = Instant::now();
+        let cluster = Cluster::enter(&self.plan)?;
         match [TaskKind::Map, TaskKind::Reduce, TaskKind::Finish].into_iter().find(|stage| stage.name() == self.stage) {
             Some(stage) => cluster.run(stage, self.number.unwrap_or(0), self.parallel.into()),
             None => report(&cluster.commit()?, cluster.location(), started),

@@ -103,7 +103,8 @@ pub(super) struct Printer<'a> {
 impl Printer<'_> {
     /// Prints a structure's entries, or just the one numbered `only`.
     pub(super) fn structure(&mut self, structure: Structure, only: Option<u64>) -> Result<()> {
-        let (index, by_term) = (self.index, matches!(structure, Structure::Lexicon | Structure::Inverted));
+        let index = self.index;
+        let by_term = matches!(structure, Structure::Lexicon | Structure::Inverted);
         let count = if by_term { index.vocabulary()? } else { index.documents() };
         let wanted = match only {
             Some(number) if number >= count => {
@@ -137,7 +138,8 @@ impl Printer<'_> {
     }
 
     fn posting(&mut self, id: impl Display, posting: &Posting) -> Result<()> {
-        let (detail, tf) = (self.index.schema().detail(), posting.tf);
+        let detail = self.index.schema().detail();
+        let tf = posting.tf;
         let fields = if detail.fields > 0 { format!(",F[{}]", joined(&posting.field_tfs)) } else { String::new() };
         match (detail.fields, detail.positions) {
             (0, false) => self.out.text(format_args!("ID({id}) TF({tf}) ")),

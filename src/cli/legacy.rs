@@ -99,7 +99,8 @@ impl Legacy {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let common = Common { definitions: self.definitions, index: None };
         if self.index {
-            let (singlepass, hadoop) = (self.ifile, self.hadoop);
+            let singlepass = self.ifile;
+            let hadoop = self.hadoop;
             BatchIndexing {
                 singlepass,
                 hadoop,

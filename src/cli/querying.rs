@@ -51,7 +51,9 @@ impl RankingOptions {
         ] {
             set_flag(&mut home, key, given.then_some("true"))?;
         }
-        self.controls.iter().try_for_each(|controls| home.properties.set_controls(controls, Origin::Control))?;
+        for controls in &self.controls {
+            home.properties.set_controls(controls, Origin::Control)?;
+        }
         Ok((home, index))
     }
 }
@@ -182,7 +184,8 @@ impl Shell<'_> {
 
     fn converse(&mut self, home: &Home) -> Result<()> {
         let prompt = if self.syntax == Syntax::Matchop { "matchop query> " } else { "terrier query> " };
-        let (mut editor, history) = (rustyline::DefaultEditor::new().map_err(Error::invalid)?, home.in_var(".history"));
+        let mut editor = rustyline::DefaultEditor::new().map_err(Error::invalid)?;
+        let history = home.in_var(".history");
         // A home that cannot be written to only loses its history.
         let _ = editor.load_history(&history);
         loop {
@@ -216,11 +219,14 @@ pub(super) struct Explain {
 impl Explain {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (home, index) = self.ranking.open(context)?;
-        let (doc, searcher) = (find_document(&index, &self.docno)?, terrier::searcher(&index, &home)?);
+        let doc = find_document(&index, &self.docno)?;
+        let searcher = terrier::searcher(&index, &home)?;
         let text = self.query.join(" ");
         let syntax = syntax(&home, if self.singleline { Syntax::Classic } else { Syntax::Plain });
         let query = Query::new(&text, syntax.unless_rewritten(&text));
-        let (explanation, lengths, out) = (searcher.explain(&query, doc)?, index.lengths(doc)?, &mut context.out);
+        let explanation = searcher.explain(&query, doc)?;
+        let lengths = index.lengths(doc)?;
+        let out = &mut context.out;
         let show_queries = home.properties.get(&keys::SHOW_QUERIES);
         home.properties.check_applied()?;
         if show_queries {
@@ -231,7 +237,8 @@ impl Explain {
         let parameters: String =
             home.properties.used_parameters().map(|(name, value)| format!(" {name}={value}")).collect();
         out.line(format_args!("model: {}{parameters}", home.properties.get(&keys::MODEL)))?;
-        let (documents, tokens) = (index.documents(), index.tokens());
+        let documents = index.documents();
+        let tokens = index.tokens();
         out.line(format_args!(
             "collection: {documents} documents, {tokens} tokens, mean length {}",
             index.mean_length()

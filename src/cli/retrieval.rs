@@ -166,7 +166,9 @@ impl Tune {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let ((mut home, index), mut grid, started) = (self.retrieval.open(context)?, Grid::default(), Instant::now());
         self.validation.apply(&mut home)?;
-        self.grid.iter().try_for_each(|(name, values)| grid.add(name, values))?;
+        for (name, values) in &self.grid {
+            grid.add(name, values)?;
+        }
         let (tuning, summary) = tune(&index, &home, grid, &self.retrieval.threads.batch(Naming::Terrier5))?;
         log::info!("tried {} point(s)", tuning.grid.points());
         log_batch(&summary, started);

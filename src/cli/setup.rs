@@ -28,7 +28,8 @@ pub(super) struct Setup {
 impl Setup {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let home = context.bare_home(&self.definitions)?.load()?;
-        let (mut listing, mut count) = (String::from("#add the files to index\n"), 0);
+        let mut listing = String::from("#add the files to index\n");
+        let mut count = 0;
         for entry in &self.corpus {
             for file in spec::expand(&std::path::absolute(entry).failed_to("open", entry)?, spec::Missing::Refuse)? {
                 let line = file.to_str().filter(|name| !name.contains(['\n', '\r']) && name.trim() == *name);

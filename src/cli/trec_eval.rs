@@ -71,8 +71,11 @@ impl TrecEval {
         }
         let measures = if self.measures.is_empty() { vec!["official".into()] } else { self.measures };
         let mut columns = columns(&measures).map_err(Error::invalid)?;
-        columns.iter_mut().for_each(|column| column.configure(self.level, self.collection_size));
-        let (qrels, run) = (Qrels::read(qrels)?, Run::read(run)?);
+        for column in &mut columns {
+            column.configure(self.level, self.collection_size);
+        }
+        let qrels = Qrels::read(qrels)?;
+        let run = Run::read(run)?;
         let mut evaluation = Evaluation::new(&run, &qrels, None)?;
         evaluation.check_docnos(&run, &qrels)?;
         if let Some((id, _)) = evaluation.topics.iter().find(|(_, topic)| topic.ranking.is_empty() && !self.complete) {

@@ -92,7 +92,8 @@ impl Cluster {
             return Err(Error::in_file(stream, "tasks on a cluster cannot read a stream; save it as a file"));
         }
         let session = Session::open(plan, location, mode)?;
-        let (plan, reducers) = (session.plan.clone(), reducers / session.plan.shards.max(1));
+        let plan = session.plan.clone();
+        let reducers = reducers / session.plan.shards.max(1);
         let cluster = Self {
             version: env!("CARGO_PKG_VERSION").into(),
             directory: std::env::current_dir().failed_to("open", ".")?,
@@ -165,7 +166,9 @@ impl Cluster {
             return Err(Error::invalid(format!("there are {count} {} task(s), numbered from 0", stage.name())));
         }
         let resources = &self.resources.with_threads(threads);
-        let (plan, maps, workers) = (&self.plan, self.maps.clone(), &Workers::new(resources.threads)?);
+        let plan = &self.plan;
+        let maps = self.maps.clone();
+        let workers = &Workers::new(resources.threads)?;
         if !is_url(&maps) && !self.location.folder.is_dir() {
             let problem = "this machine does not see the index's folder; put it on a shared file system, or give a URL";
             return Err(Error::in_file(&self.location.folder, problem));
@@ -178,13 +181,14 @@ impl Cluster {
             TaskKind::Finish => task,
         };
         let mut mapped = MapOutput::open(plan, &maps, |shard| shard == number)?;
-        let (folder, work) =
-            (self.shard_folder(&mapped, number), tempfile::tempdir().failed_to("create", std::env::temp_dir())?);
+        let folder = self.shard_folder(&mapped, number);
+        let work = tempfile::tempdir().failed_to("create", std::env::temp_dir())?;
         if finished(&folder)?.is_some() {
             return Ok(());
         }
         let base = (self.mode == Mode::Append).then(|| Index::open_in_place(&self.location, None)).transpose()?;
-        let (runs, mut rows) = (mapped.runs.swap_remove(number), Vec::new());
+        let runs = mapped.runs.swap_remove(number);
+        let mut rows = Vec::new();
         let list = |more: &[u8]| {
             rows.extend_from_slice(if stage == TaskKind::Finish { more } else { &[] });
             Ok(())

@@ -58,7 +58,8 @@ fn submit(cluster: &Cluster, properties: &BTreeMap<&str, &str>, folder: &Path, l
 
 /// Shows the driver's progress until it ends.
 fn follow(cluster: &Cluster, mut child: Child, progress: &Progress, log: &Path) -> Result<()> {
-    let (output, mut others) = (BufReader::new(child.stdout.take().expect("it is piped")), String::new());
+    let output = BufReader::new(child.stdout.take().expect("it is piped"));
+    let mut others = String::new();
     let lines = output.split(b'\n').map_while(Result::ok).map(|line| String::from_utf8_lossy(&line).into_owned());
     let mut reports = lines.filter_map(|line| {
         let report = line.split_once(MARK).map(|(_, report)| report.to_owned());

@@ -10,7 +10,8 @@ static RANKS: [[i8; 8]; 256] = {
     let mut ranks = [[-1; 8]; 256];
     let mut cell = 0usize;
     while cell < 256 * 8 {
-        let (bits, lane) = (cell / 8, cell % 8);
+        let bits = cell / 8;
+        let lane = cell % 8;
         if bits >> lane & 1 == 1 {
             ranks[bits][lane] = (bits & ((1 << lane) - 1)).count_ones() as i8;
         }
@@ -31,13 +32,16 @@ crate::simd::avx2! {
 
     #[inline]
     fn decode_as<const RISING: bool, const PATCHED: bool>(bytes: &[u8], layout: BlockLayout, base: u32, out: &mut Block) {
-        let (mut highs, low_shift) = ([0; BLOCK + 8], _mm256_set1_epi32(layout.low_width as i32));
+        let mut highs = [0; BLOCK + 8];
+        let low_shift = _mm256_set1_epi32(layout.low_width as i32);
         if PATCHED {
             let unpack = unpacker(&bytes[layout.high_at..], layout.high_width);
             let groups = highs.as_chunks_mut::<8>().0.iter_mut().take((layout.patches.count_ones() as usize).div_ceil(8));
             groups.enumerate().for_each(|(index, group)| *group = bytemuck::cast(_mm256_sllv_epi32(unpack(index), low_shift)));
         }
-        let (unpack, mut base, mut used) = (unpacker(&bytes[layout.low_at..], layout.low_width), _mm256_set1_epi32(base as i32), 0);
+        let unpack = unpacker(&bytes[layout.low_at..], layout.low_width);
+        let mut base = _mm256_set1_epi32(base as i32);
+        let mut used = 0;
         let steps = _mm256_setr_epi32(1, 2, 3, 4, 5, 6, 7, 8);
         let groups = out.as_chunks_mut::<8>().0.iter_mut().zip(layout.patches.to_le_bytes());
         for (index, (group, patches)) in groups.take(layout.count.div_ceil(8)).enumerate() {
@@ -46,7 +50,8 @@ crate::simd::avx2! {
                 let ranks = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bytemuck::cast(RANKS[usize::from(patches)])));
                 let next: __m256i = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&highs[used % BLOCK..][..8]));
                 let placed = _mm256_andnot_si256(_mm256_srai_epi32::<31>(ranks), _mm256_permutevar8x32_epi32(next, ranks));
-                (values, used) = (_mm256_or_si256(values, placed), used + patches.count_ones() as usize);
+                values = _mm256_or_si256(values, placed);
+                used += patches.count_ones() as usize;
             }
             if RISING {
                 let sums = _mm256_add_epi32(prefix_sums(values), steps);
@@ -62,13 +67,15 @@ crate::simd::avx2! {
     /// Eight values take `width` bytes. Each half of the vector loads the 16 bytes that hold its four.
     #[inline]
     fn unpacker(bytes: &[u8], width: u32) -> impl Fn(usize) -> __m256i {
-        let (stride, half) = (width as usize, width as usize / 2);
+        let stride = width as usize;
+        let half = width as usize / 2;
         let bits = _mm256_mullo_epi16(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(width as i32));
         let bits = _mm256_sub_epi32(bits, _mm256_set_m128i(_mm_set1_epi32(8 * half as i32), _mm_setzero_si128()));
         let spread = _mm256_broadcastsi128_si256(_mm_setr_epi32(0, 0x0404_0404, 0x0808_0808, 0x0c0c_0c0c));
         let first_bytes = _mm256_shuffle_epi8(_mm256_srli_epi32::<3>(bits), spread);
         let picks = _mm256_add_epi32(first_bytes, _mm256_set1_epi32(0x0302_0100));
-        let (shifts, mask) = (_mm256_and_si256(bits, _mm256_set1_epi32(7)), _mm256_set1_epi32((1 << width) - 1));
+        let shifts = _mm256_and_si256(bits, _mm256_set1_epi32(7));
+        let mask = _mm256_set1_epi32((1 << width) - 1);
         move |index| {
             // SAFETY: callers ask only for groups that start within the block, and `with_slack` gives 28 bytes beyond it.
             let packed = unsafe {

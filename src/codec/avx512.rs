@@ -16,7 +16,8 @@ crate::simd::avx512! {
                 Restore::Rising(least) => (true, least.wrapping_sub(1)),
             };
             let mut base = _mm512_set1_epi32(base as i32);
-            let (mut low_at, mut high_bit) = (layout.low_at, layout.high_at * 8);
+            let mut low_at = layout.low_at;
+            let mut high_bit = layout.high_at * 8;
             let patches: [u16; 8] = bytemuck::cast(layout.patches);
             let groups = out.as_chunks_mut::<16>().0.iter_mut().zip(patches);
             for (group, patches) in groups.take(layout.count.div_ceil(16)) {

@@ -33,7 +33,8 @@ pub fn encode(simd: Simd, values: &[u32], restore: Restore, effort: Effort, out:
 
 #[inline(always)]
 fn encode_up_to<const N: usize>(values: &[u32], restore: Restore, effort: Effort, out: &mut Vec<u8>) {
-    let (count, mut stored) = (values.len(), [0; N]);
+    let count = values.len();
+    let mut stored = [0; N];
     match restore {
         Restore::Plus(offset) => {
             stored[..count].iter_mut().zip(values).for_each(|(slot, value)| *slot = value.wrapping_sub(offset));
@@ -57,7 +58,8 @@ fn encode_up_to<const N: usize>(values: &[u32], restore: Restore, effort: Effort
         return out.extend_from_slice(&bytes[..size]);
     }
     let high_width = full_width - low_width;
-    (bytes[0], bytes[1]) = (low_width as u8 | PATCHED, high_width as u8);
+    bytes[0] = low_width as u8 | PATCHED;
+    bytes[1] = high_width as u8;
     let mut patches = 0;
     for (index, group) in stored.as_chunks::<16>().0.iter().enumerate() {
         let marks = group
@@ -69,7 +71,8 @@ fn encode_up_to<const N: usize>(values: &[u32], restore: Restore, effort: Effort
     bytes[2..18].copy_from_slice(&patches.to_le_bytes());
     let mut size = 2 + count.div_ceil(8);
     size += pack(&stored, count, low_width, &mut bytes[size..]);
-    let (mut highs, mut patched) = ([0; N], 0);
+    let mut highs = [0; N];
+    let mut patched = 0;
     for (base, mut marks) in [(0, patches as u64), (64, (patches >> 64) as u64)] {
         while marks != 0 {
             highs[patched % N] = stored[(base + marks.trailing_zeros() as usize) % N] >> low_width;
@@ -98,7 +101,8 @@ fn best_low_width<const N: usize>(stored: &[u32; N], count: usize, full_width: u
 /// must be zero, and `out` needs 32 bytes to spare.
 #[inline(always)]
 fn pack(values: &[u32], count: usize, width: u32, out: &mut [u8]) -> usize {
-    let (mask, stride) = ((1u32 << width) - 1, width as usize);
+    let mask = (1u32 << width) - 1;
+    let stride = width as usize;
     let pair = |first: u32, second: u32| u64::from(first & mask) | u64::from(second & mask) << width;
     // Eight values make whole bytes, so groups are independent of each other.
     for (index, v) in values.as_chunks::<8>().0.iter().take(count.div_ceil(8)).enumerate() {

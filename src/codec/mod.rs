@@ -71,7 +71,9 @@ impl BlockLayout {
     fn read(bytes: &[u8], count: usize) -> Option<Self> {
         let head = *bytes.first()?;
         let low_width = u32::from(head & !PATCHED);
-        let (mut low_at, mut high_width, mut patches) = (1, 0, 0);
+        let mut low_at = 1;
+        let mut high_width = 0;
+        let mut patches = 0;
         if head & PATCHED != 0 {
             high_width = u32::from(*bytes.get(1)?);
             low_at = 2 + count.div_ceil(8);

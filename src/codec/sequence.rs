@@ -30,11 +30,13 @@ pub(crate) fn decode(
     out: &mut Vec<u32>,
 ) -> Option<()> {
     while count > FEW {
-        let (start, now) = (out.len(), count.min(BLOCK));
+        let start = out.len();
+        let now = count.min(BLOCK);
         out.extend_from_slice(&[0; BLOCK]);
         *bytes = &bytes[super::decode(simd, bytes, now, restore, out.last_chunk_mut()?)?..];
         out.truncate(start + now);
-        (count, restore) = (count - now, restore.after(*out.last()?));
+        count -= now;
+        restore = restore.after(*out.last()?);
     }
     for _ in 0..count {
         let value = varint::take_u32(bytes)?.wrapping_add(restore.base());

@@ -128,7 +128,8 @@ impl Properties {
 
     /// Sets a property, unless it has a value of higher origin. Refuses bad values and misspelt names.
     pub fn set(&mut self, name: &str, value: &str, origin: Origin) -> Result<()> {
-        let (typed, value) = (name.trim(), value.trim());
+        let typed = name.trim();
+        let value = value.trim();
         let name = main_name(typed);
         if name.starts_with("spark.") {
             if self.spark.0.get(name).is_none_or(|held| held.0 <= origin) {
@@ -242,7 +243,8 @@ impl Properties {
     /// Fails if a control was never read: its run would seem to show an effect that was not applied.
     /// A ranking parameter that was given with `-D` and never read gets a warning.
     pub fn check_applied(&self) -> Result<()> {
-        let (model, used) = (self.get(&keys::MODEL), self.used());
+        let model = self.get(&keys::MODEL);
+        let used = self.used();
         let is_parameter = |name: &str| declaration(name).is_some_and(|row| keys::RANKING_GROUPS.contains(&row.group));
         for (name, (origin, _)) in self.values.iter().filter(|(name, _)| !used.contains_key(*name)) {
             match origin {
@@ -274,7 +276,8 @@ impl Properties {
 
 /// The line, name and value of each entry of a Java properties file.
 pub(crate) fn read_pairs(path: &Path) -> Result<Vec<(u64, String, String)>> {
-    let (text, mut pairs) = (input::read_text(path, encoding_rs::UTF_8)?, Vec::new());
+    let text = input::read_text(path, encoding_rs::UTF_8)?;
+    let mut pairs = Vec::new();
     for line in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
         let line = line.map_err(|cause| {
             let problem = format!("{cause}; write a backslash as \\\\ or use / in paths");
@@ -329,7 +332,8 @@ fn admit_undeclared(name: &str, value: &str, origin: Origin) -> Result<()> {
     if let Some(verdict) = foreign::judge(name, value) {
         return verdict.map_err(Error::invalid);
     }
-    let (kind, name) = (if origin == Origin::Control { "control" } else { "property" }, excerpt(name));
+    let kind = if origin == Origin::Control { "control" } else { "property" };
+    let name = excerpt(name);
     match meant_by(&name) {
         Some(meant) => Err(Error::invalid(format!("unknown {kind} '{name}'; did you mean '{meant}'?"))),
         None if origin == Origin::Control => {

@@ -93,7 +93,8 @@ fn exact_key(name: &str, text: &str) -> Vec<u8> {
 impl FieldType {
     /// A value's key, and the value as it is stored.
     fn parse(self, name: &str, text: &str) -> Result<(Vec<u8>, Value), String> {
-        let (trimmed, whole) = (text.trim(), |number: i64| (whole_key(name, number), json!(number)));
+        let trimmed = text.trim();
+        let whole = |number: i64| (whole_key(name, number), json!(number));
         let real = |number: f64| number.is_finite().then(|| (real_key(name, number), json!(number)));
         let (parsed, wanted) = match self {
             Self::Exact => {
@@ -271,6 +272,8 @@ pub(crate) fn keep<'a>(
         }
     }
     put_bytes(kept, format!("{{{}}}", members.join(",")).as_bytes());
-    keys.iter().for_each(|key| put_bytes(kept, key));
+    for key in &keys {
+        put_bytes(kept, key);
+    }
     Ok(())
 }

@@ -78,7 +78,8 @@ impl View<'_> {
     pub(super) fn bpref(self) -> f64 {
         let relevant = self.relevant();
         let irrelevant = self.grades.iter().filter(|&&grade| self.is_irrelevant(grade)).count();
-        let (mut passed, mut sum) = (0, 0.0);
+        let mut passed = 0;
+        let mut sum = 0.0;
         for &grade in self.ranking.iter().flatten() {
             passed += usize::from(self.is_irrelevant(grade));
             if grade >= self.level {
@@ -92,7 +93,10 @@ impl View<'_> {
     /// share of those that were pooled, and the share of the judged ones that are relevant.
     pub(super) fn inferred_average_precision(self) -> f64 {
         const SMOOTHING: f64 = 1e-5;
-        let (mut pooled, mut judged, mut relevant, mut sum) = (0.0, 0.0, 0.0, 0.0);
+        let mut pooled = 0.0;
+        let mut judged = 0.0;
+        let mut relevant = 0.0;
+        let mut sum = 0.0;
         for (rank, grade) in (1..).zip(self.ranking).filter_map(|(rank, grade)| Some((f64::from(rank), (*grade)?))) {
             if grade >= self.level {
                 sum += (1.0 + pooled * (relevant + SMOOTHING) / (judged + 2.0 * SMOOTHING)) / rank;

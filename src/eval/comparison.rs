@@ -105,11 +105,12 @@ impl Comparison {
             let adjusted =
                 protocol.correction.apply(&Vec::from_iter(tested.iter().map(|contrast| contrast.p.unwrap_or(1.0))));
             for (contrast, p) in tested.iter_mut().zip(adjusted).filter(|(contrast, _)| contrast.p.is_some()) {
-                (contrast.adjusted_p, contrast.significant) = (Some(p), p < protocol.alpha);
+                contrast.adjusted_p = Some(p);
+                contrast.significant = p < protocol.alpha;
             }
         }
-        let (topics, systems) =
-            (baseline.topics.keys().cloned().collect(), systems.iter().map(|system| system.0.clone()));
+        let topics = baseline.topics.keys().cloned().collect();
+        let systems = systems.iter().map(|system| system.0.clone());
         Ok(Self { systems: systems.collect(), measures, topics, protocol, cells })
     }
 

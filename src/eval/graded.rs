@@ -54,13 +54,15 @@ impl Dcg {
 impl Gained {
     /// nDCG (Järvelin and Kekäläinen, TOIS 2002), as a function of depth.
     pub(super) fn ndcg(&self) -> impl Fn(usize) -> f64 + use<> {
-        let (actual, ideal) = (Dcg::new(&self.actual), Dcg::new(&self.ideal));
+        let actual = Dcg::new(&self.actual);
+        let ideal = Dcg::new(&self.ideal);
         move |depth| if ideal.at(depth) > 0.0 { actual.at(depth) / ideal.at(depth) } else { 0.0 }
     }
 
     /// The mean of nDCG at each relevant document. For one that was not retrieved, it is the final nDCG.
     pub(super) fn ndcg_at_relevant(&self) -> f64 {
-        let (ndcg, ranks) = (self.ndcg(), (1..).zip(&self.actual).filter(|(_, gain)| **gain > 0.0));
+        let ndcg = self.ndcg();
+        let ranks = (1..).zip(&self.actual).filter(|(_, gain)| **gain > 0.0);
         let depths = ranks.map(|(rank, _)| rank).chain(std::iter::repeat(usize::MAX));
         super::binary::ratio(total(depths.take(self.ideal.len()).map(ndcg)).max(0.0), self.ideal.len())
     }
@@ -76,7 +78,8 @@ impl Gained {
     /// trec_eval's G: each gain is discounted by how far the ranking has fallen behind the ideal one, in
     /// which every rank is worth at least 1.
     pub(super) fn normalised_gain(&self) -> f64 {
-        let (mut shortfall, mut sum) = (0.0, 0.0);
+        let mut shortfall = 0.0;
+        let mut sum = 0.0;
         for (rank, &gain) in self.actual.iter().enumerate() {
             shortfall += self.ideal.get(rank).map_or(1.0, |ideal| ideal.max(1.0)) - gain;
             sum += if gain == 0.0 { 0.0 } else { gain / (2.0 + shortfall).log2() };
@@ -99,7 +102,8 @@ pub(super) fn rank_biased(gains: impl Iterator<Item = f64>, persistence: f64) ->
 
 /// Expected reciprocal rank (Chapelle and others, CIKM 2009), on a scale of grades up to `highest`.
 pub(super) fn expected_reciprocal_rank(topic: View, highest: i32) -> f64 {
-    let (mut unsatisfied, mut sum) = (1.0, 0.0);
+    let mut unsatisfied = 1.0;
+    let mut sum = 0.0;
     for (rank, grade) in (1..).zip(topic.ranking) {
         let chance = (2f64.powi(grade.unwrap_or(0).max(0)) - 1.0) / 2f64.powi(highest);
         sum += unsatisfied * chance / f64::from(rank);

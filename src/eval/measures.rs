@@ -52,8 +52,10 @@ pub(super) enum MeasureFormula {
 impl MeasureFormula {
     /// `topic` has already been cut at `depth`, if there is one.
     fn of(&self, topic: View, depth: Option<usize>) -> f64 {
-        let (retrieved, relevant) = (topic.ranking.len(), topic.relevant());
-        let (size, is_unjudged) = (depth.unwrap_or(retrieved), |grade| grade < Some(0));
+        let retrieved = topic.ranking.len();
+        let relevant = topic.relevant();
+        let size = depth.unwrap_or(retrieved);
+        let is_unjudged = |grade| grade < Some(0);
         match self {
             Self::Topics => 1.0,
             Self::Retrieved => retrieved as f64,
@@ -83,12 +85,15 @@ impl MeasureFormula {
             Self::SetAveragePrecision => ratio(topic.found().powi(2), retrieved * relevant),
             Self::F(_) if topic.found() == 0.0 => 0.0,
             Self::F(weight) => {
-                let (precision, recall) = (ratio(topic.found(), retrieved), ratio(topic.found(), relevant));
+                let precision = ratio(topic.found(), retrieved);
+                let recall = ratio(topic.found(), relevant);
                 (weight + 1.0) * precision * recall / (weight * precision + recall)
             }
             Self::Utility(..) if retrieved == 0 => 0.0,
             Self::Utility(worth, collection) => {
-                let (both, retrieved, relevant) = (topic.found(), retrieved as f64, relevant as f64);
+                let both = topic.found();
+                let retrieved = retrieved as f64;
+                let relevant = relevant as f64;
                 let counts = [both, retrieved - both, relevant - both, collection + both - retrieved - relevant];
                 total(worth.iter().zip(counts).map(|(worth, count)| worth * count))
             }
@@ -185,7 +190,8 @@ impl Measure {
 
     /// Fails if these judgments' grades would make it meaningless.
     pub fn check(&self, qrels: &Qrels) -> Result<()> {
-        let (name, highest) = (&self.name, qrels.highest_grade());
+        let name = &self.name;
+        let highest = qrels.highest_grade();
         let problem = match &self.formula {
             MeasureFormula::ExpectedReciprocalRank(scale) if highest > *scale => {
                 format!("{name} takes grades up to {scale}, and it has {highest}; write ERR(max={highest})")
@@ -227,7 +233,8 @@ impl Measure {
 
     /// Its value over all topics: the sum of a count, and a mean of anything else.
     pub fn combine(&self, values: impl ExactSizeIterator<Item = f64>) -> f64 {
-        let (count, sum) = (values.len(), total(values));
+        let count = values.len();
+        let sum = total(values);
         match self.formula {
             _ if self.is_count() => sum,
             MeasureFormula::Geometric(_) => ratio(sum, count).exp(),

@@ -65,14 +65,16 @@ impl Evaluation {
         let asked: Option<HashSet<&str>> = asked.map(|ids| ids.iter().filter_map(|id| qrels.judged_id(id)).collect());
         if asked.as_ref().map_or(topics.is_empty(), HashSet::is_empty) {
             let example = |id: Option<&str>| id.map_or("none".into(), |id| format!("ids such as {}", excerpt(id)));
-            let (ours, theirs) = (example(run.topics().next().map(|topic| topic.0)), example(qrels.topics().next()));
+            let ours = example(run.topics().next().map(|topic| topic.0));
+            let theirs = example(qrels.topics().next());
             let problem = format!(
                 "none of its topics ({ours}) is judged in {} ({theirs}); are those the right judgments?",
                 qrels.path().display()
             );
             return Err(Error::in_file(run.path(), problem));
         }
-        let (mut missing, mut unasked) = (0, 0);
+        let mut missing = 0;
+        let mut unasked = 0;
         for id in qrels.topics() {
             if topics.contains_key(id) {
             } else if asked.as_ref().is_none_or(|asked| asked.contains(id)) {
@@ -96,7 +98,9 @@ impl Evaluation {
         }
         let ours = run.topics().find_map(|(_, rows)| rows.first()).map_or("", |row| run.docno(row));
         let theirs = qrels.topics().flat_map(|id| qrels.grades(id)).map(|(docno, _)| docno).min().unwrap_or_default();
-        let (ours, file, theirs) = (excerpt(ours), qrels.path().display(), excerpt(theirs));
+        let ours = excerpt(ours);
+        let file = qrels.path().display();
+        let theirs = excerpt(theirs);
         Err(Error::in_file(
             run.path(),
             format!(

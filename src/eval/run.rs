@@ -31,8 +31,10 @@ impl Run {
 
     /// Like [`read`](Self::read), for text that messages call `path`.
     pub fn parse(text: String, path: &Path) -> Result<Self> {
-        let (mut topics, mut places) = (Vec::<(String, Vec<RunRow>)>::new(), HashMap::default());
-        let (mut current, mut last_tag) = (0, "");
+        let mut topics = Vec::<(String, Vec<RunRow>)>::new();
+        let mut places = HashMap::default();
+        let mut current = 0;
+        let mut last_tag = "";
         for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
             let mut columns = line.split_ascii_whitespace();
             let [Some(topic), _, Some(docno), Some(rank), Some(score), Some(tag), extra] =
@@ -67,7 +69,8 @@ impl Run {
             topics[current].1.push(RunRow { score: score + 0.0, docno: (start, start + docno.len()) });
             last_tag = tag;
         }
-        let (docno, mut seen) = (|row: &RunRow| &text[row.docno.0..row.docno.1], HashSet::default());
+        let docno = |row: &RunRow| &text[row.docno.0..row.docno.1];
+        let mut seen = HashSet::default();
         for (topic, rows) in &mut topics {
             seen.clear();
             if let Some(again) = rows.iter().find(|row| !seen.insert(docno(row))) {

@@ -52,7 +52,8 @@ impl Differences {
 
     /// Their standard deviation, and the distribution of their t statistic. One topic has neither.
     fn spread(&self) -> Option<(f64, StudentsT)> {
-        let (mean, freedom) = (self.mean(), self.0.len() as f64 - 1.0);
+        let mean = self.mean();
+        let freedom = self.0.len() as f64 - 1.0;
         let squares: f64 = self.0.iter().map(|value| (value - mean).powi(2)).sum();
         let is_constant = self.0.iter().all(|&value| value == self.0[0]);
         Some((if is_constant { 0.0 } else { (squares / freedom).sqrt() }, StudentsT::new(0.0, 1.0, freedom).ok()?))
@@ -92,14 +93,17 @@ impl Differences {
 fn wilcoxon(mut changed: Vec<f64>, topics: usize) -> f64 {
     changed.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
     // Twice a mean rank is a whole number.
-    let (mut ranks, mut positive, mut tie_term) = (Vec::new(), 0, 0.0);
+    let mut ranks = Vec::new();
+    let mut positive = 0;
+    let mut tie_term = 0.0;
     for tied in changed.chunk_by(|a, b| a.abs() == b.abs()) {
         let rank = 2 * ranks.len() + tied.len() + 1;
         positive += rank * tied.iter().filter(|&&value| value > 0.0).count();
         tie_term += (tied.len() as f64).powi(3) - tied.len() as f64;
         ranks.extend(std::iter::repeat_n(rank, tied.len()));
     }
-    let (count, all) = (ranks.len() as f64, ranks.iter().sum::<usize>());
+    let count = ranks.len() as f64;
+    let all = ranks.iter().sum::<usize>();
     let smaller = positive.min(all - positive);
     if topics > 13 && (topics > 50 || tie_term > 0.0 || ranks.len() < topics) {
         let variance = (count * (count + 1.0) * (2.0 * count + 1.0) - tie_term / 2.0) / 24.0;
@@ -134,10 +138,12 @@ fn randomisation(changed: &[f64], trials: usize, seed: u64) -> f64 {
 impl Correction {
     /// The adjusted form of each p-value of a family.
     pub fn apply(self, p_values: &[f64]) -> Vec<f64> {
-        let (mut adjusted, size) = (p_values.to_vec(), p_values.len() as f64);
+        let mut adjusted = p_values.to_vec();
+        let size = p_values.len() as f64;
         let mut order: Vec<usize> = (0..p_values.len()).collect();
         order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
-        let (mut highest, mut lowest) = (0f64, 1f64);
+        let mut highest = 0f64;
+        let mut lowest = 1f64;
         match self {
             Self::None => {}
             Self::Bonferroni => adjusted.iter_mut().for_each(|p| *p *= size),

@@ -139,7 +139,8 @@ impl TrecFamily {
 /// What trec_eval prints for these arguments of `-m`, in its order. `P_10` may stand for `P.10`.
 pub fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<TrecColumn>, String> {
     let families = families();
-    let (mut in_a_set, mut parameters) = (vec![false; families.len()], vec![Vec::new(); families.len()]);
+    let mut in_a_set = vec![false; families.len()];
+    let mut parameters = vec![Vec::new(); families.len()];
     let number_of = |name: &str| families.iter().position(|family| family.0 == name);
     for argument in arguments.iter().map(AsRef::as_ref) {
         let (name, text) = argument.split_once('.').unwrap_or((argument, ""));

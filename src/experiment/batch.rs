@@ -135,7 +135,9 @@ impl BatchRetrieval {
         mut topics: Vec<Topic>,
         tuning: Option<&Tuning>,
     ) -> Result<BatchSummary> {
-        let (started, mut homes, mut home_of) = (SystemTime::now(), Vec::new(), HashMap::new());
+        let started = SystemTime::now();
+        let mut homes = Vec::new();
+        let mut home_of = HashMap::new();
         for (tuning, choice) in
             tuning.into_iter().flat_map(|tuning| tuning.choices.iter().map(move |choice| (tuning, choice)))
         {
@@ -146,7 +148,8 @@ impl BatchRetrieval {
         homes.extend(tuning.is_none().then(|| home.clone()));
         let rankings = Rankings::default();
         let searchers = homes.iter().map(|home| rankings.searcher(index, home)).collect::<Result<Vec<_>>>()?;
-        let (home, properties) = (&homes[0], &homes[0].properties);
+        let home = &homes[0];
+        let properties = &homes[0].properties;
 
         let format = choose("output format", short_name(&properties.get(&keys::OUTPUT_FORMAT)), FORMATS)
             .map_err(Error::invalid)?;
@@ -164,22 +167,27 @@ impl BatchRetrieval {
             OutputFormat::Letor { normalised } => Some(Letor::configured(index, home, normalised, &ids)?),
             _ => None,
         };
-        let (queries, show_queries) = (checked_queries(&topics, &searchers[0])?, properties.get(&keys::SHOW_QUERIES));
+        let queries = checked_queries(&topics, &searchers[0])?;
+        let show_queries = properties.get(&keys::SHOW_QUERIES);
         searchers[0].check_topics(&ids)?;
         properties.check_applied()?;
         warn_if_unanalysed(index, &topics)?;
 
         let path = run_path(home, &rows.tag)?;
-        let (mut output, mut empty_topics, mut milliseconds) =
-            (Output::create(path.as_deref())?, Vec::new(), Vec::new());
+        let mut output = Output::create(path.as_deref())?;
+        let mut empty_topics = Vec::new();
+        let mut milliseconds = Vec::new();
         let bar = if self.show_progress && path.is_some() {
             ProgressBar::new(topics.len() as u64)
         } else {
             ProgressBar::hidden()
         };
         let answer = |(): &mut (), number: usize| {
-            let (searcher, asked) = (&searchers[home_of.get(ids[number]).copied().unwrap_or(0)], Instant::now());
-            let (mut answer, time, mut bytes) = (searcher.answer(&queries[number])?, asked.elapsed(), Vec::new());
+            let searcher = &searchers[home_of.get(ids[number]).copied().unwrap_or(0)];
+            let asked = Instant::now();
+            let mut answer = searcher.answer(&queries[number])?;
+            let time = asked.elapsed();
+            let mut bytes = Vec::new();
             answer.hits.truncate(length);
             match &letor {
                 Some(letor) => {
@@ -210,7 +218,9 @@ impl BatchRetrieval {
         let keeps_record = properties.get(&keys::DUMP_SETTINGS);
         let mut record = RunSettings::of_batch(properties, index, &topics, started)?;
         if let Some(tuning) = tuning {
-            tuning.grid.axes.iter().for_each(|(name, _)| record.forget(main_name(name)));
+            for (name, _) in &tuning.grid.axes {
+                record.forget(main_name(name));
+            }
             record.notes.extend(tuning.notes());
         }
         let file = output.file().map(PathBuf::from);

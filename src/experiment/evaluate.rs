@@ -23,7 +23,8 @@ pub(super) fn eval_path(run: &Path) -> PathBuf {
 
 /// The runs in a home's results folder, by name.
 pub fn run_files(home: &Home) -> Result<Vec<PathBuf>> {
-    let (folder, suffix) = (home.results(), home.properties.get(&keys::RUN_SUFFIX));
+    let folder = home.results();
+    let suffix = home.properties.get(&keys::RUN_SUFFIX);
     let is_run = |path: &PathBuf| {
         [path, &without_compression(path)].iter().any(|name| name.to_string_lossy().ends_with(&suffix))
     };
@@ -59,7 +60,8 @@ pub fn read_run(path: &Path, properties: &Properties) -> Result<(Run, Option<Vec
 pub fn judge(run: &Run, qrels: &Qrels, asked: Option<&[String]>) -> Result<Evaluation> {
     let evaluation = Evaluation::new(run, qrels, asked)?;
     evaluation.check_docnos(run, qrels)?;
-    let (name, Evaluation { missing, unasked, .. }) = (run.path().display(), &evaluation);
+    let name = run.path().display();
+    let Evaluation { missing, unasked, .. } = &evaluation;
     match (*missing, asked) {
         (0, _) => {}
         (_, Some(_)) => log::warn!("{name}: {missing} judged topic(s) retrieved nothing, and count as zero"),
@@ -95,8 +97,8 @@ pub fn write_eval(run: &Path, evaluation: &Evaluation, extra: &[Measure], per_to
             None => columns.push(TrecColumn::Measure(measure.clone())),
         }
     }
-    let (eval, report) =
-        (eval_path(run), evaluation.report(&columns, Style { per_topic, summary: true, name_width: 0 }));
+    let eval = eval_path(run);
+    let report = evaluation.report(&columns, Style { per_topic, summary: true, name_width: 0 });
     match fs::read(&eval) {
         Ok(kept) if kept == report.as_bytes() => {}
         Ok(kept) if !force && !per_topic && kept.ends_with(report.as_bytes()) => {}

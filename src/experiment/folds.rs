@@ -57,7 +57,8 @@ pub(super) struct Folds<'a> {
 
 /// Lines of `topic fold`, or a JSON list of lists of topics.
 fn read_assignments(path: &Path) -> Result<HashMap<String, String>> {
-    let (text, mut rows) = (input::read_text(path, encoding_rs::UTF_8)?, Vec::new());
+    let text = input::read_text(path, encoding_rs::UTF_8)?;
+    let mut rows = Vec::new();
     if text.trim_start().starts_with('[') {
         let lists: Vec<Vec<&serde_json::value::RawValue>> = serde_json::from_str(&text).map_err(|cause| {
             Error::at(path, cause.line() as u64, "expected a list of folds, each a list of topic ids")
@@ -91,7 +92,8 @@ impl<'a> Folds<'a> {
         if judged == 0 {
             return Err(Error::in_file(qrels.path(), "it judges none of these topics; are those the right judgments?"));
         }
-        let (setting, mut members) = (properties.get(&keys::FOLDS), BTreeMap::<(usize, String), Vec<usize>>::new());
+        let setting = properties.get(&keys::FOLDS);
+        let mut members = BTreeMap::<(usize, String), Vec<usize>>::new();
         let mut assign = |topic, fold: String| members.entry((fold.len(), fold)).or_default().push(topic);
         if let Ok(count) = setting.parse::<usize>() {
             if !(2..=judged).contains(&count) {
@@ -100,13 +102,15 @@ impl<'a> Folds<'a> {
                 )));
             }
             // Dealing by a hash of the id makes the folds independent of the topics' order.
-            let (seed, mut order) = (properties.get(&keys::SEED), Vec::from_iter(0..ids.len()));
+            let seed = properties.get(&keys::SEED);
+            let mut order = Vec::from_iter(0..ids.len());
             order.sort_by_cached_key(|&topic| {
                 (!is_judged[topic], digest(format!("{seed} {}", without_leading_zeros(ids[topic])).as_bytes()))
             });
             order.into_iter().zip((1..=count).cycle()).for_each(|(topic, fold)| assign(topic, fold.to_string()));
         } else {
-            let (path, folds) = (Path::new(&setting), read_assignments(Path::new(&setting))?);
+            let path = Path::new(&setting);
+            let folds = read_assignments(Path::new(&setting))?;
             for (topic, id) in ids.iter().enumerate() {
                 match folds.get(without_leading_zeros(id)) {
                     Some(fold) => assign(topic, fold.clone()),
@@ -129,7 +133,8 @@ impl<'a> Folds<'a> {
         let judged =
             |topics: &mut dyn Iterator<Item = usize>| Vec::from_iter(topics.filter(|&topic| self.is_judged[topic]));
         let mean = |point: usize, topics: &[usize]| measure.combine(topics.iter().map(|&topic| scores[point][topic]));
-        let (mut choices, mut held_out) = (Vec::new(), Vec::new());
+        let mut choices = Vec::new();
+        let mut held_out = Vec::new();
         for (fold, members) in self.members.iter().filter(|(fold, _)| fold != TRAINING_ONLY) {
             let others = judged(&mut (0..self.ids.len()).filter(|topic| members.binary_search(topic).is_err()));
             let merit = |point: usize| measure.direction() * mean(point, &others);

@@ -30,8 +30,10 @@ enum Scale {
 impl Scale {
     /// What each row adds to its document. Rows that all tie count as the best.
     fn apply(self, rows: &[RunRow]) -> Vec<f64> {
-        let (scores, count) = (rows.iter().map(|row| row.score), rows.len() as f64);
-        let (high, low) = (rows.first().map_or(0.0, |row| row.score), rows.last().map_or(0.0, |row| row.score));
+        let scores = rows.iter().map(|row| row.score);
+        let count = rows.len() as f64;
+        let high = rows.first().map_or(0.0, |row| row.score);
+        let low = rows.last().map_or(0.0, |row| row.score);
         let mean = scores.clone().sum::<f64>() / count;
         let (origin, unit) = match self {
             Self::ReciprocalRank(k) => return (1..=rows.len()).map(|rank| 1.0 / (k + rank as f64)).collect(),
@@ -62,8 +64,8 @@ impl<'a> Pool<'a> {
         let scaled: Vec<Vec<f64>> = rankings.iter().map(|rows| scale.apply(rows)).collect();
         // A document that a run lacks must not outrank those that it has, even if their scores are negative.
         let absent: Vec<f64> = scaled.iter().map(|values| values.last().map_or(0.0, |last| last.min(0.0))).collect();
-        let (mut pool, mut places) =
-            (Self { id, docnos: Vec::new(), values: Vec::new(), factors: Vec::new() }, HashMap::default());
+        let mut pool = Self { id, docnos: Vec::new(), values: Vec::new(), factors: Vec::new() };
+        let mut places = HashMap::default();
         for (number, (rows, values)) in rankings.iter().zip(scaled).enumerate() {
             for (docno, value) in rows.iter().map(|row| runs[number].docno(row)).zip(values) {
                 let place = *places.entry(docno).or_insert_with(|| {
@@ -97,7 +99,8 @@ type Aligned<'a> = (&'a str, Vec<&'a [RunRow]>);
 
 /// The topics, in the order that they first come.
 fn aligned<'a>(runs: &'a [Run], asked: &'a [String]) -> Result<Vec<Aligned<'a>>> {
-    let (mut topics, mut places) = (Vec::new(), HashMap::default());
+    let mut topics = Vec::new();
+    let mut places = HashMap::default();
     let mut place_of = |id: &'a str, topics: &mut Vec<_>| {
         *places.entry(without_leading_zeros(id)).or_insert_with(|| {
             topics.push((id, vec![&[][..]; runs.len()]));
@@ -134,7 +137,9 @@ fn aligned<'a>(runs: &'a [Run], asked: &'a [String]) -> Result<Vec<Aligned<'a>>>
             lacking => log::warn!("{}: {lacking} topic(s) of the other runs have no rows here", run.path().display()),
         }
     }
-    asked.iter().for_each(|id| _ = place_of(id, &mut topics));
+    for id in asked {
+        _ = place_of(id, &mut topics);
+    }
     Ok(topics)
 }
 
@@ -173,7 +178,8 @@ fn tune_weights(pools: &[Pool], points: &[Vec<f64>], depth: usize, properties: &
 
 /// Fuses runs as `properties` ask, into `output` or standard output. Returns the tuning, if weights were tuned.
 pub fn fuse(paths: &[PathBuf], properties: &Properties, output: Option<&Path>) -> Result<Option<Tuning>> {
-    let (method, weights) = (properties.get(&keys::FUSION).to_lowercase(), properties.get(&keys::FUSION_WEIGHTS));
+    let method = properties.get(&keys::FUSION).to_lowercase();
+    let weights = properties.get(&keys::FUSION_WEIGHTS);
     let counts_runs =
         choose("fusion method", &method, &[("rrf", false), ("combsum", false), ("combmnz", true), ("wsum", false)]);
     let counts_runs = counts_runs.map_err(Error::invalid)?;
@@ -195,14 +201,12 @@ pub fn fuse(paths: &[PathBuf], properties: &Properties, output: Option<&Path>) -
             )));
         }
     };
-    let (depth, tag) = (
-        Some(properties.get(&keys::DEPTH)).filter(|&depth| depth > 0).unwrap_or(usize::MAX),
-        tag_or(properties, &method)?,
-    );
+    let depth = Some(properties.get(&keys::DEPTH)).filter(|&depth| depth > 0).unwrap_or(usize::MAX);
+    let tag = tag_or(properties, &method)?;
     let (runs, asked): (Vec<Run>, Vec<_>) =
         paths.iter().map(|path| read_run(path, properties)).collect::<Result<_>>()?;
-    let (is_recorded, asked) =
-        (asked.iter().any(Option::is_some), Vec::from_iter(asked.into_iter().flatten().flatten()));
+    let is_recorded = asked.iter().any(Option::is_some);
+    let asked = Vec::from_iter(asked.into_iter().flatten().flatten());
     let topics = aligned(&runs, &asked)?;
     let pools = || topics.iter().map(|(id, rankings)| Pool::new(id, &runs, rankings, scale, counts_runs));
     let tuning =
@@ -214,7 +218,8 @@ pub fn fuse(paths: &[PathBuf], properties: &Properties, output: Option<&Path>) -
     let choices = tuning.iter().flat_map(|tuning| &tuning.choices);
     let point_of: HashMap<&str, usize> =
         choices.flat_map(|choice| choice.topics.iter().map(|id| (id.as_str(), choice.point))).collect();
-    let (mut out, mut written) = (Output::create(output)?, Vec::new());
+    let mut out = Output::create(output)?;
+    let mut written = Vec::new();
     for pool in pools() {
         let Some(&point) = point_of.get(pool.id).or(tuning.is_none().then_some(&0)) else { continue };
         write_ranking(pool.id, pool.ranking(&points[point], depth).into_iter(), &tag, &mut out)?;
@@ -222,7 +227,8 @@ pub fn fuse(paths: &[PathBuf], properties: &Properties, output: Option<&Path>) -
     }
     let inputs = paths.iter().map(|path| format!("fused run: {}", path.display()));
     let notes = inputs.chain(tuning.iter().flat_map(Tuning::notes)).collect();
-    let (file, topics) = (out.file().map(PathBuf::from), (is_recorded || tuning.is_some()).then_some(written));
+    let file = out.file().map(PathBuf::from);
+    let topics = (is_recorded || tuning.is_some()).then_some(written);
     commit_run(out, Some(RunSettings { properties: properties.used(), notes, topics }))?;
     tuning.as_ref().zip(file).map(|(tuning, run)| tuning.write_beside(&run)).transpose()?;
     Ok(tuning)

@@ -35,7 +35,8 @@ fn range(text: &str) -> Option<Vec<String>> {
 impl Grid {
     /// Adds a property, with values and ranges parted by commas, such as `0,0.5:1:0.1`.
     pub fn add(&mut self, name: &str, values: &str) -> Result<()> {
-        let (name, mut all) = (name.trim(), Vec::new());
+        let name = name.trim();
+        let mut all = Vec::new();
         let fault = |problem: &str| Error::invalid(format!("the grid of {}: {problem}", excerpt(name)));
         if is_for_indexing(name) {
             return Err(Error::invalid(format!(
@@ -67,7 +68,8 @@ impl Grid {
     pub fn coordinates(&self, mut point: usize) -> Vec<usize> {
         let mut coordinates = vec![0; self.axes.len()];
         for (coordinate, (_, values)) in coordinates.iter_mut().zip(&self.axes).rev() {
-            (point, *coordinate) = (point / values.len(), point % values.len());
+            *coordinate = point % values.len();
+            point /= values.len();
         }
         coordinates
     }

@@ -57,8 +57,8 @@ impl Letor {
         answer: &Answer,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let (topic, mut columns) =
-            (query.topic.as_deref().unwrap_or_default(), self.features.columns(searcher, query, answer)?);
+        let topic = query.topic.as_deref().unwrap_or_default();
+        let mut columns = self.features.columns(searcher, query, answer)?;
         columns.insert(0, answer.hits.iter().map(|hit| hit.score).collect());
         for column in columns.iter_mut().filter(|_| self.normalised) {
             // Halving keeps the range finite, and changes no quotient.

@@ -47,7 +47,8 @@ impl Naming {
     }
 
     fn model_tag(self, properties: &Properties) -> Result<String> {
-        let (given, model) = (tag_or(properties, "")?, properties.get(&keys::MODEL));
+        let given = tag_or(properties, "")?;
+        let model = properties.get(&keys::MODEL);
         if !given.is_empty() {
             return Ok(given);
         }
@@ -86,7 +87,8 @@ pub(super) fn run_path(home: &Home, tag: &str) -> Result<Option<PathBuf>> {
         "-" => return Ok(None),
         name => return Ok(Some(home.in_results(name))),
     }
-    let (folder, suffix) = (home.results(), properties.get(&keys::RUN_SUFFIX));
+    let folder = home.results();
+    let suffix = properties.get(&keys::RUN_SUFFIX);
     let is_random = choose("counter type", &properties.get(&keys::COUNTER), &[("sequential", false), ("random", true)])
         .map_err(Error::invalid)?;
     fs::create_dir_all(&folder).failed_to("create", &folder)?;

@@ -75,7 +75,8 @@ pub fn export_pairs(
     let mut count = 0;
     for (qid, rows) in run.topics() {
         for row in rows.iter().take(passages.depth) {
-            let (docno, fault) = (run.docno(row), |problem: String| Error::at(run.path(), run.line(row), problem));
+            let docno = run.docno(row);
+            let fault = |problem: String| Error::at(run.path(), run.line(row), problem);
             let query = queries.get(without_leading_zeros(qid));
             let query = query.ok_or_else(|| {
                 fault(format!("topic {} is not among the topics; are they the right ones?", excerpt(qid)))
@@ -117,7 +118,9 @@ fn for_each_score(path: &Path, mut visit: impl FnMut(u64, [&str; 5]) -> Result<(
 
 /// For each of the run's topics, the new score of each of its rows: the best of its passages.
 fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
-    let (mut places, mut scores, mut seen) = (HashMap::default(), Vec::new(), HashSet::default());
+    let mut places = HashMap::default();
+    let mut scores = Vec::new();
+    let mut seen = HashSet::default();
     for (topic, (id, rows)) in run.topics().enumerate() {
         places.extend(
             rows.iter().enumerate().map(|(rank, row)| ((without_leading_zeros(id), run.docno(row)), (topic, rank))),
@@ -154,7 +157,8 @@ fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
 /// Writes `run` with its best documents ranked by `scores`, and the others below them as they were.
 pub fn import_scores(run: &Path, scores: &Path, properties: &Properties, output: Option<&Path>) -> Result<()> {
     let ((run, asked), scores_path) = (read_run(run, properties)?, scores);
-    let (scores, tag) = (read_scores(&run, scores_path)?, tag_or(properties, &format!("{}_reranked", run.tag()))?);
+    let scores = read_scores(&run, scores_path)?;
+    let tag = tag_or(properties, &format!("{}_reranked", run.tag()))?;
     let depth = scores.iter().map(|scores| scores.iter().flatten().count()).max().filter(|&depth| depth > 0);
     let depth = depth.ok_or_else(|| Error::in_file(scores_path, "no scores were found; is it the right file?"))?;
     for ((id, rows), scores) in run.topics().zip(&scores) {
@@ -163,7 +167,8 @@ pub fn import_scores(run: &Path, scores: &Path, properties: &Properties, output:
         if scores.iter().flatten().count() < depth
             || rows.iter().zip(scores).any(|(row, new)| new.is_some() && row.score < rows[rank].score)
         {
-            let (id, docno) = (excerpt(id), excerpt(run.docno(&rows[rank])));
+            let id = excerpt(id);
+            let docno = excerpt(run.docno(&rows[rank]));
             let problem = format!(
                 "topic {id}, document {docno} has no score, though others as deep have; did the re-ranker finish?"
             );

@@ -96,7 +96,9 @@ pub(super) fn commit_run(mut output: Output, record: Option<RunSettings>) -> Res
     }
     // What described an earlier run of this name must not outlive it.
     let stale = [path_for(&run), eval_path(&run)].into_iter().chain(super::Tuning::paths_for(&run));
-    stale.into_iter().try_for_each(|stale| files::remove(&stale))?;
+    for stale in stale {
+        files::remove(&stale)?;
+    }
     output.commit()?;
     settings.map_or(Ok(()), AtomicFile::commit)
 }

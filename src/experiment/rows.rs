@@ -32,10 +32,13 @@ pub(super) struct RowFormat {
 impl RowFormat {
     /// Appends one topic's rows.
     pub(super) fn append(&self, index: &Index, topic: &str, hits: &[Hit], out: &mut Vec<u8>) -> Result<()> {
-        let (head, tail) = (format!("{topic} {}0 ", self.iteration), format!(" {}\n", self.tag));
+        let head = format!("{topic} {}0 ", self.iteration);
+        let tail = format!(" {}\n", self.tag);
         out.reserve(hits.len() * (head.len() + tail.len() + 48));
         index.prefetch_docnos(hits.iter().map(|hit| hit.doc));
-        let (mut integer, mut last_score, mut last_text) = (itoa::Buffer::new(), f64::NAN, 0..0);
+        let mut integer = itoa::Buffer::new();
+        let mut last_score = f64::NAN;
+        let mut last_text = 0..0;
         for (rank, hit) in hits.iter().enumerate() {
             out.extend_from_slice(head.as_bytes());
             if self.docids {
@@ -53,7 +56,8 @@ impl RowFormat {
                 let start = out.len();
                 push_java_double(out, hit.score);
                 out.extend_from_slice(tail.as_bytes());
-                (last_score, last_text) = (hit.score, start..out.len());
+                last_score = hit.score;
+                last_text = start..out.len();
             }
         }
         Ok(())

@@ -84,8 +84,8 @@ pub fn tune(index: &Index, home: &Home, grid: Grid, batch: &BatchRetrieval) -> R
     let (home, length) = settled(index, home)?;
     let (topics, (qrels, measure)) = (configured_topics(&home.properties)?, objective(&home.properties)?);
     let ids: Vec<&str> = topics.iter().map(|topic| topic.id.as_str()).collect();
-    let (folds, drops_self) =
-        (Folds::configured(&home.properties, &ids, &qrels)?, home.properties.get(&keys::DROP_SELF_MATCHES));
+    let folds = Folds::configured(&home.properties, &ids, &qrels)?;
+    let drops_self = home.properties.get(&keys::DROP_SELF_MATCHES);
     let judgments =
         ids.iter().map(|id| TopicJudgments::new(index, &qrels, id, drops_self)).collect::<Result<Vec<_>>>()?;
     if judgments.iter().flatten().all(|topic| topic.by_doc.is_empty()) {
@@ -108,10 +108,12 @@ pub fn tune(index: &Index, home: &Home, grid: Grid, batch: &BatchRetrieval) -> R
         }
     }
 
-    let (workers, mut scores) = (Workers::new(batch.threads)?, Vec::new());
+    let workers = Workers::new(batch.threads)?;
+    let mut scores = Vec::new();
     let bar = if batch.show_progress { ProgressBar::new(grid.points() as u64) } else { ProgressBar::hidden() };
     for point in 0..grid.points() {
-        let (home, own) = (grid.home_at(point, &home)?, scores.push_mut(Vec::new()));
+        let home = grid.home_at(point, &home)?;
+        let own = scores.push_mut(Vec::new());
         let searcher = rankings.searcher(index, &home)?;
         let score = |(): &mut (), topic: usize| {
             let Some(judgments) = &judgments[topic] else { return Ok(0.0) };

@@ -41,7 +41,8 @@ fn unique() -> String {
 impl Definition {
     /// Takes Lily's XML from a file, with any morphline that it names, and has the table loaded again.
     pub fn configure(&mut self, path: &Path) -> Result<()> {
-        let (xml, fault) = (read_text(path, encoding_rs::UTF_8)?, |problem: String| Error::in_file(path, problem));
+        let xml = read_text(path, encoding_rs::UTF_8)?;
+        let fault = |problem: String| Error::in_file(path, problem);
         let root = Element::parse(&xml).map_err(fault)?;
         settings::check_xml(&root).map_err(fault)?;
         let load = |(file, id)| Morphline::load(&path.parent().unwrap_or(Path::new("")).join(file), id);
@@ -53,7 +54,8 @@ impl Definition {
         if self.table().is_ok_and(|old| old != table) {
             return Err(fault("an indexer cannot move to another table; delete it, and add a new one".into()));
         }
-        (self.xml, self.morphline) = (xml, morphline);
+        self.xml = xml;
+        self.morphline = morphline;
         self.request_load();
         Ok(())
     }
@@ -185,7 +187,8 @@ impl Indexers {
     /// Changes an indexer. One that is running takes the change up.
     pub fn update(location: &Location, name: &str, change: impl FnOnce(&mut Definition) -> Result<()>) -> Result<()> {
         Self::edit(location, |all| {
-            let (old, mut new) = (all.get(name)?, all.get(name)?.clone());
+            let old = all.get(name)?;
+            let mut new = all.get(name)?.clone();
             change(&mut new)?;
             new.check_source()?;
             if new.collection() != old.collection() {

@@ -59,7 +59,8 @@ fn mapping(field: &Element) -> Result<Mapping, String> {
     let (Some(name), Some(column)) = (field.attribute("name"), field.attribute("value")) else {
         return Err("each <field> needs a name and a value".into());
     };
-    let (kind, source) = (field.attribute("type").unwrap_or("string"), field.attribute("source").unwrap_or("value"));
+    let kind = field.attribute("type").unwrap_or("string");
+    let source = field.attribute("source").unwrap_or("value");
     let mapping =
         Mapping::deserialize(json!({"outputField": name, "inputColumn": column, "type": kind, "source": source}));
     let mapping = mapping.map_err(|cause| format!("the field {}: {cause}", excerpt(name)))?;
@@ -166,7 +167,9 @@ impl Mapper {
                 Some(morphline) => morphline.documents(Record::of_row(cells))?,
                 None => {
                     let mut record = Record::default();
-                    self.fields.iter().for_each(|field| field.extract(&cells, &mut record));
+                    for field in &self.fields {
+                        field.extract(&cells, &mut record);
+                    }
                     Vec::from_iter(record.0.values().any(|values| !values.is_empty()).then_some(record))
                 }
             };

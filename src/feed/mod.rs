@@ -130,7 +130,8 @@ impl Feed<'_> {
         if mutation.table.as_ref().is_some_and(|table| table.trim_start_matches("default:") != wanted) {
             self.of_other_tables += 1;
         } else {
-            let (key, stored) = (rows::docno_of(mutation.row.bytes()), self.store.filter(|_| !mutation.replace));
+            let key = rows::docno_of(mutation.row.bytes());
+            let stored = self.store.filter(|_| !mutation.replace);
             let earlier = self.rows.remove(&key).map(|row| Ok(row.1)).or_else(|| stored.map(|store| store.get(&key)));
             self.mutations += 1;
             self.rows.insert(key, (self.mutations, mutation.apply(earlier.transpose()?.unwrap_or_default())));
@@ -237,7 +238,8 @@ impl Feed<'_> {
 
     /// What a whole load did not come across is no longer in the table.
     fn end_load(&mut self) -> Result<()> {
-        (self.position.loaded, self.position.loading) = (self.definition.load.clone(), None);
+        self.position.loaded = self.definition.load.clone();
+        self.position.loading = None;
         let scope = escape(&format!("{}/", self.scope));
         let query = format!("{ROW_FIELD}:{scope}* -{LOAD_FIELD}:{}", escape(&self.definition.load));
         self.commit(Some(Change::DeleteMatching(query)))?;
@@ -247,7 +249,8 @@ impl Feed<'_> {
 
     /// Reads lines until they end, or else until the definition changes or the index is rebuilt, and then returns true.
     fn follow(&mut self, (lines, count): &mut (InputLines, u64), mut bridge: Option<&mut Bridge>) -> Result<bool> {
-        let (location, mut due) = (self.writer.latest().get().location().clone(), Instant::now() + BATCH_TIME);
+        let location = self.writer.latest().get().location().clone();
+        let mut due = Instant::now() + BATCH_TIME;
         loop {
             let line = match lines.recv_timeout(due.saturating_duration_since(Instant::now())) {
                 Err(RecvTimeoutError::Disconnected) => {
@@ -325,7 +328,8 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
         let mut position = position.unwrap_or(Position { indexer: definition.id.clone(), ..Position::default() });
         let progress = carried.take().filter(|progress| progress.indexer == definition.id).unwrap_or_default();
         position.mutation = position.mutation.max(progress.closed_position);
-        let (mapper, needs_load) = (Mapper::new(&definition)?, position.loaded != definition.load);
+        let mapper = Mapper::new(&definition)?;
+        let needs_load = position.loaded != definition.load;
         let scope = scope_of(name, definition.is_hbase(), &mapper.table);
         let mut feed = Feed {
             name,

@@ -182,14 +182,16 @@ impl<'a> BatchReader<'a> {
             Ok(stored) if is_url(path) => Box::new(Watched(stored, path.clone(), Arc::clone(&self.outage))),
             Ok(stored) => stored,
             Err(cause) => {
-                let (problem, is_outage) = (format!("cannot be opened ({cause})"), cause.kind() != ErrorKind::NotFound);
+                let problem = format!("cannot be opened ({cause})");
+                let is_outage = cause.kind() != ErrorKind::NotFound;
                 *lock(&self.outage) =
                     Err::<(), _>(cause).failed_to("open", path).err().filter(|_| is_url(path) && is_outage);
                 return Err(problem);
             }
         };
         let (Source { head, rest, charset }, layout) = Source::open(self.reading, self.paths, place.file, stored)?;
-        let (bytes_read, lines_read) = (head.len() as u64, count_lines(&head));
+        let bytes_read = head.len() as u64;
+        let lines_read = count_lines(&head);
         Ok(OpenFile { reader: rest, layout: Arc::new(layout), charset, place, leftover: head, bytes_read, lines_read })
     }
 

@@ -120,12 +120,14 @@ impl TableLayout {
     pub(super) fn read(&self, text: &str, records: &mut Records) -> Result<()> {
         let mut roles = Roles::default();
         let numbers: Vec<usize> = self.columns.iter().map(|name| roles.number(records.reading, name)).collect();
-        let (mut values, width) = (Vec::new(), self.columns.len());
+        let mut values = Vec::new();
+        let width = self.columns.len();
         let cell =
             |(text, role): (_, Option<&usize>)| KeyedValue { role: role.copied().unwrap_or(0), text, is_prose: true };
         let each_role = || numbers.iter().map(Some).chain(std::iter::repeat(None));
         if !self.is_csv {
-            let (mut start, has_returns) = (0, text.contains('\r'));
+            let mut start = 0;
+            let has_returns = text.contains('\r');
             for end in memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
                 let line = text[start..end].trim_end_matches('\r');
                 if has_returns && hides_a_record(line) {

@@ -44,7 +44,8 @@ pub(crate) fn is_within(path: &str, outer: &str) -> bool {
 
 /// Whether a key's name shows that it holds ids, addresses or times, and not words.
 pub(crate) fn is_identifier(key: &str) -> bool {
-    let (plain, lower) = (plain_name(key), key.to_lowercase());
+    let plain = plain_name(key);
+    let lower = key.to_lowercase();
     ID_NAMES.contains(&&*plain)
         || IDENTIFIERS.contains(&&*plain)
         || METADATA_ENDINGS.iter().any(|ending| lower.ends_with(ending))
@@ -125,7 +126,8 @@ pub(crate) struct KeyRole {
 
 impl KeyRole {
     fn new(reading: &Reading, path: &str) -> Self {
-        let (Reading { keys: rules, tags, .. }, lower) = (reading, path.to_lowercase());
+        let Reading { keys: rules, tags, .. } = reading;
+        let lower = path.to_lowercase();
         let id_rank = rules.id_rank(path);
         let tweet_rank = TWEET_TEXT.iter().position(|known| *known == path).filter(|_| rules.text.is_empty());
         let outermost = path.split('.').next().unwrap_or(path);
@@ -213,8 +215,10 @@ impl Roles {
         values: &[KeyedValue],
         records: &mut Records,
     ) -> Result<()> {
-        let (mut id, mut tweet_text, mut is_tweet, mut has_contents) =
-            (None::<(usize, &KeyedValue)>, None, false, false);
+        let mut id = None::<(usize, &KeyedValue)>;
+        let mut tweet_text = None;
+        let mut is_tweet = false;
+        let mut has_contents = false;
         for value in values {
             let role = &self.all[value.role];
             match (role.id_rank, id) {

@@ -27,7 +27,8 @@ pub(super) enum Layout {
 
 /// Files that describe a collection. They often quote a record as an example.
 fn is_documentation(path: &Path) -> bool {
-    let (path, ending) = (without_compression(path), inner_ending(path));
+    let ending = inner_ending(path);
+    let path = without_compression(path);
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_prose = ["", "txt", "md", "rst", "htm", "html", "doc", "pdf", "1st"].contains(&&*ending);
     ending == "dtd" || is_prose && (stem.starts_with("readme") || ["readchg", "readfrcg", "license"].contains(&&*stem))
@@ -53,7 +54,8 @@ fn unreadable(path: &Path, head: &[u8]) -> Option<&'static str> {
 
 /// The format of the records that `head`, the start of a file, shows.
 pub(super) fn sniff(reading: &Reading, path: &Path, head: &[u8]) -> Option<Format> {
-    let (text, ending) = (String::from_utf8_lossy(head), inner_ending(path));
+    let text = String::from_utf8_lossy(head);
+    let ending = inner_ending(path);
     let text = text.trim_start();
     Some(match &*ending {
         _ if text.is_empty() || whole::is_office(path) || text.starts_with("%PDF-") => return None,

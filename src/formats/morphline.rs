@@ -48,7 +48,8 @@ impl Input {
             Err(problem) => records.reject(problem),
         };
         if let Some((place, reader)) = morphline.first_reader() {
-            let (text, is_first) = (&records.decode(bytes), records.place.line == 1);
+            let text = &records.decode(bytes);
+            let is_first = records.place.line == 1;
             reader.read(
                 &FilePiece { text, framing: self.framing, is_first, is_last: records.ends_file },
                 |offset, item| {

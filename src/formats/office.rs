@@ -43,7 +43,9 @@ fn archived_text(bytes: &[u8]) -> std::io::Result<String> {
         return Err(std::io::Error::other("it has no document in it"));
     }
     parts.sort();
-    let (mut text, mut shared, mut budget) = (String::new(), Vec::new(), MAX_RECORD_BYTES);
+    let mut text = String::new();
+    let mut shared = Vec::new();
+    let mut budget = MAX_RECORD_BYTES;
     let too_large = || std::io::Error::other(format!("it inflates past {} MiB", MAX_RECORD_BYTES >> 20));
     for (.., name, index) in parts {
         let mut xml = Vec::new();
@@ -58,7 +60,10 @@ fn archived_text(bytes: &[u8]) -> std::io::Result<String> {
 /// A workbook's cells refer by number to its `shared` strings. Returns `None` if the text grows too large.
 fn add_part(xml: &str, is_all_text: bool, shared: &mut Vec<String>, text: &mut String) -> Option<()> {
     let local = |name| str::rsplit(name, ':').next().unwrap_or_default();
-    let (mut inside, mut is_shared, mut in_fallback, mut item_start) = ("", false, false, 0);
+    let mut inside = "";
+    let mut is_shared = false;
+    let mut in_fallback = false;
+    let mut item_start = 0;
     for event in Scanner::new(xml) {
         match event {
             Event::Open { name, attributes } => {

@@ -68,7 +68,9 @@ impl AddAssign<&Self> for Notes {
     fn add_assign(&mut self, other: &Self) {
         self.stray_bytes += other.stray_bytes;
         self.switches_seen |= other.switches_seen;
-        other.keys.iter().for_each(|(key, &is_indexed)| self.add_key(key, is_indexed));
+        for (key, &is_indexed) in &other.keys {
+            self.add_key(key, is_indexed);
+        }
     }
 }
 

@@ -147,7 +147,8 @@ impl TagRules {
 
     /// Adds the text of `body` that the rules admit.
     pub(crate) fn add_markup(&self, body: &str, document: &mut ParsedDocument) {
-        let (mut scanner, mut tags) = (Scanner::new(body), OpenTags::new(self));
+        let mut scanner = Scanner::new(body);
+        let mut tags = OpenTags::new(self);
         while let Some(event) = scanner.next() {
             match event {
                 Event::Text(text) if tags.takes_text() => tags.add_text(&decode_entities(text), document),

@@ -117,7 +117,8 @@ impl Open {
     }
 
     fn reject_unterminated(&self, bytes: &[u8], records: &mut Records) -> Result<()> {
-        let (document, tag) = (self.describe(bytes), &records.reading.tags.doc_tag);
+        let document = self.describe(bytes);
+        let tag = &records.reading.tags.doc_tag;
         records.reject(format!(
             "{document} has no </{tag}> before the next document or the end of the file; add it, or fetch the file again"
         ))
@@ -160,14 +161,18 @@ impl Open {
 
 pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
     let rules = &records.reading.tags;
-    let (mut current, mut lost) = (None::<Open>, false);
+    let mut current = None::<Open>;
+    let mut lost = false;
     let starts_file = records.place.line == 1;
     let is_preface = |(_, tag): &(DocTag, Range<usize>)| starts_file && is_in_prose(bytes, tag);
     for (mark, Range { start: at, end }) in marks(rules, bytes).skip_while(is_preface) {
         let Some(open) = &mut current else {
             records.begin(bytes, at);
             match mark {
-                DocTag::Open => (current, lost) = (Some(Open::new(at..end)), false),
+                DocTag::Open => {
+                    current = Some(Open::new(at..end));
+                    lost = false;
+                }
                 DocTag::OpenId | DocTag::Close if !lost => {
                     let tag = excerpt(&String::from_utf8_lossy(&bytes[at..end]));
                     records

@@ -54,12 +54,15 @@ fn frame(bytes: &[u8], is_open: bool, ends_file: bool) -> Option<Frame> {
         return broken("a WARC record should start here; if the file is damaged, fetch it again");
     }
     // In ClueWeb09 a URL may hold a blank line, so the headers run at least as far as the length.
-    let (mut headers_end, mut body, mut length) = (0, 0, None);
+    let mut headers_end = 0;
+    let mut body = 0;
+    let mut length = None;
     while length.is_none() && (body == 0 || !starts(bytes[body..].trim_ascii_start())) {
         let Some((end, after)) = split_at_blank_line(&bytes[body..]) else { break };
         let value = header(&bytes[body..body + end], "Content-Length");
         length = value.and_then(|value| str::from_utf8(value).ok()?.parse::<usize>().ok());
-        (headers_end, body) = (body + end, body + after);
+        headers_end = body + end;
+        body += after;
     }
     let own_headers = memmem::find_iter(&bytes[..headers_end], "\nWARC/").all(|at| !starts(&bytes[at + 1..]));
     let Some(length) = length.filter(|_| own_headers) else {
@@ -147,7 +150,8 @@ fn text_of(headers: &[u8], name: &str) -> Option<String> {
 }
 
 fn read_record(headers: &[u8], body: &[u8], records: &mut Records) -> Result<()> {
-    let (kind, url) = (text_of(headers, "WARC-Type"), text_of(headers, "WARC-Target-URI").unwrap_or_default());
+    let kind = text_of(headers, "WARC-Type");
+    let url = text_of(headers, "WARC-Target-URI").unwrap_or_default();
     let Some(kind) = kind else { return records.reject("this WARC record has no WARC-Type; fetch the file again") };
     let is_crawlers_own = url.starts_with("metadata:") || url.starts_with("dns:");
     if is_crawlers_own || !["response", "resource", "conversion"].contains(&&*kind.to_lowercase()) {

@@ -67,7 +67,8 @@ pub(super) fn extract(_: &[u8]) -> Result<String, String> {
 }
 
 pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
-    let (rules, ending) = (&records.reading.tags, inner_ending(records.path));
+    let rules = &records.reading.tags;
+    let ending = inner_ending(records.path);
     if is_old_office(bytes) {
         return records.reject("this Office format is not read; save the file as .docx, .xlsx, .pptx or PDF");
     } else if bytes.starts_with(b"%PDF-") || ending == "pdf" || is_office(records.path) {

@@ -38,9 +38,13 @@ enum XmlPiece<'a> {
 /// The elements and text of some XML, each with its extent and its tag's name. It ends at any fault.
 fn pieces(text: &str) -> impl Iterator<Item = (Range<usize>, &str, XmlPiece<'_>)> {
     let unmarked = text.trim_start_matches('\u{feff}');
-    let (mut reader, base, mut queued) = (quick_xml::Reader::from_str(unmarked), text.len() - unmarked.len(), None);
+    let mut reader = quick_xml::Reader::from_str(unmarked);
+    let base = text.len() - unmarked.len();
+    let mut queued = None;
     let config = reader.config_mut();
-    (config.check_end_names, config.allow_unmatched_ends, config.allow_dangling_amp) = (false, true, true);
+    config.check_end_names = false;
+    config.allow_unmatched_ends = true;
+    config.allow_dangling_amp = true;
     let mut text_start = base;
     std::iter::from_fn(move || {
         loop {
@@ -95,45 +99,52 @@ fn id_rank(reading: &Reading, element: &str, key: &str) -> Option<usize> {
     reading.keys.id_rank(key).or_else(|| (reading.keys.id == format!("{element}.{key}")).then_some(0))
 }
 
+struct OutlineElement<'a> {
+    name: &'a str,
+    depth: usize,
+    has_id: bool,
+}
+
 impl Outline {
     /// The first element with an id is a record, unless it is a root whose children all have ids too.
     pub(super) fn find(reading: &Reading, head: &str) -> Option<Self> {
-        // For each element: its name, its depth, and whether it has an id.
-        let (mut elements, mut open) = (Vec::<(&str, usize, bool)>::new(), Vec::<usize>::new());
+        let mut elements = Vec::<OutlineElement>::new();
+        let mut open = Vec::<usize>::new();
         for (_, name, piece) in pieces(head) {
             match piece {
                 XmlPiece::Open(tag) => {
                     let is_id = id_rank(reading, "", &key_of(name, &tag)).is_some();
-                    open.last().into_iter().for_each(|&parent| elements[parent].2 |= is_id);
-                    elements.push((
-                        name,
-                        open.len(),
-                        attributes(&tag).any(|(key, _)| id_rank(reading, name, key).is_some()),
-                    ));
+                    if let Some(&parent) = open.last() {
+                        elements[parent].has_id |= is_id;
+                    }
+                    let has_id = attributes(&tag).any(|(key, _)| id_rank(reading, name, key).is_some());
+                    elements.push(OutlineElement { name, depth: open.len(), has_id });
                     open.push(elements.len() - 1);
                 }
                 XmlPiece::Close => drop(open.pop()),
                 XmlPiece::Text(..) => {}
             }
         }
-        let root = elements.first()?.0;
-        let children: Vec<_> = elements.iter().filter(|element| element.1 == 1).collect();
-        let has_own_id = |element: &(&str, usize, bool)| element.2 && !is_among(element.0, &PARTS);
+        let root = elements.first()?.name;
+        let children: Vec<_> = elements.iter().filter(|element| element.depth == 1).collect();
+        let has_own_id = |element: &OutlineElement| element.has_id && !is_among(element.name, &PARTS);
         let records = match &children[..] {
             _ if !reading.xml_records.is_empty() => reading.xml_records.clone(),
-            _ if is_among(root, &["html", "svg", "article", "TEI"]) && !elements[0].2 || is_among(root, &PARTS) => {
+            _ if is_among(root, &["html", "svg", "article", "TEI"]) && !elements[0].has_id
+                || is_among(root, &PARTS) =>
+            {
                 return None;
             }
             // The last child may have been cut off before its id.
             [first, rest @ .., _]
                 if has_own_id(first)
-                    && rest.iter().all(|child| child.2)
-                    && children.iter().all(|child| child.0 == first.0) =>
+                    && rest.iter().all(|child| child.has_id)
+                    && children.iter().all(|child| child.name == first.name) =>
             {
-                vec![first.0.into()]
+                vec![first.name.into()]
             }
             _ if root == "PubmedArticleSet" => vec!["MedlineCitation".into(), "BookDocument".into()],
-            _ => vec![elements.iter().find(|element| has_own_id(element))?.0.into()],
+            _ => vec![elements.iter().find(|element| has_own_id(element))?.name.into()],
         };
         let is_wikipedia = root == "mediawiki" && reading.keys.text.is_empty();
         let wanted = if is_wikipedia { vec!["title".into(), "text".into()] } else { reading.keys.text.clone() };
@@ -150,7 +161,9 @@ impl Outline {
     }
 
     pub(super) fn cut(&self, bytes: &[u8]) -> usize {
-        let (text, mut depth, mut whole) = (bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()), 0, 0);
+        let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let mut depth = 0;
+        let mut whole = 0;
         for (range, name, piece) in pieces(text) {
             let change = self.nesting(name, &piece);
             depth = (depth + change).max(0);
@@ -162,7 +175,10 @@ impl Outline {
     }
 
     pub(super) fn read(&self, text: &str, records: &mut Records) -> Result<()> {
-        let (mut record, mut depth, mut end, mut root_is_closed) = (Vec::new(), 0, 0, false);
+        let mut record = Vec::new();
+        let mut depth = 0;
+        let mut end = 0;
+        let mut root_is_closed = false;
         let mut outside = Outside::default();
         for (range, name, piece) in pieces(text) {
             let change = self.nesting(name, &piece);
@@ -206,14 +222,16 @@ impl Outline {
 
     fn read_record(&self, record: &[(&str, XmlPiece)], records: &mut Records) -> Result<()> {
         let (reading, [(name, XmlPiece::Open(tag)), inner @ .., _]) = (records.reading, record) else { return Ok(()) };
-        let (rules, mut tags) = (&reading.tags, OpenTags::new(&reading.tags));
+        let rules = &reading.tags;
+        let mut tags = OpenTags::new(&reading.tags);
         let is_wanted = |key: &str| is_among(key, &self.wanted);
         records.notes.add_key(&format!("<{name}>"), true);
         // Candidates for the docno: the outermost, and then the best named, wins.
         let mut ids: Vec<((usize, usize), Range<usize>, String)> = attributes(tag)
             .filter_map(|(key, value)| Some(((0, id_rank(reading, name, key)?), 0..0, value.into_owned())))
             .collect();
-        let (mut open, mut texts) = (Vec::<(Cow<str>, usize)>::new(), Vec::new());
+        let mut open = Vec::<(Cow<str>, usize)>::new();
+        let mut texts = Vec::new();
         for (at, (name, piece)) in inner.iter().enumerate() {
             match piece {
                 XmlPiece::Open(tag) => open.push((key_of(name, tag), at)),
@@ -276,8 +294,13 @@ impl Outline {
 /// The open elements that are in no record, so that none which should have been one is lost.
 #[derive(Default)]
 struct Outside {
-    /// Whether each is an id, has one, and has other text.
-    open: Vec<[bool; 3]>,
+    open: Vec<OutsideElement>,
+}
+
+struct OutsideElement {
+    is_id: bool,
+    has_id: bool,
+    has_text: bool,
 }
 
 impl Outside {
@@ -287,18 +310,24 @@ impl Outside {
         match (piece, self.open.last_mut()) {
             (XmlPiece::Open(tag), parent) => {
                 let is_id = id_rank(reading, "", name).is_some();
-                parent.into_iter().for_each(|parent| parent[1] |= is_id);
+                if let Some(parent) = parent {
+                    parent.has_id |= is_id;
+                }
                 let has_id =
                     !is_among(name, &PARTS) && attributes(tag).any(|(key, _)| id_rank(reading, name, key).is_some());
-                self.open.push([is_id, has_id, false]);
+                self.open.push(OutsideElement { is_id, has_id, has_text: false });
             }
-            (XmlPiece::Text(text, _), Some([false, _, has_text])) if !text.trim().is_empty() => {
+            (XmlPiece::Text(text, _), Some(OutsideElement { is_id: false, has_text, .. }))
+                if !text.trim().is_empty() =>
+            {
                 *has_text = true;
                 records.notes.add_key("text outside records", false);
             }
-            (XmlPiece::Close, Some(&mut [_, has_id, has_text])) => {
+            (XmlPiece::Close, Some(&mut OutsideElement { has_id, has_text, .. })) => {
                 self.open.pop();
-                self.open.last_mut().into_iter().for_each(|parent| parent[2] |= has_text && !has_id);
+                if let Some(parent) = self.open.last_mut() {
+                    parent.has_text |= has_text && !has_id;
+                }
                 return has_id && has_text;
             }
             _ => {}

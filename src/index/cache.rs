@@ -29,7 +29,8 @@ pub(super) fn fetch(url: &Path, copy: &Path) -> Result<()> {
         return Ok(());
     }
     log::info!("fetching {} into {}", url.display(), copy.parent().unwrap_or(copy).display());
-    let (source, mut file) = (files::open(url).failed_to("open", url)?, AtomicFile::create(copy)?);
+    let source = files::open(url).failed_to("open", url)?;
+    let mut file = AtomicFile::create(copy)?;
     file.remove_abandoned();
     file.write_from(source, url)?;
     file.sync()?;

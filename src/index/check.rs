@@ -12,7 +12,8 @@ impl Index {
         for member in self.members() {
             let segment = &*member.segment;
             segment.verify()?;
-            let (distinct_terms, mut reader) = (check_postings(segment, has_own_lengths)?, segment.stored.reader());
+            let distinct_terms = check_postings(segment, has_own_lengths)?;
+            let mut reader = segment.stored.reader();
             for (doc, distinct) in (0..).zip(distinct_terms).filter(|(doc, _)| !member.deleted.set.contains(*doc)) {
                 let id = member.id(doc);
                 expect(segment, self.find(&self.docno(id)?)? == Some(id), "a docno does not lead to its document")?;
@@ -40,16 +41,22 @@ fn expect(segment: &Segment, holds: bool, problem: &str) -> Result<()> {
 /// Returns how many lists each document is in.
 fn check_postings(segment: &Segment, has_own_lengths: bool) -> Result<Vec<u32>> {
     let documents = segment.documents() as usize;
-    let (mut lengths, mut distinct, mut postings) = (vec![0u64; documents], vec![0u32; documents], 0);
+    let mut lengths = vec![0u64; documents];
+    let mut distinct = vec![0u32; documents];
+    let mut postings = 0;
     for found in segment.lexicon.terms_from("") {
-        let (info, mut df, mut cf, mut last) = (found?.1, 0, 0, None);
+        let info = found?.1;
+        let mut df = 0;
+        let mut cf = 0;
+        let mut last = None;
         segment.for_each_block(&info, 0..u32::MAX, |block| {
             for (&doc, &tf) in block.docs.iter().zip(&block.tfs) {
                 let is_in_order = last.replace(doc) < Some(doc) && (doc as usize) < documents;
                 expect(segment, is_in_order, "a posting list is out of order")?;
                 lengths[doc as usize] += u64::from(tf);
                 distinct[doc as usize] += 1;
-                (df, cf) = (df + 1, cf + u64::from(tf));
+                df += 1;
+                cf += u64::from(tf);
             }
             Ok(())
         })?;

@@ -120,7 +120,8 @@ impl WriteLock {
             FileId { number: next_files[shard] - 1, checksum }
         };
         for (place, Slot { member, staged, doomed }) in slots.into_iter().enumerate() {
-            let (mut entry, home) = (member.entry.clone(), header.folder_of(&self.location, member.shard()));
+            let mut entry = member.entry.clone();
+            let home = header.folder_of(&self.location, member.shard());
             let deleted = (!doomed.is_empty()).then(|| member.deleted.with(&member.segment, &doomed)).transpose()?;
             if deleted.as_ref().is_some_and(|deleted| deleted.docs.len() == member.segment.documents() as usize) {
                 continue;

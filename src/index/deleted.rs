@@ -25,7 +25,8 @@ pub(super) struct Counts {
 
 impl Counts {
     pub(super) fn add(&mut self, other: &Self) {
-        (self.df, self.cf) = (self.df + other.df, self.cf + other.cf);
+        self.df += other.df;
+        self.cf += other.cf;
         self.field_cfs.resize(self.field_cfs.len().max(other.field_cfs.len()), 0);
         self.field_cfs.iter_mut().zip(&other.field_cfs).for_each(|(sum, count)| *sum += count);
     }
@@ -57,7 +58,8 @@ impl Deleted {
 
     /// These documents and `more`, which may repeat them.
     pub(super) fn with(&self, segment: &Segment, more: &[u32]) -> Result<Self> {
-        let (mut set, mut tokens) = (DocSet::none(segment.documents()), self.tokens.clone());
+        let mut set = DocSet::none(segment.documents());
+        let mut tokens = self.tokens.clone();
         set.add_all(&self.set);
         tokens.resize(segment.lengths.len(), 0);
         for &doc in more.iter().filter(|&&doc| set.insert(doc)) {
@@ -78,7 +80,8 @@ impl Deleted {
 
     pub(super) fn read(path: &Path, checksum: u32, segment: &Segment) -> Result<Self> {
         let (container, tokens): (_, Vec<u64>) = Container::open(path)?;
-        let (section, words) = (container.section(SECTION)?, (segment.documents() as usize).div_ceil(64));
+        let section = container.section(SECTION)?;
+        let words = (segment.documents() as usize).div_ceil(64);
         let deleted = Self::new(DocSet::from_words(section.items(0..words)?.to_vec()), tokens, segment)?;
         let fits = deleted.docs.last() < Some(&segment.documents())
             && deleted.tokens.len() == segment.lengths.len()
@@ -108,13 +111,18 @@ impl Deleted {
         if let Some(known) = key.and_then(|key| lock(&self.counted).get(&key).cloned()) {
             return Ok(known);
         }
-        let (simd, fields) = (Simd::best(), segment.detail.fields);
+        let simd = Simd::best();
+        let fields = segment.detail.fields;
         let stream = (fields > 0).then(|| segment.field_stream(term)).transpose()?;
-        let (mut counts, mut columns) = (Counts { df: 0, cf: 0, field_cfs: vec![0; fields] }, vec![Vec::new(); fields]);
+        let mut counts = Counts { df: 0, cf: 0, field_cfs: vec![0; fields] };
+        let mut columns = vec![Vec::new(); fields];
         segment.list(term)?.intersect_set(simd, &self.docs, &self.set, |number, block, slots| {
             let sum = |tfs: &[u32]| slots.iter().map(|&slot| u64::from(tfs[usize::from(slot)])).sum::<u64>();
-            (counts.df, counts.cf) = (counts.df + slots.len() as u64, counts.cf + sum(block.tfs()));
-            stream.iter().try_for_each(|stream| stream.decode_fields(simd, number, block.count, &mut columns))?;
+            counts.df += slots.len() as u64;
+            counts.cf += sum(block.tfs());
+            if let Some(stream) = &stream {
+                stream.decode_fields(simd, number, block.count, &mut columns)?;
+            }
             counts.field_cfs.iter_mut().zip(&columns).for_each(|(total, column)| *total += sum(column));
             Ok(())
         })?;

@@ -115,7 +115,8 @@ impl Draft {
     /// Like [`add`](Self::add), with all of some other indices. Each comes with a staged copy of each of its segments,
     /// and with the documents to leave out, so that no two share a docno.
     pub(crate) fn add_indices(&mut self, others: &[(&Index, Vec<PathBuf>, Vec<super::DocId>)]) -> Result<u64> {
-        let (mut slots, mut arrivals) = (Vec::new(), 0);
+        let mut slots = Vec::new();
+        let mut arrivals = 0;
         for (other, copies, left_out) in others {
             for (member, copy) in other.members.iter().zip(copies) {
                 let first_arrival = self.header.arrivals + arrivals + member.entry.first_arrival;
@@ -131,7 +132,8 @@ impl Draft {
     }
 
     fn adopt(&mut self, slots: Vec<Slot>, arrivals: u64) -> Result<u64> {
-        let (mut replaced, mut docno) = (0, Vec::new());
+        let mut replaced = 0;
+        let mut docno = Vec::new();
         for Slot { member, doomed, .. } in &slots {
             if self.slots.iter().any(|slot| slot.member.shard() == member.shard()) {
                 for doc in (0..member.segment.documents()).filter(|doc| doomed.binary_search(doc).is_err()) {
@@ -167,7 +169,8 @@ impl Draft {
         let Some(places) = sources.iter().map(|source| self.place_of(source)).collect::<Option<Vec<_>>>() else {
             return Ok(false);
         };
-        let (mut slot, mut first_doc) = (staged_slot(merged, sources[0].shard(), sources[0].arrival(0)?)?, 0);
+        let mut slot = staged_slot(merged, sources[0].shard(), sources[0].arrival(0)?)?;
+        let mut first_doc = 0;
         for (source, &place) in sources.iter().zip(&places) {
             let since = self.slots[place].member.deleted.docs.iter().filter(|&&doc| !source.deleted.set.contains(doc));
             slot.doomed.extend(since.map(|&doc| first_doc + source.survivors_before(doc)));

@@ -49,7 +49,8 @@ impl SegmentReader {
     /// The number in the segment of a document that is here.
     #[inline]
     pub(crate) fn local(&self, doc: DocId) -> u32 {
-        let (rank, deleted) = ((doc.0 - self.start) as u32, &self.deleted.docs);
+        let rank = (doc.0 - self.start) as u32;
+        let deleted = &self.deleted.docs;
         let mut before = 0..deleted.len();
         while !before.is_empty() {
             let middle = before.start.midpoint(before.end);

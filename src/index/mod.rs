@@ -148,7 +148,8 @@ impl Index {
 
     /// The number of the field with this name, in any letter case. One of the tags in `A|B` names it too.
     pub fn field(&self, name: &str) -> Result<usize> {
-        let (fields, name) = (&self.schema().fields, name.to_uppercase());
+        let fields = &self.schema().fields;
+        let name = name.to_uppercase();
         self.schema().field_named(&name).ok_or_else(|| {
             let held = if fields.is_empty() { "none".into() } else { fields.join(", ") };
             let advice = self.rebuild_advice(|schema| schema.fields.push(excerpt(&name)));

@@ -43,7 +43,8 @@ impl Index {
                     if copy != location {
                         cache::tidy(copy, &manifest);
                     }
-                    let (header, location) = (manifest.header, location.clone());
+                    let header = manifest.header;
+                    let location = location.clone();
                     let analyzer = match known.filter(|known| known.schema().analysis == header.schema.analysis) {
                         Some(known) => Arc::clone(&known.analyzer),
                         None => Arc::new(Analyzer::new(header.schema.analysis.clone())?),

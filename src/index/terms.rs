@@ -80,8 +80,9 @@ impl Index {
     pub fn terms_from<'a>(&'a self, start: &'a str) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
         let mut sources: Vec<_> = self.members.iter().map(|member| member.segment.lexicon.terms_from(start)).collect();
         // Each source's next entry is in `heads`, and its text in the heap. Those in `spent` must move on.
-        let (mut heap, mut heads, mut spent) =
-            (BinaryHeap::new(), vec![None; sources.len()], Vec::from_iter(0..sources.len()));
+        let mut heap = BinaryHeap::new();
+        let mut heads = vec![None; sources.len()];
+        let mut spent = Vec::from_iter(0..sources.len());
         let mut next = move || loop {
             for source in spent.drain(..) {
                 if let Some((text, info)) = sources[source].next().transpose()? {
@@ -95,7 +96,9 @@ impl Index {
                 spent.push(PeekMut::pop(same).0.1);
             }
             let mut entries = vec![None; heads.len()];
-            spent.iter().for_each(|&source| entries[source] = heads[source].take());
+            for &source in &spent {
+                entries[source] = heads[source].take();
+            }
             if let Some(term) = self.surviving(entries)? {
                 return Ok(Some((text, term)));
             }
@@ -106,7 +109,9 @@ impl Index {
     /// The terms that start with `prefix` and that `accept` allows, in byte order.
     pub fn find_terms(&self, prefix: &str, accept: impl Fn(&str) -> bool) -> Result<Vec<String>> {
         let mut found = Vec::new();
-        self.members.iter().try_for_each(|member| member.segment.lexicon.find_terms(prefix, &accept, &mut found))?;
+        for member in self.members.iter() {
+            member.segment.lexicon.find_terms(prefix, &accept, &mut found)?;
+        }
         found.sort_unstable();
         found.dedup();
         if !self.has_deletes() {

@@ -48,9 +48,12 @@ pub(crate) fn add_documents(
     work: &Path,
     draft: &mut Draft,
 ) -> Result<()> {
-    let (workers, progress, maps) = (&Workers::new(resources.threads)?, &Progress::new(false), work.join("maps"));
+    let workers = &Workers::new(resources.threads)?;
+    let progress = &Progress::new(false);
+    let maps = work.join("maps");
     map::map_all(plan, vec![0], Some(stream), resources, &maps, workers, progress)?;
-    let (MapOutput { runs, tally, .. }, mut segments) = (MapOutput::open(plan, &maps, |_| true)?, Vec::new());
+    let MapOutput { runs, tally, .. } = MapOutput::open(plan, &maps, |_| true)?;
+    let mut segments = Vec::new();
     for (number, runs) in runs.into_iter().enumerate() {
         let tasks = work.join(format!("shard-{number}"));
         let shard = Shard::new(plan, number, runs, None, &tasks, |_| Ok(()))?;

@@ -170,14 +170,16 @@ fn stamp_of(path: &Path, skip_bad: bool) -> Result<Option<[u64; 4]>> {
 fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<InputSplit>> {
     let stamps = remote::askers(files)?.map(files.len(), |file| stamp_of(&files[file], skip_bad))?;
     let total: u64 = stamps.iter().flatten().map(|stamp| stamp[0]).sum();
-    let (mut splits, split_bytes) = (Vec::<InputSplit>::new(), (total / SPLITS).next_power_of_two().max(SPLIT_BYTES));
+    let mut splits = Vec::<InputSplit>::new();
+    let split_bytes = (total / SPLITS).next_power_of_two().max(SPLIT_BYTES);
     for (number, stamp) in stamps.into_iter().enumerate() {
         let size = stamp.map_or(0, |stamp| stamp[0]);
         match (splits.last_mut(), stamp) {
             (Some(InputSplit { files, stored_bytes, stamps: Some(stamps) }), Some(stamp))
                 if *stored_bytes + size <= split_bytes =>
             {
-                (files.end, *stored_bytes) = (number + 1, *stored_bytes + size);
+                files.end = number + 1;
+                *stored_bytes += size;
                 stamps.push(stamp);
             }
             _ => splits.push(InputSplit {

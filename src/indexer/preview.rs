@@ -34,7 +34,9 @@ pub fn for_each_document<T: Send>(
     let mut reader = BatchReader::new(&plan.reading, &plan.files, 0..plan.files.len(), ProgressBar::hidden());
     let mut batches = Vec::from_iter(std::iter::repeat_with(Batch::default).take(4 * workers.count()));
     while !reader.is_done() {
-        batches.iter_mut().try_for_each(|batch| reader.fill(batch, 1 << 18))?;
+        for batch in &mut batches {
+            reader.fill(batch, 1 << 18)?;
+        }
         let read = |batch: usize| {
             let mut results = Vec::new();
             batches[batch].for_each_record(&plan.reading, &plan.files, |place, record| match record {
@@ -50,14 +52,17 @@ pub fn for_each_document<T: Send>(
 
 /// Calls `show` with each document's docno and terms, failing where a build would. Nothing is written.
 pub fn preview(plan: &Plan, mut show: impl FnMut(&str, &[Passage]) -> Result<()>) -> Result<Counters> {
-    let (analyzer, mut batch) = (Analyzer::new(plan.schema.analysis.clone())?, Batch::default());
+    let analyzer = Analyzer::new(plan.schema.analysis.clone())?;
+    let mut batch = Batch::default();
     let mut reader = BatchReader::new(&plan.reading, &plan.files, 0..plan.files.len(), ProgressBar::hidden());
-    let (mut tally, mut places) = (Tally::default(), HashMap::default());
+    let mut tally = Tally::default();
+    let mut places = HashMap::default();
     while !reader.is_done() {
         reader.fill(&mut batch, 1 << 18)?;
         let notes = batch.for_each_record(&plan.reading, &plan.files, |place, record| {
             tally.files_with_records.insert(place.file);
-            let (file, line) = (plan.files[place.file].display(), place.line);
+            let file = plan.files[place.file].display();
+            let line = place.line;
             let document = match record {
                 Finding::Document(document) if !plan.blacklist.contains(&document.docno) => document,
                 other => return plan.reason_to_skip(place, other).map(|reason| log::info!("{file}:{line}: {reason}")),
@@ -94,7 +99,8 @@ pub fn preview(plan: &Plan, mut show: impl FnMut(&str, &[Passage]) -> Result<()>
         })?;
         tally.notes += &notes;
     }
-    (tally.counters.files, tally.counters.documents) = (plan.files.len() as u64, places.len() as u64);
+    tally.counters.files = plan.files.len() as u64;
+    tally.counters.documents = places.len() as u64;
     report::review(plan, &mut tally)?;
     Ok(tally.counters)
 }

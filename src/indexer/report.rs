@@ -11,7 +11,8 @@ const MOST_WARNINGS: u64 = 10;
 
 /// Warns of what was not indexed, and fails if nothing was. Returns rows for the list of what was skipped.
 pub(crate) fn review(plan: &Plan, tally: &mut Tally) -> Result<String> {
-    let (Tally { counters, notes, files_with_records }, mut rows) = (tally, String::new());
+    let Tally { counters, notes, files_with_records } = tally;
+    let mut rows = String::new();
     counters.stray_bytes = notes.stray_bytes;
     for (file, path) in plan.files.iter().enumerate().filter(|(file, _)| !files_with_records.contains(file)) {
         counters.empty_files += 1;

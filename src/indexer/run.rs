@@ -94,7 +94,9 @@ impl RunData {
 
     /// Adds a document. The caller adds its lengths.
     pub(crate) fn add_document(&mut self, document: &ParsedDocument, place: Place) {
-        document.stored.iter().for_each(|value| put_bytes(&mut self.stored, value.as_bytes()));
+        for value in &document.stored {
+            put_bytes(&mut self.stored, value.as_bytes());
+        }
         self.add_record(document.docno.as_bytes(), &document.kept, place);
     }
 
@@ -148,7 +150,8 @@ impl RunData {
 
     pub(crate) fn write(&self, out: &mut ContainerWriter) -> Result<()> {
         use bytemuck::cast_slice;
-        let (lengths, order) = (self.lengths.concat(), self.docno_order());
+        let lengths = self.lengths.concat();
+        let order = self.docno_order();
         let contents = [
             &self.lists,
             cast_slice(&self.list_offsets),
@@ -199,7 +202,11 @@ impl PostingRun {
         let open = |_| {
             let mut own = sections.iter_mut().map(Iterator::next);
             let mut next = || own.next().flatten().ok_or_else(|| Error::corrupt(container.path(), "a run is missing"));
-            let (lists, list_offsets, lengths, docnos, docno_offsets) = (next()?, next()?, next()?, next()?, next()?);
+            let lists = next()?;
+            let list_offsets = next()?;
+            let lengths = next()?;
+            let docnos = next()?;
+            let docno_offsets = next()?;
             Ok(Self {
                 first_doc: 0,
                 first_arrival: 0,
@@ -221,7 +228,9 @@ impl PostingRun {
 
     /// A copy with only the documents that `keeps` accepts, and how many postings the whole run has.
     pub(crate) fn filtered(&self, detail: Detail, keeps: impl Fn(usize) -> bool) -> Result<(RunData, u64)> {
-        let (mut copy, docnos, mut new_numbers) = (RunData::new(detail), self.docnos()?, Vec::new());
+        let mut copy = RunData::new(detail);
+        let docnos = self.docnos()?;
+        let mut new_numbers = Vec::new();
         for (doc, place) in self.places()?.enumerate() {
             new_numbers.push(keeps(doc).then_some(copy.documents() as u32));
             if !keeps(doc) {
@@ -233,8 +242,11 @@ impl PostingRun {
                 lengths.push(self.lengths(column)?[doc]);
             }
         }
-        let (simd, mut reader, mut total) = (Simd::best(), self.lists(0, self.term_count())?, 0);
-        let (mut postings, mut kept) = (Postings::new(detail), Postings::new(detail));
+        let simd = Simd::best();
+        let mut reader = self.lists(0, self.term_count())?;
+        let mut total = 0;
+        let mut postings = Postings::new(detail);
+        let mut kept = Postings::new(detail);
         while let Some(term) = reader.next_term() {
             postings.clear();
             kept.clear();
@@ -331,9 +343,11 @@ impl PostingRun {
 
     /// Where each document was.
     pub(crate) fn places(&self) -> Result<impl Iterator<Item = Place>> {
-        let (mut bytes, mut place) = (self.places.all()?, Place::default());
+        let mut bytes = self.places.all()?;
+        let mut place = Place::default();
         Ok(std::iter::from_fn(move || {
-            let (files, lines) = (take(&mut bytes)? as usize, take(&mut bytes)?);
+            let files = take(&mut bytes)? as usize;
+            let lines = take(&mut bytes)?;
             place = Place { file: place.file + files, line: lines + if files == 0 { place.line } else { 0 } };
             Some(place)
         }))
@@ -359,7 +373,8 @@ impl<'a> ListReader<'a> {
     pub(crate) fn read_postings(&mut self, simd: Simd, first_doc: u32, out: &mut Postings) -> Result<()> {
         let bytes = &mut self.bytes;
         let mut read = || {
-            let (count, positions) = (take(bytes)? as usize, take(bytes)? as usize);
+            let count = take(bytes)? as usize;
+            let positions = take(bytes)? as usize;
             sequence::decode(simd, bytes, count, Restore::Rising(first_doc), &mut out.docs)?;
             sequence::decode(simd, bytes, count, Restore::Plus(1), &mut out.tfs)?;
             for column in &mut out.field_tfs {

@@ -19,7 +19,8 @@ pub(crate) fn starts(text: &str) -> bool {
 
 /// The end of the object that starts `bytes`.
 fn object_end(bytes: &[u8]) -> Option<usize> {
-    let (mut at, mut depth) = (0, 0);
+    let mut at = 0;
+    let mut depth = 0;
     loop {
         at += memchr::memchr3(b'{', b'}', b'"', &bytes[at..])? + 1;
         match bytes[at - 1] {
@@ -48,7 +49,8 @@ fn spread_objects(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
                 _ => break,
             };
         }
-        let (start, rest) = (at, &bytes[at..]);
+        let start = at;
+        let rest = &bytes[at..];
         let length = if *rest.first()? == b'{' { object_end(rest) } else { memchr(b'\n', rest) };
         at += length.unwrap_or(rest.len());
         Some((start..at, length.is_some()))
@@ -103,7 +105,8 @@ impl Framing {
         }
         let mut start = 0;
         for end in memchr_iter(b'\n', bytes).chain([bytes.len()]) {
-            let (line, offset) = (&text[start..end], std::mem::replace(&mut start, end + 1));
+            let line = &text[start..end];
+            let offset = std::mem::replace(&mut start, end + 1);
             match Object::parse(line) {
                 Ok(object) => visit(offset, Ok(object))?,
                 // The line may be blank, or be where two files were joined.
@@ -127,7 +130,8 @@ pub(crate) fn for_each_row<const N: usize>(
     names: [&[&str]; N],
     mut visit: impl FnMut(u64, [Option<&str>; N]) -> Result<()>,
 ) -> Result<()> {
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     Framing::of(text).for_each_object(text, true, |offset, object| {
         line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]);
         let Object(members) = object.map_err(|problem| Error::at(path, line, problem))?;

@@ -62,8 +62,8 @@ impl<'a> Object<'a> {
     #[inline]
     fn of_strings(text: &'a str) -> Option<Self> {
         let inner = text.trim_end_matches(['\r', ' ']).strip_prefix('{')?.strip_suffix('}')?;
-        let (mut rest, mut members) =
-            (Some(inner).filter(|_| inner.bytes().fold(u8::MAX, u8::min) >= b' '), Vec::new());
+        let mut rest = Some(inner).filter(|_| inner.bytes().fold(u8::MAX, u8::min) >= b' ');
+        let mut members = Vec::new();
         while let Some(member) = rest {
             let (key, after) = split_string(member).filter(|(key, _)| !key.bytes().any(|byte| byte == b'\\'))?;
             let (value, after) = split_string(after.strip_prefix(':')?)?;
@@ -98,7 +98,8 @@ pub(crate) fn scalar(value: &str) -> Option<Cow<'_, str>> {
 #[inline]
 fn split_string(text: &str) -> Option<(&str, &str)> {
     let text = Some(text.strip_prefix(' ').unwrap_or(text)).filter(|text| text.starts_with('"'))?;
-    let (bytes, mut at) = (text.as_bytes(), 1);
+    let bytes = text.as_bytes();
+    let mut at = 1;
     loop {
         at += memchr2(b'"', b'\\', &bytes[at..])?;
         at += match bytes[at..] {

@@ -29,7 +29,8 @@ impl<R: Read> Lzw<R> {
     pub(super) fn new(mut input: R) -> io::Result<Self> {
         let mut header = [0; 3];
         input.read_exact(&mut header)?;
-        let (max_width, has_clear_code) = (usize::from(header[2] & 0x1f), header[2] & 0x80 != 0);
+        let max_width = usize::from(header[2] & 0x1f);
+        let has_clear_code = header[2] & 0x80 != 0;
         if !(FIRST_WIDTH..=16).contains(&max_width) {
             return Err(invalid("bad .Z header"));
         }
@@ -48,7 +49,8 @@ impl<R: Read> Lzw<R> {
 
     /// The rest of a group is padding once the width changes.
     fn set_width(&mut self, width: usize) {
-        (self.width, self.bits_used) = (width, 8 * self.group.len());
+        self.width = width;
+        self.bits_used = 8 * self.group.len();
     }
 
     fn next_code(&mut self) -> io::Result<Option<usize>> {

@@ -135,7 +135,8 @@ impl<'a> Iterator for Scanner<'a> {
 
 /// Decodes entities. One that HTML does not define, such as `&hyph;`, becomes a space; `R&D;` is text.
 pub(crate) fn decode_entities(text: &str) -> Cow<'_, str> {
-    let (mut decoded, mut copied) = (String::new(), 0);
+    let mut decoded = String::new();
+    let mut copied = 0;
     for at in memchr::memchr_iter(b'&', text.as_bytes()) {
         let after = &text.as_bytes()[at + 1..];
         let length =
@@ -167,7 +168,8 @@ pub(crate) fn strip(fragment: &str) -> String {
 pub(crate) fn attribute<'a>(mut attributes: &'a str, wanted: &str) -> Option<Cow<'a, str>> {
     loop {
         let (before, after) = attributes.split_once('=')?;
-        let (name, after) = (before.split_whitespace().next_back()?, after.trim_start());
+        let name = before.split_whitespace().next_back()?;
+        let after = after.trim_start();
         let value;
         (value, attributes) = match after.chars().next()? {
             quote @ ('"' | '\'') => after[1..].split_once(quote)?,

@@ -74,7 +74,9 @@ pub(crate) fn read_failure(offset: u64, cause: &io::Error) -> String {
 /// The whole text of a file, with stray bytes replaced.
 pub fn read_text(path: &Path, encoding: &'static Encoding) -> Result<String> {
     const STEP: u64 = 4 << 20;
-    let (mut reader, mut bytes, mut line_start) = (transcode(open(path)?, encoding), Vec::new(), 0);
+    let mut reader = transcode(open(path)?, encoding);
+    let mut bytes = Vec::new();
+    let mut line_start = 0;
     loop {
         let before = bytes.len();
         let read = reader.by_ref().take(STEP).read_to_end(&mut bytes);

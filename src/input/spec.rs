@@ -30,7 +30,8 @@ pub fn read(spec: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
         ));
     }
     let text = input::read_text(spec, encoding_rs::UTF_8)?;
-    let (mut lines, mut entries) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
+    let mut entries = Vec::new();
     for (line, entry) in input::lines(&text).filter(|(_, entry)| !entry.starts_with('#')) {
         // No shell has seen these lines.
         let entry = entry.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(entry);
@@ -138,7 +139,8 @@ fn is_beside_corpus(path: &Path, mut siblings: impl Iterator<Item = PathBuf>) ->
 }
 
 fn files_under(folder: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
-    let (mut files, mut left_out) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut left_out = Vec::new();
     let is_wanted = |entry: &DirEntry| {
         let siblings = entry.path().parent().into_iter().flat_map(files::children);
         let is_other = entry.depth() > 0
@@ -160,7 +162,8 @@ fn files_under(folder: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     }
     if !left_out.is_empty() {
         left_out.sort();
-        let (count, names) = (left_out.len(), excerpt(&left_out.join(", ")));
+        let count = left_out.len();
+        let names = excerpt(&left_out.join(", "));
         log::info!("{}: leaving out {count} hidden, topic or judgment file(s): {names}", folder.display());
     }
     Ok(files)

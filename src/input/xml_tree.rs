@@ -28,10 +28,12 @@ impl Element {
 
     /// The root element. No entity can be declared.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let (mut reader, mut open) = (quick_xml::Reader::from_str(text), vec![Self::default()]);
+        let mut reader = quick_xml::Reader::from_str(text);
+        let mut open = vec![Self::default()];
         reader.config_mut().expand_empty_elements = true;
         let mut step = |reader: &mut quick_xml::Reader<&[u8]>| {
-            let (event, innermost) = (reader.read_event().map_err(|cause| cause.to_string())?, open.len() - 1);
+            let event = reader.read_event().map_err(|cause| cause.to_string())?;
+            let innermost = open.len() - 1;
             match event {
                 Event::Start(_) if innermost == MAX_DEPTH => {
                     return Err(format!("elements nest more than {MAX_DEPTH} deep"));

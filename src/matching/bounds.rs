@@ -90,7 +90,8 @@ impl Tables {
             .fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
         // A huge constant would round away differences that the integers still saw.
         let range = limits.iter().map(|(low, high)| high - low).sum::<f64>() + (ceiling - floor) + 1e-9 * floor.abs();
-        (self.scale, self.document_floor) = (RANGE / range, floor);
+        self.scale = RANGE / range;
+        self.document_floor = floor;
         if !(self.scale.is_normal() && range.is_normal()) {
             return Ok(false);
         }
@@ -118,11 +119,13 @@ impl Tables {
     /// Adds a row for each class of frequency that a clause has. Returns limits on 0 and all of its scores.
     fn add_rows(&mut self, simd: Simd, clause: &ScoringList, scorer: &dyn Scorer) -> Result<(f64, f64)> {
         // Interval arithmetic overstates in proportion to the interval. Long lists repay narrower ones.
-        let (pieces_per_octave, first_row) = (if clause.list.df > 4096 { 16 } else { 4 }, self.rows.len());
+        let pieces_per_octave = if clause.list.df > 4096 { 16 } else { 4 };
+        let first_row = self.rows.len();
         for (row, classes) in occupied(clause) {
             let last_tf =
                 if row + 1 < TF_CLASSES { clause.list.max_tf.min(lowest_tf(row + 1) - 1) } else { clause.list.max_tf };
-            let (bounds, mut tf) = (self.rows.push_mut(BoundRow::EMPTY), Some(lowest_tf(row)));
+            let bounds = self.rows.push_mut(BoundRow::EMPTY);
+            let mut tf = Some(lowest_tf(row));
             while let Some(first) = tf.filter(|&first| first <= last_tf) {
                 let last = if row < 15 {
                     first
@@ -155,12 +158,14 @@ impl Tables {
 /// Zeroes the cells that no posting is in, and returns limits on all cells.
 #[inline(always)]
 fn trim(clause: &ScoringList, rows: &mut [BoundRow]) -> (f64, f64) {
-    let (mut lows, mut highs) = ([0f64; LENGTH_CLASSES], [0f64; LENGTH_CLASSES]);
+    let mut lows = [0f64; LENGTH_CLASSES];
+    let mut highs = [0f64; LENGTH_CLASSES];
     for ((_, classes), bounds) in occupied(clause).zip(rows) {
         for class in 0..LENGTH_CLASSES {
             let is_used = (classes.start <= class) & (class < classes.end) & (bounds.low[class] <= bounds.high[class]);
             let (low, high) = if is_used { (bounds.low[class], bounds.high[class]) } else { (0.0, 0.0) };
-            (bounds.low[class], bounds.high[class]) = (low, high);
+            bounds.low[class] = low;
+            bounds.high[class] = high;
             lows[class] = if low < lows[class] { low } else { lows[class] };
             highs[class] = if high > highs[class] { high } else { highs[class] };
         }
@@ -170,9 +175,12 @@ fn trim(clause: &ScoringList, rows: &mut [BoundRow]) -> (f64, f64) {
 
 /// Fills the rows from the scores of the postings themselves, for a formula that intervals cannot bound.
 fn measure(simd: Simd, clause: &ScoringList, rows: &mut [BoundRow]) -> Result<()> {
-    let (mut row_of, mut block, mut scored) = ([0; TF_CLASSES], Decoded::default(), ScoredBlock::default());
+    let mut row_of = [0; TF_CLASSES];
+    let mut block = Decoded::default();
+    let mut scored = ScoredBlock::default();
     for (index, (row, _)) in occupied(clause).enumerate() {
-        (row_of[row], rows[index]) = (index, BoundRow::EMPTY);
+        row_of[row] = index;
+        rows[index] = BoundRow::EMPTY;
     }
     for number in 0..clause.list.blocks() {
         clause.list.decode(simd, number, &mut block)?;
@@ -187,7 +195,8 @@ fn measure(simd: Simd, clause: &ScoringList, rows: &mut [BoundRow]) -> Result<()
             return Err(clause.list.lengths.malformed());
         };
         let class = usize::from(class) % LENGTH_CLASSES;
-        (bounds.low[class], bounds.high[class]) = (bounds.low[class].min(score), bounds.high[class].max(score));
+        bounds.low[class] = bounds.low[class].min(score);
+        bounds.high[class] = bounds.high[class].max(score);
     }
     Ok(())
 }
@@ -195,7 +204,8 @@ fn measure(simd: Simd, clause: &ScoringList, rows: &mut [BoundRow]) -> Result<()
 /// Scales limits to integers. One more on each side covers this rounding and that of the final sum.
 #[inline(always)]
 pub(super) fn pack(low: f64, high: f64, scale: f64) -> Packed {
-    let (low, high) = (nearest(low * scale).wrapping_sub(1), nearest(high * scale).max(0).wrapping_add(1));
+    let low = nearest(low * scale).wrapping_sub(1);
+    let high = nearest(high * scale).max(0).wrapping_add(1);
     (high as u32) << 16 | high.wrapping_sub(low) as u32 & 0xffff
 }
 
@@ -210,10 +220,11 @@ impl BoundTable {
     fn fill<'a>(&mut self, clause: &ScoringList, rows: &mut impl Iterator<Item = &'a BoundRow>, scale: f64) {
         // A frontier promises only that no posting has a higher frequency or a shorter length, and
         // many models are not monotone. So frontiers are read in a table of running maxima.
-        let (mut envelope, mut highest) = ([0u16; CELLS], [0u16; LENGTH_CLASSES]);
+        let mut envelope = [0u16; CELLS];
+        let mut highest = [0u16; LENGTH_CLASSES];
         for ((row, _), bounds) in occupied(clause).zip(rows) {
-            let (cells, mut uppers) =
-                (&mut self.cells.as_chunks_mut::<LENGTH_CLASSES>().0[row], [0u16; 2 * LENGTH_CLASSES]);
+            let cells = &mut self.cells.as_chunks_mut::<LENGTH_CLASSES>().0[row];
+            let mut uppers = [0u16; 2 * LENGTH_CLASSES];
             for class in 0..LENGTH_CLASSES {
                 cells[class] = pack(bounds.low[class], bounds.high[class], scale);
                 uppers[class] = upper(cells[class]) as u16;

@@ -26,7 +26,9 @@ impl Candidates {
     pub(super) fn reset(&mut self, k: usize, threshold: u32) {
         self.found.clear();
         self.counts.fill(0);
-        (self.k, self.bucket, self.above) = (k, ((threshold / BUCKET) as usize).min(BUCKETS - 1), 0);
+        self.k = k;
+        self.bucket = ((threshold / BUCKET) as usize).min(BUCKETS - 1);
+        self.above = 0;
     }
 
     #[inline]
@@ -50,7 +52,8 @@ impl Candidates {
 
     /// The documents that reach the final threshold, rising.
     pub(super) fn survivors(&self) -> Vec<u32> {
-        let (mut docs, mut count) = (vec![0; self.found.len()], 0);
+        let mut docs = vec![0; self.found.len()];
+        let mut count = 0;
         for &(doc, bounds) in &self.found {
             docs[count] = doc;
             count += usize::from(upper(bounds) >= self.threshold());

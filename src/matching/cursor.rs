@@ -42,7 +42,8 @@ impl<'a> PostingCursor<'a> {
     pub(super) fn new(clause: &'a ScoringList<'a>, table: &'a BoundTable, scale: f64) -> Self {
         let own = matches!(clause.scoring, Scoring::ByField { .. })
             .then(|| Box::new(OwnCells { cells: [0; _], scored: ScoredBlock::default(), scale }));
-        let (skips, block) = (clause.list.skips(), Decoded::default());
+        let skips = clause.list.skips();
+        let block = Decoded::default();
         Self {
             clause,
             skips,
@@ -59,7 +60,8 @@ impl<'a> PostingCursor<'a> {
 
     /// Prepares for a window that comes before the last one.
     pub(super) fn rewind(&mut self) {
-        (self.blocks, self.next_doc) = (0..0, 0);
+        self.blocks = 0..0;
+        self.next_doc = 0;
     }
 
     #[inline(always)]
@@ -172,7 +174,8 @@ impl<'a> PostingCursor<'a> {
         }
         let mut padded = Vec::new();
         let lookup = Lookup { cells: &self.table.cells, classes: self.classes(window, &mut padded)? };
-        let (mut block, mut done) = (self.blocks.start, 0);
+        let mut block = self.blocks.start;
+        let mut done = 0;
         while let Some(&doc) = docs.get(done) {
             block += gallop(&self.skips[block..], |skip| skip.last_doc < doc);
             let Some(&Skip { last_doc, .. }) = self.skips.get(block).filter(|skip| skip.last_doc >= doc) else { break };

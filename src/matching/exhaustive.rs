@@ -22,7 +22,8 @@ impl ScoredPostings<'_> {
         if self.slot == self.scored.docs.len() && self.next_block < self.clause.list.blocks() {
             self.clause.list.decode(Simd::best(), self.next_block, block)?;
             self.clause.score_block(Simd::best(), self.next_block, block, &mut self.scored)?;
-            (self.next_block, self.slot) = (self.next_block + 1, 0);
+            self.next_block += 1;
+            self.slot = 0;
         }
         Ok(self.scored.docs.get(self.slot).copied())
     }
@@ -38,9 +39,14 @@ impl SegmentQuery<'_> {
             .map(|clause| ScoredPostings { clause, next_block: 0, scored: ScoredBlock::default(), slot: 0 })
             .collect();
         // Zero and negative scores rank too, so matches are recorded apart from their sums.
-        let (mut sums, mut matched, mut block) = (vec![0.0; WINDOW], [0u64; WINDOW / 64], Decoded::default());
-        let (mut best, mut to_beat, mut next_doc) = (Vec::new(), f64::NEG_INFINITY, Some(0));
-        let (mut docs, mut scores) = (Vec::new(), Vec::new());
+        let mut sums = vec![0.0; WINDOW];
+        let mut matched = [0u64; WINDOW / 64];
+        let mut block = Decoded::default();
+        let mut best = Vec::new();
+        let mut to_beat = f64::NEG_INFINITY;
+        let mut next_doc = Some(0);
+        let mut docs = Vec::new();
+        let mut scores = Vec::new();
         while let Some(start) = next_doc.take() {
             for list in &mut lists {
                 while let Some(doc) = list.doc(&mut block)? {
@@ -62,7 +68,9 @@ impl SegmentQuery<'_> {
                     *bits &= *bits - 1;
                 }
             }
-            self.document_scores.iter().try_for_each(|part| part.add(&docs, &mut scores))?;
+            for part in &self.document_scores {
+                part.add(&docs, &mut scores)?;
+            }
             let found =
                 docs.drain(..).zip(scores.drain(..)).filter(|&(doc, score)| score > to_beat && !self.is_excluded(doc));
             best.extend(found.map(|(doc, score)| Match { doc, score }));

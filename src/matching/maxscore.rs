@@ -57,6 +57,16 @@ fn needed(threshold: u32, rest: u32) -> Packed {
     threshold.saturating_sub(rest).max(1) << 16
 }
 
+/// How near the probed clauses may come to the threshold, in 256ths of it: from 97% at depth 2 to 62% at depth 4,096.
+///
+/// A probe costs as much as several scanned postings, and the nearer those clauses come, the more documents need one.
+/// Deep rankings have more such documents to start with.
+#[inline(always)]
+fn probed_share(k: usize) -> u32 {
+    const LESS_FOR_EACH_DOUBLING: u32 = 8;
+    256 - LESS_FOR_EACH_DOUBLING * k.clamp(2, 4096).ilog2()
+}
+
 fn window_at(number: usize, documents: u32) -> Range<u32> {
     (number * WINDOW) as u32..documents.min(((number + 1) * WINDOW) as u32)
 }
@@ -71,7 +81,9 @@ fn window_order(cursors: &[PostingCursor], documents: u32) -> Vec<usize> {
     for cursor in cursors {
         blocks.fill(1);
         for skip in cursor.skips {
-            blocks.get_mut(skip.last_doc as usize / WINDOW).into_iter().for_each(|count| *count += 1);
+            if let Some(count) = blocks.get_mut(skip.last_doc as usize / WINDOW) {
+                *count += 1;
+            }
         }
         let bound = f32::from(cursor.table.blocks.iter().fold(0, |most, &bound| bound.max(most)));
         // The bits of a float are nearly its logarithm.
@@ -108,7 +120,9 @@ fn prime(simd: Simd, cursors: &mut [PostingCursor], k: usize, candidates: &mut C
 
 fn add_document_scores(task: &SegmentQuery, tables: &Tables, shortlist: &mut Shortlist) -> Result<()> {
     let mut scores = vec![-tables.document_floor; shortlist.count];
-    task.document_scores.iter().try_for_each(|part| part.add(&shortlist.docs[..shortlist.count], &mut scores))?;
+    for part in &task.document_scores {
+        part.add(&shortlist.docs[..shortlist.count], &mut scores)?;
+    }
     shortlist
         .bounds
         .iter_mut()
@@ -133,14 +147,14 @@ impl Scratch {
             prime(simd, &mut cursors, k, candidates)?;
             candidates.reset(k, candidates.threshold().saturating_sub(tables.most_taken_off));
         }
-        // A probe costs as much as several scanned postings, and the nearer the probed clauses come to
-        // the threshold, the more documents need one. Deep rankings have more such documents to start with.
-        let (probed_share, mut last) = (256 - 8 * k.clamp(2, 4096).ilog2(), 0);
+        let probed_share = probed_share(k);
+        let mut last = 0;
         for number in window_order(&cursors, task.documents) {
             if std::mem::replace(&mut last, number) > number {
                 cursors.iter_mut().for_each(PostingCursor::rewind);
             }
-            let (window, threshold) = (window_at(number, task.documents), candidates.threshold());
+            let window = window_at(number, task.documents);
+            let threshold = candidates.threshold();
             let mut total = tables.document_bound;
             for cursor in &mut cursors {
                 cursor.enter(&window);
@@ -149,7 +163,8 @@ impl Scratch {
             if total < threshold || total == tables.document_bound {
                 continue;
             }
-            let (mut rest, mut scanned) = (tables.document_bound, 0);
+            let mut rest = tables.document_bound;
+            let mut scanned = 0;
             for cursor in &mut cursors {
                 cursor.is_probed = rest + cursor.bound < threshold * probed_share / 256;
                 rest += if cursor.is_probed { cursor.bound } else { 0 };

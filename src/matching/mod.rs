@@ -100,8 +100,9 @@ impl SegmentQuery<'_> {
 
     /// The score of each of `docs`, which must rise, and whether it matches any clause.
     pub(crate) fn score(&self, docs: &[u32]) -> Result<(Vec<f64>, Vec<bool>)> {
-        let (mut totals, mut matched, mut scored) =
-            (vec![0.0; docs.len()], vec![false; docs.len()], ScoredBlock::default());
+        let mut totals = vec![0.0; docs.len()];
+        let mut matched = vec![false; docs.len()];
+        let mut scored = ScoredBlock::default();
         for clause in &self.clauses {
             clause.score_documents(Simd::best(), docs, &mut scored)?;
             count_scored(scored.indices.len());
@@ -110,7 +111,9 @@ impl SegmentQuery<'_> {
                 matched[index as usize] = true;
             }
         }
-        self.document_scores.iter().try_for_each(|part| part.add(docs, &mut totals))?;
+        for part in &self.document_scores {
+            part.add(docs, &mut totals)?;
+        }
         Ok((totals, matched))
     }
 

@@ -119,7 +119,8 @@ impl<'a> Evaluator<'a> {
         by_field: Option<&'a dyn FieldScorer>,
         within: Option<&[u32]>,
     ) -> Result<Option<ScoringList<'a>>> {
-        let (segment, lengths) = (self.segment, &self.segment.lengths[1..]);
+        let segment = self.segment;
+        let lengths = &self.segment.lengths[1..];
         if let Node::Term { term, field: None, .. } = node {
             let Some(info) = self.info(term) else { return Ok(None) };
             let scoring = match by_field {
@@ -315,7 +316,9 @@ impl<'a> Evaluator<'a> {
         let fields =
             (only_field.is_some() || wanted == Wanted::Fields).then(|| segment.field_stream(info)).transpose()?;
         let positions = (wanted == Wanted::Positions).then(|| segment.position_stream(info)).transpose()?;
-        let (mut columns, mut gaps, mut starts) = (vec![Vec::new(); segment.detail.fields], Vec::new(), [0; BLOCK]);
+        let mut columns = vec![Vec::new(); segment.detail.fields];
+        let mut gaps = Vec::new();
+        let mut starts = [0; BLOCK];
         segment.list(info)?.intersect(simd, docs, |number, block, indices, slots| {
             let pairs = || indices.iter().zip(slots).map(|(&index, &slot)| (index as usize, usize::from(slot) % BLOCK));
             if let Some(stream) = &fields {
@@ -336,7 +339,8 @@ impl<'a> Evaluator<'a> {
                 start + tf as usize
             });
             for (index, slot) in pairs().filter(|&(_, slot)| tfs[slot] > 0) {
-                let (first, mut position) = (found.positions.len(), 0u32);
+                let first = found.positions.len();
+                let mut position = 0u32;
                 for &gap in &gaps[starts[slot]..][..block.tfs[slot] as usize] {
                     position = position.saturating_add(gap);
                     found.positions.push(position);
@@ -367,8 +371,10 @@ fn count_windows(window: &Node, each: &[Occurrences], documents: usize) -> Occur
         order[1..].sort_by_cached_key(|&member| std::cmp::Reverse(members[member].sum(&Term::df)));
     }
     let may_share = window.repeats_any(&mut HashSet::new());
-    let (mut found, mut positions, mut scratch, mut reaches) =
-        (Occurrences::default(), Vec::new(), Vec::new(), Vec::new());
+    let mut found = Occurrences::default();
+    let mut positions = Vec::new();
+    let mut scratch = Vec::new();
+    let mut reaches = Vec::new();
     for index in 0..documents {
         positions.clear();
         positions.extend(order.iter().map(|&member| each[member].positions(index)));

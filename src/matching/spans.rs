@@ -111,12 +111,15 @@ pub(crate) fn following_pairs(first: &[u32], second: &[u32], width: u32, length:
 
 /// The full score modifier's count: how many of the document's windows hold both.
 pub(crate) fn shared_windows(first: &[u32], second: &[u32], width: u32, length: u32) -> u32 {
-    let (last_start, mut start, mut count) = (length.saturating_sub(width), 0, 0);
+    let last_start = length.saturating_sub(width);
+    let mut start = 0;
+    let mut count = 0;
     let next =
         |positions: &[u32], start: u32| positions.get(positions.partition_point(|&position| position < start)).copied();
     // The nearest pair from `start` on stays the same until the window leaves the earlier of the two.
     while let (Some(a), Some(b), true) = (next(first, start), next(second, start), start <= last_start) {
-        let (from, to) = (start.max(a.max(b).saturating_sub(width - 1)), a.min(b).min(last_start));
+        let from = start.max(a.max(b).saturating_sub(width - 1));
+        let to = a.min(b).min(last_start);
         count += (to + 1).saturating_sub(from);
         start = to + 1;
     }
@@ -135,7 +138,9 @@ mod tests {
         #[test]
         fn the_modifiers_counts_agree_with_a_scan(text in prop::collection::vec(0..4u8, 1..20), width in 1..8u32) {
             let positions = |word| (0..).zip(&text).filter(|(_, other)| **other == word).map(|(at, _)| at).collect::<Vec<u32>>();
-            let (first, second, length) = (positions(0), positions(1), text.len() as u32);
+            let first = positions(0);
+            let second = positions(1);
+            let length = text.len() as u32;
             let shared = text.windows((width as usize).min(text.len())).filter(|window| window.contains(&0) && window.contains(&1));
             prop_assert_eq!(shared_windows(&first, &second, width, length), shared.count() as u32);
             let following = text.windows(width as usize).filter(|window| window[0] == 0 && window.contains(&1)).count() as u32;

@@ -40,7 +40,8 @@ impl Shortlist {
         let mut count = self.count;
         for (&doc, &row) in docs.iter().zip(rows) {
             let bounds = lookup.bounds(doc, row);
-            (self.docs[count % WINDOW], self.bounds[count % WINDOW]) = (doc, bounds);
+            self.docs[count % WINDOW] = doc;
+            self.bounds[count % WINDOW] = bounds;
             count += usize::from(bounds >= least);
         }
         self.count = count.min(WINDOW);
@@ -51,8 +52,10 @@ impl Shortlist {
     pub(super) fn retain(&mut self, keep: impl Fn(u32, Packed) -> bool) {
         let mut kept = 0;
         for index in 0..self.count.min(WINDOW) {
-            let (doc, bounds) = (self.docs[index], self.bounds[index]);
-            (self.docs[kept % WINDOW], self.bounds[kept % WINDOW]) = (doc, bounds);
+            let doc = self.docs[index];
+            let bounds = self.bounds[index];
+            self.docs[kept % WINDOW] = doc;
+            self.bounds[kept % WINDOW] = bounds;
             kept += usize::from(keep(doc, bounds));
         }
         self.count = kept;
@@ -103,8 +106,10 @@ impl Sums {
                 let mut passing = mask(&sums, |sum| sum >= least);
                 while passing != 0 {
                     let lane = passing.trailing_zeros() as usize % GROUP;
-                    (out.docs[count], out.bounds[count]) = (start + (GROUP * group + lane) as u32, sums[lane]);
-                    (count, passing) = (count + 1, passing & (passing - 1));
+                    out.docs[count] = start + (GROUP * group + lane) as u32;
+                    out.bounds[count] = sums[lane];
+                    count += 1;
+                    passing = passing & (passing - 1);
                 }
                 groups &= groups - 1;
             }
@@ -128,9 +133,11 @@ mod x86 {
 
     /// For each byte, the places of its set bits.
     static SET_BITS: [[u8; 8]; 256] = {
-        let (mut places, mut cell) = ([[0; 8]; 256], 0usize);
+        let mut places = [[0; 8]; 256];
+        let mut cell = 0usize;
         while cell < 256 * 8 {
-            let (bits, place) = (cell / 8, cell % 8);
+            let bits = cell / 8;
+            let place = cell % 8;
             if bits >> place & 1 == 1 {
                 places[bits][(bits & ((1 << place) - 1)).count_ones() as usize] = place as u8;
             }
@@ -144,16 +151,22 @@ mod x86 {
         pub(super) fn drain_avx2(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
             const HALVES: usize = WINDOW / 8;
             let set_bits = |mask: u8| _mm_cvtsi64_si128(cast(SET_BITS[usize::from(mask)]));
-            let (mut groups, mut touched_count, mut first) = ([0u16; WINDOW / GROUP + 8], 0, _mm_setzero_si128());
+            let mut groups = [0u16; WINDOW / GROUP + 8];
+            let mut touched_count = 0;
+            let mut first = _mm_setzero_si128();
             for touched in window.touched.as_chunks_mut::<32>().0 {
                 for mask in _mm256_movemask_epi8(cast(std::mem::take(touched))).to_le_bytes() {
                     let numbers = _mm_add_epi16(first, _mm_cvtepu8_epi16(set_bits(mask)));
                     cast_slice_mut(&mut groups[touched_count % (WINDOW / GROUP)..][..8]).copy_from_slice(bytes_of(&numbers));
-                    (touched_count, first) = (touched_count + mask.count_ones() as usize, _mm_add_epi16(first, _mm_set1_epi16(8)));
+                    touched_count += mask.count_ones() as usize;
+                    first = _mm_add_epi16(first, _mm_set1_epi16(8));
                 }
             }
-            let (groups, least) = (&groups[..touched_count], _mm256_set1_epi32(least as i32));
-            let (halves, passing, mut passing_count) = (window.sums.as_chunks_mut::<8>().0, &mut window.passing, 0);
+            let groups = &groups[..touched_count];
+            let least = _mm256_set1_epi32(least as i32);
+            let halves = window.sums.as_chunks_mut::<8>().0;
+            let passing = &mut window.passing;
+            let mut passing_count = 0;
             for half in groups.iter().flat_map(|&group| [2 * u32::from(group), 2 * u32::from(group) + 1]) {
                 let sums: __m256i = cast(halves[half as usize % HALVES]);
                 let mask = _mm256_movemask_ps(cast(_mm256_cmpeq_epi32(_mm256_max_epu32(sums, least), sums))) as u32;
@@ -162,7 +175,8 @@ mod x86 {
             }
             let mut count = 0;
             for &entry in &passing[..passing_count] {
-                let (half, lanes) = (entry >> 8, _mm256_cvtepu8_epi32(set_bits(entry as u8)));
+                let half = entry >> 8;
+                let lanes = _mm256_cvtepu8_epi32(set_bits(entry as u8));
                 let docs = _mm256_add_epi32(lanes, _mm256_set1_epi32((start + 8 * half) as i32));
                 let sums = _mm256_permutevar8x32_epi32(cast(halves[half as usize % HALVES]), lanes);
                 for (column, values) in [(&mut out.docs, docs), (&mut out.bounds, sums)] {
@@ -170,7 +184,7 @@ mod x86 {
                 }
                 count += (entry as u8).count_ones() as usize;
             }
-            groups.iter().for_each(|&group| window.sums.as_chunks_mut().0[usize::from(group) % (WINDOW / GROUP)] = [0; GROUP]);
+            for &group in groups { window.sums.as_chunks_mut().0[usize::from(group) % (WINDOW / GROUP)] = [0; GROUP]; }
             out.count = count;
         }
     }
@@ -179,14 +193,17 @@ mod x86 {
         pub(super) fn drain_avx512(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
             let lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
             // Listing the touched groups first leaves one loop whose end can be mispredicted, not many.
-            let (mut groups, mut touched_count) = ([0u16; WINDOW / GROUP + 32], 0);
+            let mut groups = [0u16; WINDOW / GROUP + 32];
+            let mut touched_count = 0;
             let mut numbers: __m512i = cast(std::array::from_fn::<u16, 32, _>(|group| group as u16));
             for touched in window.touched.as_chunks_mut::<32>().0 {
                 let mask = _mm256_movepi8_mask(cast(std::mem::take(touched)));
                 cast_slice_mut(&mut groups[touched_count..][..32]).copy_from_slice(bytes_of(&_mm512_maskz_compress_epi16(mask, numbers)));
-                (touched_count, numbers) = (touched_count + mask.count_ones() as usize, _mm512_add_epi16(numbers, _mm512_set1_epi16(32)));
+                touched_count += mask.count_ones() as usize;
+                numbers = _mm512_add_epi16(numbers, _mm512_set1_epi16(32));
             }
-            let (least, mut count) = (_mm512_set1_epi32(least as i32), 0);
+            let least = _mm512_set1_epi32(least as i32);
+            let mut count = 0;
 
             for group in groups[..touched_count].iter().map(|&group| usize::from(group) % (WINDOW / GROUP)) {
                 let sums: __m512i = cast(std::mem::take(&mut window.sums.as_chunks_mut::<GROUP>().0[group]));
@@ -216,9 +233,10 @@ mod tests {
         fn every_kernel_drains_the_sums_that_pass(docs in prop::collection::vec(0..WINDOW as u32, 0..3000), least in 1..4u32) {
             let lookup = Lookup { cells: &[1; CELLS], classes: &[0; WINDOW] };
             let mut counts = std::collections::BTreeMap::new();
-            docs.iter().for_each(|&doc| *counts.entry(doc).or_insert(0) += 1);
+            for &doc in docs.iter() { *counts.entry(doc).or_insert(0) += 1; }
             let expected: Vec<_> = counts.into_iter().filter(|&(_, sum)| sum >= least).collect();
-            let (mut sums, mut out) = (bytemuck::zeroed_box::<Sums>(), bytemuck::zeroed_box::<Shortlist>());
+            let mut sums = bytemuck::zeroed_box::<Sums>();
+            let mut out = bytemuck::zeroed_box::<Shortlist>();
             for simd in Simd::available() {
                 sums.add(lookup, &docs, &vec![0; docs.len()]);
                 sums.drain(simd, 0, least, &mut out);

@@ -82,7 +82,8 @@ impl Formula for Plus {
 
 pub(crate) fn plus(k1: f64, b: f64, delta: f64) -> Model {
     Model::new(move |term| {
-        let (idf, query_factor) = (((term.documents + 1.0) / term.df).ln(), term.raw_weight);
+        let idf = ((term.documents + 1.0) / term.df).ln();
+        let query_factor = term.raw_weight;
         Plus {
             plain: Okapi { k1, b, mean_length: term.mean_length, idf, query_factor },
             floor: delta * idf * query_factor,

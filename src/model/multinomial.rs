@@ -27,7 +27,8 @@ impl Multinomial {
     fn information(&self, shares: &[(f64, f64)]) -> f64 {
         let cf = self.term.cf;
         let (here, chance) = shares.iter().fold((0.0, 0.0), |sum, share| (sum.0 + share.0, sum.1 + share.1));
-        let (elsewhere, chance_elsewhere) = (cf - here, 1.0 - chance);
+        let elsewhere = cf - here;
+        let chance_elsewhere = 1.0 - chance;
         let information = if self.approximate {
             let outcome = |(count, prior): (f64, f64)| count * (count / (cf * prior)).lg() + 0.5 * (count / cf).lg();
             let outcomes: f64 =

@@ -150,14 +150,17 @@ impl Interval {
     /// Overflow counts as leaving the domain, since it could lead to a NaN that comparisons would hide.
     #[inline(always)]
     fn between(a: f64, b: f64, known: bool) -> Self {
-        let (low, high) = (smaller(a, b), larger(a, b));
+        let low = smaller(a, b);
+        let high = larger(a, b);
         Self { low, high, known: known & (high - low < f64::INFINITY) }
     }
 
     #[inline(always)]
     fn corners(self, other: Self, known: bool, operation: impl Fn(f64, f64) -> f64) -> Self {
-        let (a, b) = (operation(self.low, other.low), operation(self.low, other.high));
-        let (c, d) = (operation(self.high, other.low), operation(self.high, other.high));
+        let a = operation(self.low, other.low);
+        let b = operation(self.low, other.high);
+        let c = operation(self.high, other.low);
+        let d = operation(self.high, other.high);
         Self::between(smaller(smaller(a, b), smaller(c, d)), larger(larger(a, b), larger(c, d)), known)
     }
 }
@@ -226,7 +229,8 @@ impl Real for Interval {
     }
     #[inline(always)]
     fn share_of(self, whole: Self) -> Self {
-        let (low, may_fill) = (self.low / whole.high, self.high >= whole.low);
+        let low = self.low / whole.high;
+        let may_fill = self.high >= whole.low;
         let high = if may_fill { larger(ALMOST_ALL, (whole.high - 1.0) / whole.high) } else { self.high / whole.low };
         Self { low: if may_fill { smaller(low, ALMOST_ALL) } else { low }, high, known: self.known & whole.known }
     }

@@ -45,7 +45,8 @@ impl StoredQueries {
                 .map_or(Ok(()), |_| Err(Error::invalid(format!("the id '{}' must be one word", excerpt(id)))))?;
             parse(index, id, query)?;
         }
-        let (path, lock) = (Self::file(index.location()), index.location().file("queries.lock"));
+        let path = Self::file(index.location());
+        let lock = index.location().file("queries.lock");
         let busy = || Error::in_file(&path, "another process is changing these queries; try again");
         let guard = lock_file(&lock, Duration::from_secs(60))?.ok_or_else(busy)?;
         let version = Version::of(&path)?;
@@ -114,7 +115,9 @@ impl Monitor {
     pub fn new(index: &Index, StoredQueries(queries): StoredQueries) -> Result<Self> {
         let queries = queries.into_iter().map(|(id, query)| parse(index, &id, &query).map(|condition| (id, condition)));
         let queries = queries.collect::<Result<Vec<_>>>()?;
-        let (mut filed, mut unfiled, mut dfs) = (HashMap::<_, Vec<u32>>::default(), Vec::new(), HashMap::default());
+        let mut filed = HashMap::<_, Vec<u32>>::default();
+        let mut unfiled = Vec::new();
+        let mut dfs = HashMap::default();
         let mut df =
             |term| *dfs.entry(term).or_insert_with(|| index.term(term).ok().flatten().map_or(0, |term| term.df()));
         let mut terms = HashMap::default();
@@ -168,7 +171,8 @@ impl Monitor {
             .chain(document.keys.iter().copied())
             .chain(kinds)
             .chain([document.docno.as_bytes()]);
-        let (mut present, mut candidates) = (DocSet::none(self.terms.len() as u32), Vec::new());
+        let mut present = DocSet::none(self.terms.len() as u32);
+        let mut candidates = Vec::new();
         present.extend(document.terms.keys().filter_map(|term| self.terms.get(term)).copied());
         for sketches in anchors.filter_map(|anchor| self.filed.get(anchor)).chain([&self.unfiled]) {
             Sketch::sift(sketches, &present, &mut candidates);

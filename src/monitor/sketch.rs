@@ -95,7 +95,8 @@ impl Sketch {
             for literal in literals {
                 let is_last = literal & ENDS_CLAUSE != 0;
                 any |= present.contains(literal >> FLAG_BITS) != (literal & NEGATED != 0);
-                (all, any) = (all & (any | !is_last), any & !is_last);
+                all &= any | !is_last;
+                any &= !is_last;
             }
             passed.extend(all.then_some((*query, header & 1 == 1)));
             written = &rest[literals.len()..];

@@ -105,7 +105,8 @@ fn big_decimal(bytes: &[u8]) -> Option<f64> {
 impl CellType {
     /// Numbers are big-endian.
     fn decode(self, cell: &Cell) -> Option<Value> {
-        let (bytes, finite) = (cell.bytes(), |number: f64| number.is_finite().then(|| Value::of(number)));
+        let bytes = cell.bytes();
+        let finite = |number: f64| number.is_finite().then(|| Value::of(number));
         match self {
             Self::Bytes => Some(Value::Bytes(bytes.into())),
             Self::String => Some(Value::of(String::from_utf8_lossy(bytes))),

@@ -158,7 +158,9 @@ fn follow(tree: &Json, path: &str, flatten: bool, found: &mut Vec<Value>) {
         _ => {
             let (name, rest) =
                 path.split_at([path.find('/'), path.find("[]")].into_iter().flatten().min().unwrap_or(path.len()));
-            tree.get(name).into_iter().for_each(|member| follow(member, rest, flatten, found));
+            if let Some(member) = tree.get(name) {
+                follow(member, rest, flatten, found);
+            }
         }
     }
 }
@@ -212,7 +214,9 @@ impl Execution {
                         "extractHBaseCells must come first, in the morphline of a database indexer".into(),
                     ));
                 };
-                mappings.iter().for_each(|mapping| mapping.extract(&cells, &mut record));
+                for mapping in mappings {
+                    mapping.extract(&cells, &mut record);
+                }
             }
             Command::SetValues(fields) | Command::AddValues(fields) => {
                 // The file's order is not kept, so every value is taken from the record as it was.
@@ -239,7 +243,8 @@ impl Execution {
             }
             Command::Equals(fields) | Command::Contains(fields) => {
                 for (name, wanted) in fields {
-                    let (held, wanted) = (texts(record.get(name)), texts(&record.evaluate(wanted)?));
+                    let held = texts(record.get(name));
+                    let wanted = texts(&record.evaluate(wanted)?);
                     let holds = if matches!(command, Command::Equals(_)) {
                         held == wanted
                     } else {
@@ -254,7 +259,8 @@ impl Execution {
             Command::SanitizeUnknownSolrFields { .. } => {}
             Command::LogDebug(_) => {}
             Command::LogInfo(Log { format, args }) => {
-                let (mut line, mut args) = (String::new(), args.iter());
+                let mut line = String::new();
+                let mut args = args.iter();
                 for part in format.split_inclusive("{}") {
                     match part.strip_suffix("{}").and_then(|before| Some((before, args.next()?))) {
                         Some((before, arg)) => {

@@ -71,7 +71,8 @@ impl Record {
             Json::String(text) => text.as_str(),
             other => return Ok(vec![Value::Json(other.clone())]),
         };
-        let (mut texts, length) = (vec![String::new()], rest.len());
+        let mut texts = vec![String::new()];
+        let length = rest.len();
         while let Some((before, (name, after))) =
             rest.split_once("@{").and_then(|(before, more)| Some((before, more.split_once('}')?)))
         {

@@ -66,7 +66,8 @@ impl<'a> ClassicParser<'a, '_> {
     }
 
     fn item(&mut self, mut scope: GroupScope) -> Result<()> {
-        let (start, first_entry) = (self.text.rest, self.parsed.entries.len());
+        let start = self.text.rest;
+        let first_entry = self.parsed.entries.len();
         let before = self.text.previous();
         if before.is_none_or(|c| c.is_whitespace() || c == '(')
             && start.starts_with(['+', '-'])
@@ -116,7 +117,9 @@ impl<'a> ClassicParser<'a, '_> {
             }
         }
         let weight = self.weight()?;
-        self.parsed.entries[first_entry..].iter_mut().for_each(|entry| entry.scale(weight));
+        for entry in &mut self.parsed.entries[first_entry..] {
+            entry.scale(weight);
+        }
         Ok(())
     }
 

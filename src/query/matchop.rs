@@ -38,9 +38,11 @@ fn head<'a>(text: &mut TextCursor<'a>, depth: usize) -> Result<Option<OperatorHe
         return Ok(None);
     }
     text.check_depth(depth)?;
-    let (name, mut options) = (text.take_while(|c| c.is_ascii_alphanumeric()), Vec::new());
+    let name = text.take_while(|c| c.is_ascii_alphanumeric());
+    let mut options = Vec::new();
     while text.eat(':') {
-        let (option_at, option) = (text.rest, text.take_while(|c| !c.is_whitespace() && !":()".contains(c)));
+        let option_at = text.rest;
+        let option = text.take_while(|c| !c.is_whitespace() && !":()".contains(c));
         options
             .push(option.split_once('=').ok_or_else(|| text.fault(option_at, "an option is written as :name=value"))?);
     }
@@ -82,7 +84,9 @@ fn item(text: &mut TextCursor, depth: usize) -> Result<Vec<Entry>> {
             text.take_while(char::is_whitespace);
             let tag: Arc<str> = bare_word(text, |c| is_in_word(c) || c == '_')?.into();
             let mut entries = members(text, &head, |text| item(text, depth + 1))?.concat();
-            entries.iter_mut().for_each(|entry| entry.tags.push(Arc::clone(&tag)));
+            for entry in &mut entries {
+                entry.tags.push(Arc::clone(&tag));
+            }
             Ok(entries)
         }
         head => Ok(vec![Entry::new(operator(text, head, depth)?)]),
@@ -92,7 +96,8 @@ fn item(text: &mut TextCursor, depth: usize) -> Result<Vec<Entry>> {
 fn combine(text: &mut TextCursor, head: &OperatorHead, depth: usize) -> Result<Vec<Entry>> {
     let mut children = members(text, head, |text| item(text, depth + 1))?;
     for (index, &(name, value)) in head.options.iter().enumerate() {
-        let (count, shared): (_, Arc<str>) = (children.len(), value.into());
+        let count = children.len();
+        let shared: Arc<str> = value.into();
         let fault = |problem: &str| {
             text.fault(head.at, format!("in #combine's option {}={}: {problem}", excerpt(name), excerpt(value)))
         };
@@ -102,7 +107,9 @@ fn combine(text: &mut TextCursor, head: &OperatorHead, depth: usize) -> Result<V
             let entries = children
                 .get_mut(child)
                 .ok_or_else(|| fault(&format!("there are only {count} members, numbered from 0")))?;
-            entries.iter_mut().for_each(|entry| entry.scale(weight));
+            for entry in entries.iter_mut() {
+                entry.scale(weight);
+            }
             continue;
         }
         if head.options[..index].iter().any(|earlier| earlier.0 == name) {

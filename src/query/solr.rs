@@ -156,7 +156,8 @@ impl SolrParser<'_> {
     }
 
     fn clause(&mut self, field: Option<&str>, depth: usize) -> Result<Clause> {
-        let (start, name) = (self.text.rest, self.unescaped(ends_word)?);
+        let start = self.text.rest;
+        let name = self.unescaped(ends_word)?;
         let is_any_field =
             name.is_empty() && self.text.rest.strip_prefix("*:").map(|rest| self.text.rest = rest).is_some();
         let field = if is_any_field {
@@ -182,7 +183,8 @@ impl SolrParser<'_> {
 
     fn range_end(&mut self) -> Result<Option<String>> {
         self.text.take_while(char::is_whitespace);
-        let (is_open, is_quoted) = (self.text.rest.starts_with('*'), self.text.eat('"'));
+        let is_open = self.text.rest.starts_with('*');
+        let is_quoted = self.text.eat('"');
         let end = if is_quoted { self.quoted()? } else { self.unescaped(|c| c.is_whitespace() || "]}".contains(c))? };
         self.text.take_while(char::is_whitespace);
         Ok(Some(end).filter(|end| !(is_open && end == "*")))
@@ -201,7 +203,9 @@ impl SolrParser<'_> {
         } else if self.text.eat('"') {
             return Ok(ClauseValue::Phrase(self.quoted()?, if self.text.eat('~') { self.number()? } else { 0 }));
         } else if let Some(opening) = ['[', '{'].into_iter().find(|&bracket| self.text.eat(bracket)) {
-            let (low, has_to, high) = (self.range_end()?, self.operator(&["TO"]), self.range_end()?);
+            let low = self.range_end()?;
+            let has_to = self.operator(&["TO"]);
+            let high = self.range_end()?;
             let closing = [']', '}'].into_iter().find(|&bracket| has_to && self.text.eat(bracket));
             let closing = closing.ok_or_else(|| self.fault("write a range as [low TO high]"))?;
             let bound = |end: Option<String>, is_in| {
@@ -213,7 +217,8 @@ impl SolrParser<'_> {
                 self.fault("an operator stands where a clause should; put it in quotation marks if it is a word")
             );
         }
-        let (word, is_prefix) = (self.unescaped(ends_word)?, self.text.eat('*'));
+        let word = self.unescaped(ends_word)?;
+        let is_prefix = self.text.eat('*');
         match self.text.peek() {
             Some('(') if word == "filter" => Err(self.fault("filter(…) is not supported; give it as fq")),
             Some('~') => Err(self.fault("fuzzy words are not supported; remove the ~, or write \\~")),

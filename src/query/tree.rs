@@ -173,7 +173,8 @@ pub struct ParsedQuery {
 
 /// A word that comes again, anywhere, adds its weight to its first entry.
 pub(crate) fn merge_repeats(entries: Vec<Entry>) -> Vec<Entry> {
-    let (mut merged, mut places) = (Vec::<Entry>::new(), HashMap::default());
+    let mut merged = Vec::<Entry>::new();
+    let mut places = HashMap::default();
     for entry in entries {
         let merges = matches!(entry.operator, Operator::Word { .. }) && entry.requirement != Requirement::Forbidden;
         let place = if merges { *places.entry(entry.operator.clone()).or_insert(merged.len()) } else { merged.len() };

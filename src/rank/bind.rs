@@ -67,11 +67,14 @@ impl SearchRequest<'_> {
         instead: Option<Override>,
         look_up: LookUp,
     ) -> Result<BoundQuery<'b>> {
-        let (index, models, retrieves) = (self.index, self.models(entries)?, retrieves(entries));
-        let (documents, tokens) = (index.documents() as f64, index.tokens() as f64);
+        let index = self.index;
+        let models = self.models(entries)?;
+        let retrieves = retrieves(entries);
+        let documents = index.documents() as f64;
+        let tokens = index.tokens() as f64;
         let mean_length = index.mean_length();
-        let (largest_weight, largest_emphasis) =
-            (largest(entries, |entry| entry.weight), largest(entries, |entry| entry.emphasis));
+        let largest_weight = largest(entries, |entry| entry.weight);
+        let largest_emphasis = largest(entries, |entry| entry.emphasis);
         let mut bound = BoundQuery { index, parts: Vec::with_capacity(entries.len()), is_hopeless: false };
         for entry in entries {
             let Some(node) = resolve_with(index, &entry.operator, look_up)? else {
@@ -99,7 +102,8 @@ impl SearchRequest<'_> {
             let mut scorer = model.scorer(&statistics);
             // Below 100 documents a window's statistics are 0. Models that cannot take that get those of 100.
             if statistics.df == 0.0 && !scorer.raw_score(1, 2).is_finite() {
-                (statistics.df, statistics.cf) = (1.0, 2.0);
+                statistics.df = 1.0;
+                statistics.cf = 2.0;
                 scorer = model.scorer(&statistics);
             }
             let in_field = |field| {

@@ -61,7 +61,8 @@ impl Modifier {
             .iter()
             .map(|part| *first_weights.entry(&part.entry.operator).or_insert(part.statistics.weight))
             .collect();
-        let (collection @ Statistics { documents, tokens, .. }, window) = (parts[0].statistics, f64::from(self.window));
+        let collection @ Statistics { documents, tokens, .. } = parts[0].statistics;
+        let window = f64::from(self.window);
         let (scorer, factor): (Box<dyn Scorer>, _) = match self.dependence {
             Dependence::Dfr { c } => (
                 Box::new(Binomial {
@@ -89,10 +90,8 @@ impl Modifier {
                 if *score <= 0.0 && !all_zero {
                     continue;
                 }
-                let (length, present): (_, Vec<usize>) = (
-                    group.segment.lengths[0].get(doc)?,
-                    (0..parts.len()).filter(|&part| found[part].tfs[index] > 0).collect(),
-                );
+                let length = group.segment.lengths[0].get(doc)?;
+                let present: Vec<usize> = (0..parts.len()).filter(|&part| found[part].tfs[index] > 0).collect();
                 for (at, &first) in present.iter().enumerate() {
                     for &second in
                         present[at + 1..].iter().take_while(|&&second| !self.sequential || second == first + 1)

@@ -50,16 +50,21 @@ impl Searcher {
 
     /// Explains the score that `query` gives `doc`, or would give it if it were retrieved.
     pub fn explain(&self, query: &Query, doc: DocId) -> Result<Explanation> {
-        let (lengths, mut request) = (self.index.lengths(doc)?, self.request(query)?);
+        let lengths = self.index.lengths(doc)?;
+        let mut request = self.request(query)?;
         let hits = request.run(usize::MAX)?;
-        let (mut bound, prior) = (request.bind(&request.entries, None)?, request.settings.prior.as_ref());
+        let mut bound = request.bind(&request.entries, None)?;
+        let prior = request.settings.prior.as_ref();
         let mut scored = [Hit { doc, score: bound.score(&[doc], prior)?[0] }];
         let unmodified = scored[0].score;
-        request.settings.modifiers.iter().try_for_each(|modifier| modifier.apply(&bound, &mut scored))?;
+        for modifier in &request.settings.modifiers {
+            modifier.apply(&bound, &mut scored)?;
+        }
         let rank = hits.iter().position(|hit| hit.doc == doc);
         let total = rank.map_or(scored[0].score, |rank| hits[rank].score);
 
-        let (mut parts, mut entries) = (std::mem::take(&mut bound.parts).into_iter().peekable(), Vec::new());
+        let mut parts = std::mem::take(&mut bound.parts).into_iter().peekable();
+        let mut entries = Vec::new();
         for entry in &request.entries {
             let row = entries.push_mut(EntryScore {
                 entry: entry.clone(),
@@ -73,10 +78,11 @@ impl Searcher {
             for group in by_segment(&self.index, &[doc]) {
                 let wanted = if part.field_scorer.is_some() { Wanted::Fields } else { Wanted::Frequencies };
                 let found = Evaluator::new(group.segment, group.number).occurrences(&part.node, &group.docs, wanted)?;
-                (row.tf, row.field_tfs) = (found.tfs[0], found.field_tfs.concat());
+                row.tf = found.tfs[0];
+                row.field_tfs = found.field_tfs.concat();
             }
-            (row.statistics, row.length) =
-                (Some(part.statistics), lengths[part.node.field().map_or(0, |field| 1 + field)]);
+            row.statistics = Some(part.statistics);
+            row.length = lengths[part.node.field().map_or(0, |field| 1 + field)];
             bound.parts = vec![part];
             row.score = bound.score(&[doc], None)?[0];
         }

@@ -68,15 +68,16 @@ impl Feature {
 
 /// A model's score for a term that the collection has once, in this document and in each of its fields.
 fn once(index: &Index, model: &Model, doc: DocId) -> Result<f64> {
-    let (lengths, term) =
-        (index.lengths(doc)?, |tokens: u64| Statistics::new(index.documents() as f64, tokens as f64, 1.0, 1.0));
+    let lengths = index.lengths(doc)?;
+    let term = |tokens: u64| Statistics::new(index.documents() as f64, tokens as f64, 1.0, 1.0);
     let Some(scorer) = model.field_scorer(&term(index.tokens()), || {
         (1..lengths.len()).map(|column| term(index.field_tokens(column - 1))).collect()
     }) else {
         let whole = Statistics { mean_length: index.mean_length(), ..term(index.tokens()) };
         return Ok(model.scorer(&whole).score(1, lengths[0]));
     };
-    let (columns, mut score): (Vec<_>, _) = (lengths[1..].iter().map(|&length| vec![length]).collect(), [0.0]);
+    let columns: Vec<_> = lengths[1..].iter().map(|&length| vec![length]).collect();
+    let mut score = [0.0];
     scorer.score_each(Simd::best(), &vec![vec![1]; columns.len()], &columns, &mut score);
     Ok(score[0])
 }

@@ -32,13 +32,14 @@ impl Prior {
     }
 
     pub(crate) fn limits(&self) -> (f64, f64) {
-        let (a, b) = (self.weight * self.range.0, self.weight * self.range.1);
+        let a = self.weight * self.range.0;
+        let b = self.weight * self.range.1;
         (a.min(b), a.max(b))
     }
 
     pub(crate) fn read(index: &Index, path: &Path) -> Result<Self> {
-        let (text, mut values) =
-            (input::read_text(path, encoding_rs::UTF_8)?, vec![f64::NAN; index.documents() as usize]);
+        let text = input::read_text(path, encoding_rs::UTF_8)?;
+        let mut values = vec![f64::NAN; index.documents() as usize];
         let mut strangers = 0;
         for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
             let pair = line.rsplit_once(char::is_whitespace).or(line.rsplit_once(','));

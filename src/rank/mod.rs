@@ -168,7 +168,8 @@ impl Searcher {
     /// The score of each given document, in their order. One that does not match scores 0.
     /// Feedback comes from those that score best without it, whatever scores they came with.
     pub fn rescore(&self, query: &Query, given: &[Hit]) -> Result<Vec<f64>> {
-        let (mut request, docs) = (self.request(query)?, Vec::from_iter(given.iter().map(|hit| hit.doc)));
+        let mut request = self.request(query)?;
+        let docs = Vec::from_iter(given.iter().map(|hit| hit.doc));
         let ranked = |request: &SearchRequest| {
             let bound = request.bind(&request.entries, None)?;
             request.modified(&bound, request.scored(&bound, &docs)?)
@@ -209,7 +210,8 @@ impl SearchRequest<'_> {
 
     /// The first `count` of the ranking that the entries now give.
     fn rank(&self, count: usize) -> Result<Vec<Hit>> {
-        let (settings, query) = (&self.settings, self.bind(&self.entries, None)?);
+        let settings = &self.settings;
+        let query = self.bind(&self.entries, None)?;
         // A modifier re-ranks the whole retrieved set, however few of it are wanted.
         let depth = if settings.modifiers.is_empty() { count } else { settings.depth };
         let hits = match self.given_run()? {

@@ -109,8 +109,8 @@ impl BoundQuery<'_> {
 
         let mut smoothings = Vec::<Smoothing>::new();
         for (part, likelihood) in self.scoring_parts().filter_map(|part| Some((part, part.likelihood?))) {
-            let (lengths, weight) =
-                (&segment.lengths[part.node.field().map_or(0, |field| 1 + field)], part.statistics.raw_weight);
+            let lengths = &segment.lengths[part.node.field().map_or(0, |field| 1 + field)];
+            let weight = part.statistics.raw_weight;
             let smoothing = match smoothings.iter().position(|other| std::ptr::eq(other.lengths, lengths)) {
                 Some(same) => &mut smoothings[same],
                 None => smoothings.push_mut(Smoothing { lengths, mu: likelihood.mu, weight: 0.0, constant: 0.0 }),
@@ -141,8 +141,8 @@ impl BoundQuery<'_> {
     ) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
         for (number, member) in self.index.members().iter().enumerate().filter(|_| !self.is_hopeless) {
-            let (mut evaluator, mut required) =
-                (Evaluator::new(&member.segment, number), self.nodes(Requirement::Required).collect::<Vec<_>>());
+            let mut evaluator = Evaluator::new(&member.segment, number);
+            let mut required = self.nodes(Requirement::Required).collect::<Vec<_>>();
             required.sort_by_key(|node| (!node.members().is_empty(), node.sum(&crate::index::Term::df)));
             let mut allowed: Option<Vec<u32>> = None;
             for node in required {

@@ -14,7 +14,9 @@ fn add_terms<'a>(operator: &'a Operator, terms: &mut HashMap<&'a str, usize>) {
         let number = terms.len();
         terms.entry(text).or_insert(number);
     }
-    operator.members().iter().for_each(|member| add_terms(member, terms));
+    for member in operator.members() {
+        add_terms(member, terms);
+    }
 }
 
 /// The 30 words of `text` that hold the most of the analysed query's terms, as pieces that each say
@@ -25,7 +27,8 @@ pub fn snippet<'a>(analyzer: &Analyzer, entries: &[Entry], text: &'a str) -> Vec
         .iter()
         .filter(|entry| entry.requirement != Requirement::Forbidden)
         .for_each(|entry| add_terms(&entry.operator, &mut terms));
-    let (mut words, mut at) = (Vec::new(), 0);
+    let mut words = Vec::new();
+    let mut at = 0;
     while let Some(start) = text[at..].find(char::is_alphanumeric).map(|start| at + start) {
         at = start
             + text[start..]

@@ -52,7 +52,8 @@ impl ReportPage {
         for (number, row) in table.rows.iter().enumerate() {
             let tag = if number == 0 { "th" } else { "td" };
             let cell = |(column, entry): (usize, &TableCell)| {
-                let (class, text) = (if column < table.labels { " class=\"l\"" } else { "" }, escape(&entry.text));
+                let class = if column < table.labels { " class=\"l\"" } else { "" };
+                let text = escape(&entry.text);
                 let mark = entry.mark().map(|mark| format!("<span class=\"m\">{mark}</span>")).unwrap_or_default();
                 format!(
                     "<{tag}{class}>{}{mark}</{tag}>",

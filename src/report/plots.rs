@@ -92,7 +92,8 @@ fn chart<'a, 'b>(area: &'a Area<'b>, x: &Axis, y: &Axis) -> Drawn<Chart<'a, 'b>>
     let mut builder = ChartBuilder::on(area);
     builder.margin(14).x_label_area_size(46).y_label_area_size(34 + 8 * longest);
     let mut chart = builder.build_cartesian_2d(x.range.clone(), y.range.clone())?;
-    let (x_label, y_label) = (|value: &f64| x.label(*value), |value: &f64| y.label(*value));
+    let x_label = |value: &f64| x.label(*value);
+    let y_label = |value: &f64| y.label(*value);
     let mut mesh = chart.configure_mesh();
     mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.08)).label_style(FONT).axis_desc_style(FONT);
     mesh.x_desc(x.title).x_labels(x.ticks(14)).x_label_formatter(&x_label);
@@ -112,7 +113,8 @@ fn legend(area: &Area, entries: impl Iterator<Item = (String, RGBColor)>) -> Dra
 pub fn lines(x: &Axis, y: &Axis, series: &[(String, Vec<(f64, f64)>)]) -> Result<Svg> {
     draw(400.max(40 + 22 * series.len() as u32), |area| {
         let (left, right) = area.split_horizontally(WIDTH - LEGEND_WIDTH);
-        let (mut chart, colours) = (chart(&left, x, y)?, COLOURS.into_iter().cycle());
+        let mut chart = chart(&left, x, y)?;
+        let colours = COLOURS.into_iter().cycle();
         for (number, ((_, points), colour)) in series.iter().zip(colours.clone()).enumerate() {
             let style = ShapeStyle { filled: number < COLOURS.len(), ..colour.stroke_width(2) };
             chart.draw_series(LineSeries::new(points.iter().copied(), style).point_size(3))?;
@@ -153,7 +155,8 @@ pub fn heat_map(x: &Axis, y: &Axis, values: &[Vec<f64>], marked: &[(usize, usize
     };
     draw((90 + 30 * values.len() as u32).clamp(200, 640), |area| {
         let (left, right) = area.split_horizontally(WIDTH - 100);
-        let (mut chart, has_room) = (chart(&left, x, y)?, x.names.len() <= 12 && y.names.len() <= 24);
+        let mut chart = chart(&left, x, y)?;
+        let has_room = x.names.len() <= 12 && y.names.len() <= 24;
         let corners = |column: usize, row: usize| [-0.5, 0.5].map(|half| (column as f64 + half, row as f64 + half));
         for (row, values) in values.iter().enumerate() {
             for (column, &value) in values.iter().enumerate() {

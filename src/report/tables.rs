@@ -187,9 +187,10 @@ impl Table {
             text + &mark.unwrap_or_default() + if is_marked(column) { "\\enspace" } else { "" }
         };
         let line = |row: &Vec<TableCell>| row.iter().enumerate().map(cell).collect::<Vec<_>>().join(" & ") + " \\\\\n";
-        let (columns, caption) =
-            ("l".repeat(self.labels) + &"r".repeat(self.rows[0].len() - self.labels), latex(&self.caption));
-        let (header, body) = (line(&self.rows[0]), self.rows[1..].iter().map(line).collect::<String>());
+        let columns = "l".repeat(self.labels) + &"r".repeat(self.rows[0].len() - self.labels);
+        let caption = latex(&self.caption);
+        let header = line(&self.rows[0]);
+        let body = self.rows[1..].iter().map(line).collect::<String>();
         let size = if self.rows[0].len() > 6 { "\\footnotesize" } else { "" };
         format!(
             "\\begin{{table}}\n\\centering{size}\n\\caption{{{caption}}}\n\\begin{{tabular}}{{{columns}}}\n\\hline\n{header}\\hline\n{body}\\hline\n\\end{{tabular}}\n\\end{{table}}\n"

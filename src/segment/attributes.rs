@@ -29,7 +29,9 @@ impl AttributeWriter {
     ) -> Result<()> {
         for key in keys {
             let start = self.bytes.len();
-            [key, &[0], &doc.to_be_bytes()].into_iter().for_each(|part| self.bytes.extend_from_slice(part));
+            for part in [key, &[0], &doc.to_be_bytes()] {
+                self.bytes.extend_from_slice(part);
+            }
             self.members.push(start..self.bytes.len());
         }
         if self.bytes.len() >= SET_BYTES { self.flush(out) } else { Ok(()) }
@@ -63,7 +65,8 @@ impl Attributes {
     /// Adds the name that each key starts with, up to a zero.
     pub(crate) fn add_names(&self, names: &mut BTreeSet<String>) -> Result<()> {
         for section in &self.0 {
-            let (set, mut start) = (Set::new(section.all()?).map_err(|_| section.malformed())?, Vec::new());
+            let set = Set::new(section.all()?).map_err(|_| section.malformed())?;
+            let mut start = Vec::new();
             while let Some(member) = set.range().ge(&start).into_stream().next() {
                 let name = member.split(|&byte| byte == 0).next().unwrap_or(member);
                 names.insert(String::from_utf8_lossy(name).into());

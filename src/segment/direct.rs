@@ -71,7 +71,9 @@ impl Direct {
         let mut bytes = self.records.get(offsets[0] as usize..offsets[1] as usize)?;
         let mut decode = || {
             let mut record = std::iter::from_fn(|| take_bytes(&mut bytes)).nth(doc as usize % GROUP_DOCS)?;
-            let (count, mut terms, mut tfs) = (take(&mut record)? as usize, Vec::new(), Vec::new());
+            let count = take(&mut record)? as usize;
+            let mut terms = Vec::new();
+            let mut tfs = Vec::new();
             sequence::decode(Simd::best(), &mut record, count, Restore::Rising(0), &mut terms)?;
             sequence::decode(Simd::best(), &mut record, count, Restore::Plus(1), &mut tfs)?;
             Some(terms.into_iter().zip(tfs).collect())

@@ -63,7 +63,9 @@ impl DocSet {
     #[inline]
     pub(crate) fn extend(&mut self, docs: impl IntoIterator<Item = u32>) {
         for doc in docs {
-            self.0.get_mut(doc as usize / 64).into_iter().for_each(|word| *word |= 1 << (doc % 64));
+            if let Some(word) = self.0.get_mut(doc as usize / 64) {
+                *word |= 1 << (doc % 64);
+            }
         }
     }
 

@@ -33,7 +33,8 @@ fn push_number(out: &mut Vec<u8>, number: u64, digits: usize) {
 fn as_counter<'a>(docnos: &[&'a [u8]]) -> Option<(&'a [u8], usize, u64)> {
     let digits = docnos[0].iter().rev().take(MAX_DIGITS).take_while(|byte| byte.is_ascii_digit()).count();
     let (prefix, number) = docnos[0].split_at(docnos[0].len() - digits);
-    let (first, mut expected) = (str::from_utf8(number).ok()?.parse().ok()?, prefix.to_vec());
+    let first = str::from_utf8(number).ok()?.parse().ok()?;
+    let mut expected = prefix.to_vec();
     let counts_up = docnos.iter().zip(first..).all(|(docno, number)| {
         expected.truncate(prefix.len());
         push_number(&mut expected, number, digits);
@@ -60,12 +61,16 @@ fn encode_block(docnos: &[&[u8]], out: &mut Vec<u8>) {
         end += (docno.len() - shared) as u64;
         out.extend_from_slice(&end.to_le_bytes()[..width]);
     }
-    docnos.iter().for_each(|docno| out.extend_from_slice(&docno[shared..]));
+    for docno in docnos {
+        out.extend_from_slice(&docno[shared..]);
+    }
 }
 
 /// Writes the docnos and their offsets. The caller writes the order.
 pub(crate) fn write<'a>(mut docnos: impl Iterator<Item = &'a [u8]>, out: &mut ContainerWriter) -> Result<()> {
-    let (mut block, mut bytes, mut offsets) = (Vec::new(), Vec::new(), vec![0u64]);
+    let mut block = Vec::new();
+    let mut bytes = Vec::new();
+    let mut offsets = vec![0u64];
     out.begin(SECTIONS[0]);
     loop {
         block.clear();
@@ -112,7 +117,8 @@ impl Docnos {
     /// Appends a document's docno.
     #[inline]
     pub(crate) fn append(&self, doc: u32, out: &mut Vec<u8>) -> Result<()> {
-        let (block, index) = (doc as usize / BLOCK_DOCS, doc as usize % BLOCK_DOCS);
+        let block = doc as usize / BLOCK_DOCS;
+        let index = doc as usize % BLOCK_DOCS;
         let offsets: &[u64] = self.offsets.items(block..block + 2)?;
         let mut bytes = self.blocks.get(offsets[0] as usize..offsets[1] as usize)?;
         let mut decode = || {
@@ -123,8 +129,8 @@ impl Docnos {
                 push_number(out, take(&mut bytes)?.checked_add(index as u64)?, digits.into());
                 return Some(());
             }
-            let (width, count) =
-                (usize::from(kind).min(8), BLOCK_DOCS.min(self.count.checked_sub(block * BLOCK_DOCS)?));
+            let width = usize::from(kind).min(8);
+            let count = BLOCK_DOCS.min(self.count.checked_sub(block * BLOCK_DOCS)?);
             let (ends, suffixes) = bytes.split_at_checked(width * count)?;
             let end = |index: usize| Some(LE::read_uint(ends.get(width * index..width * (index + 1))?, width) as usize);
             out.extend_from_slice(suffixes.get(index.checked_sub(1).map_or(Some(0), end)?..end(index)?)?);
@@ -135,7 +141,8 @@ impl Docnos {
 
     /// The document that has this docno.
     pub(crate) fn find(&self, docno: &str) -> Result<Option<u32>> {
-        let (mut ranks, mut found) = (0..self.count, Vec::new());
+        let mut ranks = 0..self.count;
+        let mut found = Vec::new();
         while !ranks.is_empty() {
             let rank = ranks.start.midpoint(ranks.end);
             let doc = if self.order.len() == 0 { rank as u32 } else { self.order.items(rank..rank + 1)?[0] };

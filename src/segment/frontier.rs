@@ -33,7 +33,9 @@ pub(crate) fn lowest_tf(class: usize) -> u32 {
 
 /// The frontier of a block, as cell numbers. The last is repeated if there are too few.
 pub(crate) fn frontier(shortest: &Shortest, highest_tf_class: usize) -> [u16; POINTS] {
-    let (mut points, mut count, mut shortest_so_far) = ([(0, 0); TF_CLASSES], 0, ABSENT);
+    let mut points = [(0, 0); TF_CLASSES];
+    let mut count = 0;
+    let mut shortest_so_far = ABSENT;
     for tf_class in (0..=highest_tf_class).rev() {
         points[count] = (tf_class as u16, u16::from(shortest[tf_class]));
         count += usize::from(shortest[tf_class] < shortest_so_far);

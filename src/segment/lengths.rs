@@ -55,7 +55,8 @@ impl LengthGroup {
 
 /// Writes one column, given in chunks. It reads them three times, and holds none in memory.
 pub(crate) fn write_column(chunks: &[&[u32]], out: &mut ContainerWriter) -> Result<LengthSummary> {
-    let (mut bins, mut tokens) = ([LengthGroup { shortest: u32::MAX, longest: 0, count: 0 }; BINS], 0);
+    let mut bins = [LengthGroup { shortest: u32::MAX, longest: 0, count: 0 }; BINS];
+    let mut tokens = 0;
     for &length in chunks.iter().copied().flatten() {
         let bin = &mut bins[bin(length)];
         *bin =
@@ -114,7 +115,8 @@ impl Lengths {
                 return Err(classes.malformed());
             }
             for (class, &(shortest, longest)) in summary.classes.iter().enumerate() {
-                (class_limits.low[class], class_limits.high[class]) = (shortest.into(), longest.into());
+                class_limits.low[class] = shortest.into();
+                class_limits.high[class] = longest.into();
             }
             Ok(Self {
                 tokens: summary.tokens,

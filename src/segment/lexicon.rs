@@ -62,7 +62,9 @@ impl TermInfo {
             }
         }
         put(out, if self.df == 1 { self.only_doc.into() } else { self.extents[0].len() as u64 });
-        self.field_cfs.iter().for_each(|&count| put(out, count));
+        for &count in &self.field_cfs {
+            put(out, count);
+        }
         for (extent, present) in self.extents[1..].iter().zip([detail.fields > 0, detail.positions]) {
             if present {
                 put(out, extent.len() as u64);
@@ -75,7 +77,8 @@ impl TermInfo {
     pub(crate) fn advance(&mut self, detail: Detail, bytes: &mut &[u8]) -> Option<()> {
         let head = take(bytes)?;
         self.df = u32::try_from(head >> 1).ok().filter(|&df| df > 0)?;
-        (self.cf, self.max_tf) = (self.df.into(), 1);
+        self.cf = self.df.into();
+        self.max_tf = 1;
         if head & 1 == 1 {
             self.cf = self.cf.checked_add(take(bytes)?)?;
             self.max_tf = if self.df > 1 { take_u32(bytes)? } else { self.cf.try_into().ok()? };
@@ -120,7 +123,9 @@ impl PartWriter {
         }
         if self.count.is_multiple_of(GROUP_TERMS) {
             self.group_offsets.push(self.entries.len() as u32);
-            info.extents.iter().for_each(|extent| put(&mut self.entries, extent.start as u64));
+            for extent in &info.extents {
+                put(&mut self.entries, extent.start as u64);
+            }
         }
         info.encode(self.detail, &mut self.entries);
         self.count += 1;

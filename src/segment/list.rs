@@ -71,14 +71,17 @@ pub(crate) struct List<'a> {
 
 impl<'a> List<'a> {
     pub(super) fn open(stream: &'a Section, term: &TermInfo, lengths: &'a Lengths) -> Result<Self> {
-        let (bytes, count) = (stream.get(term.extents[0].clone())?, term.df as usize);
+        let bytes = stream.get(term.extents[0].clone())?;
+        let count = term.df as usize;
         if count > BLOCK {
             return Self::with_skips(bytes.into(), term, lengths).ok_or_else(|| stream.malformed());
         }
         // Short lists are stored without skip entries, which are quick to work out.
-        let (simd, mut block) = (Simd::best(), Decoded::default());
+        let simd = Simd::best();
+        let mut block = Decoded::default();
         if count == 1 {
-            (block.docs[0], block.tfs[0]) = (term.only_doc, term.max_tf);
+            block.docs[0] = term.only_doc;
+            block.tfs[0] = term.max_tf;
         } else {
             codec::decode(simd, bytes, count, Restore::Rising(0), &mut block.docs)
                 .and_then(|size| codec::decode(simd, &bytes[size..], count, Restore::Plus(1), &mut block.tfs))
@@ -89,8 +92,10 @@ impl<'a> List<'a> {
 
     /// A list in memory. `docs` must rise, and no frequency may be 0.
     pub(crate) fn from_postings(docs: Vec<u32>, tfs: Vec<u32>, lengths: &'a Lengths) -> Result<Self> {
-        let (mut writer, mut term) = (ListWriter::new(Effort::Quick, Detail::default(), lengths), TermInfo::default());
-        (writer.pending.docs, writer.pending.tfs) = (docs, tfs);
+        let mut writer = ListWriter::new(Effort::Quick, Detail::default(), lengths);
+        let mut term = TermInfo::default();
+        writer.pending.docs = docs;
+        writer.pending.tfs = tfs;
         writer.finish(true, |info| term.clone_from(info))?;
         let [bytes, ..] = writer.streams;
         Self::with_skips(bytes.into(), &term, lengths).ok_or_else(|| lengths.malformed())
@@ -137,12 +142,11 @@ impl<'a> List<'a> {
 
     /// Adds its documents to a set, without decoding their frequencies.
     pub(crate) fn add_to(&self, simd: Simd, set: &mut super::DocSet) -> Result<()> {
-        let (mut out, mut first_doc) = (Decoded::default(), 0);
+        let mut out = Decoded::default();
+        let mut first_doc = 0;
         for (block, skip) in self.skips().iter().enumerate() {
-            let (count, bytes) = (
-                BLOCK.min(self.df as usize - block * BLOCK),
-                self.bytes.get(skip.offset as usize..).unwrap_or_default(),
-            );
+            let count = BLOCK.min(self.df as usize - block * BLOCK);
+            let bytes = self.bytes.get(skip.offset as usize..).unwrap_or_default();
             codec::decode(simd, bytes, count, Restore::Rising(first_doc), &mut out.docs)
                 .ok_or_else(|| self.lengths.malformed())?;
             set.extend(out.docs[..count].iter().copied());
@@ -159,8 +163,12 @@ impl<'a> List<'a> {
         docs: &[u32],
         mut visit: impl FnMut(usize, &Decoded, &[u32], &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let (skips, mut decoded) = (self.skips(), Decoded::default());
-        let (mut block, mut done, mut indices, mut slots) = (0, 0, [0; 2 * BLOCK], [0; 2 * BLOCK]);
+        let skips = self.skips();
+        let mut decoded = Decoded::default();
+        let mut block = 0;
+        let mut done = 0;
+        let mut indices = [0; 2 * BLOCK];
+        let mut slots = [0; 2 * BLOCK];
         while let Some(&doc) = docs.get(done) {
             block += gallop(&skips[block..], |skip| skip.last_doc < doc);
             let Some(&Skip { last_doc, .. }) = skips.get(block) else { break };
@@ -200,7 +208,8 @@ impl<'a> List<'a> {
         if docs.len() < 8 * self.blocks() {
             return self.intersect(simd, docs, |number, block, _, slots| visit(number, block, slots));
         }
-        let (mut block, mut slots) = (Decoded::default(), [0; 2 * BLOCK]);
+        let mut block = Decoded::default();
+        let mut slots = [0; 2 * BLOCK];
         for number in 0..self.blocks() {
             self.decode(simd, number, &mut block)?;
             let mut count = 0u8;
@@ -240,7 +249,8 @@ pub(crate) struct SideStream<'a> {
 
 impl<'a> SideStream<'a> {
     pub(super) fn open(section: &'a Section, extent: Range<usize>, df: u32) -> Result<Self> {
-        let (bytes, blocks) = (section.get(extent)?, (df as usize).div_ceil(BLOCK));
+        let bytes = section.get(extent)?;
+        let blocks = (df as usize).div_ceil(BLOCK);
         let table = bytes.len().checked_sub(8 * blocks).and_then(|start| bytes.get(start..));
         let offsets = if blocks > 1 { table.ok_or_else(|| section.malformed())? } else { &[0; 8] };
         Ok(Self { section, bytes, offsets })

@@ -70,7 +70,8 @@ pub(crate) struct ListWriter<'a> {
 impl<'a> ListWriter<'a> {
     pub(crate) fn new(effort: Effort, detail: Detail, lengths: &'a Lengths) -> Self {
         let (streams, skips, side_offsets) = Default::default();
-        let (pending, info) = (Postings::new(detail), TermInfo::empty(detail));
+        let pending = Postings::new(detail);
+        let info = TermInfo::empty(detail);
         Self {
             simd: Simd::best(),
             effort,
@@ -115,7 +116,8 @@ impl<'a> ListWriter<'a> {
         self.info.reset();
         self.skips.clear();
         self.side_offsets.iter_mut().for_each(Vec::clear);
-        (self.next_doc, self.shortest) = (0, [ABSENT; _]);
+        self.next_doc = 0;
+        self.shortest = [ABSENT; _];
         Ok(())
     }
 
@@ -127,10 +129,14 @@ impl<'a> ListWriter<'a> {
 
     /// Encodes the first `count` pending postings and removes them.
     fn encode(&mut self, count: usize, with_skips: bool) -> Result<()> {
-        let (simd, effort, mut positions_done) = (self.simd, self.effort, 0);
+        let simd = self.simd;
+        let effort = self.effort;
+        let mut positions_done = 0;
         for start in (0..count).step_by(BLOCK) {
-            let (range, before) = (start..count.min(start + BLOCK), self.streams.each_ref().map(Vec::len));
-            let (docs, tfs) = (&self.pending.docs[range.clone()], &self.pending.tfs[range.clone()]);
+            let range = start..count.min(start + BLOCK);
+            let before = self.streams.each_ref().map(Vec::len);
+            let docs = &self.pending.docs[range.clone()];
+            let tfs = &self.pending.tfs[range.clone()];
             let (occurrences, max_tf) = simd.run(
                 #[inline(always)]
                 || (sum(tfs), tfs.iter().fold(0, |most, &tf| tf.max(most))),

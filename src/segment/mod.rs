@@ -169,10 +169,12 @@ impl Segment {
         docs: Range<u32>,
         mut visit: impl FnMut(&Postings) -> Result<()>,
     ) -> Result<()> {
-        let (list, simd) = (self.list(term)?, Simd::best());
+        let list = self.list(term)?;
+        let simd = Simd::best();
         let fields = (self.detail.fields > 0).then(|| self.field_stream(term)).transpose()?;
         let positions = self.detail.positions.then(|| self.position_stream(term)).transpose()?;
-        let (mut block, mut postings) = (list::Decoded::default(), Postings::new(self.detail));
+        let mut block = list::Decoded::default();
+        let mut postings = Postings::new(self.detail);
         let block_of = |doc: u32| list.skips().partition_point(|skip| skip.last_doc < doc);
         for index in block_of(docs.start)..list.blocks().min(block_of(docs.end.saturating_sub(1)) + 1) {
             list.decode(simd, index, &mut block)?;

@@ -51,8 +51,8 @@ impl Stored {
         let &[[first_doc, start], [_, end]] = self.starts.items::<BlockStart>(number..number + 2)? else {
             return Err(self.starts.malformed());
         };
-        let (mut decoder, mut records) =
-            (DeflateDecoder::new(self.blocks.get(start as usize..end as usize)?), Vec::with_capacity(2 * BLOCK_BYTES));
+        let mut decoder = DeflateDecoder::new(self.blocks.get(start as usize..end as usize)?);
+        let mut records = Vec::with_capacity(2 * BLOCK_BYTES);
         decoder.read_to_end(&mut records).map_err(|_| self.blocks.malformed())?;
         Ok((first_doc, records))
     }

@@ -108,7 +108,9 @@ pub(super) fn whole_number_key(text: &str) -> Option<Vec<u8>> {
     key.extend((digits.len() as u32).to_be_bytes());
     key.extend(digits.bytes());
     if text.starts_with('-') && !digits.is_empty() {
-        key[1..].iter_mut().for_each(|byte| *byte = !*byte);
+        for byte in &mut key[1..] {
+            *byte = !*byte;
+        }
         key[0] = 0;
     }
     Some(key)

@@ -76,7 +76,8 @@ impl Literal {
     pub(super) fn is_in(&self, text: &str) -> bool {
         let ends_word = |rest: &str| !rest.starts_with(continues_a_word);
         text.match_indices(&self.text).any(|(start, _)| {
-            let (before, after) = (&text[..start], &text[start + self.text.len()..]);
+            let before = &text[..start];
+            let after = &text[start + self.text.len()..];
             let is_negative = self.text.starts_with(char::is_numeric)
                 && before.strip_suffix('-').is_some_and(|before| !before.ends_with(continues_a_word));
             let has_sign = after.strip_prefix(['+', '#', '-']).is_some_and(ends_word);

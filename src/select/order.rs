@@ -66,7 +66,8 @@ impl Order {
         let key = |item: &str| {
             let words: Vec<&str> = item.split_whitespace().collect();
             let (name, is_falling) = match words[..] {
-                [name, way] if ["asc", "desc"].contains(&&*way.to_lowercase()) => (name, way.len() == 4),
+                [name, way] if way.eq_ignore_ascii_case("asc") => (name, false),
+                [name, way] if way.eq_ignore_ascii_case("desc") => (name, true),
                 _ => {
                     return Err(Error::invalid(format!(
                         "sort takes a field and then asc or desc, not '{}'",
@@ -111,7 +112,8 @@ impl Order {
 
     /// Of several values, the one that would come first counts.
     fn column(index: &Index, member: &SegmentReader, docs: &[u32], name: &str, is_falling: bool) -> Result<SortValues> {
-        let (mut bytes, mut values) = (Vec::new(), vec![None; docs.len()]);
+        let mut bytes = Vec::new();
+        let mut values = vec![None; docs.len()];
         member.segment.attributes.scan(&fields::all_keys(name), |key, doc| {
             if let Some(value) =
                 docs.binary_search(&doc).ok().map(|at| &mut values[at]).filter(|value| is_falling || value.is_none())
@@ -141,7 +143,8 @@ impl Order {
             SortKey::Field(name) => Self::column(index, member, docs, name, *is_falling).map(Some),
             _ => Ok(None),
         };
-        let (columns, mut place) = (self.0.iter().map(column).collect::<Result<Vec<_>>>()?, self.seal().to_vec());
+        let columns = self.0.iter().map(column).collect::<Result<Vec<_>>>()?;
+        let mut place = self.seal().to_vec();
         for (at, &doc) in docs.iter().enumerate() {
             place.truncate(4);
             for ((key, is_falling), column) in self.0.iter().zip(&columns) {

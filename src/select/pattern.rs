@@ -155,7 +155,8 @@ mod tests {
         let written =
             |words: &[usize]| Vec::from_iter(words.iter().map(|&word| ["fish", "the", "123456"][word])).join(" ");
         for (text, phrase, slop) in (0..243).flat_map(|text| (0..27 * 4).map(move |rest| (text, rest / 4, rest % 4))) {
-            let (text, phrase) = (digits(text, 5), digits(phrase, 3));
+            let text = digits(text, 5);
+            let phrase = digits(phrase, 3);
             let found = Pattern::phrase(&analyzer, &written(&phrase), slop as u32).is_in(&analyzer, &written(&text));
             assert_eq!(found, fits(&text, &phrase, slop as i64, &mut Vec::new()), "{text:?} {phrase:?} {slop}");
         }

@@ -30,7 +30,9 @@ pub(crate) struct MemoryDocument<'a> {
 
 impl<'a> MemoryDocument<'a> {
     pub(crate) fn new(index: &'a Index, document: &'a ParsedDocument) -> Self {
-        let (mut terms, mut record, mut count) = (HashMap::<String, (u32, Vec<u32>)>::default(), Vec::new(), 0);
+        let mut terms = HashMap::<String, (u32, Vec<u32>)>::default();
+        let mut record = Vec::new();
+        let mut count = 0;
         let max_terms = index.schema().max_terms();
         let mut add = |term: &str, fields: u32| {
             if count as usize >= max_terms {
@@ -48,7 +50,9 @@ impl<'a> MemoryDocument<'a> {
                 .stretches()
                 .for_each(|(text, fields)| _ = index.analyzer().for_each_term(text, |term| add(term, fields)));
         }
-        document.stored.iter().for_each(|value| put_bytes(&mut record, value.as_bytes()));
+        for value in &document.stored {
+            put_bytes(&mut record, value.as_bytes());
+        }
         record.extend_from_slice(&document.kept);
         Self { index, document, docno: &document.docno, terms, keys: items(&document.kept).skip(1).collect(), record }
     }

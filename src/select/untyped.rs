@@ -104,7 +104,8 @@ impl UntypedQuery<'_> {
 
     /// The values other than text that a word, phrase or prefix matches.
     pub(super) fn values(&self, value: &ClauseValue) -> Result<Vec<Condition>> {
-        let (name, analyzer) = (self.name, self.index.analyzer());
+        let name = self.name;
+        let analyzer = self.index.analyzer();
         let pattern = match value {
             ClauseValue::Prefix(typed) => {
                 self.refuse_if_any(fields::number_keys(name), "numbers, which take no *; use a range")?;

@@ -114,7 +114,8 @@ mod tests {
 
     #[test]
     fn other_origins_can_only_link_to_the_page() {
-        let (guard, host) = (guard("127.0.0.1:1", None).unwrap(), ("host", "[::1]:8080"));
+        let guard = guard("127.0.0.1:1", None).unwrap();
+        let host = ("host", "[::1]:8080");
         let link = [host, ("sec-fetch-site", "cross-site"), ("sec-fetch-dest", "document")];
         assert_eq!((status(&guard, "/", &link), status(&guard, "/solr/data/update", &link)), (200, 403));
         assert_eq!(status(&guard, "/", &[host, ("origin", "http://[::1]:8080")]), 200);

@@ -55,14 +55,16 @@ fn decode(head: &Parts, body: &[u8]) -> Outcome<Request> {
     }
     let text = str::from_utf8(body)
         .map_err(|cause| Failure::new(400, format!("the body is not UTF-8 ({cause}); convert it")))?;
-    let (mut parameters, text) = (Parameters::default(), text.trim_start_matches('\u{feff}').trim());
+    let mut parameters = Parameters::default();
+    let text = text.trim_start_matches('\u{feff}').trim();
     parameters.add(head.uri.query().unwrap_or("").as_bytes())?;
     // curl calls any body a form, unless it is told otherwise.
     let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-%".contains(&byte));
     let is_form = content_type.starts_with("application/x-www-form-urlencoded")
         && text.split_once('=').is_some_and(|(name, _)| is_name(name));
     parameters.add(if is_form { body } else { b"" })?;
-    let (is_post, body) = (head.method == Method::POST, if is_form { String::new() } else { text.into() });
+    let is_post = head.method == Method::POST;
+    let body = if is_form { String::new() } else { text.into() };
     Ok(Request { is_post, path: head.uri.path().into(), parameters, body })
 }
 
@@ -105,7 +107,8 @@ impl Dispatcher {
 #[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () }
     })
@@ -128,7 +131,8 @@ pub(super) fn run(
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(8 << 20).build();
     let runtime = runtime.failed_to("serve", name)?;
     let served = runtime.block_on(async {
-        let (stop, stopping) = (stop_signal().failed_to("serve", name)?, Arc::new(Notify::new()));
+        let stop = stop_signal().failed_to("serve", name)?;
+        let stopping = Arc::new(Notify::new());
         let listener = tokio::net::TcpListener::from_std(listener).failed_to("listen on", name)?;
         let router = axum::Router::new().fallback(move |request| door.respond(request));
         let serving = axum::serve(targets::Listener(listener), router);

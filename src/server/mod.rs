@@ -60,10 +60,13 @@ pub fn serve(
     options: &Options,
     ready: impl FnOnce(SocketAddr) -> Result<()>,
 ) -> Result<()> {
-    let (guard, listener) = (AccessControl::new(options)?, http::bind(options.address)?);
+    let guard = AccessControl::new(options)?;
+    let listener = http::bind(options.address)?;
     let server = Arc::new(Server::open(home, location, options.writable)?);
     std::thread::scope(|scope| {
-        server.updates.iter().for_each(|updates| drop(scope.spawn(|| updates.commit_when_due())));
+        if let Some(updates) = &server.updates {
+            drop(scope.spawn(|| updates.commit_when_due()));
+        }
         let served = http::run(listener, guard, Arc::clone(&server), ready);
         served.and(server.updates.iter().try_for_each(update::Updates::stop))
     })
@@ -140,11 +143,13 @@ impl Server {
     }
 
     fn answer(&self, request: &Request) -> Reply {
-        let (started, path) = (Instant::now(), request.path.trim_end_matches('/'));
+        let started = Instant::now();
+        let path = request.path.trim_end_matches('/');
         let Some(rest) = path.strip_prefix("/solr/") else { return page::answer(self, request, path) };
         match self.solr(request, rest) {
             Ok(members) => {
-                let (time, parameters) = (started.elapsed().as_millis(), request.parameters.to_json());
+                let time = started.elapsed().as_millis();
+                let parameters = request.parameters.to_json();
                 Reply::json(
                     200,
                     format!(r#"{{"responseHeader":{{"status":0,"QTime":{time},"params":{parameters}}}{members}}}"#),

@@ -48,7 +48,8 @@ fn explanation_table(explanation: &Explanation) -> String {
     let mut rows = String::new();
     for part in &explanation.entries {
         let (df, cf) = part.statistics.as_ref().map_or((0.0, 0.0), |statistics| (statistics.df, statistics.cf));
-        let (term, weight) = (escape(part.entry.operator.to_string()), part.entry.weight);
+        let term = escape(part.entry.operator.to_string());
+        let weight = part.entry.weight;
         let _ = write!(
             rows,
             "<tr><td>{term}<td>{weight:.3}<td>{}<td>{}<td>{df}<td>{cf}<td>{:.4}",
@@ -98,8 +99,8 @@ impl PageView<'_> {
         };
         let heading = title
             .map_or_else(|| escape(&docno).into(), |title| marked(snippet(self.index.analyzer(), entries, &title)));
-        let (link, text) =
-            (self.link("document", "docno", &docno), snippets.max_by_key(merit).map(marked).unwrap_or_default());
+        let link = self.link("document", "docno", &docno);
+        let text = snippets.max_by_key(merit).map(marked).unwrap_or_default();
         Ok(format!(
             "<li><h2><a href=\"{link}\">{heading}</a></h2><p>{text}</p><small>{} · score {:.4}</small>",
             escape(&docno),
@@ -112,15 +113,18 @@ impl PageView<'_> {
             let syntax = "Try words, <code>+required</code>, <code>-excluded</code>, <code>word^2</code> or a <code>\"phrase\"</code>";
             return Ok(format!("<p class=note>{} documents. {syntax}.</p>", self.index.documents()));
         }
-        let (started, searcher) = (Instant::now(), self.server.searcher(self.index, &self.home)?);
+        let started = Instant::now();
+        let searcher = self.server.searcher(self.index, &self.home)?;
         let answer = searcher.answer(&self.parsed())?;
         self.home.properties.check_applied()?;
-        let (count, time) = (answer.hits.len(), started.elapsed().as_secs_f64() * 1e3);
+        let count = answer.hits.len();
+        let time = started.elapsed().as_secs_f64() * 1e3;
         if count == 0 {
             return Ok("<p class=note>No document matches.</p>".into());
         }
         let page = self.parameters.number("page", 1, u32::MAX as usize)?.clamp(1, count.div_ceil(PAGE_SIZE));
-        let (first, last) = ((page - 1) * PAGE_SIZE + 1, count.min(page * PAGE_SIZE));
+        let first = (page - 1) * PAGE_SIZE + 1;
+        let last = count.min(page * PAGE_SIZE);
         let items = answer.hits[first - 1..last]
             .iter()
             .map(|hit| self.item(&answer.entries, hit))
@@ -129,7 +133,8 @@ impl PageView<'_> {
             true => format!("<a href=\"{}\">{label}</a>", self.link("./", "page", &page.to_string())),
             false => "<span></span>".into(),
         };
-        let (back, on) = (turn(page > 1, page - 1, "Previous"), turn(last < count, page + 1, "Next"));
+        let back = turn(page > 1, page - 1, "Previous");
+        let on = turn(last < count, page + 1, "Next");
         Ok(format!(
             "<p class=note>{first} to {last} of {count} retrieved, in {time:.1} ms</p><ol start={first}>{items}</ol><nav>{back}{on}</nav>"
         ))
@@ -166,7 +171,8 @@ impl PageView<'_> {
 }
 
 pub(super) fn answer(server: &Server, Request { parameters, .. }: &Request, path: &str) -> Reply {
-    let (index, query) = (&server.latest.get(), parameters.all("q").next().unwrap_or("").trim());
+    let index = &server.latest.get();
+    let query = parameters.all("q").next().unwrap_or("").trim();
     let mut model = server.home.clone().properties.get(&keys::MODEL);
     let content = server.home_for(index, parameters).map_err(Failure::from).and_then(|home| {
         model = home.properties.get(&keys::MODEL);
@@ -189,7 +195,8 @@ pub(super) fn answer(server: &Server, Request { parameters, .. }: &Request, path
     models.extend(Some(&*model).filter(|model| !models.contains(model)));
     let option =
         |name: &&str| format!("<option{}>{}</option>", if *name == model { " selected" } else { "" }, escape(*name));
-    let (options, query): (String, _) = (models.iter().map(option).collect(), escape(query));
+    let options: String = models.iter().map(option).collect();
+    let query = escape(query);
     let (title, focus) =
         if query.is_empty() { ("Patterdale".into(), " autofocus") } else { (format!("{query} · Patterdale"), "") };
     let body = format!(

@@ -22,7 +22,8 @@ pub(super) struct Cache(Mutex<Option<(Option<Stamp>, Arc<Monitor>)>>);
 
 impl Cache {
     fn get(&self, index: &Index) -> Result<Arc<Monitor>> {
-        let (mut held, now) = (lock(&self.0), stamp(&StoredQueries::file(index.location())));
+        let mut held = lock(&self.0);
+        let now = stamp(&StoredQueries::file(index.location()));
         if let Some((_, monitor)) =
             held.as_ref().filter(|(then, monitor)| *then == now && monitor.index().schema() == index.schema())
         {
@@ -49,7 +50,8 @@ pub(super) fn list_or_change(server: &Server, index: &Index, request: &Request) 
     server.updates()?;
     let malformed = |cause| Error::invalid(format!(r#"{cause}; send {{"add": {{"ID": "QUERY"}}, "delete": ["ID"]}}"#));
     let Changes { add, delete } = serde_json::from_str(&request.body).map_err(malformed)?;
-    let (added, deleted) = (add.len(), StoredQueries::change(index, add, &delete)?);
+    let added = add.len();
+    let deleted = StoredQueries::change(index, add, &delete)?;
     lock(&server.monitor.0).take();
     Ok(format!(r#","added":{added},"deleted":{deleted}"#))
 }

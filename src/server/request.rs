@@ -74,7 +74,9 @@ impl Parameters {
 
     pub(super) fn to_json(&self) -> Value {
         let mut lists = BTreeMap::<&str, Vec<&str>>::new();
-        self.iter().for_each(|(name, value)| lists.entry(name).or_default().push(value));
+        for (name, value) in self.iter() {
+            lists.entry(name).or_default().push(value);
+        }
         lists
             .into_iter()
             .map(|(name, list)| (name, if let [only] = list[..] { json!(only) } else { json!(list) }))

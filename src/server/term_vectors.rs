@@ -40,9 +40,12 @@ fn field_named<'a>(index: &Index, name: &'a str) -> Result<(&'a str, Option<usiz
 }
 
 pub(super) fn of(index: &Index, hits: &[Hit], parameters: &Parameters) -> Result<String> {
-    let (all, as_map) = (parameters.flag("tv.all")?.unwrap_or(false), parameters.one("json.nl")? == Some("map"));
+    let all = parameters.flag("tv.all")?.unwrap_or(false);
+    let as_map = parameters.one("json.nl")? == Some("map");
     let [tf, df, tf_idf, positions] = ["tv.tf", "tv.df", "tv.tf_idf", "tv.positions"].map(|name| parameters.flag(name));
-    let (has_tf, has_df, has_tf_idf) = (tf?.unwrap_or(all), df?.unwrap_or(all), tf_idf?.unwrap_or(all));
+    let has_tf = tf?.unwrap_or(all);
+    let has_df = df?.unwrap_or(all);
+    let has_tf_idf = tf_idf?.unwrap_or(all);
     let mut fields = parameters.names("tv.fl").map(|name| field_named(index, name)).collect::<Result<Vec<_>>>()?;
     fields.extend(fields.is_empty().then_some(("text", None)));
     let is_whole = fields.iter().all(|field| field.1.is_none());
@@ -59,9 +62,12 @@ pub(super) fn of(index: &Index, hits: &[Hit], parameters: &Parameters) -> Result
     }
     index.require_direct("a term vector")?;
 
-    let (mut documents, mut dfs, mut size) = (Vec::new(), HashMap::default(), 0);
+    let mut documents = Vec::new();
+    let mut dfs = HashMap::default();
+    let mut size = 0;
     for hit in hits {
-        let (docno, postings) = (index.docno(hit.doc)?, index.document_postings(hit.doc)?);
+        let docno = index.docno(hit.doc)?;
+        let postings = index.document_postings(hit.doc)?;
         let mut members = vec![("uniqueKey", json!(docno).to_string())];
         for &(name, field) in &fields {
             let mut terms = Vec::new();

@@ -47,7 +47,8 @@ impl Updates {
     }
 
     fn commit_after(&self, wait: Duration) {
-        let (mut schedule, due) = (lock(&self.schedule), Instant::now() + wait.min(LONGEST_WAIT));
+        let mut schedule = lock(&self.schedule);
+        let due = Instant::now() + wait.min(LONGEST_WAIT);
         schedule.due = Some(schedule.due.map_or(due, |earlier| earlier.min(due)));
         self.changed.notify_one();
     }
@@ -204,7 +205,9 @@ impl Message {
     }
 
     fn read_xml(&mut self, element: &Element) -> Result<()> {
-        element.attributes.iter().try_for_each(|(name, value)| self.known_option(name, value))?;
+        for (name, value) in &element.attributes {
+            self.known_option(name, value)?;
+        }
         match &*element.name {
             "commit" | "optimize" => self.commits = true,
             "add" | "delete" | "update" => {}
@@ -225,7 +228,9 @@ impl Message {
 
     fn of(index: &Index, request: &Request) -> Result<Self> {
         let mut message = Self::default();
-        request.parameters.iter().try_for_each(|(name, value)| message.option(name, value).map(drop))?;
+        for (name, value) in request.parameters.iter() {
+            message.option(name, value).map(drop)?;
+        }
         match request.body.bytes().next() {
             None => {}
             Some(b'<') => message.read_xml(&Element::parse(&request.body).map_err(Error::invalid)?)?,
@@ -272,7 +277,9 @@ pub(super) fn answer(server: &Server, index: &Index, request: &Request) -> Outco
         .transpose()?;
     updates.writer.submit(message.changes)?;
     // The other half is for the commit itself.
-    message.within.into_iter().for_each(|within| updates.commit_after(within / 2));
+    if let Some(within) = message.within {
+        updates.commit_after(within / 2);
+    }
     if message.commits {
         let kept =
             |error| Failure::new(503, format!("the update is in the journal, but cannot be committed yet: {error}"));

@@ -136,7 +136,8 @@ struct Pages {
 impl Pages {
     #[inline]
     fn check(&self, bytes: Range<usize>) -> Result<()> {
-        let (mut page, end) = (bytes.start / PAGE, bytes.end.div_ceil(PAGE));
+        let mut page = bytes.start / PAGE;
+        let end = bytes.end.div_ceil(PAGE);
         while page < end {
             let passed = (self.checked[page / 64].load(Relaxed) >> (page % 64)).trailing_ones() as usize;
             if passed == 0 {
@@ -200,7 +201,8 @@ impl Container {
             return Err(damaged("it is not the size that it was written"));
         }
         fetch_from(directory_at)?;
-        let (directory, checksum) = (&map[directory_at..][..directory_size], LE::read_u32(&footer[16..]));
+        let directory = &map[directory_at..][..directory_size];
+        let checksum = LE::read_u32(&footer[16..]);
         if crc32fast::hash(directory) != checksum {
             return Err(damaged("bad checksum in the directory"));
         }

@@ -16,8 +16,9 @@ pub(crate) fn digest(bytes: &[u8]) -> String {
 }
 
 pub(crate) fn digest_file(path: &Path) -> Result<String> {
-    let (mut file, mut hasher, mut piece) =
-        (super::files::open(path).failed_to("open", path)?, Sha256::new(), Vec::new());
+    let mut file = super::files::open(path).failed_to("open", path)?;
+    let mut hasher = Sha256::new();
+    let mut piece = Vec::new();
     while file.by_ref().take(1 << 18).read_to_end(&mut piece).failed_to("read", path)? > 0 {
         hasher.update(&piece);
         piece.clear();

@@ -29,15 +29,18 @@ impl SparseCopy {
         // A reducer holds one of these for each map task.
         static MORE_FILES: Once = Once::new();
         MORE_FILES.call_once(|| drop(rlimit::increase_nofile_limit(1 << 16)));
-        let (object, file) = (remote::stat(url)?, tempfile::tempfile()?);
+        let object = remote::stat(url)?;
+        let file = tempfile::tempfile()?;
         file.set_len(object.size)?;
-        let (map, present) = (map_open_file(&file)?, vec![false; (object.size as usize).div_ceil(CHUNK)]);
+        let map = map_open_file(&file)?;
+        let present = vec![false; (object.size as usize).div_ceil(CHUNK)];
         Ok((Self { object, local: Mutex::new((file, present)) }, map))
     }
 
     pub(super) fn fetch(&self, bytes: Range<usize>) -> io::Result<()> {
         let (file, present) = &mut *lock(&self.local);
-        let (mut chunk, end) = (bytes.start / CHUNK, bytes.end.div_ceil(CHUNK).min(present.len()));
+        let mut chunk = bytes.start / CHUNK;
+        let end = bytes.end.div_ceil(CHUNK).min(present.len());
         while chunk < end {
             let missing = present[chunk..end].iter().take(MOST_CHUNKS).take_while(|&&has_come| !has_come).count();
             if missing > 0 {

@@ -118,7 +118,8 @@ fn single_field(arguments: &[&str], given: &Properties, field_count: usize) -> R
     let [name, numbers @ ..] = arguments else { return Err(usage()) };
     let number = |text: &&str| {
         text.parse().ok().filter(|&field| field < field_count).ok_or_else(|| {
-            let (text, last) = (excerpt(text), field_count - 1);
+            let text = excerpt(text);
+            let last = field_count - 1;
             Error::invalid(format!(
                 "SingleFieldModel: '{text}' is not a field's number; the index has fields 0 to {last}"
             ))

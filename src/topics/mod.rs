@@ -155,8 +155,10 @@ fn plain_lines(text: &str, first_line: &str, wanted: &TopicFields) -> ParsedTopi
     }
     let mut topics = parse_lines(text, &[':'], "a colon between its id and its text, as the first line has")?;
     // The Million Query track's lines are `id:priority:query`.
-    if topics.len() > 1 && topics.iter().all(|topic| matches!(topic.2.as_bytes(), [b'1'..=b'4', b':', ..])) {
-        topics.iter_mut().for_each(|topic| drop(topic.2.drain(..2)));
+    if topics.len() > 1 && topics.iter().all(|(_, _, text)| matches!(text.as_bytes(), [b'1'..=b'4', b':', ..])) {
+        for (_, _, text) in &mut topics {
+            text.drain(..2);
+        }
     }
     Ok(topics)
 }
@@ -213,7 +215,9 @@ fn from_records(records: &[TopicRecord], chosen: Result<Vec<String>, String>) ->
 }
 
 fn json_records(text: &str) -> Result<Vec<TopicRecord>, (u64, String)> {
-    let (mut records, mut line, mut counted) = (Vec::new(), 1, 0);
+    let mut records = Vec::new();
+    let mut line = 1;
+    let mut counted = 0;
     Framing::of(text).for_each_object(text, true, |offset, object| {
         line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]);
         let mut values = Vec::new();

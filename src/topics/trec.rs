@@ -83,7 +83,8 @@ impl TopicTags {
     }
 
     pub(super) fn parse(mut self, text: &str, wanted: &TopicFields) -> ParsedTopics {
-        let (mut present, mut latest) = (std::collections::BTreeSet::new(), None);
+        let mut present = std::collections::BTreeSet::new();
+        let mut latest = None;
         for event in Scanner::new(text) {
             match event {
                 Event::Open { name, .. } => latest = Some(name.to_lowercase()),
@@ -101,8 +102,11 @@ impl TopicTags {
     }
 
     fn read_topics(&self, text: &str) -> ParsedTopics {
-        let (mut scanner, mut topics) = (Scanner::new(text), Vec::new());
-        let (mut open, mut line, mut counted) = (None::<(u64, Vec<Event>)>, 1, 0);
+        let mut scanner = Scanner::new(text);
+        let mut topics = Vec::new();
+        let mut open = None::<(u64, Vec<Event>)>;
+        let mut line = 1;
+        let mut counted = 0;
         let unclosed = |line| (line, format!("this topic has no </{}>; add it, or fetch the file again", self.topic));
         while let Some(event) = scanner.next() {
             let scanned = text.len() - scanner.remaining();
@@ -150,7 +154,9 @@ impl TopicTags {
         let [Event::Open { attributes, .. }, events @ ..] = events else { unreachable!("a topic starts with its tag") };
         let mut id =
             [&*self.id].iter().chain(&ID_NAMES).find_map(|name| Some(attribute(attributes, name)?.trim().to_owned()));
-        let (mut query, mut stack, mut at_start) = (String::new(), Vec::<&str>::new(), false);
+        let mut query = String::new();
+        let mut stack = Vec::<&str>::new();
+        let mut at_start = false;
         for event in events {
             if !matches!(event, Event::Text(_)) {
                 stack.pop_if(|tag| !closed.contains(&tag.to_lowercase()));

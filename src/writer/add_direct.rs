@@ -20,7 +20,8 @@ pub fn add_direct(location: &Location, resources: &Resources) -> Result<bool> {
     if index.has_direct() {
         return Ok(false);
     }
-    let (workers, mut draft) = (Workers::new(resources.threads)?, Draft::of(&index));
+    let workers = Workers::new(resources.threads)?;
+    let mut draft = Draft::of(&index);
     for (number, member) in index.members().iter().enumerate().filter(|(_, member)| member.segment.direct.is_none()) {
         let path = lock.work().join(number.to_string());
         member.segment.verify()?;
@@ -40,18 +41,25 @@ struct DocumentRange {
 /// Writes the segment again with a direct index. One pass deals the postings out to buckets on disk,
 /// and each bucket is then transposed.
 pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Workers, path: &Path) -> Result<()> {
-    let (simd, mut buckets, mut tokens) = (Simd::best(), vec![DocumentRange::default()], 0);
+    let simd = Simd::best();
+    let mut buckets = vec![DocumentRange::default()];
+    let mut tokens = 0;
     let terms_per_token = segment.posting_count() as f64 / segment.lengths[0].tokens.max(1) as f64;
     for doc in 0..segment.documents() {
         if tokens >= resources.run_tokens() {
-            (tokens, _) = (0, buckets.push(DocumentRange { docs: doc..doc, lists: Vec::new() }));
+            buckets.push(DocumentRange { docs: doc..doc, lists: Vec::new() });
+            tokens = 0;
         }
         tokens += (f64::from(segment.lengths[0].get(doc)?) * terms_per_token) as usize + 2;
-        buckets.last_mut().into_iter().for_each(|bucket| bucket.docs.end += 1);
+        if let Some(bucket) = buckets.last_mut() {
+            bucket.docs.end += 1;
+        }
     }
 
     let dealt = path.with_extension("buckets");
-    let (mut spill, mut held, mut block) = (ContainerWriter::create(&dealt)?, 0, Decoded::default());
+    let mut spill = ContainerWriter::create(&dealt)?;
+    let mut held = 0;
+    let mut block = Decoded::default();
     let mut write_out = |buckets: &mut [DocumentRange]| {
         buckets
             .iter_mut()
@@ -62,16 +70,22 @@ pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Wo
         let list = segment.list(&found?.1)?;
         for block_number in 0..list.blocks() {
             list.decode(simd, block_number, &mut block)?;
-            let (mut docs, mut tfs) = (block.docs(), block.tfs());
+            let mut docs = block.docs();
+            let mut tfs = block.tfs();
             while let Some(&doc) = docs.first() {
                 let place = buckets.partition_point(|bucket| bucket.docs.end <= doc);
                 let DocumentRange { docs: range, lists } =
                     buckets.get_mut(place).ok_or_else(|| list.lengths.malformed())?;
-                let (count, before) = (docs.partition_point(|&doc| doc < range.end).max(1), lists.len());
-                [number, count].into_iter().for_each(|value| put(lists, value as u64));
+                let count = docs.partition_point(|&doc| doc < range.end).max(1);
+                let before = lists.len();
+                for value in [number, count] {
+                    put(lists, value as u64);
+                }
                 sequence::encode(simd, &docs[..count], Restore::Rising(range.start), Effort::Quick, lists);
                 sequence::encode(simd, &tfs[..count], Restore::Plus(1), Effort::Quick, lists);
-                (docs, tfs, held) = (&docs[count..], &tfs[count..], held + lists.len() - before);
+                docs = &docs[count..];
+                tfs = &tfs[count..];
+                held = held + lists.len() - before;
             }
             if held > (resources.memory / 4).max(1 << 16) {
                 (held, ()) = (0, write_out(&mut buckets)?);
@@ -89,8 +103,8 @@ pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Wo
         out.append_section(&section)?;
     }
     let transpose = |scratch: &mut _, number: usize| {
-        let (pieces, mut sizes) =
-            (Vec::from_iter(dealt.sections(&number.to_string())), vec![0; buckets[number].docs.len()]);
+        let pieces = Vec::from_iter(dealt.sections(&number.to_string()));
+        let mut sizes = vec![0; buckets[number].docs.len()];
         for_each_dealt_list(&pieces, |_, docs, _| docs.iter().for_each(|&doc| sizes[doc as usize] += 1))?;
         let mut transposer = Transposer::new(&sizes, scratch);
         for_each_dealt_list(&pieces, |term, docs, tfs| transposer.add(term, docs, tfs))?;
@@ -107,7 +121,9 @@ pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Wo
 
 /// Calls `visit` with each term's number, documents and frequencies in one bucket.
 fn for_each_dealt_list(pieces: &[Section], mut visit: impl FnMut(u32, &[u32], &[u32])) -> Result<()> {
-    let (simd, mut docs, mut tfs) = (Simd::best(), Vec::new(), Vec::new());
+    let simd = Simd::best();
+    let mut docs = Vec::new();
+    let mut tfs = Vec::new();
     for piece in pieces {
         let mut bytes = piece.all()?;
         while let (Some(term), Some(count)) = (take_u32(&mut bytes), take_u32(&mut bytes)) {

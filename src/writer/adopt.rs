@@ -13,7 +13,8 @@ use crate::store::{AtomicFile, Container, files};
 /// A copy in `work` of each segment, checked page by page as it lies there.
 fn stage(index: &Index, work: &Path) -> Result<Vec<PathBuf>> {
     let copy = |(number, member): (usize, &SegmentReader)| {
-        let (original, path) = (member.segment.path(), work.join(number.to_string()));
+        let original = member.segment.path();
+        let path = work.join(number.to_string());
         let mut file = AtomicFile::create(&path)?;
         file.write_from(files::open(original).failed_to("open", original)?, original)?;
         Container::verify_copy(&file, original)?;
@@ -24,7 +25,8 @@ fn stage(index: &Index, work: &Path) -> Result<Vec<PathBuf>> {
 
 fn check_fits(new: &Index, index: &Index) -> Result<()> {
     new.schema().check_fits(index)?;
-    let (theirs, ours) = (new.shards().max(1), index.shards().max(1));
+    let theirs = new.shards().max(1);
+    let ours = index.shards().max(1);
     if theirs != ours {
         let problem =
             format!("it has {ours} shard(s), and the new documents are in {theirs}; index them with --shards {ours}");
@@ -35,14 +37,16 @@ fn check_fits(new: &Index, index: &Index) -> Result<()> {
 
 /// For each part, its documents whose docnos a later part has too. Unless `allowed`, there must be none.
 fn repeats(parts: &[Index], allowed: bool) -> Result<Vec<Vec<DocId>>> {
-    let (hasher, mut hashes) = (foldhash::quality::RandomState::default(), Vec::new());
+    let hasher = foldhash::quality::RandomState::default();
+    let mut hashes = Vec::new();
     for (number, part) in parts.iter().enumerate().filter(|_| parts.len() > 1) {
         for doc in (0..part.documents()).map(DocId) {
             hashes.push((hasher.hash_one(part.docno(doc)?), number, doc));
         }
     }
     hashes.sort_unstable();
-    let (mut repeats, mut first) = (vec![Vec::new(); parts.len()], None);
+    let mut repeats = vec![Vec::new(); parts.len()];
+    let mut first = None;
     for alike in hashes.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {
         let docnos = alike.iter().map(|&(_, part, doc)| parts[part].docno(doc)).collect::<Result<Vec<_>>>()?;
         for (place, &(_, part, doc)) in alike.iter().enumerate() {
@@ -53,7 +57,8 @@ fn repeats(parts: &[Index], allowed: bool) -> Result<Vec<Vec<DocId>>> {
         }
     }
     if let Some((part, doc, later)) = first.filter(|_| !allowed) {
-        let (docno, other) = (excerpt(&parts[part].docno(doc)?), parts[part].location().manifest());
+        let docno = excerpt(&parts[part].docno(doc)?);
+        let other = parts[part].location().manifest();
         let problem = format!("the docno {docno} is in {} too; give each document its own", other.display());
         return Err(Error::in_file(&parts[later].location().manifest(), problem));
     }
@@ -73,7 +78,9 @@ impl Adoption {
     /// Commits `parts` to the index at `location`. Returns how many documents they replace.
     pub fn commit(self, parts: &[Index], location: &Location) -> Result<u64> {
         let [first, others @ ..] = parts else { return Err(Error::invalid("there are no indices to merge")) };
-        others.iter().try_for_each(|part| check_fits(part, first))?;
+        for part in others {
+            check_fits(part, first)?;
+        }
         let repeats = repeats(parts, self.keeps_last)?;
         let stage_all = |lock: &WriteLock| {
             let staged = parts.iter().zip(repeats).enumerate().map(|(number, (part, left_out))| {

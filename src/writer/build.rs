@@ -33,14 +33,16 @@ fn build_here(
     location: &Location,
     mode: Mode,
 ) -> Result<Counters> {
-    let (mut session, maps) = (Session::open(plan, location, mode)?, location.map_folder());
-    let (plan, work) = (&session.plan.clone(), &session.work().to_owned());
+    let mut session = Session::open(plan, location, mode)?;
+    let maps = location.map_folder();
+    let plan = &session.plan.clone();
+    let work = &session.work().to_owned();
     // A stream's runs have no fingerprint, by which to tell them from those of a writer whose lease was taken over.
     let is_leased = session.lock().is_leased();
     let reads_a_stream = || (0..plan.splits.len()).any(|split| plan.fingerprint(split).is_none());
     let maps = if is_leased && reads_a_stream() { work.join("maps") } else { maps };
-    let (workers, progress) =
-        (&Workers::new(resources.threads)?.heeding(&resources.interrupt), &Progress::new(resources.show_progress));
+    let workers = &Workers::new(resources.threads)?.heeding(&resources.interrupt);
+    let progress = &Progress::new(resources.show_progress);
     let run_tasks = || {
         let splits = unfinished_splits(plan, &maps, Scrutiny::Whole)?;
         session.counters.resumed_tasks = (plan.splits.len() - splits.len()) as u64;

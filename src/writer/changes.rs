@@ -81,7 +81,9 @@ pub(crate) fn apply(
                     .and_then(|condition| Ok((matching_documents(index, &condition)?, condition)));
                 match found {
                     Ok((docs, condition)) => {
-                        docs.into_iter().for_each(|doc| draft.delete_doc(doc));
+                        for doc in docs {
+                            draft.delete_doc(doc);
+                        }
                         sweeps.push(Sweep { condition, reach: added.documents.len() });
                     }
                     Err(error @ Error::Invalid(_)) if unrunnable == Unrunnable::Drop => {

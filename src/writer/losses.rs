@@ -24,7 +24,8 @@ fn lost_document(old: &Index, new: &Draft) -> Result<Option<String>> {
 
 /// Warns of all that `old` has and `new` lacks. `waiting` is how many updates `old` has acknowledged and not committed.
 pub(super) fn announce(old: &Index, waiting: usize, new: &Draft) {
-    let (before, after) = (old.schema(), new.schema());
+    let before = old.schema();
+    let after = new.schema();
     let mut lost = Vec::new();
     if let Ok(Some(docno)) = lost_document(old, new) {
         let count: u64 = new.segments().map(|segment| u64::from(segment.documents())).sum();

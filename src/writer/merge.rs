@@ -25,7 +25,8 @@ const PIECE_VALUES: usize = 1 << 14;
 /// later ones together, and has more survivors than deleted documents.
 fn due(index: &Index) -> Option<&[SegmentReader]> {
     index.members().chunk_by(|a, b| a.shard() == b.shard()).find_map(|shard| {
-        let (mut later, mut first) = (0, None);
+        let mut later = 0;
+        let mut first = None;
         for (place, member) in shard.iter().enumerate().rev() {
             let own = u64::from(member.survivors());
             first = if 2 * own <= later && own + later <= MAX_DOCUMENTS { Some(place) } else { first };
@@ -67,8 +68,10 @@ impl<'a> Renumbering<'a> {
 
 /// Writes a segment's survivors as runs: first some of lists alone, and then some of documents alone.
 fn write_runs(member: &SegmentReader, first_arrival: u64, run_bytes: usize, out: &mut ContainerWriter) -> Result<()> {
-    let (segment, survives) = (&*member.segment, |doc: &u32| !member.deleted.set.contains(*doc));
-    let (mut run, mut kept) = (RunData::new(segment.detail), Postings::new(segment.detail));
+    let segment = &*member.segment;
+    let survives = |doc: &u32| !member.deleted.set.contains(*doc);
+    let mut run = RunData::new(segment.detail);
+    let mut kept = Postings::new(segment.detail);
     let mut end_run = |run: &mut RunData| run.write(out).map(|()| run.clear());
     let numbers = Renumbering::new(&member.deleted.set);
     let mut add_piece = |term: &str, piece: &mut Postings| {
@@ -87,7 +90,8 @@ fn write_runs(member: &SegmentReader, first_arrival: u64, run_bytes: usize, out:
         })?;
         add_piece(&term, &mut kept)?;
     }
-    let (mut stored, mut docno) = (segment.stored.reader(), Vec::new());
+    let mut stored = segment.stored.reader();
+    let mut docno = Vec::new();
     for doc in (0..segment.documents()).filter(survives) {
         docno.clear();
         segment.docnos.append(doc, &mut docno)?;
@@ -121,7 +125,8 @@ fn write_merged(
     work: &Path,
     path: &Path,
 ) -> Result<()> {
-    let (runs_path, inverted) = (work.join("runs"), work.join("inverted"));
+    let runs_path = work.join("runs");
+    let inverted = work.join("inverted");
     let mut out = ContainerWriter::create(&runs_path)?;
     for member in sources {
         member.segment.verify()?;
@@ -130,8 +135,8 @@ fn write_merged(
     out.finish(&())?.0.commit()?;
     let mut runs = PostingRun::open_all(&Container::open::<()>(&runs_path)?.0)?;
     number_documents(&mut runs);
-    let (workers, direct) =
-        (Workers::new(resources.threads)?, sources.iter().any(|member| member.segment.direct.is_some()));
+    let workers = Workers::new(resources.threads)?;
+    let direct = sources.iter().any(|member| member.segment.direct.is_some());
     let job =
         Job { schema, direct: false, files: &[sources[0].segment.path().into()], runs: &runs, work, shared: None };
     let target = if direct { &inverted } else { path };
@@ -148,7 +153,9 @@ fn write_merged(
 /// Makes the merges that are due, unless another process is at it. Returns how many it made. Searches and other
 /// commits go on meanwhile, and no score changes.
 pub fn merge_segments(location: &Location, resources: &Resources) -> Result<usize> {
-    let (mut index, local, mut merges) = (Index::open_in_place(location, None)?, location.local()?, 0);
+    let mut index = Index::open_in_place(location, None)?;
+    let local = location.local()?;
+    let mut merges = 0;
     if due(&index).is_none() {
         return Ok(0);
     }

@@ -22,7 +22,9 @@ impl Merger {
 
     /// If a waking is waiting already, that one will do.
     pub(super) fn wake(&mut self) {
-        self.0.iter().for_each(|(sender, _)| _ = sender.try_send(()));
+        if let Some((sender, _)) = &self.0 {
+            _ = sender.try_send(());
+        }
     }
 }
 

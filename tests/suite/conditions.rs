@@ -47,8 +47,10 @@ fn neighbours(name: &str) -> Value {
 #[track_caller]
 fn assert_tells_neighbours_apart(server: &Server, field: &str) {
     for (number, (_, _, value)) in NEIGHBOURS.iter().enumerate() {
-        let (clause, case) = (format!("{field}{value}"), format!("case_i:{number}"));
-        let (wanted, other) = (format!("a{number}"), format!("b{number}"));
+        let clause = format!("{field}{value}");
+        let case = format!("case_i:{number}");
+        let wanted = format!("a{number}");
+        let other = format!("b{number}");
         assert_eq!(server.ids(&format!("{case}&fq={}", encoded(&clause))), wanted, "fq={clause}");
         assert_eq!(server.ids(&encoded(&format!("+{case} +{clause}"))), wanted, "+{clause}");
         assert_eq!(server.ids(&encoded(&format!("{case} -{clause}"))), other, "-{clause}");
@@ -257,7 +259,8 @@ fn untyped_fields_match_under_any_name() {
         {"id": "a", "land": "IT", "post": "75001", "source": "Daily Planet", "url": "http://x.org/a", "parent_id": "p-1"},
         {"id": "b", "land": "SE", "post": "8001", "language": "Old Norse", "url": "http://x.org/a/b", "parent_id": "p-1-2"},
     ]);
-    let (made, built) = (Home::new(), Home::indexing(lines(&documents), "-C JsonFieldsCollection"));
+    let made = Home::new();
+    let built = Home::indexing(lines(&documents), "-C JsonFieldsCollection");
     for home in [made, built] {
         let server = Server::start(&home, "--writable");
         server.ok("update?commit=true", &documents.to_string());

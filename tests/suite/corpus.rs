@@ -67,7 +67,8 @@ impl Corpus {
     pub fn new(seed: u64, documents: usize, vocabulary: usize, longest: usize) -> Self {
         let mut random = Random(seed);
         let document = |number: usize| {
-            let (length, mut words) = (random.skewed(longest) + usize::from(random.below(50) > 0), Vec::new());
+            let length = random.skewed(longest) + usize::from(random.below(50) > 0);
+            let mut words = Vec::new();
             while words.len() < length {
                 let drift = if random.below(4) == 0 { number / 3000 } else { 0 };
                 let burst = if random.below(12) == 0 { 1 + random.skewed(length) } else { 1 };
@@ -84,8 +85,8 @@ impl Corpus {
     }
 
     pub fn trec(docs: &[Doc]) -> String {
-        let (mut text, join) =
-            (String::new(), |words: &[usize]| words.iter().map(|&number| word(number)).collect::<Vec<_>>().join(" "));
+        let mut text = String::new();
+        let join = |words: &[usize]| words.iter().map(|&number| word(number)).collect::<Vec<_>>().join(" ");
         for Doc { docno, words, title } in docs {
             writeln!(
                 text,
@@ -108,7 +109,8 @@ impl Corpus {
         };
         let files: Vec<PathBuf> = self.0.chunks(self.0.len().div_ceil(files)).enumerate().map(write).collect();
         let home = Home::new(folder.path(), properties(settings));
-        let (location, mut resources) = (terrier::location(&home).unwrap(), terrier::resources(&home.properties, 1));
+        let location = terrier::location(&home).unwrap();
+        let mut resources = terrier::resources(&home.properties, 1);
         resources.threads = threads;
         let counters = build(&terrier::plan(&home, files).unwrap(), &resources, &location, Mode::Create).unwrap();
         Built { index: Index::open(&location).unwrap(), counters, folder }

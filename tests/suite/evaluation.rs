@@ -102,7 +102,8 @@ fn a_run_on_another_collection_is_refused() {
 #[test]
 fn named_measures_match_values_worked_by_hand() {
     let topic = patterdale::eval::Judged { ranking: vec![None, Some(1), Some(0), Some(2)], grades: vec![2, 2, 1, 0] };
-    let (second, fourth) = (1.0 / 3f64.log2(), 1.0 / 5f64.log2());
+    let second = 1.0 / 3f64.log2();
+    let fourth = 1.0 / 5f64.log2();
     for (name, value) in [
         ("AP", (0.5 + 0.5) / 3.0),
         ("AP(rel=2)", 0.25 / 2.0),

@@ -88,7 +88,8 @@ fn each_fold_gets_what_was_best_on_the_others_and_the_held_out_score_is_the_runs
             &home.run(&format!("compare -q qrels -m {measure} --format json {}.res", values.join(".res "))),
         )
         .unwrap();
-        let (folds, run) = (home.read("var/results/t.folds.tsv"), home.read("var/results/t.res"));
+        let folds = home.read("var/results/t.folds.tsv");
+        let run = home.read("var/results/t.res");
         for fold in folds.lines().skip(1).map(|row| row.split('\t').collect::<Vec<_>>()) {
             let own: Vec<&str> = fold[5].split(' ').collect();
             let training = |system: usize| {

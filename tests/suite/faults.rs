@@ -113,7 +113,8 @@ fn a_write_that_fails_at_any_size_leaves_the_old_index_and_the_old_run() {
     home.write("large", Corpus::trec(&Corpus::new(0, 3000, 3000, 200).0))
         .write("q", "1\tfish w0 w1\n")
         .run("br -t q -o run");
-    let (old_run, mut failures) = (home.read("var/results/run"), 0);
+    let old_run = home.read("var/results/run");
+    let mut failures = 0;
     let attempt =
         |blocks: u32, line: &str| limited(&home, &format!("trap '' XFSZ; ulimit -f {blocks}"), line).output().unwrap();
     for blocks in (0..).map(|step| (1.4f64.powi(step) - 1.0) as u32) {
@@ -141,10 +142,8 @@ fn a_flipped_or_missing_byte_gives_the_right_answer_or_an_error_that_names_the_f
     let settings =
         [("block.indexing", "true"), ("FieldTags.process", "TITLE,ELSE"), ("indexer.meta.forward.keys", "text")];
     let built = Corpus::new(2, 1500, 400, 60).index(&settings, 1, 1);
-    let (location, home) = (
-        built.index.location().clone(),
-        built.home(&[("trec.model", "BM25F"), ("qe", "on"), ("matching.retrieved_set_size", "5")]),
-    );
+    let location = built.index.location().clone();
+    let home = built.home(&[("trec.model", "BM25F"), ("qe", "on"), ("matching.retrieved_set_size", "5")]);
     let answer = || {
         let index = Index::open(&location)?;
         let hits = terrier::searcher(&index, &home)?.search(&Query::new("w1 w30 \"w0 w2\"", Syntax::Classic))?;
@@ -152,7 +151,8 @@ fn a_flipped_or_missing_byte_gives_the_right_answer_or_an_error_that_names_the_f
             .map(|hit| Ok((index.docno(hit.doc)?, index.stored(hit.doc)?, hit.score)))
             .collect::<patterdale::Result<Vec<_>>>()
     };
-    let (expected, mut unaffected) = (answer().unwrap(), 0);
+    let expected = answer().unwrap();
+    let mut unaffected = 0;
     for (name, bytes) in built.files().iter().map(|path| path.file_name().unwrap().to_str().unwrap()).zip(built.bytes())
     {
         let replace = |bytes: &[u8]| {
@@ -206,7 +206,8 @@ fn an_endless_record_is_refused_within_a_cap_on_memory() {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let (mut input, filler) = (child.stdin.take().unwrap(), [b'x'; 1 << 16]);
+        let mut input = child.stdin.take().unwrap();
+        let filler = [b'x'; 1 << 16];
         input.write_all(start.as_bytes()).unwrap();
         while input.write_all(&filler).is_ok() {}
         let output = child.wait_with_output().unwrap();

@@ -60,7 +60,8 @@ fn an_explanation_sums_to_the_score_in_the_run() {
         let table = text.lines().skip_while(|line| !line.starts_with("entry"));
         let score = |line: &str| line.rsplit("  ").next()?.split(' ').next()?.parse::<f64>().ok();
         let mut parts: Vec<f64> = table.filter_map(score).collect();
-        let (total, rows) = (parts.pop().unwrap(), home.search("red fish unicorn", options));
+        let total = parts.pop().unwrap();
+        let rows = home.search("red fish unicorn", options);
         assert_eq!(total, rows.iter().find(|row| row.0 == "d1").unwrap().1, "{text}");
         assert_close(parts.iter().sum(), total);
         assert!(text.contains("not in the index") && text.contains("rank: "), "{text}");

@@ -230,7 +230,8 @@ fn a_list_takes_folders_patterns_and_standard_input_in_a_fixed_order() {
 
 #[test]
 fn what_is_skipped_is_counted_and_listed() {
-    let (home, packed) = (Home::new(), crate::documents::gzip(b"x\tfish\ny\tboat\n"));
+    let home = Home::new();
+    let packed = crate::documents::gzip(b"x\tfish\ny\tboat\n");
     home.write("a.tsv", "a\tfish\nb c\tboat\nd\thill\n").write("=b.gz", &packed[..packed.len() - 4]).write("empty", "");
     let (_, log) = home.run_noisily("bi --skip-bad a.tsv =b.gz empty gone");
     for counter in ["bad records: 1", "unreadable files: 2", "files without documents: 1", "data.skipped.tsv"] {
@@ -248,7 +249,8 @@ fn what_is_skipped_is_counted_and_listed() {
 
 #[test]
 fn dropping_duplicates_gives_the_index_of_the_documents_that_stay() {
-    let (old, new) = (Corpus::new(0, 900, 80, 30).0, Corpus::new(3, 1200, 90, 30).0);
+    let old = Corpus::new(0, 900, 80, 30).0;
+    let new = Corpus::new(3, 1200, 90, 30).0;
     let options = "-b -F TITLE,ELSE --store-text -Dindexing.singlepass.max.documents.flush=100";
     let index = |parts: &[&[_]], more: &str| {
         let home = Home::indexing(

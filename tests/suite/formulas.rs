@@ -65,7 +65,9 @@ fn query_likelihood_scores_the_terms_that_a_document_lacks() {
 #[test]
 fn mdl2_follows_its_paper() {
     // Fields have 4 and 11 tokens. In `b`, fish is once in the second, whose length there is 4.
-    let (cf, here, prior) = (4.0, (1.0 + 2.2 / 4f64).log2(), 1.0 / 10.0);
+    let cf = 4.0;
+    let here = (1.0 + 2.2 / 4f64).log2();
+    let prior = 1.0 / 10.0;
     let outcome = |count: f64, prior: f64| count * (count / (cf * prior)).log2() + 0.5 * (count / cf).log2();
     let information = outcome(here, prior) + outcome(cf - here, 1.0 - prior) + 0.5 * (TAU * cf).log2();
     let rows = Home::indexing(SEA, "-F TITLE,ELSE").search("fish", "-w MDL2");
@@ -79,7 +81,8 @@ fn rm3_mixes_the_query_with_a_relevance_model() {
     let [fish, net, red] = [a * 3.0 / 4.0 + b / 6.0, b * 4.0 / 6.0, a / 4.0];
     let share = |weight: f64| 0.7 * weight / (fish + net + red);
     let options = "-w QL -q -c dirichletlm.mu:10;qemodel:RM3;qe_fb_terms:3;rm3.lambda:0.3";
-    let (home, weights) = (Home::indexing(SEA, ""), [0.3 + share(fish), share(net), share(red)]);
+    let home = Home::indexing(SEA, "");
+    let weights = [0.3 + share(fish), share(net), share(red)];
     assert_scores(expanded(&home, "fish", options), &[("fish", weights[0]), ("net", weights[1]), ("red", weights[2])]);
 
     let ([fish, red], net) = (likelihood(0.0, 1.0, 2.0), (10.0 * 4.0 / 15.0) / 12f64);

@@ -18,7 +18,8 @@ fn sample() -> Home {
 
 #[test]
 fn the_statistics_are_terriers() {
-    let (printed, expected) = (sample().run("indexstats"), table(include_str!("../golden/stats.tsv")));
+    let printed = sample().run("indexstats");
+    let expected = table(include_str!("../golden/stats.tsv"));
     for (label, count) in ["indexed documents", "vocabulary", "tokens", "postings"].iter().zip(&expected[0]) {
         assert!(printed.contains(&format!("{label}: {count}\n")), "{printed}");
     }
@@ -26,7 +27,8 @@ fn the_statistics_are_terriers() {
 
 #[test]
 fn scores_and_measures_are_terriers() {
-    let (home, scores) = (sample(), table(include_str!("../golden/scores.tsv")));
+    let home = sample();
+    let scores = table(include_str!("../golden/scores.tsv"));
     let qrels = Qrels::read(&Path::new(ROOT).join("share/sample/qrels")).unwrap();
     let cases = table(include_str!("../golden/cases.tsv"));
     assert_eq!(cases.len(), 49);

@@ -27,7 +27,8 @@ fn documents(commands: &str, input: impl AsRef<[u8]>) -> Value {
 
 #[test]
 fn the_tweets_example_runs_as_the_manual_gives_it() {
-    let (home, manual) = (Home::new(), std::fs::read_to_string(format!("{ROOT}/docs/morphlines.md")).unwrap());
+    let home = Home::new();
+    let manual = std::fs::read_to_string(format!("{ROOT}/docs/morphlines.md")).unwrap();
     for name in ["morphline.conf", "tweets.avro", "later.avro", "topics.tsv"] {
         home.write(name, std::fs::read(format!("{ROOT}/share/tweets/{name}")).unwrap());
     }
@@ -49,7 +50,8 @@ fn the_tweets_example_runs_as_the_manual_gives_it() {
 
 #[test]
 fn a_damaged_avro_file_is_an_error_wherever_it_is_cut() {
-    let (home, whole) = (Home::new(), std::fs::read(format!("{ROOT}/share/tweets/tweets.avro")).unwrap());
+    let home = Home::new();
+    let whole = std::fs::read(format!("{ROOT}/share/tweets/tweets.avro")).unwrap();
     for length in (5..whole.len()).step_by(37).chain(whole.len() - 3..whole.len()) {
         home.write("cut.avro", &whole[..length]);
         home.refuses(&format!("bi cut.avro --morphline-file {ROOT}/share/tweets/morphline.conf"), &["cut.avro"]);

@@ -17,7 +17,8 @@ static SMALL: LazyLock<(Corpus, Built)> = LazyLock::new(|| {
 
 /// An operator's frequency in every document.
 fn frequencies(query: &str) -> Vec<usize> {
-    let (built, mut found) = (&SMALL.1, vec![0; SMALL.0.0.len()]);
+    let built = &SMALL.1;
+    let mut found = vec![0; SMALL.0.0.len()];
     let home = built.home(&[("trec.model", "Tf"), ("matching.retrieved_set_size", "0")]);
     for hit in terrier::searcher(&built.index, &home).unwrap().search(&Query::new(query, Syntax::Matchop)).unwrap() {
         found[hit.doc.0 as usize] = hit.score as usize;
@@ -65,7 +66,8 @@ proptest! {
 
     #[test]
     fn unordered_windows_count_as_a_scan_does(members in members(), width in 1..9usize) {
-        let (docs, span) = (&SMALL.0.0, width.max(members.len()));
+        let docs = &SMALL.0.0;
+        let span = width.max(members.len());
         let df = |member: &Vec<usize>| -> usize { member.iter().map(|word| docs.iter().filter(|doc| doc.words.contains(word)).count()).sum() };
         let mut ordered = members.clone();
         ordered[1..].sort_by_key(|member| std::cmp::Reverse(df(member)));

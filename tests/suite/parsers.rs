@@ -105,7 +105,8 @@ fn open(manifest: &[u8], segment: &[u8]) -> patterdale::Result<Index> {
 
 fn queries(bytes: &[u8]) {
     static INDEX: LazyLock<Index> = LazyLock::new(|| open(&FILES[0], &FILES[1]).unwrap());
-    let (text, home) = (String::from_utf8_lossy(bytes), home(&[("matching.retrieved_set_size", "5")]));
+    let text = String::from_utf8_lossy(bytes);
+    let home = home(&[("matching.retrieved_set_size", "5")]);
     let searcher = terrier::searcher(&INDEX, &home).unwrap();
     for syntax in [Syntax::Plain, Syntax::Classic, Syntax::Matchop, Syntax::Weighted] {
         let hits = searcher.search(&Query::new(&text, syntax)).unwrap_or_default();
@@ -127,7 +128,8 @@ fn segments(edits: &[u8]) {
     let [manifest, mut segment] = FILES.clone();
     let size_at =
         |from_end: usize| u64::from_le_bytes(*segment[segment.len() - from_end..].first_chunk().unwrap()) as usize;
-    let (data, directory_at) = (size_at(28), segment.len() - 28 - size_at(20));
+    let data = size_at(28);
+    let directory_at = segment.len() - 28 - size_at(20);
     let directory: serde_json::Value = serde_json::from_slice(&segment[directory_at..segment.len() - 28]).unwrap();
     let extent = |section: &serde_json::Value| [1, 2].map(|part| section[part].as_u64().unwrap() as usize);
     let sections = directory["sections"].as_array().unwrap().iter().filter(|section| section[0] != "lexicon.terms");

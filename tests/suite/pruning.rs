@@ -74,12 +74,14 @@ pub fn bits(hits: &[Hit]) -> Vec<(DocId, u64)> {
 
 /// Scores every document from its text, for a query of distinct words.
 fn rank_by_hand(corpus: &Corpus, model: &Model, query: &[usize], k: usize) -> Vec<Hit> {
-    let (documents, tokens) = (corpus.0.len() as f64, corpus.0.iter().map(|doc| doc.words.len() as f64).sum());
+    let documents = corpus.0.len() as f64;
+    let tokens = corpus.0.iter().map(|doc| doc.words.len() as f64).sum();
     let mut scores = vec![None; corpus.0.len()];
     for term in query {
         let tfs: Vec<u32> =
             corpus.0.iter().map(|doc| doc.words.iter().filter(|word| *word == term).count() as u32).collect();
-        let (df, cf) = (tfs.iter().filter(|&&tf| tf > 0).count() as f64, tfs.iter().sum::<u32>().into());
+        let df = tfs.iter().filter(|&&tf| tf > 0).count() as f64;
+        let cf = tfs.iter().sum::<u32>().into();
         let scorer = model.scorer(&Statistics::new(documents, tokens, df, cf));
         for ((score, tf), doc) in scores.iter_mut().zip(tfs).zip(&corpus.0).filter(|((_, tf), _)| *tf > 0) {
             *score.get_or_insert(0.0) += scorer.score(tf, doc.words.len() as u32);
@@ -186,8 +188,8 @@ proptest! {
 fn the_usual_models_have_finite_and_tight_bounds() {
     let term = Statistics::new(1e6, 5e7, 1e4, 2e4);
     for name in ["BM25", "DPH", "PL2", "InL2", "DirichletLM"] {
-        let (scorer, mut bounds) =
-            (terrier::model(name, &Properties::default(), 0).unwrap().scorer(&term), BoundRow::EMPTY);
+        let scorer = terrier::model(name, &Properties::default(), 0).unwrap().scorer(&term);
+        let mut bounds = BoundRow::EMPTY;
         scorer.widen(
             Simd::best(),
             Interval::new(3.0, 3.0),

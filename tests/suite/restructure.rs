@@ -25,7 +25,8 @@ pub const TOPICS: &str = "1\tw0 w3 w17\n2\tw40 w2 w1 w9 w25\n3\t\"w1 w2\" {w30 w
 
 #[test]
 fn a_direct_index_added_later_is_the_same_bytes() {
-    let (corpus, home) = (Corpus::new(1, 5000, 3000, 200), Home::new());
+    let corpus = Corpus::new(1, 5000, 3000, 200);
+    let home = Home::new();
     home.write("docs", Corpus::trec(&corpus.0)).run(&format!("bi docs -I once {RAW}"));
     home.run(&format!("bi docs -j -I later {RAW}"));
     let resources = terrier::resources(&properties(&[("indexing.memory", "256Ki")]), 2);
@@ -37,7 +38,8 @@ fn a_direct_index_added_later_is_the_same_bytes() {
 
 #[test]
 fn a_merged_index_ranks_as_one_build_does() {
-    let (corpus, home) = (Corpus::new(2, 3000, 60, 80), Home::new());
+    let corpus = Corpus::new(2, 3000, 60, 80);
+    let home = Home::new();
     home.write("a", Corpus::trec(&corpus.0[..1100])).write("b", Corpus::trec(&corpus.0[1100..])).write("q", TOPICS);
     for (files, name) in [("a", "first"), ("b", "second"), ("a b", "whole")] {
         home.run(&format!("bi {files} -I {name} {RAW}"));

@@ -52,7 +52,9 @@ impl Row {
 }
 
 fn clause(random: &mut Random, depth: usize) -> (String, Test) {
-    let (a, b, low) = (random.skewed(14), random.skewed(14), random.below(20) as i64 - 5);
+    let a = random.skewed(14);
+    let b = random.skewed(14);
+    let low = random.below(20) as i64 - 5;
     match random.below(if depth == 0 { 10 } else { 18 }) {
         0 | 1 => (word(a), Box::new(move |row| row.words().any(|own| own == a))),
         2 => (format!("title:w{a}^2"), Box::new(move |row| row.title.contains(&a))),
@@ -85,11 +87,13 @@ proptest! {
 
     #[test]
     fn selections_and_stored_queries_match_the_model(seed: u64) {
-        let (folder, mut random) = (tempfile::tempdir().unwrap(), Random(seed));
+        let folder = tempfile::tempdir().unwrap();
+        let mut random = Random(seed);
         let layout = [("FieldTags.process", "title,ELSE"), ("block.indexing", "true"), ("wmodel", "BM25"), ("indexing.shards", "2")];
         let home = Home::new(folder.path(), properties(&layout[..3 + random.below(2)]));
         let exhaustive = Home::new(folder.path(), properties(&[("wmodel", "BM25"), ("matching", "Exhaustive")]));
-        let (writer, mut rows) = (corpus::writer(&home), Vec::<Row>::new());
+        let writer = corpus::writer(&home);
+        let mut rows = Vec::<Row>::new();
         for _ in 0..3 {
             for row in (0..150).map(|_| Row::new(&mut random)) {
                 rows.retain(|old| old.id != row.id);
@@ -110,8 +114,11 @@ proptest! {
             prop_assert_eq!(page.hits, exhaustive.select(&selection).unwrap().hits, "{:?}", selection);
 
             expected.sort_by_key(|row| (row.year.is_none(), std::cmp::Reverse(row.year), &row.id));
-            (selection.order, selection.start, selection.rows) = (Order::parse(index, "year_i desc, id asc").unwrap(), 0, 70);
-            let (mut found, mut cursor) = (Vec::new(), Some(Vec::new()));
+            selection.order = Order::parse(index, "year_i desc, id asc").unwrap();
+            selection.start = 0;
+            selection.rows = 70;
+            let mut found = Vec::new();
+            let mut cursor = Some(Vec::new());
             while selection.cursor != cursor {
                 selection.cursor = cursor;
                 let page = searcher.select(&selection).unwrap();

@@ -16,10 +16,9 @@ impl Server {
     }
 
     pub fn of(mut command: Command) -> Self {
-        let (mut child, mut url) = (
-            command.env_remove("PATTERDALE_TOKEN").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap(),
-            String::new(),
-        );
+        let mut child =
+            command.env_remove("PATTERDALE_TOKEN").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut url = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
         Self(child, url.trim().trim_start_matches("http://").trim_end_matches('/').into())
     }
@@ -29,13 +28,15 @@ impl Server {
     }
 
     pub fn send(&self, message: &str) -> (u16, Value) {
-        let (mut stream, mut reply) = (TcpStream::connect(&self.1).unwrap(), String::new());
+        let mut stream = TcpStream::connect(&self.1).unwrap();
+        let mut reply = String::new();
         stream.write_all(message.as_bytes()).and_then(|()| stream.read_to_string(&mut reply)).unwrap();
         (reply[9..12].parse().unwrap(), serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap())
     }
 
     pub fn ask(&self, path: &str, body: &str) -> (u16, Value) {
-        let (method, path) = (if body.is_empty() { "GET" } else { "POST" }, path.replace(' ', "+"));
+        let method = if body.is_empty() { "GET" } else { "POST" };
+        let path = path.replace(' ', "+");
         self.send(&format!("{method} /solr/data/{path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()))
     }
 

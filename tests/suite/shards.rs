@@ -27,7 +27,8 @@ fn assert_same_runs(home: &Home, whole: &str, other: &str) {
 
 /// Three files, of which the last gives new text to some docnos of the others.
 fn three_files() -> Home {
-    let (corpus, home) = (Corpus::new(1, 2400, 60, 30), Home::new());
+    let corpus = Corpus::new(1, 2400, 60, 30);
+    let home = Home::new();
     let again =
         |(doc, text): (&Doc, &Doc)| Doc { docno: doc.docno.clone(), words: text.words.clone(), title: text.title };
     let revised: Vec<Doc> = corpus.0[..2000].iter().step_by(7).zip(&corpus.0[2000..]).map(again).collect();

@@ -42,7 +42,8 @@ fn runs(index: &Index) -> Vec<Vec<(String, f64)>> {
 }
 
 fn fresh(survivors: &[Value], home: &Home, name: &str) -> Index {
-    let (file, location) = (home.in_var(&format!("{name}.jsonl")), Location::new(home.in_var(name), "data").unwrap());
+    let file = home.in_var(&format!("{name}.jsonl"));
+    let location = Location::new(home.in_var(name), "data").unwrap();
     std::fs::write(&file, String::from_iter(survivors.iter().map(|object| format!("{object}\n")))).unwrap();
     build(
         &terrier::plan(home, vec![file]).unwrap(),
@@ -59,15 +60,18 @@ proptest! {
 
     #[test]
     fn any_history_ranks_as_a_fresh_build(seed: u64) {
-        let (folder, mut random) = (tempfile::tempdir().unwrap(), Random(seed));
+        let folder = tempfile::tempdir().unwrap();
+        let mut random = Random(seed);
         let shards = [("indexing.shards", "3")];
         let home = Home::new(folder.path(), properties(&[&LAYOUT, &shards[..random.below(2)]].concat()));
         let plain = Home::new(folder.path(), properties(&LAYOUT));
-        let (mut writer, mut survivors) = (corpus::writer(&home), Vec::<Value>::new());
+        let mut writer = corpus::writer(&home);
+        let mut survivors = Vec::<Value>::new();
         for step in 0..24 {
             let mut changes = Vec::new();
             for _ in 0..=random.skewed(200) {
-                let (id, term) = (format!("d{}", random.below(300)), word(2 + random.below(28)));
+                let id = format!("d{}", random.below(300));
+                let term = word(2 + random.below(28));
                 match random.below(60) {
                     0 => {
                         survivors.retain(|object| !object["title"].as_str().unwrap().split(' ').any(|own| own == term));
@@ -141,8 +145,8 @@ fn a_journal_outlives_its_writer_and_a_torn_end() {
 
 #[test]
 fn delete_takes_all_or_none() {
-    let (home, rest) =
-        (home::Home::indexing(FISH, ""), home::Home::indexing(FISH.lines().skip(1).take(3).collect::<String>(), ""));
+    let home = home::Home::indexing(FISH, "");
+    let rest = home::Home::indexing(FISH.lines().skip(1).take(3).collect::<String>(), "");
     home.refuses("delete d1 d9", &["d9", "--ignore-missing"]);
     assert_eq!(home.matches("red", ""), "d1 d2");
     home.run("delete d1 d9 --ignore-missing --query gates");

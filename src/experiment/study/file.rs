@@ -66,7 +66,8 @@ fn long_name(name: &str) -> &str {
 /// Whether a property decides what is in an index.
 /// An experiment's own names and any property can be set, but no other name: a slip would go unnoticed in a table.
 fn set(properties: &mut Properties, name: &str, value: &str, origin: Origin) -> Result<()> {
-    let (name, short) = (long_name(name), SHORT.iter().map(|short| short.0));
+    let name = long_name(name);
+    let short = SHORT.iter().map(|short| short.0);
     if declared(name).is_none() {
         let meant = nearest(name, OWN.into_iter().chain(short).chain(["label", "run", "fuse"]));
         let as_property =
@@ -116,8 +117,11 @@ impl System {
 impl Design {
     /// Reads an experiment file. `arguments` override what it sets for all systems.
     pub(super) fn read(path: &Path, arguments: &[(String, String)]) -> Result<Self> {
-        let (pairs, mut lines) = (read_pairs(path)?, HashMap::new());
-        let (mut properties, mut own, mut of_systems) = (Properties::default(), HashMap::new(), Vec::new());
+        let pairs = read_pairs(path)?;
+        let mut lines = HashMap::new();
+        let mut properties = Properties::default();
+        let mut own = HashMap::new();
+        let mut of_systems = Vec::new();
         for (line, name, value) in &pairs {
             if let Some(first) = lines.insert(long_name(name), line) {
                 return Err(Error::at(
@@ -153,7 +157,8 @@ impl Design {
                 false => names.push(system.into()),
             }
         }
-        let (home, mut systems) = (Home::new(Path::new(""), properties), Vec::new());
+        let home = Home::new(Path::new(""), properties);
+        let mut systems = Vec::new();
         for (number, name) in names.iter().enumerate() {
             let is_unfit =
                 name.is_empty() || name.contains(|c: char| c.is_whitespace() || c.is_control() || "./\\".contains(c));

@@ -34,7 +34,8 @@ fn needs_positions(system: &System) -> bool {
 
 /// Opens the index that was built under `key`, or builds it. An opened one checks its own pages.
 fn open_or_build(plan: &Plan, folder: PathBuf, key: &str, resources: &Resources) -> Result<Index> {
-    let (note, location) = (folder.join("key"), Location::new(folder, "data")?);
+    let note = folder.join("key");
+    let location = Location::new(folder, "data")?;
     let stamp = || Ok::<_, Error>(format!("{key} {}\n", digest_file(&location.manifest())?));
     if stamp().ok().is_some_and(|stamp| fs::read_to_string(&note).is_ok_and(|kept| kept == stamp))
         && let Ok(index) = Index::open(&location)
@@ -94,8 +95,9 @@ impl Indices {
             .concat();
         let contents =
             files.iter().map(|file| Ok((file.as_os_str(), digests.of(file)?))).collect::<Result<Vec<_>>>()?;
-        let (wants_positions, mut plans, mut keys) =
-            (design.systems.iter().any(needs_positions), BTreeMap::new(), Vec::new());
+        let wants_positions = design.systems.iter().any(needs_positions);
+        let mut plans = BTreeMap::new();
+        let mut keys = Vec::new();
         for system in &mut design.systems {
             if !matches!(system.source, SystemSource::Retrieval(_)) {
                 keys.push(None);
@@ -104,7 +106,8 @@ impl Indices {
             if wants_positions {
                 system.home.properties.set(keys::POSITIONS.name, "true", Origin::DefaultControl)?;
             }
-            let (plan, properties) = (terrier::plan(&system.home, files.clone())?, system.home.properties.clone());
+            let plan = terrier::plan(&system.home, files.clone())?;
+            let properties = system.home.properties.clone();
             // A slip in a model's name should not wait for the build.
             terrier::model(&properties.get(&keys::MODEL), &properties, plan.schema.fields.len())
                 .map_err(|error| in_system(system, error))?;
@@ -133,7 +136,9 @@ impl Study {
         for docno in &relevant {
             absent.extend(index.find(docno)?.is_none().then_some(*docno));
         }
-        let (count, all, example) = (absent.len(), relevant.len(), excerpt(absent.first().unwrap_or(&"none")));
+        let count = absent.len();
+        let all = relevant.len();
+        let example = excerpt(absent.first().unwrap_or(&"none"));
         if count == all {
             let ours = excerpt(&index.docno(DocId(0))?);
             let problem = format!(

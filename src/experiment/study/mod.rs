@@ -82,9 +82,13 @@ struct Study {
 pub fn run(path: &Path, arguments: &[(String, String)], batch: &BatchRetrieval) -> Result<(Comparison, PathBuf)> {
     let design = Design::read(path, arguments)?;
     let properties = design.home.properties.clone();
-    let (measures, protocol) = (Measure::list(&[properties.get(&keys::MEASURES)])?, terrier::protocol(&properties)?);
-    let (topics, qrels) = (configured_topics(&properties)?, Qrels::read(Path::new(&properties.get(&keys::QRELS)))?);
-    measures.iter().try_for_each(|measure| measure.require_mean().and_then(|()| measure.check(&qrels)))?;
+    let measures = Measure::list(&[properties.get(&keys::MEASURES)])?;
+    let protocol = terrier::protocol(&properties)?;
+    let topics = configured_topics(&properties)?;
+    let qrels = Qrels::read(Path::new(&properties.get(&keys::QRELS)))?;
+    for measure in &measures {
+        measure.require_mean().and_then(|()| measure.check(&qrels))?;
+    }
     let program = digest_file(&crate::program::file()?)?;
     let mut study = Study { design, topics, qrels, program, digests: Digests::default(), notes: Vec::new() };
     study.check_topics()?;
@@ -95,7 +99,8 @@ pub fn run(path: &Path, arguments: &[(String, String)], batch: &BatchRetrieval) 
     let _lock = claim(&study.design.output)?;
     let indices = Indices::prepare(&mut study, batch)?;
     check_systems(&study.design, &indices)?;
-    let (mut outcomes, mut evaluations) = (Vec::new(), Vec::new());
+    let mut outcomes = Vec::new();
+    let mut evaluations = Vec::new();
     let asked: Vec<String> = study.topics.iter().map(|topic| topic.id.clone()).collect();
     for number in 0..study.design.systems.len() {
         let outcome = study.make(number, &indices, &outcomes, batch);
@@ -143,7 +148,8 @@ fn claim(output: &Path) -> Result<LockGuard> {
 
 /// Fails if a system could not be run, or if a table would show a setting that was never applied.
 fn check_systems(design: &Design, indices: &Indices) -> Result<()> {
-    let (shared, mut used) = (design.home.properties.given(), BTreeMap::new());
+    let shared = design.home.properties.given();
+    let mut used = BTreeMap::new();
     for (number, system) in design.systems.iter().enumerate() {
         used.extend(check_system(system, &shared, indices.of(number)).map_err(|error| in_system(system, error))?);
     }
@@ -193,7 +199,8 @@ impl Study {
     fn check_topics(&mut self) -> Result<()> {
         let unjudged: Vec<&str> =
             self.topics.iter().map(|topic| &*topic.id).filter(|id| self.qrels.judged_id(id).is_none()).collect();
-        let (count, examples) = (unjudged.len(), excerpt(&unjudged.join(" ")));
+        let count = unjudged.len();
+        let examples = excerpt(&unjudged.join(" "));
         if count == self.topics.len() {
             let theirs = excerpt(&self.qrels.topics().take(5).collect::<Vec<_>>().join(" "));
             let problem = format!(
@@ -252,9 +259,8 @@ impl Study {
             }
         };
         let run = std::path::absolute(self.design.output.join(format!("runs/{name}.res"))).failed_to("find", name)?;
-        let (note, files) = (run.with_extension("json"), || {
-            [run.clone(), record::path_for(&run)].map(|file| digest_file(&file).unwrap_or_default())
-        });
+        let note = run.with_extension("json");
+        let files = || [run.clone(), record::path_for(&run)].map(|file| digest_file(&file).unwrap_or_default());
         let key = key_of(&(&self.program, name, upstream, ranking_settings(&self.design.systems[number]), inputs))?;
         let kept = fs::read(&note).ok().and_then(|bytes| serde_json::from_slice::<Made>(&bytes).ok());
         if let Some(made) = kept.filter(|made| made.key == key && made.files == files()) {

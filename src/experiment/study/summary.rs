@@ -47,7 +47,9 @@ impl Report {
     }
 
     fn differences(&mut self, comparison: &Comparison, system: usize, name: &str, queries: &[&str]) -> Result<()> {
-        let (measure, cells, labels) = (comparison.measures[0].name(), &comparison.cells[0], &comparison.systems);
+        let measure = comparison.measures[0].name();
+        let cells = &comparison.cells[0];
+        let labels = &comparison.systems;
         let differences: Vec<f64> =
             cells[system].per_topic.iter().zip(&cells[0].per_topic).map(|(own, base)| own - base).collect();
         let caption = format!("{measure} of {} minus that of {}, for each topic.", labels[system], labels[0]);
@@ -75,7 +77,8 @@ impl Report {
     }
 
     fn tuning(&mut self, tuning: &Tuning, name: &str, label: &str) -> Result<()> {
-        let (grid, title) = (&tuning.grid, format!("Training {}", tuning.measure));
+        let grid = &tuning.grid;
+        let title = format!("Training {}", tuning.measure);
         let varied: Vec<usize> = (0..grid.axes.len()).filter(|&axis| grid.axes[axis].1.len() > 1).collect();
         let mut caption = format!(
             "{label}: {} on all topics for each setting. These are training scores, not results.",
@@ -140,7 +143,8 @@ pub(super) fn write(
     evaluations: &[(String, Evaluation)],
     outcomes: &[SystemOutcome],
 ) -> Result<PathBuf> {
-    let (output, systems) = (&study.design.output, &study.design.systems);
+    let output = &study.design.output;
+    let systems = &study.design.systems;
     let texts: std::collections::HashMap<_, _> =
         study.topics.iter().map(|topic| (study.qrels.judged_id(&topic.id), &*topic.text)).collect();
     let queries: Vec<&str> = comparison.topics.iter().map(|id| texts[&Some(id.as_str())]).collect();
@@ -170,7 +174,9 @@ pub(super) fn write(
             let _ = fs::remove_file(entry.path());
         }
     }
-    study.notes.iter().for_each(|note| report.page.paragraph(&format!("Note: {note}.")));
+    for note in &study.notes {
+        report.page.paragraph(&format!("Note: {note}."));
+    }
     report.page.heading("Results");
     report.page.comparison(comparison);
     let levels = comparison.measures.iter().map(Measure::level);
@@ -200,7 +206,8 @@ pub(super) fn write(
 
     report.page.heading("Record");
     let settings = systems.iter().map(|system| {
-        let (shared, mut own) = (study.design.home.properties.given(), system.home.properties.given());
+        let shared = study.design.home.properties.given();
+        let mut own = system.home.properties.given();
         own.retain(|name, value| shared.get(name) != Some(value));
         vec![
             system.label.clone(),

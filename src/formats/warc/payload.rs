@@ -25,7 +25,8 @@ fn joined_chunks(mut body: &[u8]) -> Option<Vec<u8>> {
     let mut joined = Vec::new();
     while let Some(line_end) = memchr(b'\n', body) {
         let size = str::from_utf8(&body[..line_end]).ok()?.split(';').next()?.trim();
-        let (size, rest) = (usize::from_str_radix(size, 16).ok()?, &body[line_end + 1..]);
+        let size = usize::from_str_radix(size, 16).ok()?;
+        let rest = &body[line_end + 1..];
         let (chunk, rest) = rest.split_at(size.min(rest.len()));
         joined.extend_from_slice(chunk);
         if size == 0 || rest.is_empty() {

@@ -71,7 +71,8 @@ impl MapWriter {
     pub(crate) fn add_runs<'a>(&mut self, batch: usize, runs: impl Iterator<Item = &'a RunData>) -> Result<()> {
         let flush = self.receipt.flushes.push_mut(Flush { batch, shards: Vec::new() });
         for (shard, run) in runs.enumerate().filter(|(_, run)| run.documents() > 0) {
-            let (documents, tokens) = (run.documents() as u64, run.tokens());
+            let documents = run.documents() as u64;
+            let tokens = run.tokens();
             self.receipt.tally.counters +=
                 &Counters { runs: 1, documents, postings: run.postings, tokens, ..Counters::default() };
             flush.shards.push(shard);
@@ -116,8 +117,12 @@ pub(crate) fn unfinished_splits(plan: &Plan, folder: &Path, scrutiny: Scrutiny) 
     let check = |split| Ok(others.contains(&path_for(folder, split)) && is_finished(plan, folder, split, scrutiny));
     let finished = remote::askers([&folder.into()])?.map(plan.splits.len(), check)?;
     let (finished, unfinished): (Vec<_>, _) = (0..plan.splits.len()).partition(|&split| finished[split]);
-    finished.into_iter().for_each(|split| _ = others.remove(&path_for(folder, split)));
-    others.into_iter().for_each(|path| drop(files::remove(&path)));
+    for split in finished {
+        _ = others.remove(&path_for(folder, split));
+    }
+    for path in others {
+        drop(files::remove(&path));
+    }
     Ok(unfinished)
 }
 
@@ -141,7 +146,8 @@ fn in_batch_order<T>(batches: Vec<usize>, items: impl IntoIterator<Item = T>) ->
 impl MapOutput {
     /// Opens the runs of the shards that are `wanted`.
     pub(crate) fn open(plan: &Plan, folder: &Path, wanted: impl Fn(usize) -> bool + Send) -> Result<Self> {
-        let (mut all, mut arrivals) = (Self::default(), 0);
+        let mut all = Self::default();
+        let mut arrivals = 0;
         all.runs.resize_with(plan.shards.max(1), Vec::new);
         let open = |(): &mut (), split| {
             let path = path_for(folder, split);
@@ -153,13 +159,14 @@ impl MapOutput {
         };
         let output = &mut all;
         remote::askers([&folder.into()])?.ordered(plan.splits.len(), 2, open, move |(container, receipt)| {
-            let (mut runs, batches) =
-                (PostingRun::open_all(&container)?.into_iter(), receipt.flushes.iter().map(|flush| flush.batch));
+            let mut runs = PostingRun::open_all(&container)?.into_iter();
+            let batches = receipt.flushes.iter().map(|flush| flush.batch);
             let flushes = receipt.flushes.iter().map(|flush| Vec::from_iter(flush.shards.iter().zip(&mut runs)));
             for flush in in_batch_order(batches.collect(), flushes) {
                 let first_arrival = arrivals;
                 for (&shard, mut run) in flush {
-                    (run.first_arrival, arrivals) = (first_arrival, arrivals + run.documents as u64);
+                    run.first_arrival = first_arrival;
+                    arrivals += run.documents as u64;
                     output.runs[shard].extend(wanted(shard).then_some(run));
                 }
             }

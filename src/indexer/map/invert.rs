@@ -62,15 +62,20 @@ impl<'a> Inverter<'a> {
             let (tokens, token_fields, token_counts) = Default::default();
             ShardRun { run: RunData::new(plan.schema.detail()), tokens, token_fields, token_counts }
         };
-        let (cache, parts) = (TermCache::new(analyzer, Simd::best()), (0..plan.shards.max(1)).map(part).collect());
+        let cache = TermCache::new(analyzer, Simd::best());
+        let parts = (0..plan.shards.max(1)).map(part).collect();
         let (documents, load, greatest_load, slots, sorted) = Default::default();
         Self { plan, cache, parts, documents, load, greatest_load, slots, sorted }
     }
 
     /// Forgets the runs, once they are written.
     pub(crate) fn clear(&mut self) {
-        self.parts.iter_mut().for_each(|part| part.run.clear());
-        (self.documents, self.load, self.greatest_load) = (0, 0, 0);
+        for part in &mut self.parts {
+            part.run.clear();
+        }
+        self.documents = 0;
+        self.load = 0;
+        self.greatest_load = 0;
     }
 
     /// Adds a document, unless it is empty and the plan leaves those out. Returns its length, and
@@ -78,7 +83,9 @@ impl<'a> Inverter<'a> {
     pub(crate) fn add(&mut self, document: &ParsedDocument, place: Place) -> (usize, u64) {
         let part = &mut self.parts[shard_of(&document.docno, self.plan.shards)];
         let load_before = part.load();
-        let (start, has_fields, mut dropped) = (part.tokens.len(), part.run.lengths.len() > 1, 0);
+        let start = part.tokens.len();
+        let has_fields = part.run.lengths.len() > 1;
+        let mut dropped = 0;
         let is_vector = self.plan.schema.vector_scale.is_some();
         for (term, weight) in document.weights() {
             dropped += u64::from(weight == 0);
@@ -105,7 +112,8 @@ impl<'a> Inverter<'a> {
                 column.push(count_in_field(&part.token_fields[start..], field));
             }
         }
-        (self.load, self.greatest_load) = (self.load + part.load() - load_before, self.greatest_load.max(part.load()));
+        self.load = self.load + part.load() - load_before;
+        self.greatest_load = self.greatest_load.max(part.load());
         (length, dropped)
     }
 
@@ -146,9 +154,11 @@ impl<'a> Inverter<'a> {
 
     /// A token's record is its document, then its fields if there are any, then its position if those are stored.
     fn invert_with<const WIDTH: usize>(&mut self, shard: usize, has_fields: bool) {
-        let (order, part) = (self.sorted_terms(shard), &mut self.parts[shard]);
+        let order = self.sorted_terms(shard);
+        let part = &mut self.parts[shard];
         let sorted = self.sorted.scratch(WIDTH * part.tokens.len()).as_chunks_mut::<WIDTH>().0;
-        let (slots, mut start) = (&mut self.slots[..], 0);
+        let slots = &mut self.slots[..];
+        let mut start = 0;
         for (doc, &length) in (0..).zip(&part.token_counts) {
             for (position, &term) in part.tokens[start..][..length as usize].iter().enumerate() {
                 let slot = &mut slots[term as usize];
@@ -162,7 +172,9 @@ impl<'a> Inverter<'a> {
             start += length as usize;
         }
 
-        let (simd, mut postings, mut rest) = (Simd::best(), Postings::new(self.plan.schema.detail()), &*sorted);
+        let simd = Simd::best();
+        let mut postings = Postings::new(self.plan.schema.detail());
+        let mut rest = &*sorted;
         for (_, term, count) in order {
             let occurrences;
             (occurrences, rest) = rest.split_at(count as usize);
@@ -170,7 +182,9 @@ impl<'a> Inverter<'a> {
             group_by_document(occurrences, &mut postings);
             if WIDTH == 2 && self.plan.schema.vector_scale.is_some() {
                 let mut weights = occurrences.iter().map(|record| record[1 % WIDTH]);
-                postings.tfs.iter_mut().for_each(|tf| *tf = weights.by_ref().take(*tf as usize).sum());
+                for tf in &mut postings.tfs {
+                    *tf = weights.by_ref().take(*tf as usize).sum();
+                }
             }
             for (field, column) in postings.field_tfs.iter_mut().enumerate() {
                 let mut records = occurrences.iter();
@@ -204,11 +218,15 @@ fn group_by_document<const WIDTH: usize>(occurrences: &[[u32; WIDTH]], postings:
     let Postings { docs, tfs, .. } = postings;
     docs.resize(occurrences.len(), 0);
     tfs.resize(occurrences.len(), 0);
-    let (mut count, mut tf, mut before) = (0, 0, u32::MAX);
+    let mut count = 0;
+    let mut tf = 0;
+    let mut before = u32::MAX;
     for &doc in occurrences.iter().map(|record| &record[0]) {
         count += usize::from(doc != before);
         tf = std::hint::select_unpredictable(doc == before, tf + 1, 1);
-        (docs[count - 1], tfs[count - 1], before) = (doc, tf, doc);
+        docs[count - 1] = doc;
+        tfs[count - 1] = tf;
+        before = doc;
     }
     docs.truncate(count);
     tfs.truncate(count);

@@ -112,7 +112,8 @@ impl<'a> MapStage<'a> {
 
     /// One thread's share of the stage. `at` follows the split and batch in hand.
     fn work(&self, analyzer: &Analyzer, at: &mut (usize, usize)) -> Result<()> {
-        let (mut inverter, mut batch) = (Inverter::new(self.plan, analyzer), Batch::default());
+        let mut inverter = Inverter::new(self.plan, analyzer);
+        let mut batch = Batch::default();
         while let Some(task) = self.next_task()? {
             // The flag is set while the task is still held, so that one with a lost batch is never completed.
             self.work_on(&task, &mut inverter, &mut batch, at).inspect_err(|_| self.failed.store(true, Relaxed))?;
@@ -174,10 +175,13 @@ impl<'a> MapStage<'a> {
     }
 
     fn index_batch(&self, task: &MapTask, number: usize, batch: &Batch, inverter: &mut Inverter) -> Result<()> {
-        let (plan, resources) = (self.plan, self.resources);
-        let (run_tokens, held_tokens, cache_bytes) =
-            (resources.run_tokens(), resources.held_tokens(), resources.cache_bytes());
-        let (mut tally, mut skipped_rows) = (Tally::default(), String::new());
+        let plan = self.plan;
+        let resources = self.resources;
+        let run_tokens = resources.run_tokens();
+        let held_tokens = resources.held_tokens();
+        let cache_bytes = resources.cache_bytes();
+        let mut tally = Tally::default();
+        let mut skipped_rows = String::new();
         let Tally { counters, files_with_records, .. } = &mut tally;
         counters.bytes = batch.size() as u64;
         tally.notes = batch.for_each_record(&plan.reading, &plan.files, |place, record| {

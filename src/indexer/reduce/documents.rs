@@ -21,7 +21,9 @@ pub(crate) fn write_lengths(runs: &[PostingRun], detail: Detail, path: &Path) ->
 }
 
 pub(crate) fn repeated_docno(files: &[PathBuf], docno: &str, first: Place, second: Place) -> Error {
-    let (docno, file, line) = (excerpt(docno), files[first.file].display(), first.line);
+    let docno = excerpt(docno);
+    let file = files[first.file].display();
+    let line = first.line;
     let cure = "give each document its own, or add --duplicates first or --duplicates last";
     Error::at(&files[second.file], second.line, format!("the docno {docno} is already used at {file}:{line}; {cure}"))
 }
@@ -40,10 +42,8 @@ pub(crate) fn write_docnos(runs: &[PostingRun], files: &[PathBuf], path: &Path) 
             if let Some((_, first_run, first_doc)) =
                 before.replace((docno, run, doc)).filter(|before| before.0 == docno)
             {
-                let (first, second) = (
-                    runs[first_run].places()?.nth(first_doc).unwrap_or_default(),
-                    runs[run].places()?.nth(doc).unwrap_or_default(),
-                );
+                let first = runs[first_run].places()?.nth(first_doc).unwrap_or_default();
+                let second = runs[run].places()?.nth(doc).unwrap_or_default();
                 return Err(repeated_docno(files, &String::from_utf8_lossy(docno), first, second));
             }
             out.append(&(runs[run].first_doc + doc as u32).to_le_bytes())?;

@@ -15,7 +15,8 @@ use crate::store::{Container, ContainerWriter};
 fn losers(plan: &Plan, runs: &[PostingRun], base: Option<&Index>) -> Result<Vec<Vec<usize>>> {
     let policy = plan.duplicates;
     let tables = runs.iter().map(PostingRun::docnos).collect::<Result<Vec<_>>>()?;
-    let (mut losers, mut before) = (vec![Vec::new(); runs.len()], None);
+    let mut losers = vec![Vec::new(); runs.len()];
+    let mut before = None;
     for current in in_docno_order(&tables).take_while(|_| policy != Duplicates::Refuse) {
         if let Some(earlier) = before.replace(current).filter(|earlier| earlier.0 == current.0) {
             let (_, run, doc) = if policy == Duplicates::KeepFirst { current } else { earlier };
@@ -55,11 +56,14 @@ pub(super) fn resolve(
     if plan.duplicates == Duplicates::Refuse && base.is_none() {
         return Ok(runs);
     }
-    let (losers, path) = (losers(plan, &runs, base)?, work.join("deduplicated"));
+    let losers = losers(plan, &runs, base)?;
+    let path = work.join("deduplicated");
     let mut out = ContainerWriter::create(&path)?;
     for (run, losers) in runs.iter().zip(&losers).filter(|(_, losers)| !losers.is_empty()) {
-        let (docnos, lengths, places, mut rows) =
-            (run.docnos()?, run.lengths(0)?, Vec::from_iter(run.places()?), String::new());
+        let docnos = run.docnos()?;
+        let lengths = run.lengths(0)?;
+        let places = Vec::from_iter(run.places()?);
+        let mut rows = String::new();
         for &doc in losers {
             let docno = excerpt(&String::from_utf8_lossy(docnos.get(doc)));
             let winner = if plan.duplicates == Duplicates::KeepFirst { "an earlier" } else { "a later" };

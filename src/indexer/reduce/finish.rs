@@ -72,7 +72,8 @@ impl Job<'_> {
     }
 
     fn reduce(&self, lengths: &Lengths, starts: &[Vec<u8>], range: usize, folder: &Path) -> Result<PathBuf> {
-        let (start, end) = (range.checked_sub(1).map_or(&[][..], |before| &starts[before]), starts.get(range));
+        let start = range.checked_sub(1).map_or(&[][..], |before| &starts[before]);
+        let end = starts.get(range);
         let path = range_file(folder, range);
         reduce(self.runs, self.schema.detail(), lengths, (start, end.map(Vec::as_slice)), &path).map(|()| path)
     }
@@ -117,7 +118,8 @@ impl Job<'_> {
     ) -> Result<Written> {
         let ((lengths_file, summaries, lengths), docnos_path) = (self.lengths()?, self.work.join("docnos"));
         let starts = self.range_starts(resources)?;
-        let (mut out, mut ranges) = (ContainerWriter::create(path)?, Vec::<Reduced>::new());
+        let mut out = ContainerWriter::create(path)?;
+        let mut ranges = Vec::<Reduced>::new();
         out.begin(STREAMS[0]);
         progress.stage("reduce", starts.len() as u64 + 2, |bar| {
             let task = |(): &mut (), task: usize| {
@@ -143,7 +145,9 @@ impl Job<'_> {
         progress.stage("finish", steps as u64, |bar| {
             for name in &STREAMS[1..] {
                 out.begin(name);
-                ranges.iter().try_for_each(|range| range.copy_stream(name, &mut out))?;
+                for range in &ranges {
+                    range.copy_stream(name, &mut out)?;
+                }
             }
             copy_sections(&lengths_file, &lengths::SECTIONS, &mut out)?;
             copy_sections(&Container::open::<()>(&docnos_path)?.0, &docnos::SECTIONS, &mut out)?;
@@ -185,8 +189,9 @@ impl Job<'_> {
     }
 
     fn lexicon_part(&self, ranges: &[Reduced], part: usize) -> Result<(String, [Vec<u8>; 2])> {
-        let (start, end, mut writer) =
-            (part * PART_TERMS, (part + 1) * PART_TERMS, PartWriter::new(self.schema.detail()));
+        let start = part * PART_TERMS;
+        let end = (part + 1) * PART_TERMS;
+        let mut writer = PartWriter::new(self.schema.detail());
         for range in
             ranges.iter().filter(|range| range.first_term < end && range.first_term + range.totals.terms > start)
         {

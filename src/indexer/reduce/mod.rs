@@ -82,21 +82,27 @@ pub(super) fn reduce(
     (start, end): (&[u8], Option<&[u8]>),
     path: &Path,
 ) -> Result<()> {
-    let (mut readers, mut number_offsets) = (Vec::new(), vec![0u64]);
+    let mut readers = Vec::new();
+    let mut number_offsets = vec![0u64];
     for run in runs {
         let first_from = |bound: &[u8]| run.partition_point(|index| Ok(run.term(index)? < bound));
-        let (first, last) = (first_from(start)?, end.map_or(Ok(run.term_count()), first_from)?);
+        let first = first_from(start)?;
+        let last = end.map_or(Ok(run.term_count()), first_from)?;
         readers.push(run.lists(first, last)?);
         number_offsets.push(number_offsets[number_offsets.len() - 1] + (last - first) as u64);
     }
     // For each run in turn, the number within this range of each of its terms.
-    let (mut numbers, mut next_number) = (vec![0u32; number_offsets[runs.len()] as usize], number_offsets.clone());
+    let mut numbers = vec![0u32; number_offsets[runs.len()] as usize];
+    let mut next_number = number_offsets.clone();
     let entry = |term, run| Reverse(RunHead::new(term, run));
     let mut heap: BinaryHeap<_> =
         readers.iter_mut().enumerate().filter_map(|(run, reader)| Some(entry(reader.next_term()?, run))).collect();
 
-    let (simd, mut writer) = (Simd::best(), ListWriter::new(Effort::Smallest, detail, lengths));
-    let (mut out, mut terms, mut totals) = (ContainerWriter::create(path)?, Vec::new(), Totals::default());
+    let simd = Simd::best();
+    let mut writer = ListWriter::new(Effort::Smallest, detail, lengths);
+    let mut out = ContainerWriter::create(path)?;
+    let mut terms = Vec::new();
+    let mut totals = Totals::default();
     let mut postings = ContainerWriter::create(&postings_file(path))?;
     let mut write_pieces = |writer: &mut ListWriter, least: usize| {
         for (name, stream) in STREAMS.into_iter().zip(&mut writer.streams).filter(|(_, stream)| stream.len() >= least) {
@@ -162,8 +168,9 @@ impl Reduced {
                     .map(|piece| piece.len())
                     .sum::<usize>()
         });
-        let (terms, numbers, number_offsets) =
-            (container.section("terms")?, container.section("numbers")?, container.section("number.offsets")?);
+        let terms = container.section("terms")?;
+        let numbers = container.section("numbers")?;
+        let number_offsets = container.section("number.offsets")?;
         Ok(Self { container, terms, numbers, number_offsets, totals, first_term, starts, ends })
     }
 
@@ -179,7 +186,8 @@ impl Reduced {
         end: usize,
         mut visit: impl FnMut(usize, &[u8], &TermInfo) -> Result<()>,
     ) -> Result<()> {
-        let (mut bytes, mut info) = (self.terms.all()?, TermInfo::before(detail, self.starts));
+        let mut bytes = self.terms.all()?;
+        let mut info = TermInfo::before(detail, self.starts);
         for number in self.first_term..end.min(self.first_term + self.totals.terms) {
             let term = take_bytes(&mut bytes).filter(|_| info.advance(detail, &mut bytes).is_some());
             visit(number, term.ok_or_else(|| self.terms.malformed())?, &info)?;

@@ -70,12 +70,15 @@ impl<'a> Shard<'a> {
         spent: &[&Path],
     ) -> Result<Finished> {
         let written = (!self.runs.is_empty()).then(|| self.job().reduce_and_finish(resources, workers, progress, path));
-        let (written, Self { number, runs, lost, .. }) = (written.transpose()?, self);
+        let written = written.transpose()?;
+        let Self { number, runs, lost, .. } = self;
         // Waiting for the disk takes about as long as giving back the tasks' files.
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 drop(runs);
-                spent.iter().for_each(|folder| files::discard(folder));
+                for folder in spent {
+                    files::discard(folder);
+                }
             });
             written.iter().try_for_each(|written| written.file.sync())
         })?;

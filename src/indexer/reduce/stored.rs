@@ -34,8 +34,11 @@ fn for_each_record(
 pub(super) fn write(runs: &[PostingRun], values: usize, workers: &Workers, out: &mut ContainerWriter) -> Result<()> {
     let documents =
         if runs.iter().any(PostingRun::stores_anything) { runs.iter().map(|run| run.documents).sum() } else { 0 };
-    let (mut attributes, mut size) = (AttributeWriter::default(), Vec::new());
-    let (mut task_starts, mut in_block, mut in_task) = (vec![0], 0, 0);
+    let mut attributes = AttributeWriter::default();
+    let mut size = Vec::new();
+    let mut task_starts = vec![0];
+    let mut in_block = 0;
+    let mut in_task = 0;
     for_each_record(runs, 0..documents, |doc, run, own| {
         if own == 0 {
             run.fetch_records()?;
@@ -59,7 +62,9 @@ pub(super) fn write(runs: &[PostingRun], values: usize, workers: &Workers, out: 
     })?;
     attributes.flush(out)?;
     let task = |records: &mut Vec<u8>, task: usize| {
-        let (docs, mut bytes, mut ends) = (task_starts[task]..task_starts[task + 1], Vec::new(), Vec::new());
+        let docs = task_starts[task]..task_starts[task + 1];
+        let mut bytes = Vec::new();
+        let mut ends = Vec::new();
         for_each_record(runs, docs.clone(), |doc, run, own| {
             put_bytes(records, run.record(own)?);
             if records.len() >= BLOCK_BYTES || doc + 1 == docs.end {

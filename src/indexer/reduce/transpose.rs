@@ -45,8 +45,11 @@ impl<'a> Transposer<'a> {
 
     /// The documents' records.
     pub(crate) fn finish(self) -> Vec<u8> {
-        let (simd, mut records, mut record, mut terms, mut tfs) =
-            (Simd::best(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let simd = Simd::best();
+        let mut records = Vec::new();
+        let mut record = Vec::new();
+        let mut terms = Vec::new();
+        let mut tfs = Vec::new();
         for (start, end) in self.starts.into_iter().zip(self.ends) {
             for (part, column) in [&mut terms, &mut tfs].into_iter().enumerate() {
                 column.clear();
@@ -66,7 +69,9 @@ pub(crate) fn transpose(
     ranges: &[Reduced],
     scratch: &mut Pairs,
 ) -> Result<Vec<u8>> {
-    let (simd, mut postings, mut sizes) = (Simd::best(), Postings::new(schema.detail()), run.lengths(0)?.to_vec());
+    let simd = Simd::best();
+    let mut postings = Postings::new(schema.detail());
+    let mut sizes = run.lengths(0)?.to_vec();
     // A vector's length is the sum of its weights, which is far more than its number of terms.
     if schema.vector_scale.is_some() {
         sizes.fill(0);
@@ -74,10 +79,13 @@ pub(crate) fn transpose(
         while reader.next_term().is_some() {
             postings.clear();
             reader.read_postings(simd, 0, &mut postings)?;
-            postings.docs.iter().for_each(|&doc| sizes[doc as usize] += 1);
+            for &doc in &postings.docs {
+                sizes[doc as usize] += 1;
+            }
         }
     }
-    let (mut transposer, mut reader) = (Transposer::new(&sizes, scratch), run.lists(0, run.term_count())?);
+    let mut transposer = Transposer::new(&sizes, scratch);
+    let mut reader = run.lists(0, run.term_count())?;
     for range in ranges {
         for term in range.term_numbers(index)? {
             postings.clear();

@@ -63,14 +63,17 @@ impl FieldScorer for PerField {
     }
 
     fn limits(&self, max_tf: u32, longest: &[f64]) -> Option<(f64, f64)> {
-        let (mut least, mut most) = (f64::INFINITY, 0.0);
+        let mut least = f64::INFINITY;
+        let mut most = 0.0;
         for (field, &longest) in
             self.fields.iter().zip(longest).filter(|(field, _)| field.weight > 0.0 && field.statistics.cf > 0.0)
         {
-            let (tf, length) = (Interval::new(1.0, max_tf.into()), Interval::new(1.0, longest));
+            let tf = Interval::new(1.0, max_tf.into());
+            let length = Interval::new(1.0, longest);
             let (low, high) =
                 (self.normalisation.apply(tf, length, field.c, &field.statistics) * field.weight).limits();
-            (least, most) = (least.min(low), most + high);
+            least = least.min(low);
+            most += high;
         }
         if !(least.is_normal() && least > 0.0 && most.is_finite()) {
             return None;
@@ -80,11 +83,13 @@ impl FieldScorer for PerField {
             return Some((top.min(0.0), top.max(0.0)));
         }
         // Narrow intervals keep the overstatement small.
-        let (mut limits, length) = ((0f64, 0f64), Interval::new(1.0, longest.iter().sum()));
+        let mut limits = (0f64, 0f64);
+        let length = Interval::new(1.0, longest.iter().sum());
         while least <= most {
             let (low, high) =
                 self.basic.information_as(self.basic.model, Interval::new(least, 1.1 * least), length).limits();
-            (limits, least) = ((limits.0.min(low), limits.1.max(high)), 1.1 * least);
+            limits = (limits.0.min(low), limits.1.max(high));
+            least *= 1.1;
         }
         Some(limits)
     }

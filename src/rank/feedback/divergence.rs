@@ -42,7 +42,8 @@ fn bose_einstein(x: f64, mean: f64) -> f64 {
 impl Weighting {
     /// For a term with `x` occurrences in the feedback and `cf` in the collection.
     fn weight(self, x: f64, cf: f64, sizes: &Sizes) -> f64 {
-        let (share, background) = (x / sizes.feedback, cf / sizes.tokens);
+        let share = x / sizes.feedback;
+        let background = cf / sizes.tokens;
         let both_ways = || share * (share / background).lg() + share * ((1.0 - share) / (1.0 - background)).lg();
         match self {
             Self::Bo1 => bose_einstein(x, cf / sizes.documents),
@@ -81,13 +82,16 @@ pub(super) fn weigh<'a>(
         feedback: pooled.values().map(|sum| sum.0).sum(),
     };
     let finite = |weight: f64| if weight.is_finite() { weight } else { 0.0 };
-    let (mut candidates, mut best) = (Vec::new(), (0.0, 0.0));
+    let mut candidates = Vec::new();
+    let mut best = (0.0, 0.0);
     for (term, (x, _)) in pooled.into_iter().filter(|&(term, (_, documents))| is_eligible(term, documents)) {
         let weight = finite(weighting.weight(x, index.term(term)?.map_or(x, |term| term.cf() as f64), &sizes));
         best = if weight > best.0 { (weight, x) } else { best };
         candidates.push(Candidate { term, weight });
     }
     let normaliser = beta.map_or_else(|| weighting.normaliser(best.1, &sizes), |beta| best.0 / beta);
-    candidates.iter_mut().for_each(|candidate| candidate.weight = finite(candidate.weight / normaliser));
+    for candidate in &mut candidates {
+        candidate.weight = finite(candidate.weight / normaliser);
+    }
     Ok(candidates)
 }

@@ -93,7 +93,8 @@ impl Feedback {
 
     /// The request's entries, expanded.
     pub(crate) fn expand(&self, request: &SearchRequest) -> Result<Vec<Entry>> {
-        let (index, mut entries) = (request.index, request.entries.clone());
+        let index = request.index;
+        let mut entries = request.entries.clone();
         let judged = request.settings.judged.as_ref().map_or(Ok(&[][..]), |judged| judged.get(request.topic))?;
         let graded = |wanted: fn(i32) -> bool| {
             judged
@@ -131,13 +132,12 @@ impl Feedback {
             Expansion::Divergence { weighting, beta } => {
                 let mut candidates = divergence::weigh(weighting, beta, index, &examples, &is_eligible)?;
                 choose(self.terms.max(entries.len()), &mut candidates);
-                let (largest_weight, largest_emphasis) = (
-                    super::bind::largest(&entries, |entry| entry.weight),
-                    super::bind::largest(&entries, |entry| entry.emphasis),
-                );
-                entries.iter_mut().for_each(|entry| {
-                    (entry.weight, entry.emphasis) = (entry.weight / largest_weight, entry.emphasis / largest_emphasis)
-                });
+                let largest_weight = super::bind::largest(&entries, |entry| entry.weight);
+                let largest_emphasis = super::bind::largest(&entries, |entry| entry.emphasis);
+                for entry in &mut entries {
+                    entry.weight /= largest_weight;
+                    entry.emphasis /= largest_emphasis;
+                }
                 candidates
             }
             Expansion::Rm3 { lambda } => {
@@ -159,7 +159,8 @@ impl Feedback {
                 Some(&place) => &mut entries[place],
                 None => entries.push_mut(Entry { operator: Operator::word(term.into()), ..template.clone() }),
             };
-            (entry.weight, entry.emphasis) = (entry.weight + weight, entry.emphasis + weight);
+            entry.weight += weight;
+            entry.emphasis += weight;
         }
         // A word that feedback leaves with no weight would only pad the run with documents that score 0.
         entries.retain(|entry| {

@@ -41,7 +41,9 @@ pub(super) fn relevance_model<'a>(
 /// Makes the query's weights sum to `lambda`, and those of the chosen terms to the rest of 1.
 pub(super) fn interpolate(lambda: f64, entries: &mut [Entry], chosen: &mut [Candidate]) {
     let total: f64 = chosen.iter().map(|candidate| candidate.weight).sum();
-    chosen.iter_mut().for_each(|candidate| candidate.weight *= (1.0 - lambda) / total);
+    for candidate in chosen.iter_mut() {
+        candidate.weight *= (1.0 - lambda) / total;
+    }
     rescale(entries, entries.iter().map(|entry| entry.weight).sum(), if chosen.is_empty() { 1.0 } else { lambda });
 }
 
@@ -72,11 +74,13 @@ impl Rocchio {
         is_eligible: &dyn Fn(&str, usize) -> bool,
     ) -> Vec<Candidate<'a>> {
         rescale(entries, entries.iter().map(|entry| entry.weight.powi(2)).sum::<f64>().sqrt(), self.alpha);
-        let (towards, away) = (centroid(relevant, self.beta), centroid(irrelevant, self.gamma));
+        let towards = centroid(relevant, self.beta);
+        let away = centroid(irrelevant, self.gamma);
         let shift = |term: &str| towards.get(term).map_or(0.0, |sum| sum.0) - away.get(term).map_or(0.0, |sum| sum.0);
         for (word, &place) in words {
             let weight = (entries[place].weight + shift(word)).max(0.0);
-            (entries[place].weight, entries[place].emphasis) = (weight, weight);
+            entries[place].weight = weight;
+            entries[place].emphasis = weight;
         }
         let new = towards
             .iter()

@@ -166,7 +166,8 @@ fn thread_cpu_seconds() -> Result<f64> {
 fn time(mut engine: Engine, queries: &str, depth: usize, passes: usize) -> Result<()> {
     let queries = fs::read_to_string(queries)?;
     for _ in 0..passes {
-        let (wall, cpu) = (Instant::now(), thread_cpu_seconds()?);
+        let wall = Instant::now();
+        let cpu = thread_cpu_seconds()?;
         for (_, query) in rows(&queries) {
             black_box(engine.search(query, depth)?);
         }
