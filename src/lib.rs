@@ -1,11 +1,8 @@
 //! An information retrieval research engine with Terrier's commands, properties, models and scores.
 //!
 //! ```
-//! use patterdale::writer::{Mode, build};
 //! use patterdale::config::{Home, Properties};
-//! use patterdale::index::Index;
-//! use patterdale::query::Query;
-//! use patterdale::terrier;
+//! use patterdale::{Index, Mode, Query, build, terrier};
 //!
 //! let folder = tempfile::tempdir()?;
 //! let file = folder.path().join("docs.trec");
@@ -21,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! That takes Terrier's properties. The programs in `examples/` use typed settings, and only the names at the crate's root.
 //! `ARCHITECTURE.md` is a tour of the modules.
 
 // Some helpers serve only the command.
@@ -63,7 +61,15 @@ pub mod terrier;
 pub mod topics;
 pub mod writer;
 
+pub use document::Document;
 pub use error::{Error, Result};
+pub use index::{DocId, Index, Location};
+pub use indexer::{Indexing, Plan, Resources};
+pub use model::{Bm25, Formula, Model, Real, Statistics};
+pub use query::Query;
+pub use rank::{Hit, Ranking, Searcher};
+pub use schema::Schema;
+pub use writer::{Change, IndexWriter, Mode, build};
 
 /// Settings for a property test that tries the same cases every time.
 #[cfg(test)]

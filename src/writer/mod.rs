@@ -16,9 +16,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod add_direct;
+mod add_direct;
 mod adopt;
-pub mod build;
+mod build;
 mod changes;
 mod journal;
 mod losses;
