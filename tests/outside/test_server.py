@@ -65,7 +65,7 @@ def test_pysolr(home):
         scores = [{"id": row[2], "score": float(row[4])} for row in map(str.split, run)]
         assert solr.search("red fish", wmodel="PL2", fl="id,score").docs == scores
         vectors = solr.search("id:b", search_handler="tvrh", **{"tv.df": "true"}).raw_response["termVectors"]
-        assert vectors == ["b", ["uniqueKey", "b", "text", ["boat", ["df", 1], "red", ["df", 2]]]]
+        assert vectors == ["b", ["uniqueKey", "b", "text", ["a", ["df", 1], "boat", ["df", 1], "red", ["df", 2]]]]
 
         solr.delete(id=["a", "n000"], softCommit=True)
         solr.delete(q="year_i:[0 TO 99]", commit=True)
