@@ -3,6 +3,7 @@ import collections
 import datetime
 import itertools
 import pickle
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -151,6 +152,8 @@ def test_mistakes_are_exceptions(vaswani, arguments, mention):
 
 def test_ctrl_c_stops_work_that_would_never_end(vaswani, queries, tmp_path):
     """The timer needs the GIL, and neither job runs any Python."""
+    # A shell's background job starts with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     endless = itertools.repeat(FISH[0])
     jobs = [
         lambda: Index.build(tmp_path, endless, properties={"indexing.duplicates": "last"}),
