@@ -68,7 +68,7 @@ def test_write_with_a_retry_then_read_and_count(spark, documents, tmp_path):
     everything.createOrReplaceTempView("papers")
     assert spark.sql("SELECT count(*) FROM papers WHERE day_i = 3").first()[0] == sum(row[2] == 3 for row in rows)
 
-    single = Index.build(tmp_path / "single", documents, stopwords=STOPWORDS)
+    single = Index.build(tmp_path / "single", documents, stopwords=STOPWORDS, properties={"tokens.keep.all": "true"})
     expected = single.search("magnetic field", "BM25", k=0, controls={"bm25.b": 0.3})
     expected = list(zip(expected["docno"], expected["score"], strict=True))
     options = {"query": "magnetic field", "model": "BM25", "controls": "bm25.b=0.3", "fields": "docno,score"}
