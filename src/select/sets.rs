@@ -26,17 +26,42 @@ fn combine(sets: &mut Sets, others: &Sets, operation: fn(&mut DocSet, &DocSet)) 
 
 /// The surviving documents that meet every one of some conditions.
 pub(crate) fn meeting<'a>(index: &Index, conditions: impl IntoIterator<Item = &'a Condition>) -> Result<Option<Sets>> {
+    meeting_within(index, conditions, None)
+}
+
+/// Like [`meeting`], for the documents in `within` alone.
+fn meeting_within<'a>(
+    index: &Index,
+    conditions: impl IntoIterator<Item = &'a Condition>,
+    within: Option<&Sets>,
+) -> Result<Option<Sets>> {
+    // Reading stored text is slow, so the postings thin out the documents first.
+    let mut conditions = Vec::from_iter(conditions);
+    conditions.sort_by_key(|condition| reads_text(condition));
     let mut found: Option<Sets> = None;
     for condition in conditions {
+        let earlier = found.as_ref().or(within);
         let mut own = none(index);
-        add(index, condition, &mut own)?;
-        match &found {
-            Some(earlier) => combine(&mut own, earlier, DocSet::keep_only),
-            None => own.iter_mut().zip(index.members()).for_each(|(set, member)| set.remove_all(&member.deleted.set)),
+        add(index, condition, earlier, &mut own)?;
+        if let Some(earlier) = earlier {
+            combine(&mut own, earlier, DocSet::keep_only);
+        }
+        if found.is_none() {
+            for (set, member) in own.iter_mut().zip(index.members()) {
+                set.remove_all(&member.deleted.set);
+            }
         }
         found = Some(own);
     }
     Ok(found)
+}
+
+fn reads_text(condition: &Condition) -> bool {
+    match condition {
+        Condition::Checked(..) => true,
+        Condition::Group(members) => members.iter().any(|(_, member)| reads_text(member)),
+        _ => false,
+    }
 }
 
 pub(crate) fn matching_documents(index: &Index, condition: &Condition) -> Result<Vec<DocId>> {
@@ -64,21 +89,21 @@ pub(crate) fn has_keys(index: &Index, keys: &Range<Vec<u8>>) -> Result<bool> {
     Ok(false)
 }
 
-/// Adds the documents that meet a condition, and perhaps deleted ones.
-fn add(index: &Index, condition: &Condition, sets: &mut Sets) -> Result<()> {
+/// Adds the documents that meet a condition, and perhaps deleted ones. Outside `within`, it may add any or none.
+fn add(index: &Index, condition: &Condition, within: Option<&Sets>, sets: &mut Sets) -> Result<()> {
     let word = |text: &String, field: &Option<usize>| Operator::Word {
         text: text.clone(),
         field: field.map(|field| index.schema().fields[field].as_str().into()),
     };
     match condition {
-        Condition::Group(members) => add_group(index, members, sets),
+        Condition::Group(members) => add_group(index, members, within, sets),
         Condition::Term { text, field } => add_matches(index, &word(text, field), sets),
         Condition::Prefix { start, field } => {
             let words = index.find_terms(start, |_| true)?.iter().map(|term| word(term, field)).collect();
             add_matches(index, &Operator::Synonyms(words), sets)
         }
         Condition::Phrase { terms, spacing } => add_phrase(index, terms, spacing, sets),
-        Condition::Checked(candidates, check) => add_checked(index, candidates, check, sets),
+        Condition::Checked(candidates, check) => add_checked(index, candidates, check, within, sets),
         Condition::Found(found) => {
             combine(sets, found, DocSet::add_all);
             Ok(())
@@ -87,17 +112,29 @@ fn add(index: &Index, condition: &Condition, sets: &mut Sets) -> Result<()> {
     }
 }
 
-fn add_group(index: &Index, members: &[(Requirement, Condition)], sets: &mut Sets) -> Result<()> {
+fn add_group(
+    index: &Index,
+    members: &[(Requirement, Condition)],
+    within: Option<&Sets>,
+    sets: &mut Sets,
+) -> Result<()> {
     let those = |wanted| members.iter().filter(move |member| member.0 == wanted).map(|member| &member.1);
     if members.iter().all(|member| member.0 == Requirement::Optional) {
-        return those(Requirement::Optional).try_for_each(|member| add(index, member, sets));
+        return those(Requirement::Optional).try_for_each(|member| add(index, member, within, sets));
     }
-    let any_of = |wanted| {
+    let any_of = |wanted, within: Option<&Sets>| {
         let mut any = none(index);
-        those(wanted).try_for_each(|member| add(index, member, &mut any)).map(|()| any)
+        those(wanted).try_for_each(|member| add(index, member, within, &mut any)).map(|()| any)
     };
-    let mut own = meeting(index, those(Requirement::Required))?.map_or_else(|| any_of(Requirement::Optional), Ok)?;
-    combine(&mut own, &any_of(Requirement::Forbidden)?, DocSet::remove_all);
+    let mut own = match meeting_within(index, those(Requirement::Required), within)? {
+        Some(required) => required,
+        None => any_of(Requirement::Optional, within)?,
+    };
+    if let Some(within) = within {
+        combine(&mut own, within, DocSet::keep_only);
+    }
+    let forbidden = any_of(Requirement::Forbidden, Some(&own))?;
+    combine(&mut own, &forbidden, DocSet::remove_all);
     combine(sets, &own, DocSet::add_all);
     Ok(())
 }
@@ -152,8 +189,14 @@ fn add_strings(index: &Index, member: &SegmentReader, name: &str, pattern: &Patt
     })
 }
 
-fn add_checked(index: &Index, candidates: &Condition, check: &Check, sets: &mut Sets) -> Result<()> {
-    let candidates = meeting(index, [candidates])?.unwrap_or_default();
+fn add_checked(
+    index: &Index,
+    candidates: &Condition,
+    check: &Check,
+    within: Option<&Sets>,
+    sets: &mut Sets,
+) -> Result<()> {
+    let candidates = meeting_within(index, [candidates], within)?.unwrap_or_default();
     for ((set, mut candidates), member) in sets.iter_mut().zip(candidates).zip(index.members()) {
         // What an earlier member of a union has matched need not be read.
         candidates.remove_all(set);
