@@ -65,7 +65,7 @@ pub fn serve(
     let server = Arc::new(Server::open(home, location, options.writable)?);
     std::thread::scope(|scope| {
         if let Some(updates) = &server.updates {
-            drop(scope.spawn(|| updates.commit_when_due()));
+            scope.spawn(|| updates.commit_when_due());
         }
         let served = http::run(listener, guard, Arc::clone(&server), ready);
         served.and(server.updates.iter().try_for_each(update::Updates::stop))
