@@ -1,11 +1,20 @@
 //! A weighting model of your own. You write its formula once, and it is pruned exactly, as the built-in ones are.
 //!
 //!     cargo run --example own_model
+//!
+//! With arguments, this program is the whole command line:
+//!
+//!     cargo run --example own_model -- tune -t topics --qrels qrels -w RootTf -g root.slope=0:1:0.1
 
-use patterdale::{Formula, Index, Indexing, Location, Mode, Model, Plan, Query, Ranking, Real, Resources, Searcher};
+use std::process::ExitCode;
+
+use patterdale::{Formula, Index, Indexing, Model, Real, Retrieve, Stage, register};
+
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/share/sample");
 
 /// The square root of a term's frequency, times its idf, under pivoted length normalisation.
 struct RootTf {
+    slope: f64,
     mean_length: f64,
     /// All that is the same for every posting of the term.
     weight: f64,
@@ -14,34 +23,33 @@ struct RootTf {
 impl Formula for RootTf {
     /// `R` is a number when a posting is scored, and an interval when bounds are worked out.
     fn score<R: Real>(&self, tf: R, length: R) -> R {
-        const SLOPE: f64 = 0.2;
-        let normaliser = length / self.mean_length * SLOPE + (1.0 - SLOPE);
+        let normaliser = length / self.mean_length * self.slope + (1.0 - self.slope);
         tf.sqrt() / normaliser * self.weight
     }
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let folder = tempfile::tempdir()?;
-    let location = Location::new(folder.path().into(), "data")?;
-    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/share/sample/collection/part-1.trec");
-    let plan = Plan::of_files(Indexing::default(), vec![sample.into()])?;
-    patterdale::build(&plan, &Resources::default(), &location, Mode::Create)?;
-    let index = Index::open(&location)?;
-
-    let model = Model::new(|term| {
+fn root_tf(slope: f64) -> Model {
+    Model::new(move |term| {
         let idf = ((term.documents + 1.0) / term.df).ln();
-        RootTf { mean_length: term.mean_length, weight: term.weight * idf }
-    });
-    let mut ranking = Ranking::new(model);
-    ranking.depth = 3;
-    let query = Query::plain("river water power");
-    let hits = Searcher::new(&index, ranking.clone()).search(&query)?;
-    for hit in &hits {
-        println!("{} {:.4}", index.docno(hit.doc)?, hit.score);
+        RootTf { slope, mean_length: term.mean_length, weight: term.weight * idf }
+    })
+}
+
+fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
+    register::model("RootTf", [("root.slope", 0.2)], |[slope]| root_tf(slope))?;
+    if std::env::args_os().len() > 1 {
+        return Ok(patterdale::cli::main(std::env::args_os()).into());
     }
 
-    ranking.exhaustive = true;
-    assert_eq!(hits.len(), 3);
-    assert_eq!(hits, Searcher::new(&index, ranking).search(&query)?);
-    Ok(())
+    let folder = tempfile::tempdir()?;
+    let index = Index::from_files(folder.path(), Indexing::default(), &[format!("{SAMPLE}/collection")])?;
+    let retrieve = Retrieve::new(&index, root_tf(0.2)).depth(3);
+    let rows = retrieve.search("river water power")?.rows()?;
+    for (docno, score) in &rows {
+        println!("{docno} {score:.4}");
+    }
+
+    assert_eq!(rows.len(), 3);
+    assert_eq!(rows, retrieve.exhaustive().search("river water power")?.rows()?);
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,75 +1,110 @@
 //! An information retrieval research engine with Terrier's commands, properties, models and scores.
 //!
 //! ```
-//! use patterdale::config::{Home, Properties};
-//! use patterdale::{Index, Mode, Query, build, terrier};
+//! use patterdale::{Bm25, Document, Expand, Expansion, Index, Indexing, Retrieve, Stage};
 //!
+//! let texts = [("d1", "Herons fish in the lake"), ("d2", "Boats cross the lake"), ("d3", "Sheep graze on the fell")];
+//! let documents = texts.map(|(id, text)| Document::default().with("id", id).with("text", text));
 //! let folder = tempfile::tempdir()?;
-//! let file = folder.path().join("docs.trec");
-//! std::fs::write(&file, "<DOC><DOCNO>d1</DOCNO>red fish</DOC><DOC><DOCNO>d2</DOCNO>blue boats</DOC>")?;
+//! let index = Index::create(folder.path(), Indexing::default(), documents)?;
 //!
-//! let home = Home::new(folder.path(), Properties::default().with("trec.model", "PL2")?);
-//! let location = terrier::location(&home)?;
-//! build(&terrier::plan(&home, vec![file])?, &terrier::resources(&home.properties, 2), &location, Mode::Create)?;
-//!
-//! let index = Index::open(&location)?;
-//! let hits = terrier::searcher(&index, &home)?.search(&Query::plain("a boat"))?;
-//! assert_eq!(index.docno(hits[0].doc)?, "d2");
+//! let first = Retrieve::new(&index, Bm25 { b: 0.4, ..Bm25::default() }).depth(100);
+//! let system = first.clone().then(Expand::new(&index, Expansion::Bo1)).then(first);
+//! let rows = system.search("a boat")?.rows()?;
+//! assert_eq!(rows[0].0, "d2");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! That takes Terrier's properties. The programs in `examples/` use typed settings, and only the names at the crate's root.
+//! | To | Start with |
+//! |---|---|
+//! | build and change an index | [`Index::create`], [`IndexWriter`] |
+//! | rank | [`Stage`] and the others in [`pipeline`], or a [`Searcher`] made of Terrier's properties |
+//! | evaluate | [`evaluate`] |
+//! | add a model, stage, term filter or file format | [`register`], and the programs in `examples/` |
+//!
 //! `ARCHITECTURE.md` is a tour of the modules.
 
-// Some helpers serve only the command.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+// `pub` means that users see it.
+#![cfg_attr(not(test), warn(unnameable_types, unreachable_pub))]
+// Some code serves only one front end. The feature `python` has them all, and so shows what is really unused.
+#![cfg_attr(not(feature = "python"), allow(dead_code, unused_imports))]
 
-pub mod analysis;
-pub mod ciff;
+mod analysis;
+mod ciff;
 #[cfg(feature = "cli")]
 pub mod cli;
-pub mod cluster;
-pub mod codec;
-pub mod config;
-pub mod document;
-mod error;
-pub mod eval;
-pub mod experiment;
-pub mod feed;
-pub mod formats;
-pub mod index;
-pub mod indexer;
-pub mod input;
+mod cluster;
+mod codec;
+mod config;
+mod document;
+pub mod error;
+mod eval;
+mod experiment;
+mod feed;
+mod formats;
+#[cfg(any(test, feature = "internals"))]
+#[doc(hidden)]
+pub mod fuzzing;
+mod index;
+mod indexer;
+mod input;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod kernels;
 mod matching;
-pub mod model;
-pub mod monitor;
+mod model;
+mod monitor;
 mod morphline;
-pub mod output;
-pub mod parallel;
-pub mod program;
-pub mod query;
-pub mod rank;
-pub mod report;
+mod output;
+mod parallel;
+pub mod pipeline;
+mod program;
+#[cfg(feature = "python")]
+#[doc(hidden)]
+pub mod python;
+mod query;
+mod rank;
+pub mod register;
+mod registry;
+#[cfg(feature = "plots")]
+mod report;
 pub mod schema;
-pub mod segment;
-pub mod select;
+mod segment;
+mod select;
 #[cfg(feature = "server")]
-pub mod server;
-pub mod simd;
-pub mod store;
-pub mod terrier;
-pub mod topics;
-pub mod writer;
+mod server;
+mod simd;
+mod solr;
+mod store;
+mod terrier;
+#[cfg(test)]
+mod tests;
+mod topics;
+mod writer;
 
+pub use analysis::Analysis;
 pub use document::Document;
 pub use error::{Error, Result};
-pub use index::{DocId, Index, Location};
-pub use indexer::{Indexing, Plan, Resources};
+pub use eval::{Measurement, Qrels, Run, evaluate};
+pub use index::{DocId, Index};
+pub use indexer::Indexing;
 pub use model::{Bm25, Formula, Model, Real, Statistics};
-pub use query::Query;
-pub use rank::{Hit, Ranking, Searcher};
+pub use pipeline::{Expand, Expansion, Ranking, Retrieve, Stage};
+pub use query::{Query, Syntax};
+pub use rank::Hit;
 pub use schema::Schema;
-pub use writer::{Change, IndexWriter, Mode, build};
+pub use terrier::Searcher;
+pub use topics::Topic;
+pub use writer::{Change, IndexWriter};
+
+/// More for building an index, and for looking into one.
+pub mod indexing {
+    pub use crate::document::FieldValue;
+    pub use crate::formats::DocumentSink;
+    pub use crate::index::{Posting, Term};
+    pub use crate::indexer::{Counters, Duplicates, Resources};
+    pub use crate::writer::{Mode, index_files};
+}
 
 /// Settings for a property test that tries the same cases every time.
 #[cfg(test)]

@@ -8,6 +8,9 @@ use crate::error::{IoContext, Result};
 use crate::input::compression::compress_for;
 use crate::store::AtomicFile;
 
+/// So much is gathered before it is compressed and written.
+const PIECE_BYTES: usize = 1 << 20;
+
 enum Sink {
     File(AtomicFile),
     /// Standard output, a pipe or a device, none of which can be replaced.
@@ -15,7 +18,7 @@ enum Sink {
 }
 
 /// A file of results, or standard output.
-pub struct Output {
+pub(crate) struct Output {
     sink: Sink,
     name: PathBuf,
     pending: Vec<u8>,
@@ -23,7 +26,7 @@ pub struct Output {
 
 impl Output {
     /// Starts the file at `path`, or else writes to standard output.
-    pub fn create(path: Option<&Path>) -> Result<Self> {
+    pub(crate) fn create(path: Option<&Path>) -> Result<Self> {
         let is_device = |path: &Path| {
             path.starts_with("/dev") && path.is_symlink() || path.metadata().is_ok_and(|found| !found.is_file())
         };
@@ -32,24 +35,28 @@ impl Output {
             Some(path) if is_device(path) => {
                 Sink::Stream(Box::new(File::options().append(true).open(path).failed_to("write", path)?))
             }
-            Some(path) => Sink::File(AtomicFile::create(path).inspect(AtomicFile::remove_abandoned)?),
+            Some(path) => {
+                let file = AtomicFile::create(path)?;
+                file.remove_abandoned();
+                Sink::File(file)
+            }
         };
         Ok(Self { sink, name: path.unwrap_or(Path::new("standard output")).into(), pending: Vec::new() })
     }
 
     /// Its path, if it is an ordinary file.
-    pub fn file(&self) -> Option<&Path> {
+    pub(crate) fn file(&self) -> Option<&Path> {
         matches!(self.sink, Sink::File(_)).then_some(&self.name)
     }
 
     /// Appends bytes.
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.pending.extend_from_slice(bytes);
-        if self.pending.len() >= 1 << 20 { self.flush() } else { Ok(()) }
+        if self.pending.len() >= PIECE_BYTES { self.flush() } else { Ok(()) }
     }
 
     /// Appends a piece that [`compress_for`] has made ready, as another thread may have done.
-    pub fn write_compressed(&mut self, piece: &[u8]) -> Result<()> {
+    pub(crate) fn write_compressed(&mut self, piece: &[u8]) -> Result<()> {
         self.flush()?;
         match &mut self.sink {
             Sink::File(file) => file.write(piece),
@@ -60,7 +67,7 @@ impl Output {
     }
 
     /// Writes out what has been appended.
-    pub fn flush(&mut self) -> Result<()> {
+    pub(crate) fn flush(&mut self) -> Result<()> {
         if self.pending.is_empty() {
             return Ok(());
         }
@@ -69,7 +76,7 @@ impl Output {
     }
 
     /// Gives the file its name.
-    pub fn commit(mut self) -> Result<()> {
+    pub(crate) fn commit(mut self) -> Result<()> {
         self.flush()?;
         if let Sink::File(file) = self.sink { file.commit() } else { Ok(()) }
     }

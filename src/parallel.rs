@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use crate::error::{Error, Result};
 
 /// The number of cores that this process may use.
-pub fn cores() -> usize {
+pub(crate) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
@@ -18,11 +18,11 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Asks work on other threads to stop with an error. Its clones are one and the same.
 #[derive(Clone, Debug, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+pub(crate) struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
     /// Asks for the stop.
-    pub fn raise(&self) {
+    pub(crate) fn raise(&self) {
         self.0.store(true, Ordering::SeqCst);
     }
 
@@ -32,7 +32,10 @@ impl Interrupt {
 }
 
 /// A fixed number of threads. With one, work runs on the calling thread.
-pub struct Workers(Option<rayon::ThreadPool>, Interrupt);
+pub(crate) struct Workers {
+    pool: Option<rayon::ThreadPool>,
+    interrupt: Interrupt,
+}
 
 struct Queue<T, S> {
     started: usize,
@@ -44,62 +47,74 @@ struct Queue<T, S> {
     error: Option<Error>,
 }
 
+impl<T, S> Queue<T, S> {
+    /// The result whose turn it is, if it is ready.
+    fn take_next(&mut self) -> Option<Result<T>> {
+        self.ready.remove(&self.consumed)
+    }
+}
+
 /// Stops the other workers if this one unwinds, so that none waits for ever.
-struct StopOnPanic<'a, T, S>(&'a Mutex<Queue<T, S>>, &'a Condvar);
+struct StopOnPanic<'a, T, S> {
+    queue: &'a Mutex<Queue<T, S>>,
+    turn: &'a Condvar,
+}
 
 impl<T, S> Drop for StopOnPanic<'_, T, S> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            lock(self.0).stopped = true;
-            self.1.notify_all();
+            lock(self.queue).stopped = true;
+            self.turn.notify_all();
         }
     }
 }
 
 impl Workers {
     /// Starts `threads` threads.
-    pub fn new(threads: usize) -> Result<Self> {
+    pub(crate) fn new(threads: usize) -> Result<Self> {
         if threads <= 1 {
-            return Ok(Self(None, Interrupt::default()));
+            return Ok(Self { pool: None, interrupt: Interrupt::default() });
         }
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.map(|pool| Self(Some(pool), Interrupt::default()))
-            .map_err(|cause| Error::invalid(format!("cannot start {threads} threads ({cause}); ask for fewer")))
+        let pool =
+            pool.map_err(|cause| Error::invalid(format!("cannot start {threads} threads ({cause}); ask for fewer")))?;
+        Ok(Self { pool: Some(pool), interrupt: Interrupt::default() })
     }
 
     /// These threads, which start no more items once `interrupt` is raised.
-    pub fn heeding(self, interrupt: &Interrupt) -> Self {
-        Self(self.0, interrupt.clone())
+    pub(crate) fn heeding(self, interrupt: &Interrupt) -> Self {
+        Self { interrupt: interrupt.clone(), ..self }
     }
 
     /// How many threads there are.
-    pub fn count(&self) -> usize {
-        self.0.as_ref().map_or(1, rayon::ThreadPool::current_num_threads)
+    pub(crate) fn count(&self) -> usize {
+        self.pool.as_ref().map_or(1, rayon::ThreadPool::current_num_threads)
     }
 
     /// Runs `work` once on every thread.
-    pub fn each<T: Send>(&self, work: impl Fn() -> T + Sync) -> Vec<T> {
-        match &self.0 {
+    pub(crate) fn each<T: Send>(&self, work: impl Fn() -> T + Sync) -> Vec<T> {
+        match &self.pool {
             Some(pool) => pool.broadcast(|_| work()),
             None => vec![work()],
         }
     }
 
     /// What `work` gives for each of `0..count`, or the error of the earliest that fails.
-    pub fn map<T: Send>(&self, count: usize, work: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
+    pub(crate) fn map<T: Send>(&self, count: usize, work: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
         let mut results = Vec::with_capacity(count);
         let keep = |result| {
             results.push(result);
             Ok(())
         };
-        self.ordered(count, usize::MAX, |(): &mut (), item| work(item), keep).map(|()| results)
+        self.ordered(count, usize::MAX, |(): &mut (), item| work(item), keep)?;
+        Ok(results)
     }
 
     /// Runs `work` for `0..count` and hands the results to `sink` in that order, as they come.
     ///
     /// Each thread keeps one `State` between its items. At most `ahead` results per thread wait for
     /// their turn, which bounds memory. The error returned is that of the earliest failed item.
-    pub fn ordered<State: Default, T: Send>(
+    pub(crate) fn ordered<State: Default, T: Send>(
         &self,
         count: usize,
         ahead: usize,
@@ -111,7 +126,7 @@ impl Workers {
         let turn = Condvar::new();
         let window = ahead.saturating_mul(self.count());
         self.each(|| {
-            let _guard = StopOnPanic(&queue, &turn);
+            let _guard = StopOnPanic { queue: &queue, turn: &turn };
             let mut state = State::default();
             let mut shared = lock(&queue);
             while !shared.stopped && shared.started < count {
@@ -122,14 +137,11 @@ impl Workers {
                 let item = shared.started;
                 shared.started += 1;
                 drop(shared);
-                let result = self.1.check().and_then(|()| work(&mut state, item));
+                let result = self.interrupt.check().and_then(|()| work(&mut state, item));
                 shared = lock(&queue);
                 shared.ready.insert(item, result);
                 let Some(mut sink) = shared.sink.take() else { continue };
-                while let Some(result) = {
-                    let next = shared.consumed;
-                    shared.ready.remove(&next)
-                } {
+                while let Some(result) = shared.take_next() {
                     drop(shared);
                     let outcome = result.and_then(&mut sink);
                     shared = lock(&queue);
@@ -145,7 +157,10 @@ impl Workers {
                 shared.sink = Some(sink);
             }
         });
-        lock(&queue).error.take().map_or(Ok(()), Err)
+        match lock(&queue).error.take() {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
     }
 }
 
@@ -157,7 +172,7 @@ mod tests {
     fn results_arrive_in_order_and_the_first_error_wins() {
         for threads in [1, 4] {
             let mut seen = Vec::new();
-            let work = |(): &mut (), n| if n >= 700 { Err(Error::invalid(n)) } else { Ok(n) };
+            let work = |(): &mut (), n| if n >= 700 { Err(Error::invalid(format!("{n}"))) } else { Ok(n) };
             let outcome = Workers::new(threads).unwrap().ordered(1000, 2, work, |n| {
                 seen.push(n);
                 Ok(())

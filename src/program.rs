@@ -10,7 +10,7 @@ use crate::error::{IoContext, Result};
 static PYTHON: OnceLock<(PathBuf, PathBuf)> = OnceLock::new();
 
 /// Says that the running binary is Python, and that we are in the file `module`.
-pub fn run_by_python(interpreter: PathBuf, module: PathBuf) {
+pub(crate) fn run_by_python(interpreter: PathBuf, module: PathBuf) {
     PYTHON.get_or_init(|| (interpreter, module));
 }
 

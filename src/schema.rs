@@ -1,10 +1,14 @@
 //! All that decides how a document becomes postings. An index records it, and every later writer obeys it.
 
+mod compare;
+
 use std::path::PathBuf;
 
+pub(crate) use compare::{ANALYSIS_SETTINGS, FILE_DOCNOS, name_of};
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Analysis;
+pub use crate::analysis::{Splitting, Tokeniser};
 use crate::document::fields::is_named_as_text;
 use crate::morphline::Morphline;
 
@@ -90,6 +94,9 @@ pub struct Abstract {
 pub struct FileRules {
     /// The format of every file. Without it, each file's first bytes decide.
     pub format: Option<Format>,
+    /// In place of a format, the name of a [registered reader](crate::register::reader).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reader: Option<String>,
     /// The name of the encoding of files that have no byte order mark.
     pub encoding: String,
     /// The tag around a TREC document.
@@ -164,6 +171,7 @@ impl Default for FileRules {
     fn default() -> Self {
         Self {
             format: None,
+            reader: None,
             encoding: "UTF-8".into(),
             doc_tag: "DOC".into(),
             id_tag: "DOCNO".into(),
@@ -175,10 +183,20 @@ impl Default for FileRules {
     }
 }
 
+impl FileRules {
+    /// Whether a morphline reads the files.
+    pub(crate) fn has_morphline(&self) -> bool {
+        self.morphline.is_some()
+    }
+}
+
 impl Schema {
     /// The most terms that are indexed of one document.
     pub(crate) fn max_terms(&self) -> usize {
-        self.content.as_ref().map(|content| content.max_terms).filter(|&most| most > 0).unwrap_or(usize::MAX)
+        match &self.content {
+            Some(content) if content.max_terms > 0 => content.max_terms,
+            _ => usize::MAX,
+        }
     }
 
     /// Where a key is among the stored ones, in any case of letters.

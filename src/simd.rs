@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 /// A set of vector instructions. Holding one proves that this CPU has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Simd(Level);
+pub(crate) struct Simd(Level);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Level {
@@ -19,7 +19,7 @@ pub(crate) enum Level {
 impl Simd {
     /// The widest set that this CPU runs, or the one that `PATTERDALE_SIMD` names, if it runs that.
     #[inline]
-    pub fn best() -> Self {
+    pub(crate) fn best() -> Self {
         static BEST: LazyLock<Simd> = LazyLock::new(|| {
             let available = Simd::available();
             let wanted = std::env::var("PATTERDALE_SIMD").unwrap_or_default();
@@ -30,7 +30,7 @@ impl Simd {
     }
 
     /// Every set that this CPU runs, narrowest first.
-    pub fn available() -> Vec<Self> {
+    pub(crate) fn available() -> Vec<Self> {
         #[allow(unused_mut)]
         let mut levels = vec![Self(Level::Portable)];
         #[cfg(target_arch = "x86_64")]
@@ -49,7 +49,7 @@ impl Simd {
     }
 
     /// `Portable`, `Avx2` or `Avx512`.
-    pub fn name(self) -> String {
+    pub(crate) fn name(self) -> String {
         format!("{:?}", self.0)
     }
 

@@ -67,17 +67,17 @@ def exists(path: str) -> bool: ...
 def read_file(path: str) -> bytes: ...
 def discard(folder: str) -> None: ...
 def rank(
-    snapshot: Snapshot, topics: list[_Topic], ranking: Mapping[str, Any], depth: int
+    snapshot: Snapshot, topics: list[_Topic], options: Mapping[str, Any], depth: int
 ) -> dict[str, NDArray[Any]]: ...
 def rerank(
     snapshot: Snapshot,
     topics: list[_Topic],
     given: Sequence[tuple[list[str], list[float]]],
-    ranking: Mapping[str, Any],
+    options: Mapping[str, Any],
     wanted: list[str],
 ) -> list[Any]: ...
 def score_texts(
-    snapshot: Snapshot, topics: list[_Topic], texts: Snapshot, docnos: list[list[str]], ranking: Mapping[str, Any]
+    snapshot: Snapshot, topics: list[_Topic], texts: Snapshot, docnos: list[list[str]], options: Mapping[str, Any]
 ) -> list[list[float]]: ...
 def evaluate(
     run: _Table, qrels: _Table, measures: list[str], asked: list[str] | None

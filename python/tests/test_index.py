@@ -136,9 +136,19 @@ def test_a_failed_build_changes_nothing(tmp_path):
             Index.build(tmp_path, documents, overwrite=True)
     with pytest.raises(ZeroDivisionError):
         index.add(breaks(), properties={"indexing.skip.bad": True})
-    with pytest.raises(PatterdaleError, match="overwrite"):
+    with pytest.raises(PatterdaleError, match="overwrite=True"):
         Index.build(tmp_path, FISH)
     assert len(index) == 5
+
+
+def test_cures_are_keyword_arguments_or_properties(tmp_path):
+    index = Index.build(tmp_path / "fish", FISH, direct=False)
+    with pytest.raises(PatterdaleError, match=r"Index\.build\('.*fish-new', \.\.\., positions=True\)"):
+        index.search('"blue fish"', syntax="classic")
+    with pytest.raises(PatterdaleError, match="direct=True"):
+        index.term_vector("d0")
+    with pytest.raises(PatterdaleError, match=r"properties=\{'indexing.duplicates': 'first'\}"):
+        Index.build(tmp_path / "twice", [*FISH, *FISH])
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,16 @@ use super::{Analyzer, Vocabulary};
 use crate::simd::{Simd, prefetch};
 use crate::store::BigArray;
 
-/// Text is taken in pieces of this many bytes, so that all working arrays stay in the first cache.
+/// Text is taken in pieces of this many bytes, so that all working arrays stay in the L1 cache.
 const PIECE: usize = 2048;
 /// Words of up to this many bytes sit in the table itself.
 const INLINE: usize = 16;
 /// Longer words than this seldom come twice.
 const LONGEST_REMEMBERED: usize = 64;
+const FIRST_SLOTS: usize = 1 << 10;
+/// In place of a term id: a term filter dropped the word.
 const STOPPED: u32 = u32::MAX;
+/// In place of a term id: one of the tokeniser's limits dropped the word.
 const OVER_LIMIT: u32 = u32::MAX - 1;
 
 /// A word's bytes, padded with zeros, and its term id or why it has none. No word starts with zero.
@@ -52,7 +55,7 @@ fn hash(key: CachedWord, seeds: [u64; 2]) -> usize {
 impl WordCache {
     fn new() -> Self {
         let random = foldhash::quality::RandomState::default();
-        Self { slots: BigArray::zeroed(1 << 10), arrivals: Vec::new(), seeds: [0, 1].map(|n| random.hash_one(n)) }
+        Self { slots: BigArray::zeroed(FIRST_SLOTS), arrivals: Vec::new(), seeds: [0, 1].map(|n| random.hash_one(n)) }
     }
 
     /// The slot that holds `key`, or else the free one where it belongs.
@@ -60,7 +63,11 @@ impl WordCache {
         let slots = &mut *self.slots;
         let mask = slots.len() - 1;
         let mut at = hash(key, self.seeds);
-        while ![0, key.word].contains(&{ slots[at & mask].word }) {
+        loop {
+            let held = slots[at & mask].word;
+            if held == 0 || held == key.word {
+                break;
+            }
             at = at.wrapping_add(1);
         }
         &mut slots[at & mask]
@@ -69,7 +76,8 @@ impl WordCache {
     fn insert(&mut self, entry: CachedWord) {
         *self.slot(entry) = entry;
         self.arrivals.push(entry);
-        if 8 * self.arrivals.len() > 5 * self.slots.len() {
+        let is_over_five_eighths_full = 8 * self.arrivals.len() > 5 * self.slots.len();
+        if is_over_five_eighths_full {
             self.slots = BigArray::zeroed(2 * self.slots.len());
             for index in 0..self.arrivals.len() {
                 let entry = self.arrivals[index];
@@ -89,7 +97,7 @@ struct TextPiece {
 }
 
 /// Turns text into term ids, giving exactly the terms that its [`Analyzer`] would.
-pub struct TermCache<'a> {
+pub(crate) struct TermCache<'a> {
     analyzer: &'a Analyzer,
     simd: Simd,
     terms: Vocabulary,
@@ -105,50 +113,47 @@ pub struct TermCache<'a> {
 
 impl<'a> TermCache<'a> {
     /// An empty cache.
-    pub fn new(analyzer: &'a Analyzer, simd: Simd) -> Self {
-        let (terms, other_words) = Default::default();
-        let other_ends = vec![0];
-        let other_values = Vec::new();
+    pub(crate) fn new(analyzer: &'a Analyzer, simd: Simd) -> Self {
         Self {
             analyzer,
             simd,
-            terms,
+            terms: Vocabulary::default(),
             table: WordCache::new(),
-            other_words,
-            other_ends,
-            other_values,
+            other_words: Vocabulary::default(),
+            other_ends: vec![0],
+            other_values: Vec::new(),
             piece: None,
             over_limit: 0,
         }
     }
 
     /// The terms behind the ids.
-    pub fn terms(&self) -> &Vocabulary {
+    pub(crate) fn terms(&self) -> &Vocabulary {
         &self.terms
     }
 
     /// The id of a term that needs no analysis.
-    pub fn intern(&mut self, term: &str) -> u32 {
+    pub(crate) fn intern(&mut self, term: &str) -> u32 {
         self.terms.intern(term.as_bytes())
     }
 
     /// The bytes of memory held.
-    pub fn memory(&self) -> usize {
+    pub(crate) fn memory(&self) -> usize {
         let table = size_of::<CachedWord>() * (self.table.slots.len() + self.table.arrivals.len());
         table
             + self.terms.memory()
             + self.other_words.memory()
-            + 8 * self.other_ends.len()
-            + 4 * self.other_values.len()
+            + size_of_val(&self.other_ends[..])
+            + size_of_val(&self.other_values[..])
     }
 
     /// Forgets everything. Earlier ids lose their meaning.
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         *self = Self::new(self.analyzer, self.simd);
     }
 
     /// Appends the ids of the terms of `text`. Returns how many tokens the tokeniser's limits dropped.
-    pub fn add_terms(&mut self, mut text: &str, ids: &mut Vec<u32>) -> u64 {
+    pub(crate) fn add_terms(&mut self, mut text: &str, ids: &mut Vec<u32>) -> u64 {
         if self.analyzer.analysis.tokeniser.takes_tokens_whole() {
             self.add_unremembered(std::mem::take(&mut text), ids);
         }
@@ -158,16 +163,19 @@ impl<'a> TermCache<'a> {
         while !text.is_empty() {
             let is_gap = |byte: &u8| !is_word_byte(*byte);
             let bytes = text.as_bytes();
-            let end = if bytes.len() <= PIECE {
+            let piece_end = if bytes.len() <= PIECE {
                 Some(bytes.len())
             } else {
                 bytes[..PIECE].iter().rposition(is_gap).map(|gap| gap + 1)
             };
-            let now;
-            (now, text) = text.split_at(end.or_else(|| bytes.iter().position(is_gap)).unwrap_or(bytes.len()));
-            match end {
-                Some(_) => self.add_piece(now, &mut piece, ids),
-                None => self.add_unremembered(now, ids),
+            if let Some(end) = piece_end {
+                self.add_piece(&text[..end], &mut piece, ids);
+                text = &text[end..];
+            } else {
+                // One word is longer than a whole piece.
+                let end = bytes.iter().position(is_gap).unwrap_or(bytes.len());
+                self.add_unremembered(&text[..end], ids);
+                text = &text[end..];
             }
         }
         self.piece = Some(piece);
@@ -200,10 +208,10 @@ impl<'a> TermCache<'a> {
 
         let mut done = 0;
         while done < count {
-            let (hits, kept, over_limit) = first_probes(&self.table.slots, &piece.keys[done..count], &mut piece.values);
-            ids.extend_from_slice(&piece.values[..kept]);
-            self.over_limit += over_limit;
-            done += hits;
+            let probes = first_probes(&self.table.slots, &piece.keys[done..count], &mut piece.values);
+            ids.extend_from_slice(&piece.values[..probes.kept]);
+            self.over_limit += probes.over_limit;
+            done += probes.hits;
             if let Some(&[start, end]) = words.get(done) {
                 self.add_missed_word(&text[usize::from(start)..usize::from(end)], piece.keys[done], ids);
                 done += 1;
@@ -237,7 +245,9 @@ impl<'a> TermCache<'a> {
                         self.analyzer.for_each_term(word, |term| values.push(self.terms.intern(term.as_bytes())));
                     values.extend(std::iter::repeat_n(OVER_LIMIT, dropped as usize));
                     self.other_ends.push(values.len());
-                    if let (Some(_), &[value]) = (inline, &values[self.other_ends[id]..]) {
+                    if inline.is_some()
+                        && let [value] = values[self.other_ends[id]..]
+                    {
                         self.table.insert(CachedWord { value, ..key });
                     }
                 }
@@ -246,15 +256,26 @@ impl<'a> TermCache<'a> {
         };
         for &value in values {
             self.over_limit += u64::from(value == OVER_LIMIT);
-            ids.extend((value < OVER_LIMIT).then_some(value));
+            if value < OVER_LIMIT {
+                ids.push(value);
+            }
         }
     }
 }
 
-/// Looks words up until one is not in its first slot. Returns how many were, how many of those have
-/// terms, which are written to `ids`, and how many were over a limit.
+/// What came of [`first_probes`].
+struct Probes {
+    /// How many words were found.
+    hits: usize,
+    /// How many of those have terms.
+    kept: usize,
+    /// How many of those were over a limit.
+    over_limit: u64,
+}
+
+/// Looks words up until one is not in its first slot, and writes their term ids to `ids`.
 #[inline(always)]
-fn first_probes(slots: &[CachedWord], keys: &[CachedWord], ids: &mut [u32; PIECE / 2]) -> (usize, usize, u64) {
+fn first_probes(slots: &[CachedWord], keys: &[CachedWord], ids: &mut [u32; PIECE / 2]) -> Probes {
     let mut hits = 0;
     let mut kept = 0;
     let mut over_limit = 0;
@@ -268,7 +289,7 @@ fn first_probes(slots: &[CachedWord], keys: &[CachedWord], ids: &mut [u32; PIECE
         over_limit += u64::from(entry.value == OVER_LIMIT);
         hits += 1;
     }
-    (hits, kept, over_limit)
+    Probes { hits, kept, over_limit }
 }
 
 #[cfg(test)]

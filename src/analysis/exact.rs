@@ -8,7 +8,7 @@ use super::{Analyzer, porter};
 /// A word of a text, whether or not an index has it.
 #[derive(Clone, Debug)]
 pub(crate) struct Token {
-    /// As the tokeniser writes it, before any stage.
+    /// As the tokeniser writes it, before any term filter.
     pub(crate) word: String,
     /// What is indexed for it, unless it is dropped.
     pub(crate) term: Option<String>,
@@ -29,7 +29,9 @@ static COMPLETIONS: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
             let rest = &ending[start..];
             completions.insert(rest.into());
             // The stemmer writes a final y as i, and gives back the e that these two endings take.
-            completions.extend(rest.strip_suffix('i').map(|before| format!("{before}y")));
+            if let Some(before) = rest.strip_suffix('i') {
+                completions.insert(format!("{before}y"));
+            }
             for inflection in ["ed", "ing"] {
                 completions.insert(format!("{}{inflection}", rest.trim_end_matches('e')));
             }
@@ -58,7 +60,7 @@ impl Analyzer {
         tokeniser.lossless().for_each_token(text, |term| {
             if is_wanted(term) {
                 let word = term.clone();
-                let is_indexed = tokeniser.keeps(term) && self.apply_stages(term);
+                let is_indexed = tokeniser.keeps(term) && self.filter_term(term);
                 visit(position, Token { word, term: is_indexed.then(|| term.clone()) });
             }
             position += 1;
@@ -71,17 +73,20 @@ impl Analyzer {
     }
 
     /// The terms of words that start with `prefix`, where those terms do not start with it: `run` for `runni`.
-    /// `None` if the stages are not such that these can be listed.
+    /// `None` if the term filters are such that these cannot be listed.
     pub(crate) fn stems_short_of(&self, prefix: &str) -> Option<BTreeSet<String>> {
         const KNOWN: [&str; 4] = ["Stopwords", "NoOp", "PorterStemmer", "WeakPorterStemmer"];
-        if !self.analysis.stages.iter().all(|stage| KNOWN.contains(&stage.as_str())) {
+        if !self.analysis.term_filters.iter().all(|name| KNOWN.contains(&name.as_str())) {
             return None;
         }
-        let stem = |completion: &String| {
+        let mut stems = BTreeSet::new();
+        for completion in COMPLETIONS.iter() {
             let mut word = format!("{prefix}{completion}");
-            (self.apply_stages(&mut word) && !word.starts_with(prefix)).then_some(word)
-        };
-        Some(COMPLETIONS.iter().filter_map(stem).collect())
+            if self.filter_term(&mut word) && !word.starts_with(prefix) {
+                stems.insert(word);
+            }
+        }
+        Some(stems)
     }
 }
 

@@ -1,55 +1,50 @@
-//! Text to terms: a tokeniser, then a pipeline of stages.
+//! Text to terms: a tokeniser, then term filters.
 //!
 //! [`Analyzer`] is the plain definition. [`TermCache`] gives the same terms much faster, by running
 //! it once for each distinct word.
-//!
-//! ```
-//! use patterdale::analysis::{Analysis, Analyzer};
-//!
-//! let analyzer = Analyzer::new(Analysis::default())?;
-//! assert_eq!(analyzer.terms("The Running Dogs"), ["run", "dog"]);
-//! # Ok::<(), patterdale::Error>(())
-//! ```
 
 mod cache;
 mod exact;
 mod porter;
-mod stage;
+mod term_filter;
 mod tokeniser;
 mod vocabulary;
 mod words;
 
-pub use cache::TermCache;
+pub(crate) use cache::TermCache;
 pub(crate) use exact::Token;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
-use stage::TermFilter;
-pub use tokeniser::{MAX_TOKEN_BYTES, Splitting, Tokeniser};
-pub use vocabulary::Vocabulary;
+use term_filter::TermFilter;
+pub(crate) use term_filter::register_term_filter;
+pub(crate) use tokeniser::MAX_TOKEN_BYTES;
+pub use tokeniser::{Splitting, Tokeniser};
+pub(crate) use vocabulary::Vocabulary;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::input;
 
 /// The stop list that applies when the home has none.
-pub const BUILT_IN_STOPWORDS: &str = include_str!("../../share/stopword-list.txt");
+pub(crate) const BUILT_IN_STOPWORDS: &str = include_str!("../../share/stopword-list.txt");
 
 /// Everything that decides which terms a text has. An index records it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Analysis {
     /// How text is cut into tokens.
     pub tokeniser: Tokeniser,
-    /// The names of the stages, in order.
-    pub stages: Vec<String>,
-    /// Tokens that bypass the stages.
+    /// The names of the term filters, in order: built-in ones, and [registered](crate::register::term_filter) ones.
+    #[serde(rename = "stages")]
+    pub term_filters: Vec<String>,
+    /// Tokens that bypass the term filters.
     pub skip: Vec<String>,
-    /// The words that the `Stopwords` stage drops, sorted.
+    /// The words that the `Stopwords` filter drops, sorted.
     pub stopwords: Vec<String>,
 }
 
 impl Default for Analysis {
     fn default() -> Self {
-        let stages = vec!["Stopwords".into(), "PorterStemmer".into()];
-        Self { stages, tokeniser: Tokeniser::default(), ..Self::ready_made() }.with_stop_list(BUILT_IN_STOPWORDS)
+        let term_filters = vec!["Stopwords".into(), "PorterStemmer".into()];
+        Self { term_filters, tokeniser: Tokeniser::default(), ..Self::ready_made() }.with_stop_list(BUILT_IN_STOPWORDS)
     }
 }
 
@@ -57,14 +52,14 @@ impl Analysis {
     /// For terms that another program made: text is split at white space, and nothing more is done.
     pub fn ready_made() -> Self {
         let tokeniser = Tokeniser { splitting: Splitting::Whitespace, lowercase: false, ..Tokeniser::default() };
-        Self { tokeniser, stages: Vec::new(), skip: Vec::new(), stopwords: Vec::new() }
+        Self { tokeniser, term_filters: Vec::new(), skip: Vec::new(), stopwords: Vec::new() }
     }
 
     /// For an index in which records are looked up: words are stemmed, and no token is dropped.
     pub fn keeping_every_token() -> Self {
         Self {
             tokeniser: Tokeniser::default().without_limits(),
-            stages: vec!["PorterStemmer".into()],
+            term_filters: vec!["PorterStemmer".into()],
             ..Self::ready_made()
         }
     }
@@ -78,53 +73,72 @@ impl Analysis {
         self
     }
 
-    /// Whether it has the stage that drops stop words.
-    pub fn has_stop_stage(&self) -> bool {
-        self.stages.iter().any(|stage| stage == "Stopwords")
+    /// Whether it has the filter that drops stop words.
+    pub(crate) fn has_stop_filter(&self) -> bool {
+        self.term_filters.iter().any(|name| name == term_filter::STOPWORDS)
+    }
+
+    /// Whether it has a filter that is not built in. Such a filter may drop any word, or rewrite it as any other.
+    pub(crate) fn has_registered_filter(&self) -> bool {
+        self.term_filters.iter().any(|name| !term_filter::is_built_in(name))
+    }
+
+    /// The first of its term filters that this program does not have.
+    pub(crate) fn missing_filter(&self) -> Option<&str> {
+        self.term_filters.iter().map(String::as_str).find(|name| !term_filter::is_known(name))
     }
 
     /// Whether some words of a text may leave no term.
     pub(crate) fn drops_tokens(&self) -> bool {
-        self.has_stop_stage() && !self.stopwords.is_empty() || !self.tokeniser.keeps_everything()
+        let drops_stop_words = self.has_stop_filter() && !self.stopwords.is_empty();
+        drops_stop_words || self.has_registered_filter() || !self.tokeniser.keeps_everything()
     }
 }
 
 /// An [`Analysis`], ready to run.
-pub struct Analyzer {
+pub(crate) struct Analyzer {
     analysis: Analysis,
-    stages: Vec<TermFilter>,
+    term_filters: Vec<TermFilter>,
     skip: HashSet<String>,
 }
 
 impl Analyzer {
-    /// Fails if a stage is unknown.
-    pub fn new(analysis: Analysis) -> Result<Self> {
-        let stages = analysis.stages.iter().map(|name| TermFilter::named(name, &analysis)).collect::<Result<_, _>>();
-        let stages = stages.map_err(|problem| Error::invalid(format!("termpipelines: {problem}")))?;
-        Ok(Self { stages, skip: analysis.skip.iter().cloned().collect(), analysis })
+    /// Fails if a term filter is unknown.
+    pub(crate) fn new(analysis: Analysis) -> Result<Self> {
+        let mut term_filters = Vec::new();
+        for name in &analysis.term_filters {
+            term_filters.push(TermFilter::named(name, &analysis)?);
+        }
+        let skip = analysis.skip.iter().cloned().collect();
+        Ok(Self { analysis, term_filters, skip })
+    }
+
+    /// Whether words with the same term are known to start with the same letter, if it is in ASCII and case is ignored.
+    pub(crate) fn keeps_first_letters(&self) -> bool {
+        !self.term_filters.iter().any(|filter| matches!(filter, TermFilter::Registered(_)))
     }
 
     /// The settings.
-    pub fn analysis(&self) -> &Analysis {
+    pub(crate) fn analysis(&self) -> &Analysis {
         &self.analysis
     }
 
-    /// Runs the stages on a token in place. Returns whether it survives.
-    pub fn apply_stages(&self, token: &mut String) -> bool {
-        self.skip.contains(token) || self.stages.iter().all(|stage| stage.apply(token) && !token.is_empty())
+    /// Runs the term filters on a token in place. Returns whether it survives.
+    pub(crate) fn filter_term(&self, token: &mut String) -> bool {
+        self.skip.contains(token) || self.term_filters.iter().all(|filter| filter.apply(token) && !token.is_empty())
     }
 
     /// Calls `emit` with each term of `text`. Returns how many tokens the tokeniser's limits dropped.
-    pub fn for_each_term(&self, text: &str, mut emit: impl FnMut(&str)) -> u64 {
+    pub(crate) fn for_each_term(&self, text: &str, mut emit: impl FnMut(&str)) -> u64 {
         self.analysis.tokeniser.for_each_token(text, |token| {
-            if self.apply_stages(token) {
+            if self.filter_term(token) {
                 emit(token);
             }
         })
     }
 
     /// The terms of `text`, in order.
-    pub fn terms(&self, text: &str) -> Vec<String> {
+    pub(crate) fn terms(&self, text: &str) -> Vec<String> {
         let mut terms = Vec::new();
         self.for_each_term(text, |term| terms.push(term.into()));
         terms

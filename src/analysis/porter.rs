@@ -23,7 +23,7 @@ const STEP_4: &[&str] = &[
 /// Every ending that a step takes off or rewrites.
 pub(super) fn endings() -> impl Iterator<Item = &'static str> {
     const STEPS_1_AND_5: [&str; 9] = ["s", "sses", "ies", "eed", "ed", "ing", "y", "e", "l"];
-    STEP_2.iter().chain(STEP_3).map(|rule| rule.0).chain(STEP_4.iter().copied()).chain(STEPS_1_AND_5)
+    STEP_2.iter().chain(STEP_3).map(|&(suffix, _)| suffix).chain(STEP_4.iter().copied()).chain(STEPS_1_AND_5)
 }
 
 /// Whether each letter is a vowel. `y` is one after a consonant.
@@ -36,7 +36,13 @@ fn vowels(stem: &str) -> impl Iterator<Item = bool> {
 
 /// Porter's m: how often a consonant follows a vowel.
 fn measure(stem: &str) -> usize {
-    vowels(stem).fold((0, false), |(count, before), vowel| (count + usize::from(before && !vowel), vowel)).0
+    let mut count = 0;
+    let mut after_vowel = false;
+    for is_vowel in vowels(stem) {
+        count += usize::from(after_vowel && !is_vowel);
+        after_vowel = is_vowel;
+    }
+    count
 }
 
 fn has_vowel(stem: &str) -> bool {
@@ -57,7 +63,10 @@ fn ends_in_double_consonant(stem: &str) -> bool {
 /// `strip_suffix`, with a quick refusal for the many suffixes that end in another letter.
 #[inline]
 fn before<'a>(word: &'a str, suffix: &str) -> Option<&'a str> {
-    (word.as_bytes().last() == suffix.as_bytes().last()).then(|| word.strip_suffix(suffix))?
+    if word.as_bytes().last() != suffix.as_bytes().last() {
+        return None;
+    }
+    word.strip_suffix(suffix)
 }
 
 fn drop_plural(word: &mut String) {
@@ -128,8 +137,11 @@ pub(super) fn stem(word: &mut String) {
     {
         word.truncate(stem.len());
     }
-    if word.strip_suffix('e').is_some_and(|stem| measure(stem) > usize::from(ends_cvc(stem))) {
-        word.pop();
+    if let Some(stem) = word.strip_suffix('e') {
+        let least_measure = if ends_cvc(stem) { 2 } else { 1 };
+        if measure(stem) >= least_measure {
+            word.pop();
+        }
     }
     if word.ends_with("ll") && measure(word) > 1 {
         word.pop();

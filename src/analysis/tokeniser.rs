@@ -43,7 +43,7 @@ pub struct Tokeniser {
 }
 
 /// No term is longer than this many bytes, whatever the settings.
-pub const MAX_TOKEN_BYTES: usize = 4096;
+pub(crate) const MAX_TOKEN_BYTES: usize = 4096;
 
 fn is_mark(c: char) -> bool {
     matches!(get_general_category(c), Category::NonspacingMark | Category::SpacingMark)
@@ -81,36 +81,39 @@ fn is_invisible(c: char) -> bool {
     matches!(c, '\u{ad}' | '\u{2060}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
 }
 
-/// Calls `emit` with each character (with its marks) and each pair of neighbours in unspaced
-/// stretches of `run`, and with other stretches whole.
+/// Cuts `run` where it passes between a spaced and an unspaced script. Calls `emit` with each spaced part whole, and
+/// with each character (with its marks) and each pair of neighbours in the unspaced parts.
 fn split_unspaced(mut run: &str, emit: &mut impl FnMut(&str)) {
     while let Some(first) = run.chars().next() {
         let unspaced = is_unspaced(first);
-        let stretch;
-        (stretch, run) =
-            run.split_at(run.find(|c| is_unspaced(c) != unspaced && !is_mark(c) && c != first).unwrap_or(run.len()));
-        if !unspaced {
-            emit(stretch);
-            continue;
+        let starts_next_part = |c| is_unspaced(c) != unspaced && !is_mark(c) && c != first;
+        let (part, rest) = run.split_at(run.find(starts_next_part).unwrap_or(run.len()));
+        run = rest;
+        if unspaced {
+            emit_characters_and_pairs(part, emit);
+        } else {
+            emit(part);
         }
-        let ends =
-            stretch.char_indices().skip(1).filter(|&(_, c)| !is_mark(c)).map(|(at, _)| at).chain([stretch.len()]);
-        let mut before = None;
-        let mut start = 0;
-        for end in ends {
-            if let Some(before) = before {
-                emit(&stretch[before..end]);
-            }
-            emit(&stretch[start..end]);
-            before = Some(start);
-            start = end;
+    }
+}
+
+fn emit_characters_and_pairs(text: &str, emit: &mut impl FnMut(&str)) {
+    let later_starts = text.char_indices().skip(1).filter(|&(_, c)| !is_mark(c)).map(|(at, _)| at);
+    let mut previous_start = None;
+    let mut start = 0;
+    for end in later_starts.chain([text.len()]) {
+        if let Some(previous_start) = previous_start {
+            emit(&text[previous_start..end]);
         }
+        emit(&text[start..end]);
+        previous_start = Some(start);
+        start = end;
     }
 }
 
 impl Splitting {
     /// Each, by the name of Terrier's class.
-    pub const NAMED: [(&str, Self); 5] = [
+    pub(crate) const NAMED: [(&str, Self); 5] = [
         ("UnicodeTokeniser", Self::Unicode),
         ("EnglishTokeniser", Self::English),
         ("UTFTokeniser", Self::Utf),
@@ -128,7 +131,7 @@ impl Default for Tokeniser {
 
 impl Tokeniser {
     /// This tokeniser, with only the limit of [`MAX_TOKEN_BYTES`].
-    pub fn without_limits(self) -> Self {
+    pub(crate) fn without_limits(self) -> Self {
         Self { max_length: MAX_TOKEN_BYTES, max_digits: MAX_TOKEN_BYTES, max_repeats: MAX_TOKEN_BYTES, ..self }
     }
 
@@ -154,7 +157,7 @@ impl Tokeniser {
     }
 
     /// Writes a word as a token would be written, without splitting it.
-    pub fn normalise(&self, word: &str) -> String {
+    pub(crate) fn normalise(&self, word: &str) -> String {
         let word = if self.splitting == Splitting::Unicode { word.nfc().collect() } else { word.to_owned() };
         if self.lowercase && self.splitting != Splitting::Identity { word.to_lowercase() } else { word }
     }
@@ -165,64 +168,101 @@ impl Tokeniser {
     }
 
     /// The tokens of `text`, in order.
-    pub fn tokens(&self, text: &str) -> Vec<String> {
+    pub(crate) fn tokens(&self, text: &str) -> Vec<String> {
         let mut tokens = Vec::new();
         self.for_each_token(text, |token| tokens.push(token.clone()));
         tokens
     }
 
     /// Calls `emit` with each token. Returns how many the limits dropped.
-    pub fn for_each_token(&self, text: &str, mut emit: impl FnMut(&mut String)) -> u64 {
+    pub(crate) fn for_each_token(&self, text: &str, mut emit: impl FnMut(&mut String)) -> u64 {
         if self.takes_tokens_whole() {
-            let tokens = text.split(|c: char| self.splitting == Splitting::Whitespace && c.is_whitespace());
-            let (fitting, overlong): (Vec<_>, Vec<_>) =
-                tokens.map(str::trim).partition(|token| token.len() <= MAX_TOKEN_BYTES);
-            fitting.into_iter().filter(|token| !token.is_empty()).for_each(|token| emit(&mut self.normalise(token)));
-            return overlong.len() as u64;
+            return self.for_each_whole_token(text, emit);
         }
         let mut dropped = 0;
         let mut token = String::new();
         let mut offer = |raw: &str| {
             if raw.is_empty() {
-            } else if self.within_limits(raw) {
-                raw.clone_into(&mut token);
-                match (self.lowercase, raw.is_ascii()) {
-                    (true, true) => token.make_ascii_lowercase(),
-                    (true, false) if self.splitting == Splitting::Utf => token = raw.to_lowercase(),
-                    // A dotted capital I would otherwise keep a dot that no typed query has.
-                    (true, false) => token = raw.replace('İ', "i").to_lowercase(),
-                    (false, _) => {}
-                }
-                emit(&mut token);
-            } else {
-                dropped += 1;
+                return;
             }
+            if !self.within_limits(raw) {
+                dropped += 1;
+                return;
+            }
+            raw.clone_into(&mut token);
+            if self.lowercase {
+                self.make_lowercase(&mut token);
+            }
+            emit(&mut token);
         };
         for word in text.split(|c: char| c.is_ascii() && !is_word_byte(c as u8)) {
+            if word.is_ascii() {
+                offer(word);
+                continue;
+            }
             match self.splitting {
-                _ if word.is_ascii() => offer(word),
-                Splitting::English => word.split(|c: char| !c.is_ascii()).for_each(&mut offer),
-                Splitting::Utf => word.split(|c| c > '\u{ffff}' || !is_token_char(c)).for_each(&mut offer),
+                Splitting::English => {
+                    for raw in word.split(|c: char| !c.is_ascii()) {
+                        offer(raw);
+                    }
+                }
+                Splitting::Utf => {
+                    for raw in word.split(|c| c > '\u{ffff}' || !is_token_char(c)) {
+                        offer(raw);
+                    }
+                }
                 _ => {
                     let composed: String = word.chars().filter(|&c| !is_invisible(c)).nfc().collect();
-                    composed.split(|c| !is_token_char(c)).for_each(|run| split_unspaced(run, &mut offer));
+                    for run in composed.split(|c| !is_token_char(c)) {
+                        split_unspaced(run, &mut offer);
+                    }
                 }
             }
         }
         dropped
     }
 
+    fn for_each_whole_token(&self, text: &str, mut emit: impl FnMut(&mut String)) -> u64 {
+        let mut dropped = 0;
+        for token in text.split(|c: char| self.splitting == Splitting::Whitespace && c.is_whitespace()) {
+            let token = token.trim();
+            if token.len() > MAX_TOKEN_BYTES {
+                dropped += 1;
+            } else if !token.is_empty() {
+                emit(&mut self.normalise(token));
+            }
+        }
+        dropped
+    }
+
+    #[inline]
+    fn make_lowercase(&self, token: &mut String) {
+        if token.is_ascii() {
+            token.make_ascii_lowercase();
+        } else if self.splitting == Splitting::Utf {
+            *token = token.to_lowercase();
+        } else {
+            // A dotted capital I would otherwise keep a dot that no typed query has.
+            *token = token.replace('İ', "i").to_lowercase();
+        }
+    }
+
     fn within_limits(&self, token: &str) -> bool {
+        if token.len() > MAX_TOKEN_BYTES {
+            return false;
+        }
         let mut digits = 0;
         let mut repeats = 0;
-        let mut before = '\0';
-        token.len() <= MAX_TOKEN_BYTES
-            && token.chars().enumerate().all(|(index, c)| {
-                digits += usize::from(is_digit(c));
-                repeats = if c == before { repeats + 1 } else { 1 };
-                before = c;
-                index < self.max_length && digits <= self.max_digits && repeats <= self.max_repeats
-            })
+        let mut previous = '\0';
+        for (index, c) in token.chars().enumerate() {
+            digits += usize::from(is_digit(c));
+            repeats = if c == previous { repeats + 1 } else { 1 };
+            previous = c;
+            if index >= self.max_length || digits > self.max_digits || repeats > self.max_repeats {
+                return false;
+            }
+        }
+        true
     }
 }
 

@@ -6,7 +6,7 @@ use hashbrown::HashTable;
 
 /// A set of strings, each with a dense id.
 #[derive(Default)]
-pub struct Vocabulary {
+pub(crate) struct Vocabulary {
     bytes: Vec<u8>,
     ends: Vec<usize>,
     /// Each string's id and half of its hash, so that growing reads no strings.
@@ -20,24 +20,19 @@ fn widen(hash: u32) -> u64 {
 
 impl Vocabulary {
     /// How many strings there are.
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.ends.len()
-    }
-
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
     }
 
     /// The string with this id.
     #[inline]
-    pub fn get(&self, id: u32) -> &[u8] {
-        let start = (id as usize).checked_sub(1).map_or(0, |before| self.ends[before]);
+    pub(crate) fn get(&self, id: u32) -> &[u8] {
+        let start = if id == 0 { 0 } else { self.ends[id as usize - 1] };
         &self.bytes[start..self.ends[id as usize]]
     }
 
     /// The id of `text`, which is added if it is new.
-    pub fn intern(&mut self, text: &[u8]) -> u32 {
+    pub(crate) fn intern(&mut self, text: &[u8]) -> u32 {
         let hash = self.hasher.hash_one(text) as u32;
         if let Some(&(id, _)) = self.ids.find(widen(hash), |&(id, held)| held == hash && self.get(id) == text) {
             return id;
@@ -50,7 +45,7 @@ impl Vocabulary {
     }
 
     /// The bytes of memory held.
-    pub fn memory(&self) -> usize {
+    pub(crate) fn memory(&self) -> usize {
         self.bytes.len() + size_of_val(&self.ends[..]) + self.ids.allocation_size()
     }
 }

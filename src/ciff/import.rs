@@ -7,7 +7,7 @@ use std::path::Path;
 use super as ciff;
 use crate::analysis::{Analysis, MAX_TOKEN_BYTES, Vocabulary};
 use crate::document::{ParsedDocument, docno_fault};
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Problem, Result, excerpt, problem};
 use crate::formats::Place;
 use crate::index::{Draft, Location, Staged, WriteLock};
 use crate::indexer::{Counters, Job, PostingRun, Progress, Resources, RunData, Written, number_documents};
@@ -18,11 +18,14 @@ use crate::schema::Schema;
 use crate::segment::stated::Stated;
 use crate::segment::{Detail, Postings};
 use crate::simd::Simd;
-use crate::store::{Container, ContainerWriter};
+use crate::store::ContainerWriter;
 
 /// The most that a protocol buffer may hold.
 const MAX_MESSAGE_BYTES: usize = i32::MAX as usize;
 const MAX_HEADER_BYTES: usize = 1 << 20;
+
+const MAX_VARINT_BYTES: usize = 10;
+const VARINT_CONTINUES: u8 = 0x80;
 
 struct Messages<'a> {
     input: BufReader<Reader>,
@@ -31,17 +34,24 @@ struct Messages<'a> {
 }
 
 impl Messages<'_> {
-    fn fault(&self, what: &str, problem: impl std::fmt::Display) -> Error {
-        Error::in_file(self.path, format!("{what}: {problem}; if this is a CIFF file, fetch or export it again"))
+    fn fault(&self, what: &str, problem: impl Into<Problem>) -> Error {
+        Error::in_file(self.path, problem![what, ": ", problem, "; if this is a CIFF file, fetch or export it again"])
     }
 
     fn next<M: prost::Message + Default>(&mut self, limit: usize) -> io::Result<M> {
         self.bytes.clear();
-        while self.bytes.len() < 10 && self.bytes.last().is_none_or(|byte| byte & 0x80 != 0) {
-            self.input.read_exact(std::slice::from_mut(self.bytes.push_mut(0)))?;
+        for _ in 0..MAX_VARINT_BYTES {
+            let mut byte = [0];
+            self.input.read_exact(&mut byte)?;
+            self.bytes.extend(byte);
+            if byte[0] & VARINT_CONTINUES == 0 {
+                break;
+            }
         }
-        let length = Some(prost::decode_length_delimiter(&self.bytes[..])?).filter(|&length| length <= limit);
-        let length = length.ok_or_else(|| io::Error::other("it is impossibly long"))?;
+        let length = prost::decode_length_delimiter(&self.bytes[..])?;
+        if length > limit {
+            return Err(io::Error::other("it is impossibly long"));
+        }
         self.bytes.clear();
         if self.input.by_ref().take(length as u64).read_to_end(&mut self.bytes)? < length {
             return Err(io::ErrorKind::UnexpectedEof.into());
@@ -121,11 +131,14 @@ fn write_runs(
     let mut document = ParsedDocument::default();
     let mut raised = 0;
     for (number, least) in (0..).zip(least_lengths) {
-        let fault = |messages: &Messages, problem: String| messages.fault(&format!("document {number}"), problem);
-        let record: ciff::DocRecord =
-            messages.next(MAX_HEADER_BYTES).map_err(|cause| fault(messages, cause.to_string()))?;
-        let is_misplaced = (record.docid != number).then(|| format!("its docid is {}", record.docid));
-        is_misplaced.or_else(|| docno_fault(&record.docno)).map_or(Ok(()), |problem| Err(fault(messages, problem)))?;
+        let fault = |messages: &Messages, problem: Problem| messages.fault(&format!("document {number}"), problem);
+        let record: ciff::DocRecord = messages.next(MAX_HEADER_BYTES).map_err(|cause| fault(messages, cause.into()))?;
+        if record.docid != number {
+            return Err(fault(messages, format!("its docid is {}", record.docid).into()));
+        }
+        if let Some(problem) = docno_fault(&record.docno) {
+            return Err(fault(messages, problem));
+        }
         let length = least.max(record.length.max(0) as u32);
         raised += u64::from(i64::from(length) != i64::from(record.length));
         if run.document_bytes() > run_bytes {
@@ -145,11 +158,12 @@ fn write_runs(
             "{raised} document(s) were shorter than one of their frequencies, and were given that as their length"
         );
     }
-    end_run(&mut run).map(|()| counters)
+    end_run(&mut run)?;
+    Ok(counters)
 }
 
 /// Builds the index at `location` from a CIFF file. Its queries will get `analysis`.
-pub fn import_ciff(
+pub(crate) fn import_ciff(
     file: &Path,
     analysis: Analysis,
     resources: &Resources,
@@ -170,15 +184,17 @@ pub fn import_ciff(
     if let Some(stated) = &stated {
         counters.tokens = stated.tokens(stated.lengths);
     }
-    out.finish(&())?.0.commit()?;
-    let mut runs = PostingRun::open_all(&Container::open::<()>(&runs_path)?.0)?;
+    out.commit(&())?;
+    let mut runs = PostingRun::open_file(&runs_path)?;
     number_documents(&mut runs);
     let job = Job { schema: &schema, direct: false, files: &[file.into()], runs: &runs, work, shared: None };
     let workers = Workers::new(resources.threads)?;
     let progress = Progress::new(resources.show_progress);
     let Written { file, terms, .. } =
         job.reduce_and_finish_stating(Vec::from_iter(stated), resources, &workers, &progress, &path)?;
-    file.sync().and_then(|()| file.commit())?;
+    file.sync()?;
+    file.commit()?;
     draft.add(&[Staged { path, shard: 0, first_arrival: 0 }], counters.documents)?;
-    crate::writer::commit_new(lock, location, draft).map(|_| Counters { terms, ..counters })
+    crate::writer::commit_new(lock, location, draft)?;
+    Ok(Counters { terms, ..counters })
 }

@@ -3,7 +3,7 @@
 
 mod import;
 
-pub use import::import_ciff;
+pub(crate) use import::import_ciff;
 use prost::Message;
 
 use crate::error::{Error, Result};
@@ -69,7 +69,7 @@ fn narrow(count: u64) -> Result<i32> {
 
 impl Index {
     /// Writes the terms, frequencies, docnos and lengths as CIFF, which has no place for anything else.
-    pub fn export_ciff(&self, out: &mut Output) -> Result<()> {
+    pub(crate) fn export_ciff(&self, out: &mut Output) -> Result<()> {
         let lists = narrow(self.vocabulary()?)?;
         let documents = narrow(self.documents())?;
         let analysis = &self.schema().analysis;
@@ -84,14 +84,17 @@ impl Index {
             description: format!(
                 "Patterdale {}; termpipelines={}",
                 env!("CARGO_PKG_VERSION"),
-                analysis.stages.join(",")
+                analysis.term_filters.join(",")
             ),
         };
         out.write(&header.encode_length_delimited_to_vec())?;
         for found in self.terms_from("") {
-            let ((text, term), mut postings, mut before) = (found?, Vec::new(), 0);
+            let (text, term) = found?;
+            let mut postings = Vec::new();
+            let mut before = 0;
             self.for_each_posting(&term, |posting| {
-                let gap = posting.doc.0 - std::mem::replace(&mut before, posting.doc.0);
+                let gap = posting.doc.0 - before;
+                before = posting.doc.0;
                 postings.push(CiffPosting { gap: gap as i32, tf: narrow(posting.tf.into())? });
                 Ok(())
             })?;
@@ -99,7 +102,7 @@ impl Index {
             out.write(&list.encode_length_delimited_to_vec())?;
         }
         for (docid, doc) in (0..documents).zip((0..).map(DocId)) {
-            let document = DocRecord { docid, docno: self.docno(doc)?, length: narrow(self.lengths(doc)?[0].into())? };
+            let document = DocRecord { docid, docno: self.docno(doc)?, length: narrow(self.length(doc)?.into())? };
             out.write(&document.encode_length_delimited_to_vec())?;
         }
         Ok(())

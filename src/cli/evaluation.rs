@@ -8,8 +8,8 @@ use super::indexing::Threads;
 use super::{Common, Context, definition, set_flag};
 use crate::config::{Home, keys};
 use crate::error::{Error, IoContext, Result};
-use crate::eval::{Comparison, Measure, Qrels};
-use crate::experiment::{Naming, judge, judge_together, read_run, run_files, study, write_eval};
+use crate::eval::{Comparison, Measure, Qrels, judge};
+use crate::experiment::{Naming, judge_together, read_run, run_files, study, write_eval};
 use crate::input::compression::without_compression;
 use crate::report::{TableFormat, render};
 use crate::terrier;
@@ -21,7 +21,7 @@ pub(super) fn find_run(home: &Home, run: &Path) -> PathBuf {
         .unwrap_or_else(|| run.into())
 }
 
-/// What runs are held against.
+/// What runs are checked against.
 #[derive(Args, Default)]
 pub(super) struct Judging {
     /// The relevance judgments (trec.qrels)
@@ -79,7 +79,9 @@ impl Evaluate {
         let (qrels, mut extra) = self.judging.read(&mut home)?;
         extra.retain(|_| home.properties.origin(&keys::MEASURES).is_some());
         let mut printed: Vec<(&str, Measure)> = vec![("Average Precision", "map".parse()?)];
-        printed.extend(self.reciprocal_rank.then_some(("Average Reciprocal Rank", "recip_rank".parse()?)));
+        if self.reciprocal_rank {
+            printed.push(("Average Reciprocal Rank", "recip_rank".parse()?));
+        }
         printed.extend(extra.iter().map(|measure| (measure.name(), measure.clone())));
         let runs = if self.runs.is_empty() {
             run_files(&home)?
@@ -89,8 +91,7 @@ impl Evaluate {
         // One bad run does not keep the others from being evaluated.
         let mut failure = None;
         for path in runs {
-            let judged =
-                read_run(&path, &home.properties).and_then(|(run, asked)| judge(&run, &qrels, asked.as_deref()));
+            let judged = read_run(&path, &home.properties).and_then(|run| judge(&run, &qrels, run.asked.as_deref()));
             match judged.and_then(|evaluation| {
                 write_eval(&path, &evaluation, &extra, self.perquery, self.force).map(|()| evaluation)
             }) {
@@ -101,7 +102,11 @@ impl Evaluate {
                     }
                     context.out.flush()?;
                 }
-                Err(error) => failure.replace(error).into_iter().for_each(|earlier| log::error!("{earlier}")),
+                Err(error) => {
+                    if let Some(earlier) = failure.replace(error) {
+                        log::error!("{}", earlier.reported());
+                    }
+                }
             }
         }
         failure.map_or(Ok(()), Err)

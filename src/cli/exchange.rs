@@ -17,7 +17,7 @@ use crate::experiment::{Passages, configured_topics, export_pairs, fuse, import_
 use crate::index::Index;
 use crate::indexer::Resources;
 use crate::output::Output;
-use crate::query::{MAX_WORDS, Operator, Query, Requirement};
+use crate::query::{MAX_WORDS, Operator, ParsedQuery, Requirement, Syntax};
 use crate::rank::plain_terms;
 use crate::terrier;
 use crate::topics::Topic;
@@ -47,14 +47,14 @@ fn log_written(path: Option<&PathBuf>) {
 }
 
 #[derive(Args)]
-pub(super) struct Fuse {
+pub(super) struct FuseRuns {
     /// rrf, combsum, combmnz or wsum [default: rrf]
     #[arg(long)]
     method: Option<String>,
     /// How scores are scaled: minmax, zscore, sum or none [default: minmax]
     #[arg(long, alias = "normalize", value_name = "HOW")]
     normalise: Option<String>,
-    /// A weight for each run, parted by commas, or `tune`
+    /// A weight for each run, separated by commas, or `tune`
     #[arg(long, value_name = "LIST")]
     weights: Option<String>,
     /// What RRF adds to each rank [default: 60]
@@ -74,7 +74,7 @@ pub(super) struct Fuse {
     common: Common,
 }
 
-impl Fuse {
+impl FuseRuns {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (mut home, _) = context.home(&self.common)?;
         self.validation.apply(&mut home)?;
@@ -86,7 +86,9 @@ impl Fuse {
             keys::DEPTH.name,
         ];
         for (name, value) in names.into_iter().zip([self.method, self.normalise, self.weights, self.k, self.depth]) {
-            value.map_or(Ok(()), |value| home.properties.set(name, &value, Origin::Control))?;
+            if let Some(value) = value {
+                home.properties.set(name, &value, Origin::Control)?;
+            }
         }
         let path = self.new_run.path(&mut home)?;
         let runs = Vec::from_iter(self.runs.iter().map(|run| find_run(&home, run)));
@@ -177,12 +179,12 @@ pub(super) struct ExportCiff {
 
 /// A topic as a list of terms, in which a repeat adds to a term's weight.
 fn topic_terms(index: &Index, topic: &Topic) -> Result<Vec<String>> {
-    let fault = |problem: &str| Error::at(&topic.file, topic.line, format!("topic {}: {problem}", topic.id));
+    let fault = |problem: &str| topic.fault(Error::invalid(problem));
     let tokeniser = &index.schema().analysis.tokeniser;
-    let parsed = Query::new(&topic.text, topic.syntax).parse(tokeniser, &[]);
-    let parsed = parsed.map_err(|error| fault(&error.to_string()))?;
+    let parsed = ParsedQuery::parse(&topic.text, topic.syntax, tokeniser, &[]);
+    let parsed = parsed.map_err(|error| topic.fault(error))?;
     if !parsed.is_analysed {
-        if parsed != Query::plain(&topic.text).parse(tokeniser, &[])? {
+        if parsed != ParsedQuery::parse(&topic.text, Syntax::Plain, tokeniser, &[])? {
             return Err(fault("a list of terms cannot hold its operators; write it as plain text"));
         }
         return plain_terms(index, &topic.text);
@@ -214,7 +216,8 @@ impl ExportCiff {
             out.commit()?;
         }
         let mut out = output(Some(&self.file))?;
-        index.export_ciff(&mut out).and_then(|()| out.commit())
+        index.export_ciff(&mut out)?;
+        out.commit()
     }
 }
 

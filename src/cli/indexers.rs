@@ -93,7 +93,8 @@ impl IndexerCommand {
                 Err(Error::invalid("give the indexer's XML with -c FILE"))
             }
             Self::Add(settings) => {
-                let ((home, location), mut definition) = (context.home(&settings.common)?, Definition::default());
+                let (home, location) = context.home(&settings.common)?;
+                let mut definition = Definition::default();
                 settings.apply(&mut definition)?;
                 Indexers::add(&home, &location, &settings.name, definition)
                     .map(|()| log::info!("added {}; run it with `patterdale feed`", settings.name))

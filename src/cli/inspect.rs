@@ -57,7 +57,7 @@ pub(super) struct Util {
     /// One entry of the structure that -s names [default: document]
     #[arg(long, group = "what", value_name = "N")]
     printlistentry: Option<u64>,
-    /// Print metadata as JSON
+    /// Print metadata as Terrier does for JSON, with no quotes around the keys
     #[arg(short, long)]
     json: bool,
     /// The structure to print
@@ -252,10 +252,15 @@ pub(super) struct Show {
 
 impl Show {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let ((_, index), out) = (context.open(&self.common)?, &mut context.out);
+        let (_, index) = context.open(&self.common)?;
+        let out = &mut context.out;
         let with_terms = self.in_order || !self.meta || index.has_direct();
-        with_terms.then(|| index.require_direct("showdocument without --meta")).transpose()?;
-        self.in_order.then(|| index.require_positions("showdocument -i")).transpose()?;
+        if with_terms {
+            index.require_direct("showdocument without --meta")?;
+        }
+        if self.in_order {
+            index.require_positions("showdocument -i")?;
+        }
         let named = self.docnos.iter().map(|docno| find_document(&index, docno));
         for doc in named.chain(self.docid.iter().map(|&doc| Ok(DocId(doc)))).collect::<Result<Vec<_>>>()? {
             let lengths = index.lengths(doc)?;

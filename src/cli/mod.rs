@@ -71,7 +71,7 @@ enum CliCommand {
     /// Choose parameters by cross-validation, and write the held-out run
     Tune(retrieval::Tune),
     /// Join runs into one
-    Fuse(exchange::Fuse),
+    Fuse(exchange::FuseRuns),
     /// Run a whole experiment from one file, and write its report
     Experiment(evaluation::Experiment),
     /// Write a run's queries and passages for a re-ranker
@@ -165,7 +165,7 @@ impl Context {
 
     fn open(&self, common: &Common) -> Result<(Home, Index)> {
         let (home, location) = self.home(common)?;
-        Ok((home, Index::open(&location)?))
+        Ok((home, Index::open_at(&location)?))
     }
 }
 
@@ -229,11 +229,12 @@ impl CliCommand {
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = paths::parse::<Cli>(legacy::respell(arguments));
     console::log_to_stderr();
+    crate::error::word_reports_with(&terrier::CommandLine);
     let mut context = Context { definitions: cli.definitions, out: Console::new(), failure_code: 1 };
     let outcome = cli.command.run(&mut context);
     match outcome.and(context.out.flush()) {
         Err(error) if !error.is_broken_pipe() => {
-            log::error!("{error}");
+            log::error!("{}", error.worded(&terrier::CommandLine));
             context.failure_code
         }
         _ => 0,

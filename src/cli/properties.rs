@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::console::Console;
 use super::{Common, Context};
-use crate::config::keys;
+use crate::config::{all_declarations, keys};
 use crate::error::{Error, Result};
 
 #[derive(Args)]
@@ -23,8 +23,9 @@ impl ListProperties {
         if self.markdown {
             return print_reference(&mut context.out);
         }
-        let ((home, _), filter) = (context.home(&self.common)?, self.filter.unwrap_or_default().to_lowercase());
-        let rows: Vec<_> = keys::ALL.iter().filter(|row| row.name.to_lowercase().contains(&filter)).collect();
+        let (home, _) = context.home(&self.common)?;
+        let filter = self.filter.unwrap_or_default().to_lowercase();
+        let rows: Vec<_> = all_declarations().filter(|row| row.name.to_lowercase().contains(&filter)).collect();
         if rows.is_empty() {
             return Err(Error::invalid(format!("no property has '{filter}' in its name")));
         }

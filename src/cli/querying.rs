@@ -10,12 +10,14 @@ use super::console::{Console, printable};
 use super::inspect::{find_document, joined};
 use super::{Common, Context, set_flag};
 use crate::config::{Home, Origin, keys};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, problem};
 use crate::experiment::{java_double, show_query};
 use crate::index::Index;
-use crate::query::{Query, Syntax};
-use crate::rank::{Searcher, snippet};
-use crate::terrier;
+use crate::pipeline::{Stage, explain};
+use crate::query::Syntax;
+use crate::rank::{SnippetPiece, snippet};
+use crate::terrier::{self, Searcher};
+use crate::topics::Topic;
 
 /// How to rank.
 #[derive(Args)]
@@ -23,6 +25,9 @@ pub(super) struct RankingOptions {
     /// The weighting model (trec.model) [default: DPH]
     #[arg(short, long, value_name = "MODEL")]
     wmodel: Option<String>,
+    /// The stages to run, such as 'BM25 >> RM3 >> BM25'
+    #[arg(long, value_name = "STAGES")]
+    pipeline: Option<String>,
     /// Controls, such as 'bm25.k_1:0.9;bm25.b:0.4'
     #[arg(short, long, value_name = "LIST")]
     controls: Vec<String>,
@@ -44,6 +49,7 @@ impl RankingOptions {
         let (mut home, index) = context.open(&self.common)?;
         crate::terrier::default_model_for(&index, &mut home.properties)?;
         set_flag(&mut home, &keys::MODEL, self.wmodel.as_deref())?;
+        set_flag(&mut home, &keys::PIPELINE, self.pipeline.as_deref())?;
         for (key, given) in [
             (&keys::EXPAND, self.queryexpansion),
             (&keys::MATCHOP, self.matchingql),
@@ -86,7 +92,8 @@ struct Shell<'a> {
 
 impl Interactive {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let ((mut home, index), on_terminal) = (self.ranking.open(context)?, io::stdout().is_terminal());
+        let (mut home, index) = self.ranking.open(context)?;
+        let on_terminal = io::stdout().is_terminal();
         let own_model = home.properties.get(&keys::INTERACTIVE_MODEL);
         set_flag(
             &mut home,
@@ -97,9 +104,11 @@ impl Interactive {
         let cure = index.rebuild_advice(|schema| schema.stored.push("text".into()));
         match (has_text, self.snippets) {
             (false, true) => {
-                return Err(Error::invalid(format!("snippets need stored text, which the index lacks; {cure}")));
+                return Err(Error::invalid(problem!["snippets need stored text, which the index lacks; ", cure]));
             }
-            (false, false) if on_terminal => log::info!("there is no stored text to show; {cure}"),
+            (false, false) if on_terminal => {
+                log::info!("{}", problem!["there is no stored text to show; ", cure].reported())
+            }
             _ => {}
         }
         let rows = home.properties.get(&keys::INTERACTIVE_LENGTH).unwrap_or(if on_terminal { 10 } else { 0 });
@@ -128,14 +137,16 @@ impl Interactive {
 
 impl Shell<'_> {
     fn answer(&mut self, text: &str) -> Result<()> {
-        let answer = self.searcher.answer(&Query::new(text, self.syntax.unless_rewritten(text)))?;
+        let mut ranking = self.searcher.rank(&Topic::unnamed(text, self.syntax.unless_rewritten(text)))?;
+        let query = ranking.shared_query(self.index)?;
+        let hits = ranking.hits(self.index)?;
         if self.show_queries {
-            show_query("interactive", &answer.entries);
+            show_query("interactive", &query);
         }
-        if answer.hits.is_empty() {
+        if hits.is_empty() {
             log::info!("no results");
         }
-        for (rank, hit) in answer.hits.iter().take(self.rows).enumerate() {
+        for (rank, hit) in hits.iter().take(self.rows).enumerate() {
             self.out.line(format_args!("{rank} {} {}", self.index.docno(hit.doc)?, java_double(hit.score)))?;
             let Some([before, after]) = self.marks else { continue };
             for (key, value) in self
@@ -146,12 +157,10 @@ impl Shell<'_> {
                 .zip(self.index.stored(hit.doc)?)
                 .filter(|(_, value)| !value.is_empty())
             {
-                let pieces = snippet(self.index.analyzer(), &answer.entries, &value).into_iter();
-                let marked: String = pieces
-                    .map(
-                        |(piece, is_match)| if is_match { format!("{before}{piece}{after}") } else { printable(piece) },
-                    )
-                    .collect();
+                let mut marked = String::new();
+                for SnippetPiece { text, is_match } in snippet(self.index.analyzer(), &query, &value) {
+                    marked += &if is_match { format!("{before}{text}{after}") } else { printable(text) };
+                }
                 self.out.line(format_args!("    {key}: {marked}"))?;
             }
         }
@@ -164,8 +173,8 @@ impl Shell<'_> {
             "quit" | "exit" => Ok(ControlFlow::Break(())),
             "" => Ok(ControlFlow::Continue(true)),
             text => match self.answer(text) {
-                Err(Error::Invalid(problem)) => {
-                    log::error!("{problem}");
+                Err(error) if error.is_bad_request() => {
+                    log::error!("{}", error.reported());
                     Ok(ControlFlow::Continue(false))
                 }
                 outcome => outcome.map(|()| ControlFlow::Continue(true)),
@@ -184,7 +193,7 @@ impl Shell<'_> {
 
     fn converse(&mut self, home: &Home) -> Result<()> {
         let prompt = if self.syntax == Syntax::Matchop { "matchop query> " } else { "terrier query> " };
-        let mut editor = rustyline::DefaultEditor::new().map_err(Error::invalid)?;
+        let mut editor = rustyline::DefaultEditor::new().map_err(|cause| Error::invalid(cause.to_string()))?;
         let history = home.in_var(".history");
         // A home that cannot be written to only loses its history.
         let _ = editor.load_history(&history);
@@ -192,7 +201,7 @@ impl Shell<'_> {
             let line = match editor.readline(prompt) {
                 Err(ReadlineError::Interrupted) => continue,
                 Err(ReadlineError::Eof) => return Ok(()),
-                line => line.map_err(Error::invalid)?,
+                line => line.map_err(|cause| Error::invalid(cause.to_string()))?,
             };
             let _ = editor.add_history_entry(&line).and_then(|_| editor.append_history(&history));
             if self.take(&line)?.is_break() {
@@ -223,20 +232,22 @@ impl Explain {
         let searcher = terrier::searcher(&index, &home)?;
         let text = self.query.join(" ");
         let syntax = syntax(&home, if self.singleline { Syntax::Classic } else { Syntax::Plain });
-        let query = Query::new(&text, syntax.unless_rewritten(&text));
-        let explanation = searcher.explain(&query, doc)?;
+        let mut ranking = searcher.rank(&Topic::unnamed(&text, syntax.unless_rewritten(&text)))?;
+        let explanation = explain(&index, &mut ranking, doc)?;
         let lengths = index.lengths(doc)?;
         let out = &mut context.out;
         let show_queries = home.properties.get(&keys::SHOW_QUERIES);
         home.properties.check_applied()?;
         if show_queries {
-            let entries: Vec<_> = explanation.entries.iter().map(|part| part.entry.clone()).collect();
-            show_query("explain", &entries);
+            show_query("explain", &*ranking.shared_query(&index)?);
         }
 
         let parameters: String =
             home.properties.used_parameters().map(|(name, value)| format!(" {name}={value}")).collect();
-        out.line(format_args!("model: {}{parameters}", home.properties.get(&keys::MODEL)))?;
+        match home.properties.get(&keys::PIPELINE).as_str() {
+            "" => out.line(format_args!("model: {}{parameters}", home.properties.get(&keys::MODEL)))?,
+            stages => out.line(format_args!("pipeline: {stages};{parameters}"))?,
+        }
         let documents = index.documents();
         let tokens = index.tokens();
         out.line(format_args!(
@@ -285,10 +296,8 @@ impl Explain {
                 &score,
             ])?;
         }
-        for (name, value) in
-            [("prior", explanation.prior), ("proximity", explanation.proximity), ("total", Some(explanation.total))]
-        {
-            value.map(|value| row([name, "", "", "", "", "", &java_double(value)])).transpose()?;
+        for (name, value) in explanation.summary() {
+            row([name, "", "", "", "", "", &java_double(value)])?;
         }
         out.line(explanation.rank.map_or("not retrieved".into(), |rank| format!("rank: {rank}")))
     }

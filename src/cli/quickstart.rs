@@ -49,7 +49,7 @@ impl Quickstart {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let home = &self.dir;
         let is_used = fs::read_dir(home).is_ok_and(|mut entries| entries.next().is_some());
-        let index = Index::open(&Location::new(home.join("var/index"), "data")?).ok();
+        let index = Index::open_at(&Location::new(home.join("var/index"), "data")?).ok();
         let documents: usize = SAMPLE.iter().map(|(_, text)| text.matches("<DOCNO>").count()).sum();
         let is_repurposed = index.as_ref().is_some_and(|index| index.documents() != documents as u64);
         if is_used && (is_repurposed || !home.join(MARKER).exists()) {

@@ -18,10 +18,10 @@ use crate::report::Table;
 /// Which topics, and which parts of them.
 #[derive(Args)]
 pub(super) struct Topics {
-    /// The topic files, parted by commas (trec.topics)
+    /// The topic files, separated by commas (trec.topics)
     #[arg(short, long, value_name = "FILES")]
     topics: Option<String>,
-    /// What makes the query: title, desc, narr, or any tag or key, parted by commas [default: title]
+    /// What makes the query: title, desc, narr, or any tag or key, separated by commas [default: title]
     #[arg(long, value_name = "LIST", conflicts_with = "singleline")]
     topic_fields: Option<String>,
     /// Each line of the topic files is an id and a query in the classic language
@@ -164,7 +164,9 @@ pub(super) fn print_tuning(tuning: &Tuning, out: Option<&mut Console>) -> Result
 
 impl Tune {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let ((mut home, index), mut grid, started) = (self.retrieval.open(context)?, Grid::default(), Instant::now());
+        let (mut home, index) = self.retrieval.open(context)?;
+        let started = Instant::now();
+        let mut grid = Grid::default();
         self.validation.apply(&mut home)?;
         for (name, values) in &self.grid {
             grid.add(name, values)?;

@@ -8,12 +8,13 @@ mod spark;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-pub use spark::build_on_spark;
+pub(crate) use spark::build_on_spark;
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Cure, Error, IoContext, Result, problem};
 use crate::index::{Index, Location};
 use crate::indexer::{
-    Counters, Finished, MapOutput, Plan, Progress, Resources, Scrutiny, Shard, is_finished, map_all, unfinished_splits,
+    Counters, Finished, MapOutput, Plan, Progress, Resources, Scrutiny, Shard, SharedReduce, is_finished, map_all,
+    unfinished_splits,
 };
 use crate::input;
 use crate::parallel::Workers;
@@ -23,9 +24,13 @@ use crate::writer::{Mode, Session};
 
 const SKIPPED: &str = "skipped";
 
+/// How much of a digest names the folder of all tasks, and that of one shard.
+const MAPS_NAME_DIGITS: usize = 16;
+const SHARD_NAME_DIGITS: usize = 24;
+
 /// A kind of task. All tasks of one stage must end before those of the next start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TaskKind {
+pub(crate) enum TaskKind {
     /// Turn some files into runs.
     Map,
     /// Merge one shard's runs for some ranges of terms.
@@ -36,14 +41,18 @@ pub enum TaskKind {
 
 impl TaskKind {
     /// Its name on the command line.
-    pub fn name(self) -> &'static str {
-        ["map", "reduce", "finish"][self as usize]
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Map => "map",
+            Self::Reduce => "reduce",
+            Self::Finish => "finish",
+        }
     }
 }
 
 /// All that tasks need to know. It holds no secret.
 #[derive(Serialize, Deserialize)]
-pub struct Cluster {
+pub(crate) struct Cluster {
     version: String,
     /// What relative paths start from. They are not made absolute, since a path can be a docno.
     directory: PathBuf,
@@ -51,8 +60,7 @@ pub struct Cluster {
     /// The folder for the tasks' files.
     maps: PathBuf,
     mode: Mode,
-    /// A digest of the manifest that was there, and the number of its next file.
-    base: (Option<String>, u64),
+    base: BaseVersion,
     /// The reduce tasks for each shard. If there would be only one, the finish does its work.
     reducers: usize,
     resources: Resources,
@@ -61,14 +69,27 @@ pub struct Cluster {
     pub(crate) plan: Plan,
 }
 
-fn base_of(session: &Session, location: &Location) -> Result<(Option<String>, u64)> {
+/// The index that was there when a build was planned.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+struct BaseVersion {
+    manifest_digest: Option<String>,
+    next_file: u64,
+}
+
+fn base_of(session: &Session, location: &Location) -> Result<BaseVersion> {
     let manifest = files::if_present(files::read(&location.manifest())).failed_to("read", location.manifest())?;
-    Ok((manifest.map(|bytes| digest(&bytes)), session.lock().next_file()?))
+    Ok(BaseVersion { manifest_digest: manifest.map(|bytes| digest(&bytes)), next_file: session.lock().next_file()? })
 }
 
 impl Cluster {
     /// Plans a build with about so many reduce tasks, each with `resources`, resuming what an earlier one left.
-    pub fn new(plan: &Plan, resources: &Resources, reducers: usize, location: &Location, mode: Mode) -> Result<Self> {
+    pub(crate) fn new(
+        plan: &Plan,
+        resources: &Resources,
+        reducers: usize,
+        location: &Location,
+        mode: Mode,
+    ) -> Result<Self> {
         // No lock is held while these tasks run, so their files are kept apart from any other writer's.
         let directory = std::env::current_dir().failed_to("open", ".")?;
         let mut inputs = Vec::new();
@@ -76,7 +97,7 @@ impl Cluster {
             inputs.push(if is_url(path) { path.clone() } else { directory.join(path) });
         }
         let name = digest(format!("{}{inputs:?}", plan.settings_digest()).as_bytes());
-        let maps = location.file(&format!("maps-{}", &name[..16]));
+        let maps = location.file(&format!("maps-{}", &name[..MAPS_NAME_DIGITS]));
         Self::start(plan, resources, reducers, location, maps, mode).map(|(cluster, _)| cluster)
     }
 
@@ -110,19 +131,16 @@ impl Cluster {
     }
 
     /// Writes the plan file.
-    pub fn save(&self, path: &Path) -> Result<()> {
+    pub(crate) fn save(&self, path: &Path) -> Result<()> {
         write_atomically(path, &serde_json::to_vec(self).map_err(|cause| Error::in_file(path, cause))?)
     }
 
     /// Reads a plan file, and moves to the directory that its relative paths start from, if it has any.
-    pub fn enter(path: &Path) -> Result<Self> {
+    pub(crate) fn enter(path: &Path) -> Result<Self> {
         remote::check(path)?;
         let cluster = serde_json::from_slice::<Self>(&files::read(path).failed_to("read", path)?).ok();
         let cluster = cluster.filter(|cluster| cluster.version == env!("CARGO_PKG_VERSION")).ok_or_else(|| {
-            Error::in_file(
-                path,
-                "this is not a plan of this version of Patterdale; write one with `batchindexing --plan`",
-            )
+            Error::in_file(path, problem!["this is not a plan of this version of Patterdale; ", Cure::WritePlan])
         })?;
         if cluster.paths().any(|path| path.is_relative() && !is_url(path)) {
             std::env::set_current_dir(&cluster.directory).map_err(|cause| {
@@ -134,7 +152,7 @@ impl Cluster {
     }
 
     /// Where the index goes.
-    pub fn location(&self) -> &Location {
+    pub(crate) fn location(&self) -> &Location {
         &self.location
     }
 
@@ -143,7 +161,7 @@ impl Cluster {
     }
 
     /// Each stage in turn, with its number of tasks.
-    pub fn stages(&self) -> [(TaskKind, usize); 3] {
+    pub(crate) fn stages(&self) -> [(TaskKind, usize); 3] {
         let shards = self.plan.shards.max(1);
         [
             (TaskKind::Map, self.plan.splits.len()),
@@ -156,12 +174,12 @@ impl Cluster {
     fn shard_folder(&self, mapped: &MapOutput, shard: usize) -> PathBuf {
         let inputs =
             format!("{:?}", (self.plan.settings_digest(), &mapped.checksums, &self.base, self.reducers, self.mode));
-        self.maps.join(format!("{}-{shard:05}", &digest(inputs.as_bytes())[..24]))
+        self.maps.join(format!("{}-{shard:05}", &digest(inputs.as_bytes())[..SHARD_NAME_DIGITS]))
     }
 
     /// Runs one task on at most so many threads, unless its output is there already.
-    pub fn run(&self, stage: TaskKind, task: usize, threads: usize) -> Result<()> {
-        let count = self.stages()[stage as usize].1;
+    pub(crate) fn run(&self, stage: TaskKind, task: usize, threads: usize) -> Result<()> {
+        let (_, count) = self.stages()[stage as usize];
         if task >= count {
             return Err(Error::invalid(format!("there are {count} {} task(s), numbered from 0", stage.name())));
         }
@@ -186,31 +204,37 @@ impl Cluster {
         if finished(&folder)?.is_some() {
             return Ok(());
         }
-        let base = (self.mode == Mode::Append).then(|| Index::open_in_place(&self.location, None)).transpose()?;
+        let base = if self.mode == Mode::Append { Some(Index::open_in_place(&self.location, None)?) } else { None };
         let runs = mapped.runs.swap_remove(number);
         let mut rows = Vec::new();
         let list = |more: &[u8]| {
-            rows.extend_from_slice(if stage == TaskKind::Finish { more } else { &[] });
+            if stage == TaskKind::Finish {
+                rows.extend_from_slice(more);
+            }
             Ok(())
         };
         let mut shard = Shard::new(plan, number, runs, base.as_ref(), work.path(), list)?;
-        shard.shared = (self.reducers > 0).then(|| (folder.clone(), self.reducers));
+        if self.reducers > 0 {
+            shard.shared = Some(SharedReduce { folder: folder.clone(), tasks: self.reducers });
+        }
         if stage == TaskKind::Reduce {
             return shard.job().reduce_share(task % self.reducers, resources, workers);
         }
-        let path = if is_url(&folder) { work.path() } else { &folder }.join("segment");
+        let path = if is_url(&folder) { work.path().join("segment") } else { folder.join("segment") };
         let mut done = shard.finish(resources, workers, progress, &path, &[])?;
-        if let Some(segment) = done.segment.as_mut().filter(|_| is_url(&folder)) {
-            segment.path = self.location.future_segment(plan.shards, number, self.base.1, done.checksum);
+        if is_url(&folder)
+            && let Some(segment) = &mut done.segment
+        {
+            segment.path = self.location.future_segment(plan.shards, number, self.base.next_file, done.checksum);
             files::publish(&path, &segment.path)?;
         }
         let mut receipt = ContainerWriter::create(&folder.join("finished"))?;
         receipt.section(SKIPPED, &rows)?;
-        receipt.finish(&done)?.0.commit()
+        receipt.commit(&done)
     }
 
     /// Commits what the tasks have made, and removes their files.
-    pub fn commit(&self) -> Result<Counters> {
+    pub(crate) fn commit(&self) -> Result<Counters> {
         let session = Session::open(&self.plan, &self.location, self.mode)?;
         if base_of(&session, &self.location)? != self.base {
             let problem =
@@ -241,9 +265,10 @@ impl Cluster {
 /// The receipt of a shard's finish, if it and its segment are there.
 fn finished(folder: &Path) -> Result<Option<(Container, Finished)>> {
     let path = folder.join("finished");
-    let Some((receipt, done)) = files::exists(&path)?.then(|| Container::open::<Finished>(&path)).transpose()? else {
+    if !files::exists(&path)? {
         return Ok(None);
-    };
+    }
+    let (receipt, done) = Container::open::<Finished>(&path)?;
     let is_whole = done.segment.as_ref().map_or(Ok(true), |segment| files::exists(&segment.path))?;
     Ok(is_whole.then_some((receipt, done)))
 }

@@ -26,7 +26,9 @@ fn is_secret(name: &str) -> bool {
 }
 
 fn submit(cluster: &Cluster, properties: &BTreeMap<&str, &str>, folder: &Path, log: &Path) -> Result<Child> {
-    let [driver, plan, program] = ["driver.py", "patterdale-plan", "patterdale-program"].map(|name| folder.join(name));
+    let driver = folder.join("driver.py");
+    let plan = folder.join("patterdale-plan");
+    let program = folder.join("patterdale-program");
     write_atomically(&driver, DRIVER.as_bytes())?;
     cluster.save(&plan)?;
     if crate::program::is_run_by_python() {
@@ -56,6 +58,13 @@ fn submit(cluster: &Cluster, properties: &BTreeMap<&str, &str>, folder: &Path, l
     })
 }
 
+enum SparkFailure {
+    /// The driver ended without a report.
+    Ended,
+    /// One of our tasks failed, with this message.
+    Task(String),
+}
+
 /// Shows the driver's progress until it ends.
 fn follow(cluster: &Cluster, mut child: Child, progress: &Progress, log: &Path) -> Result<()> {
     let output = BufReader::new(child.stdout.take().expect("it is piped"));
@@ -63,23 +72,27 @@ fn follow(cluster: &Cluster, mut child: Child, progress: &Progress, log: &Path) 
     let lines = output.split(b'\n').map_while(Result::ok).map(|line| String::from_utf8_lossy(&line).into_owned());
     let mut reports = lines.filter_map(|line| {
         let report = line.split_once(MARK).map(|(_, report)| report.to_owned());
-        others.extend(report.is_none().then(|| line + "\n"));
+        if report.is_none() {
+            others += &line;
+            others.push('\n');
+        }
         report
     });
     let outcome = cluster.stages().into_iter().filter(|&(_, tasks)| tasks > 0).try_for_each(|(stage, tasks)| {
         progress.stage(stage.name(), tasks as u64, |bar| {
             loop {
-                match reports.next().ok_or(None)?.split_once(' ') {
+                match reports.next().ok_or(SparkFailure::Ended)?.split_once(' ') {
                     Some(("progress", done)) => bar.set_position(done.parse().unwrap_or(0)),
-                    Some(("failed", message)) => return Err(Some(message.to_owned())),
+                    Some(("failed", message)) => return Err(SparkFailure::Task(message.to_owned())),
                     _ => return Ok(()),
                 }
             }
         })
     });
-    reports.for_each(drop);
+    // The driver must not block on a full pipe, and its other lines may say why it ended.
+    for _ in reports {}
     let status = child.wait().failed_to("wait for", "spark-submit")?;
-    if let Err(None) = outcome {
+    if let Err(SparkFailure::Ended) = outcome {
         let text =
             fs::read(log).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default() + &others;
         write_atomically(log, text.as_bytes())?;
@@ -91,12 +104,15 @@ fn follow(cluster: &Cluster, mut child: Child, progress: &Progress, log: &Path) 
         )));
     }
     let _ = fs::remove_file(log);
-    outcome.map_err(|message| Error::invalid(message.unwrap_or_default()))
+    if let Err(SparkFailure::Task(message)) = outcome {
+        return Err(Error::invalid(message));
+    }
+    Ok(())
 }
 
 /// Like [`build`](crate::writer::build), with the tasks run by Spark, whose `properties` name at least `spark.master`.
 /// The running program must be `patterdale` itself, which is shipped to the executors.
-pub fn build_on_spark(
+pub(crate) fn build_on_spark(
     plan: &Plan,
     resources: &Resources,
     reducers: usize,

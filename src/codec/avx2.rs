@@ -37,7 +37,9 @@ crate::simd::avx2! {
         if PATCHED {
             let unpack = unpacker(&bytes[layout.high_at..], layout.high_width);
             let groups = highs.as_chunks_mut::<8>().0.iter_mut().take((layout.patches.count_ones() as usize).div_ceil(8));
-            groups.enumerate().for_each(|(index, group)| *group = bytemuck::cast(_mm256_sllv_epi32(unpack(index), low_shift)));
+            for (index, group) in groups.enumerate() {
+                *group = bytemuck::cast(_mm256_sllv_epi32(unpack(index), low_shift));
+            }
         }
         let unpack = unpacker(&bytes[layout.low_at..], layout.low_width);
         let mut base = _mm256_set1_epi32(base as i32);

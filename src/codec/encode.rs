@@ -3,9 +3,12 @@
 use super::{BLOCK, MAX_BLOCK_BYTES, MAX_WIDTH, PATCHED, Restore};
 use crate::simd::Simd;
 
+/// [`pack`] may write this many bytes past what it packs.
+const PACK_SLACK: usize = 32;
+
 /// How hard to look for a small encoding. Decoders do not need to know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effort {
+pub(crate) enum Effort {
     /// One width for all values: for data that is read once.
     Quick,
     /// The pair of widths that takes the fewest bits.
@@ -17,7 +20,7 @@ pub enum Effort {
 /// # Panics
 /// If there are more than [`BLOCK`] values.
 #[inline]
-pub fn encode(simd: Simd, values: &[u32], restore: Restore, effort: Effort, out: &mut Vec<u8>) {
+pub(crate) fn encode(simd: Simd, values: &[u32], restore: Restore, effort: Effort, out: &mut Vec<u8>) {
     simd.run(
         #[inline(always)]
         || match values.len() {
@@ -37,7 +40,9 @@ fn encode_up_to<const N: usize>(values: &[u32], restore: Restore, effort: Effort
     let mut stored = [0; N];
     match restore {
         Restore::Plus(offset) => {
-            stored[..count].iter_mut().zip(values).for_each(|(slot, value)| *slot = value.wrapping_sub(offset));
+            for (slot, value) in stored[..count].iter_mut().zip(values) {
+                *slot = value.wrapping_sub(offset);
+            }
         }
         Restore::Rising(least) => {
             stored[0] = values[0].wrapping_sub(least);
@@ -51,7 +56,7 @@ fn encode_up_to<const N: usize>(values: &[u32], restore: Restore, effort: Effort
         Effort::Quick => full_width.min(MAX_WIDTH),
         Effort::Smallest => best_low_width(&stored, count, full_width),
     };
-    let mut bytes = [0; MAX_BLOCK_BYTES + 32];
+    let mut bytes = [0; MAX_BLOCK_BYTES + PACK_SLACK];
     if low_width == full_width {
         bytes[0] = low_width as u8;
         let size = 1 + pack(&stored, count, low_width, &mut bytes[1..]);
@@ -68,7 +73,7 @@ fn encode_up_to<const N: usize>(values: &[u32], restore: Restore, effort: Effort
             .fold(0u16, |marks, (lane, value)| marks | u16::from(value >> low_width != 0) << lane);
         patches |= u128::from(marks) << (16 * index);
     }
-    bytes[2..18].copy_from_slice(&patches.to_le_bytes());
+    bytes[2..2 + BLOCK / 8].copy_from_slice(&patches.to_le_bytes());
     let mut size = 2 + count.div_ceil(8);
     size += pack(&stored, count, low_width, &mut bytes[size..]);
     let mut highs = [0; N];
@@ -88,17 +93,24 @@ fn encode_up_to<const N: usize>(values: &[u32], restore: Restore, effort: Effort
 fn best_low_width<const N: usize>(stored: &[u32; N], count: usize, full_width: u32) -> u32 {
     let widths = stored.map(|value| (u32::BITS - value.leading_zeros()) as u8);
     let count = count as u32;
-    let mut best = (if full_width <= MAX_WIDTH { count * full_width } else { u32::MAX }, full_width);
+    let mut fewest_bits = if full_width <= MAX_WIDTH { count * full_width } else { u32::MAX };
+    let mut best_width = full_width;
     for low_width in full_width.saturating_sub(MAX_WIDTH)..full_width.min(MAX_WIDTH + 1) {
         let patched = widths.iter().fold(0u8, |sum, &width| sum.wrapping_add(u8::from(width > low_width as u8)));
-        let bits = 8 + count.next_multiple_of(8) + count * low_width + u32::from(patched) * (full_width - low_width);
-        best = best.min((bits, low_width));
+        // The second width takes a byte, and the bitmap takes whole bytes.
+        let overhead = 8 + count.next_multiple_of(8);
+        let bits = overhead + count * low_width + u32::from(patched) * (full_width - low_width);
+        // Of equal sizes, the narrowest wins.
+        if (bits, low_width) < (fewest_bits, best_width) {
+            fewest_bits = bits;
+            best_width = low_width;
+        }
     }
-    best.1
+    best_width
 }
 
 /// Packs the low `width` bits of the first `count` values, and returns the size. The other values
-/// must be zero, and `out` needs 32 bytes to spare.
+/// must be zero, and `out` needs [`PACK_SLACK`] bytes to spare.
 #[inline(always)]
 fn pack(values: &[u32], count: usize, width: u32, out: &mut [u8]) -> usize {
     let mask = (1u32 << width) - 1;
@@ -107,7 +119,7 @@ fn pack(values: &[u32], count: usize, width: u32, out: &mut [u8]) -> usize {
     // Eight values make whole bytes, so groups are independent of each other.
     for (index, v) in values.as_chunks::<8>().0.iter().take(count.div_ceil(8)).enumerate() {
         let pairs = [pair(v[0], v[1]), pair(v[2], v[3]), pair(v[4], v[5]), pair(v[6], v[7])];
-        let out = &mut out[index * stride..][..32];
+        let out = &mut out[index * stride..][..PACK_SLACK];
         if width <= 8 {
             let word = pairs[0] | pairs[1] << (2 * width) | pairs[2] << (4 * width) | pairs[3] << (6 * width);
             out[..8].copy_from_slice(&word.to_le_bytes());

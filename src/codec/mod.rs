@@ -13,26 +13,28 @@ mod encode;
 pub(crate) mod sequence;
 pub(crate) mod varint;
 
-pub use encode::{Effort, encode};
+pub(crate) use encode::{Effort, encode};
 
 use crate::simd::{Level, Simd};
 
 /// The most values that one block holds.
-pub const BLOCK: usize = 128;
+pub(crate) const BLOCK: usize = 128;
 
 /// Room for one decoded block.
-pub type Block = [u32; BLOCK];
+pub(crate) type Block = [u32; BLOCK];
 
 /// With at most 7 bits of misalignment, a value this wide lies within four bytes.
 const MAX_WIDTH: u32 = 25;
+/// The flag, in the first byte of a block, that says that a bitmap and high bits follow.
 const PATCHED: u8 = 0x80;
 /// Kernels may load this many bytes past a block's end. What they find there is never used.
 const OVERREAD: usize = 64;
+/// Two widths, the bitmap, and the low and high bits of every value.
 const MAX_BLOCK_BYTES: usize = 2 + BLOCK / 8 + 2 * BLOCK * MAX_WIDTH as usize / 8;
 
 /// What to make of the stored values.
 #[derive(Clone, Copy, Debug)]
-pub enum Restore {
+pub(crate) enum Restore {
     /// Add this to each.
     Plus(u32),
     /// They are gaps less one in a rising sequence, whose first member is at least this.
@@ -94,16 +96,11 @@ fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
     copy
 }
 
-/// The size in bytes of the block of `count` values that starts `bytes`, or `None` if it is malformed.
-pub fn size(bytes: &[u8], count: usize) -> Option<usize> {
-    BlockLayout::read(bytes, count.min(BLOCK)).map(|layout| layout.size)
-}
-
 /// Decodes the block of `count` values that starts `bytes`, and returns its size in bytes, or `None`
 /// if it is malformed. Slots past `count` are left with arbitrary values.
 #[inline]
 #[allow(unsafe_code)]
-pub fn decode(simd: Simd, bytes: &[u8], count: usize, restore: Restore, out: &mut Block) -> Option<usize> {
+pub(crate) fn decode(simd: Simd, bytes: &[u8], count: usize, restore: Restore, out: &mut Block) -> Option<usize> {
     let count = count.min(BLOCK);
     match simd.level() {
         Level::Portable => decode_portable(bytes, count, restore, out),
@@ -148,10 +145,11 @@ fn decode_portable(bytes: &[u8], count: usize, restore: Restore, out: &mut Block
                 unpack(layout.high_at, layout.high_width, rank) << layout.low_width;
             patches &= patches - 1;
         }
-        out.iter_mut().fold(restore, |restore, value| {
+        let mut restore = restore;
+        for value in out {
             *value = value.wrapping_add(restore.base());
-            restore.after(*value)
-        });
+            restore = restore.after(*value);
+        }
     })
 }
 

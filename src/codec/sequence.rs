@@ -33,7 +33,8 @@ pub(crate) fn decode(
         let start = out.len();
         let now = count.min(BLOCK);
         out.extend_from_slice(&[0; BLOCK]);
-        *bytes = &bytes[super::decode(simd, bytes, now, restore, out.last_chunk_mut()?)?..];
+        let size = super::decode(simd, bytes, now, restore, out.last_chunk_mut()?)?;
+        *bytes = &bytes[size..];
         out.truncate(start + now);
         count -= now;
         restore = restore.after(*out.last()?);

@@ -10,11 +10,11 @@ use crate::store::remote::is_url;
 
 /// A home folder and the properties in force in it.
 #[derive(Clone, Debug)]
-pub struct Home {
+pub(crate) struct Home {
     root: PathBuf,
     etc: PathBuf,
     /// The properties file's values, under any given as arguments.
-    pub properties: Properties,
+    pub(crate) properties: Properties,
 }
 
 /// Terrier's rule: `./x`, `../x`, `-`, URLs and absolute paths stand as they are, and others lie under `base`.
@@ -30,7 +30,7 @@ fn resolve(base: &Path, value: &str) -> PathBuf {
 impl Home {
     /// The home that `TERRIER_HOME` and `TERRIER_ETC` name, else the working directory, before its
     /// properties file is read. `arguments` override that file.
-    pub fn locate(arguments: &[(String, String)]) -> Result<Self> {
+    pub(crate) fn locate(arguments: &[(String, String)]) -> Result<Self> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let mut properties = Properties::default();
         for (name, value) in arguments {
@@ -45,12 +45,17 @@ impl Home {
     }
 
     /// The home at `root`, before its properties file is read.
-    pub fn new(root: &Path, properties: Properties) -> Self {
+    pub(crate) fn new(root: &Path, properties: Properties) -> Self {
         Self { root: root.into(), etc: resolve(root, &properties.get(&keys::ETC)), properties }
     }
 
+    /// The same folders, with other properties.
+    pub(crate) fn with_properties(&self, properties: Properties) -> Self {
+        Self { root: self.root.clone(), etc: self.etc.clone(), properties }
+    }
+
     /// Reads the properties file, if there is one.
-    pub fn load(mut self) -> Result<Self> {
+    pub(crate) fn load(mut self) -> Result<Self> {
         let file = self.properties_file();
         if file.exists() || self.properties.origin(&keys::SETUP).is_some() {
             self.properties.load(&file)?;
@@ -59,7 +64,7 @@ impl Home {
     }
 
     /// Where the properties file is, or would be.
-    pub fn properties_file(&self) -> PathBuf {
+    pub(crate) fn properties_file(&self) -> PathBuf {
         self.in_etc(&self.properties.get(&keys::SETUP))
     }
 
@@ -68,32 +73,32 @@ impl Home {
     }
 
     /// Resolves a path against `etc`.
-    pub fn in_etc(&self, value: &str) -> PathBuf {
+    pub(crate) fn in_etc(&self, value: &str) -> PathBuf {
         resolve(&self.etc, value)
     }
 
     /// Resolves a path against `share`.
-    pub fn in_share(&self, value: &str) -> PathBuf {
+    pub(crate) fn in_share(&self, value: &str) -> PathBuf {
         resolve(&self.under(&self.root, &keys::SHARE_FOLDER), value)
     }
 
     /// Resolves a path against `var`.
-    pub fn in_var(&self, value: &str) -> PathBuf {
+    pub(crate) fn in_var(&self, value: &str) -> PathBuf {
         resolve(&self.under(&self.root, &keys::VAR), value)
     }
 
     /// Resolves a path against the folder of runs.
-    pub fn in_results(&self, value: &str) -> PathBuf {
+    pub(crate) fn in_results(&self, value: &str) -> PathBuf {
         resolve(&self.results(), value)
     }
 
     /// The folder of runs.
-    pub fn results(&self) -> PathBuf {
+    pub(crate) fn results(&self) -> PathBuf {
         self.in_var(&self.properties.get(&keys::RESULTS))
     }
 
     /// The list of files to index.
-    pub fn collection_spec(&self) -> PathBuf {
+    pub(crate) fn collection_spec(&self) -> PathBuf {
         self.under(&self.etc, &keys::COLLECTION_SPEC)
     }
 }

@@ -9,11 +9,11 @@ macro_rules! declare {
     ($($group:literal { $($constant:ident: $type:ty = $name:literal, $kind:ident, $default:literal, $help:literal;)* })*) => {
         $($(
             #[doc = concat!("`", $name, "`: ", $help)]
-            pub const $constant: Key<$type> = Key { name: $name, kind: $kind, default: $default };
+            pub(crate) const $constant: Key<$type> = Key { name: $name, kind: $kind, default: $default };
         )*)*
 
         /// Every property.
-        pub const ALL: &[Declaration] = &[$($(Declaration {
+        pub(crate) const ALL: &[Declaration] = &[$($(Declaration {
             name: $name,
             group: $group,
             kind: $kind.name,
@@ -25,9 +25,10 @@ macro_rules! declare {
 }
 
 /// Other names for properties: Terrier's controls, and its 4.x names.
-pub const ALIASES: &[(&str, &str)] = &[
+pub(crate) const ALIASES: &[(&str, &str)] = &[
     ("wmodel", MODEL.name),
     ("trec.c", C.name),
+    ("depth", DEPTH.name),
     ("matching", MATCHING.name),
     ("matchopql", MATCHOP.name),
     ("qemodel", EXPANSION_MODEL.name),
@@ -41,9 +42,12 @@ pub const ALIASES: &[(&str, &str)] = &[
 ];
 
 /// The heading of the weighting models' parameters.
-pub const MODEL_PARAMETERS: &str = "Model parameters";
+pub(crate) const MODEL_PARAMETERS: &str = "Model parameters";
 /// The headings of properties that are only given in order to change a run.
-pub const RANKING_GROUPS: [&str; 4] = [MODEL_PARAMETERS, "Feedback", "Proximity and priors", "Features"];
+pub(crate) const RANKING_GROUPS: [&str; 5] =
+    [MODEL_PARAMETERS, "Feedback", "Proximity and priors", "Features", STAGE_PARAMETERS];
+/// The heading of the parameters of registered stages.
+pub(crate) const STAGE_PARAMETERS: &str = "Stage parameters";
 
 #[rustfmt::skip]
 declare! {
@@ -93,9 +97,9 @@ declare! {
         MAX_TERM_LENGTH: usize = "max.term.length", POSITIVE_COUNT, "20", "Drop tokens of more characters than this.";
         MAX_TERM_DIGITS: usize = "max.term.digits", COUNT, "4", "Drop tokens with more digits than this.";
         MAX_TERM_REPEATS: usize = "max.term.repeats", POSITIVE_COUNT, "3", "Drop tokens with one character more times in a row than this.";
-        PIPELINE: Vec<String> = "termpipelines", LIST, "Stopwords,PorterStemmer", "The stages that tokens pass through. The index records them, and queries get the same.";
+        TERM_FILTERS: Vec<String> = "termpipelines", LIST, "Stopwords,PorterStemmer", "The term filters that tokens pass through. The index records them, and queries get the same.";
         KEEP_ALL_TOKENS: bool = "tokens.keep.all", FLAG, "false", "Drop no token unless told to: no stop words, and none of the three limits. It is `true` for an index that the server, a feed or Spark makes.";
-        PIPELINE_SKIP: Vec<String> = "termpipelines.skip", LIST, "", "Tokens that bypass those stages.";
+        UNFILTERED_WORDS: Vec<String> = "termpipelines.skip", LIST, "", "Tokens that bypass those filters.";
         STOPWORDS: Vec<String> = "stopwords.filename", LIST, "", "Stop lists, under `share`. Empty means `stopword-list.txt` there, or else the built-in list.";
     }
     "Indexing" {
@@ -122,6 +126,7 @@ declare! {
     }
     "Retrieval" {
         MODEL: String = "trec.model", TEXT, "DPH", "The weighting model (`-w`, or the control `wmodel`).";
+        PIPELINE: String = "pipeline", TEXT, "", "The stages to run, such as `BM25 >> RM3 >> BM25` (`--pipeline`). `stage.LABEL.NAME` sets the property `NAME` for [one of them](pipelines.md).";
         MATCHING: Vec<String> = "trec.matching", LIST, "daat.Full", "`daat.Full` and `taat.Full` both prune safely. `Exhaustive` scores every posting, with the same result.";
         DEPTH: usize = "matching.retrieved_set_size", COUNT, "1000", "How many documents to rank. 0 means all.";
         START: usize = "start", COUNT, "0", "The first rank to return.";
@@ -185,7 +190,7 @@ declare! {
         PRIOR_WEIGHT: f64 = "prior.weight", NUMBER, "1", "What those values are multiplied by.";
     }
     "Features" {
-        FEATURES: String = "fat.featured.scoring.matching.features", TEXT, "", "The features of LETOR rows, parted by `;`, or `FILE` (`--features`).";
+        FEATURES: String = "fat.featured.scoring.matching.features", TEXT, "", "The features of LETOR rows, separated by `;`, or `FILE` (`--features`).";
         FEATURE_FILE: String = "fat.featured.scoring.matching.features.file", PATH, "features.list", "The features for `FILE`, one on each line, under `etc`.";
         LABELS: bool = "labels", FLAG, "false", "Label LETOR rows with their grades.";
         LABEL_FILE: String = "learning.labels.file", PATH, "", "The qrels file that has those grades (`--labels`).";
@@ -202,7 +207,7 @@ declare! {
         QRELS: String = "trec.qrels", PATH, "", "The relevance judgments (`-q` of `batchevaluate`).";
     }
     "Comparing and tuning" {
-        MEASURES: String = "eval.measures", TEXT, "AP,nDCG@10,P@10", "The measures of tables, parted by commas. Tuning maximises the first.";
+        MEASURES: String = "eval.measures", TEXT, "AP,nDCG@10,P@10", "The measures of tables, separated by commas. Tuning maximises the first.";
         DROP_SELF_MATCHES: bool = "eval.drop.self.matches", FLAG, "false", "Ignore a retrieved document whose docno is its topic's id, as BEIR does for ArguAna and Quora.";
         TEST: String = "eval.test", TEXT, "t", "The paired test: `t`, `wilcoxon` or `randomisation`.";
         CORRECTION: String = "eval.correction", TEXT, "holm", "`holm`, `bonferroni`, `bh` (Benjamini-Hochberg) or `none`.";
@@ -216,6 +221,7 @@ declare! {
         FUSION: String = "fusion.method", TEXT, "rrf", "`rrf`, `combsum`, `combmnz`, or `wsum`, which needs weights.";
         FUSION_NORMALISATION: String = "fusion.normalise", TEXT, "minmax", "How each topic's scores are scaled before they are added: `minmax`, `zscore`, `sum` or `none`.";
         FUSION_WEIGHTS: Vec<String> = "fusion.weights", LIST, "", "A weight for each run, or `tune` to choose them on folds. Empty means 1 for each.";
+        FUSION_WEIGHT: f64 = "fusion.weight", NON_NEGATIVE, "1", "In a pipeline, the weight of the part of `fuse` that ends with a stage. Set it as `stage.LABEL.fusion.weight`.";
         RRF_K: f64 = "fusion.k", NON_NEGATIVE, "60", "What RRF adds to each rank.";
     }
 }

@@ -5,7 +5,7 @@ use encoding_rs::Encoding;
 use crate::error::excerpt;
 
 /// A type of property.
-pub struct PropertyType<T> {
+pub(crate) struct PropertyType<T> {
     pub(super) name: &'static str,
     pub(super) parse: fn(&str) -> Result<T, String>,
 }

@@ -2,38 +2,34 @@
 //!
 //! Every property is declared once, in [`keys`]. Values are checked when they are set, so a bad one
 //! is reported with its file and line before any work starts.
-//!
-//! ```
-//! use patterdale::config::{Properties, keys};
-//!
-//! let properties = Properties::default().with("bm25.b", "0.4d")?;
-//! assert_eq!(properties.get(&keys::BM25_B), 0.4);
-//! assert_eq!(properties.get(&keys::BM25_K1), 1.2);
-//! assert!(properties.with("bm25.b", "high").is_err());
-//! # Ok::<(), patterdale::Error>(())
-//! ```
 
 mod foreign;
 mod home;
-pub mod keys;
-pub mod kinds;
+pub(crate) mod keys;
+mod kinds;
+mod registered;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-pub use home::Home;
+pub(crate) use home::Home;
 use java_properties::{LineContent, PropertiesIter};
 use kinds::PropertyType;
+pub(crate) use registered::{all_declarations, declare_number};
 
 use crate::error::{Error, Result, excerpt, nearest};
 use crate::input;
 use crate::parallel::lock;
 
+/// `stage.LABEL.NAME` is the property `NAME`, for one stage of a pipeline.
+const STAGE_PREFIX: &str = "stage.";
+
 /// A property whose value is a `T`.
-pub struct Key<T> {
+pub(crate) struct Key<T> {
     /// The name, as in `terrier.properties`.
-    pub name: &'static str,
+    pub(crate) name: &'static str,
     kind: PropertyType<T>,
     default: &'static str,
 }
@@ -46,23 +42,23 @@ impl<T> Key<T> {
 }
 
 /// One row of the table of properties.
-pub struct Declaration {
+pub(crate) struct Declaration {
     /// The name. A final `N` after a dot stands for a field's number.
-    pub name: &'static str,
+    pub(crate) name: &'static str,
     /// The heading that it is listed under.
-    pub group: &'static str,
+    pub(crate) group: &'static str,
     /// What its values look like.
-    pub kind: &'static str,
+    pub(crate) kind: &'static str,
     /// Its value when it is not set.
-    pub default: &'static str,
+    pub(crate) default: &'static str,
     /// What it does.
-    pub help: &'static str,
+    pub(crate) help: &'static str,
     check: fn(&str) -> Result<(), String>,
 }
 
 /// Where a value came from. Later origins override earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Origin {
+pub(crate) enum Origin {
     /// `querying.default.controls`.
     DefaultControl,
     /// The properties file.
@@ -73,9 +69,15 @@ pub enum Origin {
     Control,
 }
 
+#[derive(Clone, Debug)]
+struct GivenValue {
+    origin: Origin,
+    text: String,
+}
+
 /// These may hold secrets, so they are apart from all that is listed, recorded or printed.
 #[derive(Clone, Default)]
-struct SparkProperties(BTreeMap<String, (Origin, String)>);
+struct SparkProperties(BTreeMap<String, GivenValue>);
 
 impl std::fmt::Debug for SparkProperties {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -85,10 +87,12 @@ impl std::fmt::Debug for SparkProperties {
 
 /// A set of property values, which remembers the ones that were read.
 #[derive(Debug, Default)]
-pub struct Properties {
-    values: BTreeMap<String, (Origin, String)>,
+pub(crate) struct Properties {
+    values: BTreeMap<String, GivenValue>,
     read: Arc<Mutex<BTreeMap<String, String>>>,
     spark: SparkProperties,
+    /// The label of the stage whose own values come first, if these are for one stage.
+    stage: Option<String>,
 }
 
 impl Clone for Properties {
@@ -97,20 +101,36 @@ impl Clone for Properties {
     }
 }
 
+/// The label and the plain name in `stage.LABEL.NAME`.
+fn split_stage(name: &str) -> Option<(&str, &str)> {
+    name.strip_prefix(STAGE_PREFIX)?.split_once('.')
+}
+
 fn declaration(name: &str) -> Option<&'static Declaration> {
-    let numbered =
-        name.rsplit_once('.').filter(|(_, number)| number.parse::<u8>().is_ok_and(|n| n.to_string() == *number));
-    let family = numbered.map(|(stem, _)| format!("{stem}.N"));
-    keys::ALL.iter().find(|row| match &family {
-        Some(family) => row.name == family,
-        None => row.name == name && !name.ends_with(".N"),
-    })
+    if let Some((_, plain)) = split_stage(name) {
+        let is_of_a_stage = |row: &&Declaration| {
+            keys::RANKING_GROUPS.contains(&row.group) || ["Retrieval", "Fusion"].contains(&row.group)
+        };
+        return if split_stage(plain).is_some() { None } else { declaration(plain).filter(is_of_a_stage) };
+    }
+    if let Some((stem, number)) = name.rsplit_once('.')
+        && number.parse::<u8>().is_ok_and(|field| field.to_string() == number)
+    {
+        let family = format!("{stem}.N");
+        return keys::ALL.iter().find(|row| row.name == family).or_else(|| registered::find(name));
+    }
+    keys::ALL.iter().find(|row| row.name == name && !name.ends_with(".N")).or_else(|| registered::find(name))
 }
 
 impl Properties {
     /// A copy, whose reads count as this one's.
     pub(crate) fn sharing_reads(&self) -> Self {
-        Self { values: self.values.clone(), read: Arc::clone(&self.read), spark: self.spark.clone() }
+        Self {
+            values: self.values.clone(),
+            read: Arc::clone(&self.read),
+            spark: self.spark.clone(),
+            stage: self.stage.clone(),
+        }
     }
 
     /// A copy of which nothing has been read.
@@ -118,32 +138,62 @@ impl Properties {
         Self { read: Arc::default(), ..self.sharing_reads() }
     }
 
+    /// Counts what has been read of `other` as read of these.
+    pub(crate) fn add_reads(&self, other: &Self) {
+        let theirs = other.used();
+        lock(&self.read).extend(theirs);
+    }
+
+    /// The properties as the stage with this label sees them. What it reads counts as read of these.
+    pub(crate) fn for_stage(&self, label: &str) -> Self {
+        Self { stage: Some(label.into()), ..self.sharing_reads() }
+    }
+
+    /// The name that a property is set under for this stage alone, if it is.
+    fn stage_name(&self, name: &str) -> Option<String> {
+        let label = self.stage.as_ref()?;
+        Some(format!("{STAGE_PREFIX}{label}.{name}")).filter(|own| self.values.contains_key(own))
+    }
+
+    pub(crate) fn is_set_for_stage<T>(&self, key: &Key<T>) -> bool {
+        self.stage_name(key.name).is_some()
+    }
+
+    /// Properties that are all controls, so that a misspelt or idle one is an error.
+    pub(crate) fn of_controls(controls: &[(&str, &str)]) -> Result<Self> {
+        let mut properties = Self::default();
+        for (name, value) in controls {
+            properties.set(name, value, Origin::Control)?;
+        }
+        Ok(properties)
+    }
+
     /// Adds the values of a Java properties file.
-    pub fn load(&mut self, path: &Path) -> Result<()> {
-        let set = |(line, name, value): (u64, String, String)| {
-            self.set(&name, &value, Origin::File).map_err(|error| Error::at(path, line, error))
-        };
-        read_pairs(path)?.into_iter().try_for_each(set)
+    pub(crate) fn load(&mut self, path: &Path) -> Result<()> {
+        for PropertyLine { line, name, value } in read_pairs(path)? {
+            self.set(&name, &value, Origin::File).map_err(|error| Error::at(path, line, error))?;
+        }
+        Ok(())
     }
 
     /// Sets a property, unless it has a value of higher origin. Refuses bad values and misspelt names.
-    pub fn set(&mut self, name: &str, value: &str, origin: Origin) -> Result<()> {
+    pub(crate) fn set(&mut self, name: &str, value: &str, origin: Origin) -> Result<()> {
         let typed = name.trim();
         let value = value.trim();
-        let name = main_name(typed);
+        let name = &*main_name(typed);
         if name.starts_with("spark.") {
-            if self.spark.0.get(name).is_none_or(|held| held.0 <= origin) {
-                self.spark.0.insert(name.into(), (origin, value.into()));
+            if self.spark.0.get(name).is_none_or(|held| held.origin <= origin) {
+                self.spark.0.insert(name.into(), GivenValue { origin, text: value.into() });
             }
             return Ok(());
         }
         let Some(row) = declaration(name) else { return admit_undeclared(typed, value, origin) };
         (row.check)(value).map_err(|problem| Error::invalid(format!("{typed}: {problem}")))?;
-        if self.values.get(name).is_none_or(|held| held.0 <= origin) {
-            self.values.insert(name.into(), (origin, value.into()));
+        if self.values.get(name).is_none_or(|held| held.origin <= origin) {
+            self.values.insert(name.into(), GivenValue { origin, text: value.into() });
         }
         if name == keys::DEFAULT_CONTROLS.name {
-            self.values.retain(|_, held| held.0 != Origin::DefaultControl);
+            self.values.retain(|_, held| held.origin != Origin::DefaultControl);
             for control in self.get(&keys::DEFAULT_CONTROLS) {
                 self.set_controls(&control, Origin::DefaultControl)?;
             }
@@ -151,13 +201,8 @@ impl Properties {
         Ok(())
     }
 
-    /// These properties with one more set.
-    pub fn with(mut self, name: &str, value: &str) -> Result<Self> {
-        self.set(name, value, Origin::Argument).map(|()| self)
-    }
-
     /// Sets controls written as `name:value;name=value`.
-    pub fn set_controls(&mut self, controls: &str, origin: Origin) -> Result<()> {
+    pub(crate) fn set_controls(&mut self, controls: &str, origin: Origin) -> Result<()> {
         for control in controls.split(';').filter(|control| !control.trim().is_empty()) {
             let malformed = || {
                 Error::invalid(format!("the control '{}' needs a name and a value, as in bm25.b:0.4", excerpt(control)))
@@ -169,13 +214,13 @@ impl Properties {
     }
 
     /// Where a property's value came from, if it is set.
-    pub fn origin<T>(&self, key: &Key<T>) -> Option<Origin> {
-        self.values.get(key.name).map(|held| held.0)
+    pub(crate) fn origin<T>(&self, key: &Key<T>) -> Option<Origin> {
+        self.origin_of(self.stage_name(key.name).as_deref().unwrap_or(key.name))
     }
 
     /// Where the value of the property with this name came from, if it is set.
     pub(crate) fn origin_of(&self, name: &str) -> Option<Origin> {
-        self.values.get(name).map(|held| held.0)
+        self.values.get(name).map(|held| held.origin)
     }
 
     /// Gives a property its default again.
@@ -184,71 +229,85 @@ impl Properties {
     }
 
     /// A property's value, or its default.
-    pub fn get<T>(&self, key: &Key<T>) -> T {
+    pub(crate) fn get<T>(&self, key: &Key<T>) -> T {
         self.get_named(key.name, key)
     }
 
     /// The value for one field of a property such as `w.N`.
-    pub fn get_for_field<T>(&self, key: &Key<T>, field: usize) -> T {
+    pub(crate) fn get_for_field<T>(&self, key: &Key<T>, field: usize) -> T {
         self.get_named(&format!("{}{field}", key.name.trim_end_matches('N')), key)
     }
 
     fn get_named<T>(&self, name: &str, key: &Key<T>) -> T {
-        let text = self.values.get(name).map_or(key.default, |held| &held.1);
+        let own = self.stage_name(name);
+        let name = own.as_deref().unwrap_or(name);
+        let text = self.values.get(name).map_or(key.default, |held| &held.text);
         lock(&self.read).insert(name.into(), text.into());
         (key.kind.parse)(text).expect("values are checked when they are set")
     }
 
-    /// A model's main parameter, which `c` also sets. The one of higher origin wins.
-    pub fn get_or_c(&self, key: &Key<f64>) -> Result<f64> {
-        let Some(c) = (self.origin(&keys::C) > self.origin(key)).then(|| self.get(&keys::C)).flatten() else {
-            return Ok(self.get(key));
-        };
+    /// A model's main parameter, which `c` also sets. A stage's own value wins, and then the one of higher origin.
+    pub(crate) fn get_or_c(&self, key: &Key<f64>) -> Result<f64> {
+        let c_wins =
+            (self.is_set_for_stage(&keys::C), self.origin(&keys::C)) > (self.is_set_for_stage(key), self.origin(key));
+        let c = if c_wins { self.get(&keys::C) } else { None };
+        let Some(c) = c else { return Ok(self.get(key)) };
         (key.kind.parse)(&c.to_string())
             .map_err(|problem| Error::invalid(format!("c sets {} here: {problem}", key.name)))
     }
 
     /// Every property that has been read, with its value.
-    pub fn used(&self) -> BTreeMap<String, String> {
+    pub(crate) fn used(&self) -> BTreeMap<String, String> {
         lock(&self.read).clone()
     }
 
     /// The parameters of weighting models that have been read, with their values.
-    pub fn used_parameters(&self) -> impl Iterator<Item = (String, String)> {
+    pub(crate) fn used_parameters(&self) -> impl Iterator<Item = (String, String)> {
         self.used()
             .into_iter()
             .filter(|(name, _)| declaration(name).is_some_and(|row| row.group == keys::MODEL_PARAMETERS))
     }
 
     /// The properties that were set as controls, with their values.
-    pub fn controls(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn controls(&self) -> impl Iterator<Item = (&str, &str)> {
         self.values
             .iter()
-            .filter(|(_, held)| held.0 == Origin::Control)
-            .map(|(name, held)| (name.as_str(), held.1.as_str()))
+            .filter(|(_, held)| held.origin == Origin::Control)
+            .map(|(name, held)| (name.as_str(), held.text.as_str()))
+    }
+
+    /// What a setting was to have an effect with, for a message.
+    pub(crate) fn system(&self) -> String {
+        match self.text(keys::PIPELINE.name).filter(|stages| !stages.is_empty()) {
+            Some(stages) => format!("the pipeline '{}'", excerpt(stages)),
+            None => self.get(&keys::MODEL),
+        }
     }
 
     fn no_effect(&self, control: &str) -> Error {
-        let model = self.get(&keys::MODEL);
-        Error::invalid(format!("the control {control} has no effect with {model} and the other settings; remove it"))
+        let system = self.system();
+        let cure = if split_stage(control).is_some() { "mend its label, or remove it" } else { "remove it" };
+        Error::invalid(format!("the control {control} has no effect with {system} and the other settings; {cure}"))
     }
 
     /// Fails if one of some controls was never read.
     pub(crate) fn check_read<'a>(&self, mut controls: impl Iterator<Item = &'a str>) -> Result<()> {
         let used = self.used();
-        let is_idle = |name: &&str| self.values.contains_key(main_name(name)) && !used.contains_key(main_name(name));
+        let is_idle =
+            |name: &&str| self.values.contains_key(&*main_name(name)) && !used.contains_key(&*main_name(name));
         controls.find(is_idle).map_or(Ok(()), |name| Err(self.no_effect(name)))
     }
 
     /// Fails if a control was never read: its run would seem to show an effect that was not applied.
     /// A ranking parameter that was given with `-D` and never read gets a warning.
-    pub fn check_applied(&self) -> Result<()> {
-        let model = self.get(&keys::MODEL);
+    pub(crate) fn check_applied(&self) -> Result<()> {
+        let model = self.system();
         let used = self.used();
         let is_parameter = |name: &str| declaration(name).is_some_and(|row| keys::RANKING_GROUPS.contains(&row.group));
-        for (name, (origin, _)) in self.values.iter().filter(|(name, _)| !used.contains_key(*name)) {
+        for (name, GivenValue { origin, .. }) in self.values.iter().filter(|(name, _)| !used.contains_key(*name)) {
             match origin {
                 Origin::Control => return Err(self.no_effect(name)),
+                Origin::Argument if split_stage(name).is_some() => return Err(self.no_effect(name)),
                 Origin::Argument if is_parameter(name) => {
                     log::warn!("{name} has no effect with {model} and the other settings")
                 }
@@ -259,23 +318,29 @@ impl Properties {
     }
 
     /// The `spark.*` properties, which are Spark's to judge.
-    pub fn spark(&self) -> BTreeMap<&str, &str> {
-        self.spark.0.iter().map(|(name, held)| (name.as_str(), held.1.as_str())).collect()
+    pub(crate) fn spark(&self) -> BTreeMap<&str, &str> {
+        self.spark.0.iter().map(|(name, held)| (name.as_str(), held.text.as_str())).collect()
     }
 
     /// Every property that is set, with its value.
-    pub fn given(&self) -> BTreeMap<&str, &str> {
-        self.values.iter().map(|(name, held)| (name.as_str(), held.1.as_str())).collect()
+    pub(crate) fn given(&self) -> BTreeMap<&str, &str> {
+        self.values.iter().map(|(name, held)| (name.as_str(), held.text.as_str())).collect()
     }
 
     /// The value that a declared property is set to, as typed.
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.values.get(name).map(|held| held.1.as_str())
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(|held| held.text.as_str())
     }
 }
 
-/// The line, name and value of each entry of a Java properties file.
-pub(crate) fn read_pairs(path: &Path) -> Result<Vec<(u64, String, String)>> {
+/// One entry of a Java properties file.
+pub(crate) struct PropertyLine {
+    pub(crate) line: u64,
+    pub(crate) name: String,
+    pub(crate) value: String,
+}
+
+pub(crate) fn read_pairs(path: &Path) -> Result<Vec<PropertyLine>> {
     let text = input::read_text(path, encoding_rs::UTF_8)?;
     let mut pairs = Vec::new();
     for line in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
@@ -284,7 +349,11 @@ pub(crate) fn read_pairs(path: &Path) -> Result<Vec<(u64, String, String)>> {
             Error::at(path, cause.line_number().unwrap_or(1) as u64, problem)
         })?;
         if let LineContent::KVPair(name, value) = line.content() {
-            pairs.push((line.line_number() as u64, name.clone(), value.trim().into()));
+            pairs.push(PropertyLine {
+                line: line.line_number() as u64,
+                name: name.clone(),
+                value: value.trim().into(),
+            });
         }
     }
     Ok(pairs)
@@ -292,7 +361,7 @@ pub(crate) fn read_pairs(path: &Path) -> Result<Vec<(u64, String, String)>> {
 
 /// The row of the table that a name or another name for it stands for.
 pub(crate) fn declared(name: &str) -> Option<&'static Declaration> {
-    declaration(main_name(name))
+    declaration(&main_name(name))
 }
 
 /// Whether a name, or an alias, is that of a setting which only a build heeds.
@@ -304,17 +373,21 @@ pub(crate) fn is_for_indexing(name: &str) -> bool {
 }
 
 /// Whether a name, or an alias, is that of a parameter of some weighting model.
-pub fn is_model_parameter(name: &str) -> bool {
+pub(crate) fn is_model_parameter(name: &str) -> bool {
     declared(name).is_some_and(|row| row.group == keys::MODEL_PARAMETERS)
 }
 
 /// The name that a property is stored under.
-pub(crate) fn main_name(name: &str) -> &str {
-    keys::ALIASES.iter().find(|alias| alias.0 == name).map_or(name, |alias| alias.1)
+pub(crate) fn main_name(name: &str) -> Cow<'_, str> {
+    let unaliased = |name| keys::ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, main)| *main);
+    match split_stage(name) {
+        Some((label, plain)) => format!("{STAGE_PREFIX}{label}.{}", unaliased(plain)).into(),
+        None => unaliased(name).into(),
+    }
 }
 
 fn meant_by(typed: &str) -> Option<&'static str> {
-    nearest(typed, keys::ALL.iter().map(|row| row.name).chain(keys::ALIASES.iter().map(|alias| alias.0)))
+    nearest(typed, all_declarations().map(|row| row.name).chain(keys::ALIASES.iter().map(|(alias, _)| *alias)))
 }
 
 /// Fails if a name that would be ignored looks like a slip for the model or one of its parameters.
@@ -331,6 +404,13 @@ pub(crate) fn check_for_slip(typed: &str) -> Result<()> {
 fn admit_undeclared(name: &str, value: &str, origin: Origin) -> Result<()> {
     if let Some(verdict) = foreign::judge(name, value) {
         return verdict.map_err(Error::invalid);
+    }
+    if name.starts_with(STAGE_PREFIX) {
+        let meant = split_stage(name).and_then(|(_, plain)| meant_by(plain).filter(|meant| *meant != plain));
+        let cure = meant.map_or("write stage.LABEL.NAME, as in stage.BM25.bm25.b".into(), |meant| {
+            format!("did you mean '{meant}'?")
+        });
+        return Err(Error::invalid(format!("'{}' names no parameter of a stage; {cure}", excerpt(name))));
     }
     let kind = if origin == Origin::Control { "control" } else { "property" };
     let name = excerpt(name);
@@ -375,8 +455,22 @@ mod tests {
 
     #[test]
     fn default_controls_yield_to_everything() {
-        let defaults = Properties::default().with("querying.default.controls", "wmodel:PL2,parseql:on").unwrap();
-        assert_eq!(defaults.get(&keys::MODEL), "PL2");
-        assert_eq!(defaults.with("trec.model", "LGD").unwrap().get(&keys::MODEL), "LGD");
+        let mut properties = Properties::default();
+        properties.set("querying.default.controls", "wmodel:PL2,parseql:on", Origin::Argument).unwrap();
+        assert_eq!(properties.get(&keys::MODEL), "PL2");
+        properties.set("trec.model", "LGD", Origin::File).unwrap();
+        assert_eq!(properties.get(&keys::MODEL), "LGD");
+    }
+
+    #[test]
+    fn a_stage_sees_its_own_values_first() {
+        let properties =
+            Properties::of_controls(&[("bm25.b", "0.2"), ("stage.a.c", "0.3"), ("stage.b.depth", "7")]).unwrap();
+        assert_eq!(properties.for_stage("a").get_or_c(&keys::BM25_B).unwrap(), 0.3);
+        assert_eq!(properties.for_stage("a").get(&keys::DEPTH), 1000);
+        assert_eq!(properties.for_stage("b").get_or_c(&keys::BM25_B).unwrap(), 0.2);
+        assert!(properties.check_applied().is_err());
+        assert_eq!(properties.for_stage("b").get(&keys::DEPTH), 7);
+        assert!(properties.check_applied().is_ok());
     }
 }

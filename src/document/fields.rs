@@ -15,10 +15,22 @@ use crate::error::excerpt;
 /// The most bytes in an exact string. A longer value of an untyped field is looked up in the stored document.
 const MAX_EXACT_BYTES: usize = 32_766;
 
+// The letters for the types of keys.
+const WHOLE: u8 = b'i';
+const REAL: u8 = b'n';
+const STRING: u8 = b's';
+const TEXT: u8 = b't';
+const LONG_STRING: u8 = b'u';
+
+/// The bytes between a key's name and its value: the zero and the letter.
+const KIND_BYTES: usize = 2;
+
+const SIGN_BIT: u64 = 1 << 63;
+
 /// What a field's values are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "they are Solr's types")]
-pub enum FieldType {
+pub(crate) enum FieldType {
     Exact,
     Int,
     Long,
@@ -39,19 +51,23 @@ const SUFFIXES: [(&str, FieldType); 7] = [
 ];
 
 /// The type that a field's name gives it, and whether it may have several values.
-pub fn kind_of(name: &str) -> Option<(FieldType, bool)> {
+pub(crate) fn kind_of(name: &str) -> Option<(FieldType, bool)> {
     let (_, suffix) = name.rsplit_once('_')?;
-    let find = |suffix: &str| SUFFIXES.iter().find(|row| row.0 == suffix).map(|row| row.1);
-    find(suffix).map(|kind| (kind, false)).or_else(|| Some((find(suffix.strip_suffix('s')?)?, true)))
+    let find = |suffix: &str| SUFFIXES.iter().find(|(known, _)| *known == suffix).map(|&(_, kind)| kind);
+    if let Some(kind) = find(suffix) {
+        return Some((kind, false));
+    }
+    let kind = find(suffix.strip_suffix('s')?)?;
+    Some((kind, true))
 }
 
 /// Whether a field's name marks it as text.
-pub fn is_named_as_text(name: &str) -> bool {
+pub(crate) fn is_named_as_text(name: &str) -> bool {
     ["_t", "_txt", "_txt_en"].iter().any(|suffix| name.ends_with(suffix))
 }
 
 /// Whether a field's name gives it several values, so that even one is returned as a list.
-pub fn is_multivalued(name: &str) -> bool {
+pub(crate) fn is_multivalued(name: &str) -> bool {
     name.ends_with("_txt") || kind_of(name).is_some_and(|(_, is_multiple)| is_multiple)
 }
 
@@ -71,74 +87,94 @@ fn start(name: &str, letter: u8) -> Vec<u8> {
 }
 
 fn real_key(name: &str, number: f64) -> Vec<u8> {
+    // Adding zero turns -0 into 0.
     let bits = (number + 0.0).to_bits();
-    [start(name, b'n'), (bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)).to_be_bytes().into()].concat()
+    // Negative numbers must come first, and in falling order of size.
+    let sortable = if bits & SIGN_BIT == 0 { bits | SIGN_BIT } else { !bits };
+    [start(name, REAL), sortable.to_be_bytes().into()].concat()
 }
 
 /// The number that one of a field's [`number_keys`] stands for.
 pub(crate) fn number_of(name: &str, key: &[u8]) -> Option<f64> {
-    let bits = u64::from_be_bytes(key.strip_prefix(&*start(name, b'n'))?.try_into().ok()?);
-    Some(f64::from_bits(bits ^ (!(bits as i64 >> 63) as u64 | 1 << 63)))
+    let sortable = u64::from_be_bytes(key.strip_prefix(&*start(name, REAL))?.try_into().ok()?);
+    let bits = if sortable & SIGN_BIT == 0 { !sortable } else { sortable & !SIGN_BIT };
+    Some(f64::from_bits(bits))
 }
 
 fn whole_key(name: &str, number: i64) -> Vec<u8> {
-    [start(name, b'i'), (number as u64 ^ 1 << 63).to_be_bytes().into()].concat()
+    [start(name, WHOLE), (number as u64 ^ SIGN_BIT).to_be_bytes().into()].concat()
 }
 
 /// UTF-8 has no byte 255, so adding one frees zero to end a key.
 fn exact_key(name: &str, text: &str) -> Vec<u8> {
-    start(name, b's').into_iter().chain(text.bytes().map(|byte| byte + 1)).collect()
+    start(name, STRING).into_iter().chain(text.bytes().map(|byte| byte + 1)).collect()
+}
+
+/// A value of a typed field.
+struct TypedValue {
+    key: Vec<u8>,
+    stored: Value,
 }
 
 impl FieldType {
-    /// A value's key, and the value as it is stored.
-    fn parse(self, name: &str, text: &str) -> Result<(Vec<u8>, Value), String> {
+    /// What its values must be, for a message.
+    fn wanted(self) -> &'static str {
+        match self {
+            Self::Exact => "at most 32766 bytes",
+            Self::Int => "a whole number of 32 bits",
+            Self::Long => "a whole number of 64 bits",
+            Self::Float | Self::Double => "a finite number",
+            Self::Flag => "true or false",
+            Self::Date => "a time such as 2001-02-03T04:05:06Z",
+        }
+    }
+
+    fn typed(self, name: &str, text: &str) -> Option<TypedValue> {
         let trimmed = text.trim();
-        let whole = |number: i64| (whole_key(name, number), json!(number));
-        let real = |number: f64| number.is_finite().then(|| (real_key(name, number), json!(number)));
-        let (parsed, wanted) = match self {
-            Self::Exact => {
-                ((text.len() <= MAX_EXACT_BYTES).then(|| (exact_key(name, text), json!(text))), "at most 32766 bytes")
+        let whole = |number: i64| TypedValue { key: whole_key(name, number), stored: json!(number) };
+        let real =
+            |number: f64| number.is_finite().then(|| TypedValue { key: real_key(name, number), stored: json!(number) });
+        match self {
+            Self::Exact if text.len() > MAX_EXACT_BYTES => None,
+            Self::Exact => Some(TypedValue { key: exact_key(name, text), stored: json!(text) }),
+            Self::Int => whole_number(text).filter(|&number| i32::try_from(number).is_ok()).map(whole),
+            Self::Long => whole_number(text).map(whole),
+            Self::Float => {
+                // Widening it by way of its digits keeps 0.1 as 0.1.
+                let narrow: f32 = trimmed.parse().ok()?;
+                real(narrow.to_string().parse().ok()?)
             }
-            Self::Int => (
-                whole_number(text).filter(|&number| i32::try_from(number).is_ok()).map(whole),
-                "a whole number of 32 bits",
-            ),
-            Self::Long => (whole_number(text).map(whole), "a whole number of 64 bits"),
-            Self::Float => (
-                trimmed.parse::<f32>().ok().and_then(|number| real(number.to_string().parse().ok()?)),
-                "a finite number",
-            ),
-            Self::Double => (trimmed.parse().ok().and_then(real), "a finite number"),
+            Self::Double => real(trimmed.parse().ok()?),
             Self::Flag => {
                 let flag = match &*trimmed.to_ascii_lowercase() {
-                    "true" | "t" | "1" => Some(true),
-                    "false" | "f" | "0" => Some(false),
-                    _ => None,
+                    "true" | "t" | "1" => true,
+                    "false" | "f" | "0" => false,
+                    _ => return None,
                 };
-                (flag.map(|flag| (whole_key(name, flag.into()), json!(flag))), "true or false")
+                Some(TypedValue { key: whole_key(name, flag.into()), stored: json!(flag) })
             }
             Self::Date => {
                 let rounding =
                     jiff::TimestampRound::new().smallest(jiff::Unit::Millisecond).mode(jiff::RoundMode::Floor);
-                let time = trimmed.parse::<jiff::Timestamp>().and_then(|time| time.round(rounding)).ok();
-                (
-                    time.map(|time| (whole_key(name, time.as_millisecond()), json!(time.to_string()))),
-                    "a time such as 2001-02-03T04:05:06Z",
-                )
+                let time = trimmed.parse::<jiff::Timestamp>().ok()?.round(rounding).ok()?;
+                Some(TypedValue { key: whole_key(name, time.as_millisecond()), stored: json!(time.to_string()) })
             }
-        };
-        parsed.ok_or_else(|| format!("the field {} takes {wanted}, not '{}'", excerpt(name), excerpt(text)))
+        }
+    }
+
+    fn parse(self, name: &str, text: &str) -> Result<TypedValue, String> {
+        let mismatch = || format!("the field {} takes {}, not '{}'", excerpt(name), self.wanted(), excerpt(text));
+        self.typed(name, text).ok_or_else(mismatch)
     }
 
     /// The keys of the values between two ends.
     pub(crate) fn keys(self, name: &str, low: Bound<&str>, high: Bound<&str>) -> Result<Range<Vec<u8>>, String> {
         let letter = match self {
-            Self::Exact => b's',
-            Self::Float | Self::Double => b'n',
-            _ => b'i',
+            Self::Exact => STRING,
+            Self::Float | Self::Double => REAL,
+            _ => WHOLE,
         };
-        let at = |text, after: &[u8]| self.parse(name, text).map(|(key, _)| [&key, after].concat());
+        let at = |text, after: &[u8]| self.parse(name, text).map(|value| [&value.key, after].concat());
         let start_key = match low {
             Bound::Included(text) => at(text, &[])?,
             Bound::Excluded(text) => at(text, &[1])?,
@@ -155,42 +191,42 @@ impl FieldType {
 
 /// The keys of the exact strings that start with `prefix`.
 pub(crate) fn prefix_keys(name: &str, prefix: &str) -> Range<Vec<u8>> {
-    exact_key(name, prefix)..[exact_key(name, prefix), vec![255]].concat()
+    exact_key(name, prefix)..[exact_key(name, prefix), vec![u8::MAX]].concat()
 }
 
 /// The keys of all values of a field. A document has one of them if it has the field.
 pub(crate) fn all_keys(name: &str) -> Range<Vec<u8>> {
-    start(name, 0)..start(name, 255)
+    start(name, 0)..start(name, u8::MAX)
 }
 
 /// The key that says that a document has text in a field.
 pub(crate) fn text_key(name: &str) -> Vec<u8> {
-    start(name, b't')
+    start(name, TEXT)
 }
 
 pub(crate) fn text_keys(name: &str) -> Range<Vec<u8>> {
-    text_key(name)..start(name, b'u')
+    text_key(name)..start(name, TEXT + 1)
 }
 
 /// The keys of the strings that are not indexed as text.
 pub(crate) fn string_keys(name: &str) -> Range<Vec<u8>> {
-    start(name, b's')..start(name, b't')
+    start(name, STRING)..start(name, STRING + 1)
 }
 
 /// The string that one of a field's [`string_keys`] stands for.
 pub(crate) fn string_of(name: &str, key: &[u8]) -> String {
-    let bytes: Vec<u8> = key[name.len() + 2..].iter().map(|byte| byte.wrapping_sub(1)).collect();
+    let bytes: Vec<u8> = key[name.len() + KIND_BYTES..].iter().map(|byte| byte.wrapping_sub(1)).collect();
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// The key that says that a document has a string which is neither indexed as text nor short enough for a key.
 pub(crate) fn long_string_keys(name: &str) -> Range<Vec<u8>> {
-    start(name, b'u')..start(name, b'v')
+    start(name, LONG_STRING)..start(name, LONG_STRING + 1)
 }
 
 /// The start of a key: its field, and the letter of its type.
 pub(crate) fn kind_key(key: &[u8]) -> &[u8] {
-    memchr::memchr(0, key).and_then(|zero| key.get(..zero + 2)).unwrap_or(key)
+    memchr::memchr(0, key).and_then(|zero| key.get(..zero + KIND_BYTES)).unwrap_or(key)
 }
 
 /// Whether a range has all the keys of one type in one field, and no others.
@@ -203,9 +239,15 @@ pub(crate) fn is_one_kind(keys: &Range<Vec<u8>>) -> bool {
     }
 }
 
+/// The field whose numbers, flags or times a range of keys is of, if it is of those.
+pub(crate) fn field_of_numbers(keys: &Range<Vec<u8>>) -> Option<&str> {
+    let [name @ .., 0, WHOLE | REAL] = kind_key(&keys.start) else { return None };
+    str::from_utf8(name).ok().filter(|_| keys.end.starts_with(&keys.start[..=name.len()]))
+}
+
 /// The keys of the numbers of a field that has no type.
 pub(crate) fn number_keys(name: &str) -> Range<Vec<u8>> {
-    start(name, b'n')..start(name, b'o')
+    start(name, REAL)..start(name, REAL + 1)
 }
 
 /// Adds the key for one value of a field that has no type: what is not indexed as text can be looked up whole.
@@ -234,9 +276,9 @@ fn checked_json(name: &str, value: &FieldValue, keys: &mut Vec<Vec<u8>>) -> Resu
         }
         Some((kind, is_multiple)) => {
             for text in texts {
-                let (key, typed) = kind.parse(name, text)?;
-                keys.push(key);
-                values.push(typed.to_string());
+                let value = kind.parse(name, text)?;
+                keys.push(value.key);
+                values.push(value.stored.to_string());
             }
             is_multiple
         }

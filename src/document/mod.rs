@@ -1,14 +1,14 @@
 //! A document as programs hand it to the indexer: named values.
 
 mod docno;
-pub mod fields;
+pub(crate) mod fields;
 mod parsed;
-pub mod vectors;
+pub(crate) mod vectors;
 
 use std::borrow::Cow;
 
-pub use docno::docno_fault;
-pub use parsed::ParsedDocument;
+pub(crate) use docno::{docno_fault, escaped_docno};
+pub(crate) use parsed::ParsedDocument;
 use serde_json::json;
 use serde_json::value::RawValue;
 
@@ -20,7 +20,7 @@ const MAX_DEPTH: usize = 64;
 /// Named values, in order. The index's [`Schema`](crate::schema::Schema) says which of them are indexed and stored.
 ///
 /// ```
-/// use patterdale::document::Document;
+/// use patterdale::Document;
 ///
 /// let built = Document::default().with("id", "d1").with("text", "red fish").with("year_i", 1960);
 /// assert_eq!(built, Document::from_json(r#"{"id": "d1", "text": "red fish", "year_i": 1960}"#).unwrap());
@@ -30,11 +30,11 @@ pub struct Document<'a> {
     /// The name that runs give it. Without one, the schema says which field has it.
     pub docno: Option<String>,
     /// The fields.
-    pub fields: Fields<'a>,
+    pub fields: Vec<(Cow<'a, str>, FieldValue<'a>)>,
 }
 
 /// Names, each with its value.
-pub type Fields<'a> = Vec<(Cow<'a, str>, FieldValue<'a>)>;
+pub(crate) type Fields<'a> = Vec<(Cow<'a, str>, FieldValue<'a>)>;
 
 /// The value of a field.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub enum FieldValue<'a> {
     /// Several values.
     List(Vec<FieldValue<'a>>),
     /// Fields within the field, or the terms and weights of a sparse vector.
-    Object(Fields<'a>),
+    Object(Vec<(Cow<'a, str>, FieldValue<'a>)>),
 }
 
 impl<'a> Document<'a> {
@@ -77,7 +77,7 @@ impl<'a> Document<'a> {
     }
 
     /// The value of the first field with this name.
-    pub fn get(&self, name: &str) -> Option<&FieldValue<'a>> {
+    pub(crate) fn get(&self, name: &str) -> Option<&FieldValue<'a>> {
         self.fields.iter().find(|(own, _)| own == name).map(|(_, value)| value)
     }
 
@@ -87,12 +87,12 @@ impl<'a> Document<'a> {
     }
 
     /// The fields as one line of JSON.
-    pub fn to_json(&self) -> String {
+    pub(crate) fn to_json(&self) -> String {
         object_json(&self.fields)
     }
 
     /// About how many bytes it holds.
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         fields_size(&self.fields)
     }
 }
@@ -139,7 +139,7 @@ impl<'a> FieldValue<'a> {
     }
 
     /// The text of a string, a number or a flag.
-    pub fn text(&self) -> Option<&str> {
+    pub(crate) fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
             // Data frames write a column of whole numbers that has gaps in it as 1.0.
@@ -150,7 +150,7 @@ impl<'a> FieldValue<'a> {
     }
 
     /// The items of a list, or else the value itself.
-    pub fn items(&self) -> &[Self] {
+    pub(crate) fn items(&self) -> &[Self] {
         match self {
             Self::List(items) => items,
             one => std::slice::from_ref(one),
@@ -169,7 +169,7 @@ impl<'a> FieldValue<'a> {
     }
 
     /// The value as JSON.
-    pub fn to_json(&self) -> String {
+    pub(crate) fn to_json(&self) -> String {
         match self {
             Self::Null => "null".into(),
             Self::Flag(flag) => flag.to_string(),

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use super::FieldValue;
 use super::parsed::ParsedDocument;
 use crate::analysis::MAX_TOKEN_BYTES;
-use crate::error::excerpt;
+use crate::error::{Cure, Problem, Setting, excerpt, problem};
 use crate::input::Object;
 use crate::input::json::Framing;
 
@@ -41,8 +41,10 @@ pub(crate) fn term_weights(object: &str) -> Result<Vec<(Cow<'_, str>, f64)>, Str
 /// The scale that suits the vectors at the start of a file, if it has any.
 pub(crate) fn scale_for(head: &str) -> Option<u32> {
     let mut scale = None;
+    // The first record that is no vector ends the search.
     let _ = Framing::of(head).for_each_object(head, false, |_, object| {
-        let vector = object?.0.into_iter().find(|member| member.0 == KEY).ok_or("")?.1;
+        let Object(members) = object?;
+        let (_, vector) = members.into_iter().find(|(name, _)| name == KEY).ok_or("it has no vector")?;
         let is_whole = term_weights(vector)?.iter().all(|(_, weight)| weight.fract() == 0.0);
         scale = scale.max(Some(if is_whole { 1 } else { FRACTIONAL_SCALE }));
         Ok::<(), String>(())
@@ -51,7 +53,7 @@ pub(crate) fn scale_for(head: &str) -> Option<u32> {
 }
 
 /// Adds a record's vector to `document`.
-pub(crate) fn add(vector: Option<&FieldValue>, scale: u32, document: &mut ParsedDocument) -> Result<(), String> {
+pub(crate) fn add(vector: Option<&FieldValue>, scale: u32, document: &mut ParsedDocument) -> Result<(), Problem> {
     let FieldValue::Object(members) = vector.ok_or("this record has no vector, as the others have; add one")? else {
         return Err(NOT_A_VECTOR.into());
     };
@@ -61,11 +63,15 @@ pub(crate) fn add(vector: Option<&FieldValue>, scale: u32, document: &mut Parsed
         let scaled = (weight * f64::from(scale)).round();
         length += scaled;
         if scale == 1 && scaled != weight {
-            return Err(format!("the weight {weight} is not a whole number; set vectors.scale={FRACTIONAL_SCALE}"));
-        } else if length > f64::from(i32::MAX) {
-            return Err(format!("this vector's weights, times {scale}, add up to more than 2^31; lower vectors.scale"));
-        } else if !(1..=MAX_TOKEN_BYTES).contains(&term.len()) {
-            return Err(format!("the term '{}' must have from 1 to {MAX_TOKEN_BYTES} bytes", excerpt(term)));
+            let cure = Cure::Set(Setting::VectorScale, FRACTIONAL_SCALE.to_string());
+            return Err(problem![format!("the weight {weight} is not a whole number; "), cure]);
+        }
+        if length > f64::from(i32::MAX) {
+            let fact = format!("this vector's weights, times {scale}, add up to more than 2^31");
+            return Err(problem![fact, "; lower ", Setting::VectorScale]);
+        }
+        if !(1..=MAX_TOKEN_BYTES).contains(&term.len()) {
+            return Err(format!("the term '{}' must have from 1 to {MAX_TOKEN_BYTES} bytes", excerpt(term)).into());
         }
         document.push_weight(term, scaled as u32);
     }

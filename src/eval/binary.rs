@@ -2,11 +2,11 @@
 
 /// One topic's ranking, reduced to what measures need.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Judged {
+pub(crate) struct Judged {
     /// The grade of each retrieved document in rank order, or `None` if it is not in the judgments.
-    pub ranking: Vec<Option<i32>>,
+    pub(crate) ranking: Vec<Option<i32>>,
     /// The grades of all the judged documents, highest first.
-    pub grades: Vec<i32>,
+    pub(crate) grades: Vec<i32>,
 }
 
 /// A ranking, with the lowest grade that counts as relevant. As in trec_eval, a negative grade means
@@ -97,9 +97,10 @@ impl View<'_> {
         let mut judged = 0.0;
         let mut relevant = 0.0;
         let mut sum = 0.0;
-        for (rank, grade) in (1..).zip(self.ranking).filter_map(|(rank, grade)| Some((f64::from(rank), (*grade)?))) {
+        for (rank, &grade) in (1..).zip(self.ranking) {
+            let Some(grade) = grade else { continue };
             if grade >= self.level {
-                sum += (1.0 + pooled * (relevant + SMOOTHING) / (judged + 2.0 * SMOOTHING)) / rank;
+                sum += (1.0 + pooled * (relevant + SMOOTHING) / (judged + 2.0 * SMOOTHING)) / f64::from(rank);
                 relevant += 1.0;
             }
             pooled += 1.0;

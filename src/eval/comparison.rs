@@ -1,4 +1,4 @@
-//! Several systems on the same topics, each held against the first.
+//! Several systems on the same topics, each compared with the first.
 
 use serde::Serialize;
 
@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 /// Which tests are corrected together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Family {
+pub(crate) enum Family {
     /// Those of one measure.
     Measure,
     /// All of them.
@@ -18,104 +18,100 @@ pub enum Family {
 
 /// How systems are compared.
 #[derive(Clone, Debug, Serialize)]
-pub struct Protocol {
+pub(crate) struct Protocol {
     /// The test.
-    pub test: Test,
+    pub(crate) test: Test,
     /// The correction.
-    pub correction: Correction,
+    pub(crate) correction: Correction,
     /// What is corrected together.
-    pub family: Family,
+    pub(crate) family: Family,
     /// The level of significance.
-    pub alpha: f64,
+    pub(crate) alpha: f64,
     /// The randomisation test's number of trials.
-    pub trials: usize,
+    pub(crate) trials: usize,
     /// Its seed.
-    pub seed: u64,
+    pub(crate) seed: u64,
 }
 
 /// One system against the baseline, on one measure.
 #[derive(Clone, Debug, Serialize)]
-pub struct Contrast {
+pub(crate) struct Contrast {
     /// The mean difference.
-    pub difference: f64,
+    pub(crate) difference: f64,
     /// Its confidence interval, which is not corrected.
-    pub interval: Option<[f64; 2]>,
+    pub(crate) interval: Option<[f64; 2]>,
     /// Cohen's d for paired samples.
-    pub effect_size: Option<f64>,
+    pub(crate) effect_size: Option<f64>,
     /// The p-value.
-    pub p: Option<f64>,
+    pub(crate) p: Option<f64>,
     /// The p-value after correction.
-    pub adjusted_p: Option<f64>,
+    pub(crate) adjusted_p: Option<f64>,
     /// Whether that is below alpha.
-    pub significant: bool,
+    pub(crate) significant: bool,
     /// The topics on which the system is better.
-    pub wins: usize,
+    pub(crate) wins: usize,
     /// Those on which it is the same.
-    pub ties: usize,
+    pub(crate) ties: usize,
     /// Those on which it is worse.
-    pub losses: usize,
+    pub(crate) losses: usize,
 }
 
 /// One system on one measure.
 #[derive(Clone, Debug, Serialize)]
-pub struct SystemScore {
+pub(crate) struct SystemScore {
     /// The mean over topics.
-    pub mean: f64,
+    pub(crate) mean: f64,
     /// Whether no system is better, to four places.
-    pub best: bool,
+    pub(crate) best: bool,
     /// How it differs from the baseline, unless it is the baseline.
     #[serde(flatten)]
-    pub contrast: Option<Contrast>,
+    pub(crate) contrast: Option<Contrast>,
     /// The value for each topic.
-    pub per_topic: Vec<f64>,
+    pub(crate) per_topic: Vec<f64>,
 }
 
 /// A table of results.
-pub struct Comparison {
+pub(crate) struct Comparison {
     /// The systems' names. The first is the baseline.
-    pub systems: Vec<String>,
+    pub(crate) systems: Vec<String>,
     /// The measures.
-    pub measures: Vec<Measure>,
+    pub(crate) measures: Vec<Measure>,
     /// The topics' ids.
-    pub topics: Vec<String>,
+    pub(crate) topics: Vec<String>,
     /// How it was tested.
-    pub protocol: Protocol,
+    pub(crate) protocol: Protocol,
     /// For each measure, a cell for each system.
-    pub cells: Vec<Vec<SystemScore>>,
+    pub(crate) cells: Vec<Vec<SystemScore>>,
 }
 
 impl Comparison {
     /// Compares evaluations that are all of the same topics.
-    pub fn new(systems: &[(String, Evaluation)], measures: Vec<Measure>, protocol: Protocol) -> Result<Self> {
-        measures.iter().try_for_each(Measure::require_mean)?;
-        let ([(_, baseline), ..], false) = (systems, measures.is_empty()) else {
+    pub(crate) fn new(systems: &[(String, Evaluation)], measures: Vec<Measure>, protocol: Protocol) -> Result<Self> {
+        for measure in &measures {
+            measure.require_mean()?;
+        }
+        if systems.is_empty() || measures.is_empty() {
             return Err(Error::invalid("a comparison needs a system and a measure"));
-        };
+        }
+        let (baseline_name, baseline) = &systems[0];
         if let Some((name, _)) = systems.iter().find(|(_, other)| !other.topics.keys().eq(baseline.topics.keys())) {
             return Err(Error::invalid(format!(
-                "{name} was asked other topics than {}; run both on the same",
-                systems[0].0
+                "{name} was asked other topics than {baseline_name}; run both on the same"
             )));
         }
         let mut cells: Vec<Vec<SystemScore>> =
             measures.iter().map(|measure| column(systems, measure, &protocol)).collect();
-        for family in cells.chunks_mut(if protocol.family == Family::All { measures.len() } else { 1 }) {
-            let contrasts = family.iter_mut().flatten().filter_map(|cell| cell.contrast.as_mut());
-            let mut tested: Vec<&mut Contrast> = contrasts.collect();
-            let adjusted =
-                protocol.correction.apply(&Vec::from_iter(tested.iter().map(|contrast| contrast.p.unwrap_or(1.0))));
-            for (contrast, p) in tested.iter_mut().zip(adjusted).filter(|(contrast, _)| contrast.p.is_some()) {
-                contrast.adjusted_p = Some(p);
-                contrast.significant = p < protocol.alpha;
-            }
+        let measures_in_family = if protocol.family == Family::All { measures.len() } else { 1 };
+        for family in cells.chunks_mut(measures_in_family) {
+            correct(family, &protocol);
         }
         let topics = baseline.topics.keys().cloned().collect();
-        let systems = systems.iter().map(|system| system.0.clone());
+        let systems = systems.iter().map(|(name, _)| name.clone());
         Ok(Self { systems: systems.collect(), measures, topics, protocol, cells })
     }
 
     /// The test, the correction and the family, in words.
-    pub fn method(&self) -> String {
+    pub(crate) fn method(&self) -> String {
         let Protocol { test, correction, family, alpha, trials, seed } = self.protocol;
         let test = match test {
             Test::T => "paired t-test".into(),
@@ -139,14 +135,27 @@ impl Comparison {
     }
 }
 
+/// Corrects the p-values of one family of tests, and says which are significant.
+fn correct(family: &mut [Vec<SystemScore>], protocol: &Protocol) {
+    let contrasts: Vec<&mut Contrast> = family.iter_mut().flatten().filter_map(|cell| cell.contrast.as_mut()).collect();
+    let p_values: Vec<f64> = contrasts.iter().map(|contrast| contrast.p.unwrap_or(1.0)).collect();
+    for (contrast, adjusted) in contrasts.into_iter().zip(protocol.correction.apply(&p_values)) {
+        if contrast.p.is_some() {
+            contrast.adjusted_p = Some(adjusted);
+            contrast.significant = adjusted < protocol.alpha;
+        }
+    }
+}
+
 fn column(systems: &[(String, Evaluation)], measure: &Measure, protocol: &Protocol) -> Vec<SystemScore> {
     let values: Vec<Vec<f64>> = systems.iter().map(|(_, evaluation)| evaluation.per_topic(measure).collect()).collect();
     let mean = |values: &Vec<f64>| measure.combine(values.iter().copied());
     let best = measure.direction() * values.iter().map(|own| measure.direction() * mean(own)).fold(f64::MIN, f64::max);
     let contrast = |own: &[f64]| {
         let differences = Differences::between(own, &values[0]);
-        let count =
-            |sign| differences.values().iter().filter(|&&value| value * measure.direction() * sign > 0.0).count();
+        let gains = || differences.values().iter().map(|value| value * measure.direction());
+        let wins = gains().filter(|&gain| gain > 0.0).count();
+        let losses = gains().filter(|&gain| gain < 0.0).count();
         Contrast {
             difference: differences.mean(),
             interval: differences.interval(protocol.alpha),
@@ -154,9 +163,9 @@ fn column(systems: &[(String, Evaluation)], measure: &Measure, protocol: &Protoc
             p: differences.p_value(protocol.test, protocol.trials, protocol.seed),
             adjusted_p: None,
             significant: false,
-            wins: count(1.0),
-            ties: own.len() - count(1.0) - count(-1.0),
-            losses: count(-1.0),
+            wins,
+            ties: own.len() - wins - losses,
+            losses,
         }
     };
     let cell = |(system, own): (usize, &Vec<f64>)| SystemScore {

@@ -1,6 +1,6 @@
 //! The measures that give each grade a gain.
 
-use super::binary::{View, total};
+use super::binary::{View, ratio, total};
 
 /// What a document of each grade is worth.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,12 +19,13 @@ pub(super) struct Gained {
 
 impl Gains {
     fn of(&self, grade: i32) -> f64 {
-        match self.special.iter().find(|special| special.0 == grade) {
-            _ if grade < 0 => 0.0,
-            Some(&(_, gain)) => gain,
-            None if self.is_exponential => 2f64.powi(grade) - 1.0,
-            None => grade.into(),
+        if grade < 0 {
+            return 0.0;
         }
+        if let Some(&(_, gain)) = self.special.iter().find(|&&(special, _)| special == grade) {
+            return gain;
+        }
+        if self.is_exponential { 2f64.powi(grade) - 1.0 } else { grade.into() }
     }
 
     pub(super) fn apply(&self, topic: View) -> Gained {
@@ -39,11 +40,16 @@ struct Dcg(Vec<f64>);
 
 impl Dcg {
     fn new(gains: &[f64]) -> Self {
-        let sums = gains.iter().zip(2..).scan(0.0, |sum, (&gain, place)| {
-            *sum += if gain == 0.0 { 0.0 } else { gain / f64::from(place).log2() };
-            Some(*sum)
-        });
-        Self([0.0].into_iter().chain(sums).collect())
+        let mut sums = Vec::with_capacity(gains.len() + 1);
+        let mut sum = 0.0;
+        sums.push(sum);
+        for (rank, &gain) in (1..).zip(gains) {
+            if gain != 0.0 {
+                sum += gain / f64::from(rank + 1).log2();
+            }
+            sums.push(sum);
+        }
+        Self(sums)
     }
 
     fn at(&self, depth: usize) -> f64 {
@@ -64,15 +70,17 @@ impl Gained {
         let ndcg = self.ndcg();
         let ranks = (1..).zip(&self.actual).filter(|(_, gain)| **gain > 0.0);
         let depths = ranks.map(|(rank, _)| rank).chain(std::iter::repeat(usize::MAX));
-        super::binary::ratio(total(depths.take(self.ideal.len()).map(ndcg)).max(0.0), self.ideal.len())
+        ratio(total(depths.take(self.ideal.len()).map(ndcg)).max(0.0), self.ideal.len())
     }
 
     /// The mean of nDCG at each depth where the ideal gain drops, and at the end of a ranking that goes well past those.
     pub(super) fn ndcg_at_levels(&self) -> f64 {
         let drops = (1..=self.ideal.len()).filter(|&depth| self.ideal.get(depth) != Some(&self.ideal[depth - 1]));
-        let depths: Vec<usize> =
-            drops.chain((self.actual.len() > self.ideal.len() + 1).then_some(usize::MAX)).collect();
-        super::binary::ratio(total(depths.iter().copied().map(self.ndcg())), depths.len())
+        let mut depths: Vec<usize> = drops.collect();
+        if self.actual.len() > self.ideal.len() + 1 {
+            depths.push(usize::MAX);
+        }
+        ratio(total(depths.iter().copied().map(self.ndcg())), depths.len())
     }
 
     /// trec_eval's G: each gain is discounted by how far the ranking has fallen behind the ideal one, in
@@ -96,7 +104,12 @@ impl Gained {
 
 /// Moffat and Zobel, TOIS 2008.
 pub(super) fn rank_biased(gains: impl Iterator<Item = f64>, persistence: f64) -> f64 {
-    let (sum, _) = gains.fold((0.0, 1.0), |(sum, reach), gain| (sum + gain * reach, reach * persistence));
+    let mut sum = 0.0;
+    let mut chance_of_reaching = 1.0;
+    for gain in gains {
+        sum += gain * chance_of_reaching;
+        chance_of_reaching *= persistence;
+    }
     (1.0 - persistence) * sum
 }
 

@@ -3,10 +3,16 @@
 use super::binary::{Judged, View, ratio, total};
 use super::graded::{Gains, expected_reciprocal_rank, rank_biased};
 use super::{Qrels, TieOrder};
-use crate::error::{Error, Result};
+use crate::error::{Cure, Error, Result, problem};
 
 /// cwl_eval, and so ir_measures, shares all of RBP's weight among so many ranks.
 const CWL_DEPTH: usize = 1000;
+/// In a geometric mean, trec_eval counts any smaller value as this.
+const GEOMETRIC_FLOOR: f64 = 1e-5;
+/// trec_eval rounds some counts up by adding this and dropping the fraction.
+const ROUND_UP: f64 = 0.9;
+/// The highest grade that a gain of 2^grade is worked out for.
+pub(super) const MAX_EXPONENTIAL_GRADE: i32 = 100;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum MeasureFormula {
@@ -66,8 +72,8 @@ impl MeasureFormula {
             }
             Self::AveragePrecision => topic.average_precision(),
             Self::InferredAveragePrecision => topic.inferred_average_precision(),
-            Self::Geometric(inner) => inner.of(topic, depth).max(1e-5).ln(),
-            Self::RPrecision(multiple) => topic.precision_at((multiple * relevant as f64 + 0.9) as usize),
+            Self::Geometric(inner) => inner.of(topic, depth).max(GEOMETRIC_FLOOR).ln(),
+            Self::RPrecision(multiple) => topic.precision_at((multiple * relevant as f64 + ROUND_UP) as usize),
             Self::Bpref => topic.bpref(),
             Self::ReciprocalRank => ratio(1.0, topic.relevant_ranks().next().unwrap_or(0)),
             Self::Interpolated(levels) => {
@@ -75,7 +81,7 @@ impl MeasureFormula {
                 ratio(total(levels.iter().rev().map(at)), levels.len())
             }
             Self::OldInterpolated(levels) => {
-                let at = |recall: &f64| topic.interpolated_precision(recall * relevant as f64 + 0.9);
+                let at = |recall: &f64| topic.interpolated_precision(recall * relevant as f64 + ROUND_UP);
                 ratio(total(levels.iter().rev().map(at)), levels.len())
             }
             Self::Precision => ratio(topic.found(), size),
@@ -122,7 +128,7 @@ impl MeasureFormula {
 
 /// A measure of one ranking. [`str::parse`] makes one from a name such as `nDCG@10` or `recip_rank`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Measure {
+pub(crate) struct Measure {
     pub(super) name: String,
     pub(super) formula: MeasureFormula,
     /// The lowest grade that is relevant.
@@ -148,9 +154,11 @@ impl Measure {
     }
 
     /// How it ranks a run's rows. ir_measures gives each measure to one of several evaluators.
-    pub fn order(&self) -> TieOrder {
+    pub(crate) fn order(&self) -> TieOrder {
+        if !self.follows_ir_measures {
+            return TieOrder::FallingDocno;
+        }
         match &self.formula {
-            _ if !self.follows_ir_measures => TieOrder::FallingDocno,
             MeasureFormula::ReciprocalRank if self.depth.is_some() => TieOrder::RisingDocno,
             MeasureFormula::Judged => TieOrder::RisingDocno,
             MeasureFormula::RankBiased(_) => TieOrder::AsListed,
@@ -161,42 +169,45 @@ impl Measure {
     }
 
     /// What it is called in tables.
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.name
     }
 
     /// The lowest grade that it takes as relevant.
-    pub fn level(&self) -> i32 {
+    pub(crate) fn level(&self) -> i32 {
         self.level
     }
 
     /// How many of the best documents decide its value, if not all do.
-    pub fn depth(&self) -> Option<usize> {
+    pub(crate) fn depth(&self) -> Option<usize> {
         self.depth.filter(|_| !self.judged_only)
     }
 
     /// Its value for one topic, whose documents are in its [`order`](Self::order).
-    pub fn of(&self, topic: &Judged) -> f64 {
+    pub(crate) fn of(&self, topic: &Judged) -> f64 {
         // In ir_measures a topic with no results adds nothing, even to the counts of topics and relevant documents.
         if self.follows_ir_measures && topic.ranking.is_empty() {
             return 0.0;
         }
-        let judged =
-            self.judged_only.then(|| Vec::from_iter(topic.ranking.iter().copied().filter(|&grade| grade >= Some(0))));
-        let view =
-            View { ranking: judged.as_ref().unwrap_or(&topic.ranking), grades: &topic.grades, level: self.level };
+        let judged: Vec<Option<i32>>;
+        let mut ranking = &topic.ranking;
+        if self.judged_only {
+            judged = ranking.iter().copied().filter(|&grade| grade >= Some(0)).collect();
+            ranking = &judged;
+        }
+        let view = View { ranking, grades: &topic.grades, level: self.level };
         self.formula.of(view.cut(self.depth.unwrap_or(usize::MAX)), self.depth)
     }
 
     /// Fails if these judgments' grades would make it meaningless.
-    pub fn check(&self, qrels: &Qrels) -> Result<()> {
+    pub(crate) fn check(&self, qrels: &Qrels) -> Result<()> {
         let name = &self.name;
         let highest = qrels.highest_grade();
         let problem = match &self.formula {
             MeasureFormula::ExpectedReciprocalRank(scale) if highest > *scale => {
                 format!("{name} takes grades up to {scale}, and it has {highest}; write ERR(max={highest})")
             }
-            MeasureFormula::Ndcg(gains) if gains.is_exponential && highest > 100 => {
+            MeasureFormula::Ndcg(gains) if gains.is_exponential && highest > MAX_EXPONENTIAL_GRADE => {
                 format!("its grades go up to {highest}, which is too high for {name}")
             }
             _ if self.level > highest.max(1) => format!("it has no grade as high as {name} asks for"),
@@ -215,15 +226,15 @@ impl Measure {
     }
 
     /// Fails unless it is a plain mean over topics, as tests and tuning need.
-    pub fn require_mean(&self) -> Result<()> {
+    pub(crate) fn require_mean(&self) -> Result<()> {
         if self.is_per_topic() && !self.is_count() {
             return Ok(());
         }
-        Err(Error::invalid(format!("{} is not a mean over topics; `batchevaluate -m` reports it", self.name)))
+        Err(Error::invalid(problem![format!("{} is not a mean over topics; ", self.name), Cure::EvaluateAlone]))
     }
 
     /// 1 if higher values are better, and otherwise -1.
-    pub fn direction(&self) -> f64 {
+    pub(crate) fn direction(&self) -> f64 {
         if matches!(self.formula, MeasureFormula::Unjudged | MeasureFormula::RankBiasedResidual(_)) {
             -1.0
         } else {
@@ -232,18 +243,20 @@ impl Measure {
     }
 
     /// Its value over all topics: the sum of a count, and a mean of anything else.
-    pub fn combine(&self, values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    pub(crate) fn combine(&self, values: impl ExactSizeIterator<Item = f64>) -> f64 {
         let count = values.len();
         let sum = total(values);
+        if self.is_count() {
+            return sum;
+        }
         match self.formula {
-            _ if self.is_count() => sum,
             MeasureFormula::Geometric(_) => ratio(sum, count).exp(),
             _ => ratio(sum, count),
         }
     }
 
     /// A value as trec_eval prints it.
-    pub fn format(&self, value: f64) -> String {
+    pub(crate) fn format(&self, value: f64) -> String {
         format!("{value:.*}", if self.is_count() { 0 } else { 4 })
     }
 }

@@ -2,28 +2,32 @@
 
 mod binary;
 mod comparison;
+mod evaluate;
 mod graded;
 mod measures;
 mod names;
 mod order;
 mod qrels;
 mod run;
-pub mod significance;
+pub(crate) mod significance;
 mod trec_names;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
-pub use binary::Judged;
-pub use comparison::{Comparison, Contrast, Family, Protocol, SystemScore};
-pub use measures::Measure;
+pub(crate) use binary::Judged;
+pub(crate) use comparison::{Comparison, Contrast, Family, Protocol, SystemScore};
+pub(crate) use evaluate::judge;
+pub use evaluate::{Measurement, evaluate};
+pub(crate) use measures::Measure;
 use measures::MeasureFormula;
-pub use order::TieOrder;
+pub(crate) use order::TieOrder;
 pub(crate) use qrels::COLUMN_NAMES;
 pub use qrels::Qrels;
-pub use run::{Run, RunRow};
-pub use significance::{Correction, Test};
-pub use trec_names::{TrecColumn, columns, terrier_columns};
+pub use run::Run;
+pub(crate) use run::RunRow;
+pub(crate) use significance::{Correction, Test};
+pub(crate) use trec_names::{TrecColumn, columns, terrier_columns};
 
 use crate::error::{Error, Result, excerpt};
 
@@ -33,22 +37,22 @@ pub(crate) fn without_leading_zeros(id: &str) -> &str {
     if id.bytes().all(|byte| byte.is_ascii_digit()) { &id[zeros.min(id.len().saturating_sub(1))..] } else { id }
 }
 
-/// A run's rankings, held against judgments.
-pub struct Evaluation {
+/// A run's rankings, checked against judgments.
+pub(crate) struct Evaluation {
     tag: String,
     /// The topics that count, in the byte order of their ids.
-    pub topics: BTreeMap<String, Judged>,
+    pub(crate) topics: BTreeMap<String, Judged>,
     /// Those are in trec_eval's order. For a topic whose ties matter, these are the other orders.
     reordered: HashMap<String, HashMap<TieOrder, Judged>>,
     /// How many of those have no rows in the run, and so score zero.
-    pub missing: usize,
+    pub(crate) missing: usize,
     /// How many judged topics were left out because they were never asked.
-    pub unasked: usize,
+    pub(crate) unasked: usize,
 }
 
 impl Evaluation {
     /// Judges a run. Every judged topic counts, unless `asked` is given and lacks it.
-    pub fn new(run: &Run, qrels: &Qrels, asked: Option<&[String]>) -> Result<Self> {
+    pub(crate) fn new(run: &Run, qrels: &Qrels, asked: Option<&[String]>) -> Result<Self> {
         let mut topics = BTreeMap::new();
         let mut reordered = HashMap::new();
         for (id, rows) in run.topics() {
@@ -77,7 +81,9 @@ impl Evaluation {
         let mut unasked = 0;
         for id in qrels.topics() {
             if topics.contains_key(id) {
-            } else if asked.as_ref().is_none_or(|asked| asked.contains(id)) {
+                continue;
+            }
+            if asked.as_ref().is_none_or(|asked| asked.contains(id)) {
                 topics.insert(id.into(), qrels.judge(id, std::iter::empty()));
                 missing += 1;
             } else {
@@ -88,10 +94,12 @@ impl Evaluation {
     }
 
     /// Fails if the topics' ids agree with the judgments only by chance: a sizeable run has no judged document at all.
-    pub fn check_docnos(&self, run: &Run, qrels: &Qrels) -> Result<()> {
+    pub(crate) fn check_docnos(&self, run: &Run, qrels: &Qrels) -> Result<()> {
+        const SIZEABLE_TOPICS: usize = 10;
+        const SIZEABLE_ROWS: usize = 1000;
         let rankings = || self.topics.values().map(|topic| &topic.ranking).filter(|ranking| !ranking.is_empty());
-        if rankings().count() < 10
-            || rankings().map(Vec::len).sum::<usize>() < 1000
+        if rankings().count() < SIZEABLE_TOPICS
+            || rankings().map(Vec::len).sum::<usize>() < SIZEABLE_ROWS
             || rankings().flatten().any(Option::is_some)
         {
             return Ok(());
@@ -110,7 +118,7 @@ impl Evaluation {
     }
 
     /// A measure for each topic.
-    pub fn per_topic(&self, measure: &Measure) -> impl ExactSizeIterator<Item = f64> {
+    pub(crate) fn per_topic(&self, measure: &Measure) -> impl ExactSizeIterator<Item = f64> {
         self.topics.iter().map(|(id, topic)| self.value(measure, id, topic))
     }
 
@@ -120,12 +128,12 @@ impl Evaluation {
     }
 
     /// A measure over all the topics: the sum of a count, and the mean of anything else.
-    pub fn overall(&self, measure: &Measure) -> f64 {
+    pub(crate) fn overall(&self, measure: &Measure) -> f64 {
         measure.combine(self.per_topic(measure))
     }
 
     /// Lines of `measure<TAB>topic<TAB>value`.
-    pub fn report(&self, columns: &[TrecColumn], style: Style) -> String {
+    pub(crate) fn report(&self, columns: &[TrecColumn], style: Style) -> String {
         let mut text = String::new();
         let mut row = |name: &str, topic: &str, value: &str| {
             writeln!(text, "{name:0$}\t{topic}\t{value}", style.name_width).expect("a String takes anything")
@@ -188,18 +196,18 @@ fn grade_sign(grade: &Option<i32>) -> char {
 
 /// What a report has, and how it is laid out.
 #[derive(Clone, Copy, Debug)]
-pub struct Style {
+pub(crate) struct Style {
     /// Whether it has rows for each topic.
-    pub per_topic: bool,
+    pub(crate) per_topic: bool,
     /// Whether it has rows for all topics together.
-    pub summary: bool,
+    pub(crate) summary: bool,
     /// The width that names are padded to.
-    pub name_width: usize,
+    pub(crate) name_width: usize,
 }
 
 impl TrecColumn {
     /// Applies trec_eval's `-l` and `-N`.
-    pub fn configure(&mut self, level: i32, collection_size: u64) {
+    pub(crate) fn configure(&mut self, level: i32, collection_size: u64) {
         if let Self::Measure(measure) = self {
             measure.level = level;
             if let MeasureFormula::Utility(_, size) = &mut measure.formula {

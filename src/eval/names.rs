@@ -3,41 +3,48 @@
 use std::str::FromStr;
 
 use super::graded::Gains;
-use super::measures::{Measure, MeasureFormula};
+use super::measures::{MAX_EXPONENTIAL_GRADE, Measure, MeasureFormula};
 use super::trec_names::{self, TrecColumn};
 use crate::error::{Error, Result, excerpt, unknown};
 
-/// Each name, its formula, and whether it needs a depth.
-fn known() -> Vec<(&'static str, MeasureFormula, bool)> {
+struct KnownMeasure {
+    name: &'static str,
+    formula: MeasureFormula,
+    needs_cut_off: bool,
+}
+
+fn known() -> Vec<KnownMeasure> {
     use MeasureFormula::*;
+    let plain = |name, formula| KnownMeasure { name, formula, needs_cut_off: false };
+    let with_cut_off = |name, formula| KnownMeasure { name, formula, needs_cut_off: true };
     vec![
-        ("AP", AveragePrecision, false),
-        ("MAP", AveragePrecision, false),
-        ("GMAP", Geometric(Box::new(AveragePrecision)), false),
-        ("infAP", InferredAveragePrecision, false),
-        ("nDCG", Ndcg(Gains::default()), false),
-        ("RR", ReciprocalRank, false),
-        ("MRR", ReciprocalRank, false),
-        ("P", Precision, true),
-        ("Precision", Precision, true),
-        ("R", Recall, true),
-        ("Recall", Recall, true),
-        ("Rprec", RPrecision(1.0), false),
-        ("Bpref", Bpref, false),
-        ("Success", Success, true),
-        ("Judged", Judged, false),
-        ("ERR", ExpectedReciprocalRank(4), false),
-        ("RBP", RankBiased(0.8), false),
-        ("IPrec", OldInterpolated(Vec::new()), true),
-        ("SetP", Precision, false),
-        ("SetRelP", RelativePrecision, false),
-        ("SetR", Recall, false),
-        ("SetF", F(1.0), false),
-        ("SetAP", SetAveragePrecision, false),
-        ("NumQ", Topics, false),
-        ("NumRet", Retrieved, false),
-        ("NumRel", Relevant, false),
-        ("NumRelRet", RelevantRetrieved, false),
+        plain("AP", AveragePrecision),
+        plain("MAP", AveragePrecision),
+        plain("GMAP", Geometric(Box::new(AveragePrecision))),
+        plain("infAP", InferredAveragePrecision),
+        plain("nDCG", Ndcg(Gains::default())),
+        plain("RR", ReciprocalRank),
+        plain("MRR", ReciprocalRank),
+        with_cut_off("P", Precision),
+        with_cut_off("Precision", Precision),
+        with_cut_off("R", Recall),
+        with_cut_off("Recall", Recall),
+        plain("Rprec", RPrecision(1.0)),
+        plain("Bpref", Bpref),
+        with_cut_off("Success", Success),
+        plain("Judged", Judged),
+        plain("ERR", ExpectedReciprocalRank(4)),
+        plain("RBP", RankBiased(0.8)),
+        with_cut_off("IPrec", OldInterpolated(Vec::new())),
+        plain("SetP", Precision),
+        plain("SetRelP", RelativePrecision),
+        plain("SetR", Recall),
+        plain("SetF", F(1.0)),
+        plain("SetAP", SetAveragePrecision),
+        plain("NumQ", Topics),
+        plain("NumRet", Retrieved),
+        plain("NumRel", Relevant),
+        plain("NumRelRet", RelevantRetrieved),
     ]
 }
 
@@ -47,10 +54,14 @@ impl Measure {
         match (name, &mut self.formula) {
             ("judged_only", _) => self.judged_only = value.to_lowercase().parse().ok()?,
             ("dcg", Ndcg(gains)) => {
-                gains.is_exponential = ["log2", "exp-log2"].iter().position(|kind| *kind == value)? == 1
+                gains.is_exponential = match value {
+                    "log2" => false,
+                    "exp-log2" => true,
+                    _ => return None,
+                }
             }
             ("max", ExpectedReciprocalRank(highest)) => {
-                *highest = value.parse().ok().filter(|grade| (1..=100).contains(grade))?
+                *highest = value.parse().ok().filter(|grade| (1..=MAX_EXPONENTIAL_GRADE).contains(grade))?
             }
             ("p", RankBiased(persistence)) => *persistence = value.parse().ok().filter(|&p| p > 0.0 && p < 1.0)?,
             ("beta", F(weight)) => *weight = value.parse().ok().filter(|weight| (0.0..1e12).contains(weight))?,
@@ -71,13 +82,15 @@ impl Measure {
         Some(())
     }
 
-    /// The measures in a list that is parted by commas, outside brackets.
-    pub fn list(texts: &[impl AsRef<str>]) -> Result<Vec<Self>> {
+    /// The measures in a list that is separated by commas. Commas within brackets do not separate.
+    pub(crate) fn list(texts: &[impl AsRef<str>]) -> Result<Vec<Self>> {
         let items = texts.iter().flat_map(|text| crate::input::table::split_outside_brackets(text.as_ref()));
         let mut measures = Vec::<Self>::new();
         for measure in items.map(str::parse) {
             let measure = measure?;
-            measures.extend((!measures.contains(&measure)).then_some(measure));
+            if !measures.contains(&measure) {
+                measures.push(measure);
+            }
         }
         Ok(measures)
     }
@@ -91,22 +104,27 @@ impl FromStr for Measure {
         let text: String = text.split_whitespace().collect();
         let all = known();
         // Both write `Rprec` and `infAP`.
-        let is_known = all.iter().any(|known| known.0 == text);
+        let is_known = all.iter().any(|known| known.name == text);
         if !is_known && let Ok([TrecColumn::Measure(measure)]) = trec_names::columns(&[&text]).as_deref() {
             // The name must mean what it does in a `.eval` file.
             return Ok(measure.clone().with_old_cut_offs());
         }
         let fault = |problem: &str| Error::invalid(format!("the measure '{}' {problem}", excerpt(&text)));
-        let (call, depth) = text.split_once('@').map_or((&*text, None), |(call, depth)| (call, Some(depth)));
+        let (call, depth) = match text.split_once('@') {
+            Some((call, depth)) => (call, Some(depth)),
+            None => (text.as_str(), None),
+        };
         let (name, options) = call.strip_suffix(')').and_then(|call| call.split_once('(')).unwrap_or((call, ""));
-        let Some((_, formula, needs_depth)) = all.iter().find(|known| known.0.eq_ignore_ascii_case(name)) else {
-            return Err(Error::invalid(unknown("measure", name, all.iter().map(|known| known.0))));
+        let Some(KnownMeasure { formula, needs_cut_off, .. }) =
+            all.iter().find(|known| known.name.eq_ignore_ascii_case(name))
+        else {
+            return Err(Error::invalid(unknown("measure", name, all.iter().map(|known| known.name))));
         };
         let mut measure = Self::new(&text, formula.clone(), None);
         // It has no GMAP, which is trec_eval's gm_map.
         measure.follows_ir_measures = !matches!(formula, MeasureFormula::Geometric(_));
         match (depth, &mut measure.formula) {
-            (None, _) if *needs_depth => return Err(fault(&format!("needs a cut-off, as in {name}@10"))),
+            (None, _) if *needs_cut_off => return Err(fault(&format!("needs a cut-off, as in {name}@10"))),
             (None, _) => {}
             (Some(recall), MeasureFormula::OldInterpolated(levels)) => {
                 let recall = recall.parse::<f64>().ok().filter(|recall| (0.0..=1.0).contains(recall));

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 /// A way to put scored documents in order, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum TieOrder {
+pub(crate) enum TieOrder {
     /// Ties go by falling docno, as in trec_eval 10 and gdeval.
     FallingDocno,
     /// The same, but scores tie if they are equal in single precision, as in trec_eval 9 and pytrec_eval.
@@ -17,14 +17,14 @@ pub enum TieOrder {
 
 impl TieOrder {
     /// What is compared of a score. Scores tie if their keys are equal.
-    pub fn key(self, score: f64) -> f64 {
+    pub(crate) fn key(self, score: f64) -> f64 {
         let key = if self == Self::SinglePrecision { f64::from(score as f32) } else { score };
         // Adding zero makes -0 tie with 0.
         key + 0.0
     }
 
     /// Which of two docnos comes first if their scores tie. `Equal` leaves them as they are listed.
-    pub fn break_tie(self, a: &str, b: &str) -> Ordering {
+    pub(crate) fn break_tie(self, a: &str, b: &str) -> Ordering {
         match self {
             Self::FallingDocno | Self::SinglePrecision => b.cmp(a),
             Self::RisingDocno => a.cmp(b),
@@ -33,7 +33,10 @@ impl TieOrder {
     }
 
     /// Sorts docnos with their scores, given in the order in which a run lists them.
-    pub fn sort(self, rows: &mut [(&str, f64)]) {
-        rows.sort_by(|a, b| self.key(b.1).total_cmp(&self.key(a.1)).then_with(|| self.break_tie(a.0, b.0)));
+    pub(crate) fn sort(self, rows: &mut [(&str, f64)]) {
+        rows.sort_by(|&(a_docno, a_score), &(b_docno, b_score)| {
+            let by_score = self.key(b_score).total_cmp(&self.key(a_score));
+            by_score.then_with(|| self.break_tie(a_docno, b_docno))
+        });
     }
 }

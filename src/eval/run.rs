@@ -1,39 +1,54 @@
-//! Run files, read back.
+//! Runs: the rankings of a set of topics, by docno.
 
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use crate::error::{Error, Result, excerpt};
+use super::without_leading_zeros;
+use crate::error::{Error, Problem, Result, excerpt};
 use crate::input;
 
 /// One retrieved document. [`Run::docno`] gives its docno.
 #[derive(Clone, Copy, Debug)]
-pub struct RunRow {
+pub(crate) struct RunRow {
     /// Its score.
-    pub score: f64,
-    docno: (usize, usize),
+    pub(crate) score: f64,
+    /// Where its docno is in the run's text.
+    start: usize,
+    end: usize,
 }
 
-/// A run. As in trec_eval, ranks are ignored: rows go by falling score, and then by falling docno.
+struct TopicRows {
+    id: String,
+    rows: Vec<RunRow>,
+}
+
+/// The rankings of a set of topics, read from a file or made by a [`Stage`](crate::Stage).
+///
+/// As in trec_eval, ranks are ignored: rows go by falling score, and then by falling docno.
+/// A run is itself a stage, which gives each topic its rows.
+#[derive(Default)]
 pub struct Run {
+    /// Its file, or what messages call it.
     path: PathBuf,
+    /// The whole file, or else the docnos end to end.
     text: String,
+    is_from_file: bool,
     tag: String,
-    topics: Vec<(String, Vec<RunRow>)>,
+    topics: Vec<TopicRows>,
+    places: HashMap<String, usize>,
+    /// The place of each topic, under its id without leading zeros.
+    by_number: HashMap<String, usize>,
+    /// The topics that it was asked, if that is known.
+    pub(crate) asked: Option<Vec<String>>,
 }
 
 impl Run {
     /// Reads lines of `topic Q0 docno rank score tag`.
-    pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(input::read_text(path, encoding_rs::UTF_8)?, path)
-    }
-
-    /// Like [`read`](Self::read), for text that messages call `path`.
-    pub fn parse(text: String, path: &Path) -> Result<Self> {
-        let mut topics = Vec::<(String, Vec<RunRow>)>::new();
-        let mut places = HashMap::default();
-        let mut current = 0;
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let text = input::read_text(path, encoding_rs::UTF_8)?;
+        let mut run = Self { path: path.into(), is_from_file: true, ..Self::default() };
         let mut last_tag = "";
         for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
             let mut columns = line.split_ascii_whitespace();
@@ -58,67 +73,121 @@ impl Run {
                     format!("the score '{}' is not a number, and so has no rank; mend what wrote it", excerpt(score)),
                 ));
             };
-            if topics.get(current).is_none_or(|held| held.0 != topic) {
-                current = *places.entry(topic).or_insert_with(|| {
-                    topics.push((topic.into(), Vec::new()));
-                    topics.len() - 1
-                });
-            }
             let start = docno.as_ptr().addr() - text.as_ptr().addr();
-            // Adding zero makes -0 tie with 0.
-            topics[current].1.push(RunRow { score: score + 0.0, docno: (start, start + docno.len()) });
+            run.add_row(topic, RunRow { score, start, end: start + docno.len() });
             last_tag = tag;
         }
-        let docno = |row: &RunRow| &text[row.docno.0..row.docno.1];
-        let mut seen = HashSet::default();
-        for (topic, rows) in &mut topics {
-            seen.clear();
-            if let Some(again) = rows.iter().find(|row| !seen.insert(docno(row))) {
-                let problem =
-                    format!("topic {} retrieves {} twice; keep one row", excerpt(topic), excerpt(docno(again)));
-                return Err(Error::at(path, 1 + input::count_lines(&text.as_bytes()[..again.docno.0]), problem));
-            }
-            rows.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| docno(b).cmp(docno(a))));
+        run.tag = last_tag.into();
+        run.text = text;
+        run.sorted()
+    }
+
+    /// An empty run that messages call `name`. Once it has its rows, it must be [`sorted`](Self::sorted).
+    pub(crate) fn named(name: &str) -> Self {
+        Self { path: name.into(), tag: "run".into(), ..Self::default() }
+    }
+
+    pub(crate) fn push(&mut self, topic: &str, docno: &str, score: f64) -> Result<()> {
+        if score.is_nan() {
+            let problem = format!(
+                "the score of {} for topic {} is not a number, and so has no rank",
+                excerpt(docno),
+                excerpt(topic)
+            );
+            return Err(Error::in_file(&self.path, problem));
         }
-        Ok(Self { path: path.into(), tag: last_tag.into(), topics, text })
+        let start = self.text.len();
+        self.text += docno;
+        self.add_row(topic, RunRow { score, start, end: self.text.len() });
+        Ok(())
+    }
+
+    fn add_row(&mut self, id: &str, mut row: RunRow) {
+        // Adding zero makes -0 tie with 0.
+        row.score += 0.0;
+        let place = match self.topics.last() {
+            Some(last) if last.id == id => Some(self.topics.len() - 1),
+            _ => self.places.get(id).copied(),
+        };
+        match place {
+            Some(place) => self.topics[place].rows.push(row),
+            None => {
+                self.places.insert(id.into(), self.topics.len());
+                self.by_number.entry(without_leading_zeros(id).into()).or_insert(self.topics.len());
+                self.topics.push(TopicRows { id: id.into(), rows: vec![row] });
+            }
+        }
+    }
+
+    /// Fails if a topic has a document twice.
+    pub(crate) fn sorted(mut self) -> Result<Self> {
+        let mut seen = HashSet::default();
+        for TopicRows { id, rows } in &self.topics {
+            seen.clear();
+            if let Some(again) = rows.iter().find(|row| !seen.insert(self.docno(row))) {
+                let problem =
+                    format!("topic {} retrieves {} twice; keep one row", excerpt(id), excerpt(self.docno(again)));
+                return Err(self.fault(again, problem));
+            }
+        }
+        drop(seen);
+        let docno = |row: &RunRow| &self.text[row.start..row.end];
+        for topic in &mut self.topics {
+            topic.rows.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| docno(b).cmp(docno(a))));
+        }
+        Ok(self)
+    }
+
+    /// A topic's docnos and scores, best first.
+    pub fn ranking(&self, topic: &str) -> Vec<(&str, f64)> {
+        self.rows(topic).iter().map(|row| (self.docno(row), row.score)).collect()
+    }
+
+    /// Leading zeros do not tell topics apart, unless the run has both forms.
+    pub(crate) fn rows(&self, topic: &str) -> &[RunRow] {
+        let place = self.places.get(topic).or_else(|| self.by_number.get(without_leading_zeros(topic)));
+        place.map_or(&[], |&place| &self.topics[place].rows)
     }
 
     /// Leaves out each row whose docno is its topic's id, as BEIR does where queries are also documents.
-    pub fn drop_self_matches(&mut self) {
-        for (topic, rows) in &mut self.topics {
-            rows.retain(|row| self.text[row.docno.0..row.docno.1] != **topic);
+    pub(crate) fn drop_self_matches(&mut self) {
+        for TopicRows { id, rows } in &mut self.topics {
+            rows.retain(|row| self.text[row.start..row.end] != **id);
         }
     }
 
     /// The file that it came from.
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
     /// The tag of its last row.
-    pub fn tag(&self) -> &str {
+    pub(crate) fn tag(&self) -> &str {
         &self.tag
     }
 
     /// Each topic's id and rows, in the order of the file.
-    pub fn topics(&self) -> impl Iterator<Item = (&str, &[RunRow])> {
-        self.topics.iter().map(|(id, rows)| (id.as_str(), rows.as_slice()))
+    pub(crate) fn topics(&self) -> impl Iterator<Item = (&str, &[RunRow])> {
+        self.topics.iter().map(|topic| (topic.id.as_str(), topic.rows.as_slice()))
     }
 
     /// The docnos and scores of some of its rows, as the file lists them.
-    pub(super) fn as_listed(&self, rows: &[RunRow]) -> Vec<(&str, f64)> {
+    pub(crate) fn as_listed(&self, rows: &[RunRow]) -> Vec<(&str, f64)> {
         let mut rows = rows.to_vec();
-        rows.sort_by_key(|row| row.docno);
+        rows.sort_by_key(|row| row.start);
         rows.iter().map(|row| (self.docno(row), row.score)).collect()
     }
 
-    /// The line that one of its rows is on.
-    pub fn line(&self, row: &RunRow) -> u64 {
-        1 + input::count_lines(&self.text.as_bytes()[..row.docno.0])
+    /// An error at one of its rows.
+    pub(crate) fn fault(&self, row: &RunRow, problem: impl Into<Problem>) -> Error {
+        if !self.is_from_file {
+            return Error::in_file(&self.path, problem);
+        }
+        Error::at(&self.path, 1 + input::count_lines(&self.text.as_bytes()[..row.start]), problem)
     }
 
     /// The docno of one of its rows.
-    pub fn docno(&self, row: &RunRow) -> &str {
-        &self.text[row.docno.0..row.docno.1]
+    pub(crate) fn docno(&self, row: &RunRow) -> &str {
+        &self.text[row.start..row.end]
     }
 }

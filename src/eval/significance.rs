@@ -5,10 +5,15 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+/// Up to so many topics, Wilcoxon's test is always exact.
+const ALWAYS_EXACT: usize = 13;
+/// Up to so many, it is exact if there are no ties or zeros.
+const EXACT_WITHOUT_TIES: usize = 50;
+
 /// A test of whether differences have a centre of zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Test {
+pub(crate) enum Test {
     /// Student's paired t-test.
     T,
     /// Wilcoxon's signed-rank test.
@@ -20,7 +25,7 @@ pub enum Test {
 /// A correction for a family of tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Correction {
+pub(crate) enum Correction {
     /// Holm's step-down method.
     Holm,
     /// Bonferroni's.
@@ -32,59 +37,76 @@ pub enum Correction {
 }
 
 /// One system's value minus another's, for each topic.
-pub struct Differences(Vec<f64>);
+pub(crate) struct Differences(Vec<f64>);
+
+/// How widely differences vary.
+struct Spread {
+    /// Their standard deviation.
+    deviation: f64,
+    /// That of their t statistic.
+    distribution: StudentsT,
+}
 
 impl Differences {
     /// Differences are rounded to 12 places, so that 0.3 - 0.2 ties with 0.2 - 0.1.
-    pub fn between(system: &[f64], baseline: &[f64]) -> Self {
+    pub(crate) fn between(system: &[f64], baseline: &[f64]) -> Self {
         Self(system.iter().zip(baseline).map(|(ours, theirs)| ((ours - theirs) * 1e12).round() / 1e12).collect())
     }
 
     /// The differences.
-    pub fn values(&self) -> &[f64] {
+    pub(crate) fn values(&self) -> &[f64] {
         &self.0
     }
 
     /// Their mean.
-    pub fn mean(&self) -> f64 {
+    pub(crate) fn mean(&self) -> f64 {
         self.0.iter().fold(0.0, |sum, value| sum + value) / self.0.len() as f64
     }
 
-    /// Their standard deviation, and the distribution of their t statistic. One topic has neither.
-    fn spread(&self) -> Option<(f64, StudentsT)> {
+    /// One topic has none.
+    fn spread(&self) -> Option<Spread> {
         let mean = self.mean();
         let freedom = self.0.len() as f64 - 1.0;
         let squares: f64 = self.0.iter().map(|value| (value - mean).powi(2)).sum();
         let is_constant = self.0.iter().all(|&value| value == self.0[0]);
-        Some((if is_constant { 0.0 } else { (squares / freedom).sqrt() }, StudentsT::new(0.0, 1.0, freedom).ok()?))
+        let deviation = if is_constant { 0.0 } else { (squares / freedom).sqrt() };
+        let distribution = StudentsT::new(0.0, 1.0, freedom).ok()?;
+        Some(Spread { deviation, distribution })
     }
 
     /// Cohen's d for paired samples: the mean over the standard deviation.
-    pub fn effect_size(&self) -> Option<f64> {
-        self.spread().filter(|spread| spread.0 > 0.0).map(|(deviation, _)| self.mean() / deviation)
+    pub(crate) fn effect_size(&self) -> Option<f64> {
+        let deviation = self.spread()?.deviation;
+        (deviation > 0.0).then(|| self.mean() / deviation)
     }
 
     /// The t interval of the mean, at a confidence of `1 - alpha`.
-    pub fn interval(&self, alpha: f64) -> Option<[f64; 2]> {
-        let (deviation, distribution) = self.spread()?;
+    pub(crate) fn interval(&self, alpha: f64) -> Option<[f64; 2]> {
+        let Spread { deviation, distribution } = self.spread()?;
         let margin = distribution.inverse_cdf(1.0 - alpha / 2.0) * deviation / (self.0.len() as f64).sqrt();
         Some([self.mean() - margin, self.mean() + margin])
     }
 
     /// The p-value. A t-test of one topic has none. `trials` and `seed` are for the randomisation test.
-    pub fn p_value(&self, test: Test, trials: usize, seed: u64) -> Option<f64> {
+    pub(crate) fn p_value(&self, test: Test, trials: usize, seed: u64) -> Option<f64> {
         let changed: Vec<f64> = self.0.iter().copied().filter(|&value| value != 0.0).collect();
-        Some(match test {
-            _ if changed.is_empty() => 1.0,
-            Test::T => match self.spread()? {
-                (0.0, _) => 0.0,
-                (deviation, distribution) => {
-                    2.0 * distribution.sf(self.mean().abs() * (self.0.len() as f64).sqrt() / deviation)
-                }
-            },
-            Test::Wilcoxon => wilcoxon(changed, self.0.len()),
-            Test::Randomisation => randomisation(&changed, trials, seed),
-        })
+        if changed.is_empty() {
+            return Some(1.0);
+        }
+        match test {
+            Test::T => self.t_test(),
+            Test::Wilcoxon => Some(wilcoxon(changed, self.0.len())),
+            Test::Randomisation => Some(randomisation(&changed, trials, seed)),
+        }
+    }
+
+    fn t_test(&self) -> Option<f64> {
+        let Spread { deviation, distribution } = self.spread()?;
+        if deviation == 0.0 {
+            return Some(0.0);
+        }
+        let t = self.mean().abs() * (self.0.len() as f64).sqrt() / deviation;
+        Some(2.0 * distribution.sf(t))
     }
 }
 
@@ -105,20 +127,25 @@ fn wilcoxon(mut changed: Vec<f64>, topics: usize) -> f64 {
     let count = ranks.len() as f64;
     let all = ranks.iter().sum::<usize>();
     let smaller = positive.min(all - positive);
-    if topics > 13 && (topics > 50 || tie_term > 0.0 || ranks.len() < topics) {
+    let has_ties_or_zeros = tie_term > 0.0 || ranks.len() < topics;
+    let is_exact = topics <= ALWAYS_EXACT || topics <= EXACT_WITHOUT_TIES && !has_ties_or_zeros;
+    if !is_exact {
         let variance = (count * (count + 1.0) * (2.0 * count + 1.0) - tie_term / 2.0) / 24.0;
         return libm::erfc((all as f64 / 4.0 - smaller as f64 / 2.0) / (2.0 * variance).sqrt());
     }
     let mut ways = vec![0.0; smaller + 1];
     ways[0] = 1.0;
     for rank in ranks {
-        (rank..=smaller).rev().for_each(|sum| ways[sum] += ways[sum - rank]);
+        for sum in (rank..=smaller).rev() {
+            ways[sum] += ways[sum - rank];
+        }
     }
     (2.0 * ways.iter().sum::<f64>() / count.exp2()).min(1.0)
 }
 
 /// Tries every choice of signs if there are no more than `trials`, and otherwise that many at random.
 fn randomisation(changed: &[f64], trials: usize, seed: u64) -> f64 {
+    // Each bit of `signs` is moved to the sign bit of its value.
     let signed_sum = |values: &[f64], signs: u64| {
         values.iter().zip(0..).map(|(value, bit)| f64::from_bits(value.to_bits() ^ (signs >> bit << 63))).sum::<f64>()
     };
@@ -137,24 +164,32 @@ fn randomisation(changed: &[f64], trials: usize, seed: u64) -> f64 {
 
 impl Correction {
     /// The adjusted form of each p-value of a family.
-    pub fn apply(self, p_values: &[f64]) -> Vec<f64> {
+    pub(crate) fn apply(self, p_values: &[f64]) -> Vec<f64> {
         let mut adjusted = p_values.to_vec();
         let size = p_values.len() as f64;
         let mut order: Vec<usize> = (0..p_values.len()).collect();
         order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
-        let mut highest = 0f64;
-        let mut lowest = 1f64;
         match self {
             Self::None => {}
-            Self::Bonferroni => adjusted.iter_mut().for_each(|p| *p *= size),
-            Self::Holm => order.iter().enumerate().for_each(|(rank, &test)| {
-                highest = highest.max(p_values[test] * (size - rank as f64));
-                adjusted[test] = highest;
-            }),
-            Self::Bh => order.iter().enumerate().rev().for_each(|(rank, &test)| {
-                lowest = lowest.min(p_values[test] * size / (rank + 1) as f64);
-                adjusted[test] = lowest;
-            }),
+            Self::Bonferroni => {
+                for p in &mut adjusted {
+                    *p *= size;
+                }
+            }
+            Self::Holm => {
+                let mut highest = 0f64;
+                for (rank, &test) in order.iter().enumerate() {
+                    highest = highest.max(p_values[test] * (size - rank as f64));
+                    adjusted[test] = highest;
+                }
+            }
+            Self::Bh => {
+                let mut lowest = 1f64;
+                for (rank, &test) in order.iter().enumerate().rev() {
+                    lowest = lowest.min(p_values[test] * size / (rank + 1) as f64);
+                    adjusted[test] = lowest;
+                }
+            }
         }
         adjusted.into_iter().map(|p| p.min(1.0)).collect()
     }

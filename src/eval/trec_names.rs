@@ -4,12 +4,13 @@ use super::graded::Gains;
 use super::measures::{Measure, MeasureFormula};
 use crate::error::{excerpt, unknown};
 
+const SETS: [&str; 3] = ["all_trec", "official", "set"];
 const DEPTHS: &str = "5,10,15,20,30,100,200,500,1000";
 const RECALLS: &str = "0,.1,.2,.3,.4,.5,.6,.7,.8,.9,1";
 
 /// One row of trec_eval's output, for each topic or for all.
 #[derive(Clone, Debug, PartialEq)]
-pub enum TrecColumn {
+pub(crate) enum TrecColumn {
     /// `runid`.
     Tag,
     /// `relstring`: its name, and how many grades it shows.
@@ -38,16 +39,22 @@ fn numbers(text: &str) -> Option<Vec<f64>> {
 /// `grade=gain` pairs, and RBP's `p=persistence` if `persistence` is given.
 fn gains(text: &str, mut persistence: Option<&mut f64>) -> Option<Gains> {
     let mut gains = Gains::default();
-    for pair in text.split(',').filter(|_| !text.is_empty()) {
-        match pair.split_once('=').and_then(|(name, value)| Some((name, numbers(value)?[0])))? {
-            ("p", value) if value > 0.0 && value < 1.0 => **persistence.as_mut()? = value,
-            (grade, gain) => gains.special.push((grade.parse().ok()?, gain)),
+    if text.is_empty() {
+        return Some(gains);
+    }
+    for pair in text.split(',') {
+        let (name, value) = pair.split_once('=')?;
+        let value = numbers(value)?[0];
+        if name == "p" && value > 0.0 && value < 1.0 {
+            **persistence.as_mut()? = value;
+        } else {
+            gains.special.push((name.parse().ok()?, value));
         }
     }
     Some(gains)
 }
 
-fn or<'a>(text: &'a str, default: &'a str) -> &'a str {
+fn or_default<'a>(text: &'a str, default: &'a str) -> &'a str {
     if text.is_empty() { default } else { text }
 }
 
@@ -78,8 +85,8 @@ fn families() -> Vec<(&'static str, TrecFamily)> {
         ("infAP", Plain(InferredAveragePrecision)),
         ("gm_bpref", Plain(Geometric(Box::new(Bpref)))),
         ("Rprec_mult", AtFractions(RPrecision, ".2,.4,.6,.8,1,1.2,1.4,1.6,1.8,2")),
-        ("utility", Whole(|text| Some(Utility(numbers(or(text, "1,-1,0,0"))?.try_into().ok()?, 0.0)))),
-        ("11pt_avg", Whole(|text| numbers(or(text, RECALLS)).map(Interpolated))),
+        ("utility", Whole(|text| Some(Utility(numbers(or_default(text, "1,-1,0,0"))?.try_into().ok()?, 0.0)))),
+        ("11pt_avg", Whole(|text| numbers(or_default(text, RECALLS)).map(Interpolated))),
         ("binG", Plain(BinaryGain)),
         ("G", Whole(|text| gains(text, None).map(Gain))),
         ("ndcg", Whole(|text| gains(text, None).map(Ndcg))),
@@ -93,7 +100,10 @@ fn families() -> Vec<(&'static str, TrecFamily)> {
         ("set_relative_P", Plain(RelativePrecision)),
         ("set_recall", Plain(Recall)),
         ("set_map", Plain(SetAveragePrecision)),
-        ("set_F", Whole(|text| or(text, "1").parse().ok().filter(|weight| (0.0..1e12).contains(weight)).map(F))),
+        (
+            "set_F",
+            Whole(|text| or_default(text, "1").parse().ok().filter(|weight| (0.0..1e12).contains(weight)).map(F)),
+        ),
         ("num_nonrel_judged_ret", Plain(IrrelevantRetrieved)),
         ("rbp", Whole(|text| rank_biased(text).map(|(persistence, gains)| GradedRankBiased(persistence, gains)))),
         ("rbp_resid", Whole(|text| rank_biased(text).map(|(persistence, _)| RankBiasedResidual(persistence)))),
@@ -105,8 +115,13 @@ impl TrecFamily {
     /// The members for each of some texts of parameters. An empty text asks for the defaults.
     fn members(&self, name: &str, parameters: &[&str]) -> Option<Vec<TrecColumn>> {
         let sorted = |default: &str, is_valid: fn(&f64) -> bool| {
-            let all: Vec<_> = parameters.iter().map(|text| numbers(or(text, default))).collect::<Option<_>>()?;
-            let mut all = Some(all.concat()).filter(|all| all.iter().all(is_valid))?;
+            let mut all = Vec::new();
+            for text in parameters {
+                all.extend(numbers(or_default(text, default))?);
+            }
+            if !all.iter().all(is_valid) {
+                return None;
+            }
             all.sort_by(f64::total_cmp);
             all.dedup();
             Some(all.into_iter())
@@ -119,7 +134,7 @@ impl TrecFamily {
             Self::Plain(formula) => Some(vec![measure(name.into(), formula.clone(), None)]),
             Self::Grades => parameters
                 .iter()
-                .map(|text| Some(TrecColumn::Grades(full_name(text), or(text, "10").parse().ok()?)))
+                .map(|text| Some(TrecColumn::Grades(full_name(text), or_default(text, "10").parse().ok()?)))
                 .collect(),
             Self::AtDepths(formula, default) => {
                 let depths = sorted(default, |depth| *depth >= 1.0)?.map(|depth| depth as usize);
@@ -137,24 +152,23 @@ impl TrecFamily {
 }
 
 /// What trec_eval prints for these arguments of `-m`, in its order. `P_10` may stand for `P.10`.
-pub fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<TrecColumn>, String> {
+pub(crate) fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<TrecColumn>, String> {
     let families = families();
     let mut in_a_set = vec![false; families.len()];
     let mut parameters = vec![Vec::new(); families.len()];
-    let number_of = |name: &str| families.iter().position(|family| family.0 == name);
+    let number_of = |name: &str| families.iter().position(|&(family, _)| family == name);
     for argument in arguments.iter().map(AsRef::as_ref) {
         let (name, text) = argument.split_once('.').unwrap_or((argument, ""));
         let as_printed = || argument.rsplit_once('_').and_then(|(name, text)| Some((number_of(name)?, text)));
-        let is_member = |(number, (family, _)): (usize, &(&str, _))| match argument {
+        let is_member = |number: usize, family: &str| match argument {
             "all_trec" => true,
             "official" => Some(number) <= number_of("P"),
-            _ => Some(number) <= number_of("num_rel_ret") || family.starts_with("set_") || *family == "utility",
+            _ => Some(number) <= number_of("num_rel_ret") || family.starts_with("set_") || family == "utility",
         };
-        if ["all_trec", "official", "set"].contains(&argument) {
-            in_a_set
-                .iter_mut()
-                .zip(families.iter().enumerate())
-                .for_each(|(is_in, family)| *is_in |= is_member(family));
+        if SETS.contains(&argument) {
+            for (number, (family, _)) in families.iter().enumerate() {
+                in_a_set[number] |= is_member(number, family);
+            }
         } else if let Some((number, text)) = number_of(name).map(|number| (number, text)).or_else(as_printed) {
             if !parameters[number].contains(&text) {
                 parameters[number].push(text);
@@ -165,7 +179,7 @@ pub fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<TrecColumn>, String>
                 excerpt(name)
             ));
         } else {
-            let known = families.iter().map(|family| family.0).chain(["all_trec", "official", "set"]);
+            let known = families.iter().map(|&(family, _)| family).chain(SETS);
             return Err(unknown("measure", name, known));
         }
     }
@@ -180,7 +194,7 @@ pub fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<TrecColumn>, String>
 }
 
 /// What Terrier's evaluator prints.
-pub fn terrier_columns() -> Vec<TrecColumn> {
+pub(crate) fn terrier_columns() -> Vec<TrecColumn> {
     let as_in_version_9 = |column| match column {
         TrecColumn::Measure(measure) => TrecColumn::Measure(measure.with_old_cut_offs()),
         other => other,

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::{Instant, SystemTime};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 
 use indicatif::ProgressBar;
 
@@ -18,33 +19,33 @@ use crate::index::Index;
 use crate::input::compression::compress_for;
 use crate::output::Output;
 use crate::parallel::Workers;
-use crate::query::{Entry, Query, Syntax};
-use crate::rank::Searcher;
-use crate::terrier::{Rankings, default_model_for};
+use crate::pipeline::{RANKINGS_AHEAD, Ranking, Stage};
+use crate::query::{Query, Syntax};
+use crate::terrier::{SearchFiles, SearchJob, Searcher, default_model_for};
 use crate::topics::Topic;
 use crate::{terrier, topics};
 
 /// How to make a run. The home's properties say the rest.
-pub struct BatchRetrieval {
+pub(crate) struct BatchRetrieval {
     /// How many topics to run at a time.
-    pub threads: usize,
+    pub(crate) threads: usize,
     /// How to name the run.
-    pub naming: Naming,
+    pub(crate) naming: Naming,
     /// Whether to draw a progress bar, if standard error is a terminal.
-    pub show_progress: bool,
+    pub(crate) show_progress: bool,
 }
 
 /// What a batch did.
 #[derive(Debug)]
-pub struct BatchSummary {
+pub(crate) struct BatchSummary {
     /// The run's file, unless it went to standard output.
-    pub path: Option<PathBuf>,
+    pub(crate) path: Option<PathBuf>,
     /// How many topics were asked.
-    pub topics: usize,
+    pub(crate) topics: usize,
     /// The ids of those that retrieved nothing.
-    pub empty_topics: Vec<String>,
+    pub(crate) empty_topics: Vec<String>,
     /// How long each topic took to rank.
-    pub milliseconds: Vec<f64>,
+    pub(crate) milliseconds: Vec<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,24 +65,27 @@ const FORMATS: &[(&str, OutputFormat)] = &[
 ];
 
 /// Logs a query as it was finally run, as Terrier does for an expanded one.
-pub fn show_query(id: &str, entries: &[Entry]) {
-    log::info!("NEWQUERY {id} {}", entries.iter().map(Entry::to_string).collect::<Vec<_>>().join(" "));
+pub(crate) fn show_query(id: &str, query: &Query) {
+    log::info!("NEWQUERY {id} {query}");
 }
 
-/// The topics as queries, all of which `searcher` can run.
-pub(super) fn checked_queries(topics: &[Topic], searcher: &Searcher) -> Result<Vec<Query>> {
-    let checked = |topic: &Topic| {
-        let query = Query { topic: Some(topic.id.clone()), ..Query::new(&topic.text, topic.syntax) };
-        searcher
-            .check(&query)
-            .map_err(|error| Error::at(&topic.file, topic.line, format!("topic {}: {error}", topic.id)))
-            .map(|()| query)
-    };
-    topics.iter().map(checked).collect()
+/// Fails unless `searcher` can run every topic.
+pub(super) fn check_queries(topics: &[Topic], searcher: &Searcher) -> Result<()> {
+    topics.iter().try_for_each(|topic| searcher.check(topic).map_err(|error| topic.fault(error)))
+}
+
+/// One topic's part of a run.
+struct TopicOutput {
+    /// The query as it was finally run, if it is to be shown.
+    query: Option<Arc<Query>>,
+    is_empty: bool,
+    time: Duration,
+    /// Its rows, compressed if the run is.
+    bytes: Vec<u8>,
 }
 
 /// The topics that `properties` name.
-pub fn configured_topics(properties: &Properties) -> Result<Vec<Topic>> {
+pub(crate) fn configured_topics(properties: &Properties) -> Result<Vec<Topic>> {
     let files: Vec<PathBuf> = properties.get(&keys::TOPICS).into_iter().map(PathBuf::from).collect();
     if files.is_empty() {
         return Err(Error::invalid("no topics were given; add -t FILE, or set trec.topics"));
@@ -103,14 +107,16 @@ pub(super) fn settled(index: &Index, home: &Home) -> Result<(Home, usize)> {
 
 /// Raw topics would quietly match little in an index of ready-made terms.
 fn warn_if_unanalysed(index: &Index, topics: &[Topic]) -> Result<()> {
+    const SAMPLED_TOPICS: usize = 1000;
+    const SUSPICIOUS_SHARE: f64 = 0.25;
     if index.schema().analysis.tokeniser.splitting != Splitting::Whitespace {
         return Ok(());
     }
-    let plain = topics.iter().filter(|topic| topic.syntax == Syntax::Plain).take(1000);
+    let plain = topics.iter().filter(|topic| topic.syntax == Syntax::Plain).take(SAMPLED_TOPICS);
     let terms: Vec<String> = plain.flat_map(|topic| index.analyzer().terms(&topic.text)).collect();
     let absent =
         terms.iter().map(|term| index.term(term).map(|found| usize::from(found.is_none()))).sum::<Result<usize>>()?;
-    if 4 * absent > terms.len() {
+    if absent as f64 > SUSPICIOUS_SHARE * terms.len() as f64 {
         log::warn!(
             "{absent} of {} query words are not in the index, which takes queries as terms; stem and lower-case them as its documents were",
             terms.len()
@@ -121,7 +127,7 @@ fn warn_if_unanalysed(index: &Index, topics: &[Topic]) -> Result<()> {
 
 impl BatchRetrieval {
     /// Runs the topics that the home's properties name.
-    pub fn run(&self, index: &Index, home: &Home) -> Result<BatchSummary> {
+    pub(crate) fn run(&self, index: &Index, home: &Home) -> Result<BatchSummary> {
         let (home, length) = settled(index, home)?;
         self.run_topics(index, &home, length, configured_topics(&home.properties)?, None)
     }
@@ -138,16 +144,18 @@ impl BatchRetrieval {
         let started = SystemTime::now();
         let mut homes = Vec::new();
         let mut home_of = HashMap::new();
-        for (tuning, choice) in
-            tuning.into_iter().flat_map(|tuning| tuning.choices.iter().map(move |choice| (tuning, choice)))
-        {
-            home_of.extend(choice.topics.iter().map(|id| (id.as_str(), homes.len())));
-            homes.push(tuning.grid.home_at(choice.point, home)?);
+        if let Some(tuning) = tuning {
+            for choice in &tuning.choices {
+                home_of.extend(choice.topics.iter().map(|id| (id.as_str(), homes.len())));
+                homes.push(tuning.grid.home_at(choice.point, home)?);
+            }
+            topics.retain(|topic| home_of.contains_key(&*topic.id));
+        } else {
+            homes.push(home.clone());
         }
-        topics.retain(|topic| tuning.is_none() || home_of.contains_key(&*topic.id));
-        homes.extend(tuning.is_none().then(|| home.clone()));
-        let rankings = Rankings::default();
-        let searchers = homes.iter().map(|home| rankings.searcher(index, home)).collect::<Result<Vec<_>>>()?;
+        let files = SearchFiles::default();
+        let searcher = |home| files.searcher(index, home, SearchJob::Retrieve);
+        let searchers = homes.iter().map(searcher).collect::<Result<Vec<_>>>()?;
         let home = &homes[0];
         let properties = &homes[0].properties;
 
@@ -155,7 +163,7 @@ impl BatchRetrieval {
             .map_err(Error::invalid)?;
         let tag = match tuning {
             Some(tuning) => self.naming.tuned_tag(properties, &tuning.grid)?,
-            None => self.naming.tag(properties, &searchers[0].feedback_label())?,
+            None => self.naming.tag(properties, searchers[0].feedback())?,
         };
         let rows =
             RowFormat { iteration: properties.get(&keys::ITERATION), tag, docids: format == OutputFormat::Docids };
@@ -164,10 +172,10 @@ impl BatchRetrieval {
         }
         let ids: Vec<&str> = topics.iter().map(|topic| topic.id.as_str()).collect();
         let letor = match format {
-            OutputFormat::Letor { normalised } => Some(Letor::configured(index, home, normalised, &ids)?),
+            OutputFormat::Letor { normalised } => Some(Letor::configured(&searchers[0], home, normalised, &ids)?),
             _ => None,
         };
-        let queries = checked_queries(&topics, &searchers[0])?;
+        check_queries(&topics, &searchers[0])?;
         let show_queries = properties.get(&keys::SHOW_QUERIES);
         searchers[0].check_topics(&ids)?;
         properties.check_applied()?;
@@ -182,35 +190,40 @@ impl BatchRetrieval {
         } else {
             ProgressBar::hidden()
         };
-        let answer = |(): &mut (), number: usize| {
+        let run_topic = |(): &mut (), number: usize| {
+            let topic = &topics[number];
             let searcher = &searchers[home_of.get(ids[number]).copied().unwrap_or(0)];
             let asked = Instant::now();
-            let mut answer = searcher.answer(&queries[number])?;
+            let ranking = searcher.apply_first(Ranking::new(topic.clone()), length);
+            let mut ranking =
+                ranking.map_err(|error| if error.is_bad_request() { topic.fault(error) } else { error })?;
             let time = asked.elapsed();
+            ranking.hits.truncate(length);
+            let is_empty = ranking.hits(index)?.is_empty();
+            let query = if show_queries { Some(ranking.shared_query(index)?) } else { None };
             let mut bytes = Vec::new();
-            answer.hits.truncate(length);
             match &letor {
-                Some(letor) => {
-                    bytes.extend(if number == 0 { letor.header() } else { String::new() }.bytes());
-                    letor.append(index, searcher, &queries[number], &answer, &mut bytes)?;
-                }
+                Some(letor) => letor.append(index, ranking, number == 0, &mut bytes)?,
                 None if format == OutputFormat::Nothing => {}
-                None => rows.append(index, ids[number], &answer.hits, &mut bytes)?,
+                None => rows.append(index, &topic.id, &ranking.hits, &mut bytes)?,
             }
             if let Some(path) = &path {
                 bytes = compress_for(path, bytes).failed_to("write", path)?;
             }
-            Ok((ids[number], answer, time, bytes))
+            Ok(TopicOutput { query, is_empty, time, bytes })
         };
         let workers = Workers::new(self.threads.min(topics.len()))?;
-        let outcome = workers.ordered(topics.len(), 32, answer, |(id, answer, time, bytes)| {
+        let outcome = workers.ordered(topics.len(), RANKINGS_AHEAD, run_topic, |own| {
+            let id = ids[milliseconds.len()];
             bar.inc(1);
-            if show_queries {
-                bar.suspend(|| show_query(id, &answer.entries));
+            if let Some(query) = &own.query {
+                bar.suspend(|| show_query(id, query));
             }
-            empty_topics.extend(answer.hits.is_empty().then(|| id.to_owned()));
-            milliseconds.push(1000.0 * time.as_secs_f64());
-            output.write_compressed(&bytes)
+            if own.is_empty {
+                empty_topics.push(id.to_owned());
+            }
+            milliseconds.push(1000.0 * own.time.as_secs_f64());
+            output.write_compressed(&own.bytes)
         });
         bar.finish_and_clear();
         outcome?;
@@ -219,13 +232,15 @@ impl BatchRetrieval {
         let mut record = RunSettings::of_batch(properties, index, &topics, started)?;
         if let Some(tuning) = tuning {
             for (name, _) in &tuning.grid.axes {
-                record.forget(main_name(name));
+                record.forget(&main_name(name));
             }
             record.notes.extend(tuning.notes());
         }
         let file = output.file().map(PathBuf::from);
         commit_run(output, keeps_record.then_some(record))?;
-        tuning.zip(file).map(|(tuning, run)| tuning.write_beside(&run)).transpose()?;
+        if let (Some(tuning), Some(run)) = (tuning, file) {
+            tuning.write_beside(&run)?;
+        }
         Ok(BatchSummary { path, topics: topics.len(), empty_topics, milliseconds })
     }
 }

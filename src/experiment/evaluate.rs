@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::record;
 use crate::config::{Home, Properties, keys};
 use crate::error::{Error, Result};
-use crate::eval::{Evaluation, Measure, Qrels, Run, Style, TrecColumn, terrier_columns};
+use crate::eval::{Evaluation, Measure, Qrels, Run, Style, TrecColumn, judge, terrier_columns};
 use crate::input::compression::without_compression;
 use crate::store::write_atomically;
 
@@ -22,7 +22,7 @@ pub(super) fn eval_path(run: &Path) -> PathBuf {
 }
 
 /// The runs in a home's results folder, by name.
-pub fn run_files(home: &Home) -> Result<Vec<PathBuf>> {
+pub(crate) fn run_files(home: &Home) -> Result<Vec<PathBuf>> {
     let folder = home.results();
     let suffix = home.properties.get(&keys::RUN_SUFFIX);
     let is_run = |path: &PathBuf| {
@@ -43,50 +43,39 @@ pub fn run_files(home: &Home) -> Result<Vec<PathBuf>> {
 }
 
 /// Reads a run, with the topics that it was asked if it has a record of them.
-pub fn read_run(path: &Path, properties: &Properties) -> Result<(Run, Option<Vec<String>>)> {
+pub(crate) fn read_run(path: &Path, properties: &Properties) -> Result<Run> {
     let mut run = Run::read(path)?;
     if properties.get(&keys::DROP_SELF_MATCHES) {
         run.drop_self_matches();
     }
     // A record that lacks one of the run's topics was written for some other run.
-    let asked = record::topics_asked(path)?.filter(|asked| {
+    run.asked = record::topics_asked(path)?.filter(|asked| {
         let asked: HashSet<&str> = asked.iter().map(String::as_str).collect();
         run.topics().all(|(id, _)| asked.contains(id))
     });
-    Ok((run, asked))
-}
-
-/// Judges a run on the topics that were `asked`, or on all, and says which of them it lacks.
-pub fn judge(run: &Run, qrels: &Qrels, asked: Option<&[String]>) -> Result<Evaluation> {
-    let evaluation = Evaluation::new(run, qrels, asked)?;
-    evaluation.check_docnos(run, qrels)?;
-    let name = run.path().display();
-    let Evaluation { missing, unasked, .. } = &evaluation;
-    match (*missing, asked) {
-        (0, _) => {}
-        (_, Some(_)) => log::warn!("{name}: {missing} judged topic(s) retrieved nothing, and count as zero"),
-        (_, None) => log::warn!("{name}: {missing} judged topic(s) are missing from the run, and count as zero"),
-    }
-    if *unasked > 0 {
-        log::info!("{name}: {unasked} judged topic(s) were never asked, and are left out");
-    }
-    Ok(evaluation)
+    Ok(run)
 }
 
 /// Judges runs on one set of topics. Those that have no record are taken to have been asked what the others were.
-pub fn judge_together(paths: &[PathBuf], qrels: &Qrels, properties: &Properties) -> Result<Vec<Evaluation>> {
+pub(crate) fn judge_together(paths: &[PathBuf], qrels: &Qrels, properties: &Properties) -> Result<Vec<Evaluation>> {
     let records = paths.iter().map(|path| record::topics_asked(path)).collect::<Result<Vec<_>>>()?;
     let shared: Option<Vec<String>> =
         records.iter().any(Option::is_some).then(|| records.into_iter().flatten().flatten().collect());
     let judge = |path: &PathBuf| {
-        let (run, asked) = read_run(path, properties)?;
-        judge(&run, qrels, asked.as_deref().or(shared.as_deref()))
+        let run = read_run(path, properties)?;
+        judge(&run, qrels, run.asked.as_deref().or(shared.as_deref()))
     };
     paths.iter().map(judge).collect()
 }
 
 /// Writes a run's `.eval`, with Terrier's measures and then `extra`. One that is already there is kept unless `force` is set.
-pub fn write_eval(run: &Path, evaluation: &Evaluation, extra: &[Measure], per_topic: bool, force: bool) -> Result<()> {
+pub(crate) fn write_eval(
+    run: &Path,
+    evaluation: &Evaluation,
+    extra: &[Measure],
+    per_topic: bool,
+    force: bool,
+) -> Result<()> {
     let mut columns = terrier_columns();
     for measure in extra {
         // No name comes twice, and one that was asked for has the value that was printed.

@@ -18,34 +18,37 @@ use crate::store::{digest, write_atomically};
 /// The fold that is only learned from, as a development set is.
 const TRAINING_ONLY: &str = "train";
 
+/// Means that differ by less are equal.
+const ROUNDING: f64 = 1e-12;
+
 /// The settings for one fold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Choice {
+pub(crate) struct Choice {
     /// The fold's name.
-    pub fold: String,
+    pub(crate) fold: String,
     /// Its topics.
-    pub topics: Vec<String>,
+    pub(crate) topics: Vec<String>,
     /// The point of the grid that was best on the other folds. Of equals, the first.
-    pub point: usize,
+    pub(crate) point: usize,
     /// Its mean on those, which is not a result.
-    pub training: f64,
+    pub(crate) training: f64,
     /// Its mean on this fold, if any of its topics are judged.
-    pub held_out: Option<f64>,
+    pub(crate) held_out: Option<f64>,
 }
 
 /// The outcome of a sweep.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tuning {
+pub(crate) struct Tuning {
     /// What was tried.
-    pub grid: Grid,
+    pub(crate) grid: Grid,
     /// The name of the measure.
-    pub measure: String,
+    pub(crate) measure: String,
     /// Each point's mean over all topics. These are training scores.
-    pub training: Vec<f64>,
+    pub(crate) training: Vec<f64>,
     /// What each fold got.
-    pub choices: Vec<Choice>,
+    pub(crate) choices: Vec<Choice>,
     /// The mean over topics, each with settings that were chosen without it. This is the result.
-    pub held_out: f64,
+    pub(crate) held_out: f64,
 }
 
 /// The topics of each fold, by their places among all topics.
@@ -107,7 +110,9 @@ impl<'a> Folds<'a> {
             order.sort_by_cached_key(|&topic| {
                 (!is_judged[topic], digest(format!("{seed} {}", without_leading_zeros(ids[topic])).as_bytes()))
             });
-            order.into_iter().zip((1..=count).cycle()).for_each(|(topic, fold)| assign(topic, fold.to_string()));
+            for (topic, fold) in order.into_iter().zip((1..=count).cycle()) {
+                assign(topic, fold.to_string());
+            }
         } else {
             let path = Path::new(&setting);
             let folds = read_assignments(Path::new(&setting))?;
@@ -124,7 +129,9 @@ impl<'a> Folds<'a> {
                 return Err(Error::in_file(path, "at least two folds must have judged topics"));
             }
         }
-        members.values_mut().for_each(|topics| topics.sort_unstable());
+        for topics in members.values_mut() {
+            topics.sort_unstable();
+        }
         Ok(Self { ids, is_judged, members: members.into_iter().map(|((_, name), topics)| (name, topics)).collect() })
     }
 
@@ -138,9 +145,15 @@ impl<'a> Folds<'a> {
         for (fold, members) in self.members.iter().filter(|(fold, _)| fold != TRAINING_ONLY) {
             let others = judged(&mut (0..self.ids.len()).filter(|topic| members.binary_search(topic).is_err()));
             let merit = |point: usize| measure.direction() * mean(point, &others);
-            let (point, _) = (1..scores.len())
-                .map(|point| (point, merit(point)))
-                .fold((0, merit(0)), |best, next| if next.1 > best.1 + 1e-12 { next } else { best });
+            let mut point = 0;
+            let mut best = merit(0);
+            for other in 1..scores.len() {
+                let own = merit(other);
+                if own > best + ROUNDING {
+                    point = other;
+                    best = own;
+                }
+            }
             let tested = judged(&mut members.iter().copied());
             held_out.extend(tested.iter().map(|&topic| scores[point][topic]));
             choices.push(Choice {
@@ -170,7 +183,7 @@ impl Tuning {
     }
 
     /// A header, and a row for each fold.
-    pub fn fold_rows(&self) -> Vec<Vec<String>> {
+    pub(crate) fn fold_rows(&self) -> Vec<Vec<String>> {
         let names = self.grid.axes.iter().map(|(name, _)| name.clone());
         let scores = [format!("training {}", self.measure), format!("held-out {}", self.measure)];
         let row = |choice: &Choice| {
@@ -192,8 +205,10 @@ impl Tuning {
 
     pub(super) fn write_beside(&self, run: &Path) -> Result<()> {
         let mut folds = self.fold_rows();
-        let members = self.choices.iter().map(|choice| choice.topics.join(" "));
-        folds.iter_mut().zip(["topic ids".into()].into_iter().chain(members)).for_each(|(row, ids)| row.push(ids));
+        folds[0].push("topic ids".into());
+        for (row, choice) in folds[1..].iter_mut().zip(&self.choices) {
+            row.push(choice.topics.join(" "));
+        }
         let header = self
             .grid
             .axes

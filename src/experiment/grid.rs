@@ -11,9 +11,9 @@ pub(super) const MAX_POINTS: usize = 100_000;
 
 /// Properties, each with the values to try. The last varies fastest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Grid {
+pub(crate) struct Grid {
     /// Each property's name and values.
-    pub axes: Vec<(String, Vec<String>)>,
+    pub(crate) axes: Vec<(String, Vec<String>)>,
 }
 
 /// `start:stop:step`, with both ends. Values have as many decimals as were typed, so 0.1 + 0.2 is 0.3.
@@ -33,8 +33,8 @@ fn range(text: &str) -> Option<Vec<String>> {
 }
 
 impl Grid {
-    /// Adds a property, with values and ranges parted by commas, such as `0,0.5:1:0.1`.
-    pub fn add(&mut self, name: &str, values: &str) -> Result<()> {
+    /// Adds a property, with values and ranges separated by commas, such as `0,0.5:1:0.1`.
+    pub(crate) fn add(&mut self, name: &str, values: &str) -> Result<()> {
         let name = name.trim();
         let mut all = Vec::new();
         let fault = |problem: &str| Error::invalid(format!("the grid of {}: {problem}", excerpt(name)));
@@ -60,12 +60,12 @@ impl Grid {
     }
 
     /// How many combinations there are.
-    pub fn points(&self) -> usize {
+    pub(crate) fn points(&self) -> usize {
         self.axes.iter().map(|(_, values)| values.len()).product()
     }
 
     /// Which of each axis's values a point has.
-    pub fn coordinates(&self, mut point: usize) -> Vec<usize> {
+    pub(crate) fn coordinates(&self, mut point: usize) -> Vec<usize> {
         let mut coordinates = vec![0; self.axes.len()];
         for (coordinate, (_, values)) in coordinates.iter_mut().zip(&self.axes).rev() {
             *coordinate = point % values.len();
@@ -75,12 +75,12 @@ impl Grid {
     }
 
     /// A point's names and values.
-    pub fn settings(&self, point: usize) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn settings(&self, point: usize) -> impl Iterator<Item = (&str, &str)> {
         self.axes.iter().zip(self.coordinates(point)).map(|((name, values), at)| (name.as_str(), values[at].as_str()))
     }
 
     /// A point, as `name=value name=value`.
-    pub fn describe(&self, point: usize) -> String {
+    pub(crate) fn describe(&self, point: usize) -> String {
         self.settings(point).map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
     }
 

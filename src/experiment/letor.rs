@@ -8,9 +8,8 @@ use crate::config::{Home, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::eval::Qrels;
 use crate::index::Index;
-use crate::query::Query;
-use crate::rank::{Answer, Features, Searcher};
-use crate::terrier;
+use crate::pipeline::{Features, Ranking, Stage};
+use crate::terrier::Searcher;
 
 pub(super) struct Letor {
     features: Features,
@@ -20,7 +19,7 @@ pub(super) struct Letor {
 }
 
 impl Letor {
-    pub(super) fn configured(index: &Index, home: &Home, normalised: bool, topics: &[&str]) -> Result<Self> {
+    pub(super) fn configured(searcher: &Searcher, home: &Home, normalised: bool, topics: &[&str]) -> Result<Self> {
         let labels = match home.properties.get(&keys::LABELS).then(|| home.properties.get(&keys::LABEL_FILE)).as_deref()
         {
             None => None,
@@ -40,36 +39,29 @@ impl Letor {
                 excerpt(id)
             )));
         }
-        Ok(Self { features: terrier::features(index, home)?, normalised, labels })
+        Ok(Self { features: searcher.features()?, normalised, labels })
     }
 
-    pub(super) fn header(&self) -> String {
-        let names = ["score"].into_iter().chain(self.features.names());
-        (1..).zip(names).map(|(number, name)| format!("# {number}:{}\n", name.replace(char::is_control, " "))).collect()
-    }
-
-    /// Appends one topic's rows.
-    pub(super) fn append(
-        &self,
-        index: &Index,
-        searcher: &Searcher,
-        query: &Query,
-        answer: &Answer,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        let topic = query.topic.as_deref().unwrap_or_default();
-        let mut columns = self.features.columns(searcher, query, answer)?;
-        columns.insert(0, answer.hits.iter().map(|hit| hit.score).collect());
-        for column in columns.iter_mut().filter(|_| self.normalised) {
-            // Halving keeps the range finite, and changes no quotient.
-            let (low, high) = column.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| {
-                (low.min(value / 2.0), high.max(value / 2.0))
-            });
-            column
-                .iter_mut()
-                .for_each(|value| *value = if high > low { (*value / 2.0 - low) / (high - low) } else { 0.0 });
+    /// Appends one topic's rows, after a header if it is the first. A pipeline's own features take the place of the listed ones.
+    pub(super) fn append(&self, index: &Index, mut ranking: Ranking, is_first: bool, out: &mut Vec<u8>) -> Result<()> {
+        if ranking.features.names.is_empty() {
+            ranking = self.features.apply(ranking)?;
         }
-        for (row, hit) in answer.hits.iter().enumerate() {
+        if is_first {
+            let names = ["score"].into_iter().chain(ranking.features.names.iter().map(String::as_str));
+            for (number, name) in (1..).zip(names) {
+                writeln!(out, "# {number}:{}", name.replace(char::is_control, " ")).map_err(Error::invalid)?;
+            }
+        }
+        let mut columns = vec![Vec::from_iter(ranking.hits.iter().map(|hit| hit.score))];
+        columns.extend(ranking.feature_columns()?);
+        if self.normalised {
+            for column in &mut columns {
+                normalise(column);
+            }
+        }
+        let topic = &ranking.topic.id;
+        for (row, hit) in ranking.hits.iter().enumerate() {
             let docno = index.docno(hit.doc)?;
             let label = self.labels.as_ref().map_or(-1, |qrels| qrels.grade(topic, &docno).unwrap_or(0));
             write!(out, "{label} qid:{topic}").map_err(Error::invalid)?;
@@ -80,5 +72,14 @@ impl Letor {
             writeln!(out, " #docid = {} docno = {docno}", hit.doc).map_err(Error::invalid)?;
         }
         Ok(())
+    }
+}
+
+/// Maps values to the range from 0 to 1. They are halved first, which keeps the range finite and changes no quotient.
+fn normalise(values: &mut [f64]) {
+    let low = values.iter().copied().fold(f64::INFINITY, f64::min) / 2.0;
+    let high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max) / 2.0;
+    for value in values {
+        *value = if high > low { (*value / 2.0 - low) / (high - low) } else { 0.0 };
     }
 }

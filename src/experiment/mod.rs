@@ -11,15 +11,15 @@ mod pairs;
 mod record;
 mod rows;
 #[cfg(feature = "plots")]
-pub mod study;
+pub(crate) mod study;
 mod tune;
 
-pub use batch::{BatchRetrieval, BatchSummary, configured_topics, show_query};
-pub use evaluate::{judge, judge_together, read_run, run_files, write_eval};
-pub use folds::{Choice, Tuning};
-pub use fusion::fuse;
-pub use grid::Grid;
-pub use naming::Naming;
-pub use pairs::{Passages, export_pairs, import_scores};
-pub use rows::java_double;
-pub use tune::tune;
+pub(crate) use batch::{BatchRetrieval, BatchSummary, configured_topics, show_query};
+pub(crate) use evaluate::{judge_together, read_run, run_files, write_eval};
+pub(crate) use folds::Tuning;
+pub(crate) use fusion::fuse;
+pub(crate) use grid::Grid;
+pub(crate) use naming::Naming;
+pub(crate) use pairs::{Passages, export_pairs, import_scores};
+pub(crate) use rows::java_double;
+pub(crate) use tune::tune;

@@ -9,11 +9,15 @@ use std::time::{Duration, SystemTime};
 use super::{Grid, java_double};
 use crate::config::{Home, Properties, keys, main_name, short_name};
 use crate::error::{Error, IoContext, Result, choose, excerpt};
+use crate::pipeline::{Expand, Expansion};
 use crate::store::lock_file;
+
+/// A tag is part of a file's name.
+const LONGEST_PIPELINE_TAG: usize = 100;
 
 /// Whose way of naming runs to follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Naming {
+pub(crate) enum Naming {
     /// The model's name as typed, such as `BM25`.
     Terrier5,
     /// The model's name and its main parameter, such as `BM25b0.75`.
@@ -21,10 +25,11 @@ pub enum Naming {
 }
 
 impl Naming {
-    /// The last column of the run. `feedback` is the searcher's label for it.
-    pub(super) fn tag(self, properties: &Properties, feedback: &str) -> Result<String> {
+    /// The last column of the run.
+    pub(super) fn tag(self, properties: &Properties, feedback: Option<&Expand>) -> Result<String> {
         let mut tag = self.model_tag(properties)?;
-        if self == Self::Terrier4 && (feedback.starts_with("_d_") || feedback.starts_with("_qrels")) {
+        let Some(feedback) = feedback else { return Ok(tag) };
+        if self == Self::Terrier4 && feedback.expansion.is_divergence() {
             let beta = if properties.get(&keys::PARAMETER_FREE) {
                 "free".into()
             } else {
@@ -32,27 +37,41 @@ impl Naming {
             };
             tag += &format!("_{}b{beta}", short_name(&properties.get(&keys::EXPANSION_MODEL)));
         }
-        Ok(tag + feedback)
+        // Terrier's suffix names none of its own models.
+        let method = match feedback.expansion {
+            Expansion::Rm3 { .. } => "_RM3",
+            Expansion::Rocchio { .. } => "_Rocchio",
+            _ => "",
+        };
+        let source = if feedback.judgments.is_some() { "qrels".into() } else { format!("d_{}", feedback.documents) };
+        Ok(format!("{tag}{method}_{source}_t_{}", feedback.terms))
     }
 
     /// The tag of a run whose parameters differ from fold to fold, and so cannot be shown.
     pub(super) fn tuned_tag(self, properties: &Properties, grid: &Grid) -> Result<String> {
         let is_tuned = |key: &str| grid.axes.iter().any(|(name, _)| main_name(name) == key);
-        let expands = properties.get(&keys::EXPAND) && !is_tuned(keys::EXPAND.name);
+        let is_usual = properties.get(&keys::PIPELINE).is_empty();
+        let expands = is_usual && properties.get(&keys::EXPAND) && !is_tuned(keys::EXPAND.name);
         Ok(match Self::Terrier5.model_tag(properties)? {
             given if !properties.get(&keys::RUN_TAG).is_empty() => given,
-            _ if is_tuned(keys::MODEL.name) => "tuned".into(),
+            _ if is_tuned(keys::MODEL.name) || is_tuned(keys::PIPELINE.name) => "tuned".into(),
             model => format!("{model}{}_tuned", if expands { "_qe" } else { "" }),
         })
     }
 
     fn model_tag(self, properties: &Properties) -> Result<String> {
         let given = tag_or(properties, "")?;
-        let model = properties.get(&keys::MODEL);
         if !given.is_empty() {
             return Ok(given);
         }
-        let model: String = model.split_whitespace().collect();
+        let stages = properties.get(&keys::PIPELINE);
+        if !stages.is_empty() {
+            let words = stages.split(|c: char| !c.is_alphanumeric() && c != '+').filter(|word| !word.is_empty());
+            let mut tag = words.collect::<Vec<_>>().join("_");
+            tag.truncate(tag.floor_char_boundary(LONGEST_PIPELINE_TAG));
+            return Ok(tag);
+        }
+        let model: String = properties.get(&keys::MODEL).split_whitespace().collect();
         if self == Self::Terrier5 {
             return Ok(model);
         }

@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use super::naming::tag_or;
 use super::record::{RunSettings, commit_run, recorded};
-use super::rows::{sort_ranking, write_ranking};
+use super::rows::write_ranking;
 use super::{configured_topics, read_run};
 use crate::config::{Origin, Properties, keys};
 use crate::error::{Error, Result, excerpt};
-use crate::eval::{COLUMN_NAMES, Run, without_leading_zeros};
+use crate::eval::{COLUMN_NAMES, Run, TieOrder, without_leading_zeros};
 use crate::index::Index;
 use crate::input;
 use crate::input::json;
@@ -20,13 +20,13 @@ use crate::model::MAX_MAGNITUDE;
 use crate::output::Output;
 
 /// What a re-ranker is to read of each document.
-pub struct Passages {
+pub(crate) struct Passages {
     /// How many of each topic's best documents.
-    pub depth: usize,
+    pub(crate) depth: usize,
     /// The stored keys whose values, joined, are the text.
-    pub keys: Vec<String>,
+    pub(crate) keys: Vec<String>,
     /// The words in a passage and the words between their starts, if documents are to be cut up.
-    pub window: Option<(usize, usize)>,
+    pub(crate) window: Option<(usize, usize)>,
 }
 
 #[derive(Serialize)]
@@ -42,7 +42,7 @@ struct Pair<'a> {
 }
 
 /// Writes a line for each of a run's best documents, or for each of their passages. Returns how many.
-pub fn export_pairs(
+pub(crate) fn export_pairs(
     index: &Index,
     properties: &Properties,
     run: &Path,
@@ -58,25 +58,20 @@ pub fn export_pairs(
         properties.set(keys::TOPIC_SKIP.name, "", Origin::File)?;
     }
     let properties = &properties;
-    let ((run, _), topics) = (read_run(run, properties)?, configured_topics(properties)?);
+    let run = read_run(run, properties)?;
+    let topics = configured_topics(properties)?;
     if let Some(topic) = topics.iter().find(|topic| topic.syntax == crate::query::Syntax::Weighted) {
         let problem = "a re-ranker needs text, not terms with weights; name the key that has it with --topic-fields";
         return Err(Error::at(&topic.file, topic.line, problem));
     }
-    let place_of = |key: &String| {
-        index.schema().stored_place(key).ok_or_else(|| {
-            let advice = index.rebuild_advice(|schema| schema.stored.push(excerpt(key)));
-            Error::invalid(format!("the index does not store {}; {advice}", excerpt(key)))
-        })
-    };
-    let places = passages.keys.iter().map(place_of).collect::<Result<Vec<_>>>()?;
+    let places = passages.keys.iter().map(|key| index.require_stored(key)).collect::<Result<Vec<_>>>()?;
     let queries: HashMap<&str, &str> =
         topics.iter().map(|topic| (without_leading_zeros(&topic.id), topic.text.as_str())).collect();
     let mut count = 0;
     for (qid, rows) in run.topics() {
         for row in rows.iter().take(passages.depth) {
             let docno = run.docno(row);
-            let fault = |problem: String| Error::at(run.path(), run.line(row), problem);
+            let fault = |problem: String| run.fault(row, problem);
             let query = queries.get(without_leading_zeros(qid));
             let query = query.ok_or_else(|| {
                 fault(format!("topic {} is not among the topics; are they the right ones?", excerpt(qid)))
@@ -90,9 +85,10 @@ pub fn export_pairs(
             let pieces = 1 + words.len().saturating_sub(size).div_ceil(stride);
             for passage in 0..pieces {
                 let text = &words.iter().skip(passage * stride).take(size).copied().collect::<Vec<_>>().join(" ");
-                let [passage, passages] = [passage, pieces].map(|number| passages.window.map(|_| number));
-                let pair = Pair { qid, docno, passage, passages, query, text };
-                out.write(&serde_json::to_vec(&pair).map_err(Error::invalid)?).and_then(|()| out.write(b"\n"))?;
+                let if_cut_up = |number| passages.window.map(|_| number);
+                let pair = Pair { qid, docno, passage: if_cut_up(passage), passages: if_cut_up(pieces), query, text };
+                out.write(&serde_json::to_vec(&pair).map_err(Error::invalid)?)?;
+                out.write(b"\n")?;
                 count += 1;
             }
         }
@@ -142,10 +138,10 @@ fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
             return Err(fault("it is scored twice; keep one score, or keep each line's passage number"));
         }
         scores[topic][rank] = Some(scores[topic][rank].map_or(score, |best| best.max(score)));
-        passages
-            .parse()
-            .into_iter()
-            .for_each(|count: i64| awaited.entry((topic, rank)).or_insert((line, count)).1 -= 1);
+        if let Ok(count) = passages.parse::<i64>() {
+            let (_, missing) = awaited.entry((topic, rank)).or_insert((line, count));
+            *missing -= 1;
+        }
         Ok(())
     })?;
     if let Some((line, _)) = awaited.into_values().find(|&(_, missing)| missing > 0) {
@@ -155,8 +151,13 @@ fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
 }
 
 /// Writes `run` with its best documents ranked by `scores`, and the others below them as they were.
-pub fn import_scores(run: &Path, scores: &Path, properties: &Properties, output: Option<&Path>) -> Result<()> {
-    let ((run, asked), scores_path) = (read_run(run, properties)?, scores);
+pub(crate) fn import_scores(
+    run: &Path,
+    scores_path: &Path,
+    properties: &Properties,
+    output: Option<&Path>,
+) -> Result<()> {
+    let run = read_run(run, properties)?;
     let scores = read_scores(&run, scores_path)?;
     let tag = tag_or(properties, &format!("{}_reranked", run.tag()))?;
     let depth = scores.iter().map(|scores| scores.iter().flatten().count()).max().filter(|&depth| depth > 0);
@@ -179,7 +180,7 @@ pub fn import_scores(run: &Path, scores: &Path, properties: &Properties, output:
     for ((id, rows), scores) in run.topics().zip(scores) {
         let mut head: Vec<(&str, f64)> =
             rows.iter().zip(&scores).filter_map(|(row, score)| Some((run.docno(row), (*score)?))).collect();
-        sort_ranking(&mut head);
+        TieOrder::FallingDocno.sort(&mut head);
         // The steps must survive tools that read scores in single precision.
         let lowest = head.last().map_or(0.0, |last| last.1.floor());
         let step = (lowest.abs() * 1e-5).ceil().max(1.0);
@@ -192,5 +193,5 @@ pub fn import_scores(run: &Path, scores: &Path, properties: &Properties, output:
         write_ranking(id, head.iter().copied().chain(tail), &tag, &mut out)?;
     }
     let note = format!("the first {depth} of {} were re-ranked by {}", run.path().display(), scores_path.display());
-    commit_run(out, Some(RunSettings { notes: vec![note], topics: asked, ..RunSettings::default() }))
+    commit_run(out, Some(RunSettings { notes: vec![note], topics: run.asked.clone(), ..RunSettings::default() }))
 }

@@ -47,10 +47,12 @@ impl RunSettings {
         notes.push(format!("index tokeniser: {}", serde_json::to_string(&analysis.tokeniser).map_err(Error::invalid)?));
         notes.push(format!(
             "index termpipelines: {} ({} stop words)",
-            analysis.stages.join(","),
+            analysis.term_filters.join(","),
             analysis.stopwords.len()
         ));
-        notes.push(format!("control: wmodel={}", properties.get(&keys::MODEL)));
+        if let Some(model) = properties.used().get(keys::MODEL.name) {
+            notes.push(format!("control: wmodel={model}"));
+        }
         notes.extend(properties.controls().map(|(name, value)| format!("control: {name}={value}")));
         notes.push(format!("run started at: {}", milliseconds(started)));
         notes.push(format!("run finished at {}", milliseconds(SystemTime::now())));
@@ -77,9 +79,9 @@ impl RunSettings {
         ));
         let mut writer = PropertiesWriter::new_with_encoding(&mut text, encoding_rs::UTF_8);
         for (name, value) in &self.properties {
-            writer.write(name, value).map_err(Error::invalid)?;
+            writer.write(name, value).map_err(|cause| Error::invalid(cause.to_string()))?;
         }
-        writer.finish().map_err(Error::invalid)?;
+        writer.finish().map_err(|cause| Error::invalid(cause.to_string()))?;
         text.extend(self.notes.iter().flat_map(|note| comment(note)));
         text.extend(self.topics.iter().flat_map(|ids| format!("{TOPIC_IDS} {}\n", ids.join(" ")).into_bytes()));
         Ok(text)
@@ -105,8 +107,11 @@ pub(super) fn commit_run(mut output: Output, record: Option<RunSettings>) -> Res
 
 /// The value that a property had when a run was made, if it has a record.
 pub(super) fn recorded(run: &Path, name: &str) -> Result<Option<String>> {
-    let pairs = path_for(run).exists().then(|| crate::config::read_pairs(&path_for(run))).transpose()?;
-    Ok(pairs.into_iter().flatten().find(|pair| pair.1 == name).map(|pair| pair.2))
+    let path = path_for(run);
+    if !path.exists() {
+        return Ok(None);
+    }
+    Ok(crate::config::read_pairs(&path)?.into_iter().find(|own| own.name == name).map(|own| own.value))
 }
 
 /// The topics that a run was asked, if it has a record of them.

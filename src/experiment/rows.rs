@@ -1,6 +1,10 @@
 //! The rows of a TREC run.
 
-use crate::error::Result;
+use std::path::Path;
+
+use super::record::{RunSettings, commit_run};
+use crate::error::{Error, Result, excerpt};
+use crate::eval::{Run, TieOrder};
 use crate::index::Index;
 use crate::output::Output;
 use crate::rank::Hit;
@@ -16,7 +20,7 @@ pub(super) fn push_java_double(out: &mut Vec<u8>, value: f64) {
 }
 
 /// A finite number as Java prints it.
-pub fn java_double(value: f64) -> String {
+pub(crate) fn java_double(value: f64) -> String {
     let mut text = Vec::new();
     push_java_double(&mut text, value);
     String::from_utf8_lossy(&text).into_owned()
@@ -35,16 +39,16 @@ impl RowFormat {
         let head = format!("{topic} {}0 ", self.iteration);
         let tail = format!(" {}\n", self.tag);
         out.reserve(hits.len() * (head.len() + tail.len() + 48));
-        index.prefetch_docnos(hits.iter().map(|hit| hit.doc));
+        let docnos = index.pending_docnos(hits.iter().map(|hit| hit.doc))?;
         let mut integer = itoa::Buffer::new();
         let mut last_score = f64::NAN;
         let mut last_text = 0..0;
-        for (rank, hit) in hits.iter().enumerate() {
+        for (rank, (hit, docno)) in hits.iter().zip(docnos).enumerate() {
             out.extend_from_slice(head.as_bytes());
             if self.docids {
                 out.extend_from_slice(integer.format(hit.doc.0).as_bytes());
             } else {
-                index.append_docno(hit.doc, out)?;
+                docno.append(out)?;
             }
             out.push(b' ');
             out.extend_from_slice(integer.format(rank).as_bytes());
@@ -76,9 +80,24 @@ pub(super) fn write_ranking<'a>(
     })
 }
 
-/// Sorts as trec_eval does: by falling score, and then by falling docno.
-pub(super) fn sort_ranking(ranking: &mut [(&str, f64)]) {
-    ranking.sort_unstable_by(|a, b| (b.1 + 0.0).total_cmp(&(a.1 + 0.0)).then_with(|| b.0.cmp(a.0)));
+impl Run {
+    /// Writes it as a TREC run, with `tag` as the last column. A name that ends in `.gz` or the like is compressed.
+    pub fn write(&self, path: impl AsRef<Path>, tag: &str) -> Result<()> {
+        let is_word = |text: &str| !text.is_empty() && !text.contains(char::is_whitespace);
+        if let Some(bad) = self.topics().map(|(id, _)| id).chain([tag]).find(|text| !is_word(text)) {
+            return Err(Error::invalid(format!("'{}' must be one word, to be one column of a run", excerpt(bad))));
+        }
+        let mut out = Output::create(Some(path.as_ref()))?;
+        for (id, rows) in self.topics() {
+            let mut ranking = self.as_listed(rows);
+            TieOrder::AsListed.sort(&mut ranking);
+            if let Some((docno, _)) = ranking.iter().find(|(_, score)| score.is_infinite()) {
+                return Err(Error::in_file(self.path(), format!("{} has no finite score to write", excerpt(docno))));
+            }
+            write_ranking(id, ranking.into_iter(), tag, &mut out)?;
+        }
+        commit_run(out, Some(RunSettings { topics: self.asked.clone(), ..RunSettings::default() }))
+    }
 }
 
 #[cfg(test)]

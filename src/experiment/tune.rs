@@ -6,7 +6,7 @@ use std::path::Path;
 use foldhash::HashMap;
 use indicatif::ProgressBar;
 
-use super::batch::{checked_queries, configured_topics, settled};
+use super::batch::{check_queries, configured_topics, settled};
 use super::folds::Folds;
 use super::{BatchRetrieval, BatchSummary, Grid, Tuning};
 use crate::config::{Home, Properties, keys, main_name};
@@ -14,9 +14,10 @@ use crate::error::{Error, Result};
 use crate::eval::{Judged, Measure, Qrels, TieOrder};
 use crate::index::{DocId, Index};
 use crate::parallel::Workers;
-use crate::query::Query;
-use crate::rank::{Hit, Searcher};
-use crate::terrier::Rankings;
+use crate::pipeline::{Ranking, Stage};
+use crate::rank::Hit;
+use crate::terrier::{SearchFiles, SearchJob, Searcher};
+use crate::topics::Topic;
 
 /// The judgments that `properties` name, and the first measure.
 pub(super) fn objective(properties: &Properties) -> Result<(Qrels, Measure)> {
@@ -26,7 +27,9 @@ pub(super) fn objective(properties: &Properties) -> Result<(Qrels, Measure)> {
     };
     let measure = Measure::list(&[properties.get(&keys::MEASURES)])?.into_iter().next();
     let measure = measure.ok_or_else(|| Error::invalid("tuning needs a measure; add --measure AP"))?;
-    measure.require_mean().and_then(|()| measure.check(&qrels)).map(|()| (qrels, measure))
+    measure.require_mean()?;
+    measure.check(&qrels)?;
+    Ok((qrels, measure))
 }
 
 /// One topic's judgments, by docid.
@@ -42,7 +45,9 @@ impl TopicJudgments {
         let Some(judged_id) = qrels.judged_id(id) else { return Ok(None) };
         let mut by_doc = HashMap::default();
         for (docno, grade) in qrels.grades(judged_id) {
-            by_doc.extend(index.find(docno)?.map(|doc| (doc, grade)));
+            if let Some(doc) = index.find(docno)? {
+                by_doc.insert(doc, grade);
+            }
         }
         let own_doc = if drops_self { index.find(id)? } else { None };
         Ok(Some(Self { by_doc, grades: qrels.judge(judged_id, std::iter::empty()).grades, own_doc }))
@@ -68,21 +73,28 @@ impl TopicJudgments {
 }
 
 /// The first `length` documents, or enough of them to settle `measure` whatever order ties take.
-fn ranking(searcher: &Searcher, query: &Query, length: usize, measure: &Measure) -> Result<Vec<Hit>> {
+fn ranking(index: &Index, searcher: &Searcher, topic: &Topic, length: usize, measure: &Measure) -> Result<Vec<Hit>> {
+    let first = |count: usize| -> Result<Vec<Hit>> {
+        let mut ranking = searcher.apply_first(Ranking::new(topic.clone()), count)?;
+        ranking.hits.truncate(count);
+        ranking.hits(index)?;
+        Ok(ranking.hits)
+    };
     let order = measure.order();
     if let Some(depth) = measure.depth().filter(|&depth| depth < length / 4) {
-        let hits = searcher.first(query, 2 * depth + 2)?;
+        let hits = first(2 * depth + 2)?;
         if hits.get(2 * depth + 1).is_none_or(|last| order.key(last.score) < order.key(hits[depth].score)) {
             return Ok(hits);
         }
     }
-    searcher.first(query, length)
+    first(length)
 }
 
 /// Tries each point of `grid`, and writes the run in which each topic has the point that was best on the other folds.
-pub fn tune(index: &Index, home: &Home, grid: Grid, batch: &BatchRetrieval) -> Result<(Tuning, BatchSummary)> {
+pub(crate) fn tune(index: &Index, home: &Home, grid: Grid, batch: &BatchRetrieval) -> Result<(Tuning, BatchSummary)> {
     let (home, length) = settled(index, home)?;
-    let (topics, (qrels, measure)) = (configured_topics(&home.properties)?, objective(&home.properties)?);
+    let topics = configured_topics(&home.properties)?;
+    let (qrels, measure) = objective(&home.properties)?;
     let ids: Vec<&str> = topics.iter().map(|topic| topic.id.as_str()).collect();
     let folds = Folds::configured(&home.properties, &ids, &qrels)?;
     let drops_self = home.properties.get(&keys::DROP_SELF_MATCHES);
@@ -94,16 +106,15 @@ pub fn tune(index: &Index, home: &Home, grid: Grid, batch: &BatchRetrieval) -> R
             "none of its documents is in the index; are those the right judgments?",
         ));
     }
-    if let Some((name, _)) = grid.axes.iter().find(|(name, _)| home.properties.used().contains_key(main_name(name))) {
+    if let Some((name, _)) = grid.axes.iter().find(|(name, _)| home.properties.used().contains_key(&*main_name(name))) {
         return Err(Error::invalid(format!("{name} is not a parameter of ranking, and cannot be tuned")));
     }
-    let rankings = Rankings::default();
-    let mut queries = Vec::new();
+    let files = SearchFiles::default();
     for point in 0..grid.points() {
         let home = grid.home_at(point, &home)?;
-        let searcher = rankings.searcher(index, &home)?;
+        let searcher = files.searcher(index, &home, SearchJob::Retrieve)?;
         if point == 0 || home.properties.check_applied().is_err() {
-            queries = checked_queries(&topics, &searcher)?;
+            check_queries(&topics, &searcher)?;
             home.properties.check_applied()?;
         }
     }
@@ -114,10 +125,10 @@ pub fn tune(index: &Index, home: &Home, grid: Grid, batch: &BatchRetrieval) -> R
     for point in 0..grid.points() {
         let home = grid.home_at(point, &home)?;
         let own = scores.push_mut(Vec::new());
-        let searcher = rankings.searcher(index, &home)?;
+        let searcher = files.searcher(index, &home, SearchJob::Retrieve)?;
         let score = |(): &mut (), topic: usize| {
             let Some(judgments) = &judgments[topic] else { return Ok(0.0) };
-            let hits = ranking(&searcher, &queries[topic], length, &measure)?;
+            let hits = ranking(index, &searcher, &topics[topic], length, &measure)?;
             Ok(measure.of(&judgments.judge(index, hits, measure.order())?))
         };
         workers.ordered(topics.len(), usize::MAX, score, |score| {

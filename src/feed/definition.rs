@@ -10,7 +10,7 @@ use super::hbase;
 use super::mapper::Mapper;
 use super::settings::{self, COLLECTION, morphline_of};
 use crate::config::Home;
-use crate::error::{Error, IoContext, Result, excerpt, unknown};
+use crate::error::{Cure, Error, IoContext, Result, Setting, excerpt, problem, unknown};
 use crate::index::Location;
 use crate::input::read_text;
 use crate::input::xml_tree::Element;
@@ -21,7 +21,7 @@ use crate::writer::IndexWriter;
 
 /// One indexer. Its files are copied in, so that later edits to them take effect only through an update.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Definition {
+pub(crate) struct Definition {
     /// It also names the replication peer.
     pub(super) id: String,
     pub(super) xml: String,
@@ -29,18 +29,24 @@ pub struct Definition {
     /// It changes whenever the whole table is to be loaded.
     pub(super) load: String,
     /// How to reach the database.
-    pub parameters: BTreeMap<String, String>,
+    pub(crate) parameters: BTreeMap<String, String>,
     /// While this is set, changes wait at their source.
-    pub is_paused: bool,
+    pub(crate) is_paused: bool,
 }
 
+const UNIQUE_DIGITS: usize = 12;
+const MAX_NAME_BYTES: usize = 100;
+
+/// How long a change to the indexers waits for another.
+const PATIENCE: Duration = Duration::from_secs(60);
+
 fn unique() -> String {
-    uuid::Uuid::new_v4().simple().to_string()[..12].into()
+    uuid::Uuid::new_v4().simple().to_string()[..UNIQUE_DIGITS].into()
 }
 
 impl Definition {
     /// Takes Lily's XML from a file, with any morphline that it names, and has the table loaded again.
-    pub fn configure(&mut self, path: &Path) -> Result<()> {
+    pub(crate) fn configure(&mut self, path: &Path) -> Result<()> {
         let xml = read_text(path, encoding_rs::UTF_8)?;
         let fault = |problem: String| Error::in_file(path, problem);
         let root = Element::parse(&xml).map_err(fault)?;
@@ -61,22 +67,22 @@ impl Definition {
     }
 
     /// Has the whole table loaded again.
-    pub fn request_load(&mut self) {
+    pub(crate) fn request_load(&mut self) {
         self.load = unique();
     }
 
     /// The name of the table.
-    pub fn table(&self) -> Result<String> {
+    pub(crate) fn table(&self) -> Result<String> {
         Mapper::new(self).map(|mapper| mapper.table)
     }
 
     /// Whether mutations come from HBase. Otherwise they come on standard input.
-    pub fn is_hbase(&self) -> bool {
+    pub(crate) fn is_hbase(&self) -> bool {
         self.parameters.keys().any(|name| name.starts_with("hbase."))
     }
 
     /// Sets a connection parameter, or for an empty value removes it.
-    pub fn set_parameter(&mut self, name: &str, value: &str) -> Result<()> {
+    pub(crate) fn set_parameter(&mut self, name: &str, value: &str) -> Result<()> {
         if value.is_empty() && self.parameters.remove(name).is_some() {
             return Ok(());
         }
@@ -94,7 +100,8 @@ impl Definition {
     fn check_source(&self) -> Result<()> {
         match self.parameters.keys().find(|name| settings::is_for_hbase(name)) {
             Some(name) if !self.is_hbase() => {
-                Err(Error::invalid(format!("{name} is for HBase; add -cp hbase.zookeeper.quorum=HOST")))
+                let cure = problem!["add ", Setting::ConnectionParameter, " hbase.zookeeper.quorum=HOST"];
+                Err(Error::invalid(problem![name, " is for HBase; ", cure]))
             }
             _ => Ok(()),
         }
@@ -103,11 +110,11 @@ impl Definition {
 
 /// Indexers by name.
 #[derive(Debug, Default)]
-pub struct Indexers(pub BTreeMap<String, Definition>);
+pub(crate) struct Indexers(pub(crate) BTreeMap<String, Definition>);
 
 impl Indexers {
     /// The indexers of an index.
-    pub fn read(location: &Location) -> Result<Self> {
+    pub(crate) fn read(location: &Location) -> Result<Self> {
         let path = location.file("indexers.json");
         let bytes = files::if_present(files::read(&path)).failed_to("read", &path)?.unwrap_or(b"{}".into());
         serde_json::from_slice(&bytes)
@@ -116,15 +123,15 @@ impl Indexers {
     }
 
     /// The indexer of this name.
-    pub fn get(&self, name: &str) -> Result<&Definition> {
-        self.0.get(name).ok_or_else(|| match self.0.is_empty() {
-            true => Error::invalid("this index has no indexer; add one with `patterdale add-indexer`"),
-            false => Error::invalid(unknown("indexer", name, self.0.keys().map(String::as_str))),
-        })
+    pub(crate) fn get(&self, name: &str) -> Result<&Definition> {
+        if self.0.is_empty() {
+            return Err(Error::invalid(problem!["this index has no indexer; ", Cure::AddIndexer]));
+        }
+        self.0.get(name).ok_or_else(|| Error::invalid(unknown("indexer", name, self.0.keys().map(String::as_str))))
     }
 
     /// Whether an indexer names this collection. The index answers to that name as well as to its prefix.
-    pub fn name_collection(&self, collection: &str) -> bool {
+    pub(crate) fn name_collection(&self, collection: &str) -> bool {
         self.0.values().any(|definition| definition.collection() == Some(collection))
     }
 
@@ -136,10 +143,9 @@ impl Indexers {
                 && held != wanted
                 && other_name != name
             {
-                return Err(Error::invalid(format!(
-                    "this index is the collection {held}, as the indexer {other_name} says; \
-                     give the collection {wanted} an index of its own with -I FOLDER"
-                )));
+                let fact = format!("this index is the collection {held}, as the indexer {other_name} says; ");
+                let cure = format!("give the collection {wanted} an index of its own with ");
+                return Err(Error::invalid(problem![fact, cure, Setting::Location, " FOLDER"]));
             }
         }
         Ok(())
@@ -148,7 +154,7 @@ impl Indexers {
     fn edit(location: &Location, edit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let path = location.file("indexers.json");
         let busy = || Error::in_file(&path, "another process is changing the indexers; try again");
-        let guard = lock_file(&location.file("indexers.lock"), Duration::from_secs(60))?.ok_or_else(busy)?;
+        let guard = lock_file(&location.file("indexers.lock"), PATIENCE)?.ok_or_else(busy)?;
         let version = Version::of(&path)?;
         let mut all = Self::read(location)?;
         edit(&mut all)?;
@@ -156,8 +162,8 @@ impl Indexers {
     }
 
     /// Adds an indexer, and makes the index if there is none. From now on HBase keeps its table's changes for it.
-    pub fn add(home: &Home, location: &Location, name: &str, mut definition: Definition) -> Result<()> {
-        if !(1..=100).contains(&name.len())
+    pub(crate) fn add(home: &Home, location: &Location, name: &str, mut definition: Definition) -> Result<()> {
+        if !(1..=MAX_NAME_BYTES).contains(&name.len())
             || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
         {
             return Err(Error::invalid(format!("the name '{}' must be of letters, digits, _ and -", excerpt(name))));
@@ -167,25 +173,30 @@ impl Indexers {
         }
         definition.check_source()?;
         if !location.has_index()? {
-            IndexWriter::create(location, terrier::for_records(home)?)?;
+            IndexWriter::create_at(location, terrier::for_records(home)?)?;
         }
         terrier::open_writer(home, location)?;
         Self::edit(location, |all| {
             if all.0.contains_key(name) {
-                return Err(Error::invalid(format!(
-                    "there is an indexer {name} already; change it with update-indexer"
-                )));
+                let fact = format!("there is an indexer {name} already; ");
+                return Err(Error::invalid(problem![fact, Cure::UpdateIndexer]));
             }
             all.check_collection(name, &definition)?;
             definition.id = unique();
-            definition.is_hbase().then(|| hbase::subscribe(&mut definition)).transpose()?;
+            if definition.is_hbase() {
+                hbase::subscribe(&mut definition)?;
+            }
             all.0.insert(name.into(), definition);
             Ok(())
         })
     }
 
     /// Changes an indexer. One that is running takes the change up.
-    pub fn update(location: &Location, name: &str, change: impl FnOnce(&mut Definition) -> Result<()>) -> Result<()> {
+    pub(crate) fn update(
+        location: &Location,
+        name: &str,
+        change: impl FnOnce(&mut Definition) -> Result<()>,
+    ) -> Result<()> {
         Self::edit(location, |all| {
             let old = all.get(name)?;
             let mut new = all.get(name)?.clone();
@@ -197,17 +208,21 @@ impl Indexers {
             if old.is_hbase() != new.is_hbase() {
                 return Err(Error::invalid("an indexer cannot move to another source; delete it, and add a new one"));
             }
-            (new.is_hbase() && new.parameters != old.parameters).then(|| hbase::subscribe(&mut new)).transpose()?;
+            if new.is_hbase() && new.parameters != old.parameters {
+                hbase::subscribe(&mut new)?;
+            }
             all.0.insert(name.into(), new);
             Ok(())
         })
     }
 
     /// Removes an indexer, and its subscription, which would hold on to HBase's logs. Its documents and rows stay.
-    pub fn delete(location: &Location, name: &str) -> Result<()> {
+    pub(crate) fn delete(location: &Location, name: &str) -> Result<()> {
         Self::edit(location, |all| {
             let definition = all.get(name)?;
-            definition.is_hbase().then(|| hbase::unsubscribe(definition)).transpose()?;
+            if definition.is_hbase() {
+                hbase::unsubscribe(definition)?;
+            }
             all.0.remove(name);
             Ok(())
         })

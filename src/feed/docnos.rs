@@ -16,7 +16,9 @@ pub(super) const LOAD_FIELD: &str = "_load_s";
 
 /// What marks an indexer's documents and rows, and those of an earlier indexer of the same name, source and table.
 pub(super) fn scope_of(name: &str, is_hbase: bool, table: &str) -> String {
-    format!("{name}-{}", &digest(format!("{is_hbase} {table}").as_bytes())[..8])
+    const DIGITS: usize = 8;
+    let source = digest(format!("{is_hbase} {table}").as_bytes());
+    format!("{name}-{}", &source[..DIGITS])
 }
 
 /// Where a document in the index came from.

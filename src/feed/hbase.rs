@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use super::Definition;
 use super::settings::{CLASSPATH, LISTEN};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, Setting, problem};
 
 fn spawn(definition: &Definition, action: &str, table: &str, load: Option<&str>) -> Result<Child> {
     let mut command = match definition.parameters.get(CLASSPATH) {
@@ -19,10 +19,16 @@ fn spawn(definition: &Definition, action: &str, table: &str, load: Option<&str>)
     };
     command.args(["patterdale.Bridge", action, &format!("patterdale_{}", definition.id), table]);
     command.args(definition.parameters.iter().map(|(name, value)| format!("{name}={value}")));
-    command.args(load.map(|after| format!("load.after={after}")));
+    if let Some(after) = load {
+        command.arg(format!("load.after={after}"));
+    }
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(|cause| {
-        let cure = "put hbase on the PATH, or give HBase's jars and patterdale-hbase.jar with -cp java.classpath=…";
-        Error::invalid(format!("cannot run {} ({cause}); {cure}", command.get_program().display()))
+        Error::invalid(problem![
+            format!("cannot run {} ({cause}); ", command.get_program().display()),
+            "put hbase on the PATH, or give HBase's jars and patterdale-hbase.jar with ",
+            Setting::ConnectionParameter,
+            " java.classpath=…"
+        ])
     })
 }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::Definition;
 use super::rows::docno_of;
 use crate::document::Document;
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Problem, Result, excerpt};
 use crate::formats::Reading;
 use crate::input::xml_tree::Element;
 use crate::morphline::{Cells, Mapping, Morphline, Record, Value};
@@ -35,6 +35,13 @@ pub(super) struct Mapper {
     table_field: Option<String>,
     fields: Vec<Mapping>,
     morphline: Option<Morphline>,
+}
+
+/// The cells that are mapped together: a whole row, or one of its cells.
+struct RowPart {
+    id: String,
+    family: Option<String>,
+    cells: Cells,
 }
 
 /// A row's document.
@@ -128,10 +135,13 @@ impl Mapper {
             [] => vec![Value::of(default_id)],
             mapped => mapped.to_vec(),
         };
-        for name in [Some("id"), self.key_field.as_deref()].into_iter().flatten() {
-            if record.get(name).is_empty() {
-                record.add(name, id.clone());
-            }
+        if record.get("id").is_empty() {
+            record.add("id", id.clone());
+        }
+        if let Some(name) = &self.key_field
+            && record.get(name).is_empty()
+        {
+            record.add(name, id);
         }
         let labels =
             [(&self.row_field, Some(row)), (&self.family_field, family), (&self.table_field, Some(&self.table))];
@@ -152,16 +162,19 @@ impl Mapper {
         marks: &[(&str, &str)],
         schema: &Schema,
         reading: &Reading,
-    ) -> Result<Vec<RowDocument>, String> {
+    ) -> Result<Vec<RowDocument>, Problem> {
         let one_cell = |(column, cell): (String, _)| {
             let (family, qualifier) = column.split_once(':').unwrap_or_default();
             let id = format!("{row}-{}-{}", docno_of(family.as_bytes()), docno_of(qualifier.as_bytes()));
-            (id, Some(family.to_owned()), Cells::from([(column, cell)]))
+            RowPart { id, family: Some(family.to_owned()), cells: Cells::from([(column, cell)]) }
         };
-        let parts =
-            if self.by_column { cells.into_iter().map(one_cell).collect() } else { vec![(row.into(), None, cells)] };
+        let parts = if self.by_column {
+            cells.into_iter().map(one_cell).collect()
+        } else {
+            vec![RowPart { id: row.into(), family: None, cells }]
+        };
         let mut documents = Vec::new();
-        for (id, family, cells) in parts {
+        for RowPart { id, family, cells } in parts {
             let records = match &self.morphline {
                 Some(morphline) if !cells.keys().any(|column| morphline.reads_column(column)) => Vec::new(),
                 Some(morphline) => morphline.documents(Record::of_row(cells))?,
@@ -170,7 +183,8 @@ impl Mapper {
                     for field in &self.fields {
                         field.extract(&cells, &mut record);
                     }
-                    Vec::from_iter(record.0.values().any(|values| !values.is_empty()).then_some(record))
+                    let has_values = record.0.values().any(|values| !values.is_empty());
+                    if has_values { vec![record] } else { Vec::new() }
                 }
             };
             if records.iter().filter(|record| self.mapped_id(record).is_empty()).count() > 1 {

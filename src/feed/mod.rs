@@ -15,7 +15,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
-pub use definition::{Definition, Indexers};
+pub(crate) use definition::{Definition, Indexers};
 use docnos::{DocnoClaims, LOAD_FIELD, ROW_FIELD, scope_of};
 use hbase::Bridge;
 use mapper::{Mapper, RowDocument};
@@ -24,11 +24,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Home;
 use crate::error::{Error, Result, excerpt};
-use crate::index::{Index, Location};
+use crate::index::{Index, Location, field_names};
 use crate::input::MAX_RECORD_BYTES;
 use crate::morphline::Cells;
-use crate::query::solr::{MAX_CLAUSES, escape};
-use crate::select::field_names;
+use crate::solr::{MAX_CLAUSES, escape};
 use crate::store::lock_file;
 use crate::writer::{Change, IndexWriter};
 
@@ -39,6 +38,9 @@ const BATCH_TIME: Duration = Duration::from_millis(250);
 
 /// How long an indexer waits for the others to commit, before it says so.
 const TURN_PATIENCE: Duration = Duration::from_secs(60);
+
+/// How long an indexer waits for an earlier process of its own to end.
+const START_PATIENCE: Duration = Duration::from_secs(5);
 
 /// What is saved with each commit.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -62,26 +64,47 @@ enum BatchEnd {
     Loaded,
 }
 
-type InputLines = Receiver<std::io::Result<Vec<u8>>>;
+/// The lines of a source, which a thread reads ahead.
+struct InputLines {
+    lines: Receiver<Result<Vec<u8>, String>>,
+    /// How many have been taken.
+    count: u64,
+}
 
 fn lines_of(input: impl Read + Send + 'static) -> InputLines {
-    let ((sender, lines), mut input) = (sync_channel(256), BufReader::new(input));
+    const LINES_AHEAD: usize = 256;
+    let (sender, lines) = sync_channel(LINES_AHEAD);
+    let mut input = BufReader::new(input);
     std::thread::spawn(move || {
         loop {
             let mut line = Vec::new();
             let read = match input.by_ref().take(MAX_RECORD_BYTES as u64).read_until(b'\n', &mut line) {
                 Ok(0) => break,
-                Ok(MAX_RECORD_BYTES) => {
-                    Err(std::io::Error::other(format!("it is longer than {} MiB", MAX_RECORD_BYTES >> 20)))
-                }
-                read => read.map(|_| line),
+                Ok(MAX_RECORD_BYTES) => Err(format!("it is longer than {} MiB", MAX_RECORD_BYTES >> 20)),
+                Ok(_) => Ok(line),
+                Err(cause) => Err(cause.to_string()),
             };
             if sender.send(read).is_err() {
                 break;
             }
         }
     });
-    lines
+    InputLines { lines, count: 0 }
+}
+
+/// A whole row that waits for the next commit.
+struct WaitingRow {
+    /// Rows are committed in the order of their last change.
+    order: usize,
+    cells: Cells,
+}
+
+/// Why a feed stopped reading.
+#[derive(PartialEq)]
+enum FeedStop {
+    InputEnded,
+    /// The definition has changed, or the index has been rebuilt.
+    MustRestart,
 }
 
 /// One indexer at work.
@@ -100,8 +123,7 @@ struct Feed<'a> {
     is_rebuilt: bool,
     /// The position of the last mutation. More may share it, as those of one transaction do.
     open_position: Option<u64>,
-    /// Whole rows that wait for the next commit, in the order of their last change.
-    rows: BTreeMap<String, (usize, Cells)>,
+    rows: BTreeMap<String, WaitingRow>,
     mutations: usize,
     bytes: usize,
     replays: usize,
@@ -131,10 +153,13 @@ impl Feed<'_> {
             self.of_other_tables += 1;
         } else {
             let key = rows::docno_of(mutation.row.bytes());
-            let stored = self.store.filter(|_| !mutation.replace);
-            let earlier = self.rows.remove(&key).map(|row| Ok(row.1)).or_else(|| stored.map(|store| store.get(&key)));
+            let earlier = match (self.rows.remove(&key), self.store) {
+                (Some(waiting), _) => waiting.cells,
+                (None, Some(store)) if !mutation.replace => store.get(&key)?,
+                (None, _) => Cells::default(),
+            };
             self.mutations += 1;
-            self.rows.insert(key, (self.mutations, mutation.apply(earlier.transpose()?.unwrap_or_default())));
+            self.rows.insert(key, WaitingRow { order: self.mutations, cells: mutation.apply(earlier) });
         }
         Ok(())
     }
@@ -172,7 +197,7 @@ impl Feed<'_> {
             let marks = [(ROW_FIELD, &*owner(&key)), (LOAD_FIELD, &self.definition.load)];
             let documents = self.mapper.documents(&key, cells, &marks, index.schema(), &reading);
             let documents = documents.unwrap_or_else(|problem| {
-                log::error!("the row {} is left out, until it is put again: {problem}", excerpt(&key));
+                log::error!("the row {} is left out, until it is put again: {}", excerpt(&key), problem.reported());
                 self.bad_rows += 1;
                 Vec::new()
             });
@@ -209,8 +234,8 @@ impl Feed<'_> {
     /// Replaces the documents of the rows that wait.
     fn commit(&mut self, sweep: Option<Change>) -> Result<()> {
         let mut rows = Vec::from_iter(std::mem::take(&mut self.rows));
-        rows.sort_by_key(|(_, (order, _))| *order);
-        let rows = Vec::from_iter(rows.into_iter().map(|(key, (_, cells))| (key, cells)));
+        rows.sort_by_key(|(_, row)| row.order);
+        let rows = Vec::from_iter(rows.into_iter().map(|(key, row)| (key, row.cells)));
         // If we stop between the two commits, the mutations come again, and applying them again changes nothing.
         if let Some(store) = self.store {
             store.put(rows.iter().map(|(key, cells)| (key, cells)))?;
@@ -247,39 +272,57 @@ impl Feed<'_> {
         Ok(())
     }
 
-    /// Reads lines until they end, or else until the definition changes or the index is rebuilt, and then returns true.
-    fn follow(&mut self, (lines, count): &mut (InputLines, u64), mut bridge: Option<&mut Bridge>) -> Result<bool> {
+    /// Commits the lines before a bad one, and fails.
+    fn refuse_line(&mut self, number: u64, problem: &str) -> Result<()> {
+        self.commit(None)?;
+        let problem = format!("this is not a mutation ({problem}); the lines before it are committed");
+        Err(Error::at("standard input".as_ref(), number, problem))
+    }
+
+    fn take_line(&mut self, number: u64, line: &[u8], bridge: Option<&mut Bridge>) -> Result<()> {
+        self.bytes += line.len();
+        let text = String::from_utf8_lossy(line);
+        let text = text.trim_start_matches('\u{feff}').trim();
+        if text.is_empty() {
+            return Ok(());
+        }
+        if let Some(bridge) = bridge
+            && let Ok(end) = serde_json::from_str(text)
+        {
+            match end {
+                BatchEnd::Replicated => self.commit(None)?,
+                BatchEnd::Scanned(last) => {
+                    self.position.loading = Some((self.definition.load.clone(), last));
+                    self.commit(None)?;
+                }
+                BatchEnd::Loaded => self.end_load()?,
+            }
+            return bridge.acknowledge();
+        }
+        match Mutation::parse(text) {
+            Ok(mutation) => self.take(mutation),
+            Err(problem) => self.refuse_line(number, &problem),
+        }
+    }
+
+    fn follow(&mut self, input: &mut InputLines, mut bridge: Option<&mut Bridge>) -> Result<FeedStop> {
         let location = self.writer.latest().get().location().clone();
         let mut due = Instant::now() + BATCH_TIME;
         loop {
-            let line = match lines.recv_timeout(due.saturating_duration_since(Instant::now())) {
+            match input.lines.recv_timeout(due.saturating_duration_since(Instant::now())) {
+                Ok(line) => {
+                    input.count += 1;
+                    match line {
+                        Ok(line) => self.take_line(input.count, &line, bridge.as_deref_mut())?,
+                        Err(problem) => self.refuse_line(input.count, &problem)?,
+                    }
+                }
+                Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     self.close_position();
-                    return self.commit(None).map(|()| false);
+                    self.commit(None)?;
+                    return Ok(FeedStop::InputEnded);
                 }
-                line => line.ok().inspect(|_| *count += 1),
-            };
-            self.bytes += line.iter().flatten().map(Vec::len).sum::<usize>();
-            let text = line.map(|line| {
-                line.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(|cause| cause.to_string())
-            });
-            match text.as_ref().map(|text| text.as_deref().map(|text| text.trim_start_matches('\u{feff}').trim())) {
-                None | Some(Ok("")) => {}
-                Some(Ok(text)) if let (Some(bridge), Ok(mark)) = (&mut bridge, serde_json::from_str(text)) => {
-                    if let BatchEnd::Scanned(last) = &mark {
-                        self.position.loading = Some((self.definition.load.clone(), last.clone()));
-                    }
-                    if matches!(mark, BatchEnd::Loaded) { self.end_load() } else { self.commit(None) }?;
-                    bridge.acknowledge()?;
-                }
-                Some(text) => match text.map_err(String::clone).and_then(Mutation::parse) {
-                    Ok(mutation) => self.take(mutation)?,
-                    Err(problem) => {
-                        self.commit(None)?;
-                        let problem = format!("this is not a mutation ({problem}); the lines before it are committed");
-                        return Err(Error::at("standard input".as_ref(), *count, problem));
-                    }
-                },
             }
             if Instant::now() >= due || self.rows.len() >= BATCH_ROWS || self.bytes >= BATCH_BYTES {
                 // The bridge ends its own batches.
@@ -290,7 +333,7 @@ impl Feed<'_> {
                 if self.rows.is_empty()
                     && (self.is_rebuilt || Indexers::read(&location)?.0.get(self.name) != Some(&self.definition))
                 {
-                    return Ok(true);
+                    return Ok(FeedStop::MustRestart);
                 }
                 due = Instant::now() + BATCH_TIME;
             }
@@ -308,10 +351,10 @@ struct PipeProgress {
 }
 
 /// Runs an indexer until it is deleted or, if it reads standard input, until that ends. It follows changes to its definition.
-pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
+pub(crate) fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
     Indexers::read(location)?.get(name)?;
     let busy = || Error::invalid(format!("the indexer {name} is running already; stop that one first"));
-    let _lock = lock_file(&location.file(&format!("indexer-{name}.lock")), Duration::from_secs(5))?.ok_or_else(busy)?;
+    let _lock = lock_file(&location.file(&format!("indexer-{name}.lock")), START_PATIENCE)?.ok_or_else(busy)?;
 
     let mut piped = None;
     // What has been read from the pipe outlasts a change of definition, and a rebuild.
@@ -350,15 +393,13 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
             bad_rows: progress.bad_rows,
         };
         if feed.definition.is_hbase() {
-            let after = feed
-                .position
-                .loading
-                .as_ref()
-                .filter(|(load, _)| *load == feed.definition.load)
-                .map_or("", |(_, row)| row);
+            let after = match &feed.position.loading {
+                Some((load, row)) if *load == feed.definition.load => row.as_str(),
+                _ => "",
+            };
             let (mut bridge, output) =
                 Bridge::start(&feed.definition, &feed.mapper.table, needs_load.then_some(after))?;
-            if !feed.follow(&mut (lines_of(output), 0), Some(&mut bridge))? {
+            if feed.follow(&mut lines_of(output), Some(&mut bridge))? == FeedStop::InputEnded {
                 return Err(Error::invalid(
                     "the connection to HBase ended, for the reason above; nothing is lost, so run this again",
                 ));
@@ -368,13 +409,14 @@ pub fn run(home: &Home, location: &Location, name: &str) -> Result<()> {
         let store = RowStore::open(location, &feed.scope)?;
         if needs_load {
             store.for_each(|key, cells| {
-                feed.rows.insert(key, (feed.rows.len(), cells));
+                feed.rows.insert(key, WaitingRow { order: feed.rows.len(), cells });
                 if feed.rows.len() < BATCH_ROWS { Ok(()) } else { feed.commit(None) }
             })?;
             feed.end_load()?;
         }
         feed.store = Some(&store);
-        if feed.follow(piped.get_or_insert_with(|| (lines_of(std::io::stdin()), 0)), None)? {
+        let input = piped.get_or_insert_with(|| lines_of(std::io::stdin()));
+        if feed.follow(input, None)? == FeedStop::MustRestart {
             carried = Some(PipeProgress {
                 indexer: feed.definition.id,
                 closed_position: feed.position.mutation,

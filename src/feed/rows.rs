@@ -1,32 +1,22 @@
 //! Mutations of rows, and the rows that piped mutations have made so far.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::document::Document;
-use crate::error::{Error, Result};
+use crate::document::{Document, escaped_docno};
+use crate::error::{Error, Result, excerpt};
 use crate::index::{DocId, Index, Location};
 use crate::indexer::Indexing;
 use crate::morphline::{Cell, Cells};
 use crate::writer::{Change, IndexWriter};
 
+const MAX_KEY_BYTES: usize = 10_000;
+
 /// Bytes as a docno. Those that cannot be in one, and `%`, are written as in a URL.
 pub(super) fn docno_of(key: &[u8]) -> String {
-    let mut docno = String::new();
-    let escape = |bytes: &[u8], docno: &mut String| bytes.iter().for_each(|byte| _ = write!(docno, "%{byte:02X}"));
-    for chunk in key.utf8_chunks() {
-        for c in chunk.valid().chars() {
-            match c.is_whitespace() || c.is_control() || ['%', '\u{feff}', char::REPLACEMENT_CHARACTER].contains(&c) {
-                true => escape(c.to_string().as_bytes(), &mut docno),
-                false => docno.push(c),
-            }
-        }
-        escape(chunk.invalid(), &mut docno);
-    }
-    docno
+    escaped_docno(key, &['%', '\u{feff}'])
 }
 
 #[derive(Deserialize)]
@@ -51,11 +41,13 @@ impl Mutation {
     pub(super) fn parse(line: &str) -> Result<Self, String> {
         let mutation: Self =
             serde_json::from_str(line).map_err(|cause| cause.to_string().replace(" at line 1 column", " at column"))?;
-        match mutation.put.keys().find(|column| !column.contains(':')) {
-            Some(column) => Err(format!("write the column {} as family:qualifier", crate::error::excerpt(column))),
-            None if (1..=10_000).contains(&mutation.row.bytes().len()) => Ok(mutation),
-            None => Err("a row's key has from 1 to 10000 bytes".into()),
+        if let Some(column) = mutation.put.keys().find(|column| !column.contains(':')) {
+            return Err(format!("write the column {} as family:qualifier", excerpt(column)));
         }
+        if !(1..=MAX_KEY_BYTES).contains(&mutation.row.bytes().len()) {
+            return Err(format!("a row's key has from 1 to {MAX_KEY_BYTES} bytes"));
+        }
+        Ok(mutation)
     }
 
     pub(super) fn apply(self, mut cells: Cells) -> Cells {
@@ -65,7 +57,11 @@ impl Mutation {
         };
         let is_deleted = |column: &str| self.delete.iter().any(|named| covers(named, column));
         cells.retain(|column, _| !self.replace && !is_deleted(column) && !self.put.contains_key(column));
-        cells.extend(self.put.into_iter().filter_map(|(column, cell)| Some((column, cell?))));
+        for (column, cell) in self.put {
+            if let Some(cell) = cell {
+                cells.insert(column, cell);
+            }
+        }
         cells
     }
 }
@@ -74,8 +70,8 @@ impl Mutation {
 pub(super) struct RowStore(IndexWriter);
 
 fn cells_of(index: &Index, doc: DocId) -> Result<Cells> {
-    let object: serde_json::Value =
-        serde_json::from_str(&index.stored_with_fields(doc)?.1.unwrap_or_default()).unwrap_or_default();
+    let (_, fields) = index.stored_with_fields(doc)?;
+    let object: serde_json::Value = serde_json::from_str(&fields.unwrap_or_default()).unwrap_or_default();
     serde_json::from_str(object["_cells_"].as_str().unwrap_or_default())
         .map_err(|cause| Error::corrupt(&index.location().manifest(), cause))
 }
@@ -83,8 +79,8 @@ fn cells_of(index: &Index, doc: DocId) -> Result<Cells> {
 impl RowStore {
     pub(super) fn open(index: &Location, scope: &str) -> Result<Self> {
         let location = Location::new(index.file(&format!("rows-{scope}")), "data")?;
-        IndexWriter::create(&location, Indexing::default())?;
-        IndexWriter::open(&location).map(Self)
+        IndexWriter::create_at(&location, Indexing::default())?;
+        IndexWriter::open_at(&location).map(Self)
     }
 
     pub(super) fn get(&self, key: &str) -> Result<Cells> {
@@ -93,9 +89,11 @@ impl RowStore {
     }
 
     pub(super) fn put<'a>(&self, rows: impl Iterator<Item = (&'a String, &'a Cells)>) -> Result<()> {
-        let change = |(key, cells): (&String, &Cells)| match cells.is_empty() {
-            true => Change::Delete(key.clone()),
-            false => Change::Add(Document::default().with("id", key.clone()).with("_cells_", json!(cells).to_string())),
+        let change = |(key, cells): (&String, &Cells)| {
+            if cells.is_empty() {
+                return Change::Delete(key.clone());
+            }
+            Change::Add(Document::default().with("id", key.clone()).with("_cells_", json!(cells).to_string()))
         };
         self.0.submit(rows.map(change).collect())?;
         self.0.commit().map(drop)
@@ -103,6 +101,9 @@ impl RowStore {
 
     pub(super) fn for_each(&self, mut visit: impl FnMut(String, Cells) -> Result<()>) -> Result<()> {
         let index = self.0.latest().get();
-        (0..index.documents()).map(DocId).try_for_each(|doc| visit(index.docno(doc)?, cells_of(&index, doc)?))
+        for doc in (0..index.documents()).map(DocId) {
+            visit(index.docno(doc)?, cells_of(&index, doc)?)?;
+        }
+        Ok(())
     }
 }

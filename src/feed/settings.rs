@@ -3,7 +3,7 @@
 //! They are checked when they are given, so an indexer that is saved goes on running.
 
 use super::docnos::{LOAD_FIELD, ROW_FIELD};
-use crate::error::{Error, Result, excerpt, unknown};
+use crate::error::{Error, Result, Setting, excerpt, problem, unknown};
 use crate::input::xml_tree::Element;
 
 /// The name under which the server offers the index, besides its prefix.
@@ -40,10 +40,8 @@ pub(super) fn check_parameter(name: &str, value: &str) -> Result<()> {
         }
         _ if is_for_hbase(name) => return Ok(()),
         _ if name.starts_with("solr.") => {
-            format!(
-                "{} is for reaching Solr, and there is none; remove it, and choose the index with -I",
-                excerpt(name)
-            )
+            let fact = format!("{} is for reaching Solr, and there is none", excerpt(name));
+            return Err(Error::invalid(problem![fact, "; remove it, and choose the index with ", Setting::Location]));
         }
         _ => unknown("connection parameter", name, [COLLECTION, LISTEN, CLASSPATH, "hbase.zookeeper.quorum"]),
     };

@@ -6,13 +6,20 @@ use memchr::{memchr_iter, memrchr};
 
 use super::keyed::{KeyRules, KeyedValue, Roles};
 use super::records::Records;
-use crate::error::{Result, excerpt};
+use crate::error::{Cure, Problem, Result, Setting, excerpt, problem};
 use crate::input::table::{plain_name, unquoted};
 use crate::input::{count_lines, table};
 use crate::schema::Format;
 
 /// How many lines a header may have above it, such as a title or Excel's `sep=;`.
 const MOST_LINES_ABOVE: usize = 10;
+
+/// A longer cell is no name of a column.
+const MOST_NAME_BYTES: usize = 64;
+const MOST_NAME_WORDS: usize = 4;
+/// How many lines show whether a file is a table, and how many columns are checked for a repeated name.
+const SAMPLED_LINES: usize = 1000;
+const CHECKED_COLUMNS: usize = 1000;
 
 pub(super) struct TableLayout {
     separator: u8,
@@ -25,7 +32,7 @@ pub(super) struct TableLayout {
 
 /// The first line that names a docno and some other column.
 fn find_header(rules: &KeyRules, head: &str) -> Option<TableLayout> {
-    let is_name = |cell: &String| cell.len() <= 64 && cell.split_whitespace().count() <= 4;
+    let is_name = |cell: &String| cell.len() <= MOST_NAME_BYTES && cell.split_whitespace().count() <= MOST_NAME_WORDS;
     let is_header =
         |cells: &[String]| cells.iter().all(is_name) && cells.iter().any(|cell| rules.id_rank(cell).is_some());
     let has_content = |line: &&str| !line.trim_matches(['\t', ' ', ',', ';']).is_empty();
@@ -49,19 +56,22 @@ fn is_docno(cell: &str) -> bool {
 
 /// Whether `head` has a header, or nearly all its lines are one word, a tab and more.
 pub(super) fn sniff(rules: &KeyRules, ending: &str, head: &str) -> Option<Format> {
-    let mut lines: Vec<&str> = head.lines().filter(|line| !line.trim().is_empty()).take(1000).collect();
+    let mut lines: Vec<&str> = head.lines().filter(|line| !line.trim().is_empty()).take(SAMPLED_LINES).collect();
     if let Some(table) = find_header(rules, head).filter(|table| table.header_line == 1 || head.starts_with("sep=")) {
         // Prose can have a first line like a header, but not rows to go with it.
-        let fits = |line: &&&str| line.as_bytes().contains(&table.separator);
-        if lines.iter().skip(1).take(2).filter(fits).count() > 0 {
+        let fits = |line: &&str| line.as_bytes().contains(&table.separator);
+        if lines.iter().skip(1).take(2).any(fits) {
             return Some(if table.is_csv || ending == "csv" { Format::Csv } else { Format::Tsv });
         }
     }
+    // The last line may have been cut short.
     if lines.len() > 2 && !head.ends_with('\n') {
         lines.pop();
     }
     let is_record = |line: &&&str| line.split_once('\t').is_some_and(|(id, _)| is_docno(id));
-    (!lines.is_empty() && 4 * lines.iter().filter(is_record).count() >= 3 * lines.len()).then_some(Format::Tsv)
+    let records = lines.iter().filter(is_record).count();
+    let are_three_in_four = 4 * records >= 3 * lines.len();
+    (!lines.is_empty() && are_three_in_four).then_some(Format::Tsv)
 }
 
 /// Whether a carriage return in a line is followed by what looks like a docno and a tab.
@@ -72,7 +82,7 @@ fn hides_a_record(line: &str) -> bool {
 }
 
 impl TableLayout {
-    pub(super) fn new(rules: &KeyRules, format: Format, head: &str) -> Result<Self, String> {
+    pub(super) fn new(rules: &KeyRules, format: Format, head: &str) -> Result<Self, Problem> {
         let is_csv = format == Format::Csv;
         let separator = if is_csv { b',' } else { b'\t' };
         let first_line = head.trim_start().lines().next().unwrap_or_default();
@@ -94,12 +104,12 @@ impl TableLayout {
             }
             None => {
                 let problem = rules.no_id("the header", first_line.split(['\t', ',', ';']));
-                return Err(format!("{problem}, or records.columns if there is no header"));
+                return Err(problem![problem, ", or ", Setting::Columns, " if there is no header"]);
             }
         };
         let repeats = |(at, name): &(usize, &String)| !name.is_empty() && table.columns[..*at].contains(name);
-        match table.columns.iter().take(1000).enumerate().find(repeats) {
-            Some((_, name)) => Err(format!("two columns are named {}; rename one", excerpt(name))),
+        match table.columns.iter().take(CHECKED_COLUMNS).enumerate().find(repeats) {
+            Some((_, name)) => Err(format!("two columns are named {}; rename one", excerpt(name)).into()),
             None => Ok(table),
         }
     }
@@ -137,8 +147,11 @@ impl TableLayout {
                 } else if !line.trim_start().is_empty() {
                     // With two columns there is no doubt that a second tab belongs to the text.
                     let tabs = memchr_iter(b'\t', line.as_bytes()).take(if width == 2 { 1 } else { usize::MAX });
-                    let cells =
-                        tabs.chain([line.len()]).scan(0, |from, to| Some(&line[std::mem::replace(from, to + 1)..to]));
+                    let cells = tabs.chain([line.len()]).scan(0, |from, to| {
+                        let cell = &line[*from..to];
+                        *from = to + 1;
+                        Some(cell)
+                    });
                     values.extend(cells.map(unquoted).zip(each_role()).map(cell));
                     self.take_row(&mut values, &mut roles, records)?;
                 }
@@ -164,10 +177,25 @@ impl TableLayout {
         Ok(())
     }
 
+    /// What is wrong with a row that has too few cells, or too many.
+    fn misfit(&self, values: &[KeyedValue]) -> Problem {
+        let fact = match values {
+            [only] if !self.is_csv => format!("the line '{}' has no tab after a docno", excerpt(&only.text)),
+            _ => format!("this row has {} cell(s) for {} columns", values.len(), self.columns.len()),
+        };
+        if self.is_csv {
+            problem![fact, "; mend it, quoting any cell that holds the separator"]
+        } else {
+            problem![fact, "; mend it, or if cells are quoted, ", Cure::ReadAs(Format::Csv)]
+        }
+    }
+
     /// Makes a document of `values`, and empties them.
     fn take_row(&self, values: &mut Vec<KeyedValue>, roles: &mut Roles, records: &mut Records) -> Result<()> {
         let width = self.columns.len();
-        while values.len() > width && values.pop_if(|value| value.text.trim().is_empty()).is_some() {}
+        while values.len() > width && values.last().is_some_and(|value| value.text.trim().is_empty()) {
+            values.pop();
+        }
         // Files that were joined repeat their header.
         let is_name = |(value, name): (&KeyedValue, &String)| {
             unquoted(value.text.trim_start_matches('\u{feff}').trim()) == **name
@@ -176,18 +204,7 @@ impl TableLayout {
         let outcome = match values.len() {
             _ if is_header || records.place.line <= self.header_line => Ok(()),
             count if count == width => roles.accept(values, records),
-            1 if !self.is_csv => records.reject(format!(
-                "the line '{}' has no tab after a docno; mend it, or if cells are quoted, add -C CsvCollection",
-                excerpt(&values[0].text)
-            )),
-            count => {
-                let cure = if self.is_csv {
-                    "quoting any cell that holds the separator"
-                } else {
-                    "or if cells are quoted, add -C CsvCollection"
-                };
-                records.reject(format!("this row has {count} cell(s) for {width} columns; mend it, {cure}"))
-            }
+            _ => records.reject(self.misfit(values)),
         };
         values.clear();
         outcome

@@ -9,7 +9,7 @@ use super::reading::Reading;
 use super::records::{Notes, Records};
 use super::tags::TagRules;
 use crate::document::{FieldValue, fields};
-use crate::error::{Error, Result, excerpt, unknown};
+use crate::error::{Error, Problem, Result, Setting, excerpt, problem, unknown};
 use crate::input::table::plain_name;
 
 /// The plain names of docnos. A passage's own id comes before that of its document.
@@ -28,6 +28,9 @@ const IDENTIFIERS: [&str; 8] = ["url", "uri", "link", "doi", "date", "timestamp"
 const WAPO_HTML: &str = "contents.content";
 /// Where a tweet's text is, from the most complete.
 const TWEET_TEXT: [&str; 3] = ["extended_tweet.full_text", "full_text", "text"];
+
+/// The most keys that a message lists.
+const KEYS_SHOWN: usize = 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct KeyRules {
@@ -66,13 +69,11 @@ impl KeyRules {
         ID_NAMES.iter().position(|known| *known == name).map(|rank| 2 * rank + usize::from(!key.starts_with('_')))
     }
 
-    pub(crate) fn no_id(&self, what: &str, keys: impl Iterator<Item = impl AsRef<str>>) -> String {
-        let keys: Vec<String> = keys.take(20).map(|key| key.as_ref().into()).collect();
+    pub(crate) fn no_id(&self, what: &str, keys: impl Iterator<Item = impl AsRef<str>>) -> Problem {
+        let keys: Vec<String> = keys.take(KEYS_SHOWN).map(|key| key.as_ref().into()).collect();
         let wanted = if self.id.is_empty() { "docno, id, _id or doc_id" } else { &self.id };
-        format!(
-            "{what} has no {wanted} (it has {}); set records.id to the docno's key, such as a.b",
-            excerpt(&keys.join(", "))
-        )
+        let fact = format!("{what} has no {wanted} (it has {})", excerpt(&keys.join(", ")));
+        problem![fact, "; set ", Setting::RecordId, " to the docno's key, such as a.b"]
     }
 
     /// Whether the settings ask for this key.
@@ -82,18 +83,24 @@ impl KeyRules {
 
     pub(crate) fn check_seen<'a>(&self, notes: &Notes, stored: impl Iterator<Item = &'a String>) -> Result<()> {
         let is_unseen = |named: &&String| !notes.keys.keys().any(|path| covers(named, path));
-        let unknown = |setting, named: &String| {
-            Err(Error::invalid(format!("{setting}: {}", unknown("key", named, notes.keys.keys().map(String::as_str)))))
+        let unknown_key = |setting: Setting, named: &str| {
+            let fact = unknown("key", named, notes.keys.keys().map(String::as_str));
+            Error::invalid(problem![setting, ": ", fact])
         };
-        let mut stored = stored.filter(|named| self.id_rank(named).is_none() && notes.has_every_key());
-        match (self.text.iter().find(is_unseen), stored.find(is_unseen)) {
-            (Some(_), _) if notes.keys.is_empty() => Err(Error::invalid(
-                "records.text is set, but no file has keys or columns; for tags, set TrecDocTags.process",
-            )),
-            (Some(named), _) => unknown("records.text", named),
-            (_, Some(named)) => unknown("indexer.meta.forward.keys", named),
-            _ => Ok(()),
+        if let Some(named) = self.text.iter().find(is_unseen) {
+            if notes.keys.is_empty() {
+                let fact = " is set, but no file has keys or columns; for tags, set ";
+                return Err(Error::invalid(problem![Setting::RecordText, fact, Setting::ProcessedTags]));
+            }
+            return Err(unknown_key(Setting::RecordText, named));
         }
+        let mut stored = stored.filter(|named| self.id_rank(named).is_none());
+        if notes.has_every_key()
+            && let Some(named) = stored.find(is_unseen)
+        {
+            return Err(unknown_key(Setting::StoredKeys, named));
+        }
+        Ok(())
     }
 }
 
@@ -173,7 +180,7 @@ pub(crate) struct KeyedValue<'a> {
     pub(crate) is_prose: bool,
 }
 
-/// The keys that a stretch of records has had.
+/// The keys that some consecutive records have had.
 #[derive(Default)]
 pub(crate) struct Roles {
     pub(crate) all: Vec<KeyRole>,
@@ -183,11 +190,13 @@ pub(crate) struct Roles {
 impl Roles {
     #[inline]
     pub(crate) fn number(&mut self, reading: &Reading, path: &str) -> usize {
-        self.by_path.get(path).copied().unwrap_or_else(|| {
-            self.all.push(KeyRole::new(reading, path));
-            self.by_path.insert(path.into(), self.all.len() - 1);
-            self.all.len() - 1
-        })
+        if let Some(&number) = self.by_path.get(path) {
+            return number;
+        }
+        let number = self.all.len();
+        self.all.push(KeyRole::new(reading, path));
+        self.by_path.insert(path.into(), number);
+        number
     }
 
     /// Makes a document of one row of a table.
@@ -215,7 +224,8 @@ impl Roles {
         values: &[KeyedValue],
         records: &mut Records,
     ) -> Result<()> {
-        let mut id = None::<(usize, &KeyedValue)>;
+        // The best docno so far, with its rank.
+        let mut id: Option<(usize, &KeyedValue)> = None;
         let mut tweet_text = None;
         let mut is_tweet = false;
         let mut has_contents = false;
@@ -229,7 +239,11 @@ impl Roles {
                 _ => {}
             }
             is_tweet |= role.marks_tweet;
-            tweet_text = role.tweet_rank.into_iter().chain(tweet_text).min();
+            if let Some(rank) = role.tweet_rank
+                && tweet_text.is_none_or(|best| rank < best)
+            {
+                tweet_text = Some(rank);
+            }
             has_contents |= role.is_in_contents && !value.text.is_empty();
         }
         let Reading { keys: rules, tags, .. } = records.reading;
@@ -269,6 +283,8 @@ impl Roles {
     /// Notes which keys were indexed.
     pub(crate) fn report(self, notes: &mut Notes) {
         let others = self.all.iter().filter(|role| role.was_indexed || role.id_rank.is_none() && !role.path.is_empty());
-        others.for_each(|role| notes.add_key(&role.path, role.was_indexed));
+        for role in others {
+            notes.add_key(&role.path, role.was_indexed);
+        }
     }
 }

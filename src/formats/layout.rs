@@ -7,7 +7,7 @@ use super::parser::read_json;
 use super::reading::Reading;
 use super::records::Records;
 use super::{delimited, trec, warc, whole, xml};
-use crate::error::Result;
+use crate::error::{Problem, Result, Setting, problem};
 use crate::input::compression::{inner_ending, without_compression};
 use crate::input::json;
 use crate::schema::Format;
@@ -26,7 +26,7 @@ pub(super) enum Layout {
 }
 
 /// Files that describe a collection. They often quote a record as an example.
-fn is_documentation(path: &Path) -> bool {
+pub(super) fn is_documentation(path: &Path) -> bool {
     let ending = inner_ending(path);
     let path = without_compression(path);
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -34,14 +34,18 @@ fn is_documentation(path: &Path) -> bool {
     ending == "dtd" || is_prose && (stem.starts_with("readme") || ["readchg", "readfrcg", "license"].contains(&&*stem))
 }
 
+/// Text can have the five letters at this place, but not the zero that ends a header's mark.
+fn is_tar(head: &[u8]) -> bool {
+    const MARK_OFFSET: usize = 257;
+    let mark = head.get(MARK_OFFSET..).unwrap_or_default();
+    mark.starts_with(b"ustar\0") || mark.starts_with(b"ustar  \0")
+}
+
 /// Containers that may well hold documents, and so must not pass for files that have none.
 fn unreadable(path: &Path, head: &[u8]) -> Option<&'static str> {
     Some(match head {
         _ if whole::is_office(path) => return None,
-        // Text can have the five letters at this place, but not the zero that ends a header's mark.
-        _ if head.get(257..263) == Some(b"ustar\0") || head.get(257..265) == Some(b"ustar  \0") => {
-            "a tar archive; unpack it and list its files"
-        }
+        _ if is_tar(head) => "a tar archive; unpack it and list its files",
         [b'P', b'K', 3, 4, ..] => "a zip archive; unpack it and list its files",
         [b'7', b'z', 0xbc, 0xaf, ..] | [b'R', b'a', b'r', b'!', 0x1a, ..] => "an archive; unpack it and list its files",
         [0x1f, 0x1e, ..] | [0x04, 0x22, 0x4d, 0x18, ..] => "compressed by pack or lz4; decompress it first",
@@ -80,16 +84,27 @@ pub(super) fn format_of(reading: &Reading, path: &Path, head: &[u8]) -> Result<O
         return Err(format!("this is {what}"));
     }
     Ok(match reading.format {
-        Some(Format::Whole) => Some(Format::Whole).filter(|_| whole::is_readable(path, head)),
+        Some(Format::Whole) => whole::is_readable(path, head).then_some(Format::Whole),
         _ if is_documentation(path) => None,
         // Prose of any length may come before the first TREC document.
-        format => format.or_else(|| sniff(reading, path, head)).or(Some(Format::Trec)),
+        None => Some(sniff(reading, path, head).unwrap_or(Format::Trec)),
+        named => named,
     })
 }
 
 /// Whether a file that starts with `head` keeps the others from being read as one document each.
 pub(super) fn shows_records(reading: &Reading, path: &Path, head: &[u8]) -> bool {
     !is_documentation(path) && sniff(reading, path, head).is_some()
+}
+
+fn no_xml_records() -> Problem {
+    problem![
+        "no element with an id was found; set ",
+        Setting::XmlRecords,
+        " to the records' tag, and ",
+        Setting::XmlId,
+        " to their id"
+    ]
 }
 
 impl Layout {
@@ -100,7 +115,7 @@ impl Layout {
         paths: &[PathBuf],
         file: usize,
         head: &[u8],
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Problem> {
         let text = || String::from_utf8_lossy(head);
         Ok(match format {
             Format::Whole => Self::Whole,
@@ -110,9 +125,7 @@ impl Layout {
             Format::Warc => Self::Warc(warc::Neighbours::new(paths, file)),
             Format::Json | Format::JsonVectors => Self::Json(json::Framing::of(&text())),
             Format::Tsv | Format::Csv => Self::Delimited(delimited::TableLayout::new(&reading.keys, format, &text())?),
-            Format::Xml => Self::Xml(xml::Outline::find(reading, &text()).ok_or(
-                "no element with an id was found; set xml.doctag to the records' tag, and xml.idtag to their id",
-            )?),
+            Format::Xml => Self::Xml(xml::Outline::find(reading, &text()).ok_or_else(no_xml_records)?),
         })
     }
 

@@ -18,9 +18,9 @@ pub(crate) struct Input {
 impl Input {
     pub(crate) fn new(path: &Path, head: &str) -> Self {
         let (size, time) = files::size_and_time(path).unwrap_or_default();
-        let [whole, name] =
-            [path.as_os_str(), path.file_name().unwrap_or_default()].map(|text| Value::of(text.to_string_lossy()));
-        let values = [whole, name, Value::of(size), Value::of(time)];
+        let name = path.file_name().unwrap_or_default();
+        let values =
+            [Value::of(path.to_string_lossy()), Value::of(name.to_string_lossy()), Value::of(size), Value::of(time)];
         let file =
             Record(FILE_FIELDS.into_iter().zip(values).map(|(name, value)| (name.into(), vec![value])).collect());
         Self { file, framing: Framing::of(head) }
@@ -32,7 +32,8 @@ impl Input {
     }
 
     pub(crate) fn why_endless(reading: &Reading, bytes: &[u8]) -> Option<&'static str> {
-        reading.morphline.as_ref()?.first_reader()?.1.why_endless(bytes)
+        let (_, reader) = reading.morphline.as_ref()?.first_reader()?;
+        reader.why_endless(bytes)
     }
 
     pub(crate) fn read(&self, bytes: &[u8], records: &mut Records) -> Result<()> {
@@ -50,27 +51,25 @@ impl Input {
         if let Some((place, reader)) = morphline.first_reader() {
             let text = &records.decode(bytes);
             let is_first = records.place.line == 1;
-            reader.read(
-                &FilePiece { text, framing: self.framing, is_first, is_last: records.ends_file },
-                |offset, item| {
-                    records.begin(text.as_bytes(), offset);
-                    let documents = item.and_then(|fields| {
-                        let mut run = Execution::default();
-                        let ends =
-                            run.chain(&morphline.commands[..place], vec![self.file.clone()]).and_then(|mut read| {
-                                for record in &mut read {
-                                    record
-                                        .0
-                                        .extend(fields.iter().map(|(name, value)| (name.clone(), vec![value.clone()])));
-                                }
-                                run.chain(&morphline.commands[place + 1..], read)
-                            });
-
-                        morphline.finish(run, ends)
+            let piece = FilePiece { text, framing: self.framing, is_first, is_last: records.ends_file };
+            let before_reader = &morphline.commands[..place];
+            let after_reader = &morphline.commands[place + 1..];
+            reader.read(&piece, |offset, item| {
+                records.begin(text.as_bytes(), offset);
+                let documents = item.and_then(|fields| {
+                    let mut run = Execution::default();
+                    let ends = run.chain(before_reader, vec![self.file.clone()]).and_then(|mut read| {
+                        for record in &mut read {
+                            for (name, value) in &fields {
+                                record.0.insert(name.clone(), vec![value.clone()]);
+                            }
+                        }
+                        run.chain(after_reader, read)
                     });
-                    send(documents, records)
-                },
-            )?;
+                    morphline.finish(run, ends)
+                });
+                send(documents, records)
+            })?;
         } else {
             let mut whole = self.file.clone();
             whole.add(BODY, [Value::Bytes(bytes.into())]);

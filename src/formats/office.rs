@@ -16,7 +16,7 @@ const PARTS: [&str; 8] = [
     "xl/worksheets/sheet",
     "content",
 ];
-/// Elements that part words. Others, such as a change of font, may come in the middle of one.
+/// Elements that separate words. Others, such as a change of font, may come in the middle of one.
 const BREAKS: [&str; 10] = ["p", "h", "br", "cr", "tab", "s", "line-break", "si", "is", "c"];
 
 pub(super) fn extract(bytes: &[u8]) -> Result<String, String> {
@@ -30,6 +30,15 @@ pub(super) fn extract(bytes: &[u8]) -> Result<String, String> {
         .map_err(|cause| format!("the text of this PDF cannot be read ({cause}); convert it to text first"))
 }
 
+/// Parts sort into reading order. With its shorter name, slide 9 comes before slide 10.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ArchivePart {
+    kind: usize,
+    name_length: usize,
+    name: String,
+    index: usize,
+}
+
 fn archived_text(bytes: &[u8]) -> std::io::Result<String> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
     let mut parts = Vec::new();
@@ -37,7 +46,9 @@ fn archived_text(bytes: &[u8]) -> std::io::Result<String> {
         let name = String::from_utf8_lossy(archive.by_index_raw(index)?.name_raw()).into_owned();
         let Some(stem) = name.strip_suffix(".xml") else { continue };
         let kind = PARTS.iter().position(|part| *part == stem.trim_end_matches(|c: char| c.is_ascii_digit()));
-        parts.extend(kind.map(|kind| (kind, name.len(), name, index)));
+        if let Some(kind) = kind {
+            parts.push(ArchivePart { kind, name_length: name.len(), name, index });
+        }
     }
     if parts.is_empty() {
         return Err(std::io::Error::other("it has no document in it"));
@@ -47,7 +58,7 @@ fn archived_text(bytes: &[u8]) -> std::io::Result<String> {
     let mut shared = Vec::new();
     let mut budget = MAX_RECORD_BYTES;
     let too_large = || std::io::Error::other(format!("it inflates past {} MiB", MAX_RECORD_BYTES >> 20));
-    for (.., name, index) in parts {
+    for ArchivePart { name, index, .. } in parts {
         let mut xml = Vec::new();
         archive.by_index(index)?.take(budget as u64 + 1).read_to_end(&mut xml)?;
         budget = budget.checked_sub(xml.len()).ok_or_else(too_large)?;
@@ -68,7 +79,9 @@ fn add_part(xml: &str, is_all_text: bool, shared: &mut Vec<String>, text: &mut S
         match event {
             Event::Open { name, attributes } => {
                 inside = local(name);
-                text.extend(BREAKS.contains(&inside).then_some(' '));
+                if BREAKS.contains(&inside) {
+                    text.push(' ');
+                }
                 match inside {
                     "c" => is_shared = attribute(attributes, "t").is_some_and(|kind| kind == "s"),
                     "si" => item_start = text.len(),
@@ -82,11 +95,16 @@ fn add_part(xml: &str, is_all_text: bool, shared: &mut Vec<String>, text: &mut S
                 match local(name) {
                     "si" => shared.push(text.split_off(item_start.min(text.len()))),
                     "Fallback" => in_fallback = false,
-                    name => text.extend(BREAKS.contains(&name).then_some(' ')),
+                    name if BREAKS.contains(&name) => text.push(' '),
+                    _ => {}
                 }
             }
             Event::Text(number) if inside == "v" && is_shared => {
-                text.extend(number.parse().ok().and_then(|number: usize| shared.get(number)).map(String::as_str));
+                if let Ok(number) = number.parse::<usize>()
+                    && let Some(string) = shared.get(number)
+                {
+                    text.push_str(string);
+                }
             }
             Event::Text(piece) if !in_fallback && (is_all_text || inside == "t" || inside == "v") => {
                 text.push_str(&decode_entities(piece));

@@ -68,7 +68,11 @@ impl<'a> DocumentParser<'a> {
             FieldValue::Number(_) => {
                 values.push(KeyedValue { role, text: value.text().unwrap_or_default().into(), is_prose: false })
             }
-            FieldValue::List(items) => items.iter().for_each(|item| self.gather(path, item, is_outermost, values)),
+            FieldValue::List(items) => {
+                for item in items {
+                    self.gather(path, item, is_outermost, values);
+                }
+            }
             FieldValue::Object(members) if self.roles.all[role].has_useful_members => {
                 for (name, member) in members {
                     self.gather(&format!("{path}.{name}"), member, false, values);

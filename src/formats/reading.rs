@@ -11,22 +11,25 @@ use super::source;
 use super::source::Charset;
 use super::tags::TagRules;
 use crate::document::{Document, ParsedDocument, vectors};
-use crate::error::Result;
+use crate::error::{Error, Problem, Result, excerpt};
 use crate::morphline::Morphline;
 use crate::schema::{FileDocno, Format, Schema};
 
 /// Everything that decides which documents a file holds, and what text they have.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Reading {
+pub(crate) struct Reading {
     /// The name of the encoding of files that have no byte order mark.
-    pub encoding: String,
+    pub(crate) encoding: String,
     /// What to make of markup.
-    pub tags: TagRules,
+    pub(crate) tags: TagRules,
     /// What weights are multiplied by, if the records are vectors of term weights.
-    pub vector_scale: Option<u32>,
+    pub(crate) vector_scale: Option<u32>,
     pub(crate) keys: KeyRules,
     /// The format of every file. Without it, each file's first bytes decide.
     pub(crate) format: Option<Format>,
+    /// The registered reader of every file. Its documents are treated as JSON objects are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reader: Option<String>,
     pub(crate) xml_records: Vec<String>,
     pub(crate) file_docno: FileDocno,
     /// Whether records are stored whole, and found by their fields.
@@ -36,14 +39,23 @@ pub struct Reading {
 
 impl Reading {
     /// Fails if the schema contradicts itself.
-    pub fn new(schema: &Schema) -> Result<Self> {
+    pub(crate) fn new(schema: &Schema) -> Result<Self> {
         let Schema { records, files, .. } = schema;
         let charset = files.morphline.as_ref().and_then(Morphline::charset);
-        let format = match files.format {
-            _ if files.morphline.is_some() => Some(Format::Morphline),
-            _ if schema.vector_scale.is_some() => Some(Format::Json),
-            Some(Format::JsonVectors) => Some(Format::Json),
-            other => other,
+        if let Some(reader) = &files.reader
+            && (files.format.is_some() || files.morphline.is_some())
+        {
+            let reader = excerpt(reader);
+            return Err(Error::invalid(format!("files that {reader} reads can have no other format or morphline")));
+        }
+        let gives_objects =
+            files.reader.is_some() || schema.vector_scale.is_some() || files.format == Some(Format::JsonVectors);
+        let format = if files.morphline.is_some() {
+            Some(Format::Morphline)
+        } else if gives_objects {
+            Some(Format::Json)
+        } else {
+            files.format
         };
         Ok(Self {
             encoding: charset.map_or(&*files.encoding, |charset| charset.name()).into(),
@@ -51,6 +63,7 @@ impl Reading {
             vector_scale: schema.vector_scale,
             keys: KeyRules { id: records.id.clone(), text: records.text.clone(), columns: files.columns.clone() },
             format,
+            reader: files.reader.clone(),
             xml_records: files.xml_records.clone(),
             file_docno: schema.content.as_ref().map_or(FileDocno::Path, |content| content.file_docno),
             keeps_fields: records.keeps_fields,
@@ -74,8 +87,8 @@ impl Reading {
     }
 
     /// What a document becomes, or what is wrong with it.
-    pub fn parse(&self, document: &Document) -> Result<ParsedDocument, String> {
-        let mut found = Err("this is not a document".to_owned());
+    pub(crate) fn parse(&self, document: &Document) -> Result<ParsedDocument, Problem> {
+        let mut found = Err("this is not a document".into());
         let mut emit = |_, record: Finding| {
             match record {
                 Finding::Document(parsed) => found = Ok(parsed.clone()),
@@ -95,7 +108,7 @@ impl Reading {
             notes: &mut Notes::default(),
             emit: &mut emit,
         };
-        DocumentParser::new(self).accept(document, &mut records).map_err(|error| error.to_string())?;
+        DocumentParser::new(self).accept(document, &mut records)?;
         found
     }
 
@@ -112,11 +125,11 @@ impl Reading {
 
     /// This reading, for documents that a program hands over.
     pub(crate) fn of_documents(self) -> Self {
-        Self { format: Some(Format::Json), morphline: None, ..self }
+        Self { format: Some(Format::Json), reader: None, morphline: None, ..self }
     }
 
     /// Fails if a key that was asked for was in no record, since it is surely misspelt.
-    pub fn check_keys(&self, notes: &Notes) -> Result<()> {
+    pub(crate) fn check_keys(&self, notes: &Notes) -> Result<()> {
         // Other formats store more than keys, such as a file's name.
         let stored = self.tags.stored_sources().filter(|_| self.format == Some(Format::Json));
         self.keys.check_seen(notes, stored)

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
@@ -13,27 +13,34 @@ use super::source::Charset;
 use super::stored;
 use super::stored::{StoredSource, VALUE_BREAK};
 use crate::document::{ParsedDocument, docno_fault};
-use crate::error::Result;
+use crate::error::{FileLine, Problem, Result};
 use crate::input::count_lines;
 
 /// Where a record starts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
+pub(crate) struct Place {
     /// The file's number in the collection.
-    pub file: usize,
+    pub(crate) file: usize,
     /// The line, from 1.
-    pub line: u64,
+    pub(crate) line: u64,
+}
+
+impl Place {
+    /// The same place, with the file's path from among those of the collection.
+    pub(crate) fn among(self, paths: &[PathBuf]) -> Box<FileLine> {
+        Box::new(FileLine { path: paths[self.file].clone(), line: self.line })
+    }
 }
 
 /// What a reader found.
 #[derive(Debug)]
-pub enum Finding<'a> {
+pub(crate) enum Finding<'a> {
     /// A document.
     Document(&'a ParsedDocument),
     /// What is wrong with a record that should have been one.
-    Bad(String),
+    Bad(Problem),
     /// Why the file cannot be read from here on.
-    Unreadable(String),
+    Unreadable(Problem),
     /// The type of a crawled resource that has no text, such as an image.
     NotText(String),
     /// A record of which a morphline made no document.
@@ -42,15 +49,17 @@ pub enum Finding<'a> {
 
 /// What reading showed, apart from the records.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Notes {
+pub(crate) struct Notes {
     /// Byte sequences that made no character.
-    pub stray_bytes: u64,
+    pub(crate) stray_bytes: u64,
     /// The keys and columns that records had, and whether each was ever indexed.
-    pub keys: BTreeMap<String, bool>,
+    pub(crate) keys: BTreeMap<String, bool>,
     pub(crate) switches_seen: u64,
 }
 
+/// Keys are noted up to this many, and those that are indexed up to the next.
 const MOST_KEYS: usize = 100;
+const MOST_INDEXED_KEYS: usize = 1000;
 
 impl Notes {
     pub(crate) fn has_every_key(&self) -> bool {
@@ -58,7 +67,7 @@ impl Notes {
     }
 
     pub(crate) fn add_key(&mut self, key: &str, is_indexed: bool) {
-        if self.has_every_key() || self.keys.contains_key(key) || is_indexed && self.keys.len() < 10 * MOST_KEYS {
+        if self.has_every_key() || self.keys.contains_key(key) || is_indexed && self.keys.len() < MOST_INDEXED_KEYS {
             *self.keys.entry(key.into()).or_default() |= is_indexed;
         }
     }
@@ -74,16 +83,16 @@ impl AddAssign<&Self> for Notes {
     }
 }
 
-/// Takes the records that a reader finds in one stretch of one file.
+/// Takes the records that a reader finds in one chunk of one file.
 pub(crate) struct Records<'a> {
     pub(crate) reading: &'a Reading,
     pub(crate) path: &'a Path,
     pub(crate) charset: Charset,
-    /// Whether nothing follows this stretch.
+    /// Whether nothing follows this chunk.
     pub(crate) ends_file: bool,
     /// The document being read. It is emptied after each record.
     pub(crate) document: &'a mut ParsedDocument,
-    /// The place of the record being read, which is `counted` bytes into the stretch.
+    /// The place of the record being read, which is `counted` bytes into the chunk.
     pub(crate) place: Place,
     pub(crate) counted: usize,
     pub(crate) notes: &'a mut Notes,
@@ -91,10 +100,10 @@ pub(crate) struct Records<'a> {
 }
 
 impl Records<'_> {
-    /// Starts the record at `offset` in the stretch. Offsets must not go backwards.
+    /// Starts the record at `offset` in the chunk. Offsets must not go backwards.
     #[inline]
-    pub(crate) fn begin(&mut self, stretch: &[u8], offset: usize) {
-        self.place.line += count_lines(&stretch[self.counted..offset]);
+    pub(crate) fn begin(&mut self, chunk: &[u8], offset: usize) {
+        self.place.line += count_lines(&chunk[self.counted..offset]);
         self.counted = offset;
     }
 
@@ -123,7 +132,7 @@ impl Records<'_> {
     }
 
     /// Reports the record as bad.
-    pub(crate) fn reject(&mut self, problem: impl Into<String>) -> Result<()> {
+    pub(crate) fn reject(&mut self, problem: impl Into<Problem>) -> Result<()> {
         self.send(Finding::Bad(problem.into()))
     }
 
@@ -144,7 +153,9 @@ impl Records<'_> {
                 StoredSource::Named(_) | StoredSource::Else => {}
             }
             value.truncate(value.trim_end_matches(VALUE_BREAK).len());
-            if let Some((end, _)) = value.char_indices().nth(key.limit).filter(|_| key.limit > 0) {
+            if key.limit > 0
+                && let Some((end, _)) = value.char_indices().nth(key.limit)
+            {
                 value.truncate(end);
             }
         }

@@ -10,6 +10,7 @@ use indicatif::ProgressBar;
 use super::layout::Layout;
 use super::reading::Reading;
 use super::{layout, trec, web};
+use crate::error::Problem;
 use crate::input;
 use crate::input::compression::decompress;
 use crate::input::{Reader, avro};
@@ -17,6 +18,7 @@ use crate::schema::Format;
 
 /// How much of a file its format is told from.
 const HEAD_BYTES: usize = 64 << 10;
+const OVERLAP_BYTES: usize = 1 << 10;
 
 /// What the bytes that a [`Source`] gives are in.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +46,11 @@ struct LineFeeds(Reader);
 impl Read for LineFeeds {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(out)?;
-        out[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        for byte in &mut out[..count] {
+            if *byte == b'\r' {
+                *byte = b'\n';
+            }
+        }
         Ok(count)
     }
 }
@@ -102,7 +108,7 @@ impl Source {
         paths: &[PathBuf],
         file: usize,
         stored: Reader,
-    ) -> Result<(Self, Layout), String> {
+    ) -> Result<(Self, Layout), Problem> {
         let mut source = Self::start(reading, stored).map_err(|cause| input::read_failure(0, &cause))?;
         let Some(format) = layout::format_of(reading, &paths[file], &source.head)? else {
             // A file that only looks empty or binary because it is damaged must not pass for one that is.
@@ -140,8 +146,12 @@ pub(super) fn start_of_records(reading: &Reading, path: &Path) -> Option<Vec<u8>
         return Some(window);
     }
     for _ in 0..crate::input::MAX_RECORD_BYTES / HEAD_BYTES {
-        window.drain(..window.len().saturating_sub(1 << 10));
-        rest.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut window).ok().filter(|&count| count > 0)?;
+        // The end of each window is kept, in case a tag lies across the edge.
+        window.drain(..window.len().saturating_sub(OVERLAP_BYTES));
+        let count = rest.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut window).ok()?;
+        if count == 0 {
+            break;
+        }
         if trec::occurs_in(&reading.tags, &window) {
             return Some(Vec::new());
         }

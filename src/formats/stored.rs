@@ -49,7 +49,7 @@ pub(crate) fn keys_of(schema: &Schema) -> Result<Vec<StoredKey>> {
     Ok(schema.stored.iter().map(key).collect())
 }
 
-/// Appends `text` to a value, with one space for each stretch of white space.
+/// Appends `text` to a value, with one space for each run of white space.
 pub(crate) fn append(value: &mut String, text: &str) {
     for word in text.split_ascii_whitespace() {
         if !value.is_empty() && !value.ends_with(VALUE_BREAK) {

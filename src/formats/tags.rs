@@ -5,29 +5,48 @@ use serde::{Deserialize, Serialize};
 use super::stored;
 use super::stored::{StoredKey, StoredSource};
 use crate::document::ParsedDocument;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting, problem};
 use crate::input::markup::{Event, Scanner, decode_entities};
 use crate::schema::{ContentRules, FileRules, Schema};
 
 /// The most fields that an index can have.
-pub const MAX_FIELDS: usize = 32;
+pub(crate) const MAX_FIELDS: usize = 32;
 
 /// What to make of the tags in documents.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TagRules {
+pub(crate) struct TagRules {
     pub(crate) doc_tag: String,
     pub(crate) id_tag: String,
     case_sensitive: bool,
-    /// The tags that turn indexing on or off, and which they do.
-    switches: Vec<(String, bool)>,
+    switches: Vec<TagSwitch>,
     /// Whether text outside all such tags is indexed.
     indexed_outside: bool,
     /// The names of the fields, in upper case.
-    pub fields: Vec<String>,
-    field_tags: Vec<(String, u32)>,
+    pub(crate) fields: Vec<String>,
+    field_tags: Vec<FieldTag>,
     /// The field that takes text in no other, if there is one.
     else_field: u32,
     pub(crate) stored: Vec<StoredKey>,
+}
+
+/// A tag that turns indexing on or off.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct TagSwitch {
+    name: String,
+    indexes: bool,
+}
+
+/// A tag whose text is in a field.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct FieldTag {
+    name: String,
+    field_bit: u32,
+}
+
+/// The bit that says that a switch has been seen. Past 64 switches, some share one.
+#[inline]
+fn seen_bit(switch: usize) -> u64 {
+    1 << (switch % u64::BITS as usize)
 }
 
 impl TagRules {
@@ -36,45 +55,57 @@ impl TagRules {
             schema.content.clone().unwrap_or_default();
         let is_processed = |tag: &String| process.iter().any(|other| other.eq_ignore_ascii_case(tag));
         if let Some(tag) = skip.iter().find(|tag| is_processed(tag)) {
-            return Err(Error::invalid(format!(
-                "{tag} is in both TrecDocTags.process and TrecDocTags.skip; take it out of one"
-            )));
+            return Err(Error::invalid(problem![
+                tag,
+                " is in both ",
+                Setting::ProcessedTags,
+                " and ",
+                Setting::SkippedTags,
+                "; take it out of one"
+            ]));
         }
         skip.extend(property_tags);
         let fields: Vec<String> = schema.fields.iter().map(|name| name.to_uppercase()).collect();
         if fields.len() > MAX_FIELDS {
-            return Err(Error::invalid(format!(
-                "FieldTags.process has {} fields; the most is {MAX_FIELDS}",
-                fields.len()
-            )));
+            let fact = format!(" has {} fields; the most is {MAX_FIELDS}", fields.len());
+            return Err(Error::invalid(problem![Setting::Fields, fact]));
         }
         if let Some((_, name)) = fields.iter().enumerate().find(|(index, name)| fields[..*index].contains(name)) {
-            return Err(Error::invalid(format!("FieldTags.process names {name} twice")));
+            return Err(Error::invalid(problem![Setting::Fields, format!(" names {name} twice")]));
         }
-        let tags = fields
-            .iter()
-            .enumerate()
-            .flat_map(|(index, name)| name.split('|').map(move |tag| (tag.trim().to_owned(), 1 << index)));
-        let (others, field_tags): (Vec<_>, _) = tags.partition(|(tag, _)| tag == "ELSE");
+        let mut field_tags = Vec::new();
+        let mut else_field = 0;
+        for (number, field) in fields.iter().enumerate() {
+            let field_bit = 1 << number;
+            for tag in field.split('|').map(str::trim) {
+                if tag == "ELSE" {
+                    else_field |= field_bit;
+                } else {
+                    field_tags.push(FieldTag { name: tag.into(), field_bit });
+                }
+            }
+        }
         let FileRules { doc_tag, id_tag, .. } = schema.files.clone();
         if doc_tag.is_empty() || id_tag.is_empty() {
-            return Err(Error::invalid(
-                "TrecDocTags.doctag and TrecDocTags.idtag must name tags; their defaults are DOC and DOCNO",
-            ));
+            return Err(Error::invalid(problem![
+                Setting::DocTag,
+                " and ",
+                Setting::IdTag,
+                " must name tags; their defaults are DOC and DOCNO"
+            ]));
         }
+        let indexed_outside = process.is_empty();
+        let processed = process.into_iter().map(|name| TagSwitch { name, indexes: true });
+        let skipped = skip.into_iter().map(|name| TagSwitch { name, indexes: false });
         Ok(Self {
             doc_tag,
             id_tag,
             case_sensitive: is_case_sensitive,
-            indexed_outside: process.is_empty(),
-            switches: process
-                .into_iter()
-                .map(|tag| (tag, true))
-                .chain(skip.into_iter().map(|tag| (tag, false)))
-                .collect(),
+            indexed_outside,
+            switches: processed.chain(skipped).collect(),
             fields,
             field_tags,
-            else_field: others.iter().fold(0, |mask, (_, bit)| mask | bit),
+            else_field,
             stored: stored::keys_of(schema)?,
         })
     }
@@ -85,16 +116,18 @@ impl TagRules {
     }
 
     pub(crate) fn fields_of(&self, tag: &str) -> u32 {
-        self.field_tags.iter().filter(|(name, _)| name.eq_ignore_ascii_case(tag)).fold(0, |mask, (_, bit)| mask | bit)
+        let named = self.field_tags.iter().filter(|own| own.name.eq_ignore_ascii_case(tag));
+        named.fold(0, |mask, own| mask | own.field_bit)
     }
 
     /// The tags that were to be indexed, and never came.
-    pub fn processed_but_unseen(&self, notes: &super::records::Notes) -> impl Iterator<Item = &str> {
+    pub(crate) fn processed_but_unseen(&self, notes: &super::records::Notes) -> impl Iterator<Item = &str> {
         let unseen =
-            self.switches.iter().enumerate().filter(|(switch, _)| notes.switches_seen >> (switch % 64) & 1 == 0);
+            self.switches.iter().enumerate().filter(|(switch, _)| notes.switches_seen & seen_bit(*switch) == 0);
         let is_structure =
             |name: &str| name.eq_ignore_ascii_case(&self.doc_tag) || name.eq_ignore_ascii_case(&self.id_tag);
-        unseen.filter(move |(_, (name, indexes))| *indexes && !is_structure(name)).map(|(_, (name, _))| name.as_str())
+        let unseen = unseen.map(|(_, switch)| switch);
+        unseen.filter(move |switch| switch.indexes && !is_structure(&switch.name)).map(|switch| switch.name.as_str())
     }
 
     /// The tags or keys whose text is stored.
@@ -136,13 +169,13 @@ impl TagRules {
     }
 
     fn switch_of(&self, tag: &str) -> Option<usize> {
-        self.switches.iter().position(|(name, _)| self.same_name(tag.as_bytes(), name))
+        self.switches.iter().position(|switch| self.same_name(tag.as_bytes(), &switch.name))
     }
 
     /// Whether a field or a stored key names something inside the object at `path`.
     pub(crate) fn names_within(&self, path: &str) -> bool {
         let stored = self.stored_sources();
-        self.field_tags.iter().map(|(name, _)| name).chain(stored).any(|name| super::keyed::is_within(name, path))
+        self.field_tags.iter().map(|tag| &tag.name).chain(stored).any(|name| super::keyed::is_within(name, path))
     }
 
     /// Adds the text of `body` that the rules admit.
@@ -187,7 +220,7 @@ impl<'a> OpenTags<'a> {
     }
 
     fn is_indexed(&self) -> bool {
-        self.switches.last().map_or(self.rules.indexed_outside, |&top| self.rules.switches[top].1)
+        self.switches.last().map_or(self.rules.indexed_outside, |&top| self.rules.switches[top].indexes)
     }
 
     fn takes_text(&self) -> bool {
@@ -209,7 +242,7 @@ impl<'a> OpenTags<'a> {
         self.open_counts.resize(self.rules.switches.len(), 0);
         self.open_counts[switch] += 1;
         self.switches.push(switch);
-        document.switches_seen |= 1 << (switch % 64);
+        document.switches_seen |= seen_bit(switch);
         true
     }
 
@@ -217,10 +250,14 @@ impl<'a> OpenTags<'a> {
     pub(crate) fn close(&mut self, name: &str) {
         self.fields &= !self.rules.fields_of(name);
         self.keys &= !self.rules.keys_of(name);
-        let switch = self.rules.switch_of(name).filter(|&switch| self.open_counts.get(switch) > Some(&0));
-        while let Some(top) = switch.and_then(|_| self.switches.pop()) {
+        let Some(switch) = self.rules.switch_of(name) else { return };
+        if self.open_counts.get(switch).is_none_or(|&count| count == 0) {
+            return;
+        }
+        // It also closes those that were left open inside it.
+        while let Some(top) = self.switches.pop() {
             self.open_counts[top] -= 1;
-            if Some(top) == switch {
+            if top == switch {
                 break;
             }
         }

@@ -7,7 +7,7 @@ use memchr::{memchr_iter, memchr2, memrchr_iter};
 use super::records::Records;
 use super::tags::TagRules;
 use super::web;
-use crate::error::{Result, excerpt};
+use crate::error::{Result, Setting, excerpt, problem};
 use crate::input::markup::attribute;
 
 /// The tags that give a file its structure.
@@ -71,19 +71,21 @@ pub(super) fn opens_a_line(rules: &TagRules, bytes: &[u8]) -> bool {
 /// The start of the last document in `bytes`, before which all records are whole.
 pub(super) fn cut(rules: &TagRules, bytes: &[u8]) -> usize {
     let openings = || {
-        memrchr_iter(b'<', bytes)
-            .filter_map(|at| Some((at, mark_at(rules, bytes, at).filter(|mark| mark.0 == DocTag::Open)?.1)))
+        memrchr_iter(b'<', bytes).filter_map(|at| match mark_at(rules, bytes, at) {
+            Some((DocTag::Open, end)) => Some(at..end),
+            _ => None,
+        })
     };
     // An opening tag followed by a docno is surely not part of some web page.
-    let has_id = |&(_, end): &(usize, usize)| {
-        let next = bytes.len() - bytes[end..].trim_ascii_start().len();
-        bytes.get(next) == Some(&b'<') && mark_at(rules, bytes, next).is_some_and(|mark| mark.0 == DocTag::OpenId)
+    let has_id = |tag: &Range<usize>| {
+        let next = bytes.len() - bytes[tag.end..].trim_ascii_start().len();
+        bytes.get(next) == Some(&b'<') && matches!(mark_at(rules, bytes, next), Some((DocTag::OpenId, _)))
     };
-    openings().find(has_id).or_else(|| openings().next()).map_or(0, |(at, _)| at)
+    openings().find(has_id).or_else(|| openings().next()).map_or(0, |tag| tag.start)
 }
 
 /// A document whose end has not been seen.
-struct Open {
+struct OpenDocument {
     tag: Range<usize>,
     id_open: Option<Range<usize>>,
     id_close: Option<Range<usize>>,
@@ -94,7 +96,7 @@ struct Open {
     has_second_id: bool,
 }
 
-impl Open {
+impl OpenDocument {
     fn new(tag: Range<usize>) -> Self {
         Self {
             tag,
@@ -130,7 +132,7 @@ impl Open {
         if self.has_second_id {
             let document = self.describe(bytes);
             return records
-                .reject(format!("{document} has a second <{id_tag}>; add the tags that should part the two"));
+                .reject(format!("{document} has a second <{id_tag}>; add the tags that should separate the two"));
         }
         let (docno, around_id) = match (&self.id_open, &self.id_close) {
             (Some(open), Some(close)) => (records.decode(&bytes[open.end..close.start]), open.start..close.end),
@@ -138,7 +140,8 @@ impl Open {
             _ => match attribute(&records.decode(&bytes[self.tag.start..self.tag.end - 1]), "id") {
                 Some(id) => (id.into_owned().into(), end..end),
                 None => {
-                    return records.reject(format!("a document has no <{id_tag}>; add one, or set TrecDocTags.idtag"));
+                    let fact = format!("a document has no <{id_tag}>");
+                    return records.reject(problem![fact, "; add one, or set ", Setting::IdTag]);
                 }
             },
         };
@@ -151,7 +154,8 @@ impl Open {
         }
         for body in [&bytes[self.tag.end..around_id.start], &bytes[around_id.end..end]] {
             if !body.trim_ascii_start().is_empty() {
-                let declared = declared.or_else(|| (!body.is_ascii()).then(|| web::declared_in_page(body))?);
+                let declared =
+                    if declared.is_none() && !body.is_ascii() { web::declared_in_page(body) } else { declared };
                 rules.add_markup(&records.decode_page(body, declared), records.document);
             }
         }
@@ -161,7 +165,8 @@ impl Open {
 
 pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
     let rules = &records.reading.tags;
-    let mut current = None::<Open>;
+    let mut current: Option<OpenDocument> = None;
+    // Whether a document without an opening tag has been reported, and has not ended.
     let mut lost = false;
     let starts_file = records.place.line == 1;
     let is_preface = |(_, tag): &(DocTag, Range<usize>)| starts_file && is_in_prose(bytes, tag);
@@ -170,7 +175,7 @@ pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
             records.begin(bytes, at);
             match mark {
                 DocTag::Open => {
-                    current = Some(Open::new(at..end));
+                    current = Some(OpenDocument::new(at..end));
                     lost = false;
                 }
                 DocTag::OpenId | DocTag::Close if !lost => {
@@ -194,7 +199,7 @@ pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
             DocTag::Open => {
                 open.reject_unterminated(bytes, records)?;
                 records.begin(bytes, at);
-                current = Some(Open::new(at..end));
+                current = Some(OpenDocument::new(at..end));
             }
             DocTag::Close => {
                 open.finish(bytes, at, records)?;
@@ -204,8 +209,9 @@ pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
             DocTag::OpenId => open.has_second_id |= open.header.is_none(),
             DocTag::CloseId if open.id_open.is_some() && open.id_close.is_none() => open.id_close = Some(at..end),
             DocTag::CloseId => {}
-            DocTag::OpenHeader => open.header = open.header.or(Some(end)),
-            DocTag::CloseHeader => open.header_end = open.header_end.or(open.header.and(Some(at))),
+            DocTag::OpenHeader if open.header.is_none() => open.header = Some(end),
+            DocTag::CloseHeader if open.header.is_some() && open.header_end.is_none() => open.header_end = Some(at),
+            DocTag::OpenHeader | DocTag::CloseHeader => {}
         }
     }
     if let Some(open) = current {

@@ -20,6 +20,9 @@ use crate::input::MAX_RECORD_BYTES;
 /// Enough to hold the blank lines between records and the next version line.
 const LOOKAHEAD: usize = 64;
 
+/// By how many bytes a length of version 0.18 may run past the end of a file that is whole.
+const LENGTH_SLACK: usize = 8;
+
 /// Whether `bytes` starts with a record's version line.
 pub(super) fn starts(bytes: &[u8]) -> bool {
     let version = bytes.strip_prefix(b"WARC/").unwrap_or_default();
@@ -39,7 +42,12 @@ fn split_at_blank_line(bytes: &[u8]) -> Option<(usize, usize)> {
 /// One record's extent, and its headers and body unless it is broken.
 struct Frame {
     end: usize,
-    parts: Result<[Range<usize>; 2], &'static str>,
+    parts: Result<FrameParts, &'static str>,
+}
+
+struct FrameParts {
+    headers: Range<usize>,
+    body: Range<usize>,
 }
 
 /// Frames the record that starts `bytes`. Returns `None` if that takes more input, which can only be while `is_open`.
@@ -73,14 +81,15 @@ fn frame(bytes: &[u8], is_open: bool, ends_file: bool) -> Option<Frame> {
         return None;
     }
     match bytes.get(end..).map(<[u8]>::trim_ascii_start) {
-        Some(rest) if starts(rest) || rest.is_empty() && !is_open => {
-            Some(Frame { end: bytes.len() - rest.len(), parts: Ok([0..headers_end, body..end]) })
-        }
+        Some(rest) if starts(rest) || rest.is_empty() && !is_open => Some(Frame {
+            end: bytes.len() - rest.len(),
+            parts: Ok(FrameParts { headers: 0..headers_end, body: body..end }),
+        }),
         rest => {
             let next = next_after(body - 1)?;
-            let is_cut_off = ends_file && next == bytes.len() && rest.is_none() && end - next > LOOKAHEAD / 8;
+            let is_cut_off = ends_file && next == bytes.len() && rest.is_none() && end - next > LENGTH_SLACK;
             let parts = if bytes.starts_with(b"WARC/0.") && !is_cut_off {
-                Ok([0..headers_end, body..next])
+                Ok(FrameParts { headers: 0..headers_end, body: body..next })
             } else {
                 Err("this WARC record is not as long as its Content-Length says; fetch the file again")
             };
@@ -93,8 +102,9 @@ fn frames(bytes: &[u8], is_open: bool, ends_file: bool) -> impl Iterator<Item = 
     let mut start = bytes.len() - bytes.trim_ascii_start().len();
     std::iter::from_fn(move || {
         let frame = frame(bytes.get(start..).filter(|rest| !rest.is_empty())?, is_open, ends_file)?;
+        let own_start = start;
         start += frame.end;
-        Some((start - frame.end, frame))
+        Some((own_start, frame))
     })
 }
 
@@ -104,7 +114,7 @@ pub(super) fn cut(bytes: &[u8]) -> usize {
     let mut settled = 0;
     for (start, frame) in frames(bytes, true, false) {
         whole = start + frame.end;
-        if let Ok([headers, _]) = frame.parts {
+        if let Ok(FrameParts { headers, .. }) = frame.parts {
             open.pass(&bytes[start..][headers]);
         }
         if open.is_empty() {
@@ -120,14 +130,15 @@ pub(super) fn read(bytes: &[u8], neighbours: &Neighbours, records: &mut Records)
     let mut segments = None;
     for (start, frame) in frames(bytes, false, records.ends_file) {
         records.begin(bytes, start);
-        let [headers, body] = match frame.parts {
-            Ok(parts) => parts.map(|part| &bytes[start..][part]),
+        let parts = match frame.parts {
+            Ok(parts) => parts,
             Err(problem) => {
                 records.reject(problem)?;
                 continue;
             }
         };
-        let headers = web::unfolded(headers);
+        let headers = web::unfolded(&bytes[start..][parts.headers]);
+        let body = &bytes[start..][parts.body];
         let Some(label) = Label::of(&headers) else {
             read_record(&headers, body, records)?;
             continue;
@@ -175,7 +186,9 @@ fn read_record(headers: &[u8], body: &[u8], records: &mut Records) -> Result<()>
     let media = text_of(&described_by, "Content-Type").unwrap_or_default().to_lowercase();
     let rules = &records.reading.tags;
     rules.add_property("url", &url, records.document);
-    if let Some((encoding, _)) = Encoding::for_bom(&page).filter(|found| !found.0.is_ascii_compatible()) {
+    if let Some((encoding, _)) = Encoding::for_bom(&page)
+        && !encoding.is_ascii_compatible()
+    {
         rules.add_markup(&encoding.decode(&page).0, records.document);
     } else if page.starts_with(b"%PDF-") || whole::is_binary(&page) && !media.contains("html") {
         match whole::extract(&page) {

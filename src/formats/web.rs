@@ -53,9 +53,11 @@ pub(super) fn declared_in_page(page: &[u8]) -> Option<&'static Encoding> {
 
 /// A page's encoding as a browser finds it: by its byte order mark, its HTTP headers, or its markup.
 pub(super) fn declared(headers: &[u8], page: &[u8]) -> Option<&'static Encoding> {
-    let marked = Encoding::for_bom(page.trim_ascii_start()).filter(|found| found.0.is_ascii_compatible());
-    marked
-        .map(|(encoding, _)| encoding)
-        .or_else(|| named_in(header(headers, "Content-Type")?, "charset"))
-        .or_else(|| declared_in_page(page))
+    if let Some((marked, _)) = Encoding::for_bom(page.trim_ascii_start())
+        && marked.is_ascii_compatible()
+    {
+        return Some(marked);
+    }
+    let in_header = header(headers, "Content-Type").and_then(|value| named_in(value, "charset"));
+    in_header.or_else(|| declared_in_page(page))
 }

@@ -1,13 +1,16 @@
 //! Files that are one document each: text, HTML, and with the `documents` feature, PDF and Office files.
 
-use std::fmt::Write;
 use std::path::Path;
 
 use super::records::Records;
 use super::web;
-use crate::error::Result;
+use crate::document::escaped_docno;
+use crate::error::{Result, Setting, problem};
 use crate::input::compression::{inner_ending, without_compression};
 use crate::schema::FileDocno;
+
+/// How much of a file or a page shows whether it is text, and whether it is markup.
+pub(super) const SAMPLE_BYTES: usize = 1 << 10;
 
 impl FileDocno {
     /// What a run could not hold is written as in a URL.
@@ -18,19 +21,7 @@ impl FileDocno {
             Self::Name => path.file_name().unwrap_or_default(),
             Self::Stem => plain.file_stem().unwrap_or_default(),
         };
-        let mut docno = String::new();
-        let escape = |docno: &mut String, bytes: &[u8]| bytes.iter().for_each(|byte| _ = write!(docno, "%{byte:02X}"));
-        for chunk in name.as_encoded_bytes().utf8_chunks() {
-            for c in chunk.valid().chars() {
-                if c.is_whitespace() || c.is_control() || c == char::REPLACEMENT_CHARACTER {
-                    escape(&mut docno, c.to_string().as_bytes());
-                } else {
-                    docno.push(c);
-                }
-            }
-            escape(&mut docno, chunk.invalid());
-        }
-        docno
+        escaped_docno(name.as_encoded_bytes(), &[])
     }
 }
 
@@ -44,7 +35,7 @@ fn is_old_office(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn is_binary(bytes: &[u8]) -> bool {
-    memchr::memchr(0, &bytes[..bytes.len().min(1 << 10)]).is_some()
+    memchr::memchr(0, &bytes[..bytes.len().min(SAMPLE_BYTES)]).is_some()
 }
 
 /// Whether a file is, or is meant to be, a document. Images and programs are not.
@@ -54,7 +45,7 @@ pub(super) fn is_readable(path: &Path, head: &[u8]) -> bool {
 }
 
 pub(super) fn is_markup(text: &str) -> bool {
-    let start: String = text.trim_start().chars().take(9).collect();
+    let start: String = text.trim_start().chars().take("<!doctype".len()).collect();
     ["<!doctype", "<html", "<?xml", "<head", "<body"].iter().any(|mark| start.to_lowercase().starts_with(mark))
 }
 
@@ -77,9 +68,10 @@ pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
             Err(problem) => return records.reject(problem),
         }
     } else if is_binary(bytes) {
-        return records.reject("this is not text, since it has zero bytes; if it is UTF-16, set trec.encoding");
+        let fact = "this is not text, since it has zero bytes";
+        return records.reject(problem![fact, "; if it is UTF-16, set ", Setting::Encoding]);
     } else if ["htm", "html", "xhtml", "xml", "nxml", "sgm", "sgml"].contains(&&*ending)
-        || is_markup(&String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 10)]))
+        || is_markup(&String::from_utf8_lossy(&bytes[..bytes.len().min(SAMPLE_BYTES)]))
     {
         rules.add_markup(&records.decode_page(bytes, web::declared_in_page(bytes)), records.document);
     } else {

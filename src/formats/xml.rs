@@ -8,7 +8,7 @@ use quick_xml::events::{BytesStart, Event};
 use super::reading::Reading;
 use super::records::Records;
 use super::tags::OpenTags;
-use crate::error::Result;
+use crate::error::{Cure, Result, Setting, problem};
 use crate::input::markup::{decode_entities, strip};
 
 /// What the start of a file shows.
@@ -31,8 +31,10 @@ fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
 enum XmlPiece<'a> {
     Open(BytesStart<'a>),
     Close,
-    /// Text with its entities still encoded, or else the contents of a CDATA section.
-    Text(&'a str, bool),
+    /// Text with its entities still encoded.
+    Text(&'a str),
+    /// The contents of a CDATA section.
+    Verbatim(&'a str),
 }
 
 /// The elements and text of some XML, each with its extent and its tag's name. It ends at any fault.
@@ -65,13 +67,15 @@ fn pieces(text: &str) -> impl Iterator<Item = (Range<usize>, &str, XmlPiece<'_>)
                 Event::Start(tag) | Event::Empty(tag) => Some((start..end, name, XmlPiece::Open(tag))),
                 Event::End(_) => Some((start..end, name, XmlPiece::Close)),
                 Event::CData(_) => {
-                    Some((start..end, "", XmlPiece::Text(markup.get(9..markup.len().saturating_sub(3))?, true)))
+                    let contents = markup.get("<![CDATA[".len()..markup.len().saturating_sub("]]>".len()))?;
+                    Some((start..end, "", XmlPiece::Verbatim(contents)))
                 }
                 _ => None,
             };
-            let before = std::mem::replace(&mut text_start, end)..start;
+            let before = text_start..start;
+            text_start = end;
             if !before.is_empty() {
-                return Some((before.clone(), "", XmlPiece::Text(text.get(before)?, false)));
+                return Some((before.clone(), "", XmlPiece::Text(text.get(before)?)));
             }
         }
     })
@@ -121,8 +125,10 @@ impl Outline {
                     elements.push(OutlineElement { name, depth: open.len(), has_id });
                     open.push(elements.len() - 1);
                 }
-                XmlPiece::Close => drop(open.pop()),
-                XmlPiece::Text(..) => {}
+                XmlPiece::Close => {
+                    open.pop();
+                }
+                XmlPiece::Text(_) | XmlPiece::Verbatim(_) => {}
             }
         }
         let root = elements.first()?.name;
@@ -202,9 +208,8 @@ impl Outline {
                 if outside.ends_a_record(records, name, &piece) && name != self.root {
                     records.begin(text.as_bytes(), range.start);
                     let tags = self.records.join(",");
-                    records.reject(format!(
-                        "this <{name}> has an id and text, but is no <{tags}>; set xml.doctag={tags},{name}"
-                    ))?;
+                    let fact = format!("this <{name}> has an id and text, but is no <{tags}>; ");
+                    records.reject(problem![fact, Cure::Set(Setting::XmlRecords, format!("{tags},{name}"))])?;
                 }
             }
         }
@@ -212,7 +217,7 @@ impl Outline {
         let unclosed = match depth {
             0 if needs_root && !root_is_closed => &self.root,
             0 if needs_root || !pieces_were_cut(&text[end..]) => return Ok(()),
-            _ => record.first().map_or(&*self.root, |first| first.0),
+            _ => record.first().map_or(&*self.root, |(name, _)| name),
         };
         if depth == 0 {
             records.begin(text.as_bytes(), end);
@@ -221,38 +226,15 @@ impl Outline {
     }
 
     fn read_record(&self, record: &[(&str, XmlPiece)], records: &mut Records) -> Result<()> {
-        let (reading, [(name, XmlPiece::Open(tag)), inner @ .., _]) = (records.reading, record) else { return Ok(()) };
+        let [(name, XmlPiece::Open(tag)), inner @ .., _] = record else { return Ok(()) };
+        let reading = records.reading;
         let rules = &reading.tags;
         let mut tags = OpenTags::new(&reading.tags);
         let is_wanted = |key: &str| is_among(key, &self.wanted);
         records.notes.add_key(&format!("<{name}>"), true);
-        // Candidates for the docno: the outermost, and then the best named, wins.
-        let mut ids: Vec<((usize, usize), Range<usize>, String)> = attributes(tag)
-            .filter_map(|(key, value)| Some(((0, id_rank(reading, name, key)?), 0..0, value.into_owned())))
-            .collect();
-        let mut open = Vec::<(Cow<str>, usize)>::new();
-        let mut texts = Vec::new();
-        for (at, (name, piece)) in inner.iter().enumerate() {
-            match piece {
-                XmlPiece::Open(tag) => open.push((key_of(name, tag), at)),
-                XmlPiece::Close => {
-                    let Some((key, start)) = open.pop() else { continue };
-                    if let (Some(rank), [_, contents @ ..]) = (id_rank(reading, "", &key), &inner[start..at])
-                        && contents.len() <= 3
-                    {
-                        ids.push((
-                            (open.len(), rank),
-                            start..at,
-                            contents.iter().map(|piece| text_of(&piece.1)).collect(),
-                        ));
-                    }
-                }
-                XmlPiece::Text(..) => {}
-            }
-        }
-        let Some((_, id_pieces, docno)) = ids.into_iter().min_by_key(|id| id.0) else {
-            return records
-                .reject(format!("this <{name}> has no id; add one, or set xml.idtag to its tag or attribute"));
+        let Some(id) = find_id(reading, name, tag, inner) else {
+            let fact = format!("this <{name}> has no id; add one, or set ");
+            return records.reject(problem![fact, Setting::XmlId, " to its tag or attribute"]);
         };
         // An element with nothing inside it has its text in attributes, as Stack Exchange's rows do.
         for (key, value) in attributes(tag).filter(|(key, _)| id_rank(reading, name, key).is_none()) {
@@ -267,10 +249,11 @@ impl Outline {
         }
         tags.open(name, records.document);
         let mut wanted_depth = usize::from(self.wanted.is_empty() || is_wanted(name));
+        let mut open_keys = Vec::new();
         for (at, (name, piece)) in inner.iter().enumerate() {
             match piece {
                 XmlPiece::Open(tag) => {
-                    let key = texts.push_mut(key_of(name, tag));
+                    let key = open_keys.push_mut(key_of(name, tag));
                     tags.open(key, records.document);
                     wanted_depth += usize::from(is_wanted(key));
                     if !self.wanted.is_empty() {
@@ -278,17 +261,56 @@ impl Outline {
                     }
                 }
                 XmlPiece::Close => {
-                    let Some(key) = texts.pop() else { continue };
+                    let Some(key) = open_keys.pop() else { continue };
                     tags.close(&key);
                     wanted_depth -= usize::from(is_wanted(&key));
                 }
-                _ if id_pieces.contains(&at) => {}
+                _ if id.pieces.contains(&at) => {}
                 _ if wanted_depth > 0 => tags.add_text(&without_markup(text_of(piece)), records.document),
-                _ => rules.add_property(texts.last().map_or("", |key| key), &text_of(piece), records.document),
+                _ => rules.add_property(open_keys.last().map_or("", |key| key), &text_of(piece), records.document),
             }
         }
-        records.accept(&docno)
+        records.accept(&id.docno)
     }
+}
+
+/// An attribute or an element that could give a record its docno.
+struct IdCandidate {
+    depth: usize,
+    rank: usize,
+    /// Which of the record's inner pieces it takes up.
+    pieces: Range<usize>,
+    docno: String,
+}
+
+/// The outermost candidate wins, and then the best named.
+fn find_id(reading: &Reading, name: &str, tag: &BytesStart, inner: &[(&str, XmlPiece)]) -> Option<IdCandidate> {
+    /// Enough for a CDATA section with white space around it.
+    const MOST_ID_PIECES: usize = 3;
+    let mut candidates = Vec::new();
+    for (key, value) in attributes(tag) {
+        if let Some(rank) = id_rank(reading, name, key) {
+            candidates.push(IdCandidate { depth: 0, rank, pieces: 0..0, docno: value.into_owned() });
+        }
+    }
+    let mut open = Vec::new();
+    for (at, (name, piece)) in inner.iter().enumerate() {
+        match piece {
+            XmlPiece::Open(tag) => open.push((key_of(name, tag), at)),
+            XmlPiece::Close => {
+                let Some((key, start)) = open.pop() else { continue };
+                let contents = &inner[start + 1..at];
+                if let Some(rank) = id_rank(reading, "", &key)
+                    && contents.len() <= MOST_ID_PIECES
+                {
+                    let docno = contents.iter().map(|(_, piece)| text_of(piece)).collect();
+                    candidates.push(IdCandidate { depth: open.len(), rank, pieces: start..at, docno });
+                }
+            }
+            XmlPiece::Text(_) | XmlPiece::Verbatim(_) => {}
+        }
+    }
+    candidates.into_iter().min_by_key(|candidate| (candidate.depth, candidate.rank))
 }
 
 /// The open elements that are in no record, so that none which should have been one is lost.
@@ -317,7 +339,7 @@ impl Outside {
                     !is_among(name, &PARTS) && attributes(tag).any(|(key, _)| id_rank(reading, name, key).is_some());
                 self.open.push(OutsideElement { is_id, has_id, has_text: false });
             }
-            (XmlPiece::Text(text, _), Some(OutsideElement { is_id: false, has_text, .. }))
+            (XmlPiece::Text(text) | XmlPiece::Verbatim(text), Some(OutsideElement { is_id: false, has_text, .. }))
                 if !text.trim().is_empty() =>
             {
                 *has_text = true;
@@ -349,8 +371,8 @@ fn pieces_were_cut(rest: &str) -> bool {
 
 fn text_of<'a>(piece: &XmlPiece<'a>) -> Cow<'a, str> {
     match *piece {
-        XmlPiece::Text(text, true) => text.into(),
-        XmlPiece::Text(text, false) => decode_entities(text),
+        XmlPiece::Verbatim(text) => text.into(),
+        XmlPiece::Text(text) => decode_entities(text),
         _ => "".into(),
     }
 }

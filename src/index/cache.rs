@@ -15,6 +15,9 @@ use crate::store::{AtomicFile, Container, LockGuard, files, lock_file, owned};
 
 const PIN: &str = ".pin";
 
+/// How long a reader waits for another to finish tidying.
+const PIN_PATIENCE: Duration = Duration::from_secs(60);
+
 /// Makes a folder that only its owner can read, as the index may be no one else's to see.
 pub(super) fn create_private(folder: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
@@ -48,8 +51,14 @@ fn line_for(file: FileId) -> String {
 }
 
 fn lines_for(manifest: &Manifest) -> Vec<String> {
-    let files = manifest.segments.iter().flat_map(|entry| [Some(entry.file), entry.deleted]);
-    files.flatten().map(line_for).collect()
+    let mut lines = Vec::new();
+    for entry in &manifest.segments {
+        lines.push(line_for(entry.file));
+        if let Some(deleted) = entry.deleted {
+            lines.push(line_for(deleted));
+        }
+    }
+    lines
 }
 
 /// Keeps pinning and tidying apart.
@@ -66,7 +75,7 @@ impl Pin {
     /// Pins a manifest's files, before they are fetched. A cache that cannot be written to is read without one.
     pub(super) fn new(cache: &Location, manifest: &Manifest) -> Result<Option<Self>> {
         create_private(&cache.folder)?;
-        let _guard = lock(cache, Duration::from_secs(60));
+        let _guard = lock(cache, PIN_PATIENCE);
         let write = || {
             let mut list = owned::create(&cache.folder, PIN, 0o600)?;
             writeln!(list, "{}", lines_for(manifest).join("\n"))?;

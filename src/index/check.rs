@@ -45,13 +45,14 @@ fn check_postings(segment: &Segment, has_own_lengths: bool) -> Result<Vec<u32>> 
     let mut distinct = vec![0u32; documents];
     let mut postings = 0;
     for found in segment.lexicon.terms_from("") {
-        let info = found?.1;
+        let (_, info) = found?;
         let mut df = 0;
         let mut cf = 0;
         let mut last = None;
         segment.for_each_block(&info, 0..u32::MAX, |block| {
             for (&doc, &tf) in block.docs.iter().zip(&block.tfs) {
-                let is_in_order = last.replace(doc) < Some(doc) && (doc as usize) < documents;
+                let is_in_order = last < Some(doc) && (doc as usize) < documents;
+                last = Some(doc);
                 expect(segment, is_in_order, "a posting list is out of order")?;
                 lengths[doc as usize] += u64::from(tf);
                 distinct[doc as usize] += 1;
@@ -60,7 +61,7 @@ fn check_postings(segment: &Segment, has_own_lengths: bool) -> Result<Vec<u32>> 
             }
             Ok(())
         })?;
-        expect(segment, (df, cf) == (info.df, info.cf), "a term's statistics differ from its postings")?;
+        expect(segment, df == info.df && cf == info.cf, "a term's statistics differ from its postings")?;
         postings += u64::from(df);
     }
     let mut tokens = 0;
@@ -73,7 +74,7 @@ fn check_postings(segment: &Segment, has_own_lengths: bool) -> Result<Vec<u32>> 
         let agrees = segment.lengths[0].sum(stated.docs.clone())? == stated.lengths;
         expect(segment, agrees, "the imported totals are not those of these documents")?;
     }
-    let totals = (segment.posting_count(), segment.lengths[0].tokens);
-    expect(segment, (postings, tokens) == totals, "the totals differ from the postings")?;
+    let agrees = postings == segment.posting_count() && tokens == segment.lengths[0].tokens;
+    expect(segment, agrees, "the totals differ from the postings")?;
     Ok(distinct)
 }

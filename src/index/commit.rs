@@ -16,6 +16,9 @@ use crate::store::{AtomicFile, LockGuard, Version, files, lock_file};
 /// How long a change waits for another writer, such as a server in the middle of a commit.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// How long a new build waits. Whoever holds the lock is likely to be building too, and to take long.
+const PATIENCE_TO_CREATE: Duration = Duration::from_millis(500);
+
 /// The right to change an index, from any machine. It passes to another when the process ends, however it ends.
 pub(crate) struct WriteLock {
     location: Location,
@@ -32,8 +35,7 @@ pub(crate) struct WriteLock {
 impl WriteLock {
     fn take(location: &Location, patience: Duration) -> Result<Self> {
         let lock = |place: &Location| {
-            let busy = "another process is writing this index; wait for it to end";
-            lock_file(&place.file("lock"), patience)?.ok_or_else(|| Error::in_file(&location.file("lock"), busy))
+            lock_file(&place.file("lock"), patience)?.ok_or_else(|| Error::Locked { lock: location.file("lock") })
         };
         let here = location.local()?;
         let is_remote = is_url(&location.folder);
@@ -71,15 +73,12 @@ impl WriteLock {
 
     /// Takes the lock in order to make a new index. Unless `overwrite` is set, there must be none yet.
     pub(crate) fn to_create(location: &Location, overwrite: bool) -> Result<Self> {
-        Manifest::read(location).map_or(Ok(()), |old| old.header.refuse_if_shard(location))?;
-        let lock = Self::take(location, Duration::from_millis(500))?;
+        if let Ok(old) = Manifest::read(location) {
+            old.header.refuse_if_shard(location)?;
+        }
+        let lock = Self::take(location, PATIENCE_TO_CREATE)?;
         if !overwrite && (location.has_index()? || location.holds_terriers()) {
-            let problem = format!(
-                "an index named '{}' already exists here; add --overwrite to replace it, --append to add to it, or choose \
-                 another place with -I",
-                location.prefix
-            );
-            return Err(Error::in_file(&location.folder, problem));
+            return Err(Error::IndexExists { folder: location.folder.clone(), prefix: location.prefix.clone() });
         }
         Ok(lock)
     }
@@ -114,15 +113,18 @@ impl WriteLock {
         self.verify()?;
         let old = self.old_manifest()?;
         let mut segments = Vec::new();
-        let mut next_files = vec![old.as_ref().map_or(0, |old| old.header.next_file); header.shards.max(1)];
+        let first_file = old.as_ref().map_or(0, |old| old.header.next_file);
+        let mut next_files = vec![first_file; header.shards.max(1)];
         let mut next_id = |shard: usize, checksum| {
+            let number = next_files[shard];
             next_files[shard] += 1;
-            FileId { number: next_files[shard] - 1, checksum }
+            FileId { number, checksum }
         };
-        for (place, Slot { member, staged, doomed }) in slots.into_iter().enumerate() {
+        for (place, Slot { member, staged, to_delete }) in slots.into_iter().enumerate() {
             let mut entry = member.entry.clone();
             let home = header.folder_of(&self.location, member.shard());
-            let deleted = (!doomed.is_empty()).then(|| member.deleted.with(&member.segment, &doomed)).transpose()?;
+            let deleted =
+                if to_delete.is_empty() { None } else { Some(member.deleted.with(&member.segment, &to_delete)?) };
             if deleted.as_ref().is_some_and(|deleted| deleted.docs.len() == member.segment.documents() as usize) {
                 continue;
             }
@@ -132,8 +134,10 @@ impl WriteLock {
             }
             if let Some(deleted) = deleted {
                 let path = self.work.join(format!("deleted-{place}"));
-                let file = entry.deleted.insert(next_id(entry.shard, deleted.write(&path)?));
-                files::publish(&path, &home.named(*file, DELETED))?;
+                let checksum = deleted.write(&path)?;
+                let file = next_id(entry.shard, checksum);
+                entry.deleted = Some(file);
+                files::publish(&path, &home.named(file, DELETED))?;
             }
             segments.push(entry);
         }
@@ -183,7 +187,7 @@ impl WriteLock {
     /// writer's files are of a change that starts from an older manifest, and so will be refused.
     fn unused_files(&self, manifest: &Manifest, old: Option<&Manifest>) -> Vec<PathBuf> {
         let location = &self.location;
-        let used: HashSet<PathBuf> = manifest.files(location).collect();
+        let used = manifest.files(location);
         // A writer that takes the lease over numbers on from here, and may come to a name that is lying about.
         let could_be_reused =
             |file: FileId| self.is_leased() && old.is_some() && file.number >= manifest.header.next_file;

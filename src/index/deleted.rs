@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use foldhash::HashMap;
 
+use super::survivors::SurvivorRanks;
 use crate::codec::BLOCK;
 use crate::error::{Error, Result};
 use crate::parallel::lock;
@@ -28,7 +29,9 @@ impl Counts {
         self.df += other.df;
         self.cf += other.cf;
         self.field_cfs.resize(self.field_cfs.len().max(other.field_cfs.len()), 0);
-        self.field_cfs.iter_mut().zip(&other.field_cfs).for_each(|(sum, count)| *sum += count);
+        for (sum, count) in self.field_cfs.iter_mut().zip(&other.field_cfs) {
+            *sum += count;
+        }
     }
 }
 
@@ -37,6 +40,7 @@ pub(crate) struct Deleted {
     pub(crate) set: DocSet,
     /// The same documents, rising.
     pub(crate) docs: Vec<u32>,
+    pub(super) ranks: SurvivorRanks,
     /// Their total length, and then that of each field. Empty if there are none.
     tokens: Vec<u64>,
     /// Their total length within each of the segment's stated ranges. Empty if there are none.
@@ -47,13 +51,14 @@ pub(crate) struct Deleted {
 
 impl Deleted {
     fn new(set: DocSet, tokens: Vec<u64>, segment: &Segment) -> Result<Self> {
-        let docs: Vec<u32> = set.iter().collect();
+        let docs = set.to_vec();
         let mut stated_lengths = Vec::new();
         for stated in &segment.stated {
             let within = docs.iter().copied().filter(|doc| stated.docs.contains(doc));
             stated_lengths.push(segment.lengths[0].sum(within)?);
         }
-        Ok(Self { docs, set, tokens, stated_lengths, counted: Mutex::default() })
+        let ranks = SurvivorRanks::new(&set);
+        Ok(Self { docs, set, ranks, tokens, stated_lengths, counted: Mutex::default() })
     }
 
     /// These documents and `more`, which may repeat them.
@@ -62,7 +67,11 @@ impl Deleted {
         let mut tokens = self.tokens.clone();
         set.add_all(&self.set);
         tokens.resize(segment.lengths.len(), 0);
-        for &doc in more.iter().filter(|&&doc| set.insert(doc)) {
+        for &doc in more {
+            let is_new = set.insert(doc);
+            if !is_new {
+                continue;
+            }
             for (sum, column) in tokens.iter_mut().zip(&segment.lengths) {
                 *sum += u64::from(column.get(doc)?);
             }
@@ -75,13 +84,15 @@ impl Deleted {
         let mut out = ContainerWriter::create(path)?;
         out.section(SECTION, bytemuck::cast_slice(self.set.words()))?;
         let (file, checksum) = out.finish(&self.tokens)?;
-        file.sync().and_then(|()| file.commit()).map(|()| checksum)
+        file.sync()?;
+        file.commit()?;
+        Ok(checksum)
     }
 
     pub(super) fn read(path: &Path, checksum: u32, segment: &Segment) -> Result<Self> {
         let (container, tokens): (_, Vec<u64>) = Container::open(path)?;
         let section = container.section(SECTION)?;
-        let words = (segment.documents() as usize).div_ceil(64);
+        let words = (segment.documents() as usize).div_ceil(u64::BITS as usize);
         let deleted = Self::new(DocSet::from_words(section.items(0..words)?.to_vec()), tokens, segment)?;
         let fits = deleted.docs.last() < Some(&segment.documents())
             && deleted.tokens.len() == segment.lengths.len()
@@ -113,7 +124,7 @@ impl Deleted {
         }
         let simd = Simd::best();
         let fields = segment.detail.fields;
-        let stream = (fields > 0).then(|| segment.field_stream(term)).transpose()?;
+        let stream = if fields > 0 { Some(segment.field_stream(term)?) } else { None };
         let mut counts = Counts { df: 0, cf: 0, field_cfs: vec![0; fields] };
         let mut columns = vec![Vec::new(); fields];
         segment.list(term)?.intersect_set(simd, &self.docs, &self.set, |number, block, slots| {
@@ -123,10 +134,14 @@ impl Deleted {
             if let Some(stream) = &stream {
                 stream.decode_fields(simd, number, block.count, &mut columns)?;
             }
-            counts.field_cfs.iter_mut().zip(&columns).for_each(|(total, column)| *total += sum(column));
+            for (total, column) in counts.field_cfs.iter_mut().zip(&columns) {
+                *total += sum(column);
+            }
             Ok(())
         })?;
-        lock(&self.counted).extend(key.map(|key| (key, counts.clone())));
+        if let Some(key) = key {
+            lock(&self.counted).insert(key, counts.clone());
+        }
         Ok(counts)
     }
 }

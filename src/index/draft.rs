@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::manifest::{FileId, Header, SegmentEntry};
 use super::member::SegmentReader;
-use super::{Index, shard_of};
+use super::{DocId, Index, shard_of};
 use crate::error::Result;
 use crate::schema::Schema;
 use crate::segment::Segment;
@@ -17,7 +17,7 @@ pub(crate) struct Slot {
     /// Where its segment waits, if that is not in the index yet.
     pub(crate) staged: Option<PathBuf>,
     /// Documents that are to be deleted.
-    pub(crate) doomed: Vec<u32>,
+    pub(crate) to_delete: Vec<u32>,
 }
 
 pub(crate) struct Draft {
@@ -34,12 +34,24 @@ pub(crate) struct Staged {
     pub(crate) first_arrival: u64,
 }
 
+/// An index whose documents are to be added to a draft.
+pub(crate) struct StagedIndex<'a> {
+    pub(crate) index: &'a Index,
+    /// A staged copy of each of its segments.
+    pub(crate) copies: Vec<PathBuf>,
+    /// The documents to leave out, so that no two share a docno.
+    pub(crate) left_out: Vec<DocId>,
+}
+
+/// The hexadecimal digits in a lineage.
+const LINEAGE_DIGITS: usize = 16;
+
 fn staged_slot(path: &Path, shard: usize, first_arrival: u64) -> Result<Slot> {
     let segment = Arc::new(Segment::open(path)?);
     let file = FileId { number: 0, checksum: segment.checksum() };
     let entry = SegmentEntry { file, shard, first_arrival, deleted: None };
     let member = SegmentReader { segment, deleted: Arc::default(), entry, start: 0 };
-    Ok(Slot { member, staged: Some(path.into()), doomed: Vec::new() })
+    Ok(Slot { member, staged: Some(path.into()), to_delete: Vec::new() })
 }
 
 impl Draft {
@@ -50,7 +62,7 @@ impl Draft {
 
     pub(crate) fn of(index: &Index) -> Self {
         let slots =
-            index.members.iter().map(|member| Slot { member: member.clone(), staged: None, doomed: Vec::new() });
+            index.members.iter().map(|member| Slot { member: member.clone(), staged: None, to_delete: Vec::new() });
         Self { header: Header::clone(&index.header), slots: slots.collect() }
     }
 
@@ -62,7 +74,7 @@ impl Draft {
     pub(crate) fn begin_lineage(&mut self, next_file: u64) {
         let checksums: Vec<u32> = self.segments().map(Segment::checksum).collect();
         let beginning = serde_json::to_vec(&(next_file, checksums, &self.header.schema)).unwrap_or_default();
-        self.header.lineage = digest(&beginning)[..16].into();
+        self.header.lineage = digest(&beginning)[..LINEAGE_DIGITS].into();
     }
 
     /// Whether a document with this docno was there before this draft, or has been added.
@@ -86,9 +98,9 @@ impl Draft {
     }
 
     /// Deletes a document of the index that the draft was made of, before any is added.
-    pub(crate) fn delete_doc(&mut self, doc: super::DocId) {
+    pub(crate) fn delete_doc(&mut self, doc: DocId) {
         if let Some(slot) = self.slots.iter_mut().find(|slot| doc < slot.member.end()) {
-            slot.doomed.push(slot.member.local(doc));
+            slot.to_delete.push(slot.member.local(doc));
         }
     }
 
@@ -97,7 +109,7 @@ impl Draft {
         let shard = shard_of(docno, self.header.shards);
         for slot in self.slots.iter_mut().rev().filter(|slot| slot.member.shard() == shard) {
             if let Some(doc) = slot.member.find(docno)? {
-                slot.doomed.push(doc);
+                slot.to_delete.push(doc);
                 return Ok(true);
             }
         }
@@ -112,19 +124,18 @@ impl Draft {
         self.adopt(slots, arrivals)
     }
 
-    /// Like [`add`](Self::add), with all of some other indices. Each comes with a staged copy of each of its segments,
-    /// and with the documents to leave out, so that no two share a docno.
-    pub(crate) fn add_indices(&mut self, others: &[(&Index, Vec<PathBuf>, Vec<super::DocId>)]) -> Result<u64> {
+    /// Like [`add`](Self::add), with all of some other indices.
+    pub(crate) fn add_indices(&mut self, others: &[StagedIndex]) -> Result<u64> {
         let mut slots = Vec::new();
         let mut arrivals = 0;
-        for (other, copies, left_out) in others {
+        for StagedIndex { index: other, copies, left_out } in others {
             for (member, copy) in other.members.iter().zip(copies) {
                 let first_arrival = self.header.arrivals + arrivals + member.entry.first_arrival;
                 let own = left_out.iter().filter(|&&doc| member.start <= doc.0 && doc < member.end());
-                let mut doomed =
-                    Vec::from_iter(own.map(|&doc| member.local(doc)).chain(member.deleted.docs.iter().copied()));
-                doomed.sort_unstable();
-                slots.push(Slot { doomed, ..staged_slot(copy, member.shard(), first_arrival)? });
+                let mut to_delete: Vec<u32> = own.map(|&doc| member.local(doc)).collect();
+                to_delete.extend(&member.deleted.docs);
+                to_delete.sort_unstable();
+                slots.push(Slot { to_delete, ..staged_slot(copy, member.shard(), first_arrival)? });
             }
             arrivals += other.header.arrivals;
         }
@@ -134,12 +145,14 @@ impl Draft {
     fn adopt(&mut self, slots: Vec<Slot>, arrivals: u64) -> Result<u64> {
         let mut replaced = 0;
         let mut docno = Vec::new();
-        for Slot { member, doomed, .. } in &slots {
+        for Slot { member, to_delete, .. } in &slots {
             if self.slots.iter().any(|slot| slot.member.shard() == member.shard()) {
-                for doc in (0..member.segment.documents()).filter(|doc| doomed.binary_search(doc).is_err()) {
+                for doc in (0..member.segment.documents()).filter(|doc| to_delete.binary_search(doc).is_err()) {
                     docno.clear();
                     member.segment.docnos.append(doc, &mut docno)?;
-                    replaced += u64::from(self.delete(&String::from_utf8_lossy(&docno))?);
+                    if self.delete(&String::from_utf8_lossy(&docno))? {
+                        replaced += 1;
+                    }
                 }
             }
         }
@@ -158,7 +171,7 @@ impl Draft {
     pub(crate) fn rewrite(&mut self, member: &SegmentReader, path: &Path) -> Result<()> {
         if let Some(place) = self.place_of(member) {
             let slot = staged_slot(path, member.shard(), member.entry.first_arrival)?;
-            self.slots[place] = Slot { doomed: member.deleted.docs.clone(), ..slot };
+            self.slots[place] = Slot { to_delete: member.deleted.docs.clone(), ..slot };
         }
         Ok(())
     }
@@ -173,7 +186,7 @@ impl Draft {
         let mut first_doc = 0;
         for (source, &place) in sources.iter().zip(&places) {
             let since = self.slots[place].member.deleted.docs.iter().filter(|&&doc| !source.deleted.set.contains(doc));
-            slot.doomed.extend(since.map(|&doc| first_doc + source.survivors_before(doc)));
+            slot.to_delete.extend(since.map(|&doc| first_doc + source.survivors_before(doc)));
             first_doc += source.survivors();
         }
         self.slots.splice(places[0]..=places[places.len() - 1], [slot]);

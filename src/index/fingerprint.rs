@@ -6,7 +6,7 @@ use crate::store::digest;
 
 impl Index {
     /// A digest of the settings, the documents and the deletes. Two indices with the same one give the same results.
-    pub fn fingerprint(&self) -> Result<String> {
+    pub(crate) fn fingerprint(&self) -> Result<String> {
         let mut facts = serde_json::to_string(self.schema()).map_err(Error::invalid)?;
         for member in self.members() {
             let entry = &member.entry;

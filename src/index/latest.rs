@@ -10,7 +10,12 @@ use crate::parallel::lock;
 use crate::store::remote::is_url;
 
 /// What nearly always changes when a local file is replaced.
-pub(crate) type Stamp = (u64, SystemTime, u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    size: u64,
+    modified: SystemTime,
+    inode: u64,
+}
 
 pub(crate) fn stamp(path: &Path) -> Option<Stamp> {
     let found = path.metadata().ok()?;
@@ -18,30 +23,39 @@ pub(crate) fn stamp(path: &Path) -> Option<Stamp> {
     let inode = std::os::unix::fs::MetadataExt::ino(&found);
     #[cfg(not(unix))]
     let inode = 0;
-    Some((found.len(), found.modified().ok()?, inode))
+    Some(Stamp { size: found.len(), modified: found.modified().ok()?, inode })
+}
+
+/// The manifest is read this often even if no stamp has changed, since a remote one has none.
+const RECHECK: Duration = Duration::from_secs(2);
+
+/// When the manifest was last read, and its stamp just before that.
+struct LastRead {
+    time: Instant,
+    stamp: Option<Stamp>,
 }
 
 /// Gives the index as of its last commit, by any process. Threads can share it.
-pub struct Latest {
+pub(crate) struct Latest {
     index: Mutex<Arc<Index>>,
-    /// When the manifest was last read, and its stamp before that. It is held while the index is reopened.
-    checked: Mutex<(Instant, Option<Stamp>)>,
+    /// It is held while the index is reopened.
+    checked: Mutex<LastRead>,
 }
 
 impl Latest {
     /// Follows an index.
-    pub fn new(index: Index) -> Self {
-        Self { index: Mutex::new(Arc::new(index)), checked: Mutex::new((Instant::now(), None)) }
+    pub(crate) fn new(index: Index) -> Self {
+        Self { index: Mutex::new(Arc::new(index)), checked: Mutex::new(LastRead { time: Instant::now(), stamp: None }) }
     }
 
     /// Reads the manifest whatever its stamp says.
-    pub fn refresh(&self) -> Result<Arc<Index>> {
+    pub(crate) fn refresh(&self) -> Result<Arc<Index>> {
         self.refresh_with(&mut lock(&self.checked))
     }
 
-    fn refresh_with(&self, checked: &mut (Instant, Option<Stamp>)) -> Result<Arc<Index>> {
+    fn refresh_with(&self, checked: &mut LastRead) -> Result<Arc<Index>> {
         let known = Arc::clone(&lock(&self.index));
-        *checked = (Instant::now(), stamp(&known.location().manifest()));
+        *checked = LastRead { time: Instant::now(), stamp: stamp(&known.location().manifest()) };
         let latest = known.reopen()?.map_or(known, Arc::new);
         lock(&self.index).clone_from(&latest);
         Ok(latest)
@@ -49,14 +63,14 @@ impl Latest {
 
     /// The latest that can be opened. A remote index is asked every two seconds, and while a new version of it is
     /// fetched, other threads get the old one.
-    pub fn get(&self) -> Arc<Index> {
+    pub(crate) fn get(&self) -> Arc<Index> {
         let manifest = lock(&self.index).location().manifest();
         let checked = if is_url(&manifest) { self.checked.try_lock().ok() } else { Some(lock(&self.checked)) };
         if let Some(mut checked) = checked
-            && (checked.0.elapsed() > Duration::from_secs(2) || checked.1 != stamp(&manifest))
+            && (checked.time.elapsed() > RECHECK || checked.stamp != stamp(&manifest))
             && let Err(error) = self.refresh_with(&mut checked)
         {
-            log::warn!("the index stays as it was, since its latest commit cannot be opened: {error}");
+            log::warn!("the index stays as it was, since its latest commit cannot be opened: {}", error.reported());
         }
         Arc::clone(&lock(&self.index))
     }

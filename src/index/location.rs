@@ -5,38 +5,41 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::manifest::FileId;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting, problem};
 use crate::store::remote::is_url;
 use crate::store::{digest, files, path_from, remote};
 
 /// Where an index is: a folder or its URL, and the prefix of its files there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Location {
+pub(crate) struct Location {
     /// The folder.
-    pub folder: PathBuf,
+    pub(crate) folder: PathBuf,
     /// The prefix, usually `data`.
-    pub prefix: String,
+    pub(crate) prefix: String,
 }
 
 /// The endings of the files that manifests name.
 pub(crate) const SEGMENT: &str = "segment";
 pub(crate) const DELETED: &str = "deleted";
 
+/// How much of a digest names a remote index's folder in the cache.
+const CACHE_NAME_DIGITS: usize = 32;
+
 impl Location {
     /// The index in `folder` whose files start with `prefix`.
-    pub fn new(folder: PathBuf, prefix: &str) -> Result<Self> {
+    pub(crate) fn new(folder: PathBuf, prefix: &str) -> Result<Self> {
         let folder = path_from(&folder);
         remote::check(&folder)?;
         if prefix.is_empty() || prefix.contains(std::path::is_separator) {
-            return Err(Error::invalid(format!(
-                "the index prefix '{prefix}' must be a plain name; terrier.index.path gives the folder"
-            )));
+            let rule = format!("the index prefix '{prefix}' must be a plain name; ");
+            return Err(Error::invalid(problem![rule, Setting::Folder, " gives the folder"]));
         }
-        Ok(Self { folder: if folder.as_os_str().is_empty() { ".".into() } else { folder }, prefix: prefix.into() })
+        let folder = if folder.as_os_str().is_empty() { ".".into() } else { folder };
+        Ok(Self { folder, prefix: prefix.into() })
     }
 
     /// The index that `FOLDER/PREFIX.properties`, `FOLDER/PREFIX.manifest` or just `FOLDER` refers to.
-    pub fn from_reference(reference: &Path) -> Result<Self> {
+    pub(crate) fn from_reference(reference: &Path) -> Result<Self> {
         match (reference.parent(), reference.file_stem(), reference.extension()) {
             (Some(folder), Some(prefix), Some(ending)) if ending == "properties" || ending == "manifest" => {
                 Self::new(folder.into(), &prefix.to_string_lossy())
@@ -46,18 +49,18 @@ impl Location {
     }
 
     /// Whether two names stand for one index.
-    pub fn is_same_as(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         let real = |folder: &Path| folder.canonicalize().ok().or_else(|| files::absolute(folder).ok());
         self.prefix == other.prefix && real(&self.folder) == real(&other.folder)
     }
 
     /// Where one shard is. It opens as an index by itself.
-    pub fn shard(&self, number: usize) -> Self {
+    pub(crate) fn shard(&self, number: usize) -> Self {
         Self { folder: self.folder.join(format!("part-{number:05}")), prefix: self.prefix.clone() }
     }
 
     /// Whether there is an index here.
-    pub fn has_index(&self) -> Result<bool> {
+    pub(crate) fn has_index(&self) -> Result<bool> {
         files::exists(&self.manifest())
     }
 
@@ -66,12 +69,12 @@ impl Location {
     }
 
     /// The manifest's path.
-    pub fn manifest(&self) -> PathBuf {
+    pub(crate) fn manifest(&self) -> PathBuf {
         self.file("manifest")
     }
 
     /// The list of the records and files that builds left out, if they left any out.
-    pub fn skipped_list(&self) -> PathBuf {
+    pub(crate) fn skipped_list(&self) -> PathBuf {
         self.file("skipped.tsv")
     }
 
@@ -113,6 +116,6 @@ impl Location {
         // Two servers may each have a bucket of one name.
         let endpoints = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"].map(variable);
         let name = digest(format!("{:?}{endpoints:?}", self.manifest()).as_bytes());
-        Ok(Self { folder: caches.join("patterdale").join(&name[..32]), prefix: self.prefix.clone() })
+        Ok(Self { folder: caches.join("patterdale").join(&name[..CACHE_NAME_DIGITS]), prefix: self.prefix.clone() })
     }
 }

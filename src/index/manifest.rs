@@ -1,13 +1,13 @@
 //! The manifest: the one small file that says what an index is made of.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::location::{DELETED, Location, SEGMENT};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Cure, Error, IoContext, Result, problem};
 use crate::schema::Schema;
 use crate::segment::Detail;
 use crate::store::files;
@@ -19,11 +19,11 @@ const FORMAT: u32 = 2;
 pub(crate) const JOURNAL_POSITION: &str = "journal";
 
 /// The most shards in an index.
-pub const MAX_SHARDS: usize = 10_000;
+pub(crate) const MAX_SHARDS: usize = 10_000;
 
 impl Schema {
     /// What each posting holds.
-    pub fn detail(&self) -> Detail {
+    pub(crate) fn detail(&self) -> Detail {
         Detail { fields: self.fields.len(), positions: self.positions.is_some() }
     }
 }
@@ -96,13 +96,16 @@ impl Manifest {
     }
 
     /// Every file that it names.
-    pub(crate) fn files<'a>(&'a self, location: &'a Location) -> impl Iterator<Item = PathBuf> + 'a {
-        self.segments.iter().flat_map(|entry| {
+    pub(crate) fn files(&self, location: &Location) -> HashSet<PathBuf> {
+        let mut paths = HashSet::new();
+        for entry in &self.segments {
             let home = self.header.folder_of(location, entry.shard);
-            [Some(home.named(entry.file, SEGMENT)), entry.deleted.map(|file| home.named(file, DELETED))]
-                .into_iter()
-                .flatten()
-        })
+            paths.insert(home.named(entry.file, SEGMENT));
+            if let Some(deleted) = entry.deleted {
+                paths.insert(home.named(deleted, DELETED));
+            }
+        }
+        paths
     }
 
     pub(crate) fn encode(&self) -> Result<Vec<u8>> {
@@ -115,16 +118,13 @@ impl Manifest {
         let path = location.manifest();
         let bytes = match files::read(&path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound && location.holds_terriers() => {
-                let problem = "this is an index of Terrier's own, whose format Patterdale does not read; \
-                               run `patterdale batchindexing -I OTHER_FOLDER` on the same collection";
+                let problem = problem![
+                    "this is an index of Terrier's own, whose format Patterdale does not read; ",
+                    Cure::IndexElsewhere
+                ];
                 return Err(Error::in_file(&location.file("properties"), problem));
             }
-            Err(cause) if cause.kind() == ErrorKind::NotFound => {
-                return Err(Error::in_file(
-                    &path,
-                    "there is no index here; build one with `patterdale batchindexing`, or name another with -I",
-                ));
-            }
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Err(Error::NoIndex { manifest: path }),
             read => read.failed_to("read", &path)?,
         };
         let (first_line, body) = bytes.split_at(memchr::memchr(b'\n', &bytes).map_or(0, |end| end + 1));

@@ -37,7 +37,7 @@ impl SegmentReader {
     /// How many of the documents before `doc` survive.
     #[inline]
     pub(crate) fn survivors_before(&self, doc: u32) -> u32 {
-        doc - self.deleted.docs.partition_point(|&deleted| deleted < doc) as u32
+        self.deleted.ranks.rank(&self.deleted.set, doc)
     }
 
     /// The docid of a surviving document.
@@ -49,15 +49,7 @@ impl SegmentReader {
     /// The number in the segment of a document that is here.
     #[inline]
     pub(crate) fn local(&self, doc: DocId) -> u32 {
-        let rank = (doc.0 - self.start) as u32;
-        let deleted = &self.deleted.docs;
-        let mut before = 0..deleted.len();
-        while !before.is_empty() {
-            let middle = before.start.midpoint(before.end);
-            before =
-                if deleted[middle] - middle as u32 <= rank { middle + 1..before.end } else { before.start..middle };
-        }
-        rank + before.start as u32
+        self.deleted.ranks.select(&self.deleted.set, (doc.0 - self.start) as u32)
     }
 
     /// How many documents the index had been given before this one.

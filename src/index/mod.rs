@@ -6,36 +6,37 @@ mod commit;
 mod deleted;
 mod draft;
 mod fingerprint;
+mod fit;
 mod latest;
 mod location;
 mod manifest;
 mod member;
 mod open;
 mod postings;
-mod settings;
+mod stored_fields;
+mod survivors;
 mod terms;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use commit::WriteLock;
-pub(crate) use draft::{Draft, Staged};
-pub use latest::Latest;
-pub(crate) use latest::{Stamp, stamp};
-pub use location::Location;
+pub(crate) use draft::{Draft, Staged, StagedIndex};
+pub(crate) use latest::{Latest, Stamp, stamp};
+pub(crate) use location::Location;
 use manifest::Header;
-pub(crate) use manifest::JOURNAL_POSITION;
-pub use manifest::MAX_SHARDS;
+pub(crate) use manifest::{JOURNAL_POSITION, MAX_SHARDS};
 pub(crate) use member::SegmentReader;
 pub use postings::Posting;
-pub(crate) use settings::{COLLECTION_CLASSES, FILE_DOCNOS};
+pub(crate) use stored_fields::{document_fields, document_texts, field_names, has_keys};
 pub use terms::Term;
 
 use crate::analysis::Analyzer;
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result};
 use crate::formats::VALUE_BREAK;
-use crate::schema::{Positions, Schema};
+use crate::schema::Schema;
+use crate::segment::docnos::PendingDocno;
 use crate::segment::{Segment, stored};
 
 /// A document's number: its place among the surviving documents, shard by shard in the order of indexing, from 0.
@@ -50,14 +51,19 @@ impl fmt::Display for DocId {
 
 /// The shard that a docno belongs to, as Solr routes it: shards own equal ranges of its MurmurHash3, taken as signed.
 /// Docnos that agree before a `!` share the upper half of the hash, and so a shard.
-pub fn shard_of(docno: &str, shards: usize) -> usize {
+pub(crate) fn shard_of(docno: &str, shards: usize) -> usize {
+    const UPPER_HALF: u32 = 0xffff_0000;
+    const SIGN_BIT: u32 = 1 << 31;
+    if shards <= 1 {
+        return 0;
+    }
     let hash = |text: &str| murmur3::murmur3_32_of_slice(text.as_bytes(), 0);
     let hash = match docno.split_once('!') {
-        _ if shards <= 1 => return 0,
-        Some((group, own)) => hash(group) & 0xffff_0000 | hash(own) & 0xffff,
+        Some((group, own)) => (hash(group) & UPPER_HALF) | (hash(own) & !UPPER_HALF),
         None => hash(docno),
     };
-    ((u64::from(hash ^ 1 << 31) * shards as u64) >> 32) as usize
+    let above_lowest = u64::from(hash ^ SIGN_BIT);
+    ((above_lowest * shards as u64) >> u32::BITS) as usize
 }
 
 /// An index as it was when opened. Later commits do not affect it, and a clone costs next to nothing.
@@ -67,13 +73,14 @@ pub struct Index {
     header: Arc<Header>,
     analyzer: Arc<Analyzer>,
     members: Arc<[SegmentReader]>,
+    census: Arc<OnceLock<terms::Census>>,
     /// It keeps the cached files of a remote index from being removed.
     _pin: Option<Arc<cache::Pin>>,
 }
 
 impl Index {
     /// Where the index is.
-    pub fn location(&self) -> &Location {
+    pub(crate) fn location(&self) -> &Location {
         &self.location
     }
 
@@ -82,8 +89,13 @@ impl Index {
         &self.header.schema
     }
 
+    /// The terms that a text becomes.
+    pub fn analyse(&self, text: &str) -> Vec<String> {
+        self.analyzer.terms(text)
+    }
+
     /// The analysis that its documents had, and that queries get.
-    pub fn analyzer(&self) -> &Analyzer {
+    pub(crate) fn analyzer(&self) -> &Analyzer {
         &self.analyzer
     }
 
@@ -93,7 +105,7 @@ impl Index {
     }
 
     /// The file of each segment.
-    pub fn segment_files(&self) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn segment_files(&self) -> impl Iterator<Item = PathBuf> {
         self.members.iter().map(|member| member.segment.path().into())
     }
 
@@ -107,12 +119,12 @@ impl Index {
     }
 
     /// How many shards it was asked to have, or 0.
-    pub fn shards(&self) -> usize {
+    pub(crate) fn shards(&self) -> usize {
         self.header.shards
     }
 
     /// How far a feed had been read at the last commit.
-    pub fn position(&self, feed: &str) -> Option<&str> {
+    pub(crate) fn position(&self, feed: &str) -> Option<&str> {
         self.header.positions.get(feed).map(String::as_str)
     }
 
@@ -132,38 +144,18 @@ impl Index {
     }
 
     /// The total length of one field.
-    pub fn field_tokens(&self, field: usize) -> u64 {
+    pub(crate) fn field_tokens(&self, field: usize) -> u64 {
         self.members.iter().map(|member| member.tokens(1 + field)).sum()
     }
 
     /// Whether documents' terms can be listed.
-    pub fn has_direct(&self) -> bool {
+    pub(crate) fn has_direct(&self) -> bool {
         self.members.iter().all(|member| member.segment.direct.is_some())
     }
 
     /// Whether any of its documents may have kept their fields. Those of updates always do.
-    pub fn keeps_fields(&self) -> bool {
+    pub(crate) fn keeps_fields(&self) -> bool {
         self.schema().records.keeps_fields || self.members.iter().any(|member| !member.segment.attributes.is_empty())
-    }
-
-    /// The number of the field with this name, in any letter case. One of the tags in `A|B` names it too.
-    pub fn field(&self, name: &str) -> Result<usize> {
-        let fields = &self.schema().fields;
-        let name = name.to_uppercase();
-        self.schema().field_named(&name).ok_or_else(|| {
-            let held = if fields.is_empty() { "none".into() } else { fields.join(", ") };
-            let advice = self.rebuild_advice(|schema| schema.fields.push(excerpt(&name)));
-            Error::invalid(format!("the index has no field {} (it has {held}); {advice}", excerpt(&name)))
-        })
-    }
-
-    /// Fails, naming the cure, unless positions are stored.
-    pub fn require_positions(&self, purpose: &str) -> Result<()> {
-        if self.schema().positions.is_some() {
-            return Ok(());
-        }
-        let advice = self.rebuild_advice(|schema| schema.positions = Some(Positions::default()));
-        Err(Error::invalid(format!("{purpose} needs positions, which the index lacks; {advice}")))
     }
 
     /// A document's stored values, in the order of [`Schema::stored`].
@@ -171,9 +163,15 @@ impl Index {
         self.stored_with_fields(doc).map(|(values, _)| values)
     }
 
+    /// A document's fields as a JSON object, if it has kept them, as those given to an `IndexWriter` do.
+    pub fn kept_fields(&self, doc: DocId) -> Result<Option<String>> {
+        Ok(self.stored_with_fields(doc)?.1)
+    }
+
     /// A document's stored values, and its fields as a JSON object if it has kept them.
-    pub fn stored_with_fields(&self, doc: DocId) -> Result<(Vec<String>, Option<String>)> {
-        let ((segment, doc), count) = (self.locate(doc)?, self.schema().stored.len());
+    pub(crate) fn stored_with_fields(&self, doc: DocId) -> Result<(Vec<String>, Option<String>)> {
+        let (segment, doc) = self.locate(doc)?;
+        let count = self.schema().stored.len();
         let mut reader = segment.stored.reader();
         let mut items = stored::items(reader.record(doc)?).map(|value| String::from_utf8_lossy(value).into_owned());
         let values: Vec<String> = items.by_ref().take(count).map(|value| value.replace(VALUE_BREAK, " ")).collect();
@@ -182,7 +180,8 @@ impl Index {
 
     #[inline]
     fn member_of(&self, doc: DocId) -> Result<&SegmentReader> {
-        self.members.get(self.members.partition_point(|member| member.end() <= doc)).ok_or_else(|| {
+        let before = self.members.partition_point(|member| member.start <= doc.0);
+        self.members[..before].last().filter(|member| doc < member.end()).ok_or_else(|| {
             let count = self.documents();
             Error::invalid(format!("there is no docid {doc}; the index has {count} documents, numbered from 0"))
         })
@@ -195,18 +194,18 @@ impl Index {
     }
 
     /// A number that is higher for a document that was indexed later, in whichever shard. It never changes.
-    pub fn arrival(&self, doc: DocId) -> Result<u64> {
+    pub(crate) fn arrival(&self, doc: DocId) -> Result<u64> {
         self.member_of(doc).and_then(|member| member.arrival(member.local(doc)))
     }
 
-    /// Makes it quicker to read the docnos of many documents next.
-    pub fn prefetch_docnos(&self, docs: impl Iterator<Item = DocId>) {
-        docs.filter_map(|doc| self.locate(doc).ok()).for_each(|(segment, doc)| segment.docnos.prefetch(doc));
+    /// The quick way to read the docnos of many documents.
+    pub(crate) fn pending_docnos(&self, docs: impl Iterator<Item = DocId>) -> Result<Vec<PendingDocno<'_>>> {
+        PendingDocno::locate_all(docs.map(|doc| self.locate(doc).map(|(segment, doc)| (&segment.docnos, doc))))
     }
 
     /// Appends a document's docno, in UTF-8.
     #[inline]
-    pub fn append_docno(&self, doc: DocId, out: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn append_docno(&self, doc: DocId, out: &mut Vec<u8>) -> Result<()> {
         let (segment, doc) = self.locate(doc)?;
         segment.docnos.append(doc, out)
     }
@@ -227,6 +226,12 @@ impl Index {
             }
         }
         Ok(None)
+    }
+
+    /// How many tokens of a document are indexed.
+    pub fn length(&self, doc: DocId) -> Result<u32> {
+        let (segment, doc) = self.locate(doc)?;
+        segment.lengths[0].get(doc)
     }
 
     /// A document's length, and then the length of each of its fields.

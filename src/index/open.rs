@@ -1,6 +1,6 @@
 //! Opening an index while others may be committing to it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::deleted::Deleted;
@@ -8,19 +8,24 @@ use super::location::{DELETED, Location, SEGMENT};
 use super::manifest::{FileId, Manifest};
 use super::member::SegmentReader;
 use super::{Index, cache};
-use crate::analysis::Analyzer;
+use crate::analysis::{Analysis, Analyzer};
 use crate::error::{Error, Result};
 use crate::segment::Segment;
 
 impl Index {
+    /// Opens the index in a folder, or at an `s3://` or `hdfs://` URL. `FOLDER/PREFIX.properties` names one with another prefix.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        Self::open_at(&Location::from_reference(folder.as_ref())?)
+    }
+
     /// Opens an index, reading only its manifest, its segments' footers and its deletes. A remote index is first
     /// fetched into the cache, as far as it is not there.
-    pub fn open(location: &Location) -> Result<Self> {
+    pub(crate) fn open_at(location: &Location) -> Result<Self> {
         Self::open_from(location, &location.local()?, None)
     }
 
     /// The index as it now is, if a commit has changed it. What has not changed stays open.
-    pub fn reopen(&self) -> Result<Option<Self>> {
+    pub(crate) fn reopen(&self) -> Result<Option<Self>> {
         let Manifest { header, segments } = Manifest::read(&self.location)?;
         if header == *self.header && segments.iter().eq(self.members.iter().map(|member| &member.entry)) {
             return Ok(None);
@@ -29,7 +34,7 @@ impl Index {
     }
 
     /// Opens an index for a few look-ups. Of a remote one, only the pages that are read are fetched.
-    pub fn open_in_place(location: &Location, known: Option<&Self>) -> Result<Self> {
+    pub(crate) fn open_in_place(location: &Location, known: Option<&Self>) -> Result<Self> {
         Self::open_from(location, location, known)
     }
 
@@ -47,24 +52,38 @@ impl Index {
                     let location = location.clone();
                     let analyzer = match known.filter(|known| known.schema().analysis == header.schema.analysis) {
                         Some(known) => Arc::clone(&known.analyzer),
-                        None => Arc::new(Analyzer::new(header.schema.analysis.clone())?),
+                        None => Arc::new(analyzer_of(&location, &header.schema.analysis)?),
                     };
                     return Ok(Self {
                         location,
                         header: Arc::new(header),
                         analyzer,
                         members: members.into(),
+                        census: Arc::default(),
                         _pin: pin.map(Arc::new),
                     });
                 }
                 Err(error) => {
-                    if std::mem::replace(&mut manifest, Manifest::read(location)?) == manifest {
+                    let latest = Manifest::read(location)?;
+                    if latest == manifest {
                         return Err(error);
                     }
+                    manifest = latest;
                 }
             }
         }
     }
+}
+
+/// Without all of an index's term filters, queries and new documents would get other terms than the index has.
+fn analyzer_of(location: &Location, analysis: &Analysis) -> Result<Analyzer> {
+    if let Some(name) = analysis.missing_filter() {
+        let folder = location.folder.display();
+        return Err(Error::invalid(format!(
+            "the index in {folder} was built with the term filter {name}, which this program lacks; use a program that registers it"
+        )));
+    }
+    Analyzer::new(analysis.clone())
 }
 
 fn open_members(
@@ -80,20 +99,28 @@ fn open_members(
             return Ok(original);
         }
         let cached = copy.named(file, ending);
-        cache::fetch(&original, &cached).map(|()| cached)
+        cache::fetch(&original, &cached)?;
+        Ok(cached)
     };
     for entry in &manifest.segments {
-        let same = known.iter().find(|member| (member.entry.file, member.shard()) == (entry.file, entry.shard));
+        let same = known.iter().find(|member| member.entry.file == entry.file && member.shard() == entry.shard);
         let path = path_of(entry.shard, entry.file, SEGMENT)?;
-        let segment = same.map_or_else(|| Segment::open(&path).map(Arc::new), |same| Ok(Arc::clone(&same.segment)))?;
+        let segment = match same {
+            Some(same) => Arc::clone(&same.segment),
+            None => Arc::new(Segment::open(&path)?),
+        };
         if segment.checksum() != entry.file.checksum || segment.detail != manifest.header.schema.detail() {
             return Err(Error::corrupt(&path, "it belongs to another index"));
         }
-        let deleted = entry.deleted.map(|file| path_of(entry.shard, file, DELETED).map(|path| (path, file.checksum)));
-        let deleted = match (same.filter(|same| same.entry.deleted == entry.deleted), deleted.transpose()?) {
-            (Some(same), _) => Arc::clone(&same.deleted),
-            (None, Some((path, checksum))) => Arc::new(Deleted::read(&path, checksum, &segment)?),
-            (None, None) => Arc::default(),
+        let deleted = match entry.deleted {
+            None => Arc::default(),
+            Some(file) => {
+                let path = path_of(entry.shard, file, DELETED)?;
+                match same {
+                    Some(same) if same.entry.deleted == entry.deleted => Arc::clone(&same.deleted),
+                    _ => Arc::new(Deleted::read(&path, file.checksum, &segment)?),
+                }
+            }
         };
         let start = members.last().map_or(0, |before| before.end().0);
         members.push(SegmentReader { segment, deleted, entry: entry.clone(), start });

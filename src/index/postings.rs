@@ -34,7 +34,7 @@ fn each_posting(member: &SegmentReader, block: &Postings) -> impl Iterator<Item 
 
 impl Index {
     /// Calls `visit` with each of a term's postings, in order.
-    pub fn for_each_posting(&self, term: &Term, mut visit: impl FnMut(Posting) -> Result<()>) -> Result<()> {
+    pub(crate) fn for_each_posting(&self, term: &Term, mut visit: impl FnMut(Posting) -> Result<()>) -> Result<()> {
         for (member, info) in self.members.iter().zip(&term.entries) {
             let Some(info) = info else { continue };
             member
@@ -44,12 +44,27 @@ impl Index {
         Ok(())
     }
 
+    /// The postings of a term, as [`analyse`](Self::analyse) gives it.
+    pub fn postings_of(&self, term: &str) -> Result<Vec<Posting>> {
+        let mut postings = Vec::new();
+        if let Some(term) = self.term(term)? {
+            self.for_each_posting(&term, |posting| {
+                postings.push(posting);
+                Ok(())
+            })?;
+        }
+        Ok(postings)
+    }
+
     /// A term's posting for one document.
-    pub fn posting(&self, term: &Term, doc: DocId) -> Result<Option<Posting>> {
+    pub(crate) fn posting(&self, term: &Term, doc: DocId) -> Result<Option<Posting>> {
         let mut found = None;
         for (member, info) in self.members.iter().zip(&term.entries) {
-            let local = (member.start..member.end().0).contains(&doc.0).then(|| member.local(doc));
-            let (Some(info), Some(local)) = (info, local) else { continue };
+            let Some(info) = info else { continue };
+            if !(member.start..member.end().0).contains(&doc.0) {
+                continue;
+            }
+            let local = member.local(doc);
             member.segment.for_each_block(info, local..local + 1, |block| {
                 found = each_posting(member, block).find(|posting| posting.doc == doc);
                 Ok(())
@@ -58,38 +73,39 @@ impl Index {
         Ok(found)
     }
 
-    /// Fails, naming the cure, unless there is a direct index.
-    pub fn require_direct(&self, purpose: &str) -> Result<()> {
-        if self.has_direct() {
-            return Ok(());
-        }
-        Err(crate::Error::invalid(format!(
-            "{purpose} needs the direct index, which -j and -H leave out; add it with `patterdale inverted2direct`"
-        )))
-    }
-
     /// How many distinct terms a document has, if the direct index is there to say.
-    pub fn distinct_terms(&self, doc: DocId) -> Result<Option<usize>> {
+    pub(crate) fn distinct_terms(&self, doc: DocId) -> Result<Option<usize>> {
         let (segment, doc) = self.locate(doc)?;
-        segment.direct.as_ref().map(|direct| Ok(direct.terms(doc)?.len())).transpose()
+        let Some(direct) = &segment.direct else { return Ok(None) };
+        Ok(Some(direct.terms(doc)?.len()))
     }
 
     /// A document's terms in byte order, with their frequencies.
     pub fn document_terms(&self, doc: DocId) -> Result<Vec<(String, u32)>> {
         self.require_direct("listing a document's terms")?;
         let (segment, doc) = self.locate(doc)?;
-        let numbered = segment.direct.as_ref().map_or(Ok(Vec::new()), |direct| direct.terms(doc))?;
-        numbered.into_iter().map(|(number, tf)| Ok((segment.lexicon.term(number)?, tf))).collect()
+        let Some(direct) = &segment.direct else { return Ok(Vec::new()) };
+        let mut terms = Vec::new();
+        for (number, tf) in direct.terms(doc)? {
+            terms.push((segment.lexicon.term(number)?, tf));
+        }
+        Ok(terms)
     }
 
     /// A document's terms in byte order, with their fields and positions, which the inverted index holds.
-    pub fn document_postings(&self, doc: DocId) -> Result<Vec<(String, Posting)>> {
+    pub(crate) fn document_postings(&self, doc: DocId) -> Result<Vec<(String, Posting)>> {
         let has_detail = self.schema().detail() != Default::default();
-        let complete = |(text, tf): (String, u32)| {
-            let term = if has_detail { self.term(&text)? } else { None };
-            let posting = term.map(|term| self.posting(&term, doc)).transpose()?.flatten();
-            Ok((text, posting.unwrap_or(Posting { doc, tf, field_tfs: Vec::new(), positions: Vec::new() })))
-        };
-        self.document_terms(doc)?.into_iter().map(complete).collect()
+        let mut postings = Vec::new();
+        for (text, tf) in self.document_terms(doc)? {
+            let mut posting = Posting { doc, tf, field_tfs: Vec::new(), positions: Vec::new() };
+            if has_detail
+                && let Some(term) = self.term(&text)?
+                && let Some(detailed) = self.posting(&term, doc)?
+            {
+                posting = detailed;
+            }
+            postings.push((text, posting));
+        }
+        Ok(postings)
     }
 }

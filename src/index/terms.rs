@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 
 use super::Index;
 use super::deleted::Counts;
@@ -33,9 +32,16 @@ impl Term {
     }
 
     /// Its occurrences in one field.
-    pub fn field_cf(&self, field: usize) -> u64 {
+    pub(crate) fn field_cf(&self, field: usize) -> u64 {
         self.sum(|info| info.field_cfs[field]).saturating_sub(self.deleted.field_cfs.get(field).copied().unwrap_or(0))
     }
+}
+
+/// What is known only once every term has been read.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Census {
+    terms: u64,
+    postings: u64,
 }
 
 impl Index {
@@ -46,7 +52,8 @@ impl Index {
                 deleted.add(&member.deleted.counts(&member.segment, info)?);
             }
         }
-        Ok(Some(Term { entries, deleted }).filter(|term| term.df() > 0))
+        let term = Term { entries, deleted };
+        Ok((term.df() > 0).then_some(term))
     }
 
     /// What stands in for a term that no document holds.
@@ -64,7 +71,7 @@ impl Index {
     }
 
     /// A term's highest frequency in one document.
-    pub fn max_tf(&self, term: &Term) -> Result<u32> {
+    pub(crate) fn max_tf(&self, term: &Term) -> Result<u32> {
         if term.deleted.df == 0 {
             return Ok(term.entries.iter().flatten().map(|info| info.max_tf).max().unwrap_or(0));
         }
@@ -77,8 +84,25 @@ impl Index {
     }
 
     /// The terms from `start` on, in byte order.
-    pub fn terms_from<'a>(&'a self, start: &'a str) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
-        let mut sources: Vec<_> = self.members.iter().map(|member| member.segment.lexicon.terms_from(start)).collect();
+    pub(crate) fn terms_from<'a>(&'a self, start: &'a str) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
+        self.terms_within(start, "")
+    }
+
+    /// The terms that start with `prefix`, in byte order.
+    pub(crate) fn terms_with_prefix<'a>(
+        &'a self,
+        prefix: &'a str,
+    ) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
+        self.terms_within(prefix, prefix)
+    }
+
+    fn terms_within<'a>(
+        &'a self,
+        start: &'a str,
+        prefix: &'a str,
+    ) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
+        let mut sources: Vec<_> =
+            self.members.iter().map(|member| member.segment.lexicon.terms(start, prefix)).collect();
         // Each source's next entry is in `heads`, and its text in the heap. Those in `spent` must move on.
         let mut heap = BinaryHeap::new();
         let mut heads = vec![None; sources.len()];
@@ -92,8 +116,11 @@ impl Index {
             }
             let Some(Reverse((text, first))) = heap.pop() else { return Ok(None) };
             spent.push(first);
-            while let Some(same) = heap.peek_mut().filter(|top| top.0.0 == text) {
-                spent.push(PeekMut::pop(same).0.1);
+            while let Some(Reverse((next_text, source))) = heap.peek()
+                && *next_text == text
+            {
+                spent.push(*source);
+                heap.pop();
             }
             let mut entries = vec![None; heads.len()];
             for &source in &spent {
@@ -106,32 +133,55 @@ impl Index {
         std::iter::from_fn(move || next().transpose())
     }
 
-    /// The terms that start with `prefix` and that `accept` allows, in byte order.
-    pub fn find_terms(&self, prefix: &str, accept: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+    /// The texts of the terms that start with `prefix`, in byte order.
+    pub(crate) fn find_terms(&self, prefix: &str) -> Result<Vec<String>> {
+        self.find_accepted_terms(prefix, &fst::automaton::AlwaysMatch)
+    }
+
+    /// Those of them that an automaton accepts.
+    pub(crate) fn find_accepted_terms(&self, prefix: &str, automaton: &impl fst::Automaton) -> Result<Vec<String>> {
         let mut found = Vec::new();
         for member in self.members.iter() {
-            member.segment.lexicon.find_terms(prefix, &accept, &mut found)?;
+            member.segment.lexicon.find_terms(prefix, automaton, &mut found)?;
         }
         found.sort_unstable();
         found.dedup();
         if !self.has_deletes() {
             return Ok(found);
         }
-        found.into_iter().filter_map(|text| self.term(&text).map(|term| term.map(|_| text)).transpose()).collect()
+        let mut surviving = Vec::new();
+        for text in found {
+            if self.term(&text)?.is_some() {
+                surviving.push(text);
+            }
+        }
+        Ok(surviving)
+    }
+
+    fn census(&self) -> Result<Census> {
+        if let Some(&known) = self.census.get() {
+            return Ok(known);
+        }
+        let mut census = Census::default();
+        for found in self.terms_from("") {
+            census.terms += 1;
+            census.postings += found?.1.df();
+        }
+        Ok(*self.census.get_or_init(|| census))
     }
 
     /// How many distinct terms there are. With several segments, or deletes, they have to be counted.
-    pub fn vocabulary(&self) -> Result<u64> {
+    pub(crate) fn vocabulary(&self) -> Result<u64> {
         match &self.members[..] {
             [only] if !self.has_deletes() => Ok(only.segment.lexicon.len() as u64),
-            _ => self.terms_from("").try_fold(0, |count, term| term.map(|_| count + 1)),
+            _ => Ok(self.census()?.terms),
         }
     }
 
     /// How many pairs of term and document there are. With deletes, they have to be counted.
-    pub fn postings(&self) -> Result<u64> {
+    pub(crate) fn postings(&self) -> Result<u64> {
         if self.has_deletes() {
-            return self.terms_from("").try_fold(0, |count, term| term.map(|(_, term)| count + term.df()));
+            return Ok(self.census()?.postings);
         }
         Ok(self.members.iter().map(|member| member.segment.posting_count()).sum())
     }

@@ -12,25 +12,29 @@
 
 mod map;
 mod plan;
-pub mod preview;
+pub(crate) mod preview;
 mod progress;
 mod reduce;
 mod report;
+mod resources;
 mod run;
 mod skipped;
+mod splits;
 
 use std::path::Path;
 
 pub(crate) use map::file::{MapOutput, Scrutiny, is_finished, unfinished_splits};
 pub(crate) use map::map_all;
-pub use plan::{Duplicates, Indexing, Plan, Resources};
-pub use preview::{Passage, for_each_document, preview};
+pub(crate) use plan::Plan;
+pub use plan::{Duplicates, Indexing};
+pub(crate) use preview::{for_each_document, preview};
 pub use progress::Counters;
 pub(crate) use progress::Progress;
-pub(crate) use reduce::finish::{Job, Written};
+pub(crate) use reduce::finish::{Job, SharedReduce, Written};
 pub(crate) use reduce::shard::{Finished, Shard};
 pub(crate) use reduce::transpose::Transposer;
 pub(crate) use report::review;
+pub use resources::Resources;
 pub(crate) use run::{PostingRun, RunData, number_documents};
 pub(crate) use skipped::SkippedList;
 
@@ -39,6 +43,9 @@ use crate::formats::DocumentStream;
 use crate::index::Draft;
 use crate::parallel::Workers;
 use crate::store::files;
+
+/// How many results each thread may have waiting for their turn to be written.
+pub(crate) const RESULTS_AHEAD: usize = 2;
 
 /// Indexes some documents in the folder `work`, and adds them to `draft`. It is for the few documents of an update.
 pub(crate) fn add_documents(
@@ -57,7 +64,10 @@ pub(crate) fn add_documents(
     for (number, runs) in runs.into_iter().enumerate() {
         let tasks = work.join(format!("shard-{number}"));
         let shard = Shard::new(plan, number, runs, None, &tasks, |_| Ok(()))?;
-        segments.extend(shard.finish(resources, workers, progress, &work.join(number.to_string()), &[])?.segment);
+        let finished = shard.finish(resources, workers, progress, &work.join(number.to_string()), &[])?;
+        if let Some(segment) = finished.segment {
+            segments.push(segment);
+        }
     }
     files::discard(&maps);
     draft.add(&segments, tally.counters.documents).map(drop)

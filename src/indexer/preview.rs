@@ -1,4 +1,4 @@
-//! Documents as they would be indexed, for `--dry-run` and for stored queries.
+//! Documents as they would be indexed, for a dry run and for stored queries.
 
 use std::collections::hash_map::Entry;
 
@@ -16,26 +16,29 @@ use crate::error::Result;
 use crate::formats::{Batch, BatchReader, Finding};
 use crate::parallel::Workers;
 
+const BATCH_BYTES: usize = 256 << 10;
+const BATCHES_PER_THREAD: usize = 4;
+
 /// Consecutive terms that are in the same fields.
-pub struct Passage<'a> {
+pub(crate) struct Passage<'a> {
     /// The names of those fields.
-    pub fields: Vec<&'a str>,
+    pub(crate) fields: Vec<&'a str>,
     /// The terms.
-    pub terms: Vec<String>,
+    pub(crate) terms: Vec<String>,
 }
 
 /// Calls `visit` with each document of a plan's files, on so many threads, and `sink` with what it gives, in order.
-pub fn for_each_document<T: Send>(
+pub(crate) fn for_each_document<T: Send>(
     plan: &Plan,
     workers: &Workers,
     visit: impl Fn(&ParsedDocument) -> Result<T> + Sync,
     mut sink: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
     let mut reader = BatchReader::new(&plan.reading, &plan.files, 0..plan.files.len(), ProgressBar::hidden());
-    let mut batches = Vec::from_iter(std::iter::repeat_with(Batch::default).take(4 * workers.count()));
+    let mut batches = Vec::from_iter(std::iter::repeat_with(Batch::default).take(BATCHES_PER_THREAD * workers.count()));
     while !reader.is_done() {
         for batch in &mut batches {
-            reader.fill(batch, 1 << 18)?;
+            reader.fill(batch, BATCH_BYTES)?;
         }
         let read = |batch: usize| {
             let mut results = Vec::new();
@@ -45,20 +48,42 @@ pub fn for_each_document<T: Send>(
             })?;
             Ok(results)
         };
-        workers.map(batches.len(), read)?.into_iter().flatten().try_for_each(&mut sink)?;
+        for result in workers.map(batches.len(), read)?.into_iter().flatten() {
+            sink(result)?;
+        }
     }
     Ok(())
 }
 
+/// The terms that a document gives, without the passages that have none.
+fn passages_of<'a>(plan: &'a Plan, analyzer: &Analyzer, document: &ParsedDocument) -> Vec<Passage<'a>> {
+    let mut passages = Vec::new();
+    if plan.schema.vector_scale.is_some() {
+        let weights = document.weights().filter(|&(_, weight)| weight > 0);
+        let terms = weights.map(|(term, weight)| format!("{term}^{weight}")).collect();
+        passages.push(Passage { fields: Vec::new(), terms });
+    } else {
+        let mut room = plan.schema.max_terms();
+        for (text, fields) in document.sections() {
+            let names = plan.schema.fields.iter().enumerate().filter(|(field, _)| fields >> field & 1 == 1);
+            let terms: Vec<String> = analyzer.terms(text).into_iter().take(room).collect();
+            room -= terms.len();
+            passages.push(Passage { fields: names.map(|(_, name)| name.as_str()).collect(), terms });
+        }
+    }
+    passages.retain(|passage| !passage.terms.is_empty());
+    passages
+}
+
 /// Calls `show` with each document's docno and terms, failing where a build would. Nothing is written.
-pub fn preview(plan: &Plan, mut show: impl FnMut(&str, &[Passage]) -> Result<()>) -> Result<Counters> {
+pub(crate) fn preview(plan: &Plan, mut show: impl FnMut(&str, &[Passage]) -> Result<()>) -> Result<Counters> {
     let analyzer = Analyzer::new(plan.schema.analysis.clone())?;
     let mut batch = Batch::default();
     let mut reader = BatchReader::new(&plan.reading, &plan.files, 0..plan.files.len(), ProgressBar::hidden());
     let mut tally = Tally::default();
     let mut places = HashMap::default();
     while !reader.is_done() {
-        reader.fill(&mut batch, 1 << 18)?;
+        reader.fill(&mut batch, BATCH_BYTES)?;
         let notes = batch.for_each_record(&plan.reading, &plan.files, |place, record| {
             tally.files_with_records.insert(place.file);
             let file = plan.files[place.file].display();
@@ -67,25 +92,14 @@ pub fn preview(plan: &Plan, mut show: impl FnMut(&str, &[Passage]) -> Result<()>
                 Finding::Document(document) if !plan.blacklist.contains(&document.docno) => document,
                 other => return plan.reason_to_skip(place, other).map(|reason| log::info!("{file}:{line}: {reason}")),
             };
-            let mut room = if plan.max_tokens == 0 { usize::MAX } else { plan.max_tokens };
-            let passages = document.stretches().map(|(text, fields)| {
-                let names = plan.schema.fields.iter().enumerate().filter(|(field, _)| fields >> field & 1 == 1);
-                let terms: Vec<String> = analyzer.terms(text).into_iter().take(room).collect();
-                room -= terms.len();
-                Passage { fields: names.map(|(_, name)| name.as_str()).collect(), terms }
-            });
-            let mut passages: Vec<Passage> = passages.collect();
-            if plan.schema.vector_scale.is_some() {
-                let weights =
-                    document.weights().filter(|term| term.1 > 0).map(|(term, weight)| format!("{term}^{weight}"));
-                passages = vec![Passage { fields: Vec::new(), terms: weights.collect() }];
-            }
-            passages.retain(|passage| !passage.terms.is_empty());
+            let passages = passages_of(plan, &analyzer, document);
             if passages.is_empty() && plan.ignore_empty {
                 return Ok(());
             }
             match (places.entry(document.docno.clone()), plan.duplicates) {
-                (Entry::Vacant(free), _) => _ = free.insert(place),
+                (Entry::Vacant(free), _) => {
+                    free.insert(place);
+                }
                 (Entry::Occupied(first), Duplicates::Refuse) => {
                     return Err(repeated_docno(&plan.files, &document.docno, *first.get(), place));
                 }

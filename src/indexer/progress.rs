@@ -17,7 +17,7 @@ macro_rules! counters {
 
         impl Counters {
             /// Each counter with its label.
-            pub fn rows(&self) -> Vec<(&'static str, u64)> {
+            pub(crate) fn rows(&self) -> Vec<(&'static str, u64)> {
                 vec![$(($label, self.$field)),*]
             }
         }
@@ -42,10 +42,10 @@ counters! {
     documents: "documents", "Documents added to the index.";
     replaced: "replaced documents", "Documents of the index that those took the place of.";
     empty_documents: "empty documents", "Documents with no terms, whether kept or not.";
-    blacklisted: "blacklisted documents", "Documents left out by `trec.blacklist.docids`.";
-    bad_records: "bad records", "Records left out by `--skip-bad`.";
-    unreadable_files: "unreadable files", "Files left out, wholly or from some point on, by `--skip-bad`.";
-    duplicates: "duplicate documents", "Documents left out by `--duplicates`.";
+    blacklisted: "blacklisted documents", "Documents that the blacklist names.";
+    bad_records: "bad records", "Malformed records that were left out.";
+    unreadable_files: "unreadable files", "Files that were left out, wholly or from some point on.";
+    duplicates: "duplicate documents", "Documents that lost their docno to another.";
     not_text: "resources without text", "Crawled images and the like, which are not documents.";
     dropped_records: "dropped records", "Records of which a morphline made no document.";
     empty_files: "files without documents", "Files that were read, and held no record.";

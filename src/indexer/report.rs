@@ -3,8 +3,9 @@
 use super::map::file::Tally;
 use super::plan::Plan;
 use super::skipped;
-use crate::error::{Error, Result, excerpt};
-use crate::formats::Place;
+use crate::error::{Cure, Error, Result, Setting, excerpt, problem};
+use crate::formats::{Notes, Place};
+use crate::schema::Format;
 
 /// Files without documents are named one by one up to this many.
 const MOST_WARNINGS: u64 = 10;
@@ -26,31 +27,47 @@ pub(crate) fn review(plan: &Plan, tally: &mut Tally) -> Result<String> {
     }
     if let Some(&file) = files_with_records.first().filter(|_| counters.empty_files > files_with_records.len() as u64) {
         let name = plan.files[file].display();
-        log::warn!(
-            "most files have no records, though {name} has; if each file is one document, add -C SimpleFileCollection"
-        );
+        let fact = format!("most files have no records, though {name} has; if each file is one document, ");
+        log::warn!("{}", problem![fact, Cure::ReadAs(Format::Whole)].reported());
     }
     if counters.documents == 0 {
         let cure = match counters.bad_records + counters.unreadable_files {
-            0 if counters.dropped_records > 0 => "the morphline dropped every record",
-            0 => "check collection.spec, and TrecDocTags.doctag",
-            _ => "run without --skip-bad to see what is wrong with them",
+            0 if counters.dropped_records > 0 => "the morphline dropped every record".into(),
+            0 => problem!["check ", Setting::Files, ", and ", Setting::DocTag],
+            _ => problem!["run without ", Setting::SkipBad, " to see what is wrong with them"],
         };
-        return Err(Error::invalid(format!(
-            "no documents were found in the {} file(s) listed; {cure}",
-            plan.files.len()
-        )));
+        let fact = format!("no documents were found in the {} file(s) listed; ", plan.files.len());
+        return Err(Error::invalid(problem![fact, cure]));
     }
-    plan.is_whole.then(|| plan.reading.check_keys(notes)).transpose()?;
+    if plan.is_whole {
+        plan.reading.check_keys(notes)?;
+    }
     for tag in plan.reading.tags.processed_but_unseen(notes) {
-        log::warn!("TrecDocTags.process names {tag}, which no document has; is it spelled as the tag is?");
+        let fact = format!(" names {tag}, which no document has; is it spelled as the tag is?");
+        log::warn!("{}", problem![Setting::ProcessedTags, fact].reported());
     }
-    for (label, wanted) in [("keys indexed", true), ("keys not indexed (records.text chooses)", false)] {
-        let keys: Vec<String> = notes.keys.iter().filter(|key| *key.1 == wanted).map(|key| excerpt(key.0)).collect();
-        // Of a vector's record, only the vector is indexed.
-        if !keys.is_empty() && plan.schema.vector_scale.is_none() {
-            log::info!("{label}: {}", keys.join(", "));
-        }
+    // Of a vector's record, only the vector is indexed.
+    if plan.schema.vector_scale.is_none() {
+        list_keys(notes);
     }
     Ok(rows)
+}
+
+fn list_keys(notes: &Notes) {
+    let mut indexed = Vec::new();
+    let mut others = Vec::new();
+    for (key, &is_indexed) in &notes.keys {
+        if is_indexed {
+            indexed.push(excerpt(key));
+        } else {
+            others.push(excerpt(key));
+        }
+    }
+    if !indexed.is_empty() {
+        log::info!("keys indexed: {}", indexed.join(", "));
+    }
+    if !others.is_empty() {
+        let list = problem!["keys not indexed (", Setting::RecordText, " chooses): ", others.join(", ")];
+        log::info!("{}", list.reported());
+    }
 }

@@ -3,6 +3,8 @@
 //! Each has the same sections: its posting lists in term order, and its documents' lengths, docnos,
 //! places, stored records and, in a shard, arrival numbers.
 
+use std::path::Path;
+
 use crate::codec::varint::{put, put_bytes, take, take_bytes};
 use crate::codec::{Effort, Restore, sequence};
 use crate::document::ParsedDocument;
@@ -46,16 +48,15 @@ pub(crate) struct RunData {
 
 impl RunData {
     pub(crate) fn new(detail: Detail) -> Self {
-        let (lists, list_offsets, docnos, places, last_place) = Default::default();
         Self {
-            lists,
-            list_offsets,
+            lists: Vec::new(),
+            list_offsets: Vec::new(),
             postings: 0,
             lengths: vec![Vec::new(); 1 + detail.fields],
-            docnos,
+            docnos: Vec::new(),
             docno_offsets: vec![0],
-            places,
-            last_place,
+            places: Vec::new(),
+            last_place: Place::default(),
             stored: Vec::new(),
             stored_offsets: Vec::new(),
             arrivals: Vec::new(),
@@ -66,7 +67,9 @@ impl RunData {
         self.lists.clear();
         self.list_offsets.clear();
         self.postings = 0;
-        self.lengths.iter_mut().for_each(Vec::clear);
+        for column in &mut self.lengths {
+            column.clear();
+        }
         self.docnos.clear();
         self.docno_offsets.truncate(1);
         self.places.clear();
@@ -86,10 +89,11 @@ impl RunData {
 
     /// The bytes of memory that the documents take.
     pub(crate) fn document_bytes(&self) -> usize {
-        self.docnos.len()
-            + self.stored.len()
-            + self.documents() * (20 + 4 * self.lengths.len())
-            + 8 * self.arrivals.len()
+        /// A document's offsets, its place, and its rank in the order of docnos.
+        const FIXED_BYTES: usize = 20;
+        let each_document = FIXED_BYTES + size_of::<u32>() * self.lengths.len();
+        let arrivals = size_of::<u64>() * self.arrivals.len();
+        self.docnos.len() + self.stored.len() + self.documents() * each_document + arrivals
     }
 
     /// Adds a document. The caller adds its lengths.
@@ -164,7 +168,10 @@ impl RunData {
             cast_slice(&self.stored_offsets),
             cast_slice(&self.arrivals),
         ];
-        SECTIONS.into_iter().zip(contents).try_for_each(|(name, bytes)| out.section(name, bytes))
+        for (name, bytes) in SECTIONS.into_iter().zip(contents) {
+            out.section(name, bytes)?;
+        }
+        Ok(())
     }
 }
 
@@ -189,13 +196,20 @@ pub(crate) struct PostingRun {
 
 /// Gives each run the docids that follow those of the run before.
 pub(crate) fn number_documents(runs: &mut [PostingRun]) {
-    runs.iter_mut().fold(0, |first_doc, run| {
+    let mut first_doc = 0;
+    for run in runs {
         run.first_doc = first_doc;
-        first_doc + run.documents as u32
-    });
+        first_doc += run.documents as u32;
+    }
 }
 
 impl PostingRun {
+    /// The runs in the file at `path`, in the order written.
+    pub(crate) fn open_file(path: &Path) -> Result<Vec<Self>> {
+        let (container, ()) = Container::open(path)?;
+        Self::open_all(&container)
+    }
+
     /// The runs in a container, in the order written.
     pub(crate) fn open_all(container: &Container) -> Result<Vec<Self>> {
         let mut sections = SECTIONS.map(|name| container.sections(name));
@@ -237,7 +251,9 @@ impl PostingRun {
                 continue;
             }
             copy.add_record(docnos.get(doc), self.record(doc)?, place);
-            copy.arrivals.extend(self.arrivals()?.get(doc).map(|offset| self.first_arrival + offset));
+            if let Some(offset) = self.arrivals()?.get(doc) {
+                copy.arrivals.push(self.first_arrival + offset);
+            }
             for (column, lengths) in copy.lengths.iter_mut().enumerate() {
                 lengths.push(self.lengths(column)?[doc]);
             }
@@ -364,7 +380,12 @@ impl<'a> ListReader<'a> {
     #[inline]
     pub(crate) fn next_term(&mut self) -> Option<&'a [u8]> {
         // Many other runs will be read before this one's turn comes again.
-        [64, 128].into_iter().filter_map(|ahead| self.bytes.get(ahead)).for_each(prefetch);
+        const CACHE_LINE: usize = 64;
+        for ahead in [CACHE_LINE, 2 * CACHE_LINE] {
+            if let Some(byte) = self.bytes.get(ahead) {
+                prefetch(byte);
+            }
+        }
         take_bytes(&mut self.bytes)
     }
 

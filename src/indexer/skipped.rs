@@ -33,7 +33,10 @@ impl SkippedList {
         if self.file.is_none() && !rows.is_empty() {
             self.file.insert(AtomicFile::create(&self.path)?).write(HEADER)?;
         }
-        self.file.as_mut().map_or(Ok(()), |file| file.write(rows))
+        match &mut self.file {
+            Some(file) => file.write(rows),
+            None => Ok(()),
+        }
     }
 
     /// Starts with the rows of the list at `path`, if there is one.

@@ -8,15 +8,18 @@ use super::lzw::Lzw;
 
 /// Some servers compress a compressed file again. No real file has more layers than this.
 const MAX_LAYERS: usize = 4;
+/// Enough to tell any of the formats.
+const MAGIC_BYTES: u64 = 10;
+const BUFFER_BYTES: usize = 128 << 10;
 const ENDINGS: [&str; 6] = ["gz", "bgz", "bz2", "xz", "zst", "z"];
 
 /// Undoes whatever compression the first bytes announce.
-pub fn decompress(mut bytes: Reader) -> io::Result<Reader> {
+pub(crate) fn decompress(mut bytes: Reader) -> io::Result<Reader> {
     for _ in 0..=MAX_LAYERS {
         let mut magic = Vec::new();
-        bytes.by_ref().take(10).read_to_end(&mut magic)?;
+        bytes.by_ref().take(MAGIC_BYTES).read_to_end(&mut magic)?;
         let whole = Cursor::new(magic.clone()).chain(bytes);
-        let buffered = |whole| BufReader::with_capacity(1 << 17, whole);
+        let buffered = |whole| BufReader::with_capacity(BUFFER_BYTES, whole);
         bytes = match magic[..] {
             [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(whole))),
             [0x1f, 0x9d, ..] => Box::new(Lzw::new(buffered(whole))?),
@@ -41,17 +44,17 @@ fn ending(path: &Path) -> String {
 }
 
 /// A path without the ending that compressing it added.
-pub fn without_compression(path: &Path) -> PathBuf {
+pub(crate) fn without_compression(path: &Path) -> PathBuf {
     if ENDINGS.contains(&&*ending(path)) { path.with_extension("") } else { path.into() }
 }
 
 /// A file's ending in lower case, looking past compression.
-pub fn inner_ending(path: &Path) -> String {
+pub(crate) fn inner_ending(path: &Path) -> String {
     ending(&without_compression(path))
 }
 
 /// Compresses one piece of a file as its name asks. Compressed pieces can simply be joined.
-pub fn compress_for(path: &Path, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+pub(crate) fn compress_for(path: &Path, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     match &*ending(path) {
         "gz" | "bgz" => {
             let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());

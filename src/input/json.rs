@@ -38,8 +38,15 @@ fn object_end(bytes: &[u8]) -> Option<usize> {
     }
 }
 
-/// Each object or stray line in `bytes`, and whether its end was seen.
-fn spread_objects(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
+/// Where an object or a stray line lies.
+struct ObjectPlace {
+    range: Range<usize>,
+    /// False if the bytes end first.
+    has_end: bool,
+}
+
+/// Each object or stray line in `bytes`.
+fn spread_objects(bytes: &[u8]) -> impl Iterator<Item = ObjectPlace> {
     let mut at = 0;
     std::iter::from_fn(move || {
         while let Some(rest) = bytes.get(at..) {
@@ -53,7 +60,7 @@ fn spread_objects(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
         let rest = &bytes[at..];
         let length = if *rest.first()? == b'{' { object_end(rest) } else { memchr(b'\n', rest) };
         at += length.unwrap_or(rest.len());
-        Some((start..at, length.is_some()))
+        Some(ObjectPlace { range: start..at, has_end: length.is_some() })
     })
 }
 
@@ -80,7 +87,7 @@ impl Framing {
     pub(crate) fn cut(self, bytes: &[u8]) -> usize {
         match self {
             Self::Lines => memrchr(b'\n', bytes).map_or(0, |end| end + 1),
-            _ => spread_objects(bytes).filter(|object| object.1).last().map_or(0, |object| object.0.end),
+            _ => spread_objects(bytes).filter(|object| object.has_end).last().map_or(0, |object| object.range.end),
         }
     }
 
@@ -94,7 +101,7 @@ impl Framing {
         let bytes = text.as_bytes();
         if self != Self::Lines {
             let mut is_whole = true;
-            for (range, has_end) in spread_objects(bytes) {
+            for ObjectPlace { range, has_end } in spread_objects(bytes) {
                 is_whole = has_end;
                 visit(range.start, Object::parse(&text[range]))?;
             }
@@ -106,14 +113,19 @@ impl Framing {
         let mut start = 0;
         for end in memchr_iter(b'\n', bytes).chain([bytes.len()]) {
             let line = &text[start..end];
-            let offset = std::mem::replace(&mut start, end + 1);
+            let offset = start;
+            start = end + 1;
             match Object::parse(line) {
                 Ok(object) => visit(offset, Ok(object))?,
                 // The line may be blank, or be where two files were joined.
                 Err(problem) => {
-                    let objects = spread_objects(line.as_bytes()).map(|(range, _)| Object::parse(&line[range]));
+                    let objects = spread_objects(line.as_bytes()).map(|place| Object::parse(&line[place.range]));
                     match objects.collect::<Result<Vec<_>, _>>() {
-                        Ok(objects) => objects.into_iter().try_for_each(|object| visit(offset, Ok(object)))?,
+                        Ok(objects) => {
+                            for object in objects {
+                                visit(offset, Ok(object))?;
+                            }
+                        }
                         Err(_) => visit(offset, Err(problem))?,
                     }
                 }
@@ -133,9 +145,10 @@ pub(crate) fn for_each_row<const N: usize>(
     let mut line = 1;
     let mut counted = 0;
     Framing::of(text).for_each_object(text, true, |offset, object| {
-        line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]);
+        line += count_lines(&text.as_bytes()[counted..offset]);
+        counted = offset;
         let Object(members) = object.map_err(|problem| Error::at(path, line, problem))?;
-        let keys: Vec<_> = members.iter().map(|member| &member.0).collect();
+        let keys: Vec<_> = members.iter().map(|(key, _)| key).collect();
         let values = names.map(|names| scalar(members[find_column(&keys, names)?].1));
         visit(line, values.each_ref().map(Option::as_deref))
     })

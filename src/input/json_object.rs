@@ -62,7 +62,12 @@ impl<'a> Object<'a> {
     #[inline]
     fn of_strings(text: &'a str) -> Option<Self> {
         let inner = text.trim_end_matches(['\r', ' ']).strip_prefix('{')?.strip_suffix('}')?;
-        let mut rest = Some(inner).filter(|_| inner.bytes().fold(u8::MAX, u8::min) >= b' ');
+        // Taking the least byte vectorises, where stopping at the first would not.
+        let has_control_character = inner.bytes().fold(u8::MAX, u8::min) < b' ';
+        if has_control_character {
+            return None;
+        }
+        let mut rest = Some(inner);
         let mut members = Vec::new();
         while let Some(member) = rest {
             let (key, after) = split_string(member).filter(|(key, _)| !key.bytes().any(|byte| byte == b'\\'))?;
@@ -70,7 +75,7 @@ impl<'a> Object<'a> {
             members.push((key[1..key.len() - 1].into(), value));
             rest = if after.is_empty() { None } else { Some(after.strip_prefix(',')?) };
         }
-        (!members.is_empty()).then_some(Self(members))
+        Some(Self(members))
     }
 
     fn parse_plainly(text: &'a str) -> Result<Self, String> {
@@ -97,7 +102,10 @@ pub(crate) fn scalar(value: &str) -> Option<Cow<'_, str>> {
 /// The well-formed string, with its quotation marks, that starts `text` after at most one space, and what follows it.
 #[inline]
 fn split_string(text: &str) -> Option<(&str, &str)> {
-    let text = Some(text.strip_prefix(' ').unwrap_or(text)).filter(|text| text.starts_with('"'))?;
+    let text = text.strip_prefix(' ').unwrap_or(text);
+    if !text.starts_with('"') {
+        return None;
+    }
     let bytes = text.as_bytes();
     let mut at = 1;
     loop {

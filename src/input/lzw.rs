@@ -3,7 +3,24 @@
 use std::io::{self, ErrorKind, Read};
 
 const FIRST_WIDTH: usize = 9;
+const LAST_WIDTH: usize = 16;
 const CLEAR: usize = 256;
+// The parts of the header's third byte.
+const MAX_WIDTH_BITS: u8 = 0x1f;
+const HAS_CLEAR_CODE: u8 = 0x80;
+
+/// A string, as the code of a shorter one and a byte that follows it.
+#[derive(Clone, Copy, Default)]
+struct LzwEntry {
+    prefix: u16,
+    last: u8,
+}
+
+#[derive(Clone, Copy)]
+struct PreviousCode {
+    code: u16,
+    first_byte: u8,
+}
 
 /// Decodes one stream. The format has no checksum, so only some damage can be noticed.
 pub(super) struct Lzw<R> {
@@ -11,10 +28,9 @@ pub(super) struct Lzw<R> {
     max_width: usize,
     has_clear_code: bool,
     width: usize,
-    /// For each code, the code of all but its last byte, and that byte.
-    table: Vec<(u16, u8)>,
-    /// The code before this one, and its first byte.
-    previous: Option<(u16, u8)>,
+    /// The string of each code.
+    table: Vec<LzwEntry>,
+    previous: Option<PreviousCode>,
     group: Vec<u8>,
     bits_used: usize,
     /// Decoded bytes, last first.
@@ -29,20 +45,29 @@ impl<R: Read> Lzw<R> {
     pub(super) fn new(mut input: R) -> io::Result<Self> {
         let mut header = [0; 3];
         input.read_exact(&mut header)?;
-        let max_width = usize::from(header[2] & 0x1f);
-        let has_clear_code = header[2] & 0x80 != 0;
-        if !(FIRST_WIDTH..=16).contains(&max_width) {
+        let max_width = usize::from(header[2] & MAX_WIDTH_BITS);
+        let has_clear_code = header[2] & HAS_CLEAR_CODE != 0;
+        if !(FIRST_WIDTH..=LAST_WIDTH).contains(&max_width) {
             return Err(invalid("bad .Z header"));
         }
-        let (table, previous, group, bits_used, pending) = Default::default();
-        let mut decoder =
-            Self { input, max_width, has_clear_code, width: FIRST_WIDTH, table, previous, group, bits_used, pending };
+
+        let mut decoder = Self {
+            input,
+            max_width,
+            has_clear_code,
+            width: FIRST_WIDTH,
+            table: Vec::new(),
+            previous: None,
+            group: Vec::new(),
+            bits_used: 0,
+            pending: Vec::new(),
+        };
         decoder.restart();
         Ok(decoder)
     }
 
     fn restart(&mut self) {
-        self.table.resize(CLEAR + usize::from(self.has_clear_code), (0, 0));
+        self.table.resize(CLEAR + usize::from(self.has_clear_code), LzwEntry::default());
         self.previous = None;
         self.set_width(FIRST_WIDTH);
     }
@@ -77,22 +102,24 @@ impl<R: Read> Lzw<R> {
         let mut link = match self.previous {
             _ if code < self.table.len() => code,
             // The code that is about to be defined: the previous string, and then its own first byte.
-            Some((previous, first)) if code == self.table.len() => {
-                self.pending.push(first);
-                previous.into()
+            Some(previous) if code == self.table.len() => {
+                self.pending.push(previous.first_byte);
+                previous.code.into()
             }
             _ => return Err(invalid("bad .Z code")),
         };
         while link >= CLEAR {
-            let (prefix, last) = self.table[link];
+            let LzwEntry { prefix, last } = self.table[link];
             self.pending.push(last);
             link = prefix.into();
         }
-        self.pending.push(link as u8);
-        if let Some((previous, _)) = self.previous.filter(|_| self.table.len() >> self.max_width == 0) {
-            self.table.push((previous, link as u8));
+        let first_byte = link as u8;
+        self.pending.push(first_byte);
+        let has_room = self.table.len() < 1 << self.max_width;
+        if has_room && let Some(previous) = self.previous {
+            self.table.push(LzwEntry { prefix: previous.code, last: first_byte });
         }
-        self.previous = Some((code as u16, link as u8));
+        self.previous = Some(PreviousCode { code: code as u16, first_byte });
         Ok(())
     }
 }
@@ -108,7 +135,9 @@ impl<R: Read> Read for Lzw<R> {
         }
         let count = out.len().min(self.pending.len());
         let taken = self.pending.drain(self.pending.len() - count..).rev();
-        out.iter_mut().zip(taken).for_each(|(slot, byte)| *slot = byte);
+        for (slot, byte) in out.iter_mut().zip(taken) {
+            *slot = byte;
+        }
         Ok(count)
     }
 }

@@ -117,8 +117,8 @@ impl<'a> Iterator for Scanner<'a> {
                 continue;
             };
             if at > 0 {
-                let text;
-                (text, self.rest) = self.rest.split_at(at);
+                let (text, rest) = self.rest.split_at(at);
+                self.rest = rest;
                 return Some(Event::Text(text));
             }
             self.rest = &self.rest[size..];
@@ -151,7 +151,8 @@ pub(crate) fn decode_entities(text: &str) -> Cow<'_, str> {
             _ if length > 1 && after[..length].iter().any(u8::is_ascii_lowercase) => " ".into(),
             _ => continue,
         };
-        decoded.extend([&text[copied..at], &meaning]);
+        decoded += &text[copied..at];
+        decoded += &meaning;
         copied = at + entity.len();
     }
     if copied == 0 { text.into() } else { (decoded + &text[copied..]).into() }
@@ -170,11 +171,11 @@ pub(crate) fn attribute<'a>(mut attributes: &'a str, wanted: &str) -> Option<Cow
         let (before, after) = attributes.split_once('=')?;
         let name = before.split_whitespace().next_back()?;
         let after = after.trim_start();
-        let value;
-        (value, attributes) = match after.chars().next()? {
+        let (value, rest) = match after.chars().next()? {
             quote @ ('"' | '\'') => after[1..].split_once(quote)?,
             _ => after.split_once(char::is_whitespace).unwrap_or((after, "")),
         };
+        attributes = rest;
         if name.eq_ignore_ascii_case(wanted) {
             return Some(decode_entities(value));
         }

@@ -1,14 +1,14 @@
 //! Users' files: opened, decompressed and decoded, and the syntaxes that several readers share.
 
-pub mod avro;
-pub mod compression;
-pub mod json;
+pub(crate) mod avro;
+pub(crate) mod compression;
+pub(crate) mod json;
 mod json_object;
 mod lzw;
-pub mod markup;
-pub mod spec;
-pub mod table;
-pub mod xml_tree;
+pub(crate) mod markup;
+pub(crate) mod spec;
+pub(crate) mod table;
+pub(crate) mod xml_tree;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -22,20 +22,20 @@ pub(crate) use json_object::{Object, scalar};
 use crate::error::{Error, IoContext, Result};
 
 /// The most bytes in one record.
-pub const MAX_RECORD_BYTES: usize = 128 << 20;
+pub(crate) const MAX_RECORD_BYTES: usize = 128 << 20;
 /// The most bytes on one line of topics, judgments, a run or settings.
-pub const MAX_LINE_BYTES: usize = 64 << 20;
+pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// A stream of bytes.
-pub type Reader = Box<dyn Read + Send>;
+pub(crate) type Reader = Box<dyn Read + Send>;
 
 /// Whether a path is `-`, which stands for standard input.
-pub fn is_standard_input(path: &Path) -> bool {
+pub(crate) fn is_standard_input(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
 /// Opens a file, undoing whatever compression its first bytes announce.
-pub fn open(path: &Path) -> Result<Reader> {
+pub(crate) fn open(path: &Path) -> Result<Reader> {
     decompress(open_stored(path, &ProgressBar::hidden()).failed_to("open", path)?)
         .map_err(|cause| Error::in_file(path, read_failure(0, &cause)))
 }
@@ -72,7 +72,7 @@ pub(crate) fn read_failure(offset: u64, cause: &io::Error) -> String {
 }
 
 /// The whole text of a file, with stray bytes replaced.
-pub fn read_text(path: &Path, encoding: &'static Encoding) -> Result<String> {
+pub(crate) fn read_text(path: &Path, encoding: &'static Encoding) -> Result<String> {
     const STEP: u64 = 4 << 20;
     let mut reader = transcode(open(path)?, encoding);
     let mut bytes = Vec::new();
@@ -99,7 +99,7 @@ pub fn read_text(path: &Path, encoding: &'static Encoding) -> Result<String> {
 }
 
 /// The lines of `text` that hold something, trimmed and numbered from 1. Lines may end in LF, CRLF or CR.
-pub fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     let lines = text.lines().flat_map(|line| line.split('\r'));
     // Files joined with `cat` keep their byte order marks.
     let trimmed = lines.map(|line| line.trim_start_matches('\u{feff}').trim());
@@ -108,12 +108,10 @@ pub fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
 
 /// Whether the first line, and most others, end in CR alone.
 pub(crate) fn has_old_line_ends(bytes: &[u8]) -> bool {
-    let first = memchr::memchr2(b'\r', b'\n', bytes).map(|at| &bytes[at..]);
-    let is_old = first.is_some_and(|end| {
-        end.iter().take_while(|&&byte| byte == b'\r').count() < memchr::memchr(b'\n', end).unwrap_or(usize::MAX)
-            && end[0] == b'\r'
-    });
-    is_old && memchr::memchr_iter(b'\r', bytes).count() as u64 > count_lines(bytes)
+    let Some(first_end) = memchr::memchr2(b'\r', b'\n', bytes) else { return false };
+    let after_returns = bytes[first_end..].iter().find(|&&byte| byte != b'\r');
+    let first_is_old = after_returns != Some(&b'\n');
+    first_is_old && memchr::memchr_iter(b'\r', bytes).count() as u64 > count_lines(bytes)
 }
 
 /// The number of line ends in `bytes`.

@@ -7,13 +7,13 @@ use walkdir::{DirEntry, WalkDir};
 
 use super as input;
 use super::compression::inner_ending;
-use crate::error::{Error, IoContext, Result, excerpt};
+use crate::error::{Cure, Error, IoContext, Result, excerpt, problem};
 use crate::store::remote::is_url;
 use crate::store::{files, path_from, remote};
 
 /// What to do about an entry that names nothing.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Missing {
+pub(crate) enum Missing {
     /// It is an error.
     Refuse,
     /// It stays in the list, for the build to report.
@@ -21,13 +21,10 @@ pub enum Missing {
 }
 
 /// The files that a `collection.spec` lists, in order.
-pub fn read(spec: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
+pub(crate) fn read(spec: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     remote::check(spec)?;
     if !files::exists(spec)? && !input::is_standard_input(spec) {
-        return Err(Error::in_file(
-            spec,
-            "no such file; run `patterdale trec_setup CORPUS`, or give the files to index as arguments",
-        ));
+        return Err(Error::in_file(spec, problem!["no such file; ", Cure::ListFiles]));
     }
     let text = input::read_text(spec, encoding_rs::UTF_8)?;
     let mut lines = Vec::new();
@@ -44,7 +41,7 @@ pub fn read(spec: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
 }
 
 /// The file `entry`, or the files that it matches as a pattern or holds as a folder, in the byte order of their paths.
-pub fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
+pub(crate) fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     let entry = &*path_from(entry);
     let mut files = match (entry.metadata(), entry.to_str()) {
         _ if input::is_standard_input(entry) => vec![entry.into()],
@@ -96,10 +93,13 @@ fn remote_files(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     let is_other = |url: &PathBuf| {
         let is_beside = |part: &Path| {
             let names = urls.iter().flat_map(|other| other.ancestors()).filter(|other| other.parent() == part.parent());
-            is_beside_corpus(part, names.map(PathBuf::from))
+            is_beside_corpus(part, || names.map(PathBuf::from).collect())
         };
         let is_other = pattern.is_none() && url.ancestors().take_while(|&part| part != folder).any(is_beside);
-        is_other.then(|| log::info!("leaving out {}, which holds topics or judgments", url.display())).is_some()
+        if is_other {
+            log::info!("leaving out {}, which holds topics or judgments", url.display());
+        }
+        is_other
     };
     match urls.iter().filter(|url| !is_other(url)).cloned().collect::<Vec<_>>() {
         none if none.is_empty() && missing == Missing::Keep => Ok(vec![entry.into()]),
@@ -113,13 +113,17 @@ fn matches(pattern: &str, missing: Missing) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for found in glob::glob_with(pattern, options).map_err(|cause| Error::in_file(Path::new(pattern), cause))? {
         let found = found.map_err(std::io::Error::from).failed_to("list", pattern)?;
-        files.extend(if found.is_dir() { files_under(&found, missing)? } else { vec![found] });
+        if found.is_dir() {
+            files.extend(files_under(&found, missing)?);
+        } else {
+            files.push(found);
+        }
     }
     Ok(files)
 }
 
 /// A downloaded test collection has its topics and judgments beside its documents, and in the same formats.
-fn is_beside_corpus(path: &Path, mut siblings: impl Iterator<Item = PathBuf>) -> bool {
+fn is_beside_corpus(path: &Path, siblings: impl FnOnce() -> Vec<PathBuf>) -> bool {
     let words = |name: &OsStr| {
         name.to_string_lossy().to_lowercase().split(|c: char| !c.is_alphabetic()).map(String::from).collect::<Vec<_>>()
     };
@@ -135,22 +139,25 @@ fn is_beside_corpus(path: &Path, mut siblings: impl Iterator<Item = PathBuf>) ->
             if is_table(path) { &["corpus", "collection", "docs", "passages"] } else { &["corpus", "collection"] };
         is_named(path, kinds) && !is_query(path)
     };
-    is_query(path) && siblings.any(|other| is_corpus(&other))
+    is_query(path) && siblings().iter().any(|other| is_corpus(other))
 }
 
 fn files_under(folder: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     let mut left_out = Vec::new();
     let is_wanted = |entry: &DirEntry| {
-        let siblings = entry.path().parent().into_iter().flat_map(files::children);
+        let siblings = || entry.path().parent().map(files::children).unwrap_or_default();
         let is_other = entry.depth() > 0
             && (entry.file_name().as_encoded_bytes().starts_with(b".") || is_beside_corpus(entry.path(), siblings));
-        left_out.extend(is_other.then(|| entry.file_name().to_string_lossy().into_owned()));
+        if is_other {
+            left_out.push(entry.file_name().to_string_lossy().into_owned());
+        }
         !is_other
     };
     for found in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_wanted) {
         match found {
-            Ok(found) => files.extend(found.file_type().is_file().then(|| found.into_path())),
+            Ok(found) if found.file_type().is_file() => files.push(found.into_path()),
+            Ok(_) => {}
             Err(cause) => {
                 let path = cause.path().unwrap_or(folder).to_owned();
                 if missing == Missing::Refuse {

@@ -143,15 +143,20 @@ pub(crate) fn rows(text: &str, separator: u8) -> Box<dyn Iterator<Item = Row> + 
         let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
         return Box::new(lines.map(move |(number, line)| (number, Ok(cells(line)))));
     }
-    Box::new(csv_rows(text, separator).scan((1, 0), |(line, counted), (range, row)| {
-        *line += super::count_lines(&text.as_bytes()[std::mem::replace(counted, range.start)..range.start]);
-        Some((*line, row.map(|row| row.iter().map(|cell| cell.trim().into()).collect())))
+    let mut line = 1;
+    let mut counted = 0;
+    Box::new(csv_rows(text, separator).map(move |(range, row)| {
+        line += super::count_lines(&text.as_bytes()[counted..range.start]);
+        counted = range.start;
+        (line, row.map(|row| row.iter().map(|cell| cell.trim().into()).collect()))
     }))
 }
 
 /// A row's cells, if they are as many as the columns but for empty ones at the end.
 pub(crate) fn fitted(mut cells: Vec<String>, columns: usize) -> Result<Vec<String>, String> {
-    while cells.len() > columns && cells.pop_if(|cell| cell.is_empty()).is_some() {}
+    while cells.len() > columns && cells.last().is_some_and(String::is_empty) {
+        cells.pop();
+    }
     if cells.len() == columns {
         return Ok(cells);
     }
@@ -164,8 +169,8 @@ pub(crate) fn fitted(mut cells: Vec<String>, columns: usize) -> Result<Vec<Strin
 /// The separator and cells of a header line, if `is_header` accepts it when it is split in some usual way.
 pub(crate) fn header(line: &str, is_header: impl Fn(&[String]) -> bool) -> Option<(u8, Vec<String>)> {
     [b'\t', b',', b';', b'|'].into_iter().find_map(|separator| {
-        let row = csv_rows(line, separator).next()?.1.ok()?;
-        let cells: Vec<String> = row.iter().map(|cell| cell.trim().into()).collect();
+        let (_, row) = csv_rows(line, separator).next()?;
+        let cells: Vec<String> = row.ok()?.iter().map(|cell| cell.trim().into()).collect();
         (cells.len() > 1 && is_header(&cells)).then_some((separator, cells))
     })
 }
@@ -192,27 +197,33 @@ impl<const N: usize> WordTable<N> {
         mut visit: impl FnMut(u64, [&str; N]) -> Result<()>,
     ) -> Result<()> {
         let mut lines = super::lines(text).filter(|(_, line)| !is_remark(line)).peekable();
-        let first_line = lines.peek().map_or("", |line| line.1);
+        let first_line = lines.peek().map_or("", |&(_, line)| line);
         let named = |cells: &[String]| -> Option<[usize; N]> {
             self.names.iter().map(|names| find_column(cells, names)).collect::<Option<Vec<_>>>()?.try_into().ok()
         };
         let found = header(first_line, |cells| named(cells).is_some());
-        let is_spaced = found.as_ref().map_or(first_line.split_whitespace().count() >= N, |found| found.0 == b'\t');
+        let is_spaced = match &found {
+            Some((separator, _)) => *separator == b'\t',
+            None => first_line.split_whitespace().count() >= N,
+        };
         let split = |line| -> Vec<Cow<str>> {
-            match is_spaced {
-                true => str::split_whitespace(line).map(unquoted).collect(),
-                false => str::split(line, [',', ';', '|']).map(|cell| unquoted(cell.trim())).collect(),
+            if is_spaced {
+                str::split_whitespace(line).map(unquoted).collect()
+            } else {
+                str::split(line, [',', ';', '|']).map(|cell| unquoted(cell.trim())).collect()
             }
         };
-        let first_cells =
-            found.map_or_else(|| split(first_line).into_iter().map(String::from).collect(), |found| found.1);
+        let first_cells = match found {
+            Some((_, cells)) => cells,
+            None => split(first_line).into_iter().map(String::from).collect(),
+        };
         let width_of = |form: &str| form.split(' ').count();
-        let layout =
-            self.layouts.iter().find(|layout| width_of(layout.0) == first_cells.len()).unwrap_or(&self.layouts[0]);
+        let fitting = self.layouts.iter().find(|(form, _)| width_of(form) == first_cells.len());
+        let &(layout_form, layout_columns) = fitting.unwrap_or(&self.layouts[0]);
         let has_header = named(&first_cells).is_some();
         let (form, width, columns) = match named(&first_cells) {
             Some(columns) => (first_line, first_cells.len(), columns),
-            None => (layout.0, width_of(layout.0), layout.1),
+            None => (layout_form, width_of(layout_form), layout_columns),
         };
         // Data frames write their row numbers in a first column that has no name.
         let skipped = usize::from(has_header && text.starts_with('\t') && is_spaced);
@@ -223,7 +234,8 @@ impl<const N: usize> WordTable<N> {
                 || has_header && width > N && columns.iter().all(|&column| column < N) && cells.len() >= skipped + N;
             if cells.iter().all(|cell| cell.is_empty()) {
                 continue;
-            } else if !is_fit {
+            }
+            if !is_fit {
                 return Err(Error::at(
                     path,
                     number,
@@ -246,7 +258,7 @@ pub(crate) fn inert_cell(text: &str) -> String {
     }
 }
 
-/// The items of a list, trimmed. Commas inside brackets, as in `DFRWeightingModel(P,L,2)`, do not part items.
+/// The items of a list, trimmed. Commas inside brackets, as in `DFRWeightingModel(P,L,2)`, do not separate items.
 pub(crate) fn split_outside_brackets(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     let items = list.split(move |c| {

@@ -2,11 +2,11 @@
 //!
 //! Integer sums do not depend on their order, so the matcher may add clauses in any order it likes.
 
-use super::SegmentQuery;
 use super::clause::{ScoredBlock, Scoring, ScoringList};
+use super::{Bounded, SegmentQuery};
 use crate::error::Result;
 use crate::model::{BoundRow, Interval, LENGTH_CLASSES, Scorer};
-use crate::segment::frontier::{CELLS, TF_CLASSES, lowest_tf, tf_class};
+use crate::segment::frontier::{CELLS, EXACT_TF_CLASSES, TF_CLASSES, lowest_tf, tf_class};
 use crate::segment::list::Decoded;
 use crate::simd::Simd;
 
@@ -83,11 +83,13 @@ impl Tables {
                 }
             });
         }
-        let (floor, ceiling) = task
-            .document_scores
-            .iter()
-            .map(|part| part.limits())
-            .fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+        let mut floor = 0.0;
+        let mut ceiling = 0.0;
+        for part in &task.document_scores {
+            let (low, high) = part.limits();
+            floor += low;
+            ceiling += high;
+        }
         // A huge constant would round away differences that the integers still saw.
         let range = limits.iter().map(|(low, high)| high - low).sum::<f64>() + (ceiling - floor) + 1e-9 * floor.abs();
         self.scale = RANGE / range;
@@ -116,10 +118,25 @@ impl Tables {
         Ok(true)
     }
 
+    /// A threshold that the upper bound of any document with this score reaches.
+    pub(super) fn threshold_for(&self, score: f64) -> u32 {
+        (((score - self.document_floor) * self.scale) as u32).saturating_sub(1)
+    }
+
+    /// What the summed bounds of a document say of its score.
+    #[inline]
+    pub(super) fn unpack(&self, doc: u32, bounds: Packed) -> Bounded {
+        let score = |bound: u32| f64::from(bound) / self.scale + self.document_floor;
+        // A lower bound of 0 may stand for a negative one.
+        let least = if lower(bounds) == 0 { f64::NEG_INFINITY } else { score(lower(bounds) - 1) };
+        Bounded { doc, least, most: score(upper(bounds) + 1) }
+    }
+
     /// Adds a row for each class of frequency that a clause has. Returns limits on 0 and all of its scores.
     fn add_rows(&mut self, simd: Simd, clause: &ScoringList, scorer: &dyn Scorer) -> Result<(f64, f64)> {
         // Interval arithmetic overstates in proportion to the interval. Long lists repay narrower ones.
-        let pieces_per_octave = if clause.list.df > 4096 { 16 } else { 4 };
+        const LONG_LIST: u32 = 4096;
+        let pieces_per_octave = if clause.list.df > LONG_LIST { 16 } else { 4 };
         let first_row = self.rows.len();
         for (row, classes) in occupied(clause) {
             let last_tf =
@@ -127,7 +144,7 @@ impl Tables {
             let bounds = self.rows.push_mut(BoundRow::EMPTY);
             let mut tf = Some(lowest_tf(row));
             while let Some(first) = tf.filter(|&first| first <= last_tf) {
-                let last = if row < 15 {
+                let last = if row < EXACT_TF_CLASSES {
                     first
                 } else {
                     last_tf.min(first.saturating_add((first / pieces_per_octave).max(1) - 1))

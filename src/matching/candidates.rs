@@ -51,15 +51,16 @@ impl Candidates {
     }
 
     /// The documents that reach the final threshold, rising.
-    pub(super) fn survivors(&self) -> Vec<u32> {
-        let mut docs = vec![0; self.found.len()];
+    pub(super) fn survivors(&mut self) -> &[(u32, Packed)] {
+        let threshold = self.threshold();
         let mut count = 0;
-        for &(doc, bounds) in &self.found {
-            docs[count] = doc;
-            count += usize::from(upper(bounds) >= self.threshold());
+        for index in 0..self.found.len() {
+            let (doc, bounds) = self.found[index];
+            self.found[count] = (doc, bounds);
+            count += usize::from(upper(bounds) >= threshold);
         }
-        docs.truncate(count);
-        docs.sort();
-        docs
+        self.found.truncate(count);
+        self.found.sort_by_key(|&(doc, _)| doc);
+        &self.found
     }
 }

@@ -36,6 +36,20 @@ pub(super) struct ScoredBlock {
     field_tfs: Vec<Vec<u32>>,
     block_field_tfs: Vec<Vec<u32>>,
     lengths: Vec<Vec<u32>>,
+    /// If it is there, limits will do: `scores` has the lower ones, and this the upper.
+    highs: Option<Vec<f64>>,
+}
+
+impl ScoredBlock {
+    /// One that takes limits on a field model's scores.
+    pub(super) fn for_bounds() -> Self {
+        Self { highs: Some(Vec::new()), ..Self::default() }
+    }
+
+    #[inline]
+    pub(super) fn limits(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.scores.iter().copied().zip(self.highs.as_ref().unwrap_or(&self.scores).iter().copied())
+    }
 }
 
 impl FieldTfs<'_> {
@@ -43,7 +57,9 @@ impl FieldTfs<'_> {
         match self {
             Self::Stored(stream) => stream.decode_fields(simd, block, count, columns)?,
             Self::Listed(whole) => {
-                whole.iter().zip(columns).for_each(|(whole, column)| whole[block * BLOCK..][..count].clone_into(column))
+                for (whole, column) in whole.iter().zip(columns) {
+                    whole[block * BLOCK..][..count].clone_into(column);
+                }
             }
         }
         Ok(())
@@ -68,11 +84,15 @@ impl ScoringList<'_> {
     /// Scores those of `docs`, which must rise, that the clause matches.
     pub(super) fn score_documents(&self, simd: Simd, docs: &[u32], out: &mut ScoredBlock) -> Result<()> {
         if let Scoring::ByField { lengths, .. } = self.scoring {
-            [&mut out.field_tfs, &mut out.block_field_tfs]
-                .into_iter()
-                .for_each(|columns| columns.resize_with(lengths.len(), Vec::new));
+            out.field_tfs.resize_with(lengths.len(), Vec::new);
+            out.block_field_tfs.resize_with(lengths.len(), Vec::new);
         }
-        [&mut out.indices, &mut out.docs, &mut out.tfs].into_iter().chain(&mut out.field_tfs).for_each(Vec::clear);
+        out.indices.clear();
+        out.docs.clear();
+        out.tfs.clear();
+        for column in &mut out.field_tfs {
+            column.clear();
+        }
         self.list.intersect(simd, docs, |number, block, indices, slots| {
             for (&index, &slot) in indices.iter().zip(slots) {
                 out.indices.push(index);
@@ -105,7 +125,14 @@ impl ScoringList<'_> {
         match self.scoring {
             Scoring::Plain(scorer) => scorer.score_each(&out.tfs, &out.lengths[0], &mut out.scores),
             Scoring::ByField { scorer, .. } => {
-                scorer.score_each(simd, &out.field_tfs, &out.lengths[..columns.len()], &mut out.scores)
+                let lengths = &out.lengths[..columns.len()];
+                match &mut out.highs {
+                    Some(highs) => {
+                        highs.resize(out.docs.len(), 0.0);
+                        scorer.bound_each(simd, &out.field_tfs, lengths, &mut out.scores, highs);
+                    }
+                    None => scorer.score_each(simd, &out.field_tfs, lengths, &mut out.scores),
+                }
             }
         }
         Ok(())

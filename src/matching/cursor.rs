@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::SegmentQuery;
 use super::bounds::{BoundTable, Packed, pack};
 use super::candidates::Candidates;
 use super::clause::{ScoredBlock, Scoring, ScoringList};
@@ -41,7 +42,7 @@ pub(super) struct PostingCursor<'a> {
 impl<'a> PostingCursor<'a> {
     pub(super) fn new(clause: &'a ScoringList<'a>, table: &'a BoundTable, scale: f64) -> Self {
         let own = matches!(clause.scoring, Scoring::ByField { .. })
-            .then(|| Box::new(OwnCells { cells: [0; _], scored: ScoredBlock::default(), scale }));
+            .then(|| Box::new(OwnCells { cells: [0; _], scored: ScoredBlock::for_bounds(), scale }));
         let skips = clause.list.skips();
         let block = Decoded::default();
         Self {
@@ -88,10 +89,9 @@ impl<'a> PostingCursor<'a> {
         self.clause.list.decode(simd, block, &mut self.block)?;
         if let Some(own) = self.own.as_deref_mut() {
             self.clause.score_block(simd, block, &self.block, &mut own.scored)?;
-            own.cells
-                .iter_mut()
-                .zip(&own.scored.scores)
-                .for_each(|(cell, &score)| *cell = pack(score, score, own.scale));
+            for (cell, (low, high)) in own.cells.iter_mut().zip(own.scored.limits()) {
+                *cell = pack(low, high, own.scale);
+            }
             self.block.tfs = std::array::from_fn(|slot| slot as u32);
         } else {
             self.block.tfs = self.block.tfs.map(|tf| tf_class(tf) * LENGTH_CLASSES as u32);
@@ -108,12 +108,7 @@ impl<'a> PostingCursor<'a> {
         if self.own.is_some() {
             return Ok(&[0; WINDOW]);
         }
-        let classes = self.clause.list.lengths.classes(window.start as usize..window.end as usize)?;
-        Ok(classes.first_chunk().unwrap_or_else(|| {
-            classes.clone_into(padded);
-            padded.resize(WINDOW, 0);
-            padded.first_chunk().expect("just resized")
-        }))
+        self.clause.list.lengths.classes(window.start as usize..window.end as usize, padded)
     }
 
     /// Passes on the window's postings, except in blocks whose bounds are below `least`.
@@ -145,17 +140,28 @@ impl<'a> PostingCursor<'a> {
         Ok(())
     }
 
-    /// Makes candidates of one block's documents, with this clause's bounds alone.
+    /// Makes candidates of one block's eligible documents, with this clause's bounds alone.
     #[inline(always)]
-    pub(super) fn offer_block(&mut self, simd: Simd, block: usize, candidates: &mut Candidates) -> Result<()> {
+    pub(super) fn offer_block(
+        &mut self,
+        simd: Simd,
+        task: &SegmentQuery,
+        block: usize,
+        candidates: &mut Candidates,
+    ) -> Result<()> {
         self.load(simd, block)?;
         let mut classes = [0; BLOCK];
         if self.own.is_none() {
             self.clause.list.lengths.gather_classes(self.block.docs(), &mut classes)?;
         }
         let cells = self.own.as_ref().map_or(&self.table.cells, |own| &own.cells);
-        let bounds: [Packed; BLOCK] =
+        let mut bounds: [Packed; BLOCK] =
             std::array::from_fn(|slot| cells[(self.block.tfs[slot] as usize + usize::from(classes[slot])) % CELLS]);
+        if task.excludes_any() {
+            for (bounds, &doc) in bounds.iter_mut().zip(self.block.docs()) {
+                *bounds = if task.is_excluded(doc) { 0 } else { *bounds };
+            }
+        }
         candidates.add(self.block.docs(), &bounds[..self.block.count]);
         Ok(())
     }
@@ -166,9 +172,9 @@ impl<'a> PostingCursor<'a> {
         let docs = &shortlist.docs[..shortlist.count];
         if let Some(OwnCells { scored, scale, .. }) = self.own.as_deref_mut() {
             self.clause.score_documents(simd, docs, scored)?;
-            for (&index, &score) in scored.indices.iter().zip(&scored.scores) {
+            for (&index, (low, high)) in scored.indices.iter().zip(scored.limits()) {
                 shortlist.bounds[index as usize] =
-                    shortlist.bounds[index as usize].wrapping_add(pack(score, score, *scale));
+                    shortlist.bounds[index as usize].wrapping_add(pack(low, high, *scale));
             }
             return Ok(());
         }

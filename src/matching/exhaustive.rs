@@ -1,7 +1,7 @@
 //! Scores every posting, a window of documents at a time. This is the plain twin of the pruned matcher.
 
 use super::clause::{ScoredBlock, ScoringList};
-use super::{Match, SegmentQuery, count_scored, keep_best, rank};
+use super::{Match, SegmentQuery, count_scored, keep_best, thin};
 use crate::error::Result;
 use crate::segment::list::Decoded;
 use crate::simd::Simd;
@@ -30,8 +30,8 @@ impl ScoredPostings<'_> {
 }
 
 impl SegmentQuery<'_> {
-    /// The best `k` documents that match any clause, best first.
-    pub(crate) fn exhaustive(&self, k: usize) -> Result<Vec<Match>> {
+    /// The best `k` documents that match any clause and reach `floor`, and perhaps others.
+    pub(crate) fn exhaustive(&self, k: usize, floor: f64) -> Result<Vec<Match>> {
         count_scored(self.clauses.iter().map(|clause| clause.list.df as usize).sum());
         let mut lists: Vec<_> = self
             .clauses
@@ -43,7 +43,7 @@ impl SegmentQuery<'_> {
         let mut matched = [0u64; WINDOW / 64];
         let mut block = Decoded::default();
         let mut best = Vec::new();
-        let mut to_beat = f64::NEG_INFINITY;
+        let mut to_beat = floor.next_down();
         let mut next_doc = Some(0);
         let mut docs = Vec::new();
         let mut scores = Vec::new();
@@ -79,6 +79,6 @@ impl SegmentQuery<'_> {
                 to_beat = best.iter().map(|found| found.score).fold(f64::INFINITY, f64::min);
             }
         }
-        Ok(rank(best, k))
+        Ok(thin(best, k))
     }
 }

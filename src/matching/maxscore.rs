@@ -7,11 +7,11 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use super::SegmentQuery;
 use super::bounds::{Packed, Tables, pack};
 use super::candidates::Candidates;
 use super::cursor::PostingCursor;
 use super::window::{Shortlist, Sums, WINDOW};
+use super::{Bounded, SegmentQuery};
 use crate::codec::BLOCK;
 use crate::error::Result;
 use crate::simd::Simd;
@@ -28,8 +28,8 @@ thread_local! {
     static SCRATCH: RefCell<Option<Scratch>> = const { RefCell::new(None) };
 }
 
-/// Every document that could be among the best `k`, rising, or `None` if the scores have no bounds.
-pub(super) fn candidates(task: &SegmentQuery, k: usize) -> Result<Option<Vec<u32>>> {
+/// Every document that could reach `floor` and be among the best `k`, rising, or `None` if the scores have no bounds.
+pub(super) fn candidates(task: &SegmentQuery, k: usize, floor: f64) -> Result<Option<Vec<Bounded>>> {
     // After an error the sums may not be clear, so the scratch is only put back on success.
     let mut scratch = SCRATCH.take().unwrap_or_else(|| Scratch {
         tables: Tables::default(),
@@ -41,9 +41,9 @@ pub(super) fn candidates(task: &SegmentQuery, k: usize) -> Result<Option<Vec<u32
     let found = if scratch.tables.fill(simd, task)? {
         simd.run(
             #[inline(always)]
-            || scratch.search(simd, task, k),
+            || scratch.search(simd, task, k, floor),
         )?;
-        Some(scratch.candidates.survivors())
+        Some(scratch.candidates.survivors().iter().map(|&(doc, bounds)| scratch.tables.unpack(doc, bounds)).collect())
     } else {
         None
     };
@@ -76,6 +76,7 @@ fn window_at(number: usize, documents: u32) -> Range<u32> {
 /// their own order, so that lists are read forwards.
 #[inline(always)]
 fn window_order(cursors: &[PostingCursor], documents: u32) -> Vec<usize> {
+    const WINDOWS_PER_EARLY_ONE: usize = 16;
     let mut promise = vec![0f32; (documents as usize).div_ceil(WINDOW)];
     let mut blocks = vec![0u32; promise.len()];
     for cursor in cursors {
@@ -87,13 +88,12 @@ fn window_order(cursors: &[PostingCursor], documents: u32) -> Vec<usize> {
         }
         let bound = f32::from(cursor.table.blocks.iter().fold(0, |most, &bound| bound.max(most)));
         // The bits of a float are nearly its logarithm.
-        promise
-            .iter_mut()
-            .zip(&blocks)
-            .for_each(|(promise, &count)| *promise += bound * ((count as f32).to_bits() - 1f32.to_bits()) as f32);
+        for (promise, &count) in promise.iter_mut().zip(&blocks) {
+            *promise += bound * ((count as f32).to_bits() - 1f32.to_bits()) as f32;
+        }
     }
     let mut order: Vec<usize> = (0..promise.len()).collect();
-    let early = order.len() / 16;
+    let early = order.len() / WINDOWS_PER_EARLY_ONE;
     if early > 0 {
         order.select_nth_unstable_by_key(early, |&window| std::cmp::Reverse(promise[window].to_bits()));
         order[..early].sort_unstable_by_key(|&window| std::cmp::Reverse(promise[window].to_bits()));
@@ -104,7 +104,13 @@ fn window_order(cursors: &[PostingCursor], documents: u32) -> Vec<usize> {
 
 /// Finds a first threshold in the best blocks of the strongest clause. Deep rankings gain nothing by it.
 #[inline(always)]
-fn prime(simd: Simd, cursors: &mut [PostingCursor], k: usize, candidates: &mut Candidates) -> Result<()> {
+fn prime(
+    simd: Simd,
+    task: &SegmentQuery,
+    cursors: &mut [PostingCursor],
+    k: usize,
+    candidates: &mut Candidates,
+) -> Result<()> {
     const BLOCKS: usize = 6;
     let strength = |cursor: &&mut PostingCursor| cursor.table.blocks.iter().copied().max();
     let Some(cursor) = cursors.iter_mut().filter(|cursor| cursor.clause.list.df as usize >= k).max_by_key(strength)
@@ -115,7 +121,7 @@ fn prime(simd: Simd, cursors: &mut [PostingCursor], k: usize, candidates: &mut C
     if blocks.len() > BLOCKS {
         blocks.select_nth_unstable_by_key(BLOCKS, |&block| std::cmp::Reverse(cursor.table.blocks[block]));
     }
-    blocks.into_iter().take(BLOCKS).try_for_each(|block| cursor.offer_block(simd, block, candidates))
+    blocks.into_iter().take(BLOCKS).try_for_each(|block| cursor.offer_block(simd, task, block, candidates))
 }
 
 fn add_document_scores(task: &SegmentQuery, tables: &Tables, shortlist: &mut Shortlist) -> Result<()> {
@@ -123,17 +129,15 @@ fn add_document_scores(task: &SegmentQuery, tables: &Tables, shortlist: &mut Sho
     for part in &task.document_scores {
         part.add(&shortlist.docs[..shortlist.count], &mut scores)?;
     }
-    shortlist
-        .bounds
-        .iter_mut()
-        .zip(scores)
-        .for_each(|(sum, score)| *sum = sum.wrapping_add(pack(score, score, tables.scale)));
+    for (sum, score) in shortlist.bounds.iter_mut().zip(scores) {
+        *sum = sum.wrapping_add(pack(score, score, tables.scale));
+    }
     Ok(())
 }
 
 impl Scratch {
     #[inline(always)]
-    fn search(&mut self, simd: Simd, task: &SegmentQuery, k: usize) -> Result<()> {
+    fn search(&mut self, simd: Simd, task: &SegmentQuery, k: usize, floor: f64) -> Result<()> {
         let Self { tables, candidates, sums, shortlist } = self;
         let mut cursors: Vec<PostingCursor> = task
             .clauses
@@ -142,16 +146,18 @@ impl Scratch {
             .map(|(clause, table)| PostingCursor::new(clause, table, tables.scale))
             .collect();
         cursors.sort_by_key(|cursor| std::cmp::Reverse(cursor.clause.list.df));
-        candidates.reset(k, 0);
-        if k <= BLOCK && !task.excludes_any() {
-            prime(simd, &mut cursors, k, candidates)?;
+        candidates.reset(k, tables.threshold_for(floor));
+        if k <= BLOCK && candidates.threshold() == 0 {
+            prime(simd, task, &mut cursors, k, candidates)?;
             candidates.reset(k, candidates.threshold().saturating_sub(tables.most_taken_off));
         }
         let probed_share = probed_share(k);
         let mut last = 0;
         for number in window_order(&cursors, task.documents) {
             if std::mem::replace(&mut last, number) > number {
-                cursors.iter_mut().for_each(PostingCursor::rewind);
+                for cursor in &mut cursors {
+                    cursor.rewind();
+                }
             }
             let window = window_at(number, task.documents);
             let threshold = candidates.threshold();
@@ -195,6 +201,9 @@ impl Scratch {
             if scanned > 1 {
                 sums.drain(simd, window.start, needed(threshold, rest), shortlist);
             }
+            if task.excludes_any() {
+                shortlist.retain(|doc, _| !task.is_excluded(doc));
+            }
             for cursor in cursors.iter_mut().rev().filter(|cursor| cursor.is_probed && cursor.bound > 0) {
                 if shortlist.count == 0 {
                     break;
@@ -203,9 +212,7 @@ impl Scratch {
                 rest -= cursor.bound;
                 shortlist.retain(|_, bounds| bounds >= needed(threshold, rest));
             }
-            if task.excludes_any() {
-                shortlist.retain(|doc, _| !task.is_excluded(doc));
-            }
+
             if tables.document_bound > 0 {
                 add_document_scores(task, tables, shortlist)?;
                 shortlist.retain(|_, bounds| bounds >= needed(threshold, 0));

@@ -1,13 +1,17 @@
-//! The best k documents of one segment.
+//! The documents that meet a condition, and the best k of those in one segment.
 //!
-//! [`SegmentQuery::exhaustive`] scores every posting, and is the definition. [`SegmentQuery::pruned`] gives the same documents and
-//! the same bits: it only uses bounds to choose candidates, and then scores those as the other does.
+//! [`SegmentQuery::exhaustive`] scores every posting, and is the definition. Pruning gives the same
+//! documents and the same bits: [`SegmentQuery::contenders`] only uses bounds to choose some, and
+//! [`SegmentQuery::settle`] then scores those as the other does.
 
 mod bounds;
 mod candidates;
 mod clause;
 mod cursor;
 mod exhaustive;
+mod filter;
+mod floor;
+mod lookup;
 mod maxscore;
 mod operators;
 pub(crate) mod spans;
@@ -16,6 +20,9 @@ mod window;
 use std::cell::Cell;
 
 use clause::{ScoredBlock, ScoringList};
+pub(crate) use filter::{DocumentSet, FilterMatcher, is_met, matching_documents};
+pub(crate) use floor::ScoreFloor;
+pub(crate) use lookup::{LookUp, resolve_with};
 pub(crate) use operators::{Evaluator, Node, Wanted};
 
 use crate::error::Result;
@@ -49,11 +56,16 @@ pub(crate) trait DocumentScore {
 pub(crate) struct SegmentQuery<'a> {
     pub(crate) clauses: Vec<ScoringList<'a>>,
     pub(crate) document_scores: Vec<Box<dyn DocumentScore + 'a>>,
-    /// Documents that must not be returned, rising.
-    pub(crate) excluded: Vec<u32>,
-    /// More such documents, if there are any.
-    pub(crate) hidden: Option<&'a DocSet>,
+    pub(crate) eligible: Eligible<'a>,
     pub(crate) documents: u32,
+}
+
+/// The documents of a segment that may be returned.
+#[derive(Clone, Copy)]
+pub(crate) enum Eligible<'a> {
+    All,
+    AllBut(&'a DocSet),
+    Only(&'a DocSet),
 }
 
 /// A document of a segment, with its score.
@@ -78,24 +90,50 @@ fn keep_best(matches: &mut Vec<Match>, k: usize) {
     }
 }
 
-/// Keeps the best `k`, best first.
-fn rank(mut matches: Vec<Match>, k: usize) -> Vec<Match> {
+/// Keeps the best `k`, and perhaps as many again, in any order.
+fn thin(mut matches: Vec<Match>, k: usize) -> Vec<Match> {
     if matches.len() / 2 > k {
         keep_best(&mut matches, k);
     }
-    matches.sort_unstable_by_key(|found| u128::from(rank_key(found.score)) << 32 | u128::from(found.doc));
-    matches.truncate(k);
     matches
+}
+
+/// A document of a segment, with limits on its score.
+#[derive(Clone, Copy)]
+pub(crate) struct Bounded {
+    doc: u32,
+    least: f64,
+    most: f64,
+}
+
+/// Some documents of a segment. No other there can be among the best of the index.
+pub(crate) enum Contenders {
+    Scored(Vec<Match>),
+    /// They rise.
+    Bounded(Vec<Bounded>),
+}
+
+impl Contenders {
+    pub(crate) fn raise(&self, floor: &mut ScoreFloor) {
+        match self {
+            Self::Scored(matches) => floor.raise(matches.iter().map(|found| found.score)),
+            Self::Bounded(docs) => floor.raise(docs.iter().map(|found| found.least)),
+        }
+    }
 }
 
 impl SegmentQuery<'_> {
     fn excludes_any(&self) -> bool {
-        self.hidden.is_some() || !self.excluded.is_empty()
+        !matches!(self.eligible, Eligible::All)
     }
 
     #[inline]
     fn is_excluded(&self, doc: u32) -> bool {
-        self.hidden.is_some_and(|hidden| hidden.contains(doc)) || self.excluded.binary_search(&doc).is_ok()
+        match self.eligible {
+            Eligible::All => false,
+            Eligible::AllBut(hidden) => hidden.contains(doc),
+            Eligible::Only(allowed) => !allowed.contains(doc),
+        }
     }
 
     /// The score of each of `docs`, which must rise, and whether it matches any clause.
@@ -117,21 +155,44 @@ impl SegmentQuery<'_> {
         Ok((totals, matched))
     }
 
-    /// The best `k` of `docs` that match any clause, best first. `docs` must rise.
+    /// The best `k` of `docs` that match any clause, and perhaps others. `docs` must rise.
     pub(crate) fn best_among(&self, docs: Vec<u32>, k: usize) -> Result<Vec<Match>> {
         let (scores, matched) = self.score(&docs)?;
         let found =
             docs.into_iter().zip(scores).zip(matched).filter(|&((doc, _), matched)| matched && !self.is_excluded(doc));
-        Ok(rank(found.map(|((doc, score), _)| Match { doc, score }).collect(), k))
+        Ok(thin(found.map(|((doc, score), _)| Match { doc, score }).collect(), k))
     }
 
-    /// The best `k` documents that match any clause, best first.
-    pub(crate) fn pruned(&self, k: usize) -> Result<Vec<Match>> {
+    /// The best `k` of `docs`, whether or not they match a clause, and perhaps others. `docs` must rise.
+    pub(crate) fn best_of_all(&self, docs: Vec<u32>, k: usize) -> Result<Vec<Match>> {
+        let (scores, _) = self.score(&docs)?;
+        Ok(thin(docs.into_iter().zip(scores).map(|(doc, score)| Match { doc, score }).collect(), k))
+    }
+
+    /// The documents that match any clause, may reach `floor`, and may be among the best `k` here.
+    pub(crate) fn contenders(&self, k: usize, floor: f64) -> Result<Contenders> {
+        /// Above a floor, bounds pay for so many postings at any depth.
+        const WORTH_BOUNDING: usize = 512;
         let postings: usize = self.clauses.iter().map(|clause| clause.list.df as usize).sum();
         // Bounds cannot pay when most matches are wanted, and some formulas have none.
-        match (postings / 2 > k).then(|| maxscore::candidates(self, k)).transpose()?.flatten() {
-            Some(docs) => self.best_among(docs, k),
-            None => self.exhaustive(k),
+        let can_prune = postings / 2 > k || floor.is_finite() && postings > WORTH_BOUNDING;
+        let candidates = if can_prune { maxscore::candidates(self, k, floor)? } else { None };
+        match candidates {
+            Some(docs) => Ok(Contenders::Bounded(docs)),
+            None => self.exhaustive(k, floor).map(Contenders::Scored),
         }
+    }
+
+    /// The best `k` of the contenders that reach `floor`, and perhaps others.
+    pub(crate) fn settle(&self, contenders: Contenders, k: usize, floor: f64) -> Result<Vec<Match>> {
+        let mut matches = match contenders {
+            Contenders::Scored(matches) => matches,
+            Contenders::Bounded(docs) => {
+                let docs: Vec<u32> = docs.iter().filter(|found| found.most >= floor).map(|found| found.doc).collect();
+                if docs.is_empty() { Vec::new() } else { self.best_among(docs, k)? }
+            }
+        };
+        matches.retain(|found| found.score >= floor);
+        Ok(matches)
     }
 }

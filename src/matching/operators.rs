@@ -90,7 +90,11 @@ impl Occurrences {
 }
 
 /// The members of the last window, the documents that have them all, and their occurrences there.
-type Gathered<'a> = (&'a [Node], Vec<u32>, Vec<Occurrences>);
+struct Gathered<'a> {
+    members: &'a [Node],
+    docs: Vec<u32>,
+    each: Vec<Occurrences>,
+}
 
 /// Evaluates nodes in one segment.
 pub(crate) struct Evaluator<'a> {
@@ -131,6 +135,19 @@ impl<'a> Evaluator<'a> {
             };
             return Ok(Some(ScoringList { list: segment.list(info)?, scoring }));
         }
+        self.listed_clause(node, scorer, by_field, within)
+    }
+
+    /// Like [`clause`](Self::clause), but that it has no document outside `within`.
+    pub(crate) fn listed_clause(
+        &mut self,
+        node: &'a Node,
+        scorer: &'a dyn Scorer,
+        by_field: Option<&'a dyn FieldScorer>,
+        within: Option<&[u32]>,
+    ) -> Result<Option<ScoringList<'a>>> {
+        let segment = self.segment;
+        let lengths = &segment.lengths[1..];
         let (docs, found) =
             self.postings(node, within, if by_field.is_some() { Wanted::Fields } else { Wanted::Frequencies })?;
         if docs.is_empty() {
@@ -156,9 +173,10 @@ impl<'a> Evaluator<'a> {
     /// Adds the documents that `node` matches to a set.
     pub(crate) fn add_matches(&mut self, node: &'a Node, set: &mut DocSet) -> Result<()> {
         match node {
-            Node::Term { term, field: None, .. } => {
-                self.info(term).into_iter().try_for_each(|info| self.segment.list(info)?.add_to(self.simd, set))
-            }
+            Node::Term { term, field: None, .. } => match self.info(term) {
+                Some(info) => self.segment.add_holders(info, set),
+                None => Ok(()),
+            },
             Node::Any(members) => members.iter().try_for_each(|member| self.add_matches(member, set)),
             _ => self.matches(node, None).map(|docs| set.extend(docs)),
         }
@@ -166,17 +184,20 @@ impl<'a> Evaluator<'a> {
 
     fn postings(&mut self, node: &'a Node, within: Option<&[u32]>, wanted: Wanted) -> Result<(Vec<u32>, Occurrences)> {
         let (mut docs, mut found) = match (node, within) {
+            (Node::Any(members), _) if wanted == Wanted::Frequencies && self.is_dense_union(members, within) => {
+                self.dense_union(members, within)?
+            }
             (Node::Window { members, .. }, None) => {
-                let (members, docs, each) = match self.gathered.take().filter(|held| held.0 == &members[..]) {
+                let gathered = match self.gathered.take().filter(|held| held.members == &members[..]) {
                     Some(held) => held,
                     None => {
                         let docs = self.candidates(node, None)?;
                         let each = self.positions_of_each(members, &docs)?;
-                        (&members[..], docs, each)
+                        Gathered { members, docs, each }
                     }
                 };
-                let found = (docs.clone(), count_windows(node, &each, docs.len()));
-                self.gathered = Some((members, docs, each));
+                let found = (gathered.docs.clone(), count_windows(node, &gathered.each, gathered.docs.len()));
+                self.gathered = Some(gathered);
                 found
             }
             _ => {
@@ -190,6 +211,43 @@ impl<'a> Evaluator<'a> {
         }
         found.tfs.retain(|&tf| tf > 0);
         Ok((docs, found))
+    }
+
+    /// Whether some synonyms are plain terms, with so many postings that a count for every document is the quicker way.
+    fn is_dense_union(&self, members: &[Node], within: Option<&[u32]>) -> bool {
+        const DOCUMENTS_PER_POSTING: u64 = 32;
+        let mut postings = 0;
+        for member in members {
+            let Node::Term { term, field: None, .. } = member else { return false };
+            postings += self.info(term).map_or(0, |info| u64::from(info.df));
+        }
+        let look_ups = within.map_or(postings, |within| (within.len() * members.len()) as u64);
+        postings.min(look_ups) >= u64::from(self.segment.documents()) / DOCUMENTS_PER_POSTING
+            && look_ups >= postings / 4
+    }
+
+    /// The fast twin of [`candidates`](Self::candidates) and [`occurrences`](Self::occurrences) for such synonyms.
+    fn dense_union(&self, members: &[Node], within: Option<&[u32]>) -> Result<(Vec<u32>, Occurrences)> {
+        let mut tfs = vec![0u32; self.segment.documents() as usize];
+        for member in members {
+            let Node::Term { term, .. } = member else { continue };
+            let Some(info) = self.info(term) else { continue };
+            self.segment.for_each_decoded(info, |block| {
+                for (&doc, &tf) in block.docs().iter().zip(block.tfs()) {
+                    if let Some(sum) = tfs.get_mut(doc as usize) {
+                        *sum = sum.saturating_add(tf);
+                    }
+                }
+            })?;
+        }
+        let docs = match within {
+            Some(within) => {
+                tfs = within.iter().map(|&doc| tfs[doc as usize]).collect();
+                within.to_vec()
+            }
+            None => (0..self.segment.documents()).collect(),
+        };
+        Ok((docs, Occurrences { tfs, ..Occurrences::default() }))
     }
 
     /// The documents that have the terms which `node` needs, whatever their fields and positions.
@@ -257,7 +315,9 @@ impl<'a> Evaluator<'a> {
                 let mut held = vec![true; docs.len()];
                 for member in members {
                     self.add_member(member, docs, wanted, &mut found, &mut pooled)?;
-                    held.iter_mut().zip(&mut found.tfs).for_each(|(held, tf)| *held &= std::mem::take(tf) > 0);
+                    for (held, tf) in held.iter_mut().zip(&mut found.tfs) {
+                        *held &= std::mem::take(tf) > 0;
+                    }
                 }
                 pooled.retain(|&(index, _)| held[index as usize]);
                 found.tfs = held.into_iter().map(u32::from).collect();
@@ -293,12 +353,15 @@ impl<'a> Evaluator<'a> {
             return self.add_term(term, *field, docs, wanted, found, pool);
         }
         let own = self.occurrences(member, docs, wanted)?;
-        for (sums, column) in
-            [(&mut found.tfs, &own.tfs)].into_iter().chain(found.field_tfs.iter_mut().zip(&own.field_tfs))
-        {
-            sums.iter_mut().zip(column).for_each(|(sum, &tf)| *sum = sum.saturating_add(tf));
+        add_counts(&mut found.tfs, &own.tfs);
+        for (sums, column) in found.field_tfs.iter_mut().zip(&own.field_tfs) {
+            add_counts(sums, column);
         }
-        (0..docs.len()).take_while(|_| wanted == Wanted::Positions).for_each(|index| pool(index, own.positions(index)));
+        if wanted == Wanted::Positions {
+            for index in 0..docs.len() {
+                pool(index, own.positions(index));
+            }
+        }
         Ok(())
     }
 
@@ -312,10 +375,12 @@ impl<'a> Evaluator<'a> {
         found: &mut Occurrences,
         mut seen: impl FnMut(usize, &[u32]),
     ) -> Result<()> {
-        let (Some(info), segment, simd) = (self.info(term), self.segment, self.simd) else { return Ok(()) };
-        let fields =
-            (only_field.is_some() || wanted == Wanted::Fields).then(|| segment.field_stream(info)).transpose()?;
-        let positions = (wanted == Wanted::Positions).then(|| segment.position_stream(info)).transpose()?;
+        let Some(info) = self.info(term) else { return Ok(()) };
+        let segment = self.segment;
+        let simd = self.simd;
+        let needs_fields = only_field.is_some() || wanted == Wanted::Fields;
+        let fields = if needs_fields { Some(segment.field_stream(info)?) } else { None };
+        let positions = if wanted == Wanted::Positions { Some(segment.position_stream(info)?) } else { None };
         let mut columns = vec![Vec::new(); segment.detail.fields];
         let mut gaps = Vec::new();
         let mut starts = [0; BLOCK];
@@ -325,19 +390,24 @@ impl<'a> Evaluator<'a> {
                 stream.decode_fields(simd, number, block.count, &mut columns)?;
             }
             let tfs = only_field.map_or(block.tfs(), |field| &columns[field]);
-            pairs().for_each(|(index, slot)| found.tfs[index] = found.tfs[index].saturating_add(tfs[slot]));
+            for (index, slot) in pairs() {
+                found.tfs[index] = found.tfs[index].saturating_add(tfs[slot]);
+            }
             for (field, sums) in
                 found.field_tfs.iter_mut().enumerate().filter(|&(field, _)| only_field.is_none_or(|only| only == field))
             {
-                pairs().for_each(|(index, slot)| sums[index] = sums[index].saturating_add(columns[field][slot]));
+                for (index, slot) in pairs() {
+                    sums[index] = sums[index].saturating_add(columns[field][slot]);
+                }
             }
             let Some(stream) = &positions else { return Ok(()) };
             stream.decode_positions(simd, number, block.tfs(), &mut gaps)?;
             let needed = usize::from(slots[slots.len() - 1]) + 1;
-            starts.iter_mut().zip(block.tfs()).take(needed).fold(0, |start, (slot, &tf)| {
-                *slot = start;
-                start + tf as usize
-            });
+            let mut next_start = 0;
+            for (start, &tf) in starts.iter_mut().zip(block.tfs()).take(needed) {
+                *start = next_start;
+                next_start += tf as usize;
+            }
             for (index, slot) in pairs().filter(|&(_, slot)| tfs[slot] > 0) {
                 let first = found.positions.len();
                 let mut position = 0u32;
@@ -350,6 +420,12 @@ impl<'a> Evaluator<'a> {
             }
             Ok(())
         })
+    }
+}
+
+fn add_counts(sums: &mut [u32], counts: &[u32]) {
+    for (sum, &count) in sums.iter_mut().zip(counts) {
+        *sum = sum.saturating_add(count);
     }
 }
 

@@ -2,15 +2,25 @@
 
 use super::{Formula, Model, Real, Statistics};
 
-/// The term's share of the document, its share after one more occurrence, and its share of the collection.
+/// How much of some texts a term makes up.
+#[derive(Clone, Copy)]
+struct Shares<R> {
+    /// Of the document.
+    prior: R,
+    /// Of the document, after one more occurrence.
+    posterior: R,
+    /// Of the collection.
+    background: f64,
+}
+
 #[inline(always)]
-fn shares<R: Real>(term: &Statistics, tf: R, length: R) -> (R, R, f64) {
-    (tf / length, (tf + 1.0) / (length + 1.0), term.cf / term.tokens)
+fn shares<R: Real>(term: &Statistics, tf: R, length: R) -> Shares<R> {
+    Shares { prior: tf / length, posterior: (tf + 1.0) / (length + 1.0), background: term.cf / term.tokens }
 }
 
 /// The information that one more occurrence would add.
 #[inline(always)]
-fn gain<R: Real>(tf: R, (prior, posterior, background): (R, R, f64)) -> R {
+fn gain<R: Real>(tf: R, Shares { prior, posterior, background }: Shares<R>) -> R {
     (tf + 1.0) * (posterior / background).lg() - tf * (prior / background).lg() + (posterior / prior).lg() * 0.5
 }
 
@@ -19,8 +29,8 @@ struct DfRee(Statistics);
 impl Formula for DfRee {
     #[inline(always)]
     fn score<R: Real>(&self, tf: R, length: R) -> R {
-        let shares @ (prior, posterior, _) = shares(&self.0, tf, length);
-        tf * self.0.weight * (posterior / prior).lg() * gain(tf, shares)
+        let shares = shares(&self.0, tf, length);
+        tf * self.0.weight * (shares.posterior / shares.prior).lg() * gain(tf, shares)
     }
 }
 
@@ -29,7 +39,7 @@ struct Klim(Statistics);
 impl Formula for Klim {
     #[inline(always)]
     fn score<R: Real>(&self, tf: R, length: R) -> R {
-        let (prior, posterior, background) = shares(&self.0, tf, length);
+        let Shares { prior, posterior, background } = shares(&self.0, tf, length);
         tf * self.0.weight * (posterior / prior).lg() * (prior / background).lg()
     }
 }
@@ -39,8 +49,8 @@ struct XSqrAM(Statistics);
 impl Formula for XSqrAM {
     #[inline(always)]
     fn score<R: Real>(&self, tf: R, length: R) -> R {
-        let shares @ (prior, ..) = shares(&self.0, tf, length);
-        tf * self.0.weight * prior.taken_from(1.0).squared() / (tf + 1.0) * gain(tf, shares)
+        let shares = shares(&self.0, tf, length);
+        tf * self.0.weight * shares.prior.taken_from(1.0).squared() / (tf + 1.0) * gain(tf, shares)
     }
 }
 
@@ -49,7 +59,7 @@ struct JsKls(Statistics);
 impl Formula for JsKls {
     #[inline(always)]
     fn score<R: Real>(&self, tf: R, length: R) -> R {
-        let (prior, posterior, background) = shares(&self.0, tf, length);
+        let Shares { prior, posterior, background } = shares(&self.0, tf, length);
         let jeffreys = length / (length + 1.0) * prior.taken_from(1.0) * ((tf + 1.0) / tf).lg();
         tf * self.0.weight * jeffreys * ((posterior / background).lg() + tf * (tf.under(1.0) + 1.0).lg())
     }

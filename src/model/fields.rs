@@ -5,9 +5,15 @@ use crate::error::{Error, Result};
 use crate::simd::Simd;
 
 /// The score of one query term, from its frequency in each field and the fields' lengths.
-pub trait FieldScorer: Send + Sync {
+pub(crate) trait FieldScorer: Send + Sync {
     /// Writes a finite score for each document. `tfs` and `lengths` have a column for each field.
     fn score_each(&self, simd: Simd, tfs: &[Vec<u32>], lengths: &[Vec<u32>], scores: &mut [f64]);
+
+    /// Writes close limits on each of those scores, if that is quicker.
+    fn bound_each(&self, simd: Simd, tfs: &[Vec<u32>], lengths: &[Vec<u32>], lows: &mut [f64], highs: &mut [f64]) {
+        self.score_each(simd, tfs, lengths, lows);
+        highs.copy_from_slice(lows);
+    }
 
     /// Limits on every score, given the highest frequency and each field's greatest length, if any are known.
     fn limits(&self, _max_tf: u32, _longest: &[f64]) -> Option<(f64, f64)> {
@@ -27,7 +33,8 @@ impl FieldScorer for Restricted {
             let sum = |columns: &[Vec<u32>]| {
                 self.fields.iter().fold(0u32, |sum, &field| sum.saturating_add(columns[field][row]))
             };
-            *score = if sum(tfs) == 0 { 0.0 } else { self.inner.score(sum(tfs), sum(lengths)) };
+            let tf = sum(tfs);
+            *score = if tf == 0 { 0.0 } else { self.inner.score(tf, sum(lengths)) };
         }
     }
 }

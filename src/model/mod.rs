@@ -2,14 +2,6 @@
 //!
 //! A model is one small file with a [`Formula`], and one line in the table of Terrier's names. Formulas keep Terrier's
 //! order of operations, since regrouping changes the last bit and so the order of near ties.
-//!
-//! ```
-//! use patterdale::model::{Bm25, Model, Statistics};
-//!
-//! let bm25 = Model::from(Bm25 { b: 0.4, ..Bm25::default() });
-//! let term = Statistics::new(1000.0, 50_000.0, 10.0, 25.0);
-//! assert!(bm25.scorer(&term).score(3, 40) > bm25.scorer(&term).score(1, 40));
-//! ```
 
 pub(crate) mod bm25;
 pub(crate) mod dfi;
@@ -32,9 +24,11 @@ use std::sync::Arc;
 
 pub use bm25::Bm25;
 pub(crate) use dirichlet::Likelihood;
-pub use fields::FieldScorer;
-pub use real::{Interval, Real};
-pub use scorer::{BoundRow, Formula, LENGTH_CLASSES, Scorer};
+pub(crate) use fields::FieldScorer;
+pub(crate) use real::Interval;
+pub use real::Real;
+pub use scorer::Formula;
+pub(crate) use scorer::{BoundRow, LENGTH_CLASSES, Scorer};
 
 /// The largest weight or score that a user may give, so that sums and products stay finite.
 pub(crate) const MAX_MAGNITUDE: f64 = 1e100;
@@ -66,7 +60,7 @@ pub struct Statistics {
 
 impl Statistics {
     /// The statistics of a term whose weight is 1.
-    pub fn new(documents: f64, tokens: f64, df: f64, cf: f64) -> Self {
+    pub(crate) fn new(documents: f64, tokens: f64, df: f64, cf: f64) -> Self {
         let mean_length = tokens / documents;
         Self {
             documents,
@@ -108,8 +102,12 @@ type MakeScorer = dyn Fn(&Statistics) -> Box<dyn Scorer> + Send + Sync;
 type MakeFieldScorer = dyn Fn(&Statistics, &[Statistics]) -> Box<dyn FieldScorer> + Send + Sync;
 
 impl Model {
-    /// A model that works out each term's constants with `scorer`.
-    pub fn new<S: Scorer + 'static>(scorer: impl Fn(&Statistics) -> S + Send + Sync + 'static) -> Self {
+    /// A model that works out each term's constants once, with `formula`.
+    pub fn new<F: Formula>(formula: impl Fn(&Statistics) -> F + Send + Sync + 'static) -> Self {
+        Self::of_scorer(formula)
+    }
+
+    fn of_scorer<S: Scorer + 'static>(scorer: impl Fn(&Statistics) -> S + Send + Sync + 'static) -> Self {
         Self { plain: Arc::new(move |term| Box::new(scorer(term))), by_field: None, likelihood: None, log_base: None }
     }
 
@@ -122,12 +120,12 @@ impl Model {
     }
 
     /// The scorer of one query term.
-    pub fn scorer(&self, term: &Statistics) -> Box<dyn Scorer> {
+    pub(crate) fn scorer(&self, term: &Statistics) -> Box<dyn Scorer> {
         (self.plain)(term)
     }
 
     /// For a field model, the scorer of one query term. `fields` gives each field's tokens and occurrences.
-    pub fn field_scorer(
+    pub(crate) fn field_scorer(
         &self,
         term: &Statistics,
         fields: impl FnOnce() -> Vec<Statistics>,

@@ -16,6 +16,13 @@ struct MultinomialField {
     statistics: Statistics,
 }
 
+/// Some of a term's occurrences, and the chance that one falls where they did.
+#[derive(Clone, Copy)]
+struct FieldShare {
+    count: f64,
+    prior: f64,
+}
+
 struct Multinomial {
     approximate: bool,
     term: Statistics,
@@ -24,20 +31,25 @@ struct Multinomial {
 
 impl Multinomial {
     /// `shares` has the normalised frequency and prior of each field that holds the term.
-    fn information(&self, shares: &[(f64, f64)]) -> f64 {
+    fn information(&self, shares: &[FieldShare]) -> f64 {
         let cf = self.term.cf;
-        let (here, chance) = shares.iter().fold((0.0, 0.0), |sum, share| (sum.0 + share.0, sum.1 + share.1));
+        let mut here = 0.0;
+        let mut chance = 0.0;
+        for share in shares {
+            here += share.count;
+            chance += share.prior;
+        }
         let elsewhere = cf - here;
         let chance_elsewhere = 1.0 - chance;
         let information = if self.approximate {
-            let outcome = |(count, prior): (f64, f64)| count * (count / (cf * prior)).lg() + 0.5 * (count / cf).lg();
-            let outcomes: f64 =
-                shares.iter().copied().chain([(elsewhere.positive_or(0.5), chance_elsewhere)]).map(outcome).sum();
+            let outcome = |FieldShare { count, prior }| count * (count / (cf * prior)).lg() + 0.5 * (count / cf).lg();
+            let rest = FieldShare { count: elsewhere.positive_or(0.5), prior: chance_elsewhere };
+            let outcomes: f64 = shares.iter().copied().chain([rest]).map(outcome).sum();
             outcomes + 0.5 * shares.len() as f64 * (TAU * cf).lg()
         } else {
-            let outcome = |(count, prior): (f64, f64)| ln_factorial(count) - count * prior.ln();
+            let outcome = |FieldShare { count, prior }| ln_factorial(count) - count * prior.ln();
             // Normalising can use up more than all the occurrences. Where that has no value, none is left.
-            let rest = finite_or_zero(outcome((elsewhere, chance_elsewhere)));
+            let rest = finite_or_zero(outcome(FieldShare { count: elsewhere, prior: chance_elsewhere }));
             LOG2_E * (shares.iter().copied().map(outcome).sum::<f64>() - ln_factorial(cf) + rest)
         };
         self.term.weight * information / (here + 1.0)
@@ -49,12 +61,13 @@ impl FieldScorer for Multinomial {
         let mut shares = Vec::new();
         for (row, score) in scores.iter_mut().enumerate() {
             shares.clear();
-            for ((field, tfs), lengths) in self.fields.iter().zip(tfs).zip(lengths).filter(|((_, tfs), _)| tfs[row] > 0)
-            {
-                shares.push((
-                    Normalisation::Two.apply(f64::from(tfs[row]), f64::from(lengths[row]), field.c, &field.statistics),
-                    field.prior,
-                ));
+            for ((field, tfs), lengths) in self.fields.iter().zip(tfs).zip(lengths) {
+                if tfs[row] == 0 {
+                    continue;
+                }
+                let count =
+                    Normalisation::Two.apply(f64::from(tfs[row]), f64::from(lengths[row]), field.c, &field.statistics);
+                shares.push(FieldShare { count, prior: field.prior });
             }
             *score = if shares.is_empty() { 0.0 } else { finite_or_zero(self.information(&shares)) };
         }

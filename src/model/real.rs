@@ -99,7 +99,7 @@ impl Real for f64 {
 /// Rounding never reverses an order, so applying an operation to the ends bounds its rounded result
 /// too. Every operation is free of branches, so that a row of intervals is worked out in vectors.
 #[derive(Clone, Copy, Debug)]
-pub struct Interval {
+pub(crate) struct Interval {
     low: f64,
     high: f64,
     /// False once an operation may have left its domain.
@@ -119,15 +119,19 @@ fn larger(a: f64, b: f64) -> f64 {
 /// The most by which [`rough_ln`] differs from the logarithm.
 const LN_ERROR: f64 = 1e-9;
 
+/// The most by which `f64::powf` differs from the true power, as a share of it.
+const POWER_ERROR: f64 = 1e-12;
+
 /// The logarithm of a positive, normal number, from the series of artanh. Unlike `f64::ln`, it vectorises.
 #[inline(always)]
 fn rough_ln(x: f64) -> f64 {
     const FRACTION: u64 = (1 << 52) - 1;
     const ROOT_HALF: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
+    const EXPONENT_BIAS: f64 = 1023.0;
     const TWO_TO_52: f64 = (1u64 << 52) as f64;
     // Splits x into a power of two and a factor between the roots of a half and of two.
     let shifted = x.to_bits().wrapping_add(1f64.to_bits() - ROOT_HALF);
-    let exponent = f64::from_bits(TWO_TO_52.to_bits() | shifted >> 52) - (TWO_TO_52 + 1023.0);
+    let exponent = f64::from_bits(TWO_TO_52.to_bits() | shifted >> 52) - (TWO_TO_52 + EXPONENT_BIAS);
     let factor = f64::from_bits((shifted & FRACTION) + ROOT_HALF);
     let s = (factor - 1.0) / (factor + 1.0);
     let z = s * s;
@@ -137,13 +141,13 @@ fn rough_ln(x: f64) -> f64 {
 impl Interval {
     /// All numbers from `low` to `high`.
     #[inline(always)]
-    pub fn new(low: f64, high: f64) -> Self {
+    pub(crate) fn new(low: f64, high: f64) -> Self {
         Self { low, high, known: true }
     }
 
     /// The limits, which are infinite if nothing is known.
     #[inline(always)]
-    pub fn limits(self) -> (f64, f64) {
+    pub(crate) fn limits(self) -> (f64, f64) {
         if self.known { (self.low, self.high) } else { (f64::NEG_INFINITY, f64::INFINITY) }
     }
 
@@ -216,7 +220,7 @@ impl Real for Interval {
     fn powf(self, exponent: f64) -> Self {
         // The library's result is close to the true one but need not be monotone.
         Self::between(self.low.powf(exponent), self.high.powf(exponent), self.known & (self.low > 0.0))
-            * Self::new(1.0 - 1e-12, 1.0 + 1e-12)
+            * Self::new(1.0 - POWER_ERROR, 1.0 + POWER_ERROR)
     }
     #[inline(always)]
     fn at_least(self, floor: f64) -> Self {

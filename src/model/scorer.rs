@@ -4,20 +4,23 @@ use super::{Interval, Real};
 use crate::simd::Simd;
 
 /// How many classes document lengths are sorted into.
-pub const LENGTH_CLASSES: usize = 64;
+pub(crate) const LENGTH_CLASSES: usize = 64;
+
+/// How many classes the widest vector holds.
+const LANES: usize = 8;
 
 /// A lower and an upper limit for each class of length.
 #[derive(Clone, Debug, PartialEq)]
-pub struct BoundRow {
+pub(crate) struct BoundRow {
     /// The lower limits.
-    pub low: [f64; LENGTH_CLASSES],
+    pub(crate) low: [f64; LENGTH_CLASSES],
     /// The upper limits.
-    pub high: [f64; LENGTH_CLASSES],
+    pub(crate) high: [f64; LENGTH_CLASSES],
 }
 
 impl BoundRow {
     /// Limits that hold nothing, ready to be widened.
-    pub const EMPTY: Self = Self { low: [f64::INFINITY; _], high: [f64::NEG_INFINITY; _] };
+    pub(crate) const EMPTY: Self = Self { low: [f64::INFINITY; _], high: [f64::NEG_INFINITY; _] };
 }
 
 /// The score of one query term in one document.
@@ -32,7 +35,7 @@ pub(super) fn finite_or_zero(score: f64) -> f64 {
 }
 
 /// A [`Formula`] behind one indirect call per batch.
-pub trait Scorer: Send + Sync {
+pub(crate) trait Scorer: Send + Sync {
     /// The formula's value, finite or not.
     fn raw_score(&self, tf: u32, length: u32) -> f64;
 
@@ -64,9 +67,9 @@ impl<F: Formula> Scorer for F {
         simd.run(
             #[inline(always)]
             || {
-                for class in first_class / 8 * 8..LENGTH_CLASSES {
-                    let (low, high) =
-                        Formula::score(self, tf, Interval::new(lengths.low[class], lengths.high[class])).limits();
+                for class in first_class / LANES * LANES..LENGTH_CLASSES {
+                    let length = Interval::new(lengths.low[class], lengths.high[class]);
+                    let (low, high) = Formula::score(self, tf, length).limits();
                     bounds.low[class] = if bounds.low[class] < low { bounds.low[class] } else { low };
                     bounds.high[class] = if bounds.high[class] > high { bounds.high[class] } else { high };
                 }

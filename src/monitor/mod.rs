@@ -3,25 +3,29 @@
 //! Each query is filed under some terms or keys, of which any match must have one. So a document runs only the
 //! queries that are filed under its own, and those that could not be filed. A sketch of each settles most of them.
 
+mod cache;
+mod document;
 mod sketch;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+pub(crate) use cache::MonitorCache;
+pub(crate) use document::MemoryDocument;
 use foldhash::HashMap;
 use sketch::Sketch;
 
 use crate::document::{ParsedDocument, docno_fault, fields};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::index::{Index, Location};
-use crate::query::Requirement;
+use crate::query::Condition;
 use crate::segment::DocSet;
-use crate::select::{Condition, MemoryDocument, Purpose};
+use crate::solr::{self, Defaults, Purpose};
 use crate::store::{Version, files, lock_file};
 
 /// Queries in Solr's syntax by their ids, as they are kept beside an index.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct StoredQueries(pub BTreeMap<String, String>);
+pub(crate) struct StoredQueries(pub(crate) BTreeMap<String, String>);
 
 impl StoredQueries {
     pub(crate) fn file(location: &Location) -> std::path::PathBuf {
@@ -29,7 +33,7 @@ impl StoredQueries {
     }
 
     /// The queries of an index.
-    pub fn read(location: &Location) -> Result<Self> {
+    pub(crate) fn read(location: &Location) -> Result<Self> {
         let path = Self::file(location);
         let bytes = files::if_present(files::read(&path)).failed_to("read", &path)?.unwrap_or(b"{}".into());
         let damaged = |cause| {
@@ -39,10 +43,11 @@ impl StoredQueries {
     }
 
     /// Adds or replaces some queries and removes others, all or none. Returns how many it removed.
-    pub fn change(index: &Index, added: BTreeMap<String, String>, removed: &[String]) -> Result<usize> {
+    pub(crate) fn change(index: &Index, added: BTreeMap<String, String>, removed: &[String]) -> Result<usize> {
         for (id, query) in &added {
-            docno_fault(id)
-                .map_or(Ok(()), |_| Err(Error::invalid(format!("the id '{}' must be one word", excerpt(id)))))?;
+            if docno_fault(id).is_some() {
+                return Err(Error::invalid(format!("the id '{}' must be one word", excerpt(id))));
+            }
             parse(index, id, query)?;
         }
         let path = Self::file(index.location());
@@ -59,12 +64,12 @@ impl StoredQueries {
 }
 
 fn parse(index: &Index, id: &str, query: &str) -> Result<Condition> {
-    Condition::parse(index, query, Purpose::Watching)
-        .map_err(|error| Error::invalid(format!("the query {}: {error}", excerpt(id))))
+    solr::condition(index, query, &Defaults::default(), Purpose::Watching)
+        .map_err(|error| error.within(format!("the query {}", excerpt(id))))
 }
 
 /// Queries that are ready to be matched. Threads can share it.
-pub struct Monitor {
+pub(crate) struct Monitor {
     index: Index,
     queries: Vec<(String, Condition)>,
     /// The number of each term that a sketch names.
@@ -74,45 +79,64 @@ pub struct Monitor {
     unfiled: Vec<u32>,
 }
 
-/// Of terms that the index cannot tell apart, the longer is likely the rarer.
-fn term_anchor<'a>(term: &'a str, df: &mut impl FnMut(&'a str) -> u64) -> (Vec<Vec<u8>>, u64) {
-    (vec![term.into()], 32 * df(term) + 32 - term.len().min(31) as u64)
+/// A way to file a condition: any document that meets it has one of these keys.
+struct Anchors {
+    keys: Vec<Vec<u8>>,
+    /// It grows with how many documents of the index would run the query.
+    cost: u64,
 }
 
-/// The cheapest way found to file a condition, with its cost: how many documents of the index would run it.
-fn anchors<'a>(condition: &'a Condition, df: &mut impl FnMut(&'a str) -> u64) -> Option<(Vec<Vec<u8>>, u64)> {
-    match condition {
-        Condition::Docno(docno) => Some((vec![docno.as_bytes().into()], 0)),
-        // One value. Many documents may share it, so any term is to be preferred.
-        Condition::Keys(keys) if keys.end.strip_suffix(&[1]) == Some(&keys.start) => {
-            Some((vec![keys.start.clone()], 1 << 40))
-        }
-        // All the keys of one kind in one field, which a document also files itself under.
-        Condition::Keys(keys) if fields::is_one_kind(keys) => Some((vec![keys.start.clone()], 1 << 50)),
-        Condition::Strings { name, .. } => Some((vec![fields::string_keys(name).start], 1 << 50)),
-        Condition::Term { text, .. } => Some(term_anchor(text, df)),
-        Condition::Phrase { terms, .. } => terms.iter().map(|term| term_anchor(term, df)).min_by_key(|choice| choice.1),
-        Condition::Checked(candidates, _) => anchors(candidates, df),
-        Condition::Group(members) => {
-            let those = |wanted| members.iter().filter(move |member| member.0 == wanted).map(|member| &member.1);
-            if those(Requirement::Required).next().is_some() {
-                return those(Requirement::Required)
-                    .filter_map(|member| anchors(member, df))
-                    .min_by_key(|choice| choice.1);
+/// Many documents may share a field's value, so any term is to be preferred.
+const VALUE_COST: u64 = 1 << 40;
+/// Every document that has the field shares the key of its kind.
+const KIND_COST: u64 = 1 << 50;
+
+impl Anchors {
+    fn one(key: Vec<u8>, cost: u64) -> Self {
+        Self { keys: vec![key], cost }
+    }
+
+    /// Of terms that the index cannot tell apart, the longer is likely the rarer.
+    fn of_term<'a>(term: &'a str, df: &mut impl FnMut(&'a str) -> u64) -> Self {
+        const LONG: u64 = 32;
+        let shortness = LONG - (term.len() as u64).min(LONG - 1);
+        Self::one(term.into(), LONG * df(term) + shortness)
+    }
+
+    /// The cheapest way found, if there is any.
+    fn of<'a>(condition: &'a Condition, df: &mut impl FnMut(&'a str) -> u64) -> Option<Self> {
+        match condition {
+            Condition::Docno(docno) => Some(Self::one(docno.as_bytes().into(), 0)),
+            Condition::Keys(keys) if keys.end.strip_suffix(&[1]) == Some(&keys.start) => {
+                Some(Self::one(keys.start.clone(), VALUE_COST))
             }
-            those(Requirement::Optional).try_fold((Vec::new(), 0), |(mut all, cost), member| {
-                let (more, more_cost) = anchors(member, df)?;
-                all.extend(more);
-                Some((all, more_cost.saturating_add(cost)))
-            })
+            Condition::Keys(keys) if fields::is_one_kind(keys) => Some(Self::one(keys.start.clone(), KIND_COST)),
+            Condition::Strings { name, .. } => Some(Self::one(fields::string_keys(name).start, KIND_COST)),
+            Condition::Term { text, .. } => Some(Self::of_term(text, df)),
+            Condition::Phrase { terms, .. } => {
+                terms.iter().map(|term| Self::of_term(term, df)).min_by_key(|own| own.cost)
+            }
+            Condition::Checked(wanted, _) | Condition::Without(wanted, _) => Self::of(wanted, df),
+            Condition::And(members) => {
+                members.iter().filter_map(|member| Self::of(member, df)).min_by_key(|own| own.cost)
+            }
+            Condition::Or(members) => {
+                let mut all = Self { keys: Vec::new(), cost: 0 };
+                for member in members {
+                    let own = Self::of(member, df)?;
+                    all.keys.extend(own.keys);
+                    all.cost = all.cost.saturating_add(own.cost);
+                }
+                Some(all)
+            }
+            _ => None,
         }
-        _ => None,
     }
 }
 
 impl Monitor {
     /// The index gives the analysis, the fields, and which terms are rare.
-    pub fn new(index: &Index, StoredQueries(queries): StoredQueries) -> Result<Self> {
+    pub(crate) fn new(index: &Index, StoredQueries(queries): StoredQueries) -> Result<Self> {
         let queries = queries.into_iter().map(|(id, query)| parse(index, &id, &query).map(|condition| (id, condition)));
         let queries = queries.collect::<Result<Vec<_>>>()?;
         let mut filed = HashMap::<_, Vec<u32>>::default();
@@ -123,9 +147,11 @@ impl Monitor {
         let mut terms = HashMap::default();
         for (number, (_, condition)) in (0..).zip(&queries) {
             let sketch = Sketch::of(condition, &mut terms);
-            match anchors(condition, &mut df) {
-                Some((anchors, _)) => {
-                    anchors.into_iter().for_each(|anchor| sketch.write(number, filed.entry(anchor).or_default()))
+            match Anchors::of(condition, &mut df) {
+                Some(anchors) => {
+                    for key in anchors.keys {
+                        sketch.write(number, filed.entry(key).or_default());
+                    }
                 }
                 None => sketch.write(number, &mut unfiled),
             }
@@ -135,20 +161,14 @@ impl Monitor {
     }
 
     /// The index that it was made for.
-    pub fn index(&self) -> &Index {
+    pub(crate) fn index(&self) -> &Index {
         &self.index
     }
 
     /// Whether any query looks at the fields that documents keep.
-    pub fn needs_fields(&self) -> bool {
-        fn needs(condition: &Condition) -> bool {
-            match condition {
-                Condition::Group(members) => members.iter().any(|member| needs(&member.1)),
-                Condition::Checked(candidates, _) => needs(candidates),
-                other => matches!(other, Condition::Keys(_) | Condition::Strings { .. }),
-            }
-        }
-        self.queries.iter().any(|query| needs(&query.1))
+    pub(crate) fn needs_fields(&self) -> bool {
+        let is_on_fields = |own: &Condition| matches!(own, Condition::Keys(_) | Condition::Strings { .. });
+        self.queries.iter().any(|(_, condition)| condition.holds(&is_on_fields))
     }
 
     /// Each candidate comes with whether it is known to match.
@@ -161,7 +181,7 @@ impl Monitor {
     }
 
     /// The ids of the queries that a document matches, in order.
-    pub fn matches(&self, document: &ParsedDocument) -> Result<Vec<&str>> {
+    pub(crate) fn matches(&self, document: &ParsedDocument) -> Result<Vec<&str>> {
         let document = MemoryDocument::new(&self.index, document);
         let kinds = BTreeSet::from_iter(document.keys.iter().map(|key| fields::kind_key(key)));
         let anchors = document
@@ -183,7 +203,8 @@ impl Monitor {
     }
 
     /// The plain twin of [`matches`](Self::matches): it runs every query.
-    pub fn matches_by_running_all(&self, document: &ParsedDocument) -> Result<Vec<&str>> {
+    #[cfg(test)]
+    pub(crate) fn matches_by_running_all(&self, document: &ParsedDocument) -> Result<Vec<&str>> {
         self.run(
             &MemoryDocument::new(&self.index, document),
             (0..self.queries.len() as u32).map(|number| (number, false)),

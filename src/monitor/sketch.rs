@@ -2,9 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::query::Requirement;
+use crate::query::Condition;
 use crate::segment::DocSet;
-use crate::select::Condition;
 
 /// A literal is a term's number, shifted past these flags.
 const NEGATED: u32 = 1;
@@ -32,21 +31,16 @@ impl Sketch {
             Condition::Term { text, field } => Self { clauses: vec![clause(text)], is_exact: field.is_none() },
             Condition::Phrase { terms: own, .. } => Self { clauses: own.iter().map(clause).collect(), is_exact: false },
             Condition::Checked(candidates, _) => Self { is_exact: false, ..Self::of(candidates, terms) },
-            Condition::Group(members) => {
-                let mut those = |wanted| {
-                    Vec::from_iter(
-                        members.iter().filter(|member| member.0 == wanted).map(|member| Self::of(&member.1, terms)),
-                    )
+            Condition::And(members) => Self::all(members.iter().map(|member| Self::of(member, terms)).collect()),
+            Condition::Or(members) => Self::any(members.iter().map(|member| Self::of(member, terms)).collect()),
+            Condition::Without(wanted, unwanted) => {
+                let unwanted = match &**unwanted {
+                    Condition::Or(members) => &members[..],
+                    one => std::slice::from_ref(one),
                 };
-                let mut parts = those(Requirement::Required);
-                if parts.is_empty() {
-                    parts.push(Self::any(those(Requirement::Optional)));
-                }
-                parts.extend(those(Requirement::Forbidden).into_iter().map(Self::negated));
-                Self {
-                    is_exact: parts.iter().all(|part| part.is_exact),
-                    clauses: parts.into_iter().flat_map(|part| part.clauses).collect(),
-                }
+                let mut parts = vec![Self::of(wanted, terms)];
+                parts.extend(unwanted.iter().map(|member| Self::of(member, terms).negated()));
+                Self::all(parts)
             }
             _ => Self::default(),
         };
@@ -57,22 +51,27 @@ impl Sketch {
         self.is_exact && self.clauses.len() == 1
     }
 
+    fn all(parts: Vec<Self>) -> Self {
+        let is_exact = parts.iter().all(|part| part.is_exact);
+        Self { clauses: parts.into_iter().flat_map(|part| part.clauses).collect(), is_exact }
+    }
+
     fn any(mut parts: Vec<Self>) -> Self {
-        if parts.len() <= 1 || parts.iter().any(|part| part.clauses.is_empty()) {
-            return parts.pop().filter(|_| parts.is_empty()).unwrap_or_default();
+        if parts.len() == 1 {
+            return parts.swap_remove(0);
+        }
+        if parts.is_empty() || parts.iter().any(|part| part.clauses.is_empty()) {
+            return Self::default();
         }
         let clause = parts.iter().flat_map(|part| &part.clauses[0]).copied().collect();
         Self { clauses: vec![clause], is_exact: parts.iter().all(Self::is_one_clause) }
     }
 
     fn negated(self) -> Self {
-        match self.is_one_clause() {
-            true => Self {
-                clauses: self.clauses[0].iter().map(|literal| vec![literal ^ NEGATED]).collect(),
-                is_exact: true,
-            },
-            false => Self::default(),
+        if !self.is_one_clause() {
+            return Self::default();
         }
+        Self { clauses: self.clauses[0].iter().map(|literal| vec![literal ^ NEGATED]).collect(), is_exact: true }
     }
 
     /// Appends the query's number, the size and exactness, and the literals.
@@ -91,14 +90,18 @@ impl Sketch {
     /// For each written sketch that the `present` terms meet, adds its query and whether that is certain to match.
     pub(super) fn sift(mut written: &[u32], present: &DocSet, passed: &mut Vec<(u32, bool)>) {
         while let [query, header, rest @ ..] = written {
-            let (literals, (mut all, mut any)) = (&rest[..*header as usize >> 1], (true, false));
+            let literals = &rest[..*header as usize >> 1];
+            let mut all = true;
+            let mut any = false;
             for literal in literals {
                 let is_last = literal & ENDS_CLAUSE != 0;
                 any |= present.contains(literal >> FLAG_BITS) != (literal & NEGATED != 0);
                 all &= any | !is_last;
                 any &= !is_last;
             }
-            passed.extend(all.then_some((*query, header & 1 == 1)));
+            if all {
+                passed.push((*query, header & 1 == 1));
+            }
             written = &rest[literals.len()..];
         }
     }

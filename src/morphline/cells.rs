@@ -31,12 +31,12 @@ impl TryFrom<Box<RawValue>> for Cell {
             return Ok(Self::Text(raw.get().into()));
         }
         let value: Json = serde_json::from_str(raw.get()).unwrap_or_default();
-        match value {
+        let cell = match value {
             Json::String(text) => Some(Self::Text(text)),
             Json::Number(_) | Json::Bool(_) => Some(Self::Text(value.to_string())),
             _ => value["base64"].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok()).map(Self::Bytes),
-        }
-        .ok_or(r#"a value must be a string, a number, true, false or {"base64": "…"}"#)
+        };
+        cell.ok_or(r#"a value must be a string, a number, true, false or {"base64": "…"}"#)
     }
 }
 

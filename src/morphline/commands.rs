@@ -144,20 +144,27 @@ fn follow(tree: &Json, path: &str, flatten: bool, found: &mut Vec<Value>) {
     match (tree, path.strip_prefix("[]")) {
         (Json::Null, _) => {}
         (Json::Array(items), Some(rest)) if flatten || !rest.is_empty() => {
-            items.iter().for_each(|item| follow(item, rest, flatten, found))
+            for item in items {
+                follow(item, rest, flatten, found);
+            }
         }
         (Json::Array(_), Some(_)) => found.push(Value::Json(tree.clone())),
         (_, Some(_)) => {}
         (Json::Array(items), _) if flatten && path.is_empty() => {
-            items.iter().for_each(|item| follow(item, "", true, found))
+            for item in items {
+                follow(item, "", true, found);
+            }
         }
         (Json::Object(members), _) if flatten && path.is_empty() => {
-            members.values().for_each(|member| follow(member, "", true, found))
+            for member in members.values() {
+                follow(member, "", true, found);
+            }
         }
         _ if path.is_empty() => found.push(Value::Json(tree.clone())),
         _ => {
-            let (name, rest) =
-                path.split_at([path.find('/'), path.find("[]")].into_iter().flatten().min().unwrap_or(path.len()));
+            let slash = path.find('/').unwrap_or(path.len());
+            let brackets = path.find("[]").unwrap_or(path.len());
+            let (name, rest) = path.split_at(slash.min(brackets));
             if let Some(member) = tree.get(name) {
                 follow(member, rest, flatten, found);
             }
@@ -201,28 +208,29 @@ impl Execution {
                 let [Value::Json(tree)] = &body[..] else {
                     return Err(Some("there are no paths to extract; put readJson or readAvroContainer first".into()));
                 };
-                paths
-                    .iter()
-                    .for_each(|(name, path)| follow(tree, path, *flatten, record.0.entry(name.clone()).or_default()));
+                for (name, path) in paths {
+                    follow(tree, path, *flatten, record.0.entry(name.clone()).or_default());
+                }
                 record.add(BODY, body);
             }
             Command::ExtractCells { mappings } => {
-                let Some([Value::Cells(cells)]) =
-                    record.0.remove(BODY).and_then(|body| <[Value; 1]>::try_from(body).ok())
-                else {
+                let body = record.0.remove(BODY).unwrap_or_default();
+                let [Value::Cells(cells)] = &body[..] else {
                     return Err(Some(
                         "extractHBaseCells must come first, in the morphline of a database indexer".into(),
                     ));
                 };
                 for mapping in mappings {
-                    mapping.extract(&cells, &mut record);
+                    mapping.extract(cells, &mut record);
                 }
             }
             Command::SetValues(fields) | Command::AddValues(fields) => {
                 // The file's order is not kept, so every value is taken from the record as it was.
                 let values = fields.values().map(|value| record.evaluate(value)).collect::<Result<Vec<_>, _>>()?;
                 for (name, values) in fields.keys().zip(values) {
-                    matches!(command, Command::SetValues(_)).then(|| record.0.remove(name));
+                    if matches!(command, Command::SetValues(_)) {
+                        record.0.remove(name);
+                    }
                     record.add(name, values);
                 }
             }
@@ -250,10 +258,17 @@ impl Execution {
                     } else {
                         wanted.iter().any(|text| held.contains(text))
                     };
-                    holds.then_some(()).ok_or(None)?;
+                    if !holds {
+                        return Err(None);
+                    }
                 }
             }
-            Command::Not(inner) => self.chain(&inner.0, vec![record.clone()]).err().map(drop).ok_or(None)?,
+            Command::Not(inner) => {
+                let holds = self.chain(&inner.0, vec![record.clone()]).is_ok();
+                if holds {
+                    return Err(None);
+                }
+            }
             Command::DropRecord {} => return Ok(Vec::new()),
             // An index takes any field, so none is unknown.
             Command::SanitizeUnknownSolrFields { .. } => {}
@@ -262,11 +277,12 @@ impl Execution {
                 let mut line = String::new();
                 let mut args = args.iter();
                 for part in format.split_inclusive("{}") {
-                    match part.strip_suffix("{}").and_then(|before| Some((before, args.next()?))) {
-                        Some((before, arg)) => {
-                            line += &format!("{before}[{}]", texts(&record.evaluate(arg)?).join(", "))
-                        }
-                        None => line += part,
+                    if let Some(before) = part.strip_suffix("{}")
+                        && let Some(arg) = args.next()
+                    {
+                        line += &format!("{before}[{}]", texts(&record.evaluate(arg)?).join(", "));
+                    } else {
+                        line += part;
                     }
                 }
                 log::info!("{}", line.replace(char::is_control, " "));

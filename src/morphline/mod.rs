@@ -66,9 +66,15 @@ fn remove_locators(value: &mut Json) {
     match value {
         Json::Object(members) => {
             members.remove("solrLocator");
-            members.values_mut().for_each(remove_locators);
+            for member in members.values_mut() {
+                remove_locators(member);
+            }
         }
-        Json::Array(items) => items.iter_mut().for_each(remove_locators),
+        Json::Array(items) => {
+            for item in items {
+                remove_locators(item);
+            }
+        }
         _ => {}
     }
 }
@@ -109,7 +115,8 @@ impl Morphline {
     }
 
     pub(crate) fn charset(&self) -> Option<&'static encoding_rs::Encoding> {
-        self.first_reader()?.1.charset()
+        let (_, reader) = self.first_reader()?;
+        reader.charset()
     }
 
     /// The records that become documents, of those that one gives.
@@ -120,7 +127,11 @@ impl Morphline {
     }
 
     pub(crate) fn finish(&self, run: Execution, ends: commands::ChainOutcome) -> Result<Vec<Record>, String> {
-        let ends = ends.or_else(|failure| failure.map_or(Ok(Vec::new()), Err))?;
+        let ends = match ends {
+            Ok(records) => records,
+            Err(None) => Vec::new(),
+            Err(Some(problem)) => return Err(problem),
+        };
         Ok(if self.has_sink { run.loaded } else { ends })
     }
 }

@@ -86,22 +86,28 @@ pub(crate) struct FilePiece<'a> {
 pub(crate) type Item = Result<Vec<(String, Value)>, String>;
 
 fn tree(Object(members): Object) -> Item {
-    let member = |(name, raw): (std::borrow::Cow<str>, &str)| {
-        let string = scalar(raw).filter(|_| raw.starts_with('"')).map(|text| Ok(text.into()));
-        Ok((
-            name.into(),
-            string
-                .unwrap_or_else(|| serde_json::from_str(raw))
-                .map_err(|cause| format!("this record cannot be read: {cause}"))?,
-        ))
-    };
-    Ok(vec![(BODY.into(), Value::Json(Json::Object(members.into_iter().map(member).collect::<Result<_, String>>()?)))])
+    let mut tree = serde_json::Map::new();
+    for (name, raw) in members {
+        let value = if raw.starts_with('"')
+            && let Some(text) = scalar(raw)
+        {
+            text.into()
+        } else {
+            serde_json::from_str(raw).map_err(|cause| format!("this record cannot be read: {cause}"))?
+        };
+        tree.insert(name.into(), value);
+    }
+    Ok(vec![(BODY.into(), Value::Json(Json::Object(tree)))])
 }
 
 /// Each line with its offset, without its end.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let whole_lines = text.split_inclusive('\n');
-    whole_lines.scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line.trim_end_matches(['\r', '\n']))))
+    let mut end = 0;
+    text.split_inclusive('\n').map(move |line| {
+        let start = end;
+        end += line.len();
+        (start, line.trim_end_matches(['\r', '\n']))
+    })
 }
 
 impl ReadCommand {
@@ -151,8 +157,10 @@ impl ReadCommand {
             }
             Self::Avro {} => {
                 let problem = |_| "this is not an Avro container of records; is it the right file?".into();
-                return lines(text)
-                    .try_for_each(|(at, line)| visit(at, Object::parse(line).map_err(problem).and_then(tree)));
+                for (at, line) in lines(text) {
+                    visit(at, Object::parse(line).map_err(problem).and_then(tree))?;
+                }
+                return Ok(());
             }
             Self::Line { ignore_first_line, comment_prefix, .. }
             | Self::Csv { ignore_first_line, comment_prefix, .. } => (*ignore_first_line && is_first, comment_prefix),
@@ -164,12 +172,20 @@ impl ReadCommand {
             if std::mem::take(&mut may_be_note) && line.starts_with("sep=") && table::is_remark(line.trim_end()) {
                 return false;
             }
-            let is_remark = line.trim().is_empty() || !comment_prefix.is_empty() && line.starts_with(comment_prefix);
-            !line.trim().is_empty() && !std::mem::take(&mut is_header) && !is_remark
+            if line.trim().is_empty() {
+                return false;
+            }
+            if is_header {
+                is_header = false;
+                return false;
+            }
+            comment_prefix.is_empty() || !line.starts_with(comment_prefix)
         };
         let Self::Csv { columns, separator, quote_char, trim, .. } = self else {
-            let mut wanted = lines(text).filter(|(_, line)| is_wanted(line));
-            return wanted.try_for_each(|(at, line)| visit(at, Ok(vec![("message".into(), Value::of(line))])));
+            for (at, line) in lines(text).filter(|(_, line)| is_wanted(line)) {
+                visit(at, Ok(vec![("message".into(), Value::of(line))]))?;
+            }
+            return Ok(());
         };
         let named = |cells: &mut dyn Iterator<Item = &str>| {
             let name = |place: usize| columns.get(place).cloned().unwrap_or_else(|| format!("column{place}"));
@@ -181,19 +197,24 @@ impl ReadCommand {
         };
         let separator = separator.0.unwrap_or(b',');
         if quote_char.0.is_some() {
-            let mut rows = table::csv_rows(text, separator).filter(|(range, _)| is_wanted(&text[range.clone()]));
-            return rows.try_for_each(|(range, row)| visit(range.start, row.map(|row| named(&mut row.iter()))));
+            for (range, row) in table::csv_rows(text, separator) {
+                if is_wanted(&text[range.clone()]) {
+                    visit(range.start, row.map(|row| named(&mut row.iter())))?;
+                }
+            }
+            return Ok(());
         }
-        lines(text).filter(|(_, line)| is_wanted(line)).try_for_each(|(at, line)| {
+        for (at, line) in lines(text).filter(|(_, line)| is_wanted(line)) {
             let cells: Vec<&str> = line.split(char::from(separator)).collect();
             // Splitting within quotation marks would move every later cell to another column.
-            if cells.len() > columns.len()
-                && cells.iter().any(|cell| cell.starts_with('"') && cell.matches('"').count() == 1)
-            {
-                return visit(at, Err(r#"a quoted cell holds the separator; add quoteChar : "\"" to readCSV"#.into()));
+            let opens_quote = |cell: &&str| cell.starts_with('"') && cell.matches('"').count() == 1;
+            if cells.len() > columns.len() && cells.iter().any(opens_quote) {
+                visit(at, Err(r#"a quoted cell holds the separator; add quoteChar : "\"" to readCSV"#.into()))?;
+            } else {
+                visit(at, Ok(named(&mut cells.into_iter())))?;
             }
-            visit(at, Ok(named(&mut cells.into_iter())))
-        })
+        }
+        Ok(())
     }
 
     /// The records in the body of one that is at hand.
@@ -217,13 +238,15 @@ impl ReadCommand {
             other => other.text(),
         };
         let mut records = Vec::new();
-        self.read(
-            &FilePiece { text: &text, framing: Framing::of(&text), is_first: true, is_last: true },
-            |_, item| {
-                let own = records.push_mut(record.clone());
-                item.map(|fields| fields.into_iter().for_each(|(name, value)| _ = own.0.insert(name, vec![value])))
-            },
-        )?;
+        let piece = FilePiece { text: &text, framing: Framing::of(&text), is_first: true, is_last: true };
+        self.read::<String>(&piece, |_, item| {
+            let mut own = record.clone();
+            for (name, value) in item? {
+                own.0.insert(name, vec![value]);
+            }
+            records.push(own);
+            Ok(())
+        })?;
         Ok(records)
     }
 }

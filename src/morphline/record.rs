@@ -73,14 +73,22 @@ impl Record {
         };
         let mut texts = vec![String::new()];
         let length = rest.len();
-        while let Some((before, (name, after))) =
-            rest.split_once("@{").and_then(|(before, more)| Some((before, more.split_once('}')?)))
+        while let Some((before, more)) = rest.split_once("@{")
+            && let Some((name, after)) = more.split_once('}')
         {
-            let whole = name.is_empty().then(|| [Value::of(self.describe())]);
-            let values = whole.as_ref().map_or(self.get(name), |whole| whole);
-            if name.len() + 3 == length {
+            // With no name, it stands for the whole record.
+            let whole_record;
+            let values = if name.is_empty() {
+                whole_record = [Value::of(self.describe())];
+                &whole_record
+            } else {
+                self.get(name)
+            };
+            let is_whole_expression = name.len() + "@{}".len() == length;
+            if is_whole_expression {
                 return Ok(values.into());
-            } else if texts.len() * values.len() > MOST_COMBINATIONS {
+            }
+            if texts.len() * values.len() > MOST_COMBINATIONS {
                 return Err(format!(
                     "{expression} has more than {MOST_COMBINATIONS} combinations; name fewer lists in it"
                 ));

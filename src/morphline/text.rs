@@ -25,7 +25,10 @@ pub(super) struct SplitParameters {
 
 #[derive(Deserialize)]
 #[serde(try_from = "SplitParameters")]
-pub(crate) struct Split(SplitParameters, Regex);
+pub(crate) struct Split {
+    given: SplitParameters,
+    separator: Regex,
+}
 
 impl TryFrom<SplitParameters> for Split {
     type Error = String;
@@ -34,15 +37,16 @@ impl TryFrom<SplitParameters> for Split {
         if given.output_field.is_some() == given.output_fields.is_some() || given.separator.is_empty() {
             return Err("it needs a separator, and either outputField or outputFields".into());
         }
-        pattern(&given.separator, given.is_regex).map(|separator| Self(given, separator))
+        let separator = pattern(&given.separator, given.is_regex)?;
+        Ok(Self { given, separator })
     }
 }
 
 impl Split {
     pub(super) fn apply(&self, record: &mut Record) -> Result<(), String> {
-        let Self(SplitParameters { input_field, output_field, output_fields, trim, .. }, separator) = self;
+        let SplitParameters { input_field, output_field, output_fields, trim, .. } = &self.given;
         for value in record.get(input_field).to_vec() {
-            for (place, part) in separator.split(&value.text())?.into_iter().enumerate() {
+            for (place, part) in self.separator.split(&value.text())?.into_iter().enumerate() {
                 let part = if *trim { part.trim() } else { part };
                 let name = output_field.as_ref().or_else(|| output_fields.as_ref()?.get(place));
                 if let Some(name) = name.filter(|name| !name.is_empty() && !part.is_empty()) {
@@ -68,28 +72,34 @@ pub(super) struct FindReplaceParameters {
 
 #[derive(Deserialize)]
 #[serde(try_from = "FindReplaceParameters")]
-pub(crate) struct FindReplace(FindReplaceParameters, Regex, Replacement);
+pub(crate) struct FindReplace {
+    given: FindReplaceParameters,
+    pattern: Regex,
+    replacement: Replacement,
+}
 
 impl TryFrom<FindReplaceParameters> for FindReplace {
     type Error = String;
 
     fn try_from(given: FindReplaceParameters) -> Result<Self, String> {
         let pattern = pattern(&given.pattern, given.is_regex)?;
-        let replacement = match given.is_regex {
-            true => Replacement::new(&given.replacement, &pattern)?,
+        let replacement = if given.is_regex {
+            Replacement::new(&given.replacement, &pattern)?
+        } else if given.pattern.is_empty() {
             // Kite finds an empty text nowhere.
-            false if given.pattern.is_empty() => Replacement::literal(""),
-            false => Replacement::literal(&given.replacement),
+            Replacement::literal("")
+        } else {
+            Replacement::literal(&given.replacement)
         };
-        Ok(Self(given, pattern, replacement))
+        Ok(Self { given, pattern, replacement })
     }
 }
 
 impl FindReplace {
     pub(super) fn apply(&self, record: &mut Record) -> Result<(), String> {
-        let Self(FindReplaceParameters { field, replace_first, .. }, pattern, replacement) = self;
-        for value in record.0.get_mut(field).into_iter().flatten() {
-            *value = Value::of(pattern.replace(&value.text(), replacement, *replace_first)?);
+        let Some(values) = record.0.get_mut(&self.given.field) else { return Ok(()) };
+        for value in values {
+            *value = Value::of(self.pattern.replace(&value.text(), &self.replacement, self.given.replace_first)?);
         }
         Ok(())
     }

@@ -120,8 +120,8 @@ fn parse_usual(text: &str, zone: &TimeZone) -> Option<i64> {
     };
     // By way of Solr's pattern, so that every form has one calendar and one rule for a clock that is changed.
     static SOLR: LazyLock<TimePattern> = LazyLock::new(|| constant_pattern(SOLR_PATTERN));
-    let text =
-        strtime::format("%Y-%m-%dT%H:%M:%S.%3fZ", parts.to_date().ok()?.to_datetime(parts.to_time().ok()?)).ok()?;
+    let local = parts.to_date().ok()?.to_datetime(parts.to_time().ok()?);
+    let text = strtime::format("%Y-%m-%dT%H:%M:%S.%3fZ", local).ok()?;
     SOLR.parse(&text, &parts.offset().map_or_else(|| zone.clone(), TimeZone::fixed))
 }
 
@@ -142,7 +142,8 @@ impl ConvertTimestamp {
     }
 
     pub(super) fn apply(&self, record: &mut Record) -> Result<(), String> {
-        for value in record.0.get_mut(&self.field).into_iter().flatten() {
+        let Some(values) = record.0.get_mut(&self.field) else { return Ok(()) };
+        for value in values {
             let fault = |problem| format!("convertTimestamp: '{}' in {} {problem}", excerpt(&value.text()), self.field);
             *value = Value::of(self.convert(value.text().trim()).map_err(fault)?);
         }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::TextCursor;
-use super::tree::{Entry, Operator, ParsedQuery, Requirement, merge_repeats};
+use super::entry::{Entry, Operator, Requirement, merge_repeats};
+use super::{ParsedQuery, TextCursor};
 use crate::analysis::Tokeniser;
 use crate::error::Result;
 
@@ -158,9 +158,10 @@ impl<'a> ClassicParser<'a, '_> {
             return Err(self.text.fault(at, "this { is never closed; add }"));
         }
         if !self.text.eat('}') {
-            return Err(self
-                .text
-                .fault(self.text.rest, "only words can stand between { and }; use -m and #syn for more"));
+            return Err(self.text.fault(
+                self.text.rest,
+                "only words can stand between { and }; the matchop language's #syn takes more",
+            ));
         }
         let mut words = self.words(inside, scope)?;
         if words.len() > 1 {

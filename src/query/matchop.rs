@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 
 use super::TextCursor;
-use super::tree::{Entry, Fuzziness, Operator, Requirement};
+use super::entry::{Entry, Fuzziness, Operator, Requirement};
 use crate::error::{Result, excerpt, unknown};
 
 const OPERATORS: [&str; 10] = ["combine", "tag", "syn", "band", "1", "owN", "uwN", "prefix", "fuzzy", "base64"];
@@ -152,7 +152,7 @@ fn only_word(text: &mut TextCursor, head: &OperatorHead, accept: fn(char) -> boo
 }
 
 fn with_field(text: &mut TextCursor, word: String) -> Result<Operator> {
-    let field = text.eat('.').then(|| bare_word(text, |c| is_in_word(c) || "_-".contains(c))).transpose()?;
+    let field = if text.eat('.') { Some(bare_word(text, |c| is_in_word(c) || "_-".contains(c))?) } else { None };
     Ok(Operator::Word { text: word, field: field.map(|field| field.to_uppercase().into()) })
 }
 

@@ -1,33 +1,44 @@
-//! Queries and their languages.
+//! Queries, and Terrier's languages for them.
 //!
-//! Plain text, the classic language and the matchop language all parse to one list of [`Entry`]s.
+//! Every language ends as a [`Query`]: entries that score, and a condition that says which documents may be retrieved.
 
 mod classic;
+mod condition;
+mod cursor;
+mod entry;
+pub(crate) mod kept;
+mod literal;
 mod matchop;
+mod parsed;
+mod pattern;
 mod rewrite;
-pub mod solr;
-mod tree;
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 
-pub use rewrite::rewritten;
-pub(crate) use tree::merge_repeats;
-pub use tree::{Entry, Fuzziness, Operator, ParsedQuery, Requirement};
+pub(crate) use condition::{Check, Condition, SharedCondition};
+pub(crate) use cursor::TextCursor;
+pub(crate) use entry::{Entry, Fuzziness, Operator, Requirement, merge_repeats};
+pub(crate) use parsed::ParsedQuery;
+pub(crate) use pattern::{Pattern, Spacing};
+pub(crate) use rewrite::rewritten;
 
-use crate::analysis::{Splitting, Tokeniser};
-use crate::document::vectors::term_weights;
-use crate::error::{Error, Result};
-use crate::model::MAX_MAGNITUDE;
+use crate::error::{Error, Result, excerpt};
+use crate::model::{MAX_MAGNITUDE, Model};
 
 /// The most words in one query.
-pub const MAX_WORDS: usize = 100_000;
+pub(crate) const MAX_WORDS: usize = 100_000;
 /// The deepest that brackets may nest.
-pub const MAX_DEPTH: usize = 200;
+const MAX_DEPTH: usize = 200;
 /// The most bytes in one query.
-pub const MAX_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
+/// When any entry has a tag, only those with this one retrieve and score.
+const RETRIEVING_TAG: &str = "firstmatchscore";
 
 /// How a query's text is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Syntax {
     /// Nothing is an operator.
     Plain,
@@ -37,129 +48,109 @@ pub enum Syntax {
     Matchop,
     /// A JSON object of terms and their weights. The terms are looked up as they are.
     Weighted,
+    /// Solr's standard syntax, with nested Boolean operators, fields and ranges.
+    Solr,
 }
 
-/// What to search for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A query as it is run: weighted terms and operators that score, and a filter on the documents.
+///
+/// It prints as Terrier shows an expanded query.
+#[derive(Clone, Default)]
 pub struct Query {
-    /// The text.
-    pub text: String,
-    /// How to read it.
-    pub syntax: Syntax,
-    /// The topic that it stands for, by which judgments and given rankings are found.
-    pub topic: Option<String>,
+    /// What scores. Their words are terms.
+    pub(crate) entries: Vec<Entry>,
+    /// What a document must meet, if anything. It includes what the entries require and forbid.
+    pub(crate) filter: Option<Arc<Condition>>,
+    /// Whether a document that meets the filter is retrieved even if no entry matches it, as by `year_i:2001 OR fish`.
+    pub(crate) retrieves_unscored: bool,
+    /// The models that entries name for themselves.
+    pub(crate) models: BTreeMap<Arc<str>, Model>,
+    /// Whether a term with more occurrences than there are documents scores nothing.
+    pub(crate) ignores_common_terms: bool,
 }
 
 impl Query {
-    /// A query that stands for no topic.
-    pub fn new(text: &str, syntax: Syntax) -> Self {
-        Self { text: text.into(), syntax, topic: None }
-    }
-
-    /// A query in which nothing is an operator.
-    pub fn plain(text: &str) -> Self {
-        Self::new(text, Syntax::Plain)
-    }
-
-    /// Parses the text. In the classic language, `name:value` is a control if `controls` has its name.
-    pub fn parse(&self, tokeniser: &Tokeniser, controls: &[String]) -> Result<ParsedQuery> {
-        if self.text.len() > MAX_BYTES {
-            return Err(Error::invalid(format!("the query is longer than {} MiB; shorten it", MAX_BYTES >> 20)));
+    /// Its plain terms that score, with their weights.
+    pub fn terms(&self) -> Vec<(&str, f64)> {
+        let retrieves = self.retrieves();
+        let mut terms = Vec::new();
+        for entry in self.entries.iter().filter(|entry| retrieves(entry)) {
+            if let Operator::Word { text, field: None } = &entry.operator {
+                terms.push((text.as_str(), entry.weight));
+            }
         }
-        let mut text = TextCursor { text: &self.text, rest: &self.text, words: 0 };
-        let has_operators = matches!(self.syntax, Syntax::Classic | Syntax::Matchop);
-        let analysed = self.text.trim_start().strip_prefix(rewrite::ANALYSED).filter(|_| has_operators);
-        text.rest = analysed.unwrap_or(text.rest);
-        let mut parsed = match self.syntax {
-            Syntax::Plain => {
-                let entries = text
-                    .tokens(tokeniser, &self.text)?
-                    .into_iter()
-                    .map(|word| Entry::new(Operator::word(word)))
-                    .collect();
-                // Terms that come ready made merge as stems do: only with their neighbours.
-                let entries =
-                    if tokeniser.splitting == Splitting::Whitespace { entries } else { tree::merge_repeats(entries) };
-                ParsedQuery { entries, ..ParsedQuery::default() }
+        terms
+    }
+
+    /// Adds a term, as the index holds it, or adds to its weight if the query has it.
+    pub fn add_term(&mut self, term: &str, weight: f64) -> Result<()> {
+        if !(0.0..=MAX_MAGNITUDE).contains(&weight) {
+            let term = excerpt(term);
+            return Err(Error::invalid(format!("the weight of {term} is {weight}; give a finite one of 0 or more")));
+        }
+        let operator = Operator::word(term.into());
+        let retrieves = self.retrieves();
+        let is_same = |entry: &Entry| entry.operator == operator && entry.among.is_none() && retrieves(entry);
+        match self.entries.iter().position(is_same) {
+            Some(place) => {
+                self.entries[place].weight += weight;
+                self.entries[place].emphasis += weight;
             }
-            Syntax::Weighted => {
-                let weights = term_weights(&self.text).map_err(Error::invalid)?;
-                text.count_words(weights.len())?;
-                let entry = |(term, weight): (Cow<str>, f64)| Entry {
-                    weight,
-                    emphasis: weight,
-                    ..Entry::new(Operator::word(term.into()))
-                };
-                let entries = weights.into_iter().filter(|term| term.1 > 0.0).map(entry).collect();
-                ParsedQuery { entries, is_analysed: true, ..ParsedQuery::default() }
-            }
-            Syntax::Classic => classic::parse(&mut text, tokeniser, controls)?,
-            Syntax::Matchop => ParsedQuery { entries: matchop::parse(&mut text)?, ..ParsedQuery::default() },
+            None => self.entries.push(self.addition(operator, weight)),
+        }
+        Ok(())
+    }
+
+    /// Stops one of its [`terms`](Self::terms) from scoring. If the query required it, it still does.
+    pub fn remove_term(&mut self, term: &str) {
+        let operator = Operator::word(term.into());
+        let retrieves = self.retrieves();
+        self.entries.retain(|entry| !(entry.operator == operator && retrieves(entry)));
+    }
+
+    fn has_tags(&self) -> bool {
+        self.entries.iter().any(|entry| !entry.tags.is_empty())
+    }
+
+    /// Says which entries retrieve and score.
+    pub(crate) fn retrieves(&self) -> impl Fn(&Entry) -> bool + use<> {
+        let has_tags = self.has_tags();
+        move |entry| {
+            let is_chosen = !has_tags || entry.tags.iter().any(|tag| &**tag == RETRIEVING_TAG);
+            is_chosen && entry.requirement != Requirement::Forbidden
+        }
+    }
+
+    /// An entry to add, tagged to retrieve if it has to be.
+    pub(crate) fn addition(&self, operator: Operator, weight: f64) -> Entry {
+        let tags = if self.has_tags() { vec![RETRIEVING_TAG.into()] } else { Vec::new() };
+        Entry { weight, emphasis: weight, tags, ..Entry::new(operator) }
+    }
+
+    /// What the entries' weights are divided by: the largest, even of an entry that the index lacks.
+    pub(crate) fn largest(&self, weight_of: fn(&Entry) -> f64) -> f64 {
+        let largest = self.entries.iter().map(weight_of).fold(0.0, f64::max);
+        if largest > 0.0 { largest } else { 1.0 }
+    }
+
+    /// Leaves only the documents that meet `condition` too.
+    pub(crate) fn restrict(&mut self, condition: Condition) {
+        let whole = match self.filter.take() {
+            Some(earlier) => Condition::And(vec![Arc::unwrap_or_clone(earlier), condition]),
+            None => condition,
         };
-        if parsed.entries.iter().any(|entry| entry.weight.is_nan() || entry.weight > MAX_MAGNITUDE) {
-            return Err(Error::invalid(format!(
-                "the query's weights multiply to more than {MAX_MAGNITUDE:e}; use smaller ones"
-            )));
-        }
-        parsed.is_analysed |= analysed.is_some();
-        Ok(parsed)
+        self.filter = Some(Arc::new(whole));
     }
 }
 
-/// A place in a query's text, as both parsers move through it.
-struct TextCursor<'a> {
-    text: &'a str,
-    rest: &'a str,
-    words: usize,
+impl fmt::Display for Query {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.entries.iter().map(Entry::to_string).collect::<Vec<_>>().join(" "))
+    }
 }
 
-impl<'a> TextCursor<'a> {
-    fn peek(&self) -> Option<char> {
-        self.rest.chars().next()
-    }
-
-    fn previous(&self) -> Option<char> {
-        self.text[..self.text.len() - self.rest.len()].chars().next_back()
-    }
-
-    fn eat(&mut self, wanted: char) -> bool {
-        self.rest.strip_prefix(wanted).map(|rest| self.rest = rest).is_some()
-    }
-
-    fn take_while(&mut self, accept: impl Fn(char) -> bool) -> &'a str {
-        let taken;
-        (taken, self.rest) = self.rest.split_at(self.rest.find(|c| !accept(c)).unwrap_or(self.rest.len()));
-        taken
-    }
-
-    /// The error for a fault at the start of `rest`, which is some tail of the text.
-    fn fault(&self, rest: &str, problem: impl std::fmt::Display) -> Error {
-        Error::invalid(format!(
-            "column {} of the query: {problem}",
-            1 + self.text[..self.text.len() - rest.len()].chars().count()
-        ))
-    }
-
-    fn check_depth(&self, depth: usize) -> Result<()> {
-        if depth < MAX_DEPTH {
-            Ok(())
-        } else {
-            Err(self.fault(self.rest, format!("brackets nest more than {MAX_DEPTH} deep; flatten them")))
-        }
-    }
-
-    fn count_words(&mut self, count: usize) -> Result<()> {
-        self.words += count;
-        if self.words <= MAX_WORDS {
-            Ok(())
-        } else {
-            Err(Error::invalid(format!("the query has more than {MAX_WORDS} words; shorten it")))
-        }
-    }
-
-    fn tokens(&mut self, tokeniser: &Tokeniser, text: &str) -> Result<Vec<String>> {
-        let mut tokens = Vec::new();
-        tokeniser.for_each_token(text, |token| tokens.extend((tokens.len() <= MAX_WORDS).then(|| token.clone())));
-        self.count_words(tokens.len()).map(|()| tokens)
+impl fmt::Debug for Query {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Query").field("entries", &self.entries).field("filter", &self.filter).finish_non_exhaustive()
     }
 }

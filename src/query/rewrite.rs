@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
 
-use super::tree::{Entry, Operator, Requirement};
-use super::{Query, Syntax};
+use super::entry::{Entry, Operator, Requirement};
+use super::{ParsedQuery, Syntax};
 use crate::analysis::Tokeniser;
 use crate::error::{Error, Result};
 
@@ -15,7 +15,7 @@ pub(crate) const ANALYSED: &str = "applypipeline:off";
 
 impl Syntax {
     /// This syntax, unless the text is a [`rewritten`] query.
-    pub fn unless_rewritten(self, text: &str) -> Self {
+    pub(crate) fn unless_rewritten(self, text: &str) -> Self {
         let is_rewritten = text.trim_start().starts_with(ANALYSED);
         // Matchop may have no operator to be known by, as `a.TITLE` has none. But it never has a `^`.
         let is_matchop = self == Self::Matchop && !text.contains('^');
@@ -23,7 +23,7 @@ impl Syntax {
     }
 
     /// The syntax in which PyTerrier's Terrier would read a text: punctuation makes it plain, unless it has weights.
-    pub fn guess(text: &str) -> Self {
+    pub(crate) fn guess(text: &str) -> Self {
         static MATCHOP: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"#(combine|tag|syn|band|prefix|fuzzy|base64|uw[0-9]*|ow[0-9]+|[0-9]+)(:[^ ()]*)?\(")
                 .expect("it is a constant")
@@ -31,10 +31,12 @@ impl Syntax {
         let has_weight = text.split('^').skip(1).any(|after| after.starts_with(|c: char| c.is_ascii_digit()));
         let has_only_colons =
             text.contains(':') && !text.contains(|c: char| c.is_ascii_punctuation() && c != ':' && c != '_');
-        match () {
-            () if text.contains('#') && MATCHOP.is_match(text) => Self::Matchop,
-            () if has_weight || has_only_colons || text.trim_start().starts_with(ANALYSED) => Self::Classic,
-            () => Self::Plain,
+        if text.contains('#') && MATCHOP.is_match(text) {
+            Self::Matchop
+        } else if has_weight || has_only_colons || text.trim_start().starts_with(ANALYSED) {
+            Self::Classic
+        } else {
+            Self::Plain
         }
     }
 }
@@ -60,11 +62,11 @@ fn as_matchop(entry: &Entry) -> String {
 }
 
 /// Analysed entries as a text that [`Syntax::guess`] reads back as the same entries.
-pub fn rewritten(entries: &[Entry], tokeniser: &Tokeniser) -> Result<String> {
+pub(crate) fn rewritten(entries: &[Entry], tokeniser: &Tokeniser) -> Result<String> {
     let as_classic = |entry: &Entry| format!("{}{}^{}", entry.requirement.sign(), entry.operator, entry.weight);
     let is_same = |(read, entry): (&Entry, &Entry)| Entry { emphasis: entry.emphasis, ..read.clone() } == *entry;
     let reads_back = |text: &String| {
-        let parsed = Query::new(text, Syntax::guess(text)).parse(tokeniser, &[]);
+        let parsed = ParsedQuery::parse(text, Syntax::guess(text), tokeniser, &[]);
         parsed.is_ok_and(|parsed| {
             parsed.entries.len() == entries.len() && parsed.entries.iter().zip(entries).all(is_same)
         })

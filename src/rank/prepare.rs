@@ -1,52 +1,72 @@
-//! Analyses a parsed query, and checks that the index can answer it. Nothing here reads the lexicon.
+//! Makes a [`Query`] of text in any syntax: analyses its words, and checks that the index can answer it.
 
 use std::sync::Arc;
 
-use super::ranking::Ranking;
 use crate::error::{Error, Result};
 use crate::index::Index;
-use crate::query::{Entry, Operator, ParsedQuery, Requirement};
+use crate::query::{Condition, Entry, Operator, ParsedQuery, Query, Requirement, Syntax, merge_repeats};
+use crate::solr::{self, Defaults, ResolvedQuery};
 
-/// When any entry has a tag, only those with this one retrieve and score.
-pub(crate) const RETRIEVING_TAG: &str = "firstmatchscore";
-const DEPENDENCE_WEIGHT: f64 = 0.1;
-
-/// Says which entries retrieve and score.
-pub(crate) fn retrieves(entries: &[Entry]) -> impl Fn(&Entry) -> bool + use<> {
-    let has_tags = entries.iter().any(|entry| !entry.tags.is_empty());
-    move |entry| {
-        entry.requirement != Requirement::Forbidden
-            && (!has_tags || entry.tags.iter().any(|tag| &**tag == RETRIEVING_TAG))
+impl Query {
+    /// Parses a text, and analyses its words as the index's documents were analysed.
+    pub(crate) fn parse(index: &Index, text: &str, syntax: Syntax) -> Result<Self> {
+        if syntax != Syntax::Solr {
+            return Self::of_parsed(index, ParsedQuery::parse(text, syntax, &index.schema().analysis.tokeniser, &[])?);
+        }
+        let mut query = Self::of_solr(index, text, &Defaults::default())?;
+        // Plain words mean what they do in any other syntax, so feedback may widen them.
+        if query.filter.as_deref().is_some_and(Condition::is_bag_of_words) {
+            query.filter = None;
+        }
+        Ok(query)
     }
-}
 
-/// An entry to add to `entries`, tagged to retrieve if it has to be.
-pub(crate) fn addition(entries: &[Entry], operator: Operator, weight: f64) -> Entry {
-    let tags = entries.iter().any(|entry| !entry.tags.is_empty()).then(|| RETRIEVING_TAG.into());
-    Entry { weight, emphasis: weight, tags: tags.into_iter().collect(), ..Entry::new(operator) }
+    pub(crate) fn of_parsed(index: &Index, parsed: ParsedQuery) -> Result<Self> {
+        let entries = prepare(index, parsed.entries, parsed.is_analysed)?;
+        let filter = Condition::of_entries(&entries).map(Arc::new);
+        Ok(Self { entries, filter, ..Self::default() })
+    }
+
+    pub(crate) fn of_solr(index: &Index, text: &str, defaults: &Defaults) -> Result<Self> {
+        let ResolvedQuery { condition, scorings } = solr::resolve(index, text, defaults)?;
+        let mut words = Vec::new();
+        let mut terms = Vec::new();
+        let mut limited = Vec::new();
+        for scoring in scorings {
+            match scoring.among {
+                None if scoring.is_analysed => terms.extend(scoring.entries),
+                None => words.extend(scoring.entries),
+                among => {
+                    let mut entries = merge_repeats(scoring.entries);
+                    if !scoring.is_analysed {
+                        entries = prepare(index, entries, false)?;
+                    }
+                    limited.extend(entries.into_iter().map(|entry| Entry { among: among.clone(), ..entry }));
+                }
+            }
+        }
+        let mut entries = prepare(index, merge_repeats(words), false)?;
+        entries.extend(merge_repeats(terms));
+        entries.extend(limited);
+        let retrieves_unscored = !condition.always_scores();
+        Ok(Self { entries, filter: Some(Arc::new(condition)), retrieves_unscored, ..Self::default() })
+    }
+
+    /// Fails if `index` lacks a field or the positions that an entry needs.
+    pub(crate) fn check_fits(&self, index: &Index) -> Result<()> {
+        self.entries.iter().try_for_each(|entry| check(index, &entry.operator, false))
+    }
 }
 
 /// Turns a word into a term in place. Returns false for a stop word.
-type Stages<'a> = &'a dyn Fn(&mut String) -> bool;
+type TermFilters<'a> = &'a dyn Fn(&mut String) -> bool;
 
-/// Prepares entries whose words are as they were typed.
-pub(crate) fn prepare(index: &Index, settings: &Ranking, typed: Vec<Entry>) -> Result<Vec<Entry>> {
-    prepare_with(index, settings, typed, &|word| settings.takes_terms || index.analyzer().apply_stages(word))
-}
-
-/// Prepares a query whose words may be terms already. A stem's stem is often another term, or none.
-pub(crate) fn prepare_parsed(index: &Index, settings: &Ranking, parsed: ParsedQuery) -> Result<Vec<Entry>> {
-    if parsed.is_analysed {
-        prepare_with(index, settings, parsed.entries, &|_| true)
-    } else {
-        prepare(index, settings, parsed.entries)
-    }
-}
-
-fn prepare_with(index: &Index, settings: &Ranking, parsed: Vec<Entry>, stages: Stages) -> Result<Vec<Entry>> {
+/// Words that are terms already stay as they are, since a stem's stem is often another term, or none.
+fn prepare(index: &Index, parsed: Vec<Entry>, is_analysed: bool) -> Result<Vec<Entry>> {
+    let filters: TermFilters = &|word| is_analysed || index.analyzer().filter_term(word);
     let mut entries = Vec::<Entry>::with_capacity(parsed.len());
     for mut entry in parsed {
-        let Some(operator) = analyse(stages, entry.operator) else { continue };
+        let Some(operator) = analyse(filters, entry.operator) else { continue };
         entry.operator = operator;
         check(index, &entry.operator, false)?;
         if entry.requirement == Requirement::Forbidden {
@@ -63,39 +83,38 @@ fn prepare_with(index: &Index, settings: &Ranking, parsed: Vec<Entry>, stages: S
             None => entries.push(entry),
         }
     }
-    if let Some(model) = &settings.dependence_model {
-        add_dependence(&mut entries, model);
-    }
+
     Ok(entries)
 }
 
-/// Runs the stages on every word. Returns `None` for an operator that is only stop words.
-fn analyse(stages: Stages, operator: Operator) -> Option<Operator> {
+/// Runs the term filters on every word. Returns `None` for an operator that is only stop words.
+fn analyse(filters: TermFilters, operator: Operator) -> Option<Operator> {
     // A stopped word stays as typed in a set, as in Terrier. In a window it is passed over, as it was in the documents.
     let in_set = |members: Vec<Operator>| {
         members
             .into_iter()
             .filter_map(|member| {
                 let typed = matches!(member, Operator::Word { .. }).then(|| member.clone());
-                analyse(stages, member).or(typed)
+                analyse(filters, member).or(typed)
             })
             .collect::<Vec<_>>()
     };
-    let in_window = |members: Vec<Operator>| members.into_iter().filter_map(|member| analyse(stages, member));
+    let set = |members: Vec<Operator>, make: fn(Vec<Operator>) -> Operator| {
+        if members.is_empty() { None } else { Some(make(members)) }
+    };
+    let in_window = |members: Vec<Operator>| members.into_iter().filter_map(|member| analyse(filters, member));
     let window = |mut members: Vec<Operator>, make: &dyn Fn(Vec<Operator>) -> Operator| {
         if members.len() > 1 { Some(make(members)) } else { members.pop() }
     };
     match operator {
-        Operator::Word { mut text, field } => stages(&mut text).then_some(Operator::Word { text, field }),
+        Operator::Word { mut text, field } => filters(&mut text).then_some(Operator::Word { text, field }),
         Operator::Prefix(typed) => {
             let mut stem = typed.clone();
-            Some(Operator::Prefix(if stages(&mut stem) { stem } else { typed }))
+            Some(Operator::Prefix(if filters(&mut stem) { stem } else { typed }))
         }
         Operator::Fuzzy(..) => Some(operator),
-        Operator::Synonyms(members) => {
-            Some(in_set(members)).filter(|members| !members.is_empty()).map(Operator::Synonyms)
-        }
-        Operator::All(members) => Some(in_set(members)).filter(|members| !members.is_empty()).map(Operator::All),
+        Operator::Synonyms(members) => set(in_set(members), Operator::Synonyms),
+        Operator::All(members) => set(in_set(members), Operator::All),
         Operator::Unordered(width, members) => {
             window(in_window(members).collect(), &|members| Operator::Unordered(width, members))
         }
@@ -132,27 +151,14 @@ fn check(index: &Index, operator: &Operator, in_window: bool) -> Result<()> {
     operator.members().iter().try_for_each(|member| check(index, member, in_window || operator.is_window()))
 }
 
-fn without_fields(operator: &Operator) -> Option<Operator> {
-    match operator {
-        Operator::Word { text, .. } => Some(Operator::word(text.clone())),
-        Operator::Synonyms(members) => {
-            members.iter().map(without_fields).collect::<Option<_>>().map(Operator::Synonyms)
+/// The terms of a plain query, in such an order that an index of ready-made terms weighs them as this one does.
+pub(crate) fn plain_terms(index: &Index, text: &str) -> Result<Vec<String>> {
+    let mut terms = Vec::new();
+    for entry in ParsedQuery::parse(text, Syntax::Plain, &index.schema().analysis.tokeniser, &[])?.entries {
+        let mut term = entry.operator.to_string();
+        if index.analyzer().filter_term(&mut term) {
+            terms.extend(std::iter::repeat_n(term, entry.weight as usize));
         }
-        _ => None,
     }
-}
-
-/// Sequential dependence (Metzler and Croft, SIGIR 2005), with Terrier's windows and weights.
-fn add_dependence(entries: &mut Vec<Entry>, model: &Arc<str>) {
-    let retrieves = retrieves(entries);
-    let words: Vec<Operator> =
-        entries.iter().filter(|entry| retrieves(entry)).filter_map(|entry| without_fields(&entry.operator)).collect();
-    if words.len() < 2 {
-        return;
-    }
-    let all = Operator::Unordered(12, words[..if words.len() > 12 { 11 } else { words.len() }].to_vec());
-    let template = Entry { model: Some(Arc::clone(model)), ..addition(entries, all.clone(), DEPENDENCE_WEIGHT) };
-    let phrases = words.windows(2).map(|pair| Operator::Ordered(1, pair.to_vec()));
-    let windows = phrases.chain(words.windows(2).map(|pair| Operator::Unordered(8, pair.to_vec()))).chain([all]);
-    entries.extend(windows.map(|operator| Entry { operator, ..template.clone() }));
+    Ok(terms)
 }

@@ -1,14 +1,12 @@
 //! Matches a bound query in each segment, or scores given documents with it.
 
-use super::bind::{BoundEntry, BoundQuery};
-use super::inputs::Prior;
-use super::{Hit, sort_hits};
+use super::{BoundQuery, Hit, Prior, keep_best_hits};
 use crate::error::Result;
-use crate::index::{DocId, Index, SegmentReader};
-use crate::matching::{DocumentScore, Evaluator, Node, SegmentQuery};
-use crate::query::Requirement;
+use crate::index::{DocId, Index, SegmentReader, Term};
+use crate::matching::{Contenders, DocumentScore, DocumentSet, Eligible, Evaluator, Node, ScoreFloor, SegmentQuery};
+use crate::query::Condition;
+use crate::segment::Segment;
 use crate::segment::lengths::Lengths;
-use crate::segment::{DocSet, Segment};
 
 /// The part of query likelihood that comes from smoothing: `constant - weight × ln(length + mu)`.
 struct Smoothing<'a> {
@@ -28,7 +26,9 @@ impl DocumentScore for Smoothing<'_> {
     fn add(&self, docs: &[u32], totals: &mut [f64]) -> Result<()> {
         let mut lengths = vec![0; docs.len()];
         self.lengths.gather(docs, &mut lengths)?;
-        totals.iter_mut().zip(lengths).for_each(|(total, length)| *total += self.at(length.into()));
+        for (total, length) in totals.iter_mut().zip(lengths) {
+            *total += self.at(length.into());
+        }
         Ok(())
     }
 
@@ -38,31 +38,36 @@ impl DocumentScore for Smoothing<'_> {
 }
 
 /// A prior, as one segment sees it.
-struct SegmentPrior<'a>(&'a Prior, &'a SegmentReader);
+struct SegmentPrior<'a> {
+    prior: &'a Prior,
+    member: &'a SegmentReader,
+}
 
 impl DocumentScore for SegmentPrior<'_> {
     fn add(&self, docs: &[u32], totals: &mut [f64]) -> Result<()> {
-        totals.iter_mut().zip(docs).for_each(|(total, &doc)| *total += self.0.of(self.1.id(doc)));
+        for (total, &doc) in totals.iter_mut().zip(docs) {
+            *total += self.prior.of(self.member.id(doc));
+        }
         Ok(())
     }
 
     fn limits(&self) -> (f64, f64) {
-        self.0.limits()
+        self.prior.limits()
     }
 }
 
 /// Some documents that lie in one segment.
-pub(super) struct SegmentDocs<'a> {
-    pub(super) segment: &'a Segment,
-    pub(super) number: usize,
+pub(crate) struct SegmentDocs<'a> {
+    pub(crate) segment: &'a Segment,
+    pub(crate) number: usize,
     /// Their numbers there, rising.
-    pub(super) docs: Vec<u32>,
+    pub(crate) docs: Vec<u32>,
     /// Where each was among all the documents.
-    pub(super) places: Vec<usize>,
+    pub(crate) places: Vec<usize>,
 }
 
 /// Sorts distinct documents into their segments.
-pub(super) fn by_segment<'a>(index: &'a Index, docs: &[DocId]) -> impl Iterator<Item = SegmentDocs<'a>> {
+pub(crate) fn by_segment<'a>(index: &'a Index, docs: &[DocId]) -> impl Iterator<Item = SegmentDocs<'a>> {
     let mut order: Vec<usize> = (0..docs.len()).collect();
     order.sort_unstable_by_key(|&place| docs[place]);
     let groups = index.members().iter().enumerate().map(move |(number, member)| {
@@ -74,36 +79,52 @@ pub(super) fn by_segment<'a>(index: &'a Index, docs: &[DocId]) -> impl Iterator<
     groups.filter(|group| !group.docs.is_empty())
 }
 
+/// Scoring one document exactly costs about as much as pruning this many postings.
+const EXACT_SCORING_COST: u64 = 64;
+
+/// For each scoring part, the only documents that it scores, if it has such a limit.
+type Limits = Vec<Option<DocumentSet>>;
+
 impl BoundQuery<'_> {
-    pub(super) fn scoring_parts(&self) -> impl Iterator<Item = &BoundEntry<'_>> {
-        self.parts.iter().filter(|part| part.scores)
+    /// The documents that meet the query's filter, if it has one.
+    pub(crate) fn filtered(&self) -> Result<Option<DocumentSet>> {
+        let Some(filter) = &self.query.filter else { return Ok(None) };
+        self.filter_matcher.borrow_mut().meeting(filter, None).map(Some)
     }
 
-    fn nodes(&self, requirement: Requirement) -> impl Iterator<Item = &Node> {
-        self.parts.iter().filter(move |part| part.entry.requirement == requirement).map(|part| &part.node)
+    fn limits(&self, within: Option<&DocumentSet>) -> Result<Limits> {
+        let mut limits = Vec::new();
+        for part in self.scoring_parts() {
+            let condition = part.entry.among.clone().map(Condition::Shared);
+            let found = condition.map(|condition| self.filter_matcher.borrow_mut().meeting(&condition, within));
+            limits.push(found.transpose()?);
+        }
+        Ok(limits)
     }
 
-    fn task<'b>(&'b self, number: usize, within: Option<&[u32]>, prior: Option<&'b Prior>) -> Result<SegmentQuery<'b>> {
+    /// If `within` is given, other documents may be left out.
+    fn in_segment(&self, number: usize, within: Option<&[u32]>, limits: &Limits) -> Result<SegmentQuery<'_>> {
         let member = &self.index.members()[number];
         let segment = &*member.segment;
-        let (mut evaluator, mut parts): (_, Vec<_>) =
-            (Evaluator::new(segment, number), self.scoring_parts().enumerate().collect());
+        let mut evaluator = Evaluator::new(segment, number);
+        let mut parts: Vec<_> = self.scoring_parts().enumerate().collect();
         // Windows over the same words are evaluated one after the other, and so share their positions.
         parts.sort_by_key(|(_, part)| {
             part.entry.operator.members().iter().take(2).map(ToString::to_string).collect::<Vec<_>>()
         });
         let mut clauses = Vec::with_capacity(parts.len());
         for (place, part) in parts {
-            let among = part.among.as_ref().map(|sets| match within {
-                Some(docs) => Vec::from_iter(docs.iter().copied().filter(|&doc| sets[number].contains(doc))),
-                None => sets[number].iter().collect(),
-            });
-            let within = among.as_deref().or(within);
-            clauses.extend(
-                evaluator
-                    .clause(&part.node, &*part.scorer, part.field_scorer.as_deref(), within)?
-                    .map(|clause| (place, clause)),
-            );
+            let scorer = &*part.scorer;
+            let by_field = part.field_scorer.as_deref();
+            let clause = match &limits[place] {
+                Some(among) => {
+                    evaluator.listed_clause(&part.node, scorer, by_field, Some(&among.0[number].to_vec()))?
+                }
+                None => evaluator.clause(&part.node, scorer, by_field, within)?,
+            };
+            if let Some(clause) = clause {
+                clauses.push((place, clause));
+            }
         }
         clauses.sort_unstable_by_key(|&(place, _)| place);
 
@@ -120,60 +141,113 @@ impl BoundQuery<'_> {
         }
         let mut document_scores: Vec<Box<dyn DocumentScore>> =
             smoothings.into_iter().map(|smoothing| Box::new(smoothing) as _).collect();
-        document_scores.extend(prior.map(|prior| Box::new(SegmentPrior(prior, member)) as _));
+        if let Some(prior) = self.prior {
+            document_scores.push(Box::new(SegmentPrior { prior, member }));
+        }
+        let deleted = &member.deleted;
         Ok(SegmentQuery {
             clauses: clauses.into_iter().map(|(_, clause)| clause).collect(),
             document_scores,
-            excluded: Vec::new(),
-            hidden: (!member.deleted.docs.is_empty()).then_some(&member.deleted.set),
+            eligible: if deleted.docs.is_empty() { Eligible::All } else { Eligible::AllBut(&deleted.set) },
             documents: segment.documents(),
         })
     }
 
-    /// The best `depth` documents that meet the requirements, best first.
-    /// Each segment's set in `hidden`, if it has one, takes the place of its deleted documents.
-    pub(crate) fn retrieve(
+    /// The best `depth` documents, best first.
+    pub(crate) fn retrieve(&self, depth: usize) -> Result<Vec<Hit>> {
+        self.retrieve_among(self.filtered()?.as_ref(), depth)
+    }
+
+    /// The same, with `allowed` in place of what the filter allows.
+    pub(crate) fn retrieve_among(&self, allowed: Option<&DocumentSet>, depth: usize) -> Result<Vec<Hit>> {
+        let limits = self.limits(allowed)?;
+        let hits = self.best_scored(allowed, &limits, depth)?;
+        let Some(allowed) = allowed.filter(|_| self.may_lack_unscored(&hits, depth)) else { return Ok(hits) };
+        self.best_of_segments(depth, |number, _| {
+            let docs = allowed.0[number].to_vec();
+            let query = self.in_segment(number, Some(&docs), &limits)?;
+            let matches = query.best_of_all(docs, depth)?;
+            Ok((query, Contenders::Scored(matches)))
+        })
+    }
+
+    /// Whether a document that meets the filter, and matches no entry, could belong among `hits`.
+    fn may_lack_unscored(&self, hits: &[Hit], depth: usize) -> bool {
+        if !self.query.retrieves_unscored {
+            return false;
+        }
+        let it_scores_zero = self.prior.is_none() && self.scoring_parts().all(|part| part.likelihood.is_none());
+        let are_all_better = hits.len() == depth && hits.last().is_none_or(|last| last.score > 0.0);
+        self.is_exhaustive || !(it_scores_zero && are_all_better)
+    }
+
+    /// The best of the allowed documents that match an entry.
+    fn best_scored(&self, allowed: Option<&DocumentSet>, limits: &Limits, depth: usize) -> Result<Vec<Hit>> {
+        let count = allowed.map_or(u64::MAX, DocumentSet::len);
+        let postings: u64 = self.scoring_parts().map(|part| part.node.sum(&Term::df)).sum();
+        let are_few = count <= postings / EXACT_SCORING_COST && !self.is_exhaustive;
+        // The postings of an operator are worked out for the allowed documents alone.
+        let has_operators = self.scoring_parts().any(|part| !matches!(part.node, Node::Term { field: None, .. }));
+        let is_listed = are_few || has_operators && count <= postings;
+        self.best_of_segments(depth, |number, floor| {
+            let allowed = allowed.map(|allowed| &allowed.0[number]);
+            let docs = allowed.filter(|_| is_listed).map(|allowed| allowed.to_vec());
+            let mut query = self.in_segment(number, docs.as_deref(), limits)?;
+            if let Some(allowed) = allowed {
+                query.eligible = Eligible::Only(allowed);
+            }
+            let contenders = match docs {
+                Some(docs) if are_few => Contenders::Scored(query.best_among(docs, depth)?),
+                _ if self.is_exhaustive => Contenders::Scored(query.exhaustive(depth, f64::NEG_INFINITY)?),
+                _ => query.contenders(depth, floor)?,
+            };
+            Ok((query, contenders))
+        })
+    }
+
+    /// Each segment's contenders raise the floor for the next. None is scored until the floor is as high as it gets.
+    fn best_of_segments<'a>(
         &self,
         depth: usize,
-        exhaustive: bool,
-        prior: Option<&Prior>,
-        hidden: &[DocSet],
+        contenders_in: impl Fn(usize, f64) -> Result<(SegmentQuery<'a>, Contenders)>,
     ) -> Result<Vec<Hit>> {
-        let mut hits = Vec::new();
-        for (number, member) in self.index.members().iter().enumerate().filter(|_| !self.is_hopeless) {
-            let mut evaluator = Evaluator::new(&member.segment, number);
-            let mut required = self.nodes(Requirement::Required).collect::<Vec<_>>();
-            required.sort_by_key(|node| (!node.members().is_empty(), node.sum(&crate::index::Term::df)));
-            let mut allowed: Option<Vec<u32>> = None;
-            for node in required {
-                allowed = Some(evaluator.matches(node, allowed.as_deref())?);
+        let members = self.index.members();
+        let mut floor = ScoreFloor::new(depth);
+        let mut waiting = Vec::with_capacity(members.len());
+        for number in 0..members.len() {
+            let (query, contenders) = contenders_in(number, floor.get())?;
+            if members.len() > 1 && !self.is_exhaustive {
+                contenders.raise(&mut floor);
             }
-            let mut task = self.task(number, allowed.as_deref(), prior)?;
-            for node in self.nodes(Requirement::Forbidden) {
-                task.excluded.append(&mut evaluator.matches(node, allowed.as_deref())?);
-            }
-            task.excluded.sort();
-            task.hidden = hidden.get(number).or(task.hidden);
-            let best = match allowed {
-                Some(docs) => task.best_among(docs, depth)?,
-                None if exhaustive => task.exhaustive(depth)?,
-                None => task.pruned(depth)?,
-            };
-            hits.extend(best.into_iter().map(|found| Hit { doc: member.id(found.doc), score: found.score }));
-            if number > 0 {
-                sort_hits(self.index, &mut hits)?;
-                hits.truncate(depth);
-            }
+            waiting.push((query, contenders));
         }
+        floor.tighten();
+        let mut hits = Vec::new();
+        for (member, (query, contenders)) in members.iter().zip(waiting) {
+            let matches = query.settle(contenders, depth, floor.get())?;
+            hits.extend(matches.into_iter().map(|found| Hit { doc: member.id(found.doc), score: found.score }));
+        }
+        keep_best_hits(self.index, &mut hits, depth)?;
         Ok(hits)
     }
 
-    /// The score of each of some distinct documents, whether or not it meets the requirements.
-    pub(crate) fn score(&self, docs: &[DocId], prior: Option<&Prior>) -> Result<Vec<f64>> {
+    /// The score of each of some distinct documents, whether or not it meets the filter.
+    pub(crate) fn score(&self, docs: &[DocId]) -> Result<Vec<f64>> {
+        let groups: Vec<SegmentDocs> = by_segment(self.index, docs).collect();
+        let mut within = None;
+        if self.scoring_parts().any(|part| part.entry.among.is_some()) {
+            let within = within.insert(DocumentSet::none(self.index));
+            for group in &groups {
+                within.0[group.number].extend(group.docs.iter().copied());
+            }
+        }
+        let limits = self.limits(within.as_ref())?;
         let mut scores = vec![0.0; docs.len()];
-        for group in by_segment(self.index, docs) {
-            let (totals, _) = self.task(group.number, Some(&group.docs), prior)?.score(&group.docs)?;
-            group.places.into_iter().zip(totals).for_each(|(place, total)| scores[place] = total);
+        for group in groups {
+            let (totals, _) = self.in_segment(group.number, Some(&group.docs), &limits)?.score(&group.docs)?;
+            for (place, total) in group.places.into_iter().zip(totals) {
+                scores[place] = total;
+            }
         }
         Ok(scores)
     }

@@ -1,11 +1,14 @@
-//! The stretch of a text that best shows why it matched.
+//! The part of a text that best shows why it matched.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::analysis::Analyzer;
-use crate::query::{Entry, Operator, Requirement};
+use crate::query::{Operator, Query, Requirement};
 
 const WORDS: usize = 30;
+/// A match is shown with so many words before it.
+const WORDS_BEFORE: usize = 4;
 /// A longer run of letters, as in Chinese, is taken in pieces.
 const LONGEST_WORD: usize = 24;
 
@@ -19,50 +22,64 @@ fn add_terms<'a>(operator: &'a Operator, terms: &mut HashMap<&'a str, usize>) {
     }
 }
 
-/// The 30 words of `text` that hold the most of the analysed query's terms, as pieces that each say
-/// whether they are a match.
-pub fn snippet<'a>(analyzer: &Analyzer, entries: &[Entry], text: &'a str) -> Vec<(&'a str, bool)> {
+/// A piece of a snippet.
+pub(crate) struct SnippetPiece<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) is_match: bool,
+}
+
+struct TextWord {
+    place: Range<usize>,
+    /// Which of the query's terms it is.
+    term: Option<usize>,
+}
+
+fn words_of(analyzer: &Analyzer, query: &Query, text: &str) -> Vec<TextWord> {
     let mut terms = HashMap::new();
-    entries
-        .iter()
-        .filter(|entry| entry.requirement != Requirement::Forbidden)
-        .for_each(|entry| add_terms(&entry.operator, &mut terms));
-    let mut words = Vec::new();
-    let mut at = 0;
-    while let Some(start) = text[at..].find(char::is_alphanumeric).map(|start| at + start) {
-        at = start
-            + text[start..]
-                .chars()
-                .take(LONGEST_WORD)
-                .take_while(|c| c.is_alphanumeric())
-                .map(char::len_utf8)
-                .sum::<usize>();
-        words.push((
-            start..at,
-            analyzer.terms(&text[start..at]).iter().find_map(|term| terms.get(term.as_str()).copied()),
-        ));
+    for entry in query.entries.iter().filter(|entry| entry.requirement != Requirement::Forbidden) {
+        add_terms(&entry.operator, &mut terms);
     }
+    let mut words = Vec::new();
+    let mut end = 0;
+    while let Some(gap) = text[end..].find(char::is_alphanumeric) {
+        let start = end + gap;
+        let letters = text[start..].chars().take(LONGEST_WORD).take_while(|c| c.is_alphanumeric());
+        end = start + letters.map(char::len_utf8).sum::<usize>();
+        let term = analyzer.terms(&text[start..end]).iter().find_map(|term| terms.get(term.as_str()).copied());
+        words.push(TextWord { place: start..end, term });
+    }
+    words
+}
+
+/// The 30 words of `text` that hold the most of the query's terms.
+pub(crate) fn snippet<'a>(analyzer: &Analyzer, query: &Query, text: &'a str) -> Vec<SnippetPiece<'a>> {
+    let words = words_of(analyzer, query, text);
     let merit = |first: usize| {
-        let mut found: Vec<usize> = words[first..].iter().take(WORDS).filter_map(|word| word.1).collect();
+        let mut found: Vec<usize> = words[first..].iter().take(WORDS).filter_map(|word| word.term).collect();
         let matches = found.len();
         found.sort_unstable();
         found.dedup();
         (found.len(), matches, std::cmp::Reverse(first))
     };
-    // A match is shown with a few words before it.
-    let starts = (0..words.len())
-        .filter(|&word| words[word].1.is_some())
-        .map(|word| word.saturating_sub(4).min(words.len().saturating_sub(WORDS)));
+    let matches = (0..words.len()).filter(|&word| words[word].term.is_some());
+    let starts = matches.map(|word| word.saturating_sub(WORDS_BEFORE).min(words.len().saturating_sub(WORDS)));
     let first = starts.max_by_key(|&first| merit(first)).unwrap_or(0);
-    let (mut pieces, mut shown) =
-        if first == 0 { (Vec::new(), 0) } else { (vec![("… ", false)], words[first].0.start) };
-    for (word, _) in words[first..].iter().take(WORDS).filter(|word| word.1.is_some()) {
-        pieces.extend([(&text[shown..word.start], false), (&text[word.clone()], true)]);
-        shown = word.end;
+
+    let plain = |text| SnippetPiece { text, is_match: false };
+    let mut pieces = Vec::new();
+    let mut shown = 0;
+    if first > 0 {
+        pieces.push(plain("… "));
+        shown = words[first].place.start;
+    }
+    for word in words[first..].iter().take(WORDS).filter(|word| word.term.is_some()) {
+        pieces.push(plain(&text[shown..word.place.start]));
+        pieces.push(SnippetPiece { text: &text[word.place.clone()], is_match: true });
+        shown = word.place.end;
     }
     match words.get(first + WORDS) {
-        Some((next, _)) => pieces.extend([(&text[shown..next.start], false), ("…", false)]),
-        None => pieces.push((&text[shown..], false)),
+        Some(next) => pieces.extend([plain(&text[shown..next.place.start]), plain("…")]),
+        None => pieces.push(plain(&text[shown..])),
     }
     pieces
 }

@@ -3,9 +3,8 @@
 //! Names and topics are users' text, and stay text in every format.
 
 mod page;
-#[cfg(feature = "plots")]
-pub mod plots;
+pub(crate) mod plots;
 mod tables;
 
-pub use page::ReportPage;
-pub use tables::{Table, TableFormat, csv, per_topic_csv, render};
+pub(crate) use page::ReportPage;
+pub(crate) use tables::{Table, TableFormat, per_topic_csv, render};

@@ -1,80 +1,102 @@
 //! One HTML page that needs nothing else: no script, and no outside asset.
 
-use std::fmt::Write;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::Table;
+use super::plots::Svg;
 use super::tables::TableCell;
 use crate::eval::Comparison;
 
-const STYLE: &str = "body{font:16px/1.5 system-ui,sans-serif;color:#1c2430;max-width:60rem;margin:2rem auto;padding:0 1rem}\
-h2{margin-top:2.5rem;border-bottom:1px solid #d5dae1}figure{margin:1.5rem 0;overflow-x:auto}svg{max-width:100%;height:auto}\
-figcaption{color:#556070;font-size:.9rem;margin-top:.4rem}table{border-collapse:collapse;font-size:.92rem;font-variant-numeric:tabular-nums}\
-th,td{padding:.2rem .7rem;text-align:right;white-space:nowrap}th{border-bottom:1px solid #1c2430}tr:nth-child(even){background:#f3f5f8}\
-.l{text-align:left;white-space:normal;overflow-wrap:break-word;max-width:30rem}.m{position:absolute;font-size:.7rem;margin:.25rem .1rem}td{position:relative}";
+const STYLE: &str = include_str!("page.css");
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 /// A page that is being written.
-pub struct ReportPage(String);
+pub(crate) struct ReportPage {
+    title: String,
+    blocks: Vec<Markup>,
+}
 
-fn escape(text: &str) -> std::borrow::Cow<'_, str> {
-    htmlize::escape_all_quotes(text)
+fn cell_content(cell: &TableCell) -> Markup {
+    html! {
+        @if cell.is_best { b { (cell.text) } } @else { (cell.text) }
+        @if let Some(mark) = cell.mark() { span.m { (mark) } }
+    }
 }
 
 impl ReportPage {
     /// Starts a page.
-    pub fn new(title: &str) -> Self {
-        let title = escape(title);
-        Self(format!(
-            "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\
-             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\
-             <title>{title}</title><style>{STYLE}</style>\n<h1>{title}</h1>\n"
-        ))
+    pub(crate) fn new(title: &str) -> Self {
+        Self { title: title.into(), blocks: Vec::new() }
     }
 
     /// Starts a section.
-    pub fn heading(&mut self, text: &str) {
-        let _ = writeln!(self.0, "<h2>{}</h2>", escape(text));
+    pub(crate) fn heading(&mut self, text: &str) {
+        self.blocks.push(html! { h2 { (text) } });
     }
 
     /// Adds a paragraph.
-    pub fn paragraph(&mut self, text: &str) {
-        let _ = writeln!(self.0, "<p>{}</p>", escape(text));
+    pub(crate) fn paragraph(&mut self, text: &str) {
+        self.blocks.push(html! { p { (text) } });
     }
 
     /// Adds a plot.
-    #[cfg(feature = "plots")]
-    pub fn figure(&mut self, plot: &super::plots::Svg, caption: &str) {
-        let _ = writeln!(self.0, "<figure>{}<figcaption>{}</figcaption></figure>", plot.text(), escape(caption));
+    pub(crate) fn figure(&mut self, plot: &Svg, caption: &str) {
+        self.blocks.push(html! {
+            figure {
+                (PreEscaped(plot.text()))
+                figcaption { (caption) }
+            }
+        });
     }
 
     /// Adds a table.
-    pub fn table(&mut self, table: &Table) {
-        self.0 += "<figure><table>\n";
-        for (number, row) in table.rows.iter().enumerate() {
-            let tag = if number == 0 { "th" } else { "td" };
-            let cell = |(column, entry): (usize, &TableCell)| {
-                let class = if column < table.labels { " class=\"l\"" } else { "" };
-                let text = escape(&entry.text);
-                let mark = entry.mark().map(|mark| format!("<span class=\"m\">{mark}</span>")).unwrap_or_default();
-                format!(
-                    "<{tag}{class}>{}{mark}</{tag}>",
-                    if entry.is_best { format!("<b>{text}</b>").into() } else { text }
-                )
-            };
-            let _ = writeln!(self.0, "<tr>{}</tr>", row.iter().enumerate().map(cell).collect::<String>());
-        }
-        let _ = writeln!(self.0, "</table><figcaption>{}</figcaption></figure>", escape(&table.caption));
+    pub(crate) fn table(&mut self, table: &Table) {
+        self.blocks.push(html! {
+            figure {
+                table {
+                    "\n"
+                    @for (number, row) in table.rows.iter().enumerate() {
+                        tr {
+                            @for (column, cell) in row.iter().enumerate() {
+                                @let class = (column < table.labels).then_some("l");
+                                @if number == 0 {
+                                    th class=[class] { (cell_content(cell)) }
+                                } @else {
+                                    td class=[class] { (cell_content(cell)) }
+                                }
+                            }
+                        }
+                        "\n"
+                    }
+                }
+                figcaption { (table.caption) }
+            }
+        });
     }
 
     /// Adds the tables of means and of tests.
-    pub fn comparison(&mut self, comparison: &Comparison) {
-        [Table::of_means(comparison, "in bold")]
-            .iter()
-            .chain(&Table::of_tests(comparison))
-            .for_each(|table| self.table(table));
+    pub(crate) fn comparison(&mut self, comparison: &Comparison) {
+        self.table(&Table::of_means(comparison, "in bold"));
+        if let Some(tests) = Table::of_tests(comparison) {
+            self.table(&tests);
+        }
     }
 
     /// The page.
-    pub fn finish(self) -> String {
-        self.0 + "</html>\n"
+    pub(crate) fn finish(self) -> String {
+        let page = html! {
+            (DOCTYPE) "\n"
+            html lang="en" {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                title { (self.title) }
+                style { (PreEscaped(STYLE)) } "\n"
+                h1 { (self.title) } "\n"
+                @for block in &self.blocks { (block) "\n" }
+            }
+            "\n"
+        };
+        page.into_string()
     }
 }

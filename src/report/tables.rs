@@ -12,7 +12,7 @@ const BEST: &str = "(best)";
 /// A way to write a comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub enum TableFormat {
+pub(crate) enum TableFormat {
     /// Aligned columns.
     Text,
     /// Markdown tables.
@@ -34,7 +34,7 @@ pub(super) struct TableCell {
 }
 
 /// Rows of text under a header.
-pub struct Table {
+pub(crate) struct Table {
     pub(super) caption: String,
     /// The first is the header.
     pub(super) rows: Vec<Vec<TableCell>>,
@@ -50,16 +50,22 @@ fn p_text(p: Option<f64>) -> String {
     p.map_or("n/a".into(), |p| if p < 1e-4 { "<0.0001".into() } else { format!("{p:.4}") })
 }
 
-fn contrasts(comparison: &Comparison) -> impl Iterator<Item = (&str, &str, &Contrast)> {
-    comparison.measures.iter().zip(&comparison.cells).flat_map(|(measure, cells)| {
-        let systems = comparison.systems.iter().zip(cells);
-        systems.filter_map(|(system, cell)| Some((measure.name(), system.as_str(), cell.contrast.as_ref()?)))
-    })
+fn test_row(measure: &str, system: &str, contrast: &Contrast) -> Vec<String> {
+    vec![
+        measure.into(),
+        system.into(),
+        format!("{:+.4}", contrast.difference),
+        contrast.interval.map_or("n/a".into(), |[low, high]| format!("[{low:+.4}, {high:+.4}]")),
+        contrast.effect_size.map_or("n/a".into(), |size| format!("{size:+.2}")),
+        p_text(contrast.p),
+        p_text(contrast.adjusted_p),
+        format!("{}/{}/{}", contrast.wins, contrast.ties, contrast.losses),
+    ]
 }
 
 impl Table {
     /// A table whose first row is its header, and whose first `labels` columns are words.
-    pub fn new(caption: &str, labels: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+    pub(crate) fn new(caption: &str, labels: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
         let rows = rows.into_iter().map(|row| row.into_iter().map(plain).collect()).collect();
         Self { caption: plain(caption).text, rows, labels }
     }
@@ -88,18 +94,19 @@ impl Table {
                 .filter(|contrast| contrast.significant)
                 .map(|contrast| contrast.difference > 0.0),
         };
-        let row = |(system, name)| {
-            [plain(name)]
-                .into_iter()
-                .chain(cells.iter().map(|cells: &Vec<SystemScore>| entry(&cells[system])))
-                .collect()
-        };
-        table.rows.extend(systems.iter().enumerate().map(row));
+        for (system, name) in systems.iter().enumerate() {
+            let mut row = vec![plain(name)];
+            row.extend(cells.iter().map(|of_measure| entry(&of_measure[system])));
+            table.rows.push(row);
+        }
         table
     }
 
     /// Each test, if there is any.
     pub(super) fn of_tests(comparison: &Comparison) -> Option<Self> {
+        if comparison.systems.len() < 2 {
+            return None;
+        }
         let confidence = (1e6 * (1.0 - comparison.protocol.alpha)).round() / 1e4;
         let caption = format!(
             "Differences from {}, with {confidence}% t intervals (not corrected), Cohen's d for paired samples, and topics won, tied and lost ({}).",
@@ -108,24 +115,19 @@ impl Table {
         );
         let header =
             ["Measure", "System", "Difference", "Interval", "d", "p", "Corrected p", "W/T/L"].map(String::from);
-        let row = |(measure, system, contrast): (&str, &str, &Contrast)| {
-            vec![
-                measure.into(),
-                system.into(),
-                format!("{:+.4}", contrast.difference),
-                contrast.interval.map_or("n/a".into(), |[low, high]| format!("[{low:+.4}, {high:+.4}]")),
-                contrast.effect_size.map_or("n/a".into(), |size| format!("{size:+.2}")),
-                p_text(contrast.p),
-                p_text(contrast.adjusted_p),
-                format!("{}/{}/{}", contrast.wins, contrast.ties, contrast.losses),
-            ]
-        };
-        (comparison.systems.len() > 1)
-            .then(|| Self::new(&caption, 2, [header.into()].into_iter().chain(contrasts(comparison).map(row))))
+        let mut rows = vec![header.into()];
+        for (measure, cells) in comparison.measures.iter().zip(&comparison.cells) {
+            for (system, cell) in comparison.systems.iter().zip(cells) {
+                if let Some(contrast) = &cell.contrast {
+                    rows.push(test_row(measure.name(), system, contrast));
+                }
+            }
+        }
+        Some(Self::new(&caption, 2, rows))
     }
 
     /// The table in aligned columns.
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         let is_marked = |column: usize| self.rows.iter().any(|row| row[column].is_best);
         let cell = |(column, entry): (usize, &TableCell)| {
             if !is_marked(column) {
@@ -138,53 +140,54 @@ impl Table {
         let widths: Vec<usize> = (0..rows[0].len())
             .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
             .collect();
-        let padded = |(column, (text, &width)): (usize, (&String, &usize))| {
-            if column < self.labels { format!("{text:width$}") } else { format!("{text:>width$}") }
-        };
-        let line = |row: &Vec<String>| {
-            row.iter().zip(&widths).enumerate().map(padded).collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
-        };
-        format!("{}\n{}\n", rows.iter().map(line).collect::<String>(), self.caption)
+        let mut out = String::new();
+        for row in &rows {
+            let mut padded = Vec::new();
+            for (column, text) in row.iter().enumerate() {
+                let width = widths[column];
+                padded.push(if column < self.labels { format!("{text:width$}") } else { format!("{text:>width$}") });
+            }
+            out += padded.join("  ").trim_end();
+            out.push('\n');
+        }
+        format!("{out}\n{}\n", self.caption)
     }
 
     fn markdown(&self) -> String {
-        let escape = |text: &str| {
-            let is_special = |c: char| "\\`*_[]<>|&~$!#".contains(c);
-            text.chars().flat_map(|c| is_special(c).then_some('\\').into_iter().chain([c])).collect::<String>()
-        };
         let cell = |entry: &TableCell| {
-            format!(
-                "{0}{1}{0}{2}",
-                if entry.is_best { "**" } else { "" },
-                escape(&entry.text),
-                String::from_iter(entry.mark())
-            )
+            let mut text = markdown(&entry.text);
+            if entry.is_best {
+                text = format!("**{text}**");
+            }
+            if let Some(mark) = entry.mark() {
+                text.push(mark);
+            }
+            text
         };
         let mut lines: Vec<Vec<String>> = self.rows.iter().map(|row| row.iter().map(cell).collect()).collect();
-        lines.insert(
-            1,
-            (0..lines[0].len()).map(|column| if column < self.labels { "---" } else { "---:" }.into()).collect(),
-        );
-        format!(
-            "{}\n{}\n",
-            lines.iter().map(|line| format!("| {} |\n", line.join(" | "))).collect::<String>(),
-            escape(&self.caption)
-        )
+        let alignment = |column: usize| if column < self.labels { "---".into() } else { "---:".into() };
+        lines.insert(1, (0..lines[0].len()).map(alignment).collect());
+        let table: String = lines.iter().map(|line| format!("| {} |\n", line.join(" | "))).collect();
+        format!("{table}\n{}\n", markdown(&self.caption))
     }
 
     fn latex(&self) -> String {
         let is_marked = |column: usize| self.rows.iter().any(|row| row[column].is_above.is_some());
         let cell = |(column, entry): (usize, &TableCell)| {
-            let text = match latex(&entry.text) {
-                text if column >= self.labels && entry.text.starts_with(['+', '-', '[']) => {
-                    format!("${}$", text.replace(['{', '}'], ""))
-                }
-                text if entry.is_best => format!("\\textbf{{{text}}}"),
-                text => text,
-            };
-            // Marks take no width, so that digits line up.
-            let mark = entry.mark().map(|mark| format!("\\rlap{{{}}}", latex(&mark.to_string())));
-            text + &mark.unwrap_or_default() + if is_marked(column) { "\\enspace" } else { "" }
+            let mut text = latex(&entry.text);
+            if column >= self.labels && entry.text.starts_with(['+', '-', '[']) {
+                text = format!("${}$", text.replace(['{', '}'], ""));
+            } else if entry.is_best {
+                text = format!("\\textbf{{{text}}}");
+            }
+            if let Some(mark) = entry.mark() {
+                // Marks take no width, so that digits line up.
+                text += &format!("\\rlap{{{}}}", latex(&mark.to_string()));
+            }
+            if is_marked(column) {
+                text += "\\enspace";
+            }
+            text
         };
         let line = |row: &Vec<TableCell>| row.iter().enumerate().map(cell).collect::<Vec<_>>().join(" & ") + " \\\\\n";
         let columns = "l".repeat(self.labels) + &"r".repeat(self.rows[0].len() - self.labels);
@@ -204,6 +207,17 @@ impl TableCell {
     }
 }
 
+fn markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if "\\`*_[]<>|&~$!#".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
 fn latex(text: &str) -> String {
     let escape = |c: char| match c {
         '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{c}"),
@@ -221,12 +235,31 @@ fn latex(text: &str) -> String {
 }
 
 /// Rows as CSV.
-pub fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<String> {
+pub(crate) fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in rows {
-        writer.write_record(row.iter().map(|cell| inert_cell(cell))).map_err(Error::invalid)?;
+        writer
+            .write_record(row.iter().map(|cell| inert_cell(cell)))
+            .map_err(|cause| Error::invalid(cause.to_string()))?;
     }
-    String::from_utf8(writer.into_inner().map_err(Error::invalid)?).map_err(Error::invalid)
+    String::from_utf8(writer.into_inner().map_err(|cause| Error::invalid(cause.to_string()))?)
+        .map_err(|cause| Error::invalid(cause.to_string()))
+}
+
+fn contrast_cells(contrast: &Contrast) -> Vec<String> {
+    let number = |value: Option<f64>| value.map(|value| format!("{value:?}")).unwrap_or_default();
+    vec![
+        number(Some(contrast.difference)),
+        number(contrast.interval.map(|[low, _]| low)),
+        number(contrast.interval.map(|[_, high]| high)),
+        number(contrast.effect_size),
+        number(contrast.p),
+        number(contrast.adjusted_p),
+        contrast.significant.to_string(),
+        contrast.wins.to_string(),
+        contrast.ties.to_string(),
+        contrast.losses.to_string(),
+    ]
 }
 
 fn summary_csv(comparison: &Comparison) -> Result<String> {
@@ -234,53 +267,38 @@ fn summary_csv(comparison: &Comparison) -> Result<String> {
     let mut rows = vec![header.split(',').map(String::from).collect::<Vec<_>>()];
     for (measure, cells) in comparison.measures.iter().zip(&comparison.cells) {
         for (system, cell) in comparison.systems.iter().zip(cells) {
-            let row = rows.push_mut(vec![system.clone(), measure.name().into(), comparison.topics.len().to_string()]);
-            row.extend([cell.mean.to_string(), cell.best.to_string()]);
-            if let Some(Contrast {
-                difference,
-                interval,
-                effect_size,
-                p,
-                adjusted_p,
-                significant,
-                wins,
-                ties,
-                losses,
-            }) = cell.contrast
-            {
-                let numbers = [
-                    Some(difference),
-                    interval.map(|ends| ends[0]),
-                    interval.map(|ends| ends[1]),
-                    effect_size,
-                    p,
-                    adjusted_p,
-                ];
-                row.extend(numbers.map(|number| number.map(|number| format!("{number:?}")).unwrap_or_default()));
-                row.extend([significant.to_string(), wins.to_string(), ties.to_string(), losses.to_string()]);
-                row.extend([comparison.systems[0].clone(), comparison.method()]);
+            let topics = comparison.topics.len().to_string();
+            let mut row =
+                vec![system.clone(), measure.name().into(), topics, cell.mean.to_string(), cell.best.to_string()];
+            if let Some(contrast) = &cell.contrast {
+                row.extend(contrast_cells(contrast));
+                row.push(comparison.systems[0].clone());
+                row.push(comparison.method());
             }
-            row.resize(header.split(',').count(), String::new());
+            row.resize(rows[0].len(), String::new());
+            rows.push(row);
         }
     }
     csv(rows)
 }
 
 /// A row for each topic and system. `queries` has the text of each of the comparison's topics.
-pub fn per_topic_csv(comparison: &Comparison, queries: &[&str]) -> Result<String> {
+pub(crate) fn per_topic_csv(comparison: &Comparison, queries: &[&str]) -> Result<String> {
     let header =
         ["topic", "query", "system"].into_iter().chain(comparison.measures.iter().map(|measure| measure.name()));
-    let rows = comparison.topics.iter().zip(queries).enumerate().flat_map(|(topic, (id, &query))| {
-        comparison.systems.iter().enumerate().map(move |(system, name)| {
-            let values = comparison.cells.iter().map(|cells| cells[system].per_topic[topic].to_string());
-            [id.clone(), query.into(), name.clone()].into_iter().chain(values).collect()
-        })
-    });
-    csv([header.map(String::from).collect()].into_iter().chain(rows))
+    let mut rows = vec![header.map(String::from).collect()];
+    for (topic, (id, &query)) in comparison.topics.iter().zip(queries).enumerate() {
+        for (system, name) in comparison.systems.iter().enumerate() {
+            let mut row = vec![id.clone(), query.into(), name.clone()];
+            row.extend(comparison.cells.iter().map(|of_measure| of_measure[system].per_topic[topic].to_string()));
+            rows.push(row);
+        }
+    }
+    csv(rows)
 }
 
 /// The means and, if `with_tests` is set, a second table of the tests. CSV and JSON always have both.
-pub fn render(comparison: &Comparison, format: TableFormat, with_tests: bool) -> Result<String> {
+pub(crate) fn render(comparison: &Comparison, format: TableFormat, with_tests: bool) -> Result<String> {
     let write = match format {
         TableFormat::Text => Table::text,
         TableFormat::Markdown => Table::markdown,
@@ -296,6 +314,10 @@ pub fn render(comparison: &Comparison, format: TableFormat, with_tests: bool) ->
         }
     };
     let means = Table::of_means(comparison, if format == TableFormat::Text { "labelled" } else { "in bold" });
-    let tests = Table::of_tests(comparison).filter(|_| with_tests);
-    Ok([means].iter().chain(&tests).map(write).collect::<Vec<_>>().join("\n"))
+    let mut text = write(&means);
+    if with_tests && let Some(tests) = Table::of_tests(comparison) {
+        text.push('\n');
+        text += &write(&tests);
+    }
+    Ok(text)
 }

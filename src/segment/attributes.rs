@@ -7,12 +7,15 @@ use std::ops::Range;
 
 use fst::{IntoStreamer, Set, SetBuilder, Streamer};
 
+use super::DocSet;
 use crate::error::{Error, Result};
-use crate::store::{Container, ContainerWriter, Section};
+use crate::store::{Container, Section};
 
-const SECTION: &str = "attributes";
+pub(crate) const SECTION: &str = "attributes";
 /// A set ends with the document that brings its members to this size.
-const SET_BYTES: usize = 16 << 20;
+pub(crate) const SET_BYTES: usize = 4 << 20;
+/// What a member has besides its key.
+pub(crate) const MEMBER_OVERHEAD: usize = 1 + size_of::<u32>();
 
 #[derive(Default)]
 pub(crate) struct AttributeWriter {
@@ -21,12 +24,7 @@ pub(crate) struct AttributeWriter {
 }
 
 impl AttributeWriter {
-    pub(crate) fn add<'a>(
-        &mut self,
-        doc: u32,
-        keys: impl Iterator<Item = &'a [u8]>,
-        out: &mut ContainerWriter,
-    ) -> Result<()> {
+    pub(crate) fn add<'a>(&mut self, doc: u32, keys: impl Iterator<Item = &'a [u8]>) {
         for key in keys {
             let start = self.bytes.len();
             for part in [key, &[0], &doc.to_be_bytes()] {
@@ -34,20 +32,17 @@ impl AttributeWriter {
             }
             self.members.push(start..self.bytes.len());
         }
-        if self.bytes.len() >= SET_BYTES { self.flush(out) } else { Ok(()) }
     }
 
-    pub(crate) fn flush(&mut self, out: &mut ContainerWriter) -> Result<()> {
-        if self.members.is_empty() {
-            return Ok(());
-        }
+    /// The set of all that has been added since the last one.
+    pub(crate) fn finish_set(&mut self) -> Result<Vec<u8>> {
         let mut members: Vec<&[u8]> = self.members.drain(..).map(|range| &self.bytes[range]).collect();
         members.sort_unstable();
         members.dedup();
         let mut set = SetBuilder::memory();
         let set = set.extend_iter(members).and_then(|()| set.into_inner()).map_err(Error::invalid)?;
         self.bytes.clear();
-        out.section(SECTION, &set)
+        Ok(set)
     }
 }
 
@@ -74,6 +69,14 @@ impl Attributes {
             }
         }
         Ok(())
+    }
+
+    /// Adds the documents that have one of `keys`.
+    pub(crate) fn add_holders(&self, keys: &Range<Vec<u8>>, set: &mut DocSet) -> Result<()> {
+        self.scan(keys, |_, doc| {
+            set.insert(doc);
+            true
+        })
     }
 
     /// Calls `visit` with each key in `keys` and a document that has it, for as long as it returns true.

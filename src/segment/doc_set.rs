@@ -33,21 +33,29 @@ impl DocSet {
     }
 
     pub(crate) fn add_all(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, theirs)| *word |= theirs);
+        for (word, theirs) in self.0.iter_mut().zip(&other.0) {
+            *word |= theirs;
+        }
     }
 
     pub(crate) fn keep_only(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, theirs)| *word &= theirs);
+        for (word, theirs) in self.0.iter_mut().zip(&other.0) {
+            *word &= theirs;
+        }
     }
 
     pub(crate) fn remove_all(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, theirs)| *word &= !theirs);
+        for (word, theirs) in self.0.iter_mut().zip(&other.0) {
+            *word &= !theirs;
+        }
     }
 
     /// The others among so many documents.
     pub(crate) fn complement(&self, documents: u32) -> Self {
         let mut others = Self(vec![u64::MAX; documents as usize / 64]);
-        others.0.extend((!documents.is_multiple_of(64)).then(|| (1 << (documents % 64)) - 1));
+        if !documents.is_multiple_of(64) {
+            others.0.push((1 << (documents % 64)) - 1);
+        }
         others.remove_all(self);
         others
     }
@@ -67,6 +75,25 @@ impl DocSet {
                 *word |= 1 << (doc % 64);
             }
         }
+    }
+
+    /// Calls `visit` with its documents, rising. This is quicker than iterating.
+    #[inline]
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(u32)) {
+        for (number, &word) in self.0.iter().enumerate() {
+            let mut rest = word;
+            while rest != 0 {
+                visit(64 * number as u32 + rest.trailing_zeros());
+                rest &= rest - 1;
+            }
+        }
+    }
+
+    /// Its documents, rising.
+    pub(crate) fn to_vec(&self) -> Vec<u32> {
+        let mut docs = Vec::new();
+        self.for_each(|doc| docs.push(doc));
+        docs
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = u32> {

@@ -7,6 +7,8 @@ use crate::model::LENGTH_CLASSES;
 
 /// How many classes frequencies are sorted into.
 pub(crate) const TF_CLASSES: usize = 32;
+/// So many of them hold one frequency each.
+pub(crate) const EXACT_TF_CLASSES: usize = 15;
 pub(crate) const CELLS: usize = TF_CLASSES * LENGTH_CLASSES;
 /// The cells in a frontier.
 pub(crate) const POINTS: usize = 4;
@@ -20,12 +22,12 @@ pub(crate) type Shortest = [u8; TF_CLASSES];
 #[inline(always)]
 pub(crate) fn tf_class(tf: u32) -> u32 {
     let quarter_octaves = ((tf.clamp(16, 256) as i32 as f32).to_bits() >> 21) - (16f32.to_bits() >> 21);
-    tf.wrapping_sub(1).min(15 + quarter_octaves)
+    tf.wrapping_sub(1).min(EXACT_TF_CLASSES as u32 + quarter_octaves)
 }
 
 /// The lowest frequency in a class.
 pub(crate) fn lowest_tf(class: usize) -> u32 {
-    match class.checked_sub(15) {
+    match class.checked_sub(EXACT_TF_CLASSES) {
         None => class as u32 + 1,
         Some(step) => (4 + step as u32 % 4) << (2 + step / 4),
     }

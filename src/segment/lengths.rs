@@ -169,7 +169,18 @@ impl Lengths {
     }
 
     /// The classes of a range of documents.
-    pub(crate) fn classes(&self, docs: Range<usize>) -> Result<&[u8]> {
-        self.classes.get(docs)
+    /// They are padded to `N` with any bytes, in `spare` if the file ends too soon.
+    #[inline]
+    pub(crate) fn classes<'a, const N: usize>(
+        &'a self,
+        docs: Range<usize>,
+        spare: &'a mut Vec<u8>,
+    ) -> Result<&'a [u8; N]> {
+        if let Some(classes) = self.classes.get_padded(docs.clone())? {
+            return Ok(classes);
+        }
+        self.classes.get(docs)?.clone_into(spare);
+        spare.resize(N, 0);
+        Ok(spare.first_chunk().expect("just resized"))
     }
 }

@@ -21,15 +21,15 @@ const GROUP_TERMS: usize = 32;
 
 /// What a segment knows about one term.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct TermInfo {
+pub(crate) struct TermInfo {
     /// The documents that hold it.
-    pub df: u32,
+    pub(crate) df: u32,
     /// Its occurrences.
-    pub cf: u64,
+    pub(crate) cf: u64,
     /// Its highest frequency in one document.
-    pub max_tf: u32,
+    pub(crate) max_tf: u32,
     /// Its occurrences in each field.
-    pub field_cfs: Vec<u64>,
+    pub(crate) field_cfs: Vec<u64>,
     /// The document, if there is only one.
     pub(crate) only_doc: u32,
     /// Where its data lies in each stream.
@@ -171,6 +171,35 @@ impl LexiconPart {
         }
         Ok(info)
     }
+
+    /// Calls `visit` with each term from `start` up to `end`. Their entries are read one after the other.
+    fn for_each(
+        &self,
+        detail: Detail,
+        start: &str,
+        end: &[u8],
+        mut visit: impl FnMut(&[u8], &TermInfo) -> Result<()>,
+    ) -> Result<()> {
+        let fst = self.fst()?;
+        let mut stream = fst.range().ge(start).lt(end).into_stream();
+        let mut info = TermInfo::default();
+        let mut entries: &[u8] = &[];
+        let mut next = None;
+        while let Some((term, index)) = stream.next() {
+            let index = index.value() as usize;
+            let mut steps = 1;
+            if next != Some(index) || index.is_multiple_of(GROUP_TERMS) {
+                (info, entries) = self.group(detail, index / GROUP_TERMS)?;
+                steps += index % GROUP_TERMS;
+            }
+            for _ in 0..steps {
+                info.advance(detail, &mut entries).ok_or_else(|| self.entries.malformed())?;
+            }
+            next = Some(index + 1);
+            visit(term, &info)?;
+        }
+        Ok(())
+    }
 }
 
 pub(crate) struct Lexicon {
@@ -214,41 +243,66 @@ impl Lexicon {
         term.and_then(|bytes| String::from_utf8(bytes).ok()).ok_or_else(|| self.file.malformed())
     }
 
-    /// Adds the terms that start with `prefix` and that `accept` allows.
+    /// Adds the terms that start with `prefix` and that `automaton` accepts.
     pub(crate) fn find_terms(
         &self,
         prefix: &str,
-        accept: &impl Fn(&str) -> bool,
+        automaton: &impl fst::Automaton,
         found: &mut Vec<String>,
     ) -> Result<()> {
-        for part in &self.parts[self.part_for(prefix)..] {
+        let end = end_of_prefix(prefix);
+        for part in self.parts_between(prefix, &end) {
             let fst = part.fst()?;
-            let mut stream = fst.range().ge(prefix).into_stream();
+            let mut stream = fst.search(automaton).ge(prefix).lt(&end).into_stream();
             while let Some((term, _)) = stream.next() {
-                if !term.starts_with(prefix.as_bytes()) {
-                    return Ok(());
-                }
-                found.extend(str::from_utf8(term).ok().filter(|term| accept(term)).map(String::from));
+                found.push(String::from_utf8_lossy(term).into_owned());
             }
         }
         Ok(())
     }
 
-    /// The terms from `start` on, in byte order.
-    pub(crate) fn terms_from(&self, start: &str) -> impl Iterator<Item = Result<(String, TermInfo)>> {
+    /// Calls `visit` with each term that starts with `prefix`.
+    pub(crate) fn for_each_with_prefix(
+        &self,
+        prefix: &str,
+        mut visit: impl FnMut(&TermInfo) -> Result<()>,
+    ) -> Result<()> {
+        let end = end_of_prefix(prefix);
+        for part in self.parts_between(prefix, &end) {
+            part.for_each(self.detail, prefix, &end, |_, info| visit(info))?;
+        }
+        Ok(())
+    }
+
+    fn parts_between(&self, start: &str, end: &[u8]) -> &[LexiconPart] {
+        let parts = &self.parts[self.part_for(start)..];
+        &parts[..parts.partition_point(|part| part.first_term.as_bytes() < end)]
+    }
+
+    /// The terms from `start` on that begin with `prefix`, as `start` must, in byte order.
+    pub(crate) fn terms(&self, start: &str, prefix: &str) -> impl Iterator<Item = Result<(String, TermInfo)>> {
         let start = start.to_owned();
-        self.parts.iter().skip(self.part_for(&start)).flat_map(move |part| {
+        let end = end_of_prefix(prefix);
+        self.parts_between(&start, &end).iter().flat_map(move |part| {
             let mut terms = Vec::new();
-            match part.fst() {
-                Ok(fst) => {
-                    let mut stream = fst.range().ge(&start).into_stream();
-                    while let Some((term, index)) = stream.next() {
-                        terms.push(Ok((String::from_utf8_lossy(term).into_owned(), index.value() as usize)));
-                    }
-                }
-                Err(error) => terms.push(Err(error)),
+            let read = part.for_each(self.detail, &start, &end, |term, info| {
+                terms.push(Ok((String::from_utf8_lossy(term).into_owned(), info.clone())));
+                Ok(())
+            });
+            if let Err(error) = read {
+                terms.push(Err(error));
             }
-            terms.into_iter().map(|found| found.and_then(|(term, index)| Ok((term, part.info(self.detail, index)?))))
+            terms
         })
     }
+
+    /// The terms from `start` on, in byte order.
+    pub(crate) fn terms_from(&self, start: &str) -> impl Iterator<Item = Result<(String, TermInfo)>> {
+        self.terms(start, "")
+    }
+}
+
+/// No byte of UTF-8 is this high, so every term that has the prefix comes before it.
+fn end_of_prefix(prefix: &str) -> Vec<u8> {
+    [prefix.as_bytes(), &[u8::MAX]].concat()
 }

@@ -59,6 +59,23 @@ impl Decoded {
     }
 }
 
+/// Decodes a list of one block at most. Slots past its count may hold anything.
+#[inline]
+pub(super) fn decode_short(stream: &Section, term: &TermInfo, block: &mut Decoded) -> Result<()> {
+    block.count = term.df as usize;
+    if block.count == 1 {
+        block.docs[0] = term.only_doc;
+        block.tfs[0] = term.max_tf;
+        return Ok(());
+    }
+    let simd = Simd::best();
+    let bytes = stream.get(term.extents[0].clone())?;
+    codec::decode(simd, bytes, block.count, Restore::Rising(0), &mut block.docs)
+        .and_then(|size| codec::decode(simd, &bytes[size..], block.count, Restore::Plus(1), &mut block.tfs))
+        .map(drop)
+        .ok_or_else(|| stream.malformed())
+}
+
 /// A list of documents and frequencies. Every block has a skip entry.
 pub(crate) struct List<'a> {
     bytes: Cow<'a, [u8]>,
@@ -71,23 +88,14 @@ pub(crate) struct List<'a> {
 
 impl<'a> List<'a> {
     pub(super) fn open(stream: &'a Section, term: &TermInfo, lengths: &'a Lengths) -> Result<Self> {
-        let bytes = stream.get(term.extents[0].clone())?;
-        let count = term.df as usize;
-        if count > BLOCK {
+        if term.df as usize > BLOCK {
+            let bytes = stream.get(term.extents[0].clone())?;
             return Self::with_skips(bytes.into(), term, lengths).ok_or_else(|| stream.malformed());
         }
         // Short lists are stored without skip entries, which are quick to work out.
-        let simd = Simd::best();
         let mut block = Decoded::default();
-        if count == 1 {
-            block.docs[0] = term.only_doc;
-            block.tfs[0] = term.max_tf;
-        } else {
-            codec::decode(simd, bytes, count, Restore::Rising(0), &mut block.docs)
-                .and_then(|size| codec::decode(simd, &bytes[size..], count, Restore::Plus(1), &mut block.tfs))
-                .ok_or_else(|| stream.malformed())?;
-        }
-        Self::from_postings(block.docs[..count].into(), block.tfs[..count].into(), lengths)
+        decode_short(stream, term, &mut block)?;
+        Self::from_postings(block.docs().into(), block.tfs().into(), lengths)
     }
 
     /// A list in memory. `docs` must rise, and no frequency may be 0.
@@ -128,7 +136,7 @@ impl<'a> List<'a> {
         out.count = BLOCK.min(self.df as usize - block * BLOCK);
         let bytes = self.bytes.get(skips[block].offset as usize..).unwrap_or_default();
         // Many lists are read in turn, which is more than the processor's own prefetching follows.
-        [192, 256, 320, 384].into_iter().filter_map(|ahead| bytes.get(ahead)).for_each(prefetch);
+        prefetch_lines(bytes, 3..7);
         let decoded = codec::decode(simd, bytes, out.count, Restore::Rising(first_doc), &mut out.docs)
             .and_then(|size| codec::decode(simd, &bytes[size..], out.count, Restore::Plus(1), &mut out.tfs));
         if decoded.is_none() || out.docs[out.count - 1] != skips[block].last_doc {
@@ -176,18 +184,19 @@ impl<'a> List<'a> {
             self.decode(simd, block, &mut decoded)?;
             let mut count = 0u8;
             let mut offer = |index: usize, slot: usize| {
-                (indices[usize::from(count)], slots[usize::from(count)]) = ((done + index) as u32, slot as u8);
+                indices[usize::from(count)] = (done + index) as u32;
+                slots[usize::from(count)] = slot as u8;
                 count = count.wrapping_add(u8::from(wanted.get(index) == Some(&decoded.docs[slot % BLOCK])));
             };
             // Whichever side is shorter is looked up in the other.
             if wanted.len() <= 2 * decoded.count {
-                wanted.iter().enumerate().for_each(|(index, &doc)| offer(index, decoded.seek(doc)));
+                for (index, &doc) in wanted.iter().enumerate() {
+                    offer(index, decoded.seek(doc));
+                }
             } else {
-                decoded
-                    .docs()
-                    .iter()
-                    .enumerate()
-                    .for_each(|(slot, doc)| offer(wanted.partition_point(|other| other < doc), slot));
+                for (slot, doc) in decoded.docs().iter().enumerate() {
+                    offer(wanted.partition_point(|other| other < doc), slot);
+                }
             }
             if count > 0 {
                 visit(block, &decoded, &indices[..count.into()], &slots[..count.into()])?;
@@ -222,6 +231,17 @@ impl<'a> List<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// Asks for some of the cache lines that lie ahead, counted from the start of `bytes`.
+#[inline(always)]
+fn prefetch_lines(bytes: &[u8], lines: Range<usize>) {
+    const LINE: usize = 64;
+    for line in lines {
+        if let Some(byte) = bytes.get(line * LINE) {
+            prefetch(byte);
+        }
     }
 }
 
@@ -265,7 +285,7 @@ impl<'a> SideStream<'a> {
     #[inline]
     pub(crate) fn decode_fields(&self, simd: Simd, block: usize, count: usize, columns: &mut [Vec<u32>]) -> Result<()> {
         let mut bytes = self.block(block)?;
-        [128, 192].into_iter().filter_map(|ahead| bytes.get(ahead)).for_each(prefetch);
+        prefetch_lines(bytes, 2..4);
         columns.iter_mut().try_for_each(|column| {
             column.clear();
             sequence::decode(simd, &mut bytes, count, Restore::Plus(0), column).ok_or_else(|| self.section.malformed())

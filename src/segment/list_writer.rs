@@ -10,29 +10,31 @@ use crate::simd::Simd;
 
 /// Consecutive postings of one term, decoded.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Postings {
+pub(crate) struct Postings {
     /// The documents, rising.
-    pub docs: Vec<u32>,
+    pub(crate) docs: Vec<u32>,
     /// The term's frequency in each.
-    pub tfs: Vec<u32>,
+    pub(crate) tfs: Vec<u32>,
     /// For each field, its frequency there in each.
-    pub field_tfs: Vec<Vec<u32>>,
+    pub(crate) field_tfs: Vec<Vec<u32>>,
     /// For each document in turn, its first position and then the steps to the others.
-    pub position_gaps: Vec<u32>,
+    pub(crate) position_gaps: Vec<u32>,
 }
 
 impl Postings {
     /// No postings yet.
-    pub fn new(detail: Detail) -> Self {
+    pub(crate) fn new(detail: Detail) -> Self {
         Self { field_tfs: vec![Vec::new(); detail.fields], ..Self::default() }
     }
 
     /// Removes all postings.
-    pub fn clear(&mut self) {
-        [&mut self.docs, &mut self.tfs, &mut self.position_gaps]
-            .into_iter()
-            .chain(&mut self.field_tfs)
-            .for_each(Vec::clear);
+    pub(crate) fn clear(&mut self) {
+        self.docs.clear();
+        self.tfs.clear();
+        self.position_gaps.clear();
+        for column in &mut self.field_tfs {
+            column.clear();
+        }
     }
 
     /// Appends the postings of `other` for which `renumber` gives a new document.
@@ -43,7 +45,9 @@ impl Postings {
             let Some(doc) = renumber(doc) else { continue };
             self.docs.push(doc);
             self.tfs.push(tf);
-            self.field_tfs.iter_mut().zip(&other.field_tfs).for_each(|(ours, theirs)| ours.push(theirs[slot]));
+            for (ours, theirs) in self.field_tfs.iter_mut().zip(&other.field_tfs) {
+                ours.push(theirs[slot]);
+            }
             self.position_gaps.extend_from_slice(own_gaps);
         }
     }
@@ -69,7 +73,6 @@ pub(crate) struct ListWriter<'a> {
 
 impl<'a> ListWriter<'a> {
     pub(crate) fn new(effort: Effort, detail: Detail, lengths: &'a Lengths) -> Self {
-        let (streams, skips, side_offsets) = Default::default();
         let pending = Postings::new(detail);
         let info = TermInfo::empty(detail);
         Self {
@@ -78,11 +81,11 @@ impl<'a> ListWriter<'a> {
             detail,
             lengths,
             pending,
-            streams,
+            streams: Default::default(),
             info,
             next_doc: 0,
-            skips,
-            side_offsets,
+            skips: Vec::new(),
+            side_offsets: Default::default(),
             shortest: [ABSENT; _],
         }
     }
@@ -115,7 +118,9 @@ impl<'a> ListWriter<'a> {
         finished(&self.info);
         self.info.reset();
         self.skips.clear();
-        self.side_offsets.iter_mut().for_each(Vec::clear);
+        for offsets in &mut self.side_offsets {
+            offsets.clear();
+        }
         self.next_doc = 0;
         self.shortest = [ABSENT; _];
         Ok(())
@@ -174,7 +179,11 @@ impl<'a> ListWriter<'a> {
             self.count_bytes_since(before);
         }
         let Postings { docs, tfs, field_tfs, position_gaps } = &mut self.pending;
-        [docs, tfs].into_iter().chain(field_tfs).for_each(|column| drop(column.drain(..count)));
+        docs.drain(..count);
+        tfs.drain(..count);
+        for column in field_tfs {
+            column.drain(..count);
+        }
         position_gaps.drain(..positions_done);
         Ok(())
     }

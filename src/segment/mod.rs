@@ -4,14 +4,17 @@
 
 pub(crate) mod arrivals;
 pub(crate) mod attributes;
+pub(crate) mod column;
 pub(crate) mod direct;
 mod doc_set;
+mod docno_block;
 pub(crate) mod docnos;
 pub(crate) mod frontier;
 pub(crate) mod lengths;
 pub(crate) mod lexicon;
 pub(crate) mod list;
 pub(crate) mod list_writer;
+pub(crate) mod permutation;
 pub(crate) mod stated;
 pub(crate) mod stored;
 
@@ -19,12 +22,13 @@ use std::ops::Range;
 use std::path::Path;
 
 pub(crate) use doc_set::DocSet;
-pub use lexicon::TermInfo;
-pub use list_writer::Postings;
+pub(crate) use lexicon::TermInfo;
+pub(crate) use list_writer::Postings;
 use serde::{Deserialize, Serialize};
 
 use self::arrivals::Arrivals;
 use self::attributes::Attributes;
+use self::column::Columns;
 use self::direct::Direct;
 use self::docnos::Docnos;
 use self::lengths::{LengthSummary, Lengths};
@@ -32,6 +36,7 @@ use self::lexicon::Lexicon;
 use self::list::{List, SideStream};
 use self::stated::Stated;
 use self::stored::Stored;
+use crate::codec::BLOCK;
 use crate::error::Result;
 use crate::simd::Simd;
 use crate::store::{Container, Section};
@@ -39,22 +44,22 @@ use crate::store::{Container, Section};
 #[cfg(target_endian = "big")]
 compile_error!("arrays in index files are read in place, and are little-endian");
 
-/// The version of the format that this program writes and reads.
-pub const FORMAT: u32 = 1;
+/// The version of the format that this program writes. It reads earlier ones too.
+pub(crate) const FORMAT: u32 = 2;
 
 /// The most documents in one segment.
-pub const MAX_DOCUMENTS: u64 = (1 << 31) - 1;
+pub(crate) const MAX_DOCUMENTS: u64 = (1 << 31) - 1;
 
 /// The sections that hold a term's postings, its frequencies in each field, and its positions.
 pub(crate) const STREAMS: [&str; 3] = ["postings", "fields", "positions"];
 
 /// What is kept for each posting, besides its document and frequency.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Detail {
+pub(crate) struct Detail {
     /// The number of fields.
-    pub fields: usize,
+    pub(crate) fields: usize,
     /// Whether there are positions.
-    pub positions: bool,
+    pub(crate) positions: bool,
 }
 
 /// The description in a segment's footer.
@@ -74,7 +79,7 @@ pub(crate) struct SegmentMeta {
 }
 
 /// An open segment. Its documents are numbered from 0, and so are its terms, in byte order.
-pub struct Segment {
+pub(crate) struct Segment {
     container: Container,
     documents: u32,
     postings: u64,
@@ -90,16 +95,17 @@ pub struct Segment {
     pub(crate) direct: Option<Direct>,
     pub(crate) arrivals: Arrivals,
     pub(crate) attributes: Attributes,
+    columns: Columns,
 }
 
 impl Segment {
     /// Opens a segment, reading only its footer.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let (container, meta): (_, SegmentMeta) = Container::open(path)?;
         let [postings, fields, positions] = STREAMS.map(|name| container.section(name));
         let streams = [postings?, fields?, positions?];
         let lengths = Lengths::open_all(&container, meta.lengths)?;
-        if meta.format != FORMAT
+        if !(1..=FORMAT).contains(&meta.format)
             || lengths.len() != meta.detail.fields.saturating_add(1)
             || !lengths.iter().all(|column| column.covers(meta.documents))
             || !meta.stated.iter().all(|stated| stated.fits(meta.documents, lengths[0].tokens))
@@ -114,27 +120,28 @@ impl Segment {
             lexicon: Lexicon::open(&container, meta.first_terms, meta.terms, meta.detail)?,
             lengths,
             stated: meta.stated,
-            docnos: Docnos::open(&container, meta.documents)?,
-            stored: Stored::open(&container)?,
+            docnos: Docnos::open(&container, meta.documents, meta.format)?,
+            stored: Stored::open(&container, meta.format)?,
             direct: Direct::open(&container),
             arrivals: Arrivals::open(&container, meta.documents),
             attributes: Attributes::open(&container),
+            columns: Columns::default(),
             container,
         })
     }
 
     /// How many documents there are.
-    pub fn documents(&self) -> u32 {
+    pub(crate) fn documents(&self) -> u32 {
         self.documents
     }
 
     /// How many pairs of term and document there are.
-    pub fn posting_count(&self) -> u64 {
+    pub(crate) fn posting_count(&self) -> u64 {
         self.postings
     }
 
     /// Its file.
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         self.container.path()
     }
 
@@ -143,13 +150,39 @@ impl Segment {
     }
 
     /// Checks every page against its checksum.
-    pub fn verify(&self) -> Result<()> {
+    pub(crate) fn verify(&self) -> Result<()> {
         self.container.verify()
     }
 
     /// A term's documents and frequencies, still compressed.
     pub(crate) fn list(&self, term: &TermInfo) -> Result<List<'_>> {
         List::open(&self.streams[0], term, &self.lengths[0])
+    }
+
+    /// Calls `visit` with each block of a term's documents and frequencies.
+    #[inline]
+    pub(crate) fn for_each_decoded(&self, term: &TermInfo, mut visit: impl FnMut(&list::Decoded)) -> Result<()> {
+        let mut block = list::Decoded::default();
+        if term.df as usize <= BLOCK {
+            list::decode_short(&self.streams[0], term, &mut block)?;
+            visit(&block);
+            return Ok(());
+        }
+        let list = self.list(term)?;
+        for number in 0..list.blocks() {
+            list.decode(Simd::best(), number, &mut block)?;
+            visit(&block);
+        }
+        Ok(())
+    }
+
+    /// Adds the documents that hold a term to a set.
+    pub(crate) fn add_holders(&self, term: &TermInfo, set: &mut DocSet) -> Result<()> {
+        if term.df as usize <= BLOCK {
+            self.for_each_decoded(term, |block| set.extend(block.docs().iter().copied()))
+        } else {
+            self.list(term)?.add_to(Simd::best(), set)
+        }
     }
 
     /// A term's frequencies in each field, still compressed.
@@ -163,7 +196,7 @@ impl Segment {
     }
 
     /// Calls `visit` with each block of a term's postings that reaches into `docs`, with all the detail that is stored.
-    pub fn for_each_block(
+    pub(crate) fn for_each_block(
         &self,
         term: &TermInfo,
         docs: Range<u32>,
@@ -171,8 +204,8 @@ impl Segment {
     ) -> Result<()> {
         let list = self.list(term)?;
         let simd = Simd::best();
-        let fields = (self.detail.fields > 0).then(|| self.field_stream(term)).transpose()?;
-        let positions = self.detail.positions.then(|| self.position_stream(term)).transpose()?;
+        let fields = if self.detail.fields > 0 { Some(self.field_stream(term)?) } else { None };
+        let positions = if self.detail.positions { Some(self.position_stream(term)?) } else { None };
         let mut block = list::Decoded::default();
         let mut postings = Postings::new(self.detail);
         let block_of = |doc: u32| list.skips().partition_point(|skip| skip.last_doc < doc);

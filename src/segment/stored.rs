@@ -1,14 +1,12 @@
-//! Stored values, deflated in blocks of whole documents.
+//! Stored values, compressed in blocks of whole documents.
 //!
 //! A document's record is a list of values: one for each stored key, and then, if it keeps its fields, those as JSON
 //! and its keys in the secondary index.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::ops::Range;
 
-use flate2::Compression;
 use flate2::bufread::DeflateDecoder;
-use flate2::write::DeflateEncoder;
 
 use crate::codec::varint::take_bytes;
 use crate::error::{Error, Result};
@@ -21,10 +19,19 @@ pub(crate) const BLOCK_BYTES: usize = 16 << 10;
 /// A block's first document and its offset. One more follows the last block.
 pub(crate) type BlockStart = [u64; 2];
 
-/// Appends a block: for each document, its record with its length before it.
-pub(crate) fn compress(records: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    let mut encoder = DeflateEncoder::new(out, Compression::new(3));
-    encoder.write_all(records).and_then(|()| encoder.finish()).map(drop).map_err(Error::invalid)
+pub(crate) struct BlockCompressor(zstd::bulk::Compressor<'static>);
+
+impl BlockCompressor {
+    pub(crate) fn new() -> Result<Self> {
+        const LEVEL: i32 = 1;
+        zstd::bulk::Compressor::new(LEVEL).map(Self).map_err(Error::invalid)
+    }
+
+    /// Appends a block: for each document, its record with its length before it.
+    pub(crate) fn compress(&mut self, records: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        out.extend(self.0.compress(records).map_err(Error::invalid)?);
+        Ok(())
+    }
 }
 
 /// The items of a block or a record, each of which has its length before it.
@@ -35,11 +42,17 @@ pub(crate) fn items(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 pub(crate) struct Stored {
     blocks: Section,
     starts: Section,
+    /// Format 1 has deflate streams, and later ones Zstandard frames.
+    is_deflated: bool,
 }
 
 impl Stored {
-    pub(super) fn open(container: &Container) -> Result<Self> {
-        Ok(Self { blocks: container.section(SECTIONS[0])?, starts: container.section(SECTIONS[1])? })
+    pub(super) fn open(container: &Container, format: u32) -> Result<Self> {
+        Ok(Self {
+            blocks: container.section(SECTIONS[0])?,
+            starts: container.section(SECTIONS[1])?,
+            is_deflated: format == 1,
+        })
     }
 
     fn blocks(&self) -> usize {
@@ -51,9 +64,14 @@ impl Stored {
         let &[[first_doc, start], [_, end]] = self.starts.items::<BlockStart>(number..number + 2)? else {
             return Err(self.starts.malformed());
         };
-        let mut decoder = DeflateDecoder::new(self.blocks.get(start as usize..end as usize)?);
+        let compressed = self.blocks.get(start as usize..end as usize)?;
         let mut records = Vec::with_capacity(2 * BLOCK_BYTES);
-        decoder.read_to_end(&mut records).map_err(|_| self.blocks.malformed())?;
+        let read = if self.is_deflated {
+            DeflateDecoder::new(compressed).read_to_end(&mut records)
+        } else {
+            zstd::Decoder::with_buffer(compressed).and_then(|mut decoder| decoder.read_to_end(&mut records))
+        };
+        read.map_err(|_| self.blocks.malformed())?;
         Ok((first_doc, records))
     }
 
@@ -83,7 +101,9 @@ impl StoredReader<'_> {
             let is_before = self.stored.starts.items::<BlockStart>(middle..middle + 1)?[0][0] <= doc;
             range = if is_before { middle..range.end } else { range.start..middle };
         }
-        (self.first_doc, self.bytes) = self.stored.block(range.start)?;
+        let (first_doc, bytes) = self.stored.block(range.start)?;
+        self.first_doc = first_doc;
+        self.bytes = bytes;
         let mut rest = &self.bytes[..];
         self.records.clear();
         while let Some(record) = take_bytes(&mut rest) {

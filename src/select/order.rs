@@ -1,11 +1,12 @@
 //! Solr's `sort`. A document's place is a string of bytes, which also serves as a cursor.
 
-use super::kept::{FIRST_INEXACT, StoredRecord, whole_number_key};
-use super::sets::has_keys;
 use crate::document::fields;
 use crate::error::{Error, Result, excerpt};
-use crate::index::{Index, SegmentReader};
+use crate::index::{Index, SegmentReader, has_keys};
 use crate::matching::rank_key;
+use crate::query::kept::{FIRST_INEXACT, StoredRecord, whole_number_key};
+use crate::segment::column::{ColumnSource, MISSING};
+use crate::segment::stored::StoredReader;
 
 #[derive(Clone, Debug, PartialEq)]
 enum SortKey {
@@ -17,7 +18,7 @@ enum SortKey {
 
 /// Keys, each with whether the highest comes first. Ties are in the order of indexing.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Order(Vec<(SortKey, bool)>);
+pub(crate) struct Order(Vec<(SortKey, bool)>);
 
 impl Default for Order {
     fn default() -> Self {
@@ -25,43 +26,56 @@ impl Default for Order {
     }
 }
 
-/// The value that some documents have for one key, as a range of `bytes`.
-struct SortValues {
-    bytes: Vec<u8>,
-    values: Vec<Option<(usize, usize)>>,
+/// The first key of an order that can tell two matches apart.
+pub(super) struct LeadingKey {
+    /// `None` for the score.
+    pub(super) column: Option<ColumnSource>,
+    pub(super) is_falling: bool,
+    /// What every place has before this key's part.
+    pub(super) before: Vec<u8>,
+    /// Whether the order of indexing is all that parts documents with the same value in the column.
+    pub(super) ties_by_arrival: bool,
 }
 
-impl SortValues {
-    /// Whole numbers that are too large for keys of their own are told apart by their stored digits.
-    fn add_digits(
-        &mut self,
-        index: &Index,
-        member: &SegmentReader,
-        docs: &[u32],
-        name: &str,
-        is_falling: bool,
-    ) -> Result<()> {
-        let mut stored = member.segment.stored.reader();
-        for (value, &doc) in self.values.iter_mut().zip(docs) {
-            let Some((from, to)) = *value else { continue };
-            let key = [name.as_bytes(), &self.bytes[from..to]].concat();
-            if fields::number_of(name, &key).is_none_or(|number| number.abs() < FIRST_INEXACT) {
-                continue;
-            }
-            let own = StoredRecord::new(index.schema(), stored.record(doc)?).values(name);
-            let digits = own.iter().filter_map(|number| whole_number_key(number.text()?));
-            let start = self.bytes.len();
-            self.bytes.extend_from_within(from..to);
-            self.bytes.extend(if is_falling { digits.max() } else { digits.min() }.unwrap_or_default());
-            *value = Some((start, self.bytes.len()));
-        }
-        Ok(())
+impl LeadingKey {
+    /// The rank key of the score in a place, if this key is the score, falling.
+    pub(super) fn rank_key_in(&self, place: &[u8]) -> Option<u64> {
+        let (_, value) = place.get(self.before.len()..)?.split_first()?;
+        value.first_chunk().copied().map(u64::from_be_bytes)
     }
+}
+
+/// Appends one key's part of a place. A missing value comes last either way.
+pub(super) fn push_value(place: &mut Vec<u8>, value: Option<&[u8]>, is_falling: bool) {
+    place.push(value.is_none().into());
+    let start = place.len();
+    place.extend_from_slice(value.unwrap_or_default());
+    place.push(0);
+    if is_falling {
+        for byte in &mut place[start..] {
+            *byte = !*byte;
+        }
+    }
+}
+
+fn score_bytes(score: f64) -> [u8; 8] {
+    (!rank_key(score)).to_be_bytes()
+}
+
+/// Whole numbers that are too large for keys of their own are told apart by their stored digits.
+fn is_inexact(name: &str, value: &[u8]) -> bool {
+    fields::kind_of(name).is_none() && fields::number_of("", value).is_some_and(|number| number.abs() >= FIRST_INEXACT)
+}
+
+fn digits_of(index: &Index, stored: &mut StoredReader, doc: u32, name: &str, is_falling: bool) -> Result<Vec<u8>> {
+    let own = StoredRecord::new(index.schema(), stored.record(doc)?).values(name);
+    let digits = own.iter().filter_map(|number| whole_number_key(number.text()?));
+    Ok(if is_falling { digits.max() } else { digits.min() }.unwrap_or_default())
 }
 
 impl Order {
     /// Parses `price_d asc, score desc`.
-    pub fn parse(index: &Index, text: &str) -> Result<Self> {
+    pub(crate) fn parse(index: &Index, text: &str) -> Result<Self> {
         const MOST_KEYS: usize = 16;
         let key = |item: &str| {
             let words: Vec<&str> = item.split_whitespace().collect();
@@ -110,24 +124,25 @@ impl Order {
         crc32fast::hash(format!("{:?}", self.0).as_bytes()).to_le_bytes()
     }
 
-    /// Of several values, the one that would come first counts.
-    fn column(index: &Index, member: &SegmentReader, docs: &[u32], name: &str, is_falling: bool) -> Result<SortValues> {
-        let mut bytes = Vec::new();
-        let mut values = vec![None; docs.len()];
-        member.segment.attributes.scan(&fields::all_keys(name), |key, doc| {
-            if let Some(value) =
-                docs.binary_search(&doc).ok().map(|at| &mut values[at]).filter(|value| is_falling || value.is_none())
-            {
-                bytes.extend_from_slice(&key[name.len()..]);
-                *value = Some((bytes.len() + name.len() - key.len(), bytes.len()));
-            }
-            true
-        })?;
-        let mut column = SortValues { bytes, values };
-        if fields::kind_of(name).is_none() {
-            column.add_digits(index, member, docs, name, is_falling)?;
+    /// `None` if it is neither a column nor the score, falling. `is_level` says that every score is 1.
+    pub(super) fn leading_key(&self, is_level: bool) -> Option<LeadingKey> {
+        let mut before = self.seal().to_vec();
+        for (place, &(ref key, is_falling)) in self.0.iter().enumerate() {
+            let column = match key {
+                SortKey::Score if is_level => {
+                    push_value(&mut before, Some(&score_bytes(1.0)), is_falling);
+                    continue;
+                }
+                SortKey::Score if is_falling => None,
+                SortKey::Score | SortKey::Arrival => return None,
+                SortKey::Docno => Some(ColumnSource::Docno),
+                SortKey::Field(name) => Some(ColumnSource::Field(name.clone())),
+            };
+            let is_typed = matches!(key, SortKey::Field(name) if fields::kind_of(name).is_some());
+            let ties_by_arrival = is_typed && place + 1 == self.0.len();
+            return Some(LeadingKey { column, is_falling, before, ties_by_arrival });
         }
-        Ok(column)
+        None
     }
 
     /// Calls `visit` with the index among `docs`, which rise, and the place of each.
@@ -139,30 +154,42 @@ impl Order {
         scores: &[f64],
         mut visit: impl FnMut(usize, &[u8]),
     ) -> Result<()> {
-        let column = |(key, is_falling): &(SortKey, bool)| match key {
-            SortKey::Field(name) => Self::column(index, member, docs, name, *is_falling).map(Some),
-            _ => Ok(None),
-        };
-        let columns = self.0.iter().map(column).collect::<Result<Vec<_>>>()?;
-        let mut place = self.seal().to_vec();
+        let segment = &*member.segment;
+        let mut columns = Vec::new();
+        for (key, _) in &self.0 {
+            let SortKey::Field(name) = key else { continue };
+            columns.push(segment.column(&ColumnSource::Field(name.clone()))?);
+        }
+        let mut stored = segment.stored.reader();
+        let seal = self.seal();
+        let is_total = self.is_total();
+        let mut place = seal.to_vec();
+        let mut value = Vec::new();
         for (at, &doc) in docs.iter().enumerate() {
-            place.truncate(4);
-            for ((key, is_falling), column) in self.0.iter().zip(&columns) {
-                // A missing value comes last either way.
-                place.push(column.as_ref().is_some_and(|column| column.values[at].is_none()).into());
-                let start = place.len();
-                match (key, column) {
-                    (SortKey::Score, _) => place.extend((!rank_key(scores[at])).to_be_bytes()),
-                    (SortKey::Docno, _) => member.segment.docnos.append(doc, &mut place)?,
-                    (_, Some(SortValues { bytes, values })) => {
-                        place.extend(values[at].map_or(&[][..], |(from, to)| &bytes[from..to]))
+            place.truncate(seal.len());
+            let mut columns = columns.iter();
+            for &(ref key, is_falling) in &self.0 {
+                value.clear();
+                match key {
+                    SortKey::Score => value.extend(score_bytes(scores[at])),
+                    SortKey::Docno => segment.docnos.append(doc, &mut value)?,
+                    SortKey::Arrival => value.extend(member.arrival(doc)?.to_be_bytes()),
+                    SortKey::Field(name) => {
+                        let column = columns.next().expect("there is one for each field");
+                        let ordinal = column.ordinals(is_falling)[doc as usize];
+                        if ordinal == MISSING {
+                            push_value(&mut place, None, is_falling);
+                            continue;
+                        }
+                        value.extend_from_slice(column.value(ordinal));
+                        if is_inexact(name, &value) {
+                            value.extend(digits_of(index, &mut stored, doc, name, is_falling)?);
+                        }
                     }
-                    _ => place.extend(member.arrival(doc)?.to_be_bytes()),
                 }
-                place.push(0);
-                place[start..].iter_mut().filter(|_| *is_falling).for_each(|byte| *byte = !*byte);
+                push_value(&mut place, Some(&value), is_falling);
             }
-            if !self.is_total() {
+            if !is_total {
                 place.extend(member.arrival(doc)?.to_be_bytes());
             }
             visit(at, &place);

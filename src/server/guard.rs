@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Options;
 use super::request::{Failure, Outcome};
-use crate::error::{Error, Result};
+use crate::error::{Cure, Error, Result, problem};
 use crate::store::digest;
 
 const SHORTEST_TOKEN: usize = 16;
@@ -24,8 +24,11 @@ fn token_in(authorization: &str) -> Option<Vec<u8>> {
     if scheme.eq_ignore_ascii_case("bearer") {
         return Some(value.trim().into());
     }
-    let pair = BASE64_STANDARD.decode(value.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
-    pair.splitn(2, |&byte| byte == b':').nth(1).map(Vec::from)
+    if !scheme.eq_ignore_ascii_case("basic") {
+        return None;
+    }
+    let user_and_password = BASE64_STANDARD.decode(value.trim()).ok()?;
+    user_and_password.splitn(2, |&byte| byte == b':').nth(1).map(Vec::from)
 }
 
 fn is_loopback(host: &str) -> bool {
@@ -38,10 +41,10 @@ fn is_loopback(host: &str) -> bool {
 impl AccessControl {
     pub(super) fn new(Options { address, token, .. }: &Options) -> Result<Self> {
         match token {
-            None if !address.ip().is_loopback() => Err(Error::invalid(format!(
-                "other machines can reach {}, so a token is required; set PATTERDALE_TOKEN, or give --token-file",
-                address.ip()
-            ))),
+            None if !address.ip().is_loopback() => Err(Error::invalid(problem![
+                format!("other machines can reach {}, so a token is required; ", address.ip()),
+                Cure::GiveToken
+            ])),
             Some(token) if token.len() < SHORTEST_TOKEN => Err(Error::invalid(format!(
                 "the token is too easy to guess; give it at least {SHORTEST_TOKEN} characters"
             ))),
@@ -56,25 +59,25 @@ impl AccessControl {
         let opens_page = head.method == "GET"
             && header("sec-fetch-dest") == Some("document")
             && !head.uri.path().starts_with("/solr");
-        let is_foreign = header("origin")
-            .is_some_and(|origin| origin.split_once("://").is_none_or(|(_, own)| own != host))
-            || header("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none" && !opens_page);
-        match &self.token_digest {
-            _ if is_foreign => Err(Failure::new(403, "a page from another origin cannot use this server")),
-            // Another site can point its own name at loopback, and so pass for this origin.
-            None if !is_loopback(host) => {
-                Err(Failure::new(403, "with no token, this server answers only as localhost or 127.0.0.1"))
-            }
-            Some(wanted)
-                if header("authorization").and_then(token_in).is_none_or(|token| digest(&token) != *wanted) =>
-            {
-                Err(Failure::new(
-                    401,
-                    "give the token as `Authorization: Bearer TOKEN`, or as the password of any user",
-                ))
-            }
-            _ => Ok(()),
+        let has_other_origin =
+            header("origin").is_some_and(|origin| origin.split_once("://").is_none_or(|(_, own)| own != host));
+        let is_from_other_site = header("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none");
+        if has_other_origin || is_from_other_site && !opens_page {
+            return Err(Failure::new(403, "a page from another origin cannot use this server"));
         }
+        let Some(wanted) = &self.token_digest else {
+            // Another site can point its own name at loopback, and so pass for this origin.
+            if !is_loopback(host) {
+                return Err(Failure::new(403, "with no token, this server answers only as localhost or 127.0.0.1"));
+            }
+            return Ok(());
+        };
+        let given = header("authorization").and_then(token_in);
+        if given.is_none_or(|token| digest(&token) != *wanted) {
+            let cure = "give the token as `Authorization: Bearer TOKEN`, or as the password of any user";
+            return Err(Failure::new(401, cure));
+        }
+        Ok(())
     }
 }
 

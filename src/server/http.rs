@@ -11,11 +11,13 @@ use tokio::sync::{Notify, Semaphore};
 
 use super::request::{Failure, Outcome, Parameters, Reply, Request};
 use super::{AccessControl, Server, targets};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, Setting, problem};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
 /// A request takes one place, and one more for each MiB of its body.
 const PLACES: usize = 256;
+const BYTES_PER_PLACE: u64 = 1 << 20;
+const STACK_BYTES: usize = 8 << 20;
 const BODY_TIME: Duration = Duration::from_secs(60);
 /// How long requests that are under way get to finish, after a signal.
 const GRACE: Duration = Duration::from_secs(5);
@@ -40,16 +42,15 @@ struct Dispatcher {
 pub(super) fn bind(address: SocketAddr) -> Result<TcpListener> {
     let listener = TcpListener::bind(address).and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
     listener.map_err(|cause| {
-        Error::invalid(format!("cannot listen on {address}: {cause}; choose another --port or --host"))
+        Error::invalid(problem![format!("cannot listen on {address}: {cause}; choose another "), Setting::Address])
     })
 }
 
 fn decode(head: &Parts, body: &[u8]) -> Outcome<Request> {
     let content_type =
         head.headers.get("content-type").and_then(|value| value.to_str().ok()).unwrap_or("").to_ascii_lowercase();
-    if content_type
-        .split_once("charset=")
-        .is_some_and(|(_, name)| !name.trim_start_matches('"').replace('-', "").starts_with("utf8"))
+    if let Some((_, charset)) = content_type.split_once("charset=")
+        && !charset.trim_start_matches('"').replace('-', "").starts_with("utf8")
     {
         return Err(Failure::new(415, "send the body as UTF-8"));
     }
@@ -62,7 +63,9 @@ fn decode(head: &Parts, body: &[u8]) -> Outcome<Request> {
     let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-%".contains(&byte));
     let is_form = content_type.starts_with("application/x-www-form-urlencoded")
         && text.split_once('=').is_some_and(|(name, _)| is_name(name));
-    parameters.add(if is_form { body } else { b"" })?;
+    if is_form {
+        parameters.add(body)?;
+    }
     let is_post = head.method == Method::POST;
     let body = if is_form { String::new() } else { text.into() };
     Ok(Request { is_post, path: head.uri.path().into(), parameters, body })
@@ -81,24 +84,34 @@ impl Dispatcher {
                 format!("the body is cut short, or larger than {} MiB; send it in parts", MAX_BODY_BYTES >> 20),
             )
         };
-        let size = Some(body.size_hint().upper().unwrap_or(MAX_BODY_BYTES as u64))
-            .filter(|&size| size <= MAX_BODY_BYTES as u64);
-        let places = Arc::clone(&self.places).try_acquire_many_owned(1 + (size.ok_or_else(too_large)? >> 20) as u32);
+        let size = body.size_hint().upper().unwrap_or(MAX_BODY_BYTES as u64);
+        if size > MAX_BODY_BYTES as u64 {
+            return Err(too_large());
+        }
+        let places = Arc::clone(&self.places).try_acquire_many_owned(1 + (size / BYTES_PER_PLACE) as u32);
         let places = places.map_err(|_| Failure::new(503, "too many requests are under way; try again"))?;
         let body = tokio::time::timeout(BODY_TIME, axum::body::to_bytes(body, MAX_BODY_BYTES)).await;
         let body = body.map_err(|_| Failure::new(408, "the body came too slowly"))?.map_err(|_| too_large())?;
         let server = Arc::clone(&self.server);
         // The places go with the work, which goes on if the client leaves.
-        let work = move || (decode(&head, &body).map(|request| server.answer(&request)), drop(places)).0;
+        let work = move || {
+            let reply = decode(&head, &body).map(|request| server.answer(&request));
+            drop(places);
+            reply
+        };
         tokio::task::spawn_blocking(work).await.map_err(|cause| Failure::new(500, cause))?
     }
 
     async fn respond(self: Arc<Self>, request: axum::extract::Request) -> Response<Body> {
         let Reply { status, content_type, body } = self.reply(request).await.unwrap_or_else(Reply::from);
-        let challenge = (status == 401).then_some(("www-authenticate", "Basic realm=\"Patterdale\""));
-        let headers = HEADERS.into_iter().chain([("content-type", content_type)]).chain(challenge);
-        let response =
-            headers.fold(Response::builder().status(status), |response, (name, value)| response.header(name, value));
+        let mut response = Response::builder().status(status);
+        for (name, value) in HEADERS {
+            response = response.header(name, value);
+        }
+        response = response.header("content-type", content_type);
+        if status == 401 {
+            response = response.header("www-authenticate", "Basic realm=\"Patterdale\"");
+        }
         response.body(body.into()).expect("the status and headers are constants")
     }
 }
@@ -125,16 +138,16 @@ pub(super) fn run(
     server: Arc<Server>,
     ready: impl FnOnce(SocketAddr) -> Result<()>,
 ) -> Result<()> {
-    let door = Arc::new(Dispatcher { guard, places: Arc::new(Semaphore::new(PLACES)), server });
+    let dispatcher = Arc::new(Dispatcher { guard, places: Arc::new(Semaphore::new(PLACES)), server });
     let address = listener.local_addr().failed_to("listen on", "the port")?;
     let name = &address.to_string();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(8 << 20).build();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build();
     let runtime = runtime.failed_to("serve", name)?;
     let served = runtime.block_on(async {
         let stop = stop_signal().failed_to("serve", name)?;
         let stopping = Arc::new(Notify::new());
         let listener = tokio::net::TcpListener::from_std(listener).failed_to("listen on", name)?;
-        let router = axum::Router::new().fallback(move |request| door.respond(request));
+        let router = axum::Router::new().fallback(move |request| dispatcher.respond(request));
         let serving = axum::serve(targets::Listener(listener), router);
         let serving = serving.with_graceful_shutdown(Arc::clone(&stopping).notified_owned());
         ready(address)?;

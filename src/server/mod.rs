@@ -18,28 +18,34 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use guard::AccessControl;
-use request::{Failure, Outcome, Parameters, Reply, Request};
-use serde_json::json;
+use request::{Failure, JsonMembers, Outcome, Parameters, Reply, Request};
+use serde::Serialize;
 
 use crate::config::{self, Home, Origin, keys};
 use crate::error::{Error, Result, excerpt};
-use crate::formats::Reading;
 use crate::index::{Index, Latest, Location};
-use crate::indexer::Plan;
-use crate::rank::Searcher;
+use crate::monitor::MonitorCache;
 use crate::schema::Schema;
-use crate::terrier::{self, Rankings};
+use crate::terrier::{self, SearchFiles, SearchJob, Searcher};
 use crate::writer::IndexWriter;
 
 /// Where to listen, and what to allow.
 #[derive(Clone)]
-pub struct Options {
+pub(crate) struct Options {
     /// With port 0, a free one is chosen.
-    pub address: SocketAddr,
+    pub(crate) address: SocketAddr,
     /// Whether to take updates. If there is no index, an empty one is made.
-    pub writable: bool,
+    pub(crate) writable: bool,
     /// What every request must carry. It is required unless the address is loopback.
-    pub token: Option<String>,
+    pub(crate) token: Option<String>,
+}
+
+#[derive(Serialize)]
+struct ResponseHeader {
+    status: u8,
+    #[serde(rename = "QTime")]
+    time: u128,
+    params: serde_json::Value,
 }
 
 struct Server {
@@ -48,13 +54,15 @@ struct Server {
     latest: Arc<Latest>,
     /// For what an index of format 1 did not record.
     assumed: Schema,
-    rankings: Rankings,
+    files: SearchFiles,
+    /// Whether the search page's pipeline uses the model that a request names.
+    takes_model: bool,
     updates: Option<update::Updates>,
-    monitor: queries::Cache,
+    monitor: MonitorCache,
 }
 
 /// Serves an index until the process is told to stop, and then commits. `ready` is given the address.
-pub fn serve(
+pub(crate) fn serve(
     home: &Home,
     location: &Location,
     options: &Options,
@@ -75,9 +83,9 @@ pub fn serve(
 impl Server {
     fn open(home: &Home, location: &Location, writable: bool) -> Result<Self> {
         if writable && !location.has_index()? {
-            IndexWriter::create(location, terrier::for_records(home)?)?;
+            IndexWriter::create_at(location, terrier::for_records(home)?)?;
         }
-        let index = Index::open(location)?;
+        let index = Index::open_at(location)?;
         let settings = terrier::updating(home, &index)?;
         let mut writer = None;
         if writable {
@@ -94,9 +102,9 @@ impl Server {
             );
         }
         let index = latest.get();
-        let rankings = Rankings::default();
+        let files = SearchFiles::default();
         let checked = home.clone();
-        if !Searcher::new(&index, rankings.ranking(&index, &checked.properties)?).is_plain() {
+        if !files.unchecked_searcher(&index, &checked, SearchJob::Retrieve)?.is_plain() {
             log::warn!(
                 "only the model and its parameters apply to Solr's select; the other settings are for the search page"
             );
@@ -106,19 +114,15 @@ impl Server {
             home: home.clone(),
             latest,
             assumed: settings.schema,
-            rankings,
+            files,
+            takes_model: checked.properties.used().contains_key(keys::MODEL.name),
             updates: writer.map(update::Updates::start),
-            monitor: queries::Cache::default(),
+            monitor: MonitorCache::default(),
         })
     }
 
     fn searcher(&self, index: &Index, home: &Home) -> Result<Searcher> {
-        Ok(Searcher::new(index, self.rankings.ranking(index, &home.properties)?))
-    }
-
-    /// How `index` reads the documents of a request.
-    fn reading(&self, index: &Index) -> Result<Reading> {
-        Ok(Plan::of_updates(index, Some(&self.assumed))?.reading().clone())
+        self.files.unchecked_searcher(index, home, SearchJob::Retrieve)
     }
 
     /// The settings, with the model and the parameters that a request names.
@@ -146,22 +150,19 @@ impl Server {
         let started = Instant::now();
         let path = request.path.trim_end_matches('/');
         let Some(rest) = path.strip_prefix("/solr/") else { return page::answer(self, request, path) };
-        match self.solr(request, rest) {
-            Ok(members) => {
-                let time = started.elapsed().as_millis();
-                let parameters = request.parameters.to_json();
-                Reply::json(
-                    200,
-                    format!(r#"{{"responseHeader":{{"status":0,"QTime":{time},"params":{parameters}}}{members}}}"#),
-                )
-            }
-            Err(failure) => failure.into(),
-        }
+        let reply = |members| {
+            let time = started.elapsed().as_millis();
+            let header = ResponseHeader { status: 0, time, params: request.parameters.to_json() };
+            let whole = JsonMembers::of("responseHeader", &header)?.followed_by(members);
+            Ok(Reply::json(200, serde_json::to_string(&whole).map_err(Error::invalid)?))
+        };
+        self.solr(request, rest).and_then(reply).unwrap_or_else(Reply::from)
     }
 
-    /// The members of the reply that follow its header, each with a comma before it.
-    fn solr(&self, request: &Request, path: &str) -> Outcome<String> {
-        let (index, (collection, handler)) = (self.latest.get(), path.split_once('/').unwrap_or((path, "")));
+    /// The members of the reply that follow its header.
+    fn solr(&self, request: &Request, path: &str) -> Outcome<JsonMembers> {
+        let index = self.latest.get();
+        let (collection, handler) = path.split_once('/').unwrap_or((path, ""));
         if collection != index.location().prefix
             && !crate::feed::Indexers::read(index.location())?.name_collection(collection)
         {
@@ -174,7 +175,7 @@ impl Server {
         }
         match handler {
             "select" | "query" | "tvrh" => select::answer(self, &index, request, handler == "tvrh"),
-            "admin/ping" => Ok(format!(r#","status":{}"#, json!("OK"))),
+            "admin/ping" => Ok(JsonMembers::of("status", &"OK")?),
             "update" | "update/json" => update::answer(self, &index, request),
             "queries" => queries::list_or_change(self, &index, request),
             "match" => queries::matches(self, &index, &update::documents(&index, request)?),

@@ -1,18 +1,22 @@
 //! The search page. It has no script and no outside asset.
 
-use std::fmt::Write;
+mod markup;
+
 use std::time::Instant;
 
-use htmlize::escape_all_quotes as escape;
+use markup::{Paging, SearchForm, ShownDocument, ShownHit};
+use maud::Markup;
 
 use super::Server;
 use super::request::{Failure, Outcome, Parameters, Reply, Request};
 use crate::config::{Home, keys};
 use crate::error::{Result, excerpt};
-use crate::index::{DocId, Index};
-use crate::query::{Entry, Query, Syntax};
-use crate::rank::{Explanation, Hit, snippet};
-use crate::select::document_texts;
+use crate::index::{DocId, Index, document_texts};
+use crate::pipeline::{Ranking, Stage, explain};
+use crate::query::{Query, Syntax};
+use crate::rank::{Hit, SnippetPiece, snippet};
+use crate::terrier;
+use crate::topics::Topic;
 
 const PAGE_SIZE: usize = 10;
 /// Snippets are sought in so many bytes of a text.
@@ -32,141 +36,109 @@ struct PageView<'a> {
     query: &'a str,
 }
 
-type ShownFields = Vec<(String, String)>;
-
-/// A document's title, if it has one, and its other fields.
-fn titled(index: &Index, doc: DocId) -> Result<(Option<String>, ShownFields)> {
-    let mut fields = document_texts(index, doc)?;
-    fields.retain(|(name, text)| name != "id" && !name.starts_with('_') && !text.trim().is_empty());
-    let is_title =
-        |name: &str| ["title", "headline"].contains(&&*name.split('_').next().unwrap_or(name).to_lowercase());
-    let title = fields.iter().position(|field| is_title(&field.0)).map(|place| fields.remove(place).1);
-    Ok((title, fields))
+fn is_title(name: &str) -> bool {
+    let first_word = name.split('_').next().unwrap_or(name).to_lowercase();
+    first_word == "title" || first_word == "headline"
 }
 
-fn explanation_table(explanation: &Explanation) -> String {
-    let mut rows = String::new();
-    for part in &explanation.entries {
-        let (df, cf) = part.statistics.as_ref().map_or((0.0, 0.0), |statistics| (statistics.df, statistics.cf));
-        let term = escape(part.entry.operator.to_string());
-        let weight = part.entry.weight;
-        let _ = write!(
-            rows,
-            "<tr><td>{term}<td>{weight:.3}<td>{}<td>{}<td>{df}<td>{cf}<td>{:.4}",
-            part.tf, part.length, part.score
-        );
+fn shown_document(index: &Index, doc: DocId) -> Result<ShownDocument> {
+    let mut fields = document_texts(index, doc)?;
+    fields.retain(|(name, text)| name != "id" && !name.starts_with('_') && !text.trim().is_empty());
+    let mut title = None;
+    if let Some(place) = fields.iter().position(|(name, _)| is_title(name)) {
+        let (_, text) = fields.remove(place);
+        title = Some(text);
     }
-    for (name, score) in
-        [("Prior", explanation.prior), ("Proximity", explanation.proximity), ("Total", Some(explanation.total))]
-    {
-        rows.extend(score.map(|score| format!("<tr><th colspan=6>{name}<th>{score:.4}")));
+    Ok(ShownDocument { title, fields })
+}
+
+/// The snippet with the most matches is the best, and of those the longest.
+fn merit(pieces: &[SnippetPiece]) -> (usize, usize) {
+    let matches = pieces.iter().filter(|piece| piece.is_match).count();
+    let length = pieces.iter().map(|piece| piece.text.len()).sum();
+    (matches, length)
+}
+
+fn offered_models<'a>(index: &Index, chosen: &'a str) -> Vec<&'a str> {
+    let mut models = Vec::from(OFFERED_MODELS);
+    if !index.schema().fields.is_empty() {
+        models.extend(["BM25F", "PL2F"]);
     }
-    format!(
-        "<table><tr><th>Term<th>Weight<th>In document<th>Length<th>Documents<th>In collection<th>Score{rows}</table>"
-    )
+    models.extend(terrier::registered_models());
+    if !models.contains(&chosen) {
+        models.push(chosen);
+    }
+    models
 }
 
 impl PageView<'_> {
     /// A link that keeps the query, the model and its parameters.
     fn link(&self, path: &str, name: &str, value: &str) -> String {
-        let kept = self.parameters.iter().filter(|pair| pair.0 != "page" && pair.0 != "docno");
+        let kept = self.parameters.iter().filter(|&(name, _)| name != "page" && name != "docno");
         let query =
             form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).append_pair(name, value).finish();
-        escape(format!("{path}?{query}")).into()
+        format!("{path}?{query}")
     }
 
-    fn parsed(&self) -> Query {
-        Query::new(self.query, if self.home.properties.get(&keys::MATCHOP) { Syntax::Matchop } else { Syntax::Classic })
+    fn ranking(&self) -> Result<Ranking> {
+        let syntax = if self.home.properties.get(&keys::MATCHOP) { Syntax::Matchop } else { Syntax::Classic };
+        let ranking = self.server.searcher(self.index, &self.home)?.rank(&Topic::unnamed(self.query, syntax))?;
+        self.home.properties.check_applied()?;
+        Ok(ranking)
     }
 
-    fn item(&self, entries: &[Entry], hit: &Hit) -> Result<String> {
-        let (docno, (title, fields)) = (self.index.docno(hit.doc)?, titled(self.index, hit.doc)?);
-        let snippets = fields
-            .iter()
-            .map(|(_, text)| snippet(self.index.analyzer(), entries, &text[..text.floor_char_boundary(SNIPPET_BYTES)]));
-        let merit = |pieces: &Vec<(&str, bool)>| {
-            (pieces.iter().filter(|piece| piece.1).count(), pieces.iter().map(|piece| piece.0.len()).sum::<usize>())
-        };
-        let marked = |pieces: Vec<(&str, bool)>| -> String {
-            pieces
-                .into_iter()
-                .map(
-                    |(text, is_match)| {
-                        if is_match { format!("<mark>{}</mark>", escape(text)) } else { escape(text).into() }
-                    },
-                )
-                .collect()
-        };
-        let heading = title
-            .map_or_else(|| escape(&docno).into(), |title| marked(snippet(self.index.analyzer(), entries, &title)));
-        let link = self.link("document", "docno", &docno);
-        let text = snippets.max_by_key(merit).map(marked).unwrap_or_default();
-        Ok(format!(
-            "<li><h2><a href=\"{link}\">{heading}</a></h2><p>{text}</p><small>{} · score {:.4}</small>",
-            escape(&docno),
-            hit.score
-        ))
+    fn item(&self, query: &Query, hit: &Hit) -> Result<Markup> {
+        let analyzer = self.index.analyzer();
+        let docno = self.index.docno(hit.doc)?;
+        let document = shown_document(self.index, hit.doc)?;
+        let starts = document.fields.iter().map(|(_, text)| &text[..text.floor_char_boundary(SNIPPET_BYTES)]);
+        let snippets = starts.map(|text| snippet(analyzer, query, text));
+        Ok(markup::hit(&ShownHit {
+            docno: &docno,
+            score: hit.score,
+            link: self.link("document", "docno", &docno),
+            title: document.title.as_deref().map(|title| snippet(analyzer, query, title)),
+            snippet: snippets.max_by_key(|pieces| merit(pieces)).unwrap_or_default(),
+        }))
     }
 
-    fn results(&self) -> Outcome<String> {
+    fn results(&self) -> Outcome<Markup> {
         if self.query.is_empty() {
-            let syntax = "Try words, <code>+required</code>, <code>-excluded</code>, <code>word^2</code> or a <code>\"phrase\"</code>";
-            return Ok(format!("<p class=note>{} documents. {syntax}.</p>", self.index.documents()));
+            return Ok(markup::welcome(self.index.documents()));
         }
         let started = Instant::now();
-        let searcher = self.server.searcher(self.index, &self.home)?;
-        let answer = searcher.answer(&self.parsed())?;
-        self.home.properties.check_applied()?;
-        let count = answer.hits.len();
-        let time = started.elapsed().as_secs_f64() * 1e3;
+        let mut ranking = self.ranking()?;
+        let query = ranking.shared_query(self.index)?;
+        let hits = ranking.hits(self.index)?;
+        let count = hits.len();
+        let milliseconds = started.elapsed().as_secs_f64() * 1e3;
         if count == 0 {
-            return Ok("<p class=note>No document matches.</p>".into());
+            return Ok(markup::no_results());
         }
         let page = self.parameters.number("page", 1, u32::MAX as usize)?.clamp(1, count.div_ceil(PAGE_SIZE));
         let first = (page - 1) * PAGE_SIZE + 1;
         let last = count.min(page * PAGE_SIZE);
-        let items = answer.hits[first - 1..last]
-            .iter()
-            .map(|hit| self.item(&answer.entries, hit))
-            .collect::<Result<String>>()?;
-        let turn = |exists: bool, page: usize, label| match exists {
-            true => format!("<a href=\"{}\">{label}</a>", self.link("./", "page", &page.to_string())),
-            false => "<span></span>".into(),
-        };
-        let back = turn(page > 1, page - 1, "Previous");
-        let on = turn(last < count, page + 1, "Next");
-        Ok(format!(
-            "<p class=note>{first} to {last} of {count} retrieved, in {time:.1} ms</p><ol start={first}>{items}</ol><nav>{back}{on}</nav>"
-        ))
+        let items = hits[first - 1..last].iter().map(|hit| self.item(&query, hit)).collect::<Result<Vec<_>>>()?;
+        let link_to = |page: usize| self.link("./", "page", &page.to_string());
+        let previous_link = (page > 1).then(|| link_to(page - 1));
+        let next_link = (last < count).then(|| link_to(page + 1));
+        let paging = Paging { first, last, retrieved: count, previous_link, next_link };
+        Ok(markup::results(&items, &paging, milliseconds))
     }
 
-    fn document(&self) -> Outcome<String> {
+    fn document(&self) -> Outcome<Markup> {
         let docno = self.parameters.one("docno")?.unwrap_or("");
         let doc = self
             .index
             .find(docno)?
             .ok_or_else(|| Failure::new(404, format!("there is no document '{}'", excerpt(docno))))?;
-        let (title, fields) = titled(self.index, doc)?;
-        let mut out =
-            format!("<h1>{}</h1><dl><dt>docno<dd>{}", escape(title.as_deref().unwrap_or(docno)), escape(docno));
-        out.extend(fields.iter().map(|(name, text)| format!("<dt>{}<dd>{}", escape(name), escape(text))));
-        out += if fields.is_empty() {
-            "</dl><p class=note>Its text is not stored. To see it here, index with --store-text.</p>"
-        } else {
-            "</dl>"
-        };
+        let document = shown_document(self.index, doc)?;
+        let mut scores = None;
         if !self.query.is_empty() {
-            let explanation = self.server.searcher(self.index, &self.home)?.explain(&self.parsed(), doc)?;
-            self.home.properties.check_applied()?;
-            let rank = explanation.rank.map_or("not retrieved".into(), |rank| format!("rank {}", rank + 1));
-            let _ = write!(
-                out,
-                "<h2>Its score under {}: {rank}</h2>{}",
-                escape(self.home.properties.get(&keys::MODEL)),
-                explanation_table(&explanation)
-            );
+            let explanation = explain(self.index, &mut self.ranking()?, doc)?;
+            scores = Some(markup::explanation(&self.home.properties.system(), &explanation));
         }
-        Ok(out)
+        Ok(markup::document(docno, &document, scores))
     }
 }
 
@@ -188,23 +160,11 @@ pub(super) fn answer(server: &Server, Request { parameters, .. }: &Request, path
     });
     let (status, content) = match content {
         Ok(content) => (200, content),
-        Err(Failure { status, message }) => (status, format!("<p role=alert>{}</p>", escape(message))),
+        Err(Failure { status, message }) => (status, markup::alert(&message)),
     };
-    let mut models = Vec::from(OFFERED_MODELS);
-    models.extend(["BM25F", "PL2F"].into_iter().filter(|_| !index.schema().fields.is_empty()));
-    models.extend(Some(&*model).filter(|model| !models.contains(model)));
-    let option =
-        |name: &&str| format!("<option{}>{}</option>", if *name == model { " selected" } else { "" }, escape(*name));
-    let options: String = models.iter().map(option).collect();
-    let query = escape(query);
-    let (title, focus) =
-        if query.is_empty() { ("Patterdale".into(), " autofocus") } else { (format!("{query} · Patterdale"), "") };
-    let body = format!(
-        "<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport content=\"width=device-width\">\
-         <title>{title}</title><style>{}</style>\n<header><a href=\"./\">Patterdale</a><form action=\"./\" role=search>\
-         <input type=search name=q aria-label=Query value=\"{query}\"{focus}><select name=wmodel aria-label=Model>{options}</select>\
-         <button>Search</button></form></header>\n<main>{content}</main>\n",
-        include_str!("page.css")
-    );
+    // A pipeline that names its own models leaves none to choose.
+    let models = if server.takes_model { offered_models(index, &model) } else { Vec::new() };
+    let form = SearchForm { query, models, chosen_model: &model };
+    let body = markup::page(&form, &content).into_string();
     Reply { status, content_type: "text/html; charset=utf-8", body }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result, excerpt};
@@ -25,15 +27,16 @@ pub(super) struct Parameters(Vec<(String, String)>);
 
 impl Parameters {
     pub(super) fn add(&mut self, encoded: &[u8]) -> Outcome<()> {
-        if encoded.len() <= MAX_PARAMETER_BYTES {
-            self.0.extend(form_urlencoded::parse(encoded).into_owned());
-        }
-        if encoded.len() > MAX_PARAMETER_BYTES || self.0.len() > MAX_PARAMETERS {
+        let too_large = || {
             let limit = MAX_PARAMETER_BYTES >> 10;
-            return Err(Failure::new(
-                413,
-                format!("a request takes {MAX_PARAMETERS} parameters of {limit} KiB in all; split it"),
-            ));
+            Failure::new(413, format!("a request takes {MAX_PARAMETERS} parameters of {limit} KiB in all; split it"))
+        };
+        if encoded.len() > MAX_PARAMETER_BYTES {
+            return Err(too_large());
+        }
+        self.0.extend(form_urlencoded::parse(encoded).into_owned());
+        if self.0.len() > MAX_PARAMETERS {
+            return Err(too_large());
         }
         Ok(())
     }
@@ -43,7 +46,7 @@ impl Parameters {
     }
 
     pub(super) fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
-        self.iter().filter(move |pair| pair.0 == name && !pair.1.trim().is_empty()).map(|pair| pair.1)
+        self.iter().filter(move |&(own, value)| own == name && !value.trim().is_empty()).map(|(_, value)| value)
     }
 
     /// The items of a parameter that lists names.
@@ -54,10 +57,10 @@ impl Parameters {
     pub(super) fn one(&self, name: &str) -> Result<Option<&str>> {
         let mut values = self.all(name);
         let first = values.next();
-        match values.all(|other| Some(other) == first) {
-            true => Ok(first),
-            false => Err(Error::invalid(format!("{} is given twice, with different values; give one", excerpt(name)))),
+        if values.any(|other| Some(other) != first) {
+            return Err(Error::invalid(format!("{} is given twice, with different values; give one", excerpt(name))));
         }
+        Ok(first)
     }
 
     pub(super) fn number(&self, name: &str, default: usize, most: usize) -> Result<usize> {
@@ -104,6 +107,41 @@ impl Reply {
     }
 }
 
+/// A JSON object whose members keep their order. Each is written as it is added, so its size is known.
+#[derive(Default)]
+pub(super) struct JsonMembers(Vec<(String, Box<RawValue>)>);
+
+impl JsonMembers {
+    pub(super) fn of(name: &str, value: &impl Serialize) -> Result<Self> {
+        Self::default().with(name, value)
+    }
+
+    pub(super) fn with(mut self, name: &str, value: &impl Serialize) -> Result<Self> {
+        self.push(name, to_raw_value(value).map_err(Error::invalid)?);
+        Ok(self)
+    }
+
+    pub(super) fn push(&mut self, name: &str, value: Box<RawValue>) {
+        self.0.push((name.into(), value));
+    }
+
+    pub(super) fn followed_by(mut self, more: Self) -> Self {
+        self.0.extend(more.0);
+        self
+    }
+
+    /// About how many bytes it takes.
+    pub(super) fn size(&self) -> usize {
+        self.0.iter().map(|(name, value)| name.len() + value.get().len()).sum()
+    }
+}
+
+impl Serialize for JsonMembers {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}
+
 pub(super) type Outcome<T> = Result<T, Failure>;
 
 pub(super) struct Failure {
@@ -119,17 +157,40 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        if matches!(error, Error::Invalid(_)) {
-            return Self::new(400, error);
+        let message = error.worded(&crate::terrier::CommandLine);
+        if error.is_bad_request() {
+            return Self::new(400, message);
         }
-        log::error!("{error}");
-        Self::new(500, error)
+        log::error!("{message}");
+        Self::new(500, message)
     }
+}
+
+#[derive(Serialize)]
+struct FailureBody {
+    #[serde(rename = "responseHeader")]
+    header: FailureHeader,
+    error: FailureDetail,
+}
+
+#[derive(Serialize)]
+struct FailureHeader {
+    status: u16,
+    #[serde(rename = "QTime")]
+    milliseconds: u64,
+}
+
+#[derive(Serialize)]
+struct FailureDetail {
+    msg: String,
+    code: u16,
 }
 
 impl From<Failure> for Reply {
     fn from(Failure { status, message }: Failure) -> Self {
-        let body = json!({"responseHeader": {"status": status, "QTime": 0}, "error": {"msg": message, "code": status}});
-        Self::json(status, body.to_string())
+        let header = FailureHeader { status, milliseconds: 0 };
+        let error = FailureDetail { msg: message, code: status };
+        let body = serde_json::to_string(&FailureBody { header, error }).expect("it is only text and numbers");
+        Self::json(status, body)
     }
 }

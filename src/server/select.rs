@@ -1,19 +1,19 @@
 //! Solr's `select`.
 
-use std::fmt::Write;
-
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use glob::Pattern;
-use serde_json::json;
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::request::{Outcome, Parameters, Request, flag};
+use super::request::{JsonMembers, Outcome, Parameters, Request, flag};
 use super::{Server, term_vectors};
 use crate::document::fields::is_multivalued;
 use crate::error::{Error, Result, excerpt};
-use crate::index::Index;
-use crate::query::solr::Defaults;
+use crate::index::{Index, document_fields};
 use crate::rank::Hit;
-use crate::select::{Order, Selection, document_fields};
+use crate::select::{Order, Selection};
+use crate::solr::Defaults;
+use crate::terrier;
 
 const MAX_ROWS: usize = 100_000;
 const MAX_START: usize = 1_000_000;
@@ -59,6 +59,21 @@ fn refuse_lacking(parameters: &Parameters) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SelectResponse {
+    num_found: u64,
+    start: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_score: Option<f64>,
+    num_found_exact: bool,
+    docs: Vec<JsonMembers>,
+}
+
+fn json(value: &impl Serialize) -> Result<Box<RawValue>> {
+    to_raw_value(value).map_err(Error::invalid)
 }
 
 /// `fl`.
@@ -118,32 +133,34 @@ impl FieldList {
         self.has_score || self.aliases.iter().any(|alias| alias.field == "score")
     }
 
-    fn document(&self, index: &Index, hit: &Hit) -> Result<String> {
+    fn document(&self, index: &Index, hit: &Hit) -> Result<JsonMembers> {
         let is_wanted = |name: &str| self.patterns.iter().any(|pattern| pattern.matches(name));
-        let mut fields = vec![("id".to_owned(), json!(index.docno(hit.doc)?).to_string())];
+        let mut fields = vec![("id".to_owned(), json(&index.docno(hit.doc)?)?)];
         if self.needs_stored {
             for (name, value) in document_fields(index, hit.doc)? {
                 let value = if is_multivalued(&name) && !value.starts_with('[') { format!("[{value}]") } else { value };
                 if name != "id" && !(self.shows_scores() && name == "score") {
-                    fields.push((name, value));
+                    fields.push((name, RawValue::from_string(value).map_err(Error::invalid)?));
                 }
             }
         }
-        fields.push(("_version_".into(), (index.arrival(hit.doc)? + 1).to_string()));
+        fields.push(("_version_".into(), json(&(index.arrival(hit.doc)? + 1))?));
         if self.shows_scores() {
-            fields.push(("score".into(), json!(hit.score).to_string()));
+            fields.push(("score".into(), json(&hit.score)?));
         }
-        let mut members = Vec::new();
+        let mut members = JsonMembers::default();
         for (name, value) in &fields {
             let is_shown = if name == "score" && self.shows_scores() { self.has_score } else { is_wanted(name) };
             let aliases = self.aliases.iter().filter(|alias| alias.field == *name).map(|alias| &alias.name);
             let is_taken = self.aliases.iter().any(|alias| alias.name == *name);
             if is_shown && !is_taken {
-                members.push(format!("{}:{value}", json!(name)));
+                members.push(name, value.clone());
             }
-            members.extend(aliases.map(|alias| format!("{}:{value}", json!(alias))));
+            for alias in aliases {
+                members.push(alias, value.clone());
+            }
         }
-        Ok(format!("{{{}}}", members.join(",")))
+        Ok(members)
     }
 }
 
@@ -184,7 +201,7 @@ pub(super) fn check_size(reply: usize) -> Result<()> {
     }
 }
 
-pub(super) fn answer(server: &Server, index: &Index, request: &Request, has_vectors: bool) -> Outcome<String> {
+pub(super) fn answer(server: &Server, index: &Index, request: &Request, has_vectors: bool) -> Outcome<JsonMembers> {
     let Request { parameters, body, .. } = request;
     if !body.is_empty() {
         return Err(
@@ -195,31 +212,38 @@ pub(super) fn answer(server: &Server, index: &Index, request: &Request, has_vect
     let home = server.home_for(index, parameters)?;
     let fields = FieldList::parse(parameters)?;
     let selection = selection(index, parameters)?;
-    let page = server.searcher(index, &home)?.select(&selection)?;
+    let ranker = terrier::plain_ranker(index, &home.properties)?;
+    let page = selection.page(&ranker)?;
     home.properties.check_applied()?;
-    let mut out = format!(r#","response":{{"numFound":{},"start":{},"#, page.count, selection.start);
+    let mut response = SelectResponse {
+        num_found: page.count,
+        start: selection.start,
+        max_score: None,
+        num_found_exact: true,
+        docs: Vec::new(),
+    };
     if fields.shows_scores() {
         let max_score = match page.max_score {
             None if page.count > 0 => {
                 let best = Selection { order: Order::default(), start: 0, rows: 1, cursor: None, ..selection };
-                server.searcher(index, &home)?.select(&best)?.max_score
+                best.page(&ranker)?.max_score
             }
             known => known,
         };
-        let _ = write!(out, r#""maxScore":{},"#, json!(max_score.unwrap_or(0.0)));
+        response.max_score = Some(max_score.unwrap_or(0.0));
     }
-    out += r#""numFoundExact":true,"docs":["#;
-    for (number, hit) in page.hits.iter().enumerate() {
-        out.extend([if number > 0 { "," } else { "" }, &fields.document(index, hit)?]);
-        check_size(out.len())?;
+    let mut size = 0;
+    for hit in &page.hits {
+        size += response.docs.push_mut(fields.document(index, hit)?).size();
+        check_size(size)?;
     }
-    out += "]}";
+    let mut reply = JsonMembers::of("response", &response)?;
     if let Some(cursor) = page.cursor {
         let mark = if cursor.is_empty() { "*".into() } else { BASE64_URL_SAFE_NO_PAD.encode(cursor) };
-        let _ = write!(out, r#","nextCursorMark":"{mark}""#);
+        reply.push("nextCursorMark", json(&mark)?);
     }
     if parameters.flag("tv")?.unwrap_or(has_vectors) {
-        let _ = write!(out, r#","termVectors":{}"#, term_vectors::of(index, &page.hits, parameters)?);
+        reply.push("termVectors", term_vectors::of(index, &page.hits, parameters)?);
     }
-    Ok(out)
+    Ok(reply)
 }

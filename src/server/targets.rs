@@ -27,11 +27,11 @@ enum RequestPart {
 
 /// Follows the requests of one connection.
 struct Escaper {
-    stage: RequestPart,
+    part: RequestPart,
     headers: Vec<u8>,
 }
 
-fn stage_after(headers: &[u8]) -> RequestPart {
+fn part_after(headers: &[u8]) -> RequestPart {
     let mut parsed = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let Ok(httparse::Status::Complete((_, parsed))) = httparse::parse_headers(headers, &mut parsed) else {
         return RequestPart::Unknown;
@@ -47,21 +47,21 @@ fn stage_after(headers: &[u8]) -> RequestPart {
 
 impl Escaper {
     fn new() -> Self {
-        Self { stage: RequestPart::Start, headers: Vec::new() }
+        Self { part: RequestPart::Start, headers: Vec::new() }
     }
 
     /// Appends what the parser is to get for some more bytes.
     fn feed(&mut self, mut bytes: &[u8], out: &mut Vec<u8>) {
         while !bytes.is_empty() {
             let line_end = || memchr::memchr(b'\n', bytes).map_or(bytes.len(), |end| end + 1);
-            let count = match self.stage {
+            let count = match self.part {
                 RequestPart::Start | RequestPart::Line | RequestPart::Headers => line_end(),
                 RequestPart::Body(left) => bytes.len().min(usize::try_from(left).unwrap_or(usize::MAX)),
                 RequestPart::Unknown => bytes.len(),
             };
             let (piece, rest) = bytes.split_at(count);
             bytes = rest;
-            if matches!(self.stage, RequestPart::Start | RequestPart::Line) {
+            if matches!(self.part, RequestPart::Start | RequestPart::Line) {
                 escape(piece, out);
             } else {
                 out.extend_from_slice(piece);
@@ -71,23 +71,23 @@ impl Escaper {
     }
 
     fn advance(&mut self, piece: &[u8]) {
-        match self.stage {
+        match self.part {
             RequestPart::Start if piece.trim_ascii().is_empty() => {}
             RequestPart::Start | RequestPart::Line => {
-                self.stage = if piece.ends_with(b"\n") { RequestPart::Headers } else { RequestPart::Line }
+                self.part = if piece.ends_with(b"\n") { RequestPart::Headers } else { RequestPart::Line }
             }
             RequestPart::Headers => {
                 self.headers.extend_from_slice(piece);
                 let last_line = self.headers.strip_suffix(b"\n").map(|line| line.strip_suffix(b"\r").unwrap_or(line));
                 if last_line.is_some_and(|before| before.is_empty() || before.ends_with(b"\n")) {
-                    self.stage = stage_after(&self.headers);
+                    self.part = part_after(&self.headers);
                     self.headers.clear();
                 } else if self.headers.len() > MAX_HEAD_BYTES {
-                    self.stage = RequestPart::Unknown;
+                    self.part = RequestPart::Unknown;
                 }
             }
-            RequestPart::Body(left) if left == piece.len() as u64 => self.stage = RequestPart::Start,
-            RequestPart::Body(left) => self.stage = RequestPart::Body(left - piece.len() as u64),
+            RequestPart::Body(left) if left == piece.len() as u64 => self.part = RequestPart::Start,
+            RequestPart::Body(left) => self.part = RequestPart::Body(left - piece.len() as u64),
             RequestPart::Unknown => {}
         }
     }
@@ -178,7 +178,9 @@ mod tests {
         for size in 1..typed.len() {
             let mut escaper = Escaper::new();
             let mut out = Vec::new();
-            typed.as_bytes().chunks(size).for_each(|piece| escaper.feed(piece, &mut out));
+            for piece in typed.as_bytes().chunks(size) {
+                escaper.feed(piece, &mut out);
+            }
             assert_eq!(String::from_utf8(out).unwrap(), requests("%22a+%3Cb%3E%22"), "{size}");
         }
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::value::RawValue;
 
-use super::request::{Failure, Outcome, Request, flag};
+use super::request::{Failure, JsonMembers, Outcome, Request, flag};
 use super::{Server, queries};
 use crate::document::{Document, FieldValue};
 use crate::error::{Error, Result, excerpt};
@@ -36,7 +36,7 @@ impl Updates {
     pub(super) fn start(writer: IndexWriter) -> Self {
         let updates = Self { writer, schedule: Mutex::default(), changed: Condvar::new() };
         if let Err(error) = updates.commit() {
-            log::warn!("updates wait in the journal, since they cannot be committed: {error}");
+            log::warn!("updates wait in the journal, since they cannot be committed: {}", error.reported());
         }
         updates
     }
@@ -57,16 +57,18 @@ impl Updates {
     pub(super) fn commit_when_due(&self) {
         loop {
             let mut schedule = lock(&self.schedule);
-            match schedule.due.map_or(LONGEST_WAIT, |due| due.saturating_duration_since(Instant::now())) {
-                _ if schedule.is_stopped => return,
-                Duration::ZERO => {
-                    schedule.due = None;
-                    drop(schedule);
-                    if let Err(error) = self.commit() {
-                        log::warn!("updates wait in the journal, since they cannot be committed: {error}");
-                    }
-                }
-                wait => drop(self.changed.wait_timeout(schedule, wait).unwrap_or_else(PoisonError::into_inner)),
+            if schedule.is_stopped {
+                return;
+            }
+            let wait = schedule.due.map_or(LONGEST_WAIT, |due| due.saturating_duration_since(Instant::now()));
+            if !wait.is_zero() {
+                drop(self.changed.wait_timeout(schedule, wait).unwrap_or_else(PoisonError::into_inner));
+                continue;
+            }
+            schedule.due = None;
+            drop(schedule);
+            if let Err(error) = self.commit() {
+                log::warn!("updates wait in the journal, since they cannot be committed: {}", error.reported());
             }
         }
     }
@@ -144,8 +146,12 @@ impl Message {
                         excerpt(value)
                     ))
                 };
-                let within = u64::try_from(value.parse::<i64>().map_err(wrong)?).ok().map(Duration::from_millis);
-                self.within = self.within.into_iter().chain(within).min();
+                let milliseconds: i64 = value.parse().map_err(wrong)?;
+                // A negative time sets no limit.
+                if let Ok(milliseconds) = u64::try_from(milliseconds) {
+                    let within = Duration::from_millis(milliseconds);
+                    self.within = Some(self.within.map_or(within, |earlier| earlier.min(within)));
+                }
             }
             "overwrite" if !flag(name, value)? => return Err(unsupported("overwrite=false")),
             "rollback" | "stream.body" | "stream.url" | "stream.file" | "update.chain" | "processor" | "_version_"
@@ -157,7 +163,11 @@ impl Message {
     }
 
     fn known_option(&mut self, name: &str, value: &str) -> Result<()> {
-        self.option(name, value)?.then_some(()).ok_or_else(|| unsupported(name))
+        let is_option = self.option(name, value)?;
+        if !is_option {
+            return Err(unsupported(name));
+        }
+        Ok(())
     }
 
     fn json_command(&mut self, command: &str, json: &str) -> Result<()> {
@@ -174,25 +184,31 @@ impl Message {
                 _ => self.known_option(&name, value.trim_matches('"'))?,
             }
         }
-        match command {
-            "commit" | "optimize" => self.commits = true,
-            _ if self.changes.len() == before => {
-                return Err(Error::invalid("add needs a doc, and delete an id or a query"));
-            }
-            _ => {}
+        if command == "commit" || command == "optimize" {
+            self.commits = true;
+        } else if self.changes.len() == before {
+            return Err(Error::invalid("add needs a doc, and delete an id or a query"));
         }
         Ok(())
     }
 
     fn read_json(&mut self, json: &str) -> Result<()> {
         if json.starts_with('[') {
-            return items(json)?.into_iter().try_for_each(|object| self.add_json(object));
+            for object in items(json)? {
+                self.add_json(object)?;
+            }
+            return Ok(());
         }
         for (command, value) in members(json)? {
-            match (&*command, value.starts_with('[')) {
-                ("add", true) => self.read_json(value)?,
-                ("delete", true) => items(value)?.into_iter().try_for_each(|item| self.json_command("delete", item))?,
-                ("add" | "delete" | "commit" | "optimize", _) => self.json_command(&command, value)?,
+            let is_list = value.starts_with('[');
+            match &*command {
+                "add" if is_list => self.read_json(value)?,
+                "delete" if is_list => {
+                    for item in items(value)? {
+                        self.json_command("delete", item)?;
+                    }
+                }
+                "add" | "delete" | "commit" | "optimize" => self.json_command(&command, value)?,
                 _ => {
                     return Err(Error::invalid(format!(
                         "'{}' is no command; use add, delete or commit, or put documents in [ ]",
@@ -229,7 +245,7 @@ impl Message {
     fn of(index: &Index, request: &Request) -> Result<Self> {
         let mut message = Self::default();
         for (name, value) in request.parameters.iter() {
-            message.option(name, value).map(drop)?;
+            message.option(name, value)?;
         }
         match request.body.bytes().next() {
             None => {}
@@ -261,29 +277,30 @@ pub(super) fn documents(index: &Index, request: &Request) -> Result<Vec<Document
     Message::of(index, request).map(|message| message.documents())
 }
 
-pub(super) fn answer(server: &Server, index: &Index, request: &Request) -> Outcome<String> {
+pub(super) fn answer(server: &Server, index: &Index, request: &Request) -> Outcome<JsonMembers> {
     let updates = server.updates()?;
     let message = Message::of(index, request)?;
     if !request.is_post && !message.changes.is_empty() {
         return Err(Failure::new(405, "send changes by POST"));
-    } else if message.changes.is_empty() && !message.commits && request.body.is_empty() {
+    }
+    if message.changes.is_empty() && !message.commits && request.body.is_empty() {
         return Err(Failure::new(400, "the update is empty; send JSON or XML, or add commit=true"));
     }
-    let matches = request
-        .parameters
-        .flag("match")?
-        .unwrap_or(false)
-        .then(|| queries::matches(server, index, &message.documents()))
-        .transpose()?;
+    let mut reply = JsonMembers::default();
+    if request.parameters.flag("match")? == Some(true) {
+        reply = queries::matches(server, index, &message.documents())?;
+    }
     updates.writer.submit(message.changes)?;
-    // The other half is for the commit itself.
+    // Half of the time is left for the commit itself.
     if let Some(within) = message.within {
         updates.commit_after(within / 2);
     }
     if message.commits {
-        let kept =
-            |error| Failure::new(503, format!("the update is in the journal, but cannot be committed yet: {error}"));
+        let kept = |error: Error| {
+            let cause = error.worded(&crate::terrier::CommandLine);
+            Failure::new(503, format!("the update is in the journal, but cannot be committed yet: {cause}"))
+        };
         updates.commit().map_err(kept)?;
     }
-    Ok(matches.unwrap_or_default())
+    Ok(reply)
 }

@@ -9,7 +9,7 @@ const ONE_SLASH: [&str; 8] = ["hdfs", "s3", "s3a", "s3n", "viewfs", "dbfs", "gs"
 /// `hdfs:///x`. As in Hadoop, `%` is an ordinary character. Every front end passes its paths through here.
 ///
 /// A URL that cannot be used stays as it is, and is refused when it is opened.
-pub fn path_from(given: &Path) -> PathBuf {
+pub(crate) fn path_from(given: &Path) -> PathBuf {
     let Some((scheme, rest)) = given.to_str().and_then(|text| text.split_once(":/")) else { return given.into() };
     let scheme = scheme.to_ascii_lowercase();
     let (host, path) = match rest.strip_prefix('/') {

@@ -12,12 +12,13 @@ use crate::error::{IoContext, Result};
 
 /// A file that is written under a hidden name and takes its own only on [`commit`](Self::commit).
 /// Dropping it leaves whatever was there before.
-pub struct AtomicFile {
+pub(crate) struct AtomicFile {
     temporary: NamedTempFile,
     path: PathBuf,
 }
 
 const UNFINISHED: &str = ".tmp";
+const PIECE_BYTES: u64 = 1 << 20;
 
 /// Where a file is written before it takes its name.
 fn folder_of(path: &Path) -> PathBuf {
@@ -29,7 +30,7 @@ fn folder_of(path: &Path) -> PathBuf {
 
 impl AtomicFile {
     /// Starts a file, creating its folder if need be.
-    pub fn create(path: &Path) -> Result<Self> {
+    pub(crate) fn create(path: &Path) -> Result<Self> {
         // Replacing a symbolic link would leave its target stale.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let folder = &folder_of(&path);
@@ -40,19 +41,19 @@ impl AtomicFile {
     }
 
     /// Removes the unfinished files that killed processes left beside this one.
-    pub fn remove_abandoned(&self) {
+    pub(crate) fn remove_abandoned(&self) {
         owned::sweep(&folder_of(&self.path), UNFINISHED);
     }
 
     /// Appends bytes, unbuffered.
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.temporary.as_file().write_all(bytes).failed_to("write", &self.path)
     }
 
     /// Appends all that `source` gives, which errors call `name`.
     pub(crate) fn write_from(&mut self, mut source: impl Read, name: &Path) -> Result<()> {
         let mut piece = Vec::new();
-        while source.by_ref().take(1 << 20).read_to_end(&mut piece).failed_to("read", name)? > 0 {
+        while source.by_ref().take(PIECE_BYTES).read_to_end(&mut piece).failed_to("read", name)? > 0 {
             self.write(&piece)?;
             piece.clear();
         }
@@ -60,7 +61,7 @@ impl AtomicFile {
     }
 
     /// Waits until what has been written would survive a power cut.
-    pub fn sync(&self) -> Result<()> {
+    pub(crate) fn sync(&self) -> Result<()> {
         self.temporary.as_file().sync_all().failed_to("write", &self.path)
     }
 
@@ -69,7 +70,7 @@ impl AtomicFile {
     }
 
     /// Gives the file its name.
-    pub fn commit(self) -> Result<()> {
+    pub(crate) fn commit(self) -> Result<()> {
         if is_url(&self.path) {
             self.remove_abandoned();
             return files::publish(self.temporary.path(), &self.path);
@@ -79,7 +80,7 @@ impl AtomicFile {
 }
 
 /// Replaces a small file in one step.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = AtomicFile::create(path)?;
     file.write(bytes)?;
     file.commit()

@@ -27,13 +27,36 @@ const BUFFER: usize = 64 * PAGE;
 const MAGIC: &[u8; 8] = b"PATTERDL";
 /// Data size (8 bytes), directory size (8), directory checksum (4), magic (8).
 const FOOTER: usize = 28;
+const CHECKSUM_BYTES: usize = 4;
+/// The most pages of a remote file that are fetched at once.
+const PAGES_PER_FETCH: usize = 2048;
 /// Sections start at multiples of this, so that they can be read as arrays in place.
 const ALIGNMENT: usize = 8;
 
+/// Where a section lies. The directory holds it as an array of these three.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "(String, usize, usize)", into = "(String, usize, usize)")]
+struct SectionEntry {
+    name: String,
+    start: usize,
+    end: usize,
+}
+
+impl From<(String, usize, usize)> for SectionEntry {
+    fn from((name, start, end): (String, usize, usize)) -> Self {
+        Self { name, start, end }
+    }
+}
+
+impl From<SectionEntry> for (String, usize, usize) {
+    fn from(entry: SectionEntry) -> Self {
+        (entry.name, entry.start, entry.end)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Directory<Meta> {
-    /// Name, start and end.
-    sections: Vec<(String, usize, usize)>,
+    sections: Vec<SectionEntry>,
     /// The checksum of the page checksums, which makes the directory's own stand for the whole file.
     pages: u32,
     meta: Meta,
@@ -45,7 +68,7 @@ pub(crate) struct ContainerWriter {
     buffer: Vec<u8>,
     flushed: usize,
     checksums: Vec<u8>,
-    sections: Vec<(String, usize, usize)>,
+    sections: Vec<SectionEntry>,
 }
 
 impl ContainerWriter {
@@ -61,7 +84,8 @@ impl ContainerWriter {
     /// Starts a section. Several may share a name; readers get them in order.
     pub(crate) fn begin(&mut self, name: &str) {
         self.buffer.resize(self.buffer.len().next_multiple_of(ALIGNMENT), 0);
-        self.sections.push((name.into(), self.position(), self.position()));
+        let start = self.position();
+        self.sections.push(SectionEntry { name: name.into(), start, end: start });
     }
 
     /// Extends the latest section.
@@ -80,7 +104,7 @@ impl ContainerWriter {
             }
         }
         let end = self.position();
-        self.sections.last_mut().expect("a section has begun").2 = end;
+        self.sections.last_mut().expect("a section has begun").end = end;
         Ok(())
     }
 
@@ -117,10 +141,20 @@ impl ContainerWriter {
         let directory = Directory { sections: self.sections, pages: crc32fast::hash(&self.checksums), meta };
         let directory = serde_json::to_vec(&directory).map_err(Error::invalid)?;
         let checksum = crc32fast::hash(&directory);
-        let sizes = [self.flushed, directory.len()].map(|size| (size as u64).to_le_bytes());
-        let tail = [&self.checksums[..], &directory, &sizes[0], &sizes[1], &checksum.to_le_bytes(), MAGIC];
-        self.file.write(&tail.concat())?;
+        let mut tail = self.checksums;
+        tail.extend_from_slice(&directory);
+        tail.extend_from_slice(&(self.flushed as u64).to_le_bytes());
+        tail.extend_from_slice(&(directory.len() as u64).to_le_bytes());
+        tail.extend_from_slice(&checksum.to_le_bytes());
+        tail.extend_from_slice(MAGIC);
+        self.file.write(&tail)?;
         Ok((self.file, checksum))
+    }
+
+    /// Finishes the file and gives it its name, without waiting for the disk.
+    pub(crate) fn commit(self, meta: &impl Serialize) -> Result<()> {
+        let (file, _) = self.finish(meta)?;
+        file.commit()
     }
 }
 
@@ -150,13 +184,14 @@ impl Pages {
 
     #[cold]
     fn check_page(&self, page: usize, end: usize) -> Result<()> {
+        let checksum_at = self.data_size + CHECKSUM_BYTES * page;
         if let Some(copy) = &self.remote {
-            let wanted =
-                [page * PAGE..end.min(page + 2048) * PAGE, self.data_size + 4 * page..self.data_size + 4 * page + 4];
-            wanted.into_iter().try_for_each(|bytes| copy.fetch(bytes)).failed_to("read", &self.path)?;
+            let pages = page * PAGE..end.min(page + PAGES_PER_FETCH) * PAGE;
+            copy.fetch(pages).failed_to("read", &self.path)?;
+            copy.fetch(checksum_at..checksum_at + CHECKSUM_BYTES).failed_to("read", &self.path)?;
         }
         let bytes = &self.map[page * PAGE..self.data_size.min((page + 1) * PAGE)];
-        if crc32fast::hash(bytes) != LE::read_u32(&self.map[self.data_size + 4 * page..]) {
+        if crc32fast::hash(bytes) != LE::read_u32(&self.map[checksum_at..]) {
             return Err(Error::corrupt(&self.path, format!("bad checksum in the page at byte {}", page * PAGE)));
         }
         self.checked[page / 64].fetch_or(1 << (page % 64), Relaxed);
@@ -167,7 +202,7 @@ impl Pages {
 /// An open container.
 pub(crate) struct Container {
     pages: Arc<Pages>,
-    sections: Vec<(String, usize, usize)>,
+    sections: Vec<SectionEntry>,
     checksum: u32,
 }
 
@@ -178,25 +213,32 @@ impl Container {
             let (copy, map) = SparseCopy::open(path).failed_to("open", path)?;
             return Self::read(map, Some(copy), path);
         }
-        Self::read(File::open(path).and_then(|file| map_open_file(&file)).failed_to("open", path)?, None, path)
+        let file = File::open(path).failed_to("open", path)?;
+        let map = map_open_file(&file).failed_to("open", path)?;
+        Self::read(map, None, path)
     }
 
     /// Checks every page of a copy of the container at `original`, which errors name.
     pub(crate) fn verify_copy(copy: &AtomicFile, original: &Path) -> Result<()> {
         let map = map_open_file(copy.file()).failed_to("read", original)?;
-        Self::read::<serde::de::IgnoredAny>(map, None, original)?.0.verify()
+        let (container, _) = Self::read::<serde::de::IgnoredAny>(map, None, original)?;
+        container.verify()
     }
 
     fn read<Meta: DeserializeOwned>(map: Mmap, remote: Option<SparseCopy>, path: &Path) -> Result<(Self, Meta)> {
-        let fetch_from =
-            |start| remote.iter().try_for_each(|copy| copy.fetch(start..map.len())).failed_to("read", path);
+        let fetch_from = |start| match &remote {
+            Some(copy) => copy.fetch(start..map.len()).failed_to("read", path),
+            None => Ok(()),
+        };
         fetch_from(map.len().saturating_sub(FOOTER))?;
         let damaged = |problem| Error::corrupt(path, problem);
         let footer = map.last_chunk::<FOOTER>().filter(|footer| footer.ends_with(MAGIC));
         let footer = footer.ok_or_else(|| damaged("its end is missing"))?;
-        let [data_size, directory_size] = [0, 8].map(|at| LE::read_u64(&footer[at..]).min(map.len() as u64) as usize);
+        let size_at = |at: usize| LE::read_u64(&footer[at..]).min(map.len() as u64) as usize;
+        let data_size = size_at(0);
+        let directory_size = size_at(8);
         let page_count = data_size.div_ceil(PAGE);
-        let directory_at = data_size + 4 * page_count;
+        let directory_at = data_size + CHECKSUM_BYTES * page_count;
         if directory_at + directory_size + FOOTER != map.len() {
             return Err(damaged("it is not the size that it was written"));
         }
@@ -208,7 +250,10 @@ impl Container {
         }
         let Directory { sections, meta, .. } =
             serde_json::from_slice(directory).map_err(|_| damaged("unreadable directory"))?;
-        if !sections.iter().all(|&(_, start, end)| start <= end && end <= data_size && start % ALIGNMENT == 0) {
+        if !sections
+            .iter()
+            .all(|&SectionEntry { start, end, .. }| start <= end && end <= data_size && start % ALIGNMENT == 0)
+        {
             return Err(damaged("a section is out of place"));
         }
         let checked = std::iter::repeat_with(AtomicU64::default).take(page_count.div_ceil(64)).collect();
@@ -225,18 +270,18 @@ impl Container {
         &self.pages.path
     }
 
-    fn open_section(&self, &(_, start, end): &(String, usize, usize)) -> Section {
+    fn open_section(&self, &SectionEntry { start, end, .. }: &SectionEntry) -> Section {
         Section { pages: Arc::clone(&self.pages), start, len: end - start }
     }
 
     /// Every section with its name, in the order written.
     pub(crate) fn all_sections(&self) -> impl Iterator<Item = (&str, Section)> {
-        self.sections.iter().map(|entry| (entry.0.as_str(), self.open_section(entry)))
+        self.sections.iter().map(|entry| (entry.name.as_str(), self.open_section(entry)))
     }
 
     /// Every section of this name, in the order written.
     pub(crate) fn sections<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Section> + 'a {
-        self.sections.iter().filter(move |entry| entry.0 == name).map(|entry| self.open_section(entry))
+        self.sections.iter().filter(move |entry| entry.name == name).map(|entry| self.open_section(entry))
     }
 
     /// The first section of this name.
@@ -301,6 +346,22 @@ impl Section {
     #[inline]
     pub(crate) fn unchecked(&self) -> &[u8] {
         &self.pages.map[self.start..][..self.len]
+    }
+
+    /// Asks for the memory at an offset, without waiting for it.
+    #[inline]
+    pub(crate) fn prefetch(&self, offset: usize) {
+        if let Some(byte) = self.pages.map.get(self.start.wrapping_add(offset)) {
+            crate::simd::prefetch(byte);
+        }
+    }
+
+    /// The bytes in `range`, checked, and after them as many of the file's as make `N`, if it has so many.
+    /// Those are only padding, and must not be used.
+    #[inline]
+    pub(crate) fn get_padded<const N: usize>(&self, range: Range<usize>) -> Result<Option<&[u8; N]>> {
+        self.get(range.clone())?;
+        Ok(self.pages.map[self.start + range.start..].first_chunk())
     }
 
     /// The whole section, checked.

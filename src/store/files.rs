@@ -29,7 +29,8 @@ pub(crate) fn size_and_time(path: &Path) -> io::Result<(u64, i64)> {
         return remote::stat(path).map(|object| (object.size, object.modified));
     }
     let found = path.metadata()?;
-    Ok((found.len(), found.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_millis() as i64))
+    let since_1970 = found.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+    Ok((found.len(), since_1970.as_millis() as i64))
 }
 
 pub(crate) fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
@@ -66,7 +67,7 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
 }
 
 /// Removes what it can of a folder of ours. What is left is only in the way.
-pub fn discard(folder: &Path) {
+pub(crate) fn discard(folder: &Path) {
     let _ = if is_url(folder) { remote::remove_folder(folder) } else { fs::remove_dir_all(folder) };
 }
 
@@ -79,12 +80,16 @@ pub(crate) fn remove_if_empty(folder: &Path) {
 
 /// Gives a local file a new name, or uploads it to one. It appears there whole.
 pub(crate) fn publish(from: &Path, to: &Path) -> Result<()> {
-    match to.parent() {
-        _ if from == to => Ok(()),
-        _ if is_url(to) => remote::upload(from, to),
-        folder => folder.map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(from, to)),
+    if from == to {
+        return Ok(());
     }
-    .failed_to("write", to)
+    if is_url(to) {
+        return remote::upload(from, to).failed_to("write", to);
+    }
+    if let Some(folder) = to.parent() {
+        fs::create_dir_all(folder).failed_to("write", to)?;
+    }
+    fs::rename(from, to).failed_to("write", to)
 }
 
 /// Makes the names in a folder survive a power cut.

@@ -17,7 +17,10 @@ pub(crate) fn map_open_file(file: &File) -> std::io::Result<Mmap> {
 
 /// A zeroed array for random access, on huge pages where the system has them. Pages count as
 /// memory only once touched, and go back to the system when the array is dropped.
-pub(crate) struct BigArray<T>(MmapMut, PhantomData<T>);
+pub(crate) struct BigArray<T> {
+    map: MmapMut,
+    item: PhantomData<T>,
+}
 
 impl<T: Pod> BigArray<T> {
     pub(crate) fn zeroed(len: usize) -> Self {
@@ -26,7 +29,7 @@ impl<T: Pod> BigArray<T> {
         // Only a hint: without it the array is merely slower.
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
-        Self(map, PhantomData)
+        Self { map, item: PhantomData }
     }
 
     /// The first `len` items, growing the array if need be. Growing loses the contents.
@@ -49,13 +52,13 @@ impl<T: Pod> Deref for BigArray<T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        bytemuck::cast_slice(&self.0)
+        bytemuck::cast_slice(&self.map)
     }
 }
 
 impl<T: Pod> DerefMut for BigArray<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut self.0)
+        bytemuck::cast_slice_mut(&mut self.map)
     }
 }

@@ -8,13 +8,13 @@ pub(crate) mod files;
 mod lock;
 mod memory;
 pub(crate) mod owned;
-pub mod remote;
+pub(crate) mod remote;
 mod sparse;
 
-pub use address::path_from;
-pub use atomic::{AtomicFile, write_atomically};
+pub(crate) use address::path_from;
+pub(crate) use atomic::{AtomicFile, write_atomically};
 pub(crate) use container::{Container, ContainerWriter, Section};
 pub(crate) use digest::{digest, digest_file};
-pub use files::discard;
+pub(crate) use files::discard;
 pub(crate) use lock::{LockGuard, Version, lock_file};
 pub(crate) use memory::BigArray;

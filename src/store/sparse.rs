@@ -16,11 +16,18 @@ use crate::parallel::lock;
 /// The least that one request fetches.
 const CHUNK: usize = 64 << 10;
 const MOST_CHUNKS: usize = 128;
+const OPEN_FILES: u64 = 1 << 16;
 
 pub(super) struct SparseCopy {
     object: RemoteObject,
-    /// The file, which has no name, and which of its chunks have come.
-    local: Mutex<(File, Vec<bool>)>,
+    local: Mutex<LocalChunks>,
+}
+
+struct LocalChunks {
+    /// It has no name.
+    file: File,
+    /// Whether each chunk has been fetched.
+    present: Vec<bool>,
 }
 
 impl SparseCopy {
@@ -28,17 +35,17 @@ impl SparseCopy {
     pub(super) fn open(url: &Path) -> io::Result<(Self, Mmap)> {
         // A reducer holds one of these for each map task.
         static MORE_FILES: Once = Once::new();
-        MORE_FILES.call_once(|| drop(rlimit::increase_nofile_limit(1 << 16)));
+        MORE_FILES.call_once(|| drop(rlimit::increase_nofile_limit(OPEN_FILES)));
         let object = remote::stat(url)?;
         let file = tempfile::tempfile()?;
         file.set_len(object.size)?;
         let map = map_open_file(&file)?;
         let present = vec![false; (object.size as usize).div_ceil(CHUNK)];
-        Ok((Self { object, local: Mutex::new((file, present)) }, map))
+        Ok((Self { object, local: Mutex::new(LocalChunks { file, present }) }, map))
     }
 
     pub(super) fn fetch(&self, bytes: Range<usize>) -> io::Result<()> {
-        let (file, present) = &mut *lock(&self.local);
+        let LocalChunks { file, present } = &mut *lock(&self.local);
         let mut chunk = bytes.start / CHUNK;
         let end = bytes.end.div_ceil(CHUNK).min(present.len());
         while chunk < end {

@@ -33,7 +33,7 @@ fn topic_fields(properties: &Properties) -> Result<TopicFields> {
 }
 
 /// How `properties` ask for topic files to be read.
-pub fn topic_format(properties: &Properties) -> Result<TopicFormat> {
+pub(crate) fn topic_format(properties: &Properties) -> Result<TopicFormat> {
     let parsers = [("TRECQuery", false), ("SingleLineTRECQuery", true)];
     let is_single_line = choose("topic parser", short_name(&properties.get(&keys::TOPIC_PARSER)), &parsers);
     let is_single_line = is_single_line.map_err(Error::invalid)?;
@@ -55,7 +55,7 @@ pub fn topic_format(properties: &Properties) -> Result<TopicFormat> {
 }
 
 /// How `properties` ask for systems to be compared.
-pub fn protocol(properties: &Properties) -> Result<Protocol> {
+pub(crate) fn protocol(properties: &Properties) -> Result<Protocol> {
     let name = |key: &Key<String>| properties.get(key).to_lowercase().replace("randomization", "randomisation");
     let tests = [("t", Test::T), ("wilcoxon", Test::Wilcoxon), ("randomisation", Test::Randomisation)];
     let corrections = [

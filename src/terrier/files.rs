@@ -1,6 +1,7 @@
 //! The files that rankings name, each read once for as long as it and the index stay as they are.
 
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
@@ -8,12 +9,27 @@ use foldhash::HashMap;
 use crate::error::Result;
 use crate::index::{Index, Stamp, stamp};
 use crate::parallel::lock;
+use crate::pipeline::{GivenRun, Judgments};
+use crate::rank::Prior;
 
 struct Loaded<T> {
     /// Its docids hold only for this version.
     index: Index,
     stamp: Option<Stamp>,
     contents: Arc<T>,
+}
+
+/// Its clones are one and the same.
+#[derive(Clone, Default)]
+pub(crate) struct SearchFiles(pub(super) Arc<FileCaches>);
+
+#[derive(Default)]
+pub(super) struct FileCaches {
+    pub(super) priors: FileCache<Prior>,
+    pub(super) judgments: FileCache<Judgments>,
+    pub(super) runs: FileCache<GivenRun>,
+    /// Whether a home has been checked against the index.
+    pub(super) is_checked: AtomicBool,
 }
 
 /// What has been read, by its path.

@@ -11,7 +11,7 @@ use crate::schema::Schema;
 use crate::writer::IndexWriter;
 
 /// The index that a home's properties name.
-pub fn location(home: &Home) -> Result<Location> {
+pub(crate) fn location(home: &Home) -> Result<Location> {
     Location::new(home.in_var(&home.properties.get(&keys::INDEX_PATH)), &home.properties.get(&keys::INDEX_PREFIX))
 }
 
@@ -30,7 +30,7 @@ fn with_schema(properties: &Properties, schema: Schema, is_new: bool) -> Result<
 }
 
 /// How a home's properties ask for a new index to be built.
-pub fn indexing(home: &Home) -> Result<Indexing> {
+pub(crate) fn indexing(home: &Home) -> Result<Indexing> {
     with_schema(&home.properties, new_schema(home)?, true)
 }
 
@@ -40,22 +40,22 @@ fn settings_for(home: &Home, index: &Index, purpose: Occasion) -> Result<Indexin
 }
 
 /// How to build more of `index`: with its own settings. Properties that contradict those are refused.
-pub fn indexing_for(home: &Home, index: &Index) -> Result<Indexing> {
+pub(crate) fn indexing_for(home: &Home, index: &Index) -> Result<Indexing> {
     settings_for(home, index, Occasion::Building)
 }
 
 /// Like [`indexing_for`], for updates and stored queries, to which the properties file's own way to build does not apply.
-pub fn updating(home: &Home, index: &Index) -> Result<Indexing> {
+pub(crate) fn updating(home: &Home, index: &Index) -> Result<Indexing> {
     settings_for(home, index, Occasion::Updating)
 }
 
 /// The plan for a new index of `files`.
-pub fn plan(home: &Home, files: Vec<PathBuf>) -> Result<Plan> {
+pub(crate) fn plan(home: &Home, files: Vec<PathBuf>) -> Result<Plan> {
     Plan::of_files(indexing(home)?, files)
 }
 
 /// The resources that `properties` allow, on at most `threads` threads.
-pub fn resources(properties: &Properties, threads: usize) -> Resources {
+pub(crate) fn resources(properties: &Properties, threads: usize) -> Resources {
     let memory = usize::try_from(properties.get(&keys::MEMORY)).unwrap_or(usize::MAX);
     let run_documents = Some(properties.get(&keys::FLUSH_DOCUMENTS)).filter(|&count| count > 0);
     Resources { memory, run_documents: run_documents.unwrap_or(usize::MAX), ..Resources::default() }
@@ -64,7 +64,7 @@ pub fn resources(properties: &Properties, threads: usize) -> Resources {
 
 /// How to make an index in which records are looked up, as Solr's clients expect: it keeps every token,
 /// phrases work, and the docno is the `id`. The home's own settings come first.
-pub fn for_records(home: &Home) -> Result<Indexing> {
+pub(crate) fn for_records(home: &Home) -> Result<Indexing> {
     let mut home = home.clone();
     for (name, value) in
         [(keys::KEEP_ALL_TOKENS.name, "true"), (keys::POSITIONS.name, "true"), (keys::RECORD_ID.name, "id")]
@@ -75,8 +75,8 @@ pub fn for_records(home: &Home) -> Result<Indexing> {
 }
 
 /// Opens an index for changing. Properties that contradict its own settings are refused.
-pub fn open_writer(home: &Home, location: &Location) -> Result<IndexWriter> {
-    let index = Index::open(location)?;
+pub(crate) fn open_writer(home: &Home, location: &Location) -> Result<IndexWriter> {
+    let index = Index::open_at(location)?;
     let settings = updating(home, &index)?;
     IndexWriter::with_settings(index, &settings, resources(&home.properties, 1))
 }

@@ -1,16 +1,24 @@
 //! Terrier's properties and controls as typed settings. A setting takes effect, or is refused here.
 
+mod advice;
 mod experiments;
 mod files;
 mod indexing;
 mod models;
-mod ranking;
+mod pipeline;
 mod schema;
+mod searcher;
 mod stages;
 
-pub use experiments::{protocol, topic_format};
-pub use indexing::{for_records, indexing, indexing_for, location, open_writer, plan, resources, updating};
-pub use models::{model, model_names};
-pub use ranking::{Rankings, default_model_for, searcher};
-pub use schema::{analysis, check_against, check_schema};
-pub use stages::features;
+pub(crate) use advice::{CommandLine, SchemaProperty, built_in_classes, class_for, properties_to_build, property_for};
+pub(crate) use experiments::{protocol, topic_format};
+pub(crate) use files::SearchFiles;
+pub(crate) use indexing::{for_records, indexing, indexing_for, location, open_writer, plan, resources, updating};
+#[cfg(test)]
+pub(crate) use models::plain_model_names;
+pub(crate) use models::{model, register_model, registered_models};
+pub(crate) use pipeline::{register_stage, stage_names, uses_positions};
+pub(crate) use schema::{analysis, check_against, check_schema};
+pub use searcher::Searcher;
+pub(crate) use searcher::{SearchJob, default_model_for, plain_ranker, searcher};
+pub(crate) use stages::{depth, fusion};

@@ -1,13 +1,16 @@
 //! Weighting models by Terrier's names, with their parameters from properties.
 
-use crate::config::{Properties, keys, short_name};
-use crate::error::{Error, Result, excerpt, unknown};
+use std::sync::Arc;
+
+use crate::config::{Origin, Properties, keys, short_name};
+use crate::error::{Error, Result, excerpt, problem, unknown};
 use crate::index::Index;
 use crate::model::dfr::{self, per_field};
 use crate::model::{
     Bm25, Model, bm25, dfi, dfree, dirichlet, fields, hiemstra, hypergeometric, lgd, multinomial, proximity, tf_idf,
     trivial,
 };
+use crate::registry::Registry;
 
 type Constructor = fn(&Properties) -> Result<Model>;
 
@@ -127,7 +130,7 @@ fn single_field(arguments: &[&str], given: &Properties, field_count: usize) -> R
     };
     let numbers: Vec<usize> = numbers.iter().map(number).collect::<Result<_>>()?;
     let inner = Call::parse(name).name;
-    if numbers.is_empty() || inner != "DFRWeightingModel" && !model_names().any(|known| known == inner) {
+    if numbers.is_empty() || FIELD_MODELS.contains(&inner) || !model_names().any(|known| known == inner) {
         return Err(usage());
     }
     fields::within_fields(model(name, given, 0)?, numbers)
@@ -154,23 +157,43 @@ impl<'a> Call<'a> {
     }
 }
 
-/// The names of the models that take no arguments and need no fields.
-pub fn model_names() -> impl Iterator<Item = &'static str> {
+/// The names of the built-in models that take no arguments and need no fields.
+pub(crate) fn plain_model_names() -> impl Iterator<Item = &'static str> {
     MODELS.iter().map(|row| row.0)
 }
 
+/// The names of all models.
+pub(crate) fn model_names() -> impl Iterator<Item = &'static str> {
+    plain_model_names().chain(FIELD_MODELS).chain(["DFRWeightingModel"]).chain(registered_models())
+}
+
+pub(crate) fn registered_models() -> Vec<&'static str> {
+    REGISTERED.names()
+}
+
+pub(crate) type MakeModel = Arc<dyn Fn(&Properties) -> Model + Send + Sync>;
+
+static REGISTERED: Registry<MakeModel> = Registry::new("model");
+
+pub(crate) fn register_model(name: &'static str, make: MakeModel) -> Result<()> {
+    REGISTERED.add(name, make, super::pipeline::stage_names())
+}
+
+impl Model {
+    /// The model that Terrier calls `name`, or a registered one, for searching `index`.
+    ///
+    /// `parameters` are properties, such as `("dirichletlm.mu", "1000")`. One that the model does not have is an error.
+    pub fn named(index: &Index, name: &str, parameters: &[(&str, &str)]) -> Result<Self> {
+        let mut given = Properties::of_controls(parameters)?;
+        given.set(keys::MODEL.name, name, Origin::Control)?;
+        let model = model_for(&given.get(&keys::MODEL), &given, index)?;
+        given.check_applied()?;
+        Ok(model)
+    }
+}
+
 /// The model that Terrier calls `name`, with its parameters from `given`, for an index with so many fields.
-///
-/// ```
-/// use patterdale::config::Properties;
-/// use patterdale::model::Statistics;
-///
-/// let bm25 = patterdale::terrier::model("BM25", &Properties::default().with("bm25.b", "0.4")?, 0)?;
-/// let term = Statistics::new(1000.0, 50_000.0, 10.0, 25.0);
-/// assert!(bm25.scorer(&term).score(3, 40) > bm25.scorer(&term).score(1, 40));
-/// # Ok::<(), patterdale::Error>(())
-/// ```
-pub fn model(name: &str, given: &Properties, field_count: usize) -> Result<Model> {
+pub(crate) fn model(name: &str, given: &Properties, field_count: usize) -> Result<Model> {
     let Call { name, arguments } = Call::parse(name);
     let plain = MODELS.iter().find(|row| row.0 == name);
     match (name, &arguments[..], plain) {
@@ -184,12 +207,11 @@ pub fn model(name: &str, given: &Properties, field_count: usize) -> Result<Model
         ("PL2F", [], _) => per_field(&["PL", "2"], given, field_count),
         ("ML2" | "MDL2", [], _) => Ok(multinomial(name == "MDL2", given, field_count)),
         (_, [], Some((_, construct))) => construct(given),
-        _ if plain.is_some() || FIELD_MODELS.contains(&name) => {
+        (_, [], None) if let Some(make) = REGISTERED.get(name) => Ok(make(given)),
+        _ if plain.is_some() || REGISTERED.get(name).is_some() || FIELD_MODELS.contains(&name) => {
             Err(Error::invalid(format!("{name} takes no arguments; set its parameters with -c name:value")))
         }
-        _ => {
-            Err(Error::invalid(unknown("model", name, model_names().chain(FIELD_MODELS).chain(["DFRWeightingModel"]))))
-        }
+        _ => Err(Error::invalid(unknown("model", name, model_names()))),
     }
 }
 
@@ -198,9 +220,12 @@ pub(super) fn model_for(name: &str, given: &Properties, index: &Index) -> Result
     let field_count = index.schema().fields.len();
     if field_count == 0 && FIELD_MODELS.contains(&Call::parse(name).name) {
         let advice = index.rebuild_advice(|schema| schema.fields = vec!["TITLE".into(), "ELSE".into()]);
-        return Err(Error::invalid(format!(
-            "{name} needs fields, which the index lacks; {advice}, naming your own tags"
-        )));
+        return Err(Error::invalid(problem![
+            name,
+            " needs fields, which the index lacks; ",
+            advice,
+            ", naming your own tags"
+        ]));
     }
     model(name, given, field_count)
 }

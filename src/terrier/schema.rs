@@ -1,29 +1,33 @@
 //! The schema that properties ask for, and whether they agree with an index's own.
 
+use super::advice::{COLLECTION_CLASSES, KEEPING_CLASS, SchemaProperty, built_in_classes, properties_of, property_for};
 use crate::analysis::{Analysis, BUILT_IN_STOPWORDS, Splitting, Tokeniser};
 use crate::config::{Home, Origin, Properties, is_for_indexing, keys, short_name};
-use crate::error::{Error, Result, choose, excerpt};
-use crate::index::{COLLECTION_CLASSES, FILE_DOCNOS, Index};
+use crate::error::{Error, Result, Setting, choose, excerpt, unknown};
+use crate::formats::READERS;
+use crate::index::Index;
 use crate::input;
 use crate::morphline::Morphline;
-use crate::schema::{Abstract, ContentRules, FileRules, Format, Positions, RecordRules, Schema};
+use crate::schema::{
+    ANALYSIS_SETTINGS, Abstract, ContentRules, FILE_DOCNOS, FileRules, Format, Positions, RecordRules, Schema,
+};
 
 /// The home, with the defaults that `tokens.keep.all` changes.
 fn with_token_defaults(home: &Home) -> Result<Home> {
     let mut home = home.clone();
     let properties = &mut home.properties;
-    let Some(origin) = properties.origin(&keys::KEEP_ALL_TOKENS).filter(|_| properties.get(&keys::KEEP_ALL_TOKENS))
-    else {
+    let Some(origin) = properties.origin(&keys::KEEP_ALL_TOKENS) else { return Ok(home) };
+    if !properties.get(&keys::KEEP_ALL_TOKENS) {
         return Ok(home);
-    };
+    }
     let mut schema = Schema { analysis: Analysis::keeping_every_token(), ..Schema::default() };
     if properties.origin(&keys::STOPWORDS).is_some() {
-        schema.analysis.stages = Analysis::default().stages;
+        schema.analysis.term_filters = Analysis::default().term_filters;
     }
-    let usual = Schema::default().analysis_settings();
-    for setting in schema.analysis_settings().into_iter().filter(|setting| !usual.contains(setting)) {
-        if properties.origin_of(setting.name).is_none() {
-            properties.set(setting.name, &setting.value, origin)?;
+    for setting in schema.differences(&Schema::default()) {
+        let property = SchemaProperty::of(&schema, setting);
+        if properties.origin_of(property.name).is_none() {
+            properties.set(property.name, &property.value, origin)?;
         }
     }
     Ok(home)
@@ -55,17 +59,17 @@ fn analysis_without_stop_list(properties: &Properties) -> Result<Analysis> {
     };
     Ok(Analysis {
         tokeniser,
-        stages: properties.get(&keys::PIPELINE).iter().map(|stage| short_name(stage).into()).collect(),
-        skip: properties.get(&keys::PIPELINE_SKIP).iter().map(|word| tokeniser.normalise(word)).collect(),
+        term_filters: properties.get(&keys::TERM_FILTERS).iter().map(|name| short_name(name).into()).collect(),
+        skip: properties.get(&keys::UNFILTERED_WORDS).iter().map(|word| tokeniser.normalise(word)).collect(),
         stopwords: Vec::new(),
     })
 }
 
 /// The analysis that a home's properties ask for.
-pub fn analysis(home: &Home) -> Result<Analysis> {
+pub(crate) fn analysis(home: &Home) -> Result<Analysis> {
     let home = with_token_defaults(home)?;
     let analysis = analysis_without_stop_list(&home.properties)?;
-    Ok(if analysis.has_stop_stage() { analysis.with_stop_list(&stop_list(&home)?) } else { analysis })
+    Ok(if analysis.has_stop_filter() { analysis.with_stop_list(&stop_list(&home)?) } else { analysis })
 }
 
 fn abstracts(properties: &Properties) -> Result<Vec<Abstract>> {
@@ -120,27 +124,36 @@ fn stored_keys(properties: &Properties) -> Vec<String> {
     stored
 }
 
-fn file_rules(home: &Home) -> Result<FileRules> {
+fn built_in_format(class: &str) -> Result<Format> {
+    let class = short_name(class);
+    match COLLECTION_CLASSES.iter().find(|(name, _)| *name == class) {
+        Some(&(_, format)) => Ok(format),
+        None => Err(Error::invalid(unknown("collection class", class, built_in_classes().chain(READERS.names())))),
+    }
+}
+
+/// `recorded_reader` is that of an index, which this program may lack as long as it reads no files.
+fn file_rules(home: &Home, recorded_reader: Option<&str>) -> Result<FileRules> {
     let properties = &home.properties;
-    let format = match properties.get(&keys::COLLECTION_CLASS).as_str() {
-        "" => None,
-        class => Some(choose("collection class", short_name(class), COLLECTION_CLASSES).map_err(Error::invalid)?),
-    };
+    let class = properties.get(&keys::COLLECTION_CLASS);
+    let is_registered = recorded_reader == Some(&class) || READERS.get(&class).is_some();
+    let format = if class.is_empty() || is_registered { None } else { Some(built_in_format(&class)?) };
     let id = properties.get(&keys::MORPHLINE_ID);
     let morphline = match properties.get(&keys::MORPHLINE_FILE).as_str() {
         "" if id.is_empty() => None,
         "" => return Err(Error::invalid("--morphline-id needs --morphline-file")),
         file => Some(Morphline::load(file.as_ref(), &id)?),
     };
-    let blacklist = Some(properties.get(&keys::BLACKLIST)).filter(|name| !name.is_empty());
+    let blacklist = properties.get(&keys::BLACKLIST);
     Ok(FileRules {
         format,
+        reader: is_registered.then_some(class),
         encoding: properties.get(&keys::TEXT_ENCODING).name().into(),
         doc_tag: properties.get(&keys::DOC_TAG),
         id_tag: properties.get(&keys::DOC_ID_TAG),
         columns: properties.get(&keys::RECORD_COLUMNS),
         xml_records: properties.get(&keys::XML_RECORD),
-        blacklist: blacklist.map(|name| home.in_etc(&name)),
+        blacklist: (!blacklist.is_empty()).then(|| home.in_etc(&blacklist)),
         morphline,
     })
 }
@@ -160,7 +173,7 @@ fn without_files(properties: &Properties) -> Result<Schema> {
         records: RecordRules {
             id: properties.get(&keys::RECORD_ID),
             text: properties.get(&keys::RECORD_TEXT),
-            keeps_fields: properties.get(&keys::COLLECTION_CLASS) == "JsonFieldsCollection",
+            keeps_fields: properties.get(&keys::COLLECTION_CLASS) == KEEPING_CLASS,
         },
         content: Some(content_rules(properties)?),
         ..Schema::default()
@@ -171,7 +184,7 @@ fn without_files(properties: &Properties) -> Result<Schema> {
 pub(super) fn new_schema(home: &Home) -> Result<Schema> {
     let mut schema = Schema {
         analysis: analysis(home)?,
-        files: file_rules(home)?,
+        files: file_rules(home, None)?,
         vector_scale: None,
         ..without_files(&home.properties)?
     };
@@ -193,17 +206,19 @@ fn inheriting(home: &Home, own: &Schema) -> Result<Home> {
     let mut home = with_token_defaults(home)?;
     let properties = &mut home.properties;
     // An empty control says that the query's words are terms already.
-    if properties.origin(&keys::PIPELINE) == Some(Origin::Control) && properties.get(&keys::PIPELINE).is_empty() {
-        properties.unset(keys::PIPELINE.name);
+    if properties.origin(&keys::TERM_FILTERS) == Some(Origin::Control) && properties.get(&keys::TERM_FILTERS).is_empty()
+    {
+        properties.unset(keys::TERM_FILTERS.name);
     }
     let has_reader = properties.origin(&keys::COLLECTION_CLASS).or(properties.origin(&keys::MORPHLINE_FILE)).is_some();
     // These formats are told from each file, so a later one may be in another.
     let has_reader = has_reader || matches!(own.files.format, Some(Format::Json | Format::Trec | Format::Warc));
-    for setting in [own.fixed_settings(), own.file_settings()].concat() {
-        if properties.origin_of(setting.name).is_none() && !(has_reader && setting.name == keys::COLLECTION_CLASS.name)
-        {
-            properties.set(setting.name, &setting.value, Origin::DefaultControl)?;
+    for property in properties_of(own) {
+        let is_given = properties.origin_of(property.name).is_some();
+        if is_given || has_reader && property.setting == Setting::Format {
+            continue;
         }
+        properties.set(property.name, &property.value, Origin::DefaultControl)?;
     }
     Ok(home)
 }
@@ -216,7 +231,7 @@ fn check_fixed(home: &Home, own: &Schema, index: &str, purpose: Occasion) -> Res
         asked.stored.clone_from(&own.stored);
     }
     let is_of_analysis =
-        |name| name == keys::STOPWORDS.name || own.analysis_settings().iter().any(|own| own.name == name);
+        |name| name == keys::STOPWORDS.name || ANALYSIS_SETTINGS.map(property_for).contains(&Some(name));
     let refuse = |name, given: &str, held: String| {
         let reason = match purpose {
             Occasion::Searching => "queries get the analysis that its documents had",
@@ -231,12 +246,11 @@ fn check_fixed(home: &Home, own: &Schema, index: &str, purpose: Occasion) -> Res
         }
         Ok(())
     };
-    for (given, held) in asked.fixed_settings().iter().zip(own.fixed_settings()) {
-        if !given.agrees_with(&held) {
-            refuse(given.name, &given.value, format!("{}={}", held.name, held.value))?;
-        }
+    for setting in asked.differences(own) {
+        let held = SchemaProperty::of(own, setting);
+        refuse(held.name, &asked.value_of(setting), format!("{}={}", held.name, held.value))?;
     }
-    let is_idle = !own.analysis.has_stop_stage();
+    let is_idle = !own.analysis.has_stop_filter();
     match properties.origin(&keys::STOPWORDS) {
         None => {}
         Some(Origin::File) if is_idle => {}
@@ -252,12 +266,12 @@ fn check_fixed(home: &Home, own: &Schema, index: &str, purpose: Occasion) -> Res
 }
 
 /// Fails if a home sets how documents become terms, and `index` was built in another way.
-pub fn check_against(home: &Home, index: &Index) -> Result<()> {
+pub(crate) fn check_against(home: &Home, index: &Index) -> Result<()> {
     check_schema(home, index.schema())
 }
 
 /// Like [`check_against`], for an index that has or will have the schema `own`.
-pub fn check_schema(home: &Home, own: &Schema) -> Result<()> {
+pub(crate) fn check_schema(home: &Home, own: &Schema) -> Result<()> {
     if !home.properties.given().into_keys().any(is_for_indexing) {
         return Ok(());
     }
@@ -268,7 +282,7 @@ pub fn check_schema(home: &Home, own: &Schema) -> Result<()> {
 pub(super) fn schema_for(given: &Home, own: &Schema, index: &str, purpose: Occasion) -> Result<Schema> {
     let home = inheriting(given, own)?;
     let asked = check_fixed(&home, own, index, purpose)?;
-    let mut files = file_rules(&home)?;
+    let mut files = file_rules(&home, own.files.reader.as_deref())?;
     let is_given = |name| given.properties.origin_of(name).is_some();
     if !is_given(keys::COLLECTION_CLASS.name) && !is_given(keys::MORPHLINE_FILE.name) {
         files.morphline.clone_from(&own.files.morphline);

@@ -1,52 +1,162 @@
-//! What follows a first ranking: feedback, proximity and features.
+//! Each built-in stage, with its parameters from properties.
 
-use super::models::model_for;
+use std::sync::Arc;
+
+use super::files::SearchFiles;
+use super::models::{UNWEIGHTED_MRF, model, model_for};
 use crate::config::{Home, Properties, keys, short_name};
 use crate::error::{Error, Result, choose, excerpt, unknown};
 use crate::index::Index;
 use crate::input;
-use crate::rank::{
-    Dependence, EntryKind, Expansion, Feature, Features, Feedback, Modifier, PairWeight, Rocchio, WEIGHTINGS,
+use crate::pipeline::{
+    Dependence, EntryKind, Expand, Expansion, Feature, Features, Fusion, GivenRun, Judgments, PairWeight, Proximity,
+    Scaling, SequentialDependence,
 };
+use crate::rank::{Prior, Ranker};
 
-pub(super) fn feedback(index: &Index, properties: &Properties) -> Result<Feedback> {
-    let name = properties.get(&keys::EXPANSION_MODEL);
-    let name = short_name(&name);
-    let is_judged = !properties.get(&keys::FEEDBACK_QRELS).is_empty();
-    let mut min_documents = keys::FEEDBACK_MIN_DOCUMENTS.defaulting_to("1");
-    let expansion = match (name, WEIGHTINGS.iter().find(|row| row.0 == name)) {
-        (_, Some(&(_, weighting))) => {
-            min_documents = keys::FEEDBACK_MIN_DOCUMENTS;
-            let beta = (!properties.get(&keys::PARAMETER_FREE)).then(|| properties.get(&keys::ROCCHIO_BETA));
-            Expansion::Divergence { weighting, beta }
-        }
-        ("RM3", _) => Expansion::Rm3 { lambda: properties.get(&keys::RM3_LAMBDA) },
-        ("Rocchio", _) => Expansion::Rocchio(Rocchio {
-            alpha: properties.get(&keys::ROCCHIO_ALPHA),
-            beta: properties.get(&keys::ROCCHIO_BETA.defaulting_to("0.75")),
-            gamma: if is_judged { properties.get(&keys::ROCCHIO_GAMMA) } else { 0.0 },
-        }),
-        _ => {
-            let known = WEIGHTINGS.iter().map(|row| row.0).chain(["RM3", "Rocchio"]);
-            return Err(Error::invalid(unknown("expansion model", name, known)));
-        }
-    };
-    index.require_direct("query expansion")?;
-    Ok(Feedback {
-        expansion,
-        documents: (!is_judged).then(|| properties.get(&keys::FEEDBACK_DOCUMENTS)),
-        terms: properties.get(&keys::FEEDBACK_TERMS),
-        min_documents: properties.get(&min_documents),
-    })
+/// Terrier's matchers all rank alike, and features need no special one. Each has whether it is exhaustive.
+const MATCHERS: &[(&str, bool)] = &[
+    ("daat.Full", false),
+    ("taat.Full", false),
+    ("daat.FatFull", false),
+    ("FatFeaturedScoringMatching", false),
+    ("Exhaustive", true),
+];
+
+const DIVERGENCES: [(&str, Expansion); 7] = [
+    ("Bo1", Expansion::Bo1),
+    ("Bo2", Expansion::Bo2),
+    ("KL", Expansion::Kl),
+    ("Information", Expansion::Information),
+    ("KLCorrect", Expansion::KlCorrect),
+    ("KLComplete", Expansion::KlComplete),
+    ("BA", Expansion::Ba),
+];
+
+pub(super) const DFR_MODIFIER: &str = "DFRDependenceScoreModifier";
+pub(super) const MODIFIERS: [&str; 2] = [DFR_MODIFIER, "MRFDependenceScoreModifier"];
+
+pub(super) fn expansion_names() -> impl Iterator<Item = &'static str> {
+    DIVERGENCES.iter().map(|(name, _)| *name).chain(["RM3", "Rocchio"])
 }
 
-fn modifier(name: &str, index: &Index, properties: &Properties) -> Result<Modifier> {
+/// Makes stages for one index, and notes which files they draw on.
+pub(super) struct StageMaker<'a> {
+    pub(super) index: &'a Index,
+    files: &'a SearchFiles,
+    pub(super) runs: Vec<Arc<GivenRun>>,
+    pub(super) judgments: Vec<Arc<Judgments>>,
+}
+
+impl<'a> StageMaker<'a> {
+    pub(super) fn new(index: &'a Index, files: &'a SearchFiles) -> Self {
+        Self { index, files, runs: Vec::new(), judgments: Vec::new() }
+    }
+
+    fn prior(&self, properties: &Properties) -> Result<Option<Prior>> {
+        let prior = self.files.0.priors.get(self.index, properties.get(&keys::PRIOR_FILE), Prior::read)?;
+        Ok(prior.map(|prior| prior.weighted(properties.get(&keys::PRIOR_WEIGHT))))
+    }
+
+    /// The run to re-score, if one is named.
+    pub(super) fn given_run(&mut self, properties: &Properties) -> Result<Option<Arc<GivenRun>>> {
+        let run = self.files.0.runs.get(self.index, properties.get(&keys::RERANK), GivenRun::read)?;
+        if let Some(run) = &run {
+            self.runs.push(Arc::clone(run));
+        }
+        Ok(run)
+    }
+
+    pub(super) fn ranker(&self, model: &str, properties: &Properties) -> Result<Arc<Ranker>> {
+        Ok(Arc::new(Ranker { prior: self.prior(properties)?, ..plain_ranker(self.index, model, properties)? }))
+    }
+
+    pub(super) fn expand(&mut self, name: &str, properties: &Properties) -> Result<Expand> {
+        let name = short_name(name);
+        let judged_file = properties.get(&keys::FEEDBACK_QRELS);
+        let expansion = match DIVERGENCES.iter().find(|(known, _)| *known == name) {
+            Some(&(_, divergence)) => divergence,
+            None if name == "RM3" => Expansion::Rm3 { lambda: properties.get(&keys::RM3_LAMBDA) },
+            None if name == "Rocchio" => Expansion::Rocchio {
+                alpha: properties.get(&keys::ROCCHIO_ALPHA),
+                beta: properties.get(&keys::ROCCHIO_BETA.defaulting_to("0.75")),
+                gamma: if judged_file.is_empty() { 0.0 } else { properties.get(&keys::ROCCHIO_GAMMA) },
+            },
+            None => return Err(Error::invalid(unknown("expansion model", name, expansion_names()))),
+        };
+        self.index.require_direct("query expansion")?;
+        let mut expand = Expand::new(self.index, expansion).terms(properties.get(&keys::FEEDBACK_TERMS));
+        if expansion.is_divergence() {
+            expand.min_documents = properties.get(&keys::FEEDBACK_MIN_DOCUMENTS);
+            if !properties.get(&keys::PARAMETER_FREE) {
+                expand.beta = Some(properties.get(&keys::ROCCHIO_BETA));
+            }
+        } else {
+            expand.min_documents = properties.get(&keys::FEEDBACK_MIN_DOCUMENTS.defaulting_to("1"));
+        }
+        expand.judgments = self.files.0.judgments.get(self.index, judged_file, Judgments::read)?;
+        match &expand.judgments {
+            Some(judgments) => self.judgments.push(Arc::clone(judgments)),
+            None => expand.documents = properties.get(&keys::FEEDBACK_DOCUMENTS),
+        }
+        Ok(expand)
+    }
+}
+
+/// A model with no prior.
+pub(super) fn plain_ranker(index: &Index, model: &str, properties: &Properties) -> Result<Ranker> {
+    let mut ranker = Ranker::new(index, model_for(model, properties, index)?);
+    for class in properties.get(&keys::MATCHING) {
+        let class = class.trim_start_matches("org.terrier.matching.");
+        ranker.is_exhaustive |= choose("matcher", class, MATCHERS).map_err(Error::invalid)?;
+    }
+    Ok(ranker)
+}
+
+/// How many documents to rank.
+pub(crate) fn depth(properties: &Properties) -> usize {
+    match properties.get(&keys::DEPTH) {
+        0 => usize::MAX,
+        depth => depth,
+    }
+}
+
+pub(super) fn sequential_dependence(index: &Index, properties: &Properties) -> Result<SequentialDependence> {
+    index.require_positions("sequential dependence")?;
+    let mut name = properties.get(&keys::DEPENDENCE_MODEL);
+    // Terrier's scores leave out the weight that it gives these windows.
+    if short_name(&name) == "MRF" {
+        name = UNWEIGHTED_MRF.into();
+    }
+    Ok(SequentialDependence { index: index.clone(), model: model(&name, properties, 0)?, name: name.into() })
+}
+
+/// `method` is the value of the property that names it, in lower case.
+pub(crate) fn fusion(method: &str, properties: &Properties) -> Result<Fusion> {
+    let scaling = || {
+        let scalings =
+            [("minmax", Scaling::MinMax), ("zscore", Scaling::ZScore), ("sum", Scaling::Sum), ("none", Scaling::None)];
+        choose("normalisation", &properties.get(&keys::FUSION_NORMALISATION), &scalings).map_err(Error::invalid)
+    };
+    match method {
+        "rrf" => Ok(Fusion::ReciprocalRank { k: properties.get(&keys::RRF_K) }),
+        "combsum" | "wsum" => Ok(Fusion::CombSum(scaling()?)),
+        "combmnz" => Ok(Fusion::CombMnz(scaling()?)),
+        _ => Err(Error::invalid(unknown("fusion method", method, ["rrf", "combsum", "combmnz", "wsum"]))),
+    }
+}
+
+pub(super) fn modifier(name: &str, index: &Index, properties: &Properties) -> Result<Proximity> {
     let name = short_name(name);
-    let names = [("DFRDependenceScoreModifier", true), ("MRFDependenceScoreModifier", false)];
-    let dependence = if choose("score modifier", name, &names).map_err(Error::invalid)? {
+    if !MODIFIERS.contains(&name) {
+        return Err(Error::invalid(unknown("score modifier", name, MODIFIERS)));
+    }
+    let mut factor = 1.0;
+    let dependence = if name == DFR_MODIFIER {
         Dependence::Dfr { c: properties.get(&keys::PROXIMITY_NORMALISED).then(|| properties.get(&keys::PROXIMITY_C)) }
     } else {
-        Dependence::Mrf { mu: properties.get(&keys::MRF_MU), factor: properties.get(&keys::ORDERED_WEIGHT) }
+        factor = properties.get(&keys::ORDERED_WEIGHT);
+        Dependence::Mrf { mu: properties.get(&keys::MRF_MU) }
     };
     index.require_positions(name)?;
     let sequential = match properties.get(&keys::DEPENDENCY).as_str() {
@@ -61,7 +171,9 @@ fn modifier(name: &str, index: &Index, properties: &Properties) -> Result<Modifi
         4 => PairWeight::Maximum,
         _ => return Err(Error::invalid("proximity.qtw.fnid must be 1, 2, 3 or 4")),
     };
-    Ok(Modifier {
+    Ok(Proximity {
+        index: index.clone(),
+        factor,
         dependence,
         sequential,
         window: properties.get(&keys::PROXIMITY_WINDOW) as u32,
@@ -71,7 +183,7 @@ fn modifier(name: &str, index: &Index, properties: &Properties) -> Result<Modifi
     })
 }
 
-pub(super) fn modifiers(index: &Index, properties: &Properties) -> Result<Vec<Modifier>> {
+pub(super) fn modifiers(index: &Index, properties: &Properties) -> Result<Vec<Proximity>> {
     let mut modifiers = Vec::new();
     for name in properties.get(&keys::MODIFIERS) {
         // Priors are added while matching, whether or not Terrier's class for them is named.
@@ -84,11 +196,12 @@ pub(super) fn modifiers(index: &Index, properties: &Properties) -> Result<Vec<Mo
     Ok(modifiers)
 }
 
-fn feature(text: &str, index: &Index, properties: &Properties) -> Result<Feature> {
+fn feature(text: &str, maker: &mut StageMaker, properties: &Properties) -> Result<Feature> {
+    let index = maker.index;
     let (kind, name) = text.split_once(':').unwrap_or((text, ""));
     // Models have their default parameters, so that tuning the first pass does not move the features.
     let model = || model_for(name, &Properties::default(), index);
-    let lacks = |key| properties.get::<String>(key).is_empty();
+
     Ok(match (kind, name.is_empty()) {
         ("SAMPLE", true) => Feature::FirstScore,
         ("WMODEL", false) => Feature::Model(EntryKind::Retrieving, model()?),
@@ -100,10 +213,12 @@ fn feature(text: &str, index: &Index, properties: &Properties) -> Result<Feature
         }
         ("QI", false) => Feature::OfDocument(model()?),
         ("DSM", false) => Feature::Modifier(modifier(name, index, properties)?),
-        ("PRIOR", true) if lacks(&keys::PRIOR_FILE) => return Err(Error::invalid("PRIOR needs prior.file")),
-        ("PRIOR", true) => Feature::Prior,
-        ("RUN", true) if lacks(&keys::RERANK) => return Err(Error::invalid("RUN needs --rerank")),
-        ("RUN", true) => Feature::GivenScore,
+        ("PRIOR", true) => {
+            Feature::Prior(maker.prior(properties)?.ok_or_else(|| Error::invalid("PRIOR needs prior.file"))?)
+        }
+        ("RUN", true) => {
+            Feature::GivenScore(maker.given_run(properties)?.ok_or_else(|| Error::invalid("RUN needs --rerank"))?)
+        }
         _ => {
             return Err(Error::invalid(
                 "the features are SAMPLE, WMODEL:model, WMODEL$tag:model, WMODELt:, WMODELp1:, WMODELpuw:, QI:model, DSM:modifier, PRIOR and RUN",
@@ -119,12 +234,12 @@ fn place_of_kind(feature: &Feature) -> u8 {
         Feature::Model(..) => 1,
         Feature::OfDocument(_) => 2,
         Feature::Modifier(_) => 3,
-        Feature::Prior | Feature::GivenScore => 4,
+        Feature::Prior(_) | Feature::GivenScore(_) => 4,
     }
 }
 
 /// The features that a home's properties list.
-pub fn features(index: &Index, home: &Home) -> Result<Features> {
+pub(super) fn features(maker: &mut StageMaker, home: &Home) -> Result<Features> {
     let properties = &home.properties;
     let names: Vec<String> = match properties.get(&keys::FEATURES).as_str() {
         "FILE" => {
@@ -135,10 +250,10 @@ pub fn features(index: &Index, home: &Home) -> Result<Features> {
     };
     let mut features = Vec::new();
     for name in names.into_iter().filter(|name| !name.is_empty()) {
-        let named = |error| Error::invalid(format!("feature '{}': {error}", excerpt(&name)));
-        let feature = feature(&name, index, properties).map_err(named)?;
+        let named = |error: Error| error.within(format!("feature '{}'", excerpt(&name)));
+        let feature = feature(&name, maker, properties).map_err(named)?;
         features.push((name, feature));
     }
     features.sort_by_key(|(_, feature)| place_of_kind(feature));
-    Ok(Features::new(features))
+    Ok(Features { index: maker.index.clone(), named: features })
 }

@@ -1,30 +1,43 @@
 //! Which parts of a topic make its query. Title, description and narrative go by many names.
 
-use crate::error::excerpt;
+use crate::error::{Problem, Setting, excerpt, problem};
 use crate::input::table::plain_name;
 
 /// The plain names of a topic's id.
 pub(crate) const ID_NAMES: [&str; 8] = ["qid", "queryid", "topicid", "id", "num", "number", "identifier", "topic"];
-/// The plain names of each field, of which the first that a file has is taken.
-const SYNONYMS: [&[&str]; 3] = [
-    &["title", "query", "text", "querytext", "contents", "question"],
-    &["desc", "description", "question"],
-    &["narr", "narrative"],
+/// One of the fields that topics usually have.
+struct UsualField {
+    /// The plain names by which it can be asked for.
+    asked_as: &'static [&'static str],
+    /// The plain names that it has in files, of which the first that a file has is taken.
+    names: &'static [&'static str],
+    /// Whether a file must have it, if it is asked for.
+    is_required: bool,
+}
+
+const USUAL_FIELDS: [UsualField; 3] = [
+    UsualField {
+        asked_as: &["title"],
+        names: &["title", "query", "text", "querytext", "contents", "question"],
+        is_required: false,
+    },
+    UsualField { asked_as: &["desc", "description"], names: &["desc", "description", "question"], is_required: true },
+    UsualField { asked_as: &["narr", "narrative"], names: &["narr", "narrative"], is_required: true },
 ];
 
 /// Which tags, keys or columns of a topic make its query.
 #[derive(Clone, Debug)]
-pub struct TopicFields {
+pub(crate) struct TopicFields {
     /// Those to take. It may also list the next two, as Terrier does.
-    pub process: Vec<String>,
+    pub(crate) process: Vec<String>,
     /// The tag around a topic.
-    pub topic_tag: String,
+    pub(crate) topic_tag: String,
     /// The tag of its id.
-    pub id_tag: String,
+    pub(crate) id_tag: String,
     /// Tags to leave out.
-    pub skip: Vec<String>,
+    pub(crate) skip: Vec<String>,
     /// Whether they were chosen for this run, and not in settings that serve many.
-    pub is_explicit: bool,
+    pub(crate) is_explicit: bool,
 }
 
 /// The title.
@@ -51,15 +64,17 @@ fn without_language(tag: &str) -> &str {
 
 impl TopicFields {
     /// Which of the `present` tags, keys or columns make the query.
-    pub(crate) fn among(&self, present: &[String]) -> Result<Vec<String>, String> {
-        let has = || format!("it has {}; choose with --topic-fields", excerpt(&present.join(", ")));
+    pub(crate) fn among(&self, present: &[String]) -> Result<Vec<String>, Problem> {
+        let no_text_in = |field: &str| {
+            let fact = format!("no topic has any text in {}: it has {}", excerpt(field), excerpt(&present.join(", ")));
+            problem![fact, "; choose with ", Setting::TopicFields]
+        };
         let structural = [self.topic_tag.clone(), self.id_tag.clone()];
         let fields: Vec<_> = self.process.iter().filter(|tag| !listed(&structural, tag)).collect();
         let mut chosen = Vec::new();
         for field in &fields {
-            let is_usual =
-                |names: &&[&str]| names[..if names[0] == "title" { 1 } else { 2 }].contains(&&*plain_name(field));
-            let names = SYNONYMS.into_iter().find(is_usual).unwrap_or_default();
+            let usual = USUAL_FIELDS.iter().find(|usual| usual.asked_as.contains(&&*plain_name(field)));
+            let names = usual.map(|usual| usual.names).unwrap_or_default();
             let as_typed = present.iter().filter(|tag| tag.eq_ignore_ascii_case(field));
             let by_name = names
                 .iter()
@@ -70,7 +85,8 @@ impl TopicFields {
                 [first, second, ..]
                     if !first.eq_ignore_ascii_case(field) && without_language(first) == without_language(second) =>
                 {
-                    return Err(format!("the topics have both {first} and {second}; choose with --topic-fields"));
+                    let fact = format!("the topics have both {first} and {second}");
+                    return Err(problem![fact, "; choose with ", Setting::TopicFields]);
                 }
                 [tag, ref others @ ..] => {
                     // Beside a query, a question is the description.
@@ -78,19 +94,25 @@ impl TopicFields {
                         .iter()
                         .find(|other| **other != tag && (tag.as_str(), other.as_str()) != ("query", "question"))
                     {
-                        log::warn!("the topics have both {tag} and {other}, and {tag} is used; --topic-fields chooses");
+                        let fact = format!("the topics have both {tag} and {other}, and {tag} is used; ");
+                        log::warn!("{}", problem![fact, Setting::TopicFields, " chooses"].reported());
                     }
-                    chosen.extend((!chosen.contains(tag)).then(|| tag.clone()));
+                    if !chosen.contains(tag) {
+                        chosen.push(tag.clone());
+                    }
                 }
-                [] if self.is_explicit || names.first().is_some_and(|name| *name != "title") => {
-                    return Err(format!("no topic has any text in {field}: {}", has()));
+                [] if self.is_explicit || usual.is_some_and(|usual| usual.is_required) => {
+                    return Err(no_text_in(field));
                 }
-                [] if fields.len() > 1 => log::warn!("TrecQueryTags.process names {field}, which no topic has"),
+                [] if fields.len() > 1 => {
+                    let fact = format!("no topic has {field}, which is to be part of the query; ");
+                    log::warn!("{}", problem![fact, Setting::TopicFields, " chooses"].reported());
+                }
                 [] => {}
             }
         }
         if chosen.is_empty() && !fields.is_empty() {
-            return Err(format!("no topic has any text in {}: {}", excerpt(fields[0]), has()));
+            return Err(no_text_in(fields[0]));
         }
         Ok(chosen)
     }
@@ -98,5 +120,5 @@ impl TopicFields {
 
 /// Whether a column of this name could hold a query.
 pub(crate) fn is_field(name: &str) -> bool {
-    SYNONYMS.iter().any(|names| names.contains(&&*plain_name(name)))
+    USUAL_FIELDS.iter().any(|usual| usual.names.contains(&&*plain_name(name)))
 }

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::fields::{ID_NAMES, TopicFields, listed};
-use super::{ParsedTopics, TopicFormat};
+use super::{ParsedTopic, ParsedTopics, TopicFault, TopicFormat};
+use crate::error::{Problem, Setting, problem};
 use crate::input::count_lines;
 use crate::input::markup::{Event, Scanner, attribute, decode_entities};
 
@@ -30,14 +31,20 @@ pub(super) struct TopicTags {
     fields: Vec<String>,
 }
 
+/// A topic whose end has not been seen.
+struct OpenTopic<'a> {
+    line: u64,
+    events: Vec<Event<'a>>,
+}
+
 /// A label counts as one if a colon follows it, or if it is the tag's own name alone on its line.
 fn without_label<'a>(tag: &str, text: &'a str) -> &'a str {
     let text = text.trim_start();
     let strip = |label: &&str| {
         let (_, rest) = text.split_at_checked(label.len()).filter(|(start, _)| start.eq_ignore_ascii_case(label))?;
         let rest = rest.trim_start_matches([' ', '\t']);
-        rest.strip_prefix(':')
-            .or((rest.starts_with(['\r', '\n']) && label.starts_with(&tag.to_lowercase())).then_some(rest))
+        let is_own_name = rest.starts_with(['\r', '\n']) && label.starts_with(&tag.to_lowercase());
+        rest.strip_prefix(':').or(is_own_name.then_some(rest))
     };
     LABELS.iter().find_map(strip).unwrap_or(text)
 }
@@ -75,10 +82,14 @@ impl TopicTags {
     }
 
     fn role(&self, tag: &str) -> Option<TagRole> {
-        match () {
-            () if tag.eq_ignore_ascii_case(&self.id) => Some(TagRole::Id),
-            () if listed(&self.process, tag) => Some(TagRole::Query),
-            () => listed(&self.skip, tag).then_some(TagRole::Skipped),
+        if tag.eq_ignore_ascii_case(&self.id) {
+            Some(TagRole::Id)
+        } else if listed(&self.process, tag) {
+            Some(TagRole::Query)
+        } else if listed(&self.skip, tag) {
+            Some(TagRole::Skipped)
+        } else {
+            None
         }
     }
 
@@ -88,7 +99,12 @@ impl TopicTags {
         for event in Scanner::new(text) {
             match event {
                 Event::Open { name, .. } => latest = Some(name.to_lowercase()),
-                Event::Text(text) if !text.trim().is_empty() => present.extend(latest.take()),
+                Event::Text(text)
+                    if !text.trim().is_empty()
+                        && let Some(name) = latest.take() =>
+                {
+                    present.insert(name);
+                }
                 _ => {}
             }
         }
@@ -98,54 +114,61 @@ impl TopicTags {
         self.skip.clone_from(&wanted.skip);
         // A fault in the structure explains more than a missing field does.
         let topics = self.read_topics(text)?;
-        chosen.map(|_| topics).map_err(|problem| (1, problem))
+        chosen.map_err(|problem| TopicFault::at(1, problem))?;
+        Ok(topics)
     }
 
     fn read_topics(&self, text: &str) -> ParsedTopics {
         let mut scanner = Scanner::new(text);
         let mut topics = Vec::new();
-        let mut open = None::<(u64, Vec<Event>)>;
+        let mut open: Option<OpenTopic> = None;
         let mut line = 1;
         let mut counted = 0;
-        let unclosed = |line| (line, format!("this topic has no </{}>; add it, or fetch the file again", self.topic));
+        let unclosed = |topic: &OpenTopic| {
+            TopicFault::at(topic.line, format!("this topic has no </{}>; add it, or fetch the file again", self.topic))
+        };
         while let Some(event) = scanner.next() {
             let scanned = text.len() - scanner.remaining();
-            line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, scanned)..scanned]);
+            line += count_lines(&text.as_bytes()[counted..scanned]);
+            counted = scanned;
             let closes = matches!(event, Event::Close(name) if name.eq_ignore_ascii_case(&self.topic));
             match &mut open {
-                Some((start, _)) if self.opens_topic(&event) => return Err(unclosed(*start)),
-                Some((start, events)) if closes => {
-                    let (id, query) = self.read_topic(events).map_err(|problem| (*start, problem))?;
-                    topics.push((*start, id, query));
+                Some(topic) if self.opens_topic(&event) => return Err(unclosed(topic)),
+                Some(topic) if closes => {
+                    topics.push(self.read_topic(topic).map_err(|problem| TopicFault::at(topic.line, problem))?);
                     open = None;
                 }
-                Some((_, events)) => events.push(event),
-                None if self.opens_topic(&event) => open = Some((line, vec![event])),
+                Some(topic) => topic.events.push(event),
+                None if self.opens_topic(&event) => open = Some(OpenTopic { line, events: vec![event] }),
                 None if self.opens_id(&event) => {
-                    return Err((
-                        line,
-                        format!("<{}> stands outside any topic; add the <{}> before it", self.id, self.topic),
-                    ));
+                    let problem = format!("<{}> stands outside any topic; add the <{}> before it", self.id, self.topic);
+                    return Err(TopicFault::at(line, problem));
                 }
                 None => {}
             }
         }
+        if let Some(topic) = &open {
+            return Err(unclosed(topic));
+        }
         // XML that was cut between two topics lacks the end of its root.
         let mut tags = Scanner::new(text).filter(|event| !matches!(event, Event::Text(_)));
-        if let (Some(first @ Event::Open { name, .. }), None) = (tags.next(), &open)
+        if let Some(first @ Event::Open { name, .. }) = tags.next()
             && text.trim_start().starts_with("<?xml")
             && !self.opens_topic(&first)
             && tags.last() != Some(Event::Close(name))
         {
-            return Err((line, format!("the file ends before </{name}>; fetch it again")));
+            return Err(TopicFault::at(line, format!("the file ends before </{name}>; fetch it again")));
         }
-        open.map_or(Ok(topics), |(start, _)| Err(unclosed(start)))
+        Ok(topics)
     }
 
-    /// The id and the query. A tag that is closed somewhere in the topic runs until then, and any other until the next tag.
-    fn read_topic(&self, events: &[Event]) -> Result<(String, String), String> {
+    /// A tag that is closed somewhere in the topic runs until then, and any other until the next tag.
+    fn read_topic(&self, topic: &OpenTopic) -> Result<ParsedTopic, Problem> {
+        let events = &topic.events[..];
         if events.iter().filter(|event| self.opens_id(event)).count() > 1 {
-            return Err(format!("this topic has a second <{}>; add the tags that should part the two", self.id));
+            return Err(
+                format!("this topic has a second <{}>; add the tags that should separate the two", self.id).into()
+            );
         }
         let closed: HashSet<String> = events
             .iter()
@@ -163,7 +186,7 @@ impl TopicTags {
             }
             match *event {
                 Event::Open { .. } if stack.len() == MAX_NESTING => {
-                    return Err(format!("this topic's tags nest more than {MAX_NESTING} deep"));
+                    return Err(format!("this topic's tags nest more than {MAX_NESTING} deep").into());
                 }
                 Event::Open { name, .. } => stack.push(name),
                 Event::Close(name) => {
@@ -179,24 +202,28 @@ impl TopicTags {
                     let unlabelled = stack.last().filter(|_| at_start).map_or(&*text, |tag| without_label(tag, &text));
                     match role {
                         Some(TagRole::Id) => id = unlabelled.split_whitespace().next_back().map(String::from).or(id),
-                        Some(TagRole::Query) => query.extend([if self.drop_labels { unlabelled } else { &text }, " "]),
+                        Some(TagRole::Query) => {
+                            query.push_str(if self.drop_labels { unlabelled } else { &text });
+                            query.push(' ');
+                        }
                         Some(TagRole::Skipped) | None => {}
                     }
                 }
             }
             at_start = matches!(event, Event::Open { .. });
         }
-        let id = id.ok_or_else(|| format!("this topic has no <{}>; add one, or set TrecQueryTags.idtag", self.id))?;
+        let Some(id) = id else {
+            return Err(problem![format!("this topic has no <{}>; add one, or set ", self.id), Setting::TopicIdTag]);
+        };
         let has_field =
             events.iter().any(|event| matches!(event, Event::Open { name, .. } if listed(&self.fields, name)));
         if !has_field && !self.fields.is_empty() && query.trim().is_empty() {
-            return Err(format!(
-                "this topic has no <{}>, as others have; add it, or name its tag too in --topic-fields",
-                self.fields.join("> or <")
-            ));
+            let fact = format!("this topic has no <{}>, as others have", self.fields.join("> or <"));
+            return Err(problem![fact, "; add it, or name its tag too in ", Setting::TopicFields]);
         }
         // The Microblog track's topic MB001 is 1 in its judgments.
         let id = id.strip_prefix("MB").filter(|number| number.parse::<u32>().is_ok()).unwrap_or(&id);
-        Ok((crate::eval::without_leading_zeros(id).into(), query.split_whitespace().collect::<Vec<_>>().join(" ")))
+        let text = query.split_whitespace().collect::<Vec<_>>().join(" ");
+        Ok(ParsedTopic { line: topic.line, id: crate::eval::without_leading_zeros(id).into(), text })
     }
 }

@@ -6,7 +6,7 @@ use crate::codec::varint::{put, take_u32};
 use crate::codec::{Effort, Restore, sequence};
 use crate::error::Result;
 use crate::index::{Draft, Location, WriteLock};
-use crate::indexer::{Resources, Transposer};
+use crate::indexer::{RESULTS_AHEAD, Resources, Transposer};
 use crate::parallel::Workers;
 use crate::segment::direct::DirectWriter;
 use crate::segment::list::Decoded;
@@ -15,7 +15,7 @@ use crate::simd::Simd;
 use crate::store::{Container, ContainerWriter, Section};
 
 /// Adds the direct index to the index at `location`, in one commit. Returns false if it has one already.
-pub fn add_direct(location: &Location, resources: &Resources) -> Result<bool> {
+pub(crate) fn add_direct(location: &Location, resources: &Resources) -> Result<bool> {
     let (lock, index) = WriteLock::to_change(location, None)?;
     if index.has_direct() {
         return Ok(false);
@@ -28,8 +28,12 @@ pub fn add_direct(location: &Location, resources: &Resources) -> Result<bool> {
         with_direct(&member.segment, resources, &workers, &path)?;
         draft.rewrite(member, &path)?;
     }
-    lock.commit(draft).map(|()| true)
+    lock.commit(draft)?;
+    Ok(true)
 }
+
+/// However little memory there is, postings are written out in pieces of at least this size.
+const LEAST_HELD_BYTES: usize = 64 << 10;
 
 /// Consecutive documents whose terms fit in memory together.
 #[derive(Default)]
@@ -58,16 +62,19 @@ pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Wo
 
     let dealt = path.with_extension("buckets");
     let mut spill = ContainerWriter::create(&dealt)?;
+    let most_held = (resources.memory / 4).max(LEAST_HELD_BYTES);
     let mut held = 0;
     let mut block = Decoded::default();
-    let mut write_out = |buckets: &mut [DocumentRange]| {
-        buckets
-            .iter_mut()
-            .enumerate()
-            .try_for_each(|(number, bucket)| spill.section(&number.to_string(), &std::mem::take(&mut bucket.lists)))
+    let mut write_out = |buckets: &mut [DocumentRange]| -> Result<()> {
+        for (number, bucket) in buckets.iter_mut().enumerate() {
+            let lists = std::mem::take(&mut bucket.lists);
+            spill.section(&number.to_string(), &lists)?;
+        }
+        Ok(())
     };
     for (number, found) in segment.lexicon.terms_from("").enumerate() {
-        let list = segment.list(&found?.1)?;
+        let (_, info) = found?;
+        let list = segment.list(&info)?;
         for block_number in 0..list.blocks() {
             list.decode(simd, block_number, &mut block)?;
             let mut docs = block.docs();
@@ -78,25 +85,25 @@ pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Wo
                     buckets.get_mut(place).ok_or_else(|| list.lengths.malformed())?;
                 let count = docs.partition_point(|&doc| doc < range.end).max(1);
                 let before = lists.len();
-                for value in [number, count] {
-                    put(lists, value as u64);
-                }
+                put(lists, number as u64);
+                put(lists, count as u64);
                 sequence::encode(simd, &docs[..count], Restore::Rising(range.start), Effort::Quick, lists);
                 sequence::encode(simd, &tfs[..count], Restore::Plus(1), Effort::Quick, lists);
                 docs = &docs[count..];
                 tfs = &tfs[count..];
                 held = held + lists.len() - before;
             }
-            if held > (resources.memory / 4).max(1 << 16) {
-                (held, ()) = (0, write_out(&mut buckets)?);
+            if held > most_held {
+                write_out(&mut buckets)?;
+                held = 0;
             }
         }
     }
     write_out(&mut buckets)?;
-    spill.finish(&())?.0.commit()?;
+    spill.commit(&())?;
 
-    let ((dealt, ()), (source, meta)): (_, (_, SegmentMeta)) =
-        (Container::open(&dealt)?, Container::open(segment.path())?);
+    let (dealt, ()) = Container::open(&dealt)?;
+    let (source, meta) = Container::open::<SegmentMeta>(segment.path())?;
     let mut out = ContainerWriter::create(path)?;
     for (name, section) in source.all_sections() {
         out.begin(name);
@@ -105,14 +112,20 @@ pub(crate) fn with_direct(segment: &Segment, resources: &Resources, workers: &Wo
     let transpose = |scratch: &mut _, number: usize| {
         let pieces = Vec::from_iter(dealt.sections(&number.to_string()));
         let mut sizes = vec![0; buckets[number].docs.len()];
-        for_each_dealt_list(&pieces, |_, docs, _| docs.iter().for_each(|&doc| sizes[doc as usize] += 1))?;
+        for_each_dealt_list(&pieces, |_, docs, _| {
+            for &doc in docs {
+                sizes[doc as usize] += 1;
+            }
+        })?;
         let mut transposer = Transposer::new(&sizes, scratch);
         for_each_dealt_list(&pieces, |term, docs, tfs| transposer.add(term, docs, tfs))?;
-        pieces.iter().for_each(Section::release);
+        for piece in &pieces {
+            piece.release();
+        }
         Ok(transposer.finish())
     };
     let mut direct = DirectWriter::begin(&mut out);
-    workers.ordered(buckets.len(), 2, transpose, |records| direct.append(&records, &mut out))?;
+    workers.ordered(buckets.len(), RESULTS_AHEAD, transpose, |records| direct.append(&records, &mut out))?;
     direct.finish(&mut out)?;
     let (file, _) = out.finish(&meta)?;
     file.sync()?;

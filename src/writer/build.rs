@@ -11,12 +11,12 @@ use crate::parallel::Workers;
 /// Builds the index at `location`, or adds to it. What was there stays whole and searchable until one last step.
 ///
 /// Map tasks that an interrupted build finished are not run again, unless their files or settings have changed.
-pub fn build(plan: &Plan, resources: &Resources, location: &Location, mode: Mode) -> Result<Counters> {
+pub(crate) fn build(plan: &Plan, resources: &Resources, location: &Location, mode: Mode) -> Result<Counters> {
     build_here(plan, None, resources, location, mode)
 }
 
 /// Like [`build`], for a plan that [`Plan::of_documents`] made.
-pub fn build_documents(
+pub(crate) fn build_documents(
     plan: &Plan,
     stream: DocumentStream,
     resources: &Resources,

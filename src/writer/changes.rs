@@ -8,7 +8,10 @@ use crate::document::{Document, ParsedDocument};
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Draft, Index};
 use crate::indexer::{Plan, Resources, add_documents};
-use crate::select::{Condition, MemoryDocument, Purpose, matching_documents};
+use crate::matching::matching_documents;
+use crate::monitor::MemoryDocument;
+use crate::query::Condition;
+use crate::solr::{self, Defaults, Purpose};
 
 /// One change to an index.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,7 +80,7 @@ pub(crate) fn apply(
                 draft.delete(&docno)?;
             }
             Change::DeleteMatching(query) => {
-                let found = Condition::parse(index, &query, Purpose::Committing)
+                let found = solr::condition(index, &query, &Defaults::default(), Purpose::Committing)
                     .and_then(|condition| Ok((matching_documents(index, &condition)?, condition)));
                 match found {
                     Ok((docs, condition)) => {
@@ -86,8 +89,12 @@ pub(crate) fn apply(
                         }
                         sweeps.push(Sweep { condition, reach: added.documents.len() });
                     }
-                    Err(error @ Error::Invalid(_)) if unrunnable == Unrunnable::Drop => {
-                        log::error!("the delete of '{}' in the journal is not run: {error}", excerpt(&query));
+                    Err(error) if error.is_bad_request() && unrunnable == Unrunnable::Drop => {
+                        log::error!(
+                            "the delete of '{}' in the journal is not run: {}",
+                            excerpt(&query),
+                            error.reported()
+                        );
                     }
                     Err(error) => return Err(error),
                 }

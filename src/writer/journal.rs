@@ -11,13 +11,19 @@ use serde::{Deserialize, Serialize};
 
 use super::changes::Change;
 use crate::document::Document;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, Setting, problem};
 use crate::index::{Index, JOURNAL_POSITION, Location};
 use crate::store::remote::is_url;
 use crate::store::{AtomicFile, LockGuard, files, lock_file};
 
 /// How long an update waits for another writer's commit, and that for an update.
 const PATIENCE: Duration = Duration::from_secs(60);
+
+/// How long a server waits for one that is stopping.
+const PATIENCE_TO_OWN: Duration = Duration::from_secs(2);
+
+/// Eight hexadecimal digits and a space.
+const CHECKSUM_BYTES: usize = 9;
 
 /// A change as the file has it.
 #[derive(Serialize, Deserialize)]
@@ -44,7 +50,7 @@ impl JournalEntry {
     }
 
     fn decode(line: &[u8]) -> Option<Self> {
-        let (checksum, json) = line.strip_suffix(b"\n")?.split_at_checked(9)?;
+        let (checksum, json) = line.strip_suffix(b"\n")?.split_at_checked(CHECKSUM_BYTES)?;
         if checksum != format!("{:08x} ", crc32fast::hash(json)).as_bytes() {
             return None;
         }
@@ -58,7 +64,7 @@ fn committed_position(index: &Index) -> u64 {
 
 impl Location {
     /// Whether a server may have acknowledged updates that are not committed.
-    pub fn has_backlog(&self) -> bool {
+    pub(crate) fn has_backlog(&self) -> bool {
         self.file("journal").metadata().is_ok_and(|journal| journal.len() > 0)
     }
 }
@@ -182,11 +188,11 @@ impl JournalWriter {
     pub(crate) fn open(index: &Index) -> Result<Self> {
         let location = index.location().clone();
         if is_url(&location.folder) {
-            let problem = "a remote index can be served, but not written to; leave out --writable";
+            let problem = problem!["a remote index can be served, but not written to; leave out ", Setting::Journal];
             return Err(Error::in_file(&location.folder, problem));
         }
         let busy = "another server is taking updates for this index; stop it first";
-        let owner = lock_file(&location.file("journal.lock"), Duration::from_secs(2))?;
+        let owner = lock_file(&location.file("journal.lock"), PATIENCE_TO_OWN)?;
         let owner = owner.ok_or_else(|| Error::in_file(&location.file("journal"), busy))?;
         let journal = JournalLock::take(&location)?;
         let backlog = journal.backlog(index)?;

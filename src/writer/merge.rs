@@ -16,7 +16,7 @@ use crate::schema::Schema;
 use crate::segment::stated::Stated;
 use crate::segment::{DocSet, MAX_DOCUMENTS, Postings, Segment};
 use crate::simd::Simd;
-use crate::store::{Container, ContainerWriter, files, lock_file};
+use crate::store::{ContainerWriter, files, lock_file};
 
 /// A long list is passed on in pieces of about so many postings and positions, which the reducer joins as they come.
 const PIECE_VALUES: usize = 1 << 14;
@@ -29,11 +29,13 @@ fn due(index: &Index) -> Option<&[SegmentReader]> {
         let mut first = None;
         for (place, member) in shard.iter().enumerate().rev() {
             let own = u64::from(member.survivors());
-            first = if 2 * own <= later && own + later <= MAX_DOCUMENTS { Some(place) } else { first };
+            if 2 * own <= later && own + later <= MAX_DOCUMENTS {
+                first = Some(place);
+            }
             later += own;
         }
-        let is_hollow = |member: &&SegmentReader| member.deleted.docs.len() >= member.survivors() as usize;
-        first.map(|first| &shard[first..]).or_else(|| shard.iter().find(is_hollow).map(std::slice::from_ref))
+        let is_mostly_deleted = |member: &&SegmentReader| member.deleted.docs.len() >= member.survivors() as usize;
+        first.map(|first| &shard[first..]).or_else(|| shard.iter().find(is_mostly_deleted).map(std::slice::from_ref))
     })
 }
 
@@ -58,10 +60,10 @@ impl<'a> Renumbering<'a> {
     /// `None` for a deleted document.
     #[inline]
     fn get(&self, doc: u32) -> Option<u32> {
-        let place = doc as usize / 64;
+        let place = (doc / u64::BITS) as usize;
         // With no deletes the set has no words.
         let Some(word) = self.deleted.get(place) else { return Some(doc) };
-        let bit = 1 << (doc % 64);
+        let bit = 1 << (doc % u64::BITS);
         (word & bit == 0).then(|| doc - self.deleted_before[place] - (word & (bit - 1)).count_ones())
     }
 }
@@ -132,8 +134,8 @@ fn write_merged(
         member.segment.verify()?;
         write_runs(member, sources[0].arrival(0)?, resources.reduce_bytes(), &mut out)?;
     }
-    out.finish(&())?.0.commit()?;
-    let mut runs = PostingRun::open_all(&Container::open::<()>(&runs_path)?.0)?;
+    out.commit(&())?;
+    let mut runs = PostingRun::open_file(&runs_path)?;
     number_documents(&mut runs);
     let workers = Workers::new(resources.threads)?;
     let direct = sources.iter().any(|member| member.segment.direct.is_some());
@@ -146,23 +148,22 @@ fn write_merged(
         file.commit()?;
         with_direct(&Segment::open(&inverted)?, resources, &workers, path)
     } else {
-        file.sync().and_then(|()| file.commit())
+        file.sync()?;
+        file.commit()
     }
 }
 
 /// Makes the merges that are due, unless another process is at it. Returns how many it made. Searches and other
 /// commits go on meanwhile, and no score changes.
-pub fn merge_segments(location: &Location, resources: &Resources) -> Result<usize> {
+pub(crate) fn merge_segments(location: &Location, resources: &Resources) -> Result<usize> {
     let mut index = Index::open_in_place(location, None)?;
     let local = location.local()?;
     let mut merges = 0;
     if due(&index).is_none() {
         return Ok(0);
     }
-    let (Some(_only_merger), work) = (lock_file(&local.file("merging.lock"), Duration::ZERO)?, local.file("merging"))
-    else {
-        return Ok(0);
-    };
+    let Some(_only_merger) = lock_file(&local.file("merging.lock"), Duration::ZERO)? else { return Ok(0) };
+    let work = local.file("merging");
     let mut merge_all = || {
         while let Some(sources) = due(&index) {
             let path = work.join("segment");

@@ -7,31 +7,38 @@ use super::merge::merge_segments;
 use crate::index::Location;
 use crate::indexer::Resources;
 
-pub(super) struct Merger(Option<(SyncSender<()>, JoinHandle<()>)>);
+/// Both are `None` only while it is dropped.
+pub(super) struct Merger {
+    wakings: Option<SyncSender<()>>,
+    thread: Option<JoinHandle<()>>,
+}
 
 impl Merger {
     pub(super) fn new(location: Location, resources: Resources) -> Self {
         let (sender, wakings) = sync_channel(1);
         let merge = move || {
-            for error in wakings.into_iter().filter_map(|()| merge_segments(&location, &resources).err()) {
-                log::warn!("changes are committed, but segments could not be merged: {error}");
+            for () in wakings {
+                if let Err(error) = merge_segments(&location, &resources) {
+                    log::warn!("changes are committed, but segments could not be merged: {}", error.reported());
+                }
             }
         };
-        Self(Some((sender, std::thread::spawn(merge))))
+        Self { wakings: Some(sender), thread: Some(std::thread::spawn(merge)) }
     }
 
     /// If a waking is waiting already, that one will do.
     pub(super) fn wake(&mut self) {
-        if let Some((sender, _)) = &self.0 {
-            _ = sender.try_send(());
+        if let Some(wakings) = &self.wakings {
+            let _ = wakings.try_send(());
         }
     }
 }
 
 impl Drop for Merger {
     fn drop(&mut self) {
-        if let Some((sender, thread)) = self.0.take() {
-            drop(sender);
+        // The thread ends once nothing can wake it.
+        self.wakings = None;
+        if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }
     }

@@ -1,25 +1,9 @@
 //! Adding, replacing and deleting documents. After any history, scores are those of a fresh build of the survivors.
-//!
-//! ```
-//! use patterdale::indexer::Indexing;
-//! use patterdale::document::Document;
-//! use patterdale::index::Location;
-//! use patterdale::writer::{Change, IndexWriter};
-//!
-//! let folder = tempfile::tempdir()?;
-//! let location = Location::new(folder.path().into(), "data")?;
-//! IndexWriter::create(&location, Indexing::default())?;
-//! let writer = IndexWriter::open(&location)?;
-//! let document = Document::default().with("id", "d1").with("text", "red fish");
-//! writer.submit(vec![Change::Add(document), Change::Delete("d0".into())])?;
-//! assert_eq!(writer.commit()?.documents(), 1);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
-
 mod add_direct;
 mod adopt;
 mod build;
 mod changes;
+mod create;
 mod journal;
 mod losses;
 mod merge;
@@ -30,17 +14,17 @@ mod transaction;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-pub use add_direct::add_direct;
-pub use adopt::{Adoption, go_live, join};
-pub use build::{build, build_documents};
+pub(crate) use add_direct::add_direct;
+pub(crate) use adopt::{Adoption, go_live, join};
+pub(crate) use build::{build, build_documents};
 pub use changes::Change;
+pub use create::index_files;
 pub(crate) use journal::JournalWriter;
-pub use merge::merge_segments;
+pub(crate) use merge::merge_segments;
 use merger::Merger;
 pub use session::Mode;
 pub(crate) use session::{Session, keep_or_discard};
-pub use transaction::open_with_updates;
-pub(crate) use transaction::{Transaction, commit_new};
+pub(crate) use transaction::{Transaction, commit_new, open_with_updates};
 
 use crate::document::{Document, ParsedDocument};
 use crate::error::{Error, Result};
@@ -50,7 +34,7 @@ use crate::indexer::{Indexing, Plan, Resources};
 use crate::input::MAX_RECORD_BYTES;
 use crate::parallel::lock;
 use crate::schema::Schema;
-use crate::select::check_delete;
+use crate::solr::check_delete;
 
 /// Changes are committed unasked once so many bytes of them wait.
 const MOST_PENDING_BYTES: u64 = 64 << 20;
@@ -65,6 +49,17 @@ enum Pending {
 
 /// Takes changes and commits them. Threads can share one, and other writers can commit between its commits.
 /// Dropping it forgets what is neither committed nor in the journal, and waits for merges.
+///
+/// ```
+/// use patterdale::{Change, Document, IndexWriter, Indexing};
+///
+/// let folder = tempfile::tempdir()?;
+/// let writer = IndexWriter::open_or_create(folder.path(), Indexing::default())?;
+/// let document = Document::default().with("id", "d1").with("text", "red fish");
+/// writer.submit(vec![Change::Add(document), Change::Delete("d0".into())])?;
+/// assert_eq!(writer.commit()?.documents(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct IndexWriter {
     latest: Arc<Latest>,
     /// The writer's own schema, for what an index of format 1 did not record.
@@ -86,19 +81,36 @@ impl Change {
     }
 }
 
+/// How documents that are added to `index` are read. `assumed` has what an index of format 1 did not record.
+pub(crate) fn reading_of_updates(index: &Index, assumed: &Schema) -> Result<Reading> {
+    Ok(Plan::of_updates(index, Some(assumed))?.reading)
+}
+
 /// What the document at place `number` of some, counted from 1, becomes.
-pub fn parse_document(reading: &Reading, document: &Document, number: usize) -> Result<ParsedDocument> {
+pub(crate) fn parse_document(reading: &Reading, document: &Document, number: usize) -> Result<ParsedDocument> {
     let parsed = if document.size() > MAX_RECORD_BYTES {
-        Err(format!("it is larger than {} MiB; split it", MAX_RECORD_BYTES >> 20))
+        Err(format!("it is larger than {} MiB; split it", MAX_RECORD_BYTES >> 20).into())
     } else {
         reading.parse(document)
     };
-    parsed.map_err(|problem| Error::invalid(format!("document {number}: {problem}")))
+    parsed.map_err(|problem| Error::invalid(problem).within(format!("document {number}")))
 }
 
 impl IndexWriter {
+    /// Opens the index in a folder for changing. Documents are indexed as its schema says.
+    pub fn open(folder: impl AsRef<std::path::Path>) -> Result<Self> {
+        Self::open_at(&Location::from_reference(folder.as_ref())?)
+    }
+
+    /// The same, but if there is no index it first makes an empty one, whose documents can be found by any of their fields.
+    pub fn open_or_create(folder: impl AsRef<std::path::Path>, indexing: Indexing) -> Result<Self> {
+        let location = Location::from_reference(folder.as_ref())?;
+        Self::create_at(&location, indexing)?;
+        Self::open_at(&location)
+    }
+
     /// Makes an empty index, whose documents will keep their fields, unless there is an index already. Returns whether it did.
-    pub fn create(location: &Location, mut settings: Indexing) -> Result<bool> {
+    pub(crate) fn create_at(location: &Location, mut settings: Indexing) -> Result<bool> {
         if location.has_index()? {
             return Ok(false);
         }
@@ -109,15 +121,14 @@ impl IndexWriter {
         Ok(true)
     }
 
-    /// Opens an index for changing. Documents are indexed as its schema says.
-    pub fn open(location: &Location) -> Result<Self> {
-        let index = Index::open(location)?;
+    pub(crate) fn open_at(location: &Location) -> Result<Self> {
+        let index = Index::open_at(location)?;
         let settings = Indexing::like(&index);
         Self::with_settings(index, &settings, Resources::default())
     }
 
     /// Like [`open`](Self::open). `settings` matter only for what an index of format 1 did not record.
-    pub fn with_settings(index: Index, settings: &Indexing, resources: Resources) -> Result<Self> {
+    pub(crate) fn with_settings(index: Index, settings: &Indexing, resources: Resources) -> Result<Self> {
         index.check_changeable()?;
         Ok(Self {
             merger: Mutex::new(Merger::new(index.location().clone(), resources.clone())),
@@ -129,7 +140,7 @@ impl IndexWriter {
     }
 
     /// From now on, what is submitted survives a crash, and comes before any other writer's later change.
-    pub fn with_journal(self) -> Result<Self> {
+    pub(crate) fn with_journal(self) -> Result<Self> {
         let journal = match JournalWriter::open(&self.latest.get()) {
             Err(error @ Error::Io { .. }) => {
                 log::warn!("no update can be taken until this is mended: {error}");
@@ -142,13 +153,13 @@ impl IndexWriter {
     }
 
     /// The index as of each last commit.
-    pub fn latest(&self) -> &Arc<Latest> {
+    pub(crate) fn latest(&self) -> &Arc<Latest> {
         &self.latest
     }
 
     /// How documents that are added to `index` are read.
-    pub fn reading(&self, index: &Index) -> Result<Reading> {
-        Ok(Plan::of_updates(index, Some(&self.assumed))?.reading().clone())
+    pub(crate) fn reading(&self, index: &Index) -> Result<Reading> {
+        reading_of_updates(index, &self.assumed)
     }
 
     /// Fails if a change could not be committed to `index`. Gives each added document its docno.
@@ -213,7 +224,7 @@ impl IndexWriter {
     }
 
     /// Like [`commit`](Self::commit), also saving how far some feeds have been read, for [`Index::position`].
-    pub fn commit_at(&self, positions: BTreeMap<String, String>) -> Result<Arc<Index>> {
+    pub(crate) fn commit_at(&self, positions: BTreeMap<String, String>) -> Result<Arc<Index>> {
         let mut merger = lock(&self.merger);
         let own = match &*lock(&self.pending) {
             Pending::Memory { changes, .. } => changes.clone(),

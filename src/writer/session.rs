@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::transaction::{Transaction, commit_new};
-use crate::error::{Error, Result};
+use crate::error::{Cure, Error, Result, problem};
 use crate::index::{Draft, Index, Location, Staged, WriteLock};
 use crate::indexer::{Counters, Duplicates, Finished, MapOutput, Plan, Resources, SkippedList, review};
 use crate::store::files;
@@ -49,20 +49,30 @@ pub(crate) struct Session {
 
 impl Session {
     pub(crate) fn open(plan: &Plan, location: &Location, mode: Mode) -> Result<Self> {
-        let (turn, base, plan) = if mode == Mode::Append {
+        let mut plan = plan.clone();
+        let mut base = None;
+        let turn = if mode == Mode::Append {
             let transaction = Transaction::begin(location, None, Some(&plan.schema), &Resources::default())?;
-            let base = transaction.index.clone();
-            let plan = plan.clone().fitted_to(&base)?;
-            (Turn::Append(Box::new(transaction)), Some(base), plan)
+            plan = plan.fitted_to(&transaction.index)?;
+            base = Some(transaction.index.clone());
+            Turn::Append(Box::new(transaction))
         } else {
-            (Turn::New(Box::new(WriteLock::to_create(location, mode == Mode::Overwrite)?)), None, plan.clone())
+            Turn::New(Box::new(WriteLock::to_create(location, mode == Mode::Overwrite)?))
         };
         let mut skipped = SkippedList::new(turn.lock().work().join("skipped"));
         if base.is_some() {
             skipped.continue_from(&location.skipped_list())?;
         }
-        let (counters, segments, arrivals) = Default::default();
-        Ok(Self { plan, base, counters, skipped, turn, location: location.clone(), segments, arrivals })
+        Ok(Self {
+            plan,
+            base,
+            counters: Counters::default(),
+            skipped,
+            turn,
+            location: location.clone(),
+            segments: Vec::new(),
+            arrivals: 0,
+        })
     }
 
     pub(crate) fn work(&self) -> &Path {
@@ -75,7 +85,9 @@ impl Session {
 
     /// Takes in what the map tasks report.
     pub(crate) fn review(&mut self, mapped: &mut MapOutput) -> Result<()> {
-        mapped.skipped.drain(..).try_for_each(|rows| self.skipped.append(rows.all()?))?;
+        for rows in mapped.skipped.drain(..) {
+            self.skipped.append(rows.all()?)?;
+        }
         self.skipped.append(review(&self.plan, &mut mapped.tally)?.as_bytes())?;
         self.counters += &mapped.tally.counters;
         self.arrivals = self.counters.documents;
@@ -85,8 +97,14 @@ impl Session {
     pub(crate) fn add(&mut self, Finished { segment, terms, lost, .. }: Finished) {
         self.counters -= &lost;
         self.counters.duplicates += lost.documents;
-        *if self.plan.shards > 1 { &mut self.counters.shard_terms } else { &mut self.counters.terms } += terms;
-        self.segments.extend(segment);
+        if self.plan.shards > 1 {
+            self.counters.shard_terms += terms;
+        } else {
+            self.counters.terms += terms;
+        }
+        if let Some(segment) = segment {
+            self.segments.push(segment);
+        }
     }
 
     pub(crate) fn commit(mut self) -> Result<Counters> {
@@ -110,7 +128,7 @@ impl Session {
             }
         }
         if draft.segments().all(|segment| segment.lengths[0].tokens == 0) {
-            log::warn!("no document has any terms; `batchindexing --dry-run` shows what is read");
+            log::warn!("{}", problem!["no document has any terms; ", Cure::Preview].reported());
         }
         self.skipped.finish()?;
         let lock = match turn {
@@ -133,7 +151,7 @@ pub(crate) fn keep_or_discard(plan: &Plan, lock: &WriteLock, maps: &Path, error:
     if lock.verify().is_err() {
         return;
     }
-    let is_of_use = plan.splits.len() > 1 && !error.is_storage_full() && !matches!(error, Error::Corrupt { .. });
+    let is_of_use = plan.splits.len() > 1 && !error.is_storage_full() && !matches!(error.root(), Error::Corrupt { .. });
     if is_of_use && !files::children(maps).is_empty() {
         log::info!("finished map tasks are kept in {}, for the next build to resume from", maps.display());
     } else {

@@ -92,7 +92,11 @@ pub(crate) fn commit_new(lock: WriteLock, location: &Location, mut draft: Draft)
             losses::announce(&old, waiting.map_or(0, |backlog| backlog.len()), &draft);
         }
         // The same build as before would have the same lineage, so the journal must go first.
-        Err(_) => journal.iter().try_for_each(JournalLock::clear)?,
+        Err(_) => {
+            if let Some(journal) = &journal {
+                journal.clear()?;
+            }
+        }
     }
     let lock = lock.commit_and_hold(draft)?;
     if let Some(journal) = journal {
@@ -103,7 +107,7 @@ pub(crate) fn commit_new(lock: WriteLock, location: &Location, mut draft: Draft)
 }
 
 /// Opens an index that another is to be made of, with the updates that it has acknowledged.
-pub fn open_with_updates(location: &Location) -> Result<Index> {
+pub(crate) fn open_with_updates(location: &Location) -> Result<Index> {
     if location.has_backlog() {
         return Ok(Transaction::begin(location, None, None, &Resources::default())?.index);
     }

@@ -1,31 +1,6 @@
 //! Seeded collections, whose contents the tests know without an index.
 
 use std::fmt::Write;
-use std::path::PathBuf;
-
-use patterdale::config::{Home, Properties};
-use patterdale::document::Document;
-use patterdale::index::Index;
-use patterdale::indexer::Counters;
-use patterdale::terrier;
-use patterdale::writer::{Change, IndexWriter, Mode, build};
-
-pub fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
-}
-
-/// A writer of the home's index, which is made if it is missing.
-pub fn writer(home: &Home) -> IndexWriter {
-    let location = terrier::location(home).unwrap();
-    IndexWriter::create(&location, terrier::indexing(home).unwrap()).unwrap();
-    terrier::open_writer(home, &location).unwrap()
-}
-
-pub fn add(object: impl ToString) -> Change {
-    Change::Add(Document::from_json(&object.to_string()).unwrap().into_owned())
-}
-
 pub struct Random(pub u64);
 
 impl Random {
@@ -52,14 +27,6 @@ pub struct Corpus(pub Vec<Doc>);
 
 pub fn word(number: usize) -> String {
     format!("w{number}")
-}
-
-/// Properties under which every word of a corpus is a term.
-pub fn properties(settings: &[(&str, &str)]) -> Properties {
-    let raw = [("termpipelines", ""), ("max.term.digits", "9"), ("max.term.repeats", "9")];
-    raw.iter()
-        .chain(settings)
-        .fold(Properties::default(), |properties, (name, value)| properties.with(name, value).unwrap())
 }
 
 impl Corpus {
@@ -97,43 +64,5 @@ impl Corpus {
             .unwrap();
         }
         text
-    }
-
-    /// Indexes the corpus from so many files, on so many threads.
-    pub fn index(&self, settings: &[(&str, &str)], files: usize, threads: usize) -> Built {
-        let folder = tempfile::tempdir().unwrap();
-        let write = |(number, docs): (usize, &[Doc])| {
-            let path = folder.path().join(number.to_string());
-            std::fs::write(&path, Self::trec(docs)).unwrap();
-            path
-        };
-        let files: Vec<PathBuf> = self.0.chunks(self.0.len().div_ceil(files)).enumerate().map(write).collect();
-        let home = Home::new(folder.path(), properties(settings));
-        let location = terrier::location(&home).unwrap();
-        let mut resources = terrier::resources(&home.properties, 1);
-        resources.threads = threads;
-        let counters = build(&terrier::plan(&home, files).unwrap(), &resources, &location, Mode::Create).unwrap();
-        Built { index: Index::open(&location).unwrap(), counters, folder }
-    }
-}
-
-pub struct Built {
-    pub index: Index,
-    pub counters: Counters,
-    pub folder: tempfile::TempDir,
-}
-
-impl Built {
-    /// The manifest and the segment.
-    pub fn files(&self) -> [PathBuf; 2] {
-        [self.index.location().manifest(), self.index.segment_files().next().unwrap()]
-    }
-
-    pub fn bytes(&self) -> [Vec<u8>; 2] {
-        self.files().map(|path| std::fs::read(path).unwrap())
-    }
-
-    pub fn home(&self, settings: &[(&str, &str)]) -> Home {
-        Home::new(self.folder.path(), properties(settings))
     }
 }

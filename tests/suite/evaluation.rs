@@ -100,34 +100,6 @@ fn a_run_on_another_collection_is_refused() {
 }
 
 #[test]
-fn named_measures_match_values_worked_by_hand() {
-    let topic = patterdale::eval::Judged { ranking: vec![None, Some(1), Some(0), Some(2)], grades: vec![2, 2, 1, 0] };
-    let second = 1.0 / 3f64.log2();
-    let fourth = 1.0 / 5f64.log2();
-    for (name, value) in [
-        ("AP", (0.5 + 0.5) / 3.0),
-        ("AP(rel=2)", 0.25 / 2.0),
-        ("AP(judged_only=True)", (1.0 + 2.0 / 3.0) / 3.0),
-        ("RR@1", 0.0),
-        ("MRR@10", 0.5),
-        ("R(rel=2)@1000", 0.5),
-        ("P_10", 0.2),
-        ("Judged@2", 0.5),
-        ("nDCG@2", second / (2.0 + 2.0 * second)),
-        ("ndcg_cut.10", (second + 2.0 * fourth) / (2.5 + 2.0 * second)),
-        ("nDCG(dcg='exp-log2')", (second + 3.0 * fourth) / (3.5 + 3.0 * second)),
-        ("ERR@20", 1.0 / 32.0 + 15.0 / 16.0 * 3.0 / 64.0),
-        ("RBP", 0.2 * (0.8 + 0.512)),
-        ("RBP(p=0.5, rel=2)", 0.0625),
-    ] {
-        crate::home::assert_close(name.parse::<patterdale::eval::Measure>().unwrap().of(&topic), value);
-    }
-    for name in ["P", "nDGC@10", "AP@0", "nDCG(rel=2)", "RBP(p=1)"] {
-        assert!(name.parse::<patterdale::eval::Measure>().is_err(), "{name}");
-    }
-}
-
-#[test]
 fn trec_eval_has_its_layout_options_and_exit_status() {
     let home = Home::new();
     home.write("run", "1 Q0 u 0 3 t\n1 Q0 a 1 2 t\n1 Q0 b 1 1 t\n").write("qrels", "1 0 a 1\n1 0 b 2\n2 0 a 1\n");

@@ -1,6 +1,5 @@
 //! Comparing, tuning, fusing, re-ranking, exchanging, and whole experiments.
 
-use patterdale::eval::significance::{Correction, Differences, Test};
 use serde_json::Value;
 
 use crate::corpus::Random;
@@ -21,29 +20,6 @@ fn rows(run: &str) -> Vec<(&str, &str, f64)> {
         .map(|row| row.split(' ').collect::<Vec<_>>())
         .map(|row| (row[0], row[2], row[4].parse().unwrap()))
         .collect()
-}
-
-#[test]
-fn tests_and_corrections_match_values_worked_by_hand() {
-    let differences = Differences::between(&[0.3, 0.5, 0.9], &[0.2, 0.3, 0.3]);
-    // With two degrees of freedom, the tail of t has a closed form.
-    let t = 0.3 / (0.07f64 / 3.0).sqrt();
-    assert_close(differences.p_value(Test::T, 1, 0).unwrap(), 1.0 - t / (2.0 + t * t).sqrt());
-    assert_close(differences.effect_size().unwrap(), 0.3 / 0.07f64.sqrt());
-    assert_eq!([Test::Wilcoxon, Test::Randomisation].map(|test| differences.p_value(test, 8, 0)), [Some(0.25); 2]);
-    assert_eq!(Differences::between(&[0.5], &[0.25]).p_value(Test::T, 1, 0), None);
-    assert_eq!(Differences::between(&[0.5, 0.1], &[0.5, 0.1]).p_value(Test::T, 1, 0), Some(1.0));
-    for (correction, expected) in [
-        (Correction::Bonferroni, [0.12, 0.03, 0.09]),
-        (Correction::Holm, [0.06, 0.03, 0.06]),
-        (Correction::Bh, [0.04, 0.03, 0.04]),
-    ] {
-        correction
-            .apply(&[0.04, 0.01, 0.03])
-            .into_iter()
-            .zip(expected)
-            .for_each(|(found, expected)| assert_close(found, expected));
-    }
 }
 
 #[test]

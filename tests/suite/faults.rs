@@ -6,9 +6,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use patterdale::index::{Index, Location};
-use patterdale::query::{Query, Syntax};
-use patterdale::terrier;
+use patterdale::Index;
 
 use crate::corpus::Corpus;
 use crate::home::{FISH, Home, words};
@@ -22,7 +20,7 @@ fn limited(home: &Home, setup: &str, line: &str) -> Command {
 }
 
 fn documents(home: &Home) -> u64 {
-    let index = Index::open(&Location::from_reference(&home.path("var/index")).unwrap()).unwrap();
+    let index = Index::open(home.path("var/index")).unwrap();
     index.check().unwrap();
     index.documents()
 }
@@ -138,50 +136,6 @@ fn a_write_that_fails_at_any_size_leaves_the_old_index_and_the_old_run() {
 }
 
 #[test]
-fn a_flipped_or_missing_byte_gives_the_right_answer_or_an_error_that_names_the_file() {
-    let settings =
-        [("block.indexing", "true"), ("FieldTags.process", "TITLE,ELSE"), ("indexer.meta.forward.keys", "text")];
-    let built = Corpus::new(2, 1500, 400, 60).index(&settings, 1, 1);
-    let location = built.index.location().clone();
-    let home = built.home(&[("trec.model", "BM25F"), ("qe", "on"), ("matching.retrieved_set_size", "5")]);
-    let answer = || {
-        let index = Index::open(&location)?;
-        let hits = terrier::searcher(&index, &home)?.search(&Query::new("w1 w30 \"w0 w2\"", Syntax::Classic))?;
-        hits.iter()
-            .map(|hit| Ok((index.docno(hit.doc)?, index.stored(hit.doc)?, hit.score)))
-            .collect::<patterdale::Result<Vec<_>>>()
-    };
-    let expected = answer().unwrap();
-    let mut unaffected = 0;
-    for (name, bytes) in built.files().iter().map(|path| path.file_name().unwrap().to_str().unwrap()).zip(built.bytes())
-    {
-        let replace = |bytes: &[u8]| {
-            fs::remove_file(location.folder.join(name))
-                .and_then(|()| fs::write(location.folder.join(name), bytes))
-                .unwrap()
-        };
-        // The footer and the directory get every few bytes.
-        for at in (0..bytes.len())
-            .filter(|at| at % 997 == 0 || bytes.len() - at < 1500 && at % 7 == 0 || bytes.len() - at < 30)
-        {
-            let mut flipped = bytes.clone();
-            flipped[at] ^= 1 << (at % 8);
-            for damaged in [&flipped[..], &bytes[..at], &[&bytes[..at], &bytes[at + 1..]].concat()] {
-                replace(damaged);
-                let checked = Index::open(&location).and_then(|index| index.check());
-                assert!(checked.unwrap_err().to_string().contains(name), "{name}, byte {at}");
-                match answer() {
-                    Ok(found) => (unaffected, ()) = (unaffected + 1, assert_eq!(found, expected)),
-                    Err(error) => assert!(error.to_string().contains(name), "{error}"),
-                }
-            }
-        }
-        replace(&bytes);
-    }
-    assert!(unaffected > 0, "a search reads only some pages");
-}
-
-#[test]
 fn other_kinds_of_index_are_explained() {
     let home = Home::indexing(FISH, "");
     assert!(home.run("indexcheck").ends_with("is sound\n"));
@@ -263,4 +217,10 @@ fn a_merge_keeps_to_its_budget_however_long_one_list_is() {
     let everything =
         |index: &str| home.search("#1(x x) x y", &format!("-s -m -Dtrec.output.format.length=0 -I {index}"));
     assert!(everything("var/index") == everything("fresh"));
+}
+
+#[test]
+fn the_list_of_skipped_records_names_properties() {
+    let home = Home::indexing(format!("{FISH}<DOC>no docno</DOC>\n"), "--skip-bad");
+    assert!(home.read("var/index/data.skipped.tsv").contains("or set TrecDocTags.idtag"));
 }

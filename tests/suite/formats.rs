@@ -1,10 +1,7 @@
 //! Every format, in the many forms that it is saved in.
 
 use std::io::Write;
-use std::path::Path;
 use std::process::Stdio;
-
-use patterdale::input::compression::compress_for;
 
 use crate::corpus::{Corpus, word};
 use crate::home::{FISH, Home, ROOT};
@@ -25,15 +22,34 @@ fn read(contents: impl AsRef<[u8]>, options: &str) -> String {
     if succeeded { printed } else { log }
 }
 
+fn compressed(name: &str, bytes: &[u8]) -> Vec<u8> {
+    let mut out = Vec::new();
+    let mut encoder: Box<dyn std::io::Write> = match name {
+        "a.gz" => Box::new(flate2::write::GzEncoder::new(&mut out, flate2::Compression::default())),
+        "a.bz2" => Box::new(bzip2::write::BzEncoder::new(&mut out, bzip2::Compression::default())),
+        "a.xz" => {
+            Box::new(lzma_rust2::XzWriter::new(&mut out, lzma_rust2::XzOptions::with_preset(1)).unwrap().auto_finish())
+        }
+        _ => {
+            let mut encoder = zstd::Encoder::new(&mut out, 0).unwrap();
+            encoder.include_checksum(true).unwrap();
+            Box::new(encoder.auto_finish())
+        }
+    };
+    encoder.write_all(bytes).unwrap();
+    drop(encoder);
+    out
+}
+
 #[test]
 fn each_format_gives_the_same_documents_however_it_is_saved() {
     for format in FORMATS {
         let mut forms = vec![sample(format)];
         forms.extend(["a.gz", "a.bz2", "a.xz", "a.zst"].map(|name| {
             let halves = forms[0].split_at(50);
-            [halves.0, halves.1].map(|half| compress_for(Path::new(name), half.into()).unwrap()).concat()
+            [halves.0, halves.1].map(|half| compressed(name, half)).concat()
         }));
-        forms.push(compress_for(Path::new("a.gz"), forms[1].clone()).unwrap());
+        forms.push(compressed("a.gz", &forms[1]));
         if let Ok(text) = String::from_utf8(sample(format)) {
             let changed = [
                 text.replace('\n', "\r\n"),
@@ -67,7 +83,7 @@ fn a_file_that_is_cut_short_is_refused() {
         assert!(message.contains("error: docs:"), "{format}: {message}");
     }
     for ending in ["a.gz", "a.bz2", "a.xz", "a.zst"] {
-        let bytes = compress_for(Path::new(ending), sample("tsv")).unwrap();
+        let bytes = compressed(ending, &sample("tsv"));
         for kept in [bytes.len() - 1, bytes.len() / 2, 12] {
             assert!(read(&bytes[..kept], "").contains("truncated"), "{ending}, {kept}: {}", read(&bytes[..kept], ""));
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use patterdale::eval::{Evaluation, Measure, Qrels, Run};
+use patterdale::{Qrels, Run, evaluate};
 
 use crate::home::{Home, ROOT, assert_close};
 
@@ -29,7 +29,7 @@ fn the_statistics_are_terriers() {
 fn scores_and_measures_are_terriers() {
     let home = sample();
     let scores = table(include_str!("../golden/scores.tsv"));
-    let qrels = Qrels::read(&Path::new(ROOT).join("share/sample/qrels")).unwrap();
+    let qrels = Qrels::read(Path::new(ROOT).join("share/sample/qrels")).unwrap();
     let cases = table(include_str!("../golden/cases.tsv"));
     assert_eq!(cases.len(), 49);
     for case in cases {
@@ -48,8 +48,8 @@ fn scores_and_measures_are_terriers() {
         if case[1].split(' ').any(|argument| argument == "-q") {
             continue;
         }
-        let evaluation = Evaluation::new(&Run::read(&home.path("var/results/run")).unwrap(), &qrels, None).unwrap();
-        let measures = ["AP", "nDCG@10", "P@10"].map(|name| name.parse::<Measure>().unwrap());
-        assert_eq!(measures.map(|measure| measure.format(evaluation.overall(&measure))), case[2..]);
+        let run = Run::read(home.path("var/results/run")).unwrap();
+        let measured = evaluate(&run, &qrels, &["AP", "nDCG@10", "P@10"]).unwrap();
+        assert_eq!(Vec::from_iter(measured.iter().map(|own| format!("{:.4}", own.overall))), case[2..]);
     }
 }

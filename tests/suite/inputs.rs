@@ -60,17 +60,3 @@ fn every_case_gives_its_expected_result() {
         }
     }
 }
-
-#[test]
-fn no_parser_panics_on_a_cut_sample_of_any_format() {
-    let samples: Vec<_> = fs::read_dir(format!("{ROOT}/tests/forms"))
-        .unwrap()
-        .map(|entry| fs::read(entry.unwrap().path()).unwrap())
-        .collect();
-    assert!(!samples.is_empty());
-    for (name, parse) in crate::parsers::ALL {
-        for cut in samples.iter().flat_map(|sample| (0..=8).map(|eighths| &sample[..sample.len() * eighths / 8])) {
-            assert!(std::panic::catch_unwind(|| parse(cut)).is_ok(), "{name}: {}", cut.escape_ascii());
-        }
-    }
-}

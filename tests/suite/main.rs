@@ -6,6 +6,7 @@ mod commands;
 mod conditions;
 mod corpus;
 mod documents;
+
 mod evaluation;
 mod experiments;
 mod faults;
@@ -16,22 +17,24 @@ mod formats;
 mod formulas;
 mod golden;
 mod home;
-mod indexing;
+
 mod inputs;
 mod modules;
 mod morphlines;
 mod operators;
-mod parsers;
-mod pruning;
+
+mod pipelines;
 mod query_terms;
+mod readers;
 mod released;
 mod restructure;
-mod select;
+
 mod server;
 mod settings;
 mod shards;
 mod simd;
 mod stemmers;
-mod topics;
-mod updates;
+mod stored_queries;
+mod term_filters;
+
 mod writes;

@@ -1,6 +1,6 @@
 //! Morphlines, from the file to the index.
 
-use patterdale::index::{DocId, Index, Location};
+use patterdale::{DocId, Index};
 use serde_json::{Value, json};
 
 use crate::home::{Home, ROOT};
@@ -12,9 +12,8 @@ fn with_commands(commands: &str, input: impl AsRef<[u8]>) -> Home {
 }
 
 fn kept_fields(home: &Home, folder: &str) -> Value {
-    let index = Index::open(&Location::from_reference(&home.path(folder)).unwrap()).unwrap();
-    let fields =
-        |doc| serde_json::from_str::<Value>(&index.stored_with_fields(DocId(doc)).unwrap().1.unwrap()).unwrap();
+    let index = Index::open(home.path(folder)).unwrap();
+    let fields = |doc| serde_json::from_str::<Value>(&index.kept_fields(DocId(doc)).unwrap().unwrap()).unwrap();
     (0..index.documents()).map(fields).collect()
 }
 

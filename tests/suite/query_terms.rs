@@ -1,9 +1,5 @@
 //! Which terms a query's words become, and what their weights do.
 
-use patterdale::config::Properties;
-use patterdale::model::Statistics;
-use patterdale::terrier;
-
 use crate::home::{FISH, Home, assert_close};
 
 /// An index in which each word is a document, and its own docno.
@@ -35,17 +31,6 @@ fn fuzzy_finds_the_word_itself_however_short_its_stem_is() {
     let home = one_word_each("running cunnint");
     assert_eq!(home.matches("#fuzzy(running)", "-s -m"), "cunnint running");
     assert_eq!(home.matches("#fuzzy:max_expansions=1(running)", "-s -m"), "running");
-}
-
-#[test]
-fn a_weight_counts_under_every_model_that_looks_at_the_query() {
-    let whole = Statistics::new(10_000.0, 900_000.0, 40.0, 70.0);
-    let half = Statistics { weight: 0.5, raw_weight: 0.5, emphasis: 0.5, ..whole };
-    for name in terrier::model_names() {
-        let model = terrier::model(name, &Properties::default(), 0).unwrap();
-        let counts = model.scorer(&half).score(3, 80) != model.scorer(&whole).score(3, 80);
-        assert_eq!(counts, !["Dl", "Null", "UnweightedMRF"].contains(&name), "{name}");
-    }
 }
 
 #[test]

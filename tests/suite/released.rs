@@ -43,7 +43,7 @@ fn assert_takes_changes(home: &Home, expected: &Value, record: &str) {
 
 #[test]
 fn indices_of_files_in_format_1() {
-    for name in ["plain", "fields", "shards"] {
+    for name in ["plain", "fields", "shards", "unsorted"] {
         let (home, expected) = unpack(name);
         assert_as_released(&home, &expected);
         assert_takes_changes(&home, &expected, r#"{"id": "new", "title": "zebra", "text": "river water"}"#);

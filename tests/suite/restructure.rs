@@ -1,10 +1,6 @@
 //! An index that was put together in steps equals one that was built at once.
 
-use patterdale::index::Location;
-use patterdale::terrier;
-use patterdale::writer::add_direct;
-
-use crate::corpus::{Corpus, properties};
+use crate::corpus::Corpus;
 use crate::home::{FISH, Home};
 
 pub const RAW: &str = "-b -F TITLE,ELSE --store-text -Dtermpipelines=";
@@ -29,10 +25,10 @@ fn a_direct_index_added_later_is_the_same_bytes() {
     let home = Home::new();
     home.write("docs", Corpus::trec(&corpus.0)).run(&format!("bi docs -I once {RAW}"));
     home.run(&format!("bi docs -j -I later {RAW}"));
-    let resources = terrier::resources(&properties(&[("indexing.memory", "256Ki")]), 2);
-    let location = Location::from_reference(&home.path("later")).unwrap();
-    assert!(add_direct(&location, &resources).unwrap());
-    assert!(!add_direct(&location, &resources).unwrap());
+    home.run("inverted2direct -I later -Dindexing.memory=256Ki");
+    let files = home.list("later");
+    home.attempt("inverted2direct -I later");
+    assert_eq!(home.list("later"), files);
     assert!(home.segment("later") == home.segment("once"));
 }
 

@@ -1,9 +1,6 @@
 //! A setting takes effect or is refused. An index records how documents become postings, and later writers obey that.
 
-use patterdale::index::{Index, Location};
-use patterdale::query::Query;
-use patterdale::rank::{Ranking, Searcher};
-use patterdale::terrier;
+use patterdale::{Index, Searcher, Stage};
 
 use crate::home::{FISH, Home, ROOT};
 use crate::server::Server;
@@ -175,9 +172,7 @@ fn an_index_of_vectors_is_ranked_by_the_dot_product_through_the_library() {
         r#"{"id": "a", "title": "t", "vector": {"fish": 3, "boat": 1}}"#,
         "-C JsonVectorCollection -Dindexer.meta.forward.keys=title",
     );
-    let index = Index::open(&Location::new(home.path("var/index"), "data").unwrap()).unwrap();
-    let bare = patterdale::config::Home::new("".as_ref(), Default::default());
-    for searcher in [terrier::searcher(&index, &bare).unwrap(), Searcher::new(&index, Ranking::usual(&index))] {
-        assert_eq!(searcher.search(&Query::plain("fish boat")).unwrap()[0].score, 4.0);
-    }
+    let index = Index::open(home.path("var/index")).unwrap();
+    let ranking = Searcher::new(&index, &[]).unwrap().search("fish boat").unwrap();
+    assert_eq!(ranking.rows().unwrap(), [("a".to_owned(), 4.0)]);
 }

@@ -1,21 +1,10 @@
 //! The whole command under each set of vector instructions that this processor has.
 
-use std::process::Stdio;
-
-use patterdale::simd::Simd;
-
 use crate::corpus::Corpus;
 use crate::home::Home;
 
-/// Run by the test below, in a process of its own, since a process chooses once.
-#[test]
-fn the_chosen_set_is_the_one_that_the_environment_names() {
-    let widest = Simd::available().pop().unwrap().name();
-    assert_eq!(Simd::best().name(), std::env::var("PATTERDALE_SIMD").unwrap_or(widest));
-}
-
 /// What each command printed, and then the segment.
-fn outputs(simd: Simd, corpus: &str) -> Vec<Vec<u8>> {
+fn outputs(simd: &str, corpus: &str) -> Vec<Vec<u8>> {
     let home = Home::new();
     home.write("docs", corpus).write("topics", "1 w0 w2 w9 w40\n2 w1 w250\n3 \"w0 w1\" title:w3 -w7\n4 {w4 w5} w60\n");
     let deleted: Vec<String> = (1..20_000).step_by(7).map(|number| format!("D{number}")).collect();
@@ -28,7 +17,7 @@ fn outputs(simd: Simd, corpus: &str) -> Vec<Vec<u8>> {
     lines.push("indexcheck".into());
     let mut outputs = Vec::new();
     for line in &lines {
-        let output = home.command(line).env("PATTERDALE_SIMD", simd.name()).output().unwrap();
+        let output = home.command(line).env("PATTERDALE_SIMD", simd).output().unwrap();
         assert!(output.status.success(), "{simd:?}: {}", String::from_utf8_lossy(&output.stderr));
         if line.starts_with("batchretrieval") {
             assert!(!output.stdout.is_empty(), "{line}");
@@ -43,12 +32,8 @@ fn outputs(simd: Simd, corpus: &str) -> Vec<Vec<u8>> {
 fn every_set_of_instructions_gives_the_same_index_and_runs() {
     let corpus = Corpus::trec(&Corpus::new(0, 20_000, 300, 60).0) + "<DOC><DOCNO>é</DOCNO>Café ÉTÉ naïve W0, w1!</DOC>";
     let mut portable = None;
-    for simd in Simd::available() {
-        let mut ourselves = std::process::Command::new(std::env::current_exe().unwrap());
-        ourselves.args(["--exact", "simd::the_chosen_set_is_the_one_that_the_environment_names"]).stderr(Stdio::null());
-        let report = ourselves.env("PATTERDALE_SIMD", simd.name()).output().unwrap().stdout;
-        assert!(String::from_utf8_lossy(&report).contains("ok. 1 passed"), "PATTERDALE_SIMD does not choose {simd:?}");
-
+    // One that the processor lacks stands for the widest that it has.
+    for simd in ["portable", "avx2", "avx512"] {
         let own = outputs(simd, &corpus);
         assert!(own == *portable.get_or_insert_with(|| own.clone()), "{simd:?} differs from the portable code");
     }

@@ -1,10 +1,11 @@
 //! The experiment file: Java properties that name the data and the systems.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::config::{Home, Origin, Properties, declared, keys, main_name, read_pairs};
-use crate::error::{Error, Result, excerpt, nearest, unknown};
+use crate::config::{Home, Origin, Properties, PropertyLine, declared, keys, main_name, read_pairs};
+use crate::error::{Error, Result, excerpt, nearest, problem, unknown};
 use crate::experiment::Grid;
 use crate::input::table::split_outside_brackets;
 use crate::terrier;
@@ -59,14 +60,13 @@ pub(super) struct Design {
     pub(super) systems: Vec<System>,
 }
 
-fn long_name(name: &str) -> &str {
+fn long_name(name: &str) -> Cow<'_, str> {
     main_name(SHORT.iter().find(|short| short.0 == name).map_or(name, |short| short.1))
 }
 
-/// Whether a property decides what is in an index.
 /// An experiment's own names and any property can be set, but no other name: a slip would go unnoticed in a table.
 fn set(properties: &mut Properties, name: &str, value: &str, origin: Origin) -> Result<()> {
-    let name = long_name(name);
+    let name = &*long_name(name);
     let short = SHORT.iter().map(|short| short.0);
     if declared(name).is_none() {
         let meant = nearest(name, OWN.into_iter().chain(short).chain(["label", "run", "fuse"]));
@@ -102,12 +102,12 @@ impl System {
                 };
                 self.source = SystemSource::Fusion(split_outside_brackets(value).map(find).collect::<Result<_>>()?);
             }
-            (_, Some(name), SystemSource::Retrieval(grid)) => grid.add(long_name(name), value)?,
+            (_, Some(name), SystemSource::Retrieval(grid)) => grid.add(&long_name(name), value)?,
             ("run" | "fuse", ..) | (_, Some(_), _) => {
                 return Err(Error::invalid("a system takes only one of run, fuse and grid"));
             }
             // As a control, this one would apply to queries alone.
-            _ if name == keys::PIPELINE.name => set(&mut self.home.properties, name, value, Origin::Argument)?,
+            _ if name == keys::TERM_FILTERS.name => set(&mut self.home.properties, name, value, Origin::Argument)?,
             _ => set(&mut self.home.properties, name, value, Origin::Control)?,
         }
         Ok(())
@@ -122,7 +122,7 @@ impl Design {
         let mut properties = Properties::default();
         let mut own = HashMap::new();
         let mut of_systems = Vec::new();
-        for (line, name, value) in &pairs {
+        for PropertyLine { line, name, value } in &pairs {
             if let Some(first) = lines.insert(long_name(name), line) {
                 return Err(Error::at(
                     path,
@@ -149,13 +149,13 @@ impl Design {
         let mut names: Vec<String> =
             own.get("systems").into_iter().flat_map(|list| split_outside_brackets(list)).map(String::from).collect();
         for &(line, system, ..) in &of_systems {
-            match names.iter().any(|name| name == system) {
-                true => {}
-                false if own.contains_key("systems") => {
-                    return Err(Error::at(path, line, unknown("system", system, names.iter().map(String::as_str))));
-                }
-                false => names.push(system.into()),
+            if names.iter().any(|name| name == system) {
+                continue;
             }
+            if own.contains_key("systems") {
+                return Err(Error::at(path, line, unknown("system", system, names.iter().map(String::as_str))));
+            }
+            names.push(system.into());
         }
         let home = Home::new(Path::new(""), properties);
         let mut systems = Vec::new();
@@ -203,18 +203,19 @@ impl Design {
 }
 
 impl System {
-    /// A system that is named after a model uses it. Any other must be given one.
+    /// A system that is named after a model uses it. Any other must be given one, or a pipeline.
     fn settle_model(&mut self) -> Result<()> {
-        let (SystemSource::Retrieval(grid), properties) = (&self.source, &mut self.home.properties) else {
-            return Ok(());
-        };
-        let is_tuned = grid.axes.iter().any(|(name, _)| name == keys::MODEL.name);
+        let SystemSource::Retrieval(grid) = &self.source else { return Ok(()) };
+        let properties = &mut self.home.properties;
+        let varies = |key: &str| grid.axes.iter().any(|(name, _)| name == key);
+        let has_pipeline = properties.origin(&keys::PIPELINE).is_some() || varies(keys::PIPELINE.name);
+        let needs_model = !varies(keys::MODEL.name) && !has_pipeline;
         let as_model = terrier::model(&self.name, &Properties::default(), crate::formats::MAX_FIELDS);
         match (properties.origin(&keys::MODEL), as_model) {
             (Some(Origin::Control), _) => Ok(()),
             (_, Ok(_)) => properties.set(keys::MODEL.name, &self.name, Origin::Control),
-            (None, Err(error)) if !is_tuned => {
-                Err(Error::invalid(format!("{error}. Or set system.{}.model", self.name)))
+            (None, Err(error)) if needs_model => {
+                Err(Error::invalid(problem![error, format!(". Or set system.{}.model", self.name)]))
             }
             _ => Ok(()),
         }

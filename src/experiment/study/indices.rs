@@ -24,12 +24,16 @@ pub(super) struct Indices {
 }
 
 fn needs_positions(system: &System) -> bool {
-    let (SystemSource::Retrieval(grid), properties) = (&system.source, system.home.properties.clone()) else {
-        return false;
+    let SystemSource::Retrieval(grid) = &system.source else { return false };
+    let properties = system.home.properties.clone();
+    let is_tuned = |(name, values): &(String, Vec<String>)| {
+        [keys::SEQUENTIAL_DEPENDENCE.name, keys::MODIFIERS.name].contains(&name.as_str())
+            || name == keys::PIPELINE.name && values.iter().any(|stages| terrier::uses_positions(stages))
     };
-    let is_tuned =
-        grid.axes.iter().any(|(name, _)| [keys::SEQUENTIAL_DEPENDENCE.name, keys::MODIFIERS.name].contains(&&**name));
-    is_tuned || properties.get(&keys::SEQUENTIAL_DEPENDENCE) || !properties.get(&keys::MODIFIERS).is_empty()
+    grid.axes.iter().any(is_tuned)
+        || properties.get(&keys::SEQUENTIAL_DEPENDENCE)
+        || !properties.get(&keys::MODIFIERS).is_empty()
+        || terrier::uses_positions(&properties.get(&keys::PIPELINE))
 }
 
 /// Opens the index that was built under `key`, or builds it. An opened one checks its own pages.
@@ -38,7 +42,7 @@ fn open_or_build(plan: &Plan, folder: PathBuf, key: &str, resources: &Resources)
     let location = Location::new(folder, "data")?;
     let stamp = || Ok::<_, Error>(format!("{key} {}\n", digest_file(&location.manifest())?));
     if stamp().ok().is_some_and(|stamp| fs::read_to_string(&note).is_ok_and(|kept| kept == stamp))
-        && let Ok(index) = Index::open(&location)
+        && let Ok(index) = Index::open_at(&location)
     {
         log::info!("reusing {}, whose files and settings are unchanged", location.folder.display());
         return Ok(index);
@@ -46,7 +50,7 @@ fn open_or_build(plan: &Plan, folder: PathBuf, key: &str, resources: &Resources)
     log::info!("indexing into {}", location.folder.display());
     build(plan, resources, &location, Mode::Overwrite)?;
     write_atomically(&note, stamp()?.as_bytes())?;
-    Index::open(&location)
+    Index::open_at(&location)
 }
 
 impl Indices {
@@ -73,7 +77,7 @@ impl Indices {
                 )));
             }
         }
-        let index = Index::open(&Location::from_reference(path)?)?;
+        let index = Index::open_at(&Location::from_reference(path)?)?;
         // A manifest has the checksum of every file.
         let manifest = index.location().manifest();
         let key = key_of(&[digest(&files::read(&manifest).failed_to("read", &manifest)?)])?;
@@ -131,10 +135,12 @@ impl Study {
     fn check_docnos(&mut self, index: &Index) -> Result<()> {
         let judged =
             self.topics.iter().filter_map(|topic| self.qrels.judged_id(&topic.id)).flat_map(|id| self.qrels.grades(id));
-        let (relevant, mut absent): (BTreeSet<&str>, _) =
-            (judged.filter(|(_, grade)| *grade > 0).map(|(docno, _)| docno).collect(), Vec::new());
-        for docno in &relevant {
-            absent.extend(index.find(docno)?.is_none().then_some(*docno));
+        let relevant: BTreeSet<&str> = judged.filter(|(_, grade)| *grade > 0).map(|(docno, _)| docno).collect();
+        let mut absent = Vec::new();
+        for &docno in &relevant {
+            if index.find(docno)?.is_none() {
+                absent.push(docno);
+            }
         }
         let count = absent.len();
         let all = relevant.len();

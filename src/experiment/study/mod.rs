@@ -16,11 +16,11 @@ use file::{Design, System, SystemSource};
 use indices::Indices;
 use serde::{Deserialize, Serialize};
 
-use super::batch::{checked_queries, settled};
-use super::{BatchRetrieval, Tuning, configured_topics, fuse, judge, read_run, record, tune};
+use super::batch::{check_queries, settled};
+use super::{BatchRetrieval, Tuning, configured_topics, fuse, read_run, record, tune};
 use crate::config::{Home, Origin, declared, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
-use crate::eval::{Comparison, Measure, Qrels};
+use crate::eval::{Comparison, Measure, Qrels, judge};
 use crate::index::Index;
 use crate::store::{LockGuard, digest, digest_file, lock_file, write_atomically};
 use crate::terrier;
@@ -79,7 +79,11 @@ struct Study {
 
 /// Runs the experiment in `path`, whose own paths are taken from the working directory. `arguments`
 /// override its settings. Returns the results, and the path of the report.
-pub fn run(path: &Path, arguments: &[(String, String)], batch: &BatchRetrieval) -> Result<(Comparison, PathBuf)> {
+pub(crate) fn run(
+    path: &Path,
+    arguments: &[(String, String)],
+    batch: &BatchRetrieval,
+) -> Result<(Comparison, PathBuf)> {
     let design = Design::read(path, arguments)?;
     let properties = design.home.properties.clone();
     let measures = Measure::list(&[properties.get(&keys::MEASURES)])?;
@@ -87,7 +91,8 @@ pub fn run(path: &Path, arguments: &[(String, String)], batch: &BatchRetrieval) 
     let topics = configured_topics(&properties)?;
     let qrels = Qrels::read(Path::new(&properties.get(&keys::QRELS)))?;
     for measure in &measures {
-        measure.require_mean().and_then(|()| measure.check(&qrels))?;
+        measure.require_mean()?;
+        measure.check(&qrels)?;
     }
     let program = digest_file(&crate::program::file()?)?;
     let mut study = Study { design, topics, qrels, program, digests: Digests::default(), notes: Vec::new() };
@@ -106,8 +111,8 @@ pub fn run(path: &Path, arguments: &[(String, String)], batch: &BatchRetrieval) 
         let outcome = study.make(number, &indices, &outcomes, batch);
         let system = &study.design.systems[number];
         let outcome = outcome.map_err(|error| in_system(system, error))?;
-        let (run, own_topics) = read_run(&outcome.run, &properties)?;
-        let mut evaluation = judge(&run, &study.qrels, Some(own_topics.as_ref().unwrap_or(&asked)))?;
+        let run = read_run(&outcome.run, &properties)?;
+        let mut evaluation = judge(&run, &study.qrels, Some(run.asked.as_ref().unwrap_or(&asked)))?;
         let wanted: HashSet<&str> = asked.iter().filter_map(|id| study.qrels.judged_id(id)).collect();
         evaluation.topics.retain(|id, _| wanted.contains(id.as_str()));
         evaluations.push((system.label.clone(), evaluation));
@@ -118,9 +123,9 @@ pub fn run(path: &Path, arguments: &[(String, String)], batch: &BatchRetrieval) 
     for tuning in training {
         let tested = tuning.choices.iter().flat_map(|choice| &choice.topics).filter_map(|id| study.qrels.judged_id(id));
         let tested: HashSet<&str> = tested.collect();
-        evaluations
-            .iter_mut()
-            .for_each(|(_, evaluation)| evaluation.topics.retain(|id, _| tested.contains(id.as_str())));
+        for (_, evaluation) in &mut evaluations {
+            evaluation.topics.retain(|id, _| tested.contains(id.as_str()));
+        }
     }
     let comparison = Comparison::new(&evaluations, measures, protocol)?;
     let report = summary::write(&study, path, &comparison, &evaluations, &outcomes)?;
@@ -128,11 +133,7 @@ pub fn run(path: &Path, arguments: &[(String, String)], batch: &BatchRetrieval) 
 }
 
 fn in_system(system: &System, error: Error) -> Error {
-    if let Error::Invalid(problem) = error {
-        Error::invalid(format!("system {}: {problem}", system.name))
-    } else {
-        error
-    }
+    if error.is_bad_request() { error.within(format!("system {}", system.name)) } else { error }
 }
 
 /// Takes the output folder, which must be new or an experiment's.
@@ -183,8 +184,10 @@ fn check_system(
     let mut used = BTreeMap::new();
     for point in [0, grid.points() - 1] {
         let (home, _) = settled(index, &grid.home_at(point, &system.home)?)?;
-        checked_queries(&configured_topics(&home.properties)?, &terrier::searcher(index, &home)?)?;
-        grid.axes.is_empty().then(|| home.properties.check_applied()).transpose()?;
+        check_queries(&configured_topics(&home.properties)?, &terrier::searcher(index, &home)?)?;
+        if grid.axes.is_empty() {
+            home.properties.check_applied()?;
+        }
         used.extend(home.properties.used());
     }
     Ok(used)

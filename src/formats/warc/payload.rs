@@ -11,6 +11,7 @@ use memchr::memchr;
 
 use crate::error::excerpt;
 use crate::formats::web;
+use crate::formats::whole::SAMPLE_BYTES;
 use crate::input::MAX_RECORD_BYTES;
 use crate::input::compression::decompress;
 
@@ -62,14 +63,15 @@ fn is_zstd(body: &[u8]) -> bool {
     body.starts_with(ZSTD_MAGIC) || matches!(body, [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..])
 }
 
+/// RFC 1950: method 8, a window of at most 32 KiB, and two bytes that make a multiple of 31.
+fn has_zlib_header(body: &[u8]) -> bool {
+    let [method, flags, ..] = *body else { return false };
+    method & 0x8f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0
+}
+
 /// `deflate` means zlib's format, but many servers send the bare stream.
 fn deflate(body: &[u8], page: &mut Vec<u8>) -> io::Result<()> {
-    match *body {
-        [method, flags, ..] if method & 0x8f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 => {
-            inflate(ZlibDecoder::new(body), page)
-        }
-        _ => inflate(DeflateDecoder::new(body), page),
-    }
+    if has_zlib_header(body) { inflate(ZlibDecoder::new(body), page) } else { inflate(DeflateDecoder::new(body), page) }
 }
 
 /// Bytes that end in an error, which tells a stream that was cut short from one that is damaged.
@@ -82,14 +84,15 @@ impl Read for CutShort<'_> {
 }
 
 fn brotli(body: &[u8], page: &mut Vec<u8>) -> io::Result<()> {
-    inflate(brotli_decompressor::Decompressor::new(CutShort(body), 1 << 16), page)
+    const BUFFER_BYTES: usize = 64 << 10;
+    inflate(brotli_decompressor::Decompressor::new(CutShort(body), BUFFER_BYTES), page)
 }
 
 /// Whether a body is no longer compressed. A tenth of compressed bytes are control characters, which text lacks.
 fn is_plain(body: &[u8]) -> bool {
     let is_control = |byte: &u8| *byte < b' ' && !b"\t\n\x0c\r\x1b".contains(byte);
     let is_marked = body.starts_with(b"%PDF-") || encoding_rs::Encoding::for_bom(body).is_some();
-    is_marked || !body.iter().take(1 << 10).any(is_control)
+    is_marked || !body.iter().take(SAMPLE_BYTES).any(is_control)
 }
 
 /// Undoes one coding. Returns `None` if there is nothing to undo.

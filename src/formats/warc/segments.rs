@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{frames, text_of};
+use super::{FrameParts, frames, text_of};
 use crate::error::{IoContext, Result, excerpt};
 use crate::formats::web;
 use crate::input;
@@ -69,8 +69,12 @@ pub(super) struct OpenRecords(HashSet<String>);
 impl OpenRecords {
     pub(super) fn pass(&mut self, headers: &[u8]) {
         match Label::of(headers) {
-            Some(Label { origin, total: Some(_), .. }) => _ = self.0.remove(&origin),
-            Some(Label { origin, number: 1, .. }) => _ = self.0.insert(origin),
+            Some(Label { origin, total: Some(_), .. }) => {
+                self.0.remove(&origin);
+            }
+            Some(Label { origin, number: 1, .. }) => {
+                self.0.insert(origin);
+            }
             _ => {}
         }
     }
@@ -97,7 +101,8 @@ impl<'a> SegmentedRecord<'a> {
             return;
         }
         self.length += body.len();
-        self.bodies.insert(label.number, if self.length > MAX_RECORD_BYTES { Cow::default() } else { body });
+        let kept = if self.length > MAX_RECORD_BYTES { Cow::default() } else { body };
+        self.bodies.insert(label.number, kept);
         if label.total.is_some() {
             self.last = Some(label);
         }
@@ -122,7 +127,7 @@ fn segments_in(bytes: &[u8], is_open: bool) -> (Vec<(Label, &[u8])>, usize) {
     let mut end = 0;
     for (start, frame) in frames(bytes, is_open, !is_open) {
         end = start + frame.end;
-        let Ok([headers, body]) = frame.parts else { continue };
+        let Ok(FrameParts { headers, body }) = frame.parts else { continue };
         if let Some(label) = Label::of(&web::unfolded(&bytes[start..][headers])).filter(|label| label.number > 0) {
             segments.push((label, &bytes[start..][body]));
         }
@@ -133,15 +138,16 @@ fn segments_in(bytes: &[u8], is_open: bool) -> (Vec<(Label, &[u8])>, usize) {
 impl<'a> Segments<'a> {
     /// Finds the segments in a batch, and then looks for those that they need in the files around it.
     pub(super) fn gather(batch: &'a [u8], is_whole_file: bool, neighbours: &Neighbours) -> Result<Self> {
-        let mut chains = HashMap::<String, SegmentedRecord>::new();
-        for (label, body) in segments_in(batch, false).0 {
-            let chain = chains
+        let mut records = HashMap::<String, SegmentedRecord>::new();
+        let (in_batch, _) = segments_in(batch, false);
+        for (label, body) in in_batch {
+            let record = records
                 .entry(label.origin.clone())
                 .or_insert(SegmentedRecord { first_here: label.number, ..SegmentedRecord::default() });
-            chain.first_here = chain.first_here.min(label.number);
-            chain.add(label, body.into());
+            record.first_here = record.first_here.min(label.number);
+            record.add(label, body.into());
         }
-        let mut segments = Self(chains);
+        let mut segments = Self(records);
         if !is_whole_file {
             segments.search(&neighbours.own)?;
         }
@@ -167,11 +173,11 @@ impl<'a> Segments<'a> {
     }
 
     fn count(&self) -> usize {
-        self.0.values().map(|chain| chain.bodies.len()).sum()
+        self.0.values().map(|record| record.bodies.len()).sum()
     }
 
     fn lacks_any(&self) -> bool {
-        self.0.values().any(|chain| chain.missing().is_some())
+        self.0.values().any(|record| record.missing().is_some())
     }
 
     fn read(&mut self, path: &Path) -> Result<()> {
@@ -186,8 +192,8 @@ impl<'a> Segments<'a> {
             let is_open = read.as_ref().is_ok_and(|&count| count == wanted);
             let (segments, end) = segments_in(&bytes, is_open);
             for (label, body) in segments {
-                if let Some(chain) = self.0.get_mut(&label.origin) {
-                    chain.add(label, body.to_vec().into());
+                if let Some(record) = self.0.get_mut(&label.origin) {
+                    record.add(label, body.to_vec().into());
                 }
             }
             if !is_open {
@@ -200,24 +206,24 @@ impl<'a> Segments<'a> {
 
     /// For a first segment, the body of the whole record. For a later one, `None`.
     pub(super) fn join(&self, label: &Label) -> Result<Option<Vec<u8>>, String> {
-        let Some(chain) = self.0.get(&label.origin).filter(|_| label.number > 0 && !label.origin.is_empty()) else {
+        let Some(record) = self.0.get(&label.origin).filter(|_| label.number > 0 && !label.origin.is_empty()) else {
             return Err("this WARC segment has no proper number, or no id of its record; fetch the file again".into());
         };
-        if label.number > chain.first_here {
+        if label.number > record.first_here {
             return Ok(None);
         }
-        if let Some(number) = chain.missing() {
+        if let Some(number) = record.missing() {
             return Err(format!("segment {number} of the WARC record {} is missing; {CURE}", excerpt(&label.origin)));
         }
         if label.number > 1 {
             return Ok(None);
         }
-        if chain.length > MAX_RECORD_BYTES {
+        if record.length > MAX_RECORD_BYTES {
             return Err(format!("this WARC record's segments are longer than {} MiB", MAX_RECORD_BYTES >> 20));
         }
-        if chain.last.as_ref().and_then(|last| last.total) != Some(chain.length) {
+        if record.last.as_ref().and_then(|last| last.total) != Some(record.length) {
             return Err("this WARC record's segments do not add up to its total length; fetch the files again".into());
         }
-        Ok(Some(chain.bodies.values().map(|body| &**body).collect::<Vec<_>>().concat()))
+        Ok(Some(record.bodies.values().map(|body| &**body).collect::<Vec<_>>().concat()))
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::formats::Notes;
+use crate::indexer::RESULTS_AHEAD;
 use crate::indexer::plan::Plan;
 use crate::indexer::progress::Counters;
 use crate::indexer::run::{PostingRun, RunData};
@@ -91,7 +92,7 @@ impl MapWriter {
     }
 
     pub(crate) fn finish(self) -> Result<()> {
-        self.out.finish(&self.receipt)?.0.commit()
+        self.out.commit(&self.receipt)
     }
 }
 
@@ -118,10 +119,10 @@ pub(crate) fn unfinished_splits(plan: &Plan, folder: &Path, scrutiny: Scrutiny) 
     let finished = remote::askers([&folder.into()])?.map(plan.splits.len(), check)?;
     let (finished, unfinished): (Vec<_>, _) = (0..plan.splits.len()).partition(|&split| finished[split]);
     for split in finished {
-        _ = others.remove(&path_for(folder, split));
+        others.remove(&path_for(folder, split));
     }
     for path in others {
-        drop(files::remove(&path));
+        let _ = files::remove(&path);
     }
     Ok(unfinished)
 }
@@ -151,30 +152,40 @@ impl MapOutput {
         all.runs.resize_with(plan.shards.max(1), Vec::new);
         let open = |(): &mut (), split| {
             let path = path_for(folder, split);
-            let opened = files::exists(&path)?.then(|| Container::open::<Receipt>(&path)).transpose()?;
-            let problem = format!("map task {split} of this plan has not finished; run it, and then this one again");
-            opened
-                .filter(|found| found.1.fingerprint == plan.fingerprint(split))
-                .ok_or_else(|| Error::in_file(&path, problem))
-        };
-        let output = &mut all;
-        remote::askers([&folder.into()])?.ordered(plan.splits.len(), 2, open, move |(container, receipt)| {
-            let mut runs = PostingRun::open_all(&container)?.into_iter();
-            let batches = receipt.flushes.iter().map(|flush| flush.batch);
-            let flushes = receipt.flushes.iter().map(|flush| Vec::from_iter(flush.shards.iter().zip(&mut runs)));
-            for flush in in_batch_order(batches.collect(), flushes) {
-                let first_arrival = arrivals;
-                for (&shard, mut run) in flush {
-                    run.first_arrival = first_arrival;
-                    arrivals += run.documents as u64;
-                    output.runs[shard].extend(wanted(shard).then_some(run));
+            if files::exists(&path)? {
+                let (container, receipt) = Container::open::<Receipt>(&path)?;
+                if receipt.fingerprint == plan.fingerprint(split) {
+                    return Ok((container, receipt));
                 }
             }
-            output.skipped.extend(in_batch_order(receipt.skipped_batches, container.sections(SKIPPED)));
-            output.tally.add(receipt.tally);
-            output.checksums.push(container.checksum());
-            Ok(())
-        })?;
+            let problem = format!("map task {split} of this plan has not finished; run it, and then this one again");
+            Err(Error::in_file(&path, problem))
+        };
+        let output = &mut all;
+        remote::askers([&folder.into()])?.ordered(
+            plan.splits.len(),
+            RESULTS_AHEAD,
+            open,
+            move |(container, receipt)| {
+                let mut runs = PostingRun::open_all(&container)?.into_iter();
+                let batches = receipt.flushes.iter().map(|flush| flush.batch);
+                let flushes = receipt.flushes.iter().map(|flush| Vec::from_iter(flush.shards.iter().zip(&mut runs)));
+                for flush in in_batch_order(batches.collect(), flushes) {
+                    let first_arrival = arrivals;
+                    for (&shard, mut run) in flush {
+                        run.first_arrival = first_arrival;
+                        arrivals += run.documents as u64;
+                        if wanted(shard) {
+                            output.runs[shard].push(run);
+                        }
+                    }
+                }
+                output.skipped.extend(in_batch_order(receipt.skipped_batches, container.sections(SKIPPED)));
+                output.tally.add(receipt.tally);
+                output.checksums.push(container.checksum());
+                Ok(())
+            },
+        )?;
         Ok(all)
     }
 }

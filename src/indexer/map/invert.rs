@@ -41,6 +41,13 @@ impl ShardRun {
     }
 }
 
+/// A term of one run, with its [`sort_key`] and its number of occurrences.
+struct SortedTerm {
+    key: u64,
+    term: u32,
+    count: u32,
+}
+
 /// A single-pass indexer for one run after another.
 pub(crate) struct Inverter<'a> {
     plan: &'a Plan,
@@ -58,14 +65,22 @@ pub(crate) struct Inverter<'a> {
 
 impl<'a> Inverter<'a> {
     pub(crate) fn new(plan: &'a Plan, analyzer: &'a Analyzer) -> Self {
-        let part = |_| {
-            let (tokens, token_fields, token_counts) = Default::default();
-            ShardRun { run: RunData::new(plan.schema.detail()), tokens, token_fields, token_counts }
+        let part = |_| ShardRun {
+            run: RunData::new(plan.schema.detail()),
+            tokens: Vec::new(),
+            token_fields: Vec::new(),
+            token_counts: Vec::new(),
         };
-        let cache = TermCache::new(analyzer, Simd::best());
-        let parts = (0..plan.shards.max(1)).map(part).collect();
-        let (documents, load, greatest_load, slots, sorted) = Default::default();
-        Self { plan, cache, parts, documents, load, greatest_load, slots, sorted }
+        Self {
+            plan,
+            cache: TermCache::new(analyzer, Simd::best()),
+            parts: (0..plan.shards.max(1)).map(part).collect(),
+            documents: 0,
+            load: 0,
+            greatest_load: 0,
+            slots: Vec::new(),
+            sorted: BigArray::default(),
+        }
     }
 
     /// Forgets the runs, once they are written.
@@ -89,10 +104,12 @@ impl<'a> Inverter<'a> {
         let is_vector = self.plan.schema.vector_scale.is_some();
         for (term, weight) in document.weights() {
             dropped += u64::from(weight == 0);
-            part.tokens.extend((weight > 0).then(|| self.cache.intern(term)));
+            if weight > 0 {
+                part.tokens.push(self.cache.intern(term));
+            }
             part.token_fields.resize(part.tokens.len(), weight);
         }
-        for (text, fields) in document.stretches().take_while(|_| !is_vector) {
+        for (text, fields) in document.sections().take_while(|_| !is_vector) {
             dropped += self.cache.add_terms(text, &mut part.tokens);
             if self.plan.max_tokens > 0 {
                 part.tokens.truncate(start + self.plan.max_tokens);
@@ -104,7 +121,9 @@ impl<'a> Inverter<'a> {
         let length = part.tokens.len() - start;
         if length > 0 || !self.plan.ignore_empty {
             part.run.add_document(document, place);
-            part.run.arrivals.extend((self.plan.shards > 1).then_some(self.documents as u64));
+            if self.plan.shards > 1 {
+                part.run.arrivals.push(self.documents as u64);
+            }
             self.documents += 1;
             part.token_counts.push(length as u32);
             part.run.lengths[0].push(if is_vector { part.token_fields[start..].iter().sum() } else { length as u32 });
@@ -118,22 +137,24 @@ impl<'a> Inverter<'a> {
     }
 
     /// A part's terms in byte order, each with its number of occurrences. Leaves each term's first slot in `slots`.
-    fn sorted_terms(&mut self, shard: usize) -> Vec<(u64, u32, u32)> {
+    fn sorted_terms(&mut self, shard: usize) -> Vec<SortedTerm> {
         let terms = self.cache.terms();
         self.slots.resize(terms.len(), 0);
         for &term in &self.parts[shard].tokens {
             self.slots[term as usize] += 1;
         }
         let present = (0..).zip(&self.slots).filter(|&(_, &count)| count > 0);
-        let mut order: Vec<_> = present.map(|(term, &count)| (sort_key(terms.get(term)), term, count)).collect();
-        order.sort_unstable_by_key(|entry| entry.0);
-        for ties in order.chunk_by_mut(|a, b| a.0 == b.0).filter(|ties| ties.len() > 1) {
-            ties.sort_unstable_by_key(|entry| terms.get(entry.1));
+        let mut order: Vec<_> =
+            present.map(|(term, &count)| SortedTerm { key: sort_key(terms.get(term)), term, count }).collect();
+        order.sort_unstable_by_key(|entry| entry.key);
+        for ties in order.chunk_by_mut(|a, b| a.key == b.key).filter(|ties| ties.len() > 1) {
+            ties.sort_unstable_by_key(|entry| terms.get(entry.term));
         }
-        order.iter().fold(0, |slot, &(_, term, count)| {
-            self.slots[term as usize] = slot;
-            slot + count
-        });
+        let mut slot = 0;
+        for entry in &order {
+            self.slots[entry.term as usize] = slot;
+            slot += entry.count;
+        }
         order
     }
 
@@ -147,8 +168,10 @@ impl<'a> Inverter<'a> {
                 (true, true) => self.invert_with::<3>(shard, true),
                 (has_fields, _) => self.invert_with::<2>(shard, has_fields),
             }
-            let ShardRun { tokens, token_fields, token_counts, .. } = &mut self.parts[shard];
-            [tokens, token_fields, token_counts].into_iter().for_each(Vec::clear);
+            let part = &mut self.parts[shard];
+            part.tokens.clear();
+            part.token_fields.clear();
+            part.token_counts.clear();
         }
     }
 
@@ -175,13 +198,13 @@ impl<'a> Inverter<'a> {
         let simd = Simd::best();
         let mut postings = Postings::new(self.plan.schema.detail());
         let mut rest = &*sorted;
-        for (_, term, count) in order {
-            let occurrences;
-            (occurrences, rest) = rest.split_at(count as usize);
+        for SortedTerm { term, count, .. } in order {
+            let (occurrences, later) = rest.split_at(count as usize);
+            rest = later;
             postings.clear();
             group_by_document(occurrences, &mut postings);
             if WIDTH == 2 && self.plan.schema.vector_scale.is_some() {
-                let mut weights = occurrences.iter().map(|record| record[1 % WIDTH]);
+                let mut weights = occurrences.iter().map(fields_in);
                 for tf in &mut postings.tfs {
                     *tf = weights.by_ref().take(*tf as usize).sum();
                 }
@@ -189,23 +212,33 @@ impl<'a> Inverter<'a> {
             for (field, column) in postings.field_tfs.iter_mut().enumerate() {
                 let mut records = occurrences.iter();
                 column.extend(postings.tfs.iter().map(|&tf| {
-                    records.by_ref().take(tf as usize).map(|record| record[1 % WIDTH] >> field & 1).sum::<u32>()
+                    records.by_ref().take(tf as usize).map(|record| fields_in(record) >> field & 1).sum::<u32>()
                 }));
             }
             if let Some(numbering) = self.plan.schema.positions {
-                let mut before = (u32::MAX, 0);
+                let mut last_doc = u32::MAX;
+                let mut last_position = 0;
                 postings.position_gaps.extend(occurrences.iter().map(|record| {
-                    let position =
-                        if numbering.size == 1 { record[WIDTH - 1] } else { record[WIDTH - 1] / numbering.size }
-                            .min(numbering.max);
-                    let (doc, earlier) = std::mem::replace(&mut before, (record[0], position));
-                    position - std::hint::select_unpredictable(doc == record[0], earlier, 0)
+                    let doc = record[0];
+                    let place = record[WIDTH - 1];
+                    let position = if numbering.size == 1 { place } else { place / numbering.size };
+                    let position = position.min(numbering.max);
+                    let gap = position - std::hint::select_unpredictable(doc == last_doc, last_position, 0);
+                    last_doc = doc;
+                    last_position = position;
+                    gap
                 }));
             }
             part.run.add_list(simd, self.cache.terms().get(term), &postings);
             slots[term as usize] = 0;
         }
     }
+}
+
+/// A record's fields, or its weight. The remainder lets this compile for records that have neither.
+#[inline]
+fn fields_in<const WIDTH: usize>(record: &[u32; WIDTH]) -> u32 {
+    record[1 % WIDTH]
 }
 
 fn count_in_field(token_fields: &[u32], field: usize) -> u32 {

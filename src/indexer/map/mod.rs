@@ -16,20 +16,39 @@ use file::{MapWriter, Tally};
 use indicatif::ProgressBar;
 use invert::Inverter;
 
-use super::plan::{Plan, Resources};
+use super::plan::Plan;
 use super::progress::Progress;
+use super::resources::Resources;
 use super::skipped;
 use crate::analysis::Analyzer;
 use crate::error::Result;
 use crate::formats::{Batch, BatchReader, DocumentStream, Finding};
 use crate::parallel::{Workers, lock};
 
+/// The end of the stage, where batches are smaller, is at most one part in so many of it.
+const END_SHARE: u64 = 16;
+
+/// Rows of the list of what was skipped are written out once they have so many bytes.
+const MOST_SKIPPED_BYTES: usize = 1 << 20;
+
 /// A split that is under way. The last thread to let go of it completes its file.
 struct MapTask<'a> {
     split: usize,
-    /// The reader, and how many batches it has given.
-    input: Mutex<(BatchReader<'a>, usize)>,
+    input: Mutex<TaskInput<'a>>,
     output: Mutex<MapWriter>,
+}
+
+struct TaskInput<'a> {
+    reader: BatchReader<'a>,
+    /// How many batches it has given.
+    batches: usize,
+}
+
+/// Where in the collection a thread is at work.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct BatchPlace {
+    split: usize,
+    batch: usize,
 }
 
 struct SplitQueue<'a> {
@@ -65,17 +84,21 @@ pub(crate) fn map_all(
     let analyzer = Analyzer::new(plan.schema.analysis.clone())?;
     progress.stage("map", splits.iter().map(|&split| plan.splits[split].stored_bytes).sum(), |bar| {
         let queue = Mutex::new(SplitQueue { unstarted: splits.into_iter(), stream, under_way: Vec::new() });
-        let end_bytes = (bar.length().unwrap_or(0) / 16).min((resources.threads * resources.batch_bytes()) as u64);
+        let one_batch_each = (resources.threads * resources.batch_bytes()) as u64;
+        let end_bytes = (bar.length().unwrap_or(0) / END_SHARE).min(one_batch_each);
         let mapping = MapStage { plan, resources, work, bar, end_bytes, queue, failed: AtomicBool::new(false) };
         let outcomes = workers.each(|| {
-            let mut at = (0, 0);
+            let mut at = BatchPlace::default();
             mapping
                 .work(&analyzer, &mut at)
                 .inspect_err(|_| mapping.failed.store(true, Relaxed))
                 .map_err(|error| (at, error))
         });
         // Of several faults, the user hears of the one that comes first in the collection.
-        outcomes.into_iter().filter_map(Result::err).min_by_key(|&(at, _)| at).map_or(Ok(()), |(_, error)| Err(error))
+        match outcomes.into_iter().filter_map(Result::err).min_by_key(|&(at, _)| at) {
+            Some((_, error)) => Err(error),
+            None => Ok(()),
+        }
     })
 }
 
@@ -91,7 +114,11 @@ impl<'a> MapStage<'a> {
         if let Some(documents) = queue.stream.take() {
             reader.read_instead(documents);
         }
-        let task = Arc::new(MapTask { split, input: Mutex::new((reader, 0)), output: Mutex::new(output) });
+        let task = Arc::new(MapTask {
+            split,
+            input: Mutex::new(TaskInput { reader, batches: 0 }),
+            output: Mutex::new(output),
+        });
         queue.under_way.push(Arc::clone(&task));
         Ok(Some(task))
     }
@@ -111,7 +138,7 @@ impl<'a> MapStage<'a> {
     }
 
     /// One thread's share of the stage. `at` follows the split and batch in hand.
-    fn work(&self, analyzer: &Analyzer, at: &mut (usize, usize)) -> Result<()> {
+    fn work(&self, analyzer: &Analyzer, at: &mut BatchPlace) -> Result<()> {
         let mut inverter = Inverter::new(self.plan, analyzer);
         let mut batch = Batch::default();
         while let Some(task) = self.next_task()? {
@@ -133,19 +160,19 @@ impl<'a> MapStage<'a> {
         task: &Arc<MapTask>,
         inverter: &mut Inverter,
         batch: &mut Batch,
-        at: &mut (usize, usize),
+        at: &mut BatchPlace,
     ) -> Result<()> {
         let mut latest = 0;
         loop {
             self.resources.interrupt.check()?;
             let mut input = lock(&task.input);
-            let (reader, batches) = &mut *input;
+            let TaskInput { reader, batches } = &mut *input;
             if reader.is_done() || self.failed.load(Relaxed) {
                 drop(input);
                 return self.flush(task, latest, inverter);
             }
             *batches += 1;
-            *at = (task.split, *batches);
+            *at = BatchPlace { split: task.split, batch: *batches };
             // Here it is set under the lock, so that nobody reads on from a failed read.
             reader.fill(batch, self.batch_size(task)).inspect_err(|_| self.failed.store(true, Relaxed))?;
             if reader.is_done() {
@@ -153,10 +180,10 @@ impl<'a> MapStage<'a> {
             }
             drop(input);
             // A run's documents must be consecutive.
-            if at.1 != latest + 1 {
+            if at.batch != latest + 1 {
                 self.flush(task, latest, inverter)?;
             }
-            latest = at.1;
+            latest = at.batch;
             self.index_batch(task, latest, batch, inverter)?;
         }
     }
@@ -191,15 +218,15 @@ impl<'a> MapStage<'a> {
             let document = match record {
                 Finding::Document(document) if !plan.blacklist.contains(&document.docno) => document,
                 other => {
-                    *match other {
-                        Finding::Document(_) => &mut counters.blacklisted,
-                        Finding::Bad(_) => &mut counters.bad_records,
-                        Finding::Unreadable(_) => &mut counters.unreadable_files,
-                        Finding::NotText(_) => &mut counters.not_text,
-                        Finding::Dropped => &mut counters.dropped_records,
-                    } += 1;
+                    match other {
+                        Finding::Document(_) => counters.blacklisted += 1,
+                        Finding::Bad(_) => counters.bad_records += 1,
+                        Finding::Unreadable(_) => counters.unreadable_files += 1,
+                        Finding::NotText(_) => counters.not_text += 1,
+                        Finding::Dropped => counters.dropped_records += 1,
+                    }
                     skipped::add_row(plan, place, &plan.reason_to_skip(place, other)?, &mut skipped_rows);
-                    if skipped_rows.len() > 1 << 20 {
+                    if skipped_rows.len() > MOST_SKIPPED_BYTES {
                         lock(&task.output).add_skipped(number, &std::mem::take(&mut skipped_rows))?;
                     }
                     return Ok(());

@@ -1,26 +1,31 @@
-//! `--duplicates`: runs are written again without the documents that lose their docno to another.
+//! Duplicates: runs are written again without the documents that lose their docno to another.
 
 use std::path::Path;
 
-use super::documents::in_docno_order;
+use super::documents::{DocnoEntry, in_docno_order};
 use crate::error::{Error, Result, excerpt};
 use crate::index::Index;
 use crate::indexer::plan::{Duplicates, Plan};
 use crate::indexer::progress::Counters;
 use crate::indexer::run::PostingRun;
 use crate::indexer::skipped;
-use crate::store::{Container, ContainerWriter};
+use crate::store::ContainerWriter;
 
 /// For each run, its documents that are to go, in order. The documents of `base` came before them all.
 fn losers(plan: &Plan, runs: &[PostingRun], base: Option<&Index>) -> Result<Vec<Vec<usize>>> {
     let policy = plan.duplicates;
     let tables = runs.iter().map(PostingRun::docnos).collect::<Result<Vec<_>>>()?;
     let mut losers = vec![Vec::new(); runs.len()];
-    let mut before = None;
-    for current in in_docno_order(&tables).take_while(|_| policy != Duplicates::Refuse) {
-        if let Some(earlier) = before.replace(current).filter(|earlier| earlier.0 == current.0) {
-            let (_, run, doc) = if policy == Duplicates::KeepFirst { current } else { earlier };
-            losers[run].push(doc);
+    if policy != Duplicates::Refuse {
+        let mut before: Option<DocnoEntry> = None;
+        for current in in_docno_order(&tables) {
+            if let Some(earlier) = before
+                && earlier.docno == current.docno
+            {
+                let loser = if policy == Duplicates::KeepFirst { current } else { earlier };
+                losers[loser.run].push(loser.doc);
+            }
+            before = Some(current);
         }
     }
     for (run, table) in tables.iter().enumerate() {
@@ -29,10 +34,9 @@ fn losers(plan: &Plan, runs: &[PostingRun], base: Option<&Index>) -> Result<Vec<
             let docno = String::from_utf8_lossy(table.get(doc));
             if base.find(&docno)?.is_none() {
                 continue;
-            } else if policy == Duplicates::Refuse {
-                let cure = "add --duplicates last to replace it, or --duplicates first to keep it";
-                let problem = format!("the docno {} is already in the index; {cure}", excerpt(&docno));
-                return Err(Error::at(&plan.files[place.file], place.line, problem));
+            }
+            if policy == Duplicates::Refuse {
+                return Err(Error::DuplicateDocno { docno: docno.into(), at: place.among(&plan.files), earlier: None });
             }
             losers[run].push(doc);
         }
@@ -77,8 +81,8 @@ pub(super) fn resolve(
         lost.documents += losers.len() as u64;
         copy.write(&mut out)?;
     }
-    out.finish(&())?.0.commit()?;
-    let mut copies = PostingRun::open_all(&Container::open::<()>(&path)?.0)?.into_iter();
+    out.commit(&())?;
+    let mut copies = PostingRun::open_file(&path)?.into_iter();
     let kept = runs
         .into_iter()
         .zip(losers)

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::transpose::transpose;
 use super::{Reduced, documents, postings_file, range_starts, reduce, stored};
-use crate::error::{Error, Result};
-use crate::indexer::plan::Resources;
+use crate::error::{Error, Result, Setting, problem};
 use crate::indexer::progress::Progress;
 use crate::indexer::run::PostingRun;
+use crate::indexer::{RESULTS_AHEAD, Resources};
 use crate::parallel::Workers;
 use crate::schema::Schema;
 use crate::segment::direct::DirectWriter;
@@ -25,9 +25,30 @@ pub(crate) struct Job<'a> {
     pub(crate) files: &'a [PathBuf],
     pub(crate) runs: &'a [PostingRun],
     pub(crate) work: &'a Path,
-    /// Where other processes' reduce tasks leave their outputs, and how many ranges of terms they make at least.
-    pub(crate) shared: Option<(PathBuf, usize)>,
+    pub(crate) shared: Option<SharedReduce>,
 }
+
+/// Reduce tasks that other processes run.
+#[derive(Clone)]
+pub(crate) struct SharedReduce {
+    /// Where they leave their outputs.
+    pub(crate) folder: PathBuf,
+    pub(crate) tasks: usize,
+}
+
+/// The lengths of all the runs' documents.
+struct JoinedLengths {
+    file: Container,
+    summaries: Vec<LengthSummary>,
+    /// Those of whole documents, and not of fields.
+    whole: Lengths,
+}
+
+/// A range of terms that processes share has about so many bytes of runs, whatever their memory.
+const SHARED_RANGE_BYTES: usize = 32 << 20;
+/// Threads get this many ranges each, so that they finish together, unless those would be tiny.
+const RANGES_PER_THREAD: usize = 16;
+const LEAST_RANGE_BYTES: usize = 64 << 10;
 
 /// A segment's file, still to be synced and committed.
 pub(crate) struct Written {
@@ -53,42 +74,51 @@ fn copy_sections(from: &Container, names: &[&str], out: &mut ContainerWriter) ->
 
 impl Job<'_> {
     /// Joins the runs' lengths, whose classes reducers need.
-    fn lengths(&self) -> Result<(Container, Vec<LengthSummary>, Lengths)> {
+    fn lengths(&self) -> Result<JoinedLengths> {
         let path = self.work.join("lengths");
         documents::write_lengths(self.runs, self.schema.detail(), &path)?;
         let (file, summaries): (_, Vec<LengthSummary>) = Container::open(&path)?;
         let whole = Lengths::open_all(&file, summaries.clone())?.swap_remove(0);
-        Ok((file, summaries, whole))
+        Ok(JoinedLengths { file, summaries, whole })
     }
 
     /// Enough ranges to share out evenly, and to keep each within the budget. Processes that share work must agree.
     fn range_starts(&self, resources: &Resources) -> Result<Vec<Vec<u8>>> {
         let bytes: usize = self.runs.iter().map(PostingRun::list_bytes).sum();
-        let count = match self.shared {
-            Some((_, least)) => least.max(bytes >> 25),
-            None => (16 * resources.threads).min(bytes >> 16).max(bytes.div_ceil(resources.reduce_bytes())),
+        let count = match &self.shared {
+            Some(shared) => shared.tasks.max(bytes / SHARED_RANGE_BYTES),
+            None => {
+                let to_share_out = (RANGES_PER_THREAD * resources.threads).min(bytes / LEAST_RANGE_BYTES);
+                let to_fit_memory = bytes.div_ceil(resources.reduce_bytes());
+                to_share_out.max(to_fit_memory)
+            }
         };
         range_starts(self.runs, count.max(1))
     }
 
     fn reduce(&self, lengths: &Lengths, starts: &[Vec<u8>], range: usize, folder: &Path) -> Result<PathBuf> {
         let start = range.checked_sub(1).map_or(&[][..], |before| &starts[before]);
-        let end = starts.get(range);
+        let end = starts.get(range).map(Vec::as_slice);
         let path = range_file(folder, range);
-        reduce(self.runs, self.schema.detail(), lengths, (start, end.map(Vec::as_slice)), &path).map(|()| path)
+        reduce(self.runs, self.schema.detail(), lengths, start, end, &path)?;
+        Ok(path)
     }
 
     /// What another process has left for a range.
     fn shared_output(&self, range: usize) -> Result<Option<PathBuf>> {
-        let Some(path) = self.shared.as_ref().map(|(folder, _)| range_file(folder, range)) else { return Ok(None) };
+        let Some(shared) = &self.shared else { return Ok(None) };
+        let path = range_file(&shared.folder, range);
         Ok(files::exists(&path)?.then_some(path))
     }
 
     /// Reduces one share of the ranges, for another process to finish.
     pub(crate) fn reduce_share(&self, share: usize, resources: &Resources, workers: &Workers) -> Result<()> {
-        let Some((folder, shares)) = &self.shared else { return Ok(()) };
-        let ((.., lengths), starts) = (self.lengths()?, self.range_starts(resources)?);
-        let [first, end] = [share, share + 1].map(|share| share * (starts.len() + 1) / shares);
+        let Some(SharedReduce { folder, tasks }) = &self.shared else { return Ok(()) };
+        let lengths = self.lengths()?.whole;
+        let starts = self.range_starts(resources)?;
+        let ranges = starts.len() + 1;
+        let first = share * ranges / tasks;
+        let end = (share + 1) * ranges / tasks;
         let task = |task| match self.shared_output(first + task)? {
             Some(done) => Ok(done),
             None => self.reduce(&lengths, &starts, first + task, folder),
@@ -116,21 +146,25 @@ impl Job<'_> {
         progress: &Progress,
         path: &Path,
     ) -> Result<Written> {
-        let ((lengths_file, summaries, lengths), docnos_path) = (self.lengths()?, self.work.join("docnos"));
+        let JoinedLengths { file: lengths_file, summaries, whole: lengths } = self.lengths()?;
+        let docnos_path = self.work.join("docnos");
         let starts = self.range_starts(resources)?;
         let mut out = ContainerWriter::create(path)?;
         let mut ranges = Vec::<Reduced>::new();
         out.begin(STREAMS[0]);
-        progress.stage("reduce", starts.len() as u64 + 2, |bar| {
+        // The first task joins the docnos, and each other reduces a range.
+        let tasks = 1 + starts.len() + 1;
+        progress.stage("reduce", tasks as u64, |bar| {
             let task = |(): &mut (), task: usize| {
                 let Some(range) = task.checked_sub(1) else {
                     return documents::write_docnos(self.runs, self.files, &docnos_path).map(|()| None);
                 };
-                self.shared_output(range)?
-                    .map_or_else(|| self.reduce(&lengths, &starts, range, self.work), Ok)
-                    .map(Some)
+                match self.shared_output(range)? {
+                    Some(done) => Ok(Some(done)),
+                    None => self.reduce(&lengths, &starts, range, self.work).map(Some),
+                }
             };
-            workers.ordered(starts.len() + 2, usize::MAX, task, |path| {
+            workers.ordered(tasks, usize::MAX, task, |path| {
                 bar.inc(1);
                 let Some(path) = path else { return Ok(()) };
                 ranges.push(Reduced::adopt(&path, ranges.last(), &mut out)?);
@@ -139,8 +173,9 @@ impl Job<'_> {
         })?;
 
         let terms: usize = ranges.iter().map(|range| range.totals.terms).sum();
-        let term_count = u32::try_from(terms)
-            .map_err(|_| Error::invalid("one shard holds at most 4294967295 terms; raise --shards"))?;
+        let term_count = u32::try_from(terms).map_err(|_| {
+            Error::invalid(problem!["one shard holds at most 4294967295 terms; raise ", Setting::Shards])
+        })?;
         let steps = terms.div_ceil(PART_TERMS) + if self.direct { self.runs.len() } else { 0 };
         progress.stage("finish", steps as u64, |bar| {
             for name in &STREAMS[1..] {
@@ -150,7 +185,8 @@ impl Job<'_> {
                 }
             }
             copy_sections(&lengths_file, &lengths::SECTIONS, &mut out)?;
-            copy_sections(&Container::open::<()>(&docnos_path)?.0, &docnos::SECTIONS, &mut out)?;
+            let (docnos_file, ()) = Container::open(&docnos_path)?;
+            copy_sections(&docnos_file, &docnos::SECTIONS, &mut out)?;
 
             let documents: usize = self.runs.iter().map(|run| run.documents).sum();
             stored::write(self.runs, self.schema.stored.len() + 1, workers, &mut out)?;
@@ -159,7 +195,7 @@ impl Job<'_> {
 
             let mut first_terms = Vec::new();
             let lexicon_part = |(): &mut (), part| self.lexicon_part(&ranges, part);
-            workers.ordered(terms.div_ceil(PART_TERMS), 2, lexicon_part, |(first_term, sections)| {
+            workers.ordered(terms.div_ceil(PART_TERMS), RESULTS_AHEAD, lexicon_part, |(first_term, sections)| {
                 bar.inc(1);
                 first_terms.push(first_term);
                 lexicon::SECTIONS.into_iter().zip(sections).try_for_each(|(name, bytes)| out.section(name, &bytes))
@@ -167,7 +203,7 @@ impl Job<'_> {
             if self.direct {
                 let mut direct = DirectWriter::begin(&mut out);
                 let records = |scratch: &mut _, run| transpose(&self.runs[run], run, self.schema, &ranges, scratch);
-                workers.ordered(self.runs.len(), 2, records, |records| {
+                workers.ordered(self.runs.len(), RESULTS_AHEAD, records, |records| {
                     bar.inc(1);
                     direct.append(&records, &mut out)
                 })?;

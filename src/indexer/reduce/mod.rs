@@ -50,10 +50,13 @@ pub(super) struct Totals {
     pub(super) postings: u64,
 }
 
+/// The most bytes of a term in a key. The key's last byte is their number.
+const KEY_BYTES: usize = 15;
+
 /// A run's next term. Most comparisons are of equal terms, which `key` settles without reading them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct RunHead<'a> {
-    /// The first 15 bytes, and how many there are.
+    /// The first bytes, and then how many those are.
     key: [u64; 2],
     rest: Option<&'a [u8]>,
     run: usize,
@@ -63,8 +66,8 @@ struct RunHead<'a> {
 impl<'a> RunHead<'a> {
     #[inline]
     fn new(term: &'a [u8], run: usize) -> Self {
-        let (start, rest) = term.split_at(term.len().min(15));
-        let key = [sort_key(start), sort_key(start.get(8..).unwrap_or_default()) | start.len() as u64];
+        let (start, rest) = term.split_at(term.len().min(KEY_BYTES));
+        let key = [sort_key(start), sort_key(start.get(size_of::<u64>()..).unwrap_or_default()) | start.len() as u64];
         Self { key, rest: (!rest.is_empty()).then_some(rest), run, term }
     }
 }
@@ -79,7 +82,8 @@ pub(super) fn reduce(
     runs: &[PostingRun],
     detail: Detail,
     lengths: &Lengths,
-    (start, end): (&[u8], Option<&[u8]>),
+    start: &[u8],
+    end: Option<&[u8]>,
     path: &Path,
 ) -> Result<()> {
     let mut readers = Vec::new();
@@ -106,7 +110,8 @@ pub(super) fn reduce(
     let mut postings = ContainerWriter::create(&postings_file(path))?;
     let mut write_pieces = |writer: &mut ListWriter, least: usize| {
         for (name, stream) in STREAMS.into_iter().zip(&mut writer.streams).filter(|(_, stream)| stream.len() >= least) {
-            if name == STREAMS[0] { &mut postings } else { &mut out }.section(name, stream)?;
+            let file = if name == STREAMS[0] { &mut postings } else { &mut out };
+            file.section(name, stream)?;
             stream.clear();
         }
         Ok(())
@@ -121,7 +126,9 @@ pub(super) fn reduce(
             next_number[run] += 1;
             match readers[run].next_term() {
                 Some(next) => *top = entry(next, run),
-                None => drop(PeekMut::pop(top)),
+                None => {
+                    PeekMut::pop(top);
+                }
             }
         }
         put_bytes(&mut terms, term);
@@ -132,11 +139,11 @@ pub(super) fn reduce(
         totals.terms += 1;
     }
     write_pieces(&mut writer, 1)?;
-    postings.finish(&())?.0.commit()?;
+    postings.commit(&())?;
     out.section("terms", &terms)?;
     out.section("numbers", bytemuck::cast_slice(&numbers))?;
     out.section("number.offsets", bytemuck::cast_slice(&number_offsets))?;
-    out.finish(&totals)?.0.commit()
+    out.commit(&totals)
 }
 
 /// The output of one reduce task, placed after those of the ranges before it.
@@ -149,24 +156,24 @@ pub(super) struct Reduced {
     /// The number that its first term has in the segment.
     pub(super) first_term: usize,
     /// Where its data starts and ends in each of the segment's streams.
-    starts: [usize; 3],
-    ends: [usize; 3],
+    starts: [usize; STREAMS.len()],
+    ends: [usize; STREAMS.len()],
 }
 
 impl Reduced {
     /// Opens the output at `path`, and copies its postings to the latest section of `out`.
     pub(super) fn adopt(path: &Path, before: Option<&Self>, out: &mut ContainerWriter) -> Result<Self> {
         let (postings, ()) = Container::open(&postings_file(path))?;
-        postings.sections(STREAMS[0]).try_for_each(|piece| out.append(piece.all()?))?;
+        for piece in postings.sections(STREAMS[0]) {
+            out.append(piece.all()?)?;
+        }
         let (container, totals) = Container::open(path)?;
-        let (first_term, starts) =
-            before.map_or((0, [0; 3]), |before| (before.first_term + before.totals.terms, before.ends));
+        let first_term = before.map_or(0, |before| before.first_term + before.totals.terms);
+        let starts = before.map_or([0; STREAMS.len()], |before| before.ends);
         let ends = std::array::from_fn(|stream| {
-            starts[stream]
-                + if stream == 0 { &postings } else { &container }
-                    .sections(STREAMS[stream])
-                    .map(|piece| piece.len())
-                    .sum::<usize>()
+            let file = if stream == 0 { &postings } else { &container };
+            let bytes: usize = file.sections(STREAMS[stream]).map(|piece| piece.len()).sum();
+            starts[stream] + bytes
         });
         let terms = container.section("terms")?;
         let numbers = container.section("numbers")?;
@@ -198,10 +205,7 @@ impl Reduced {
     /// The numbers in the segment of one run's terms in this range.
     pub(super) fn term_numbers(&self, run: usize) -> Result<impl Iterator<Item = u32>> {
         let offsets: &[u64] = self.number_offsets.items(run..run + 2)?;
-        Ok(self
-            .numbers
-            .items::<u32>(offsets[0] as usize..offsets[1] as usize)?
-            .iter()
-            .map(|number| number + self.first_term as u32))
+        let numbers: &[u32] = self.numbers.items(offsets[0] as usize..offsets[1] as usize)?;
+        Ok(numbers.iter().map(|number| number + self.first_term as u32))
     }
 }

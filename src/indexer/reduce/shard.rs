@@ -1,15 +1,16 @@
 //! One shard's way from its runs to its segment.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::duplicates;
-use super::finish::{Job, Written};
-use crate::error::{Error, Result};
+use super::finish::{Job, SharedReduce, Written};
+use crate::error::{Error, Result, Setting, problem};
 use crate::index::{Index, Staged};
-use crate::indexer::plan::{Plan, Resources};
+use crate::indexer::plan::Plan;
 use crate::indexer::progress::{Counters, Progress};
+use crate::indexer::resources::Resources;
 use crate::indexer::run;
 use crate::indexer::run::PostingRun;
 use crate::parallel::Workers;
@@ -23,7 +24,7 @@ pub(crate) struct Shard<'a> {
     work: &'a Path,
     lost: Counters,
     /// As in [`Job`].
-    pub(crate) shared: Option<(PathBuf, usize)>,
+    pub(crate) shared: Option<SharedReduce>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -49,7 +50,8 @@ impl<'a> Shard<'a> {
         let mut lost = Counters::default();
         let mut runs = duplicates::resolve(plan, runs, base, work, &mut lost, list)?;
         if runs.iter().map(|run| run.documents as u64).sum::<u64>() > MAX_DOCUMENTS {
-            return Err(Error::invalid(format!("one shard holds at most {MAX_DOCUMENTS} documents; raise --shards")));
+            let limit = format!("one shard holds at most {MAX_DOCUMENTS} documents");
+            return Err(Error::invalid(problem![limit, "; raise ", Setting::Shards]));
         }
         run::number_documents(&mut runs);
         Ok(Self { plan, number, runs, work, lost, shared: None })
@@ -69,8 +71,11 @@ impl<'a> Shard<'a> {
         path: &Path,
         spent: &[&Path],
     ) -> Result<Finished> {
-        let written = (!self.runs.is_empty()).then(|| self.job().reduce_and_finish(resources, workers, progress, path));
-        let written = written.transpose()?;
+        let written = if self.runs.is_empty() {
+            None
+        } else {
+            Some(self.job().reduce_and_finish(resources, workers, progress, path)?)
+        };
         let Self { number, runs, lost, .. } = self;
         // Waiting for the disk takes about as long as giving back the tasks' files.
         std::thread::scope(|scope| {
@@ -80,12 +85,16 @@ impl<'a> Shard<'a> {
                     files::discard(folder);
                 }
             });
-            written.iter().try_for_each(|written| written.file.sync())
+            match &written {
+                Some(written) => written.file.sync(),
+                None => Ok(()),
+            }
         })?;
         let Some(Written { file, checksum, terms }) = written else {
             return Ok(Finished { lost, ..Finished::default() });
         };
         let segment = Some(Staged { path: path.into(), shard: number, first_arrival: 0 });
-        file.commit().map(|()| Finished { segment, checksum, terms, lost })
+        file.commit()?;
+        Ok(Finished { segment, checksum, terms, lost })
     }
 }

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use crate::codec::varint::{put, put_bytes};
 use crate::error::Result;
+use crate::indexer::RESULTS_AHEAD;
 use crate::indexer::run::PostingRun;
 use crate::parallel::Workers;
-use crate::segment::attributes::AttributeWriter;
-use crate::segment::stored::{BLOCK_BYTES, BlockStart, SECTIONS, compress, items};
+use crate::segment::attributes::{self, AttributeWriter};
+use crate::segment::stored::{BLOCK_BYTES, BlockCompressor, BlockStart, SECTIONS, items};
 use crate::store::ContainerWriter;
 
 /// The uncompressed bytes that one task takes.
@@ -29,46 +30,82 @@ fn for_each_record(
     Ok(())
 }
 
-/// Where blocks end depends only on the sizes of the documents, and not on the runs or the tasks.
-/// A record's first `values` items are not keys.
-pub(super) fn write(runs: &[PostingRun], values: usize, workers: &Workers, out: &mut ContainerWriter) -> Result<()> {
+/// The first document of each task, and then the end. They depend only on the documents, and not on the runs.
+struct TaskStarts {
+    blocks: Vec<usize>,
+    sets: Vec<usize>,
+}
+
+fn task_starts(runs: &[PostingRun], values: usize) -> Result<TaskStarts> {
     let documents =
         if runs.iter().any(PostingRun::stores_anything) { runs.iter().map(|run| run.documents).sum() } else { 0 };
-    let mut attributes = AttributeWriter::default();
+    let mut starts = TaskStarts { blocks: vec![0], sets: vec![0] };
     let mut size = Vec::new();
-    let mut task_starts = vec![0];
     let mut in_block = 0;
     let mut in_task = 0;
+    let mut in_set = 0;
     for_each_record(runs, 0..documents, |doc, run, own| {
         if own == 0 {
             run.fetch_records()?;
         }
         let record = run.record(own)?;
-        attributes.add(doc as u32, items(record).skip(values), out)?;
+        let is_last = doc + 1 == documents;
+        in_set += items(record).skip(values).map(|key| key.len() + attributes::MEMBER_OVERHEAD).sum::<usize>();
+        if in_set >= attributes::SET_BYTES || is_last && in_set > 0 {
+            starts.sets.push(doc + 1);
+            in_set = 0;
+        }
         size.clear();
         put(&mut size, record.len() as u64);
         in_block += size.len() + record.len();
         if own + 1 == run.documents {
             run.release_stored();
         }
-        if in_block >= BLOCK_BYTES || doc + 1 == documents {
-            in_task += std::mem::take(&mut in_block);
-            if in_task >= TASK_BYTES || doc + 1 == documents {
-                task_starts.push(doc + 1);
+        if in_block >= BLOCK_BYTES || is_last {
+            in_task += in_block;
+            in_block = 0;
+            if in_task >= TASK_BYTES || is_last {
+                starts.blocks.push(doc + 1);
                 in_task = 0;
             }
         }
         Ok(())
     })?;
-    attributes.flush(out)?;
+    Ok(starts)
+}
+
+/// A record's first `values` items are not keys.
+pub(super) fn write(runs: &[PostingRun], values: usize, workers: &Workers, out: &mut ContainerWriter) -> Result<()> {
+    let TaskStarts { blocks, sets } = task_starts(runs, values)?;
+    let make_set = |writer: &mut AttributeWriter, set: usize| {
+        for_each_record(runs, sets[set]..sets[set + 1], |doc, run, own| {
+            writer.add(doc as u32, items(run.record(own)?).skip(values));
+            if own + 1 == run.documents {
+                run.release_stored();
+            }
+            Ok(())
+        })?;
+        writer.finish_set()
+    };
+    workers.ordered(sets.len() - 1, RESULTS_AHEAD, make_set, |set| out.section(attributes::SECTION, &set))?;
+    write_blocks(runs, &blocks, workers, out)
+}
+
+fn write_blocks(
+    runs: &[PostingRun],
+    task_starts: &[usize],
+    workers: &Workers,
+    out: &mut ContainerWriter,
+) -> Result<()> {
     let task = |records: &mut Vec<u8>, task: usize| {
         let docs = task_starts[task]..task_starts[task + 1];
         let mut bytes = Vec::new();
         let mut ends = Vec::new();
+        let mut compressor = BlockCompressor::new()?;
         for_each_record(runs, docs.clone(), |doc, run, own| {
             put_bytes(records, run.record(own)?);
             if records.len() >= BLOCK_BYTES || doc + 1 == docs.end {
-                compress(records, &mut bytes)?;
+                compressor.compress(records, &mut bytes)?;
                 records.clear();
                 ends.push([doc as u64 + 1, bytes.len() as u64]);
             }
@@ -81,7 +118,7 @@ pub(super) fn write(runs: &[PostingRun], values: usize, workers: &Workers, out: 
     };
     let mut starts: Vec<BlockStart> = vec![[0, 0]];
     out.begin(SECTIONS[0]);
-    workers.ordered(task_starts.len() - 1, 2, task, |(bytes, ends)| {
+    workers.ordered(task_starts.len() - 1, RESULTS_AHEAD, task, |(bytes, ends)| {
         let [_, base] = starts[starts.len() - 1];
         starts.extend(ends.into_iter().map(|[doc, offset]| [doc, base + offset]));
         out.append(&bytes)

@@ -26,8 +26,9 @@ impl<'a> Transposer<'a> {
         let starts: Vec<u32> = lengths
             .iter()
             .map(|&length| {
+                let start = total;
                 total += length;
-                total - length
+                start
             })
             .collect();
         Self { ends: starts.clone(), starts, pairs: scratch.scratch(total as usize) }
@@ -51,10 +52,11 @@ impl<'a> Transposer<'a> {
         let mut terms = Vec::new();
         let mut tfs = Vec::new();
         for (start, end) in self.starts.into_iter().zip(self.ends) {
-            for (part, column) in [&mut terms, &mut tfs].into_iter().enumerate() {
-                column.clear();
-                column.extend(self.pairs[start as usize..end as usize].iter().map(|pair| pair[part]));
-            }
+            let pairs = &self.pairs[start as usize..end as usize];
+            terms.clear();
+            terms.extend(pairs.iter().map(|&[term, _]| term));
+            tfs.clear();
+            tfs.extend(pairs.iter().map(|&[_, tf]| tf));
             direct::encode_record(simd, &terms, &tfs, &mut record, &mut records);
         }
         records

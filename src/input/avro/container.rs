@@ -18,6 +18,7 @@ use crate::input::Reader;
 
 /// Data are turned into about this much text at a time.
 const TEXT_BYTES: usize = 1 << 16;
+const MARKER_BYTES: usize = 16;
 
 fn read_value(schema: &Schema, input: &mut impl Read) -> io::Result<Avro> {
     GenericDatumReader::builder(schema).build().and_then(|reader| reader.read_value(input)).map_err(io::Error::other)
@@ -33,7 +34,11 @@ fn read_count(input: &mut impl Read) -> io::Result<usize> {
 /// Takes out of a schema what the crate checks, though it has no bearing on how data were written.
 fn keep_only_layout(schema: &mut Json) {
     match schema {
-        Json::Array(items) => items.iter_mut().for_each(keep_only_layout),
+        Json::Array(items) => {
+            for item in items {
+                keep_only_layout(item);
+            }
+        }
         Json::Object(members) => {
             for unused in ["default", "aliases", "order", "doc"] {
                 members.remove(unused);
@@ -42,7 +47,9 @@ fn keep_only_layout(schema: &mut Json) {
             if members.get("type").is_some_and(|kind| kind == "string") {
                 members.remove("logicalType");
             }
-            members.values_mut().for_each(keep_only_layout);
+            for member in members.values_mut() {
+                keep_only_layout(member);
+            }
         }
         _ => {}
     }
@@ -84,7 +91,7 @@ struct JsonLines {
     schema: Schema,
     compression: Compression,
     /// What ends the header and every block.
-    marker: [u8; 16],
+    marker: [u8; MARKER_BYTES],
     block: Cursor<Vec<u8>>,
     /// How many data the block still has.
     unread: usize,
@@ -107,7 +114,7 @@ impl JsonLines {
         let schema = entry("avro.schema").ok_or_else(|| io::Error::other("the Avro header has no schema"))?;
         let mut schema: Json = serde_json::from_str(&schema)?;
         keep_only_layout(&mut schema);
-        let mut marker = [0; 16];
+        let mut marker = [0; MARKER_BYTES];
         input.read_exact(&mut marker)?;
         Ok(Self {
             input,
@@ -134,7 +141,7 @@ impl JsonLines {
             let size = read_count(&mut self.input)?;
             let mut block = Vec::new();
             self.input.by_ref().take(size as u64).read_to_end(&mut block)?;
-            let mut marker = [0; 16];
+            let mut marker = [0; MARKER_BYTES];
             self.input.read_exact(&mut marker)?;
             if marker != self.marker {
                 return Err(io::Error::other("an Avro block does not end in the file's marker"));

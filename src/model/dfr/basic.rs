@@ -5,6 +5,11 @@ use std::f64::consts::{LOG2_E, TAU};
 use crate::model::bm25::saturate;
 use crate::model::{Real, Statistics};
 
+// The constants of the two basic models that stand for BM25, which Terrier does not let one set.
+const BM_K1: f64 = 1.2;
+const BM_K3: f64 = 8.0;
+const DFR_BM_K3: f64 = 1000.0;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::model) enum BasicModel {
     InverseDf,
@@ -82,8 +87,8 @@ impl Basic {
                 let arrangements = stirling(documents + cf - 1.0, x.taken_from(documents + cf) - 2.0);
                 (arrangements + (self.rarity - LOG2_E) - stirling(cf, x.taken_from(cf))) * weight
             }
-            BasicModel::Bm => saturate(x, 1.2) * saturate(weight, 8.0) * self.rarity,
-            BasicModel::DfrBm => x * saturate(weight, 1000.0) / (x + 1.2) * self.rarity,
+            BasicModel::Bm => saturate(x, BM_K1) * saturate(weight, BM_K3) * self.rarity,
+            BasicModel::DfrBm => x * saturate(weight, DFR_BM_K3) / (x + BM_K1) * self.rarity,
         }
     }
 }

@@ -112,15 +112,18 @@ fn part<T: Clone>(kind: &str, class_prefix: &str, typed: &str, table: &[(&str, T
 impl Parts {
     /// The arguments of `DFRWeightingModel(basic,after,normalisation)`.
     pub(crate) fn named(parts: &[&str]) -> Result<Self> {
-        let Some((&[basic, after], normalisation @ ([] | [_]))) = parts.split_first_chunk() else {
-            return Err(Error::invalid(
-                "DFRWeightingModel takes a basic model, an after-effect and a normalisation, as in DFRWeightingModel(P,L,2)",
-            ));
+        let (basic, after, normalisation) = match *parts {
+            [basic, after] => (basic, after, "0"),
+            [basic, after, normalisation] => (basic, after, normalisation),
+            _ => {
+                return Err(Error::invalid(
+                    "DFRWeightingModel takes a basic model, an after-effect and a normalisation, as in DFRWeightingModel(P,L,2)",
+                ));
+            }
         };
         let basic = part("basic model", "", basic, basic::NAMES)?;
         let after = part("after-effect", "", after, AFTER_EFFECTS)?;
-        let normalisation =
-            part("normalisation", "Normalisation", normalisation.first().unwrap_or(&"0"), normalisation::NAMES)?;
+        let normalisation = part("normalisation", "Normalisation", normalisation, normalisation::NAMES)?;
         Ok(Self { basic, after, normalisation })
     }
 

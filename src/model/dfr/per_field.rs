@@ -6,7 +6,7 @@ use super::normalisation::{self, Normalisation};
 use super::{AfterEffect, part};
 use crate::error::{Error, Result};
 use crate::model::scorer::finite_or_zero;
-use crate::model::{FieldScorer, Interval, Model, Statistics};
+use crate::model::{FieldScorer, Interval, Model, Real, Statistics};
 use crate::simd::Simd;
 
 struct NormalisedField {
@@ -49,6 +49,33 @@ impl PerField {
             *score = if *score == 0.0 { 0.0 } else { information };
         }
     }
+
+    /// PL2F's scores on intervals, whose logarithms vectorise. Returns false if they leave some score in doubt.
+    #[inline(always)]
+    fn bound_pl2f(&self, tfs: &[Vec<u32>], lengths: &[Vec<u32>], lows: &mut [f64], highs: &mut [f64]) -> bool {
+        const WIDEST: f64 = 1e-6;
+        lows.fill(0.0);
+        highs.fill(0.0);
+        for ((field, tfs), lengths) in self.fields.iter().zip(tfs).zip(lengths) {
+            let NormalisedField { weight, c, statistics } = *field;
+            for (((low, high), &tf), &length) in lows.iter_mut().zip(&mut *highs).zip(tfs).zip(lengths) {
+                let frequency =
+                    Normalisation::Two.apply(Interval::of(tf.into()), Interval::of(length.into()), c, &statistics);
+                let (least, most) = (frequency * weight).limits();
+                *low += if tf > 0 { least } else { 0.0 };
+                *high += if tf > 0 { most } else { 0.0 };
+            }
+        }
+        let mut are_close = true;
+        for (low, high) in lows.iter_mut().zip(highs) {
+            are_close &= *low > 0.0;
+            let frequency = Interval::new(*low, *high);
+            (*low, *high) =
+                self.basic.information_as(BasicModel::PoissonLaplace, frequency, Interval::of(0.0)).limits();
+            are_close &= *high - *low < WIDEST * high.abs();
+        }
+        are_close
+    }
 }
 
 impl FieldScorer for PerField {
@@ -62,12 +89,27 @@ impl FieldScorer for PerField {
         }
     }
 
+    fn bound_each(&self, simd: Simd, tfs: &[Vec<u32>], lengths: &[Vec<u32>], lows: &mut [f64], highs: &mut [f64]) {
+        let is_pl2f = self.basic.model == BasicModel::PoissonLaplace && self.normalisation == Normalisation::Two;
+        let is_bounded = is_pl2f
+            && simd.run(
+                #[inline(always)]
+                || self.bound_pl2f(tfs, lengths, lows, highs),
+            );
+        if !is_bounded {
+            self.score_each(simd, tfs, lengths, lows);
+            highs.copy_from_slice(lows);
+        }
+    }
+
     fn limits(&self, max_tf: u32, longest: &[f64]) -> Option<(f64, f64)> {
         let mut least = f64::INFINITY;
         let mut most = 0.0;
-        for (field, &longest) in
-            self.fields.iter().zip(longest).filter(|(field, _)| field.weight > 0.0 && field.statistics.cf > 0.0)
-        {
+        for (field, &longest) in self.fields.iter().zip(longest) {
+            let can_score = field.weight > 0.0 && field.statistics.cf > 0.0;
+            if !can_score {
+                continue;
+            }
             let tf = Interval::new(1.0, max_tf.into());
             let length = Interval::new(1.0, longest);
             let (low, high) =
@@ -83,15 +125,18 @@ impl FieldScorer for PerField {
             return Some((top.min(0.0), top.max(0.0)));
         }
         // Narrow intervals keep the overstatement small.
-        let mut limits = (0f64, 0f64);
+        const STEP: f64 = 1.1;
+        let mut lowest = 0f64;
+        let mut highest = 0f64;
         let length = Interval::new(1.0, longest.iter().sum());
         while least <= most {
             let (low, high) =
-                self.basic.information_as(self.basic.model, Interval::new(least, 1.1 * least), length).limits();
-            limits = (limits.0.min(low), limits.1.max(high));
-            least *= 1.1;
+                self.basic.information_as(self.basic.model, Interval::new(least, STEP * least), length).limits();
+            lowest = lowest.min(low);
+            highest = highest.max(high);
+            least *= STEP;
         }
-        Some(limits)
+        Some((lowest, highest))
     }
 }
 

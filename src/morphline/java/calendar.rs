@@ -3,7 +3,9 @@
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp, civil};
 
-pub(super) const DAY_MILLIS: i64 = 86_400_000;
+pub(super) const MINUTE_MILLIS: i64 = 60_000;
+pub(super) const HOUR_MILLIS: i64 = 60 * MINUTE_MILLIS;
+pub(super) const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;
 /// 15 October 1582, in days from 1970.
 const FIRST_GREGORIAN_DAY: i64 = -141_427;
 /// 1 March of the year 0 in the Julian calendar.
@@ -25,7 +27,7 @@ impl Date {
     /// The date so many days from 1970, if its year is from 1 to 9999.
     pub(super) fn of_day(days: i64) -> Option<Self> {
         if days >= FIRST_GREGORIAN_DAY {
-            let date = EPOCH.checked_add(SignedDuration::from_secs(days.checked_mul(86_400)?)).ok()?;
+            let date = EPOCH.checked_add(SignedDuration::from_secs(days.checked_mul(DAY_MILLIS / 1000)?)).ok()?;
             return Some(Self { year: date.year().into(), month: date.month().into(), day: date.day().into() });
         }
         // Years are counted from March, so that a leap day comes last. Four have 1461 days, and five months have 153.
@@ -34,7 +36,9 @@ impl Date {
         let in_year = days - (1461 * years).div_euclid(4);
         let months = (5 * in_year + 2) / 153;
         let day = in_year - (153 * months + 2) / 5 + 1;
-        Some(Self { year: years + months / 10, month: (months + 2) % 12 + 1, day }).filter(|date| date.year >= 1)
+        let year = years + months / 10;
+        let month = (months + 2) % 12 + 1;
+        (year >= 1).then_some(Self { year, month, day })
     }
 
     /// Its days from 1970, if there is such a date.
@@ -101,5 +105,6 @@ pub(super) fn offset_named(name: &str, zone: &TimeZone) -> Option<i64> {
             return Some(millis(own.offset()));
         }
     }
-    USUAL_HOURS.iter().find(|usual| usual.0.eq_ignore_ascii_case(name)).map(|usual| usual.1 * 3_600_000)
+    let (_, hours) = USUAL_HOURS.iter().find(|(usual, _)| usual.eq_ignore_ascii_case(name))?;
+    Some(hours * HOUR_MILLIS)
 }

@@ -73,7 +73,9 @@ fn without_quotations(java: &str) -> String {
             rest = after.chars();
         } else {
             plain.push(c);
-            plain.extend(rest.next());
+            if let Some(escaped) = rest.next() {
+                plain.push(escaped);
+            }
         }
     }
     plain
@@ -368,7 +370,7 @@ impl<'a> Translator<'a> {
             "Lowercase" | "Uppercase" if self.flags.ignores_case => "Cased",
             name => name,
         };
-        if let Some((_, ascii, unicode)) = POSIX_CLASSES.iter().find(|class| class.0 == name) {
+        if let Some((_, ascii, unicode)) = POSIX_CLASSES.iter().find(|&&(known, ..)| known == name) {
             return Ok(if self.flags.unicode_classes || bare.is_some() { unicode } else { ascii }.to_string());
         }
         let is_category = name.len() <= 2;

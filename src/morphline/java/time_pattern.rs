@@ -5,7 +5,7 @@
 use jiff::tz::TimeZone;
 
 use super::calendar;
-use super::calendar::{DAY_MILLIS, Date};
+use super::calendar::{DAY_MILLIS, Date, HOUR_MILLIS, MINUTE_MILLIS};
 
 const LETTERS: &str = "yMLdDEuaHkKhmsSzZX";
 /// Kite reads a year of two digits as one from this on.
@@ -159,13 +159,13 @@ fn take_zone(text: &mut &str, zone: &TimeZone) -> Option<i64> {
         "" => 0,
         digits => digits.parse().ok().filter(|_| digits.len() == 2)?,
     };
-    (hours < 24 && minutes < 60).then_some(sign * (hours * 60 + minutes) * 60_000)
+    (hours < 24 && minutes < 60).then_some(sign * (hours * 60 + minutes) * MINUTE_MILLIS)
 }
 
 fn offset_text(letter: char, width: usize, offset: i64) -> String {
     let sign = if offset < 0 { '-' } else { '+' };
-    let hours = offset.abs() / 3_600_000;
-    let minutes = offset.abs() / 60_000 % 60;
+    let hours = offset.abs() / HOUR_MILLIS;
+    let minutes = offset.abs() / MINUTE_MILLIS % 60;
     match (letter, width) {
         ('X', _) if offset == 0 => "Z".into(),
         ('X', 1) => format!("{sign}{hours:02}"),
@@ -239,7 +239,7 @@ impl TimePattern {
         let days = local.div_euclid(DAY_MILLIS);
         let date = Date::of_day(days)?;
         let time = local.rem_euclid(DAY_MILLIS);
-        let hour = time / 3_600_000;
+        let hour = time / HOUR_MILLIS;
         let mut text = String::new();
         for &part in &self.0 {
             let (letter, width) = match part {
@@ -265,7 +265,7 @@ impl TimePattern {
                 'k' => number((hour + 23) % 24 + 1),
                 'K' => number(hour % 12),
                 'h' => number((hour + 11) % 12 + 1),
-                'm' => number(time / 60_000 % 60),
+                'm' => number(time / MINUTE_MILLIS % 60),
                 's' => number(time / 1000 % 60),
                 'S' => number(time % 1000),
                 _ => offset_text(letter, width, offset),

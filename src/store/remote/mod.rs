@@ -20,6 +20,11 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::parallel::Workers;
 
+const ASKING_THREADS: usize = 16;
+/// The least and the most that one request of a download asks for.
+const FIRST_PIECE_BYTES: u64 = 256 << 10;
+const MAX_PIECE_BYTES: u64 = 8 << 20;
+
 /// One version of a remote file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct RemoteObject {
@@ -39,13 +44,13 @@ fn parts(path: &Path) -> Option<(&str, &str, &str)> {
 }
 
 /// Whether a path is a URL.
-pub fn is_url(path: &Path) -> bool {
+pub(crate) fn is_url(path: &Path) -> bool {
     parts(path).is_some()
 }
 
 /// Threads for asking about many files. Over a network they mostly wait, so there can be more than cores.
 pub(crate) fn askers<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<Workers> {
-    Workers::new(if paths.into_iter().any(|path| is_url(path)) { 16 } else { 1 })
+    Workers::new(if paths.into_iter().any(|path| is_url(path)) { ASKING_THREADS } else { 1 })
 }
 
 /// Whether a path is in S3, and so needs the `AWS_` variables.
@@ -96,7 +101,8 @@ impl Read for Download {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         if self.piece.position() == self.piece.get_ref().len() as u64 && self.offset < self.object.size {
             // Many files are opened only to see how they start.
-            let end = self.object.size.min(self.offset + (3 * self.offset).clamp(1 << 18, 8 << 20));
+            let piece_bytes = (3 * self.offset).clamp(FIRST_PIECE_BYTES, MAX_PIECE_BYTES);
+            let end = self.object.size.min(self.offset + piece_bytes);
             self.piece = Cursor::new(read(&self.object, self.offset..end)?);
             self.offset = end;
         }

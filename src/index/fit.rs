@@ -1,0 +1,95 @@
+//! Whether an index fits what is asked of it, and how to get one that does.
+
+use super::Index;
+use crate::error::{Cure, Error, Problem, Rebuild, Result, Setting, excerpt, problem};
+use crate::schema::{Positions, Schema};
+use crate::store::remote::is_url;
+
+impl Schema {
+    /// In what respect documents that were indexed with these settings differ from those of `theirs`.
+    fn misfit(&self, theirs: &Self) -> Option<Problem> {
+        let mut differences = self.differences(theirs);
+        // Solr's `id` is one of the usual names, so naming it changes little.
+        let has_usual_id = |schema: &Self| ["", "id"].contains(&schema.records.id.as_str());
+        if has_usual_id(self) && has_usual_id(theirs) {
+            differences.retain(|&setting| setting != Setting::RecordId);
+        }
+        if let Some(&setting) = differences.first() {
+            let values = format!(" ('{}', where it has '{}')", self.value_of(setting), theirs.value_of(setting));
+            Some(problem![setting, values])
+        } else if self.analysis != theirs.analysis {
+            Some("their stop words".into())
+        } else if self.is_imported != theirs.is_imported {
+            Some("their origin, since only one was imported".into())
+        } else if theirs.records.keeps_fields && !self.records.keeps_fields {
+            Some("not keeping their fields".into())
+        } else {
+            None
+        }
+    }
+
+    /// Fails unless documents that were indexed with these settings can join `index`.
+    pub(crate) fn check_fits(&self, index: &Index) -> Result<()> {
+        let Some(respect) = self.misfit(index.schema()) else { return Ok(()) };
+        let cure = Cure::IndexAlike(Box::new(index.schema().clone()));
+        let problem = problem!["the new documents differ from this index in ", respect, "; ", cure];
+        Err(Error::in_file(&index.location().manifest(), problem))
+    }
+}
+
+impl Index {
+    fn rebuild(&self, change: impl FnOnce(&mut Schema)) -> Box<Rebuild> {
+        let mut schema = self.schema().clone();
+        change(&mut schema);
+        // Keeping fields is the one change that is not among the fixed settings.
+        let changed = schema.differences(self.schema()).first().copied().unwrap_or(Setting::KeptFields);
+
+        let own_folder = &self.location().folder;
+        let folder = match own_folder.file_name() {
+            Some(name) => own_folder.with_file_name(format!("{}-new", name.to_string_lossy())),
+            None if is_url(own_folder) => own_folder.with_file_name("index-new"),
+            None => "index-new".into(),
+        };
+        Box::new(Rebuild { schema, changed, folder, shards: self.shards(), documents: self.documents() })
+    }
+
+    /// How to get an index like this one, with `change`. Following it leaves this one as it is.
+    pub(crate) fn rebuild_advice(&self, change: impl FnOnce(&mut Schema)) -> Cure {
+        Cure::Rebuild(self.rebuild(change))
+    }
+
+    /// The number of the field with this name, in any letter case. One of the tags in `A|B` names it too.
+    pub(crate) fn field(&self, name: &str) -> Result<usize> {
+        self.schema().field_named(name).ok_or_else(|| {
+            let name = excerpt(&name.to_uppercase());
+            let rebuild = self.rebuild(|schema| schema.fields.push(name.clone()));
+            Error::NoField { name, fields: self.schema().fields.clone(), rebuild }
+        })
+    }
+
+    /// Where a key is among the stored ones, in any letter case.
+    pub(crate) fn require_stored(&self, key: &str) -> Result<usize> {
+        self.schema().stored_place(key).ok_or_else(|| {
+            let key = excerpt(key);
+            let rebuild = self.rebuild(|schema| schema.stored.push(key.clone()));
+            Error::NotStored { key, rebuild }
+        })
+    }
+
+    /// Fails unless positions are stored.
+    pub(crate) fn require_positions(&self, purpose: &str) -> Result<()> {
+        if self.schema().positions.is_some() {
+            return Ok(());
+        }
+        let rebuild = self.rebuild(|schema| schema.positions = Some(Positions::default()));
+        Err(Error::NoPositions { purpose: purpose.into(), rebuild })
+    }
+
+    /// Fails unless there is a direct index.
+    pub(crate) fn require_direct(&self, purpose: &str) -> Result<()> {
+        if self.has_direct() {
+            return Ok(());
+        }
+        Err(Error::NoDirectIndex { purpose: purpose.into() })
+    }
+}

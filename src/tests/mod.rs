@@ -1,0 +1,19 @@
+//! Tests that need more than the public API, and span several modules. `tests/suite` has the others.
+
+mod built;
+#[allow(dead_code, reason = "the integration tests use the rest")]
+#[path = "../../tests/suite/corpus.rs"]
+mod corpus;
+mod damage;
+mod errors;
+mod indexing;
+mod measures;
+mod operators;
+mod pruning;
+mod readers;
+mod select;
+mod shards;
+mod simd;
+mod sorting;
+mod topics;
+mod updates;
