@@ -11,6 +11,11 @@ pub(crate) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// How many [`Workers`] there are with the calling thread, or 1 if it is not one.
+pub(crate) fn pool_threads() -> usize {
+    if rayon::current_thread_index().is_some() { rayon::current_num_threads() } else { 1 }
+}
+
 /// Locks, carrying on after another thread's panic: rayon raises that panic again by itself.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -69,16 +74,18 @@ impl<T, S> Drop for StopOnPanic<'_, T, S> {
     }
 }
 
+fn start_pool(threads: usize) -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|cause| Error::invalid(format!("cannot start {threads} threads ({cause}); ask for fewer")))
+}
+
 impl Workers {
     /// Starts `threads` threads.
     pub(crate) fn new(threads: usize) -> Result<Self> {
         if threads <= 1 {
             return Ok(Self { pool: None, interrupt: Interrupt::default() });
         }
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let pool =
-            pool.map_err(|cause| Error::invalid(format!("cannot start {threads} threads ({cause}); ask for fewer")))?;
-        Ok(Self { pool: Some(pool), interrupt: Interrupt::default() })
+        Ok(Self { pool: Some(start_pool(threads)?), interrupt: Interrupt::default() })
     }
 
     /// These threads, which start no more items once `interrupt` is raised.
@@ -89,6 +96,14 @@ impl Workers {
     /// How many threads there are.
     pub(crate) fn count(&self) -> usize {
         self.pool.as_ref().map_or(1, rayon::ThreadPool::current_num_threads)
+    }
+
+    /// Runs work that shares itself out through rayon, on these threads and no others.
+    pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        match &self.pool {
+            Some(pool) => pool.install(work),
+            None => start_pool(1)?.install(work),
+        }
     }
 
     /// Runs `work` once on every thread.

@@ -14,6 +14,8 @@ pub(crate) enum Level {
     Avx2,
     #[cfg(target_arch = "x86_64")]
     Avx512,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
 }
 
 impl Simd {
@@ -45,10 +47,14 @@ impl Simd {
                 }
             }
         }
+        #[cfg(target_arch = "aarch64")]
+        if std::arch::is_aarch64_feature_detected!("neon") {
+            levels.push(Self(Level::Neon));
+        }
         levels
     }
 
-    /// `Portable`, `Avx2` or `Avx512`.
+    /// `Portable`, `Avx2`, `Avx512` or `Neon`.
     pub(crate) fn name(self) -> String {
         format!("{:?}", self.0)
     }
@@ -69,6 +75,9 @@ impl Simd {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { with_avx512(body) },
+            // All code for 64-bit Arm is compiled with NEON.
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => body(),
         }
     }
 }
@@ -89,6 +98,14 @@ macro_rules! avx512 {
     )* };
 }
 
+/// Compiles functions for [`Level::Neon`].
+#[cfg(target_arch = "aarch64")]
+macro_rules! neon {
+    ($($item:item)*) => { $(#[target_feature(enable = "neon")] $item)* };
+}
+
+#[cfg(target_arch = "aarch64")]
+pub(crate) use neon;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {avx2, avx512};
 

@@ -27,6 +27,9 @@ pub(super) fn find_edges(simd: Simd, text: &[[u8; CHUNK]], edges: &mut [u16]) ->
         // SAFETY: as above.
         #[cfg(target_arch = "x86_64")]
         Level::Avx512 => unsafe { x86::find_edges_avx512(text, edges) },
+        // SAFETY: as above.
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon => unsafe { arm::find_edges_neon(text, edges) },
     }
 }
 
@@ -93,6 +96,34 @@ mod x86 {
                 in_word = mask >> 63;
             }
             count
+        }
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use std::arch::aarch64::*;
+
+    use bytemuck::cast;
+
+    use super::{CHUNK, from_masks};
+
+    crate::simd::neon! {
+        pub(super) fn find_edges_neon(text: &[[u8; CHUNK]], edges: &mut [u16]) -> usize {
+            let within = |bytes, first: u8, last: u8| vcleq_u8(vsubq_u8(bytes, vdupq_n_u8(first)), vdupq_n_u8(last - first));
+            let bit_of_lane: uint8x16_t = cast([[1u8, 2, 4, 8, 16, 32, 64, 128]; 2]);
+            let word_bits = |bytes| {
+                let letters = within(vorrq_u8(bytes, vdupq_n_u8(0x20)), b'a', b'z');
+                let others = vorrq_u8(within(bytes, b'0', b'9'), within(bytes, 0x80, 0xff));
+                vandq_u8(vorrq_u8(letters, others), bit_of_lane)
+            };
+            from_masks(text, edges, |chunk| {
+                let quarters: [uint8x16_t; 4] = cast(*chunk);
+                let [a, b, c, d] = quarters.map(word_bits);
+                // Adding neighbours three times over gathers each eight lanes into a byte.
+                let nibbles = vpaddq_u8(vpaddq_u8(a, b), vpaddq_u8(c, d));
+                vgetq_lane_u64::<0>(cast(vpaddq_u8(nibbles, nibbles)))
+            })
         }
     }
 }

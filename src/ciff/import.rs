@@ -191,7 +191,7 @@ pub(crate) fn import_ciff(
     let workers = Workers::new(resources.threads)?;
     let progress = Progress::new(resources.show_progress);
     let Written { file, terms, .. } =
-        job.reduce_and_finish_stating(Vec::from_iter(stated), resources, &workers, &progress, &path)?;
+        job.reduce_and_finish_apart(Vec::from_iter(stated), resources, &workers, &progress, &path)?;
     file.sync()?;
     file.commit()?;
     draft.add(&[Staged { path, shard: 0, first_arrival: 0 }], counters.documents)?;

@@ -88,7 +88,7 @@ impl Index {
             ),
         };
         out.write(&header.encode_length_delimited_to_vec())?;
-        for found in self.terms_from("") {
+        for found in self.terms() {
             let (text, term) = found?;
             let mut postings = Vec::new();
             let mut before = 0;

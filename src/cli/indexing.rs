@@ -77,6 +77,9 @@ pub(super) struct BatchIndexing {
     /// Route the documents to N shards, part-00000 and on
     #[arg(long, value_name = "N")]
     pub(super) shards: Option<NonZeroUsize>,
+    /// Renumber the documents by graph bisection, for a smaller index and quicker searches
+    #[arg(long)]
+    pub(super) reorder: bool,
     /// Then commit the result to this index, replacing documents with the same docno
     #[arg(long, value_name = "INDEX")]
     pub(super) go_live: Option<PathBuf>,
@@ -108,6 +111,7 @@ impl BatchIndexing {
     /// With a `base`, the documents are to join that index.
     fn plan(&self, home: &mut Home, base: Option<&Index>) -> Result<Plan> {
         set_flag(home, &keys::SHARDS, self.shards.map(|count| count.to_string()).as_deref())?;
+        set_flag(home, &keys::REORDER, self.reorder.then_some("true"))?;
         set_flag(home, &keys::MORPHLINE_FILE, self.morphline_file.as_deref())?;
         set_flag(home, &keys::MORPHLINE_ID, self.morphline_id.as_deref())?;
         set_flag(home, &keys::POSITIONS, self.blocks.then_some("true"))?;

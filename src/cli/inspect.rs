@@ -114,7 +114,7 @@ impl Printer<'_> {
             None => 0..count,
         };
         if by_term {
-            for (number, found) in (0..wanted.end).zip(index.terms_from("")) {
+            for (number, found) in (0..wanted.end).zip(index.terms()) {
                 let (text, term) = found?;
                 match structure {
                     _ if number < wanted.start => {}
@@ -128,7 +128,7 @@ impl Printer<'_> {
             }
             return Ok(());
         }
-        let texts = index.terms_from("").take(if structure == Structure::Direct { usize::MAX } else { 0 });
+        let texts = index.terms().take(if structure == Structure::Direct { usize::MAX } else { 0 });
         let texts = texts.map(|found| Ok(found?.0)).collect::<Result<Vec<_>>>()?;
         wanted.map(DocId).try_for_each(|doc| match structure {
             Structure::Direct => self.direct_entry(doc, &texts),

@@ -114,7 +114,8 @@ impl Cluster {
         }
         let session = Session::open(plan, location, mode)?;
         let plan = session.plan.clone();
-        let reducers = reducers / session.plan.shards.max(1);
+        // Only the finish knows the new order, so it must do the reducing.
+        let reducers = if plan.reorder { 0 } else { reducers / plan.shards.max(1) };
         let cluster = Self {
             version: env!("CARGO_PKG_VERSION").into(),
             directory: std::env::current_dir().failed_to("open", ".")?,

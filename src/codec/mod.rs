@@ -10,6 +10,8 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod encode;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 pub(crate) mod sequence;
 pub(crate) mod varint;
 
@@ -31,6 +33,11 @@ const PATCHED: u8 = 0x80;
 const OVERREAD: usize = 64;
 /// Two widths, the bitmap, and the low and high bits of every value.
 const MAX_BLOCK_BYTES: usize = 2 + BLOCK / 8 + 2 * BLOCK * MAX_WIDTH as usize / 8;
+
+/// How many whole bytes a number needs.
+pub(crate) fn byte_width(highest: u64) -> usize {
+    (highest | 1).ilog2() as usize / 8 + 1
+}
 
 /// What to make of the stored values.
 #[derive(Clone, Copy, Debug)]
@@ -110,6 +117,9 @@ pub(crate) fn decode(simd: Simd, bytes: &[u8], count: usize, restore: Restore, o
         // SAFETY: as above.
         #[cfg(target_arch = "x86_64")]
         Level::Avx512 => unsafe { avx512::decode(bytes, count, restore, out) },
+        // SAFETY: as above.
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon => unsafe { neon::decode(bytes, count, restore, out) },
     }
 }
 

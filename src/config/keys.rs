@@ -105,6 +105,7 @@ declare! {
     "Indexing" {
         MEMORY: u64 = "indexing.memory", SIZE, "1Gi", "The most memory that a build may use, apart from mapped files.";
         SHARDS: usize = "indexing.shards", COUNT, "0", "Route documents to this many shards, by docno (`--shards`). 0 makes one plain index.";
+        REORDER: bool = "indexing.reorder", FLAG, "false", "Number the documents so that alike ones are neighbours, for a smaller and quicker index (`--reorder`).";
         REDUCERS: usize = "terrier.hadoop.indexing.reducers", POSITIVE_COUNT, "26", "The reduce tasks of a build on a cluster, shared out among its shards.";
         POSITIONS: bool = "block.indexing", FLAG, "false", "Store positions (`-b`).";
         POSITION_SIZE: usize = "blocks.size", POSITIVE_COUNT, "1", "How many terms share one position.";

@@ -23,12 +23,8 @@ impl Index {
                 }
                 let values = stored::items(reader.record(doc)?).count();
                 expect(segment, values >= self.schema().stored.len(), "stored values are missing")?;
-                expect(
-                    segment,
-                    doc == 0 || member.arrival(doc - 1)? < member.arrival(doc)?,
-                    "arrivals are out of order",
-                )?;
             }
+            check_arrivals(segment)?;
         }
         Ok(())
     }
@@ -38,13 +34,21 @@ fn expect(segment: &Segment, holds: bool, problem: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::corrupt(segment.path(), problem)) }
 }
 
+fn check_arrivals(segment: &Segment) -> Result<()> {
+    let mut arrivals = (0..segment.documents()).map(|doc| segment.arrivals.get(doc)).collect::<Result<Vec<_>>>()?;
+    if segment.arrivals.is_reordered {
+        arrivals.sort_unstable();
+    }
+    expect(segment, arrivals.is_sorted_by(|a, b| a < b), "arrivals are out of order")
+}
+
 /// Returns how many lists each document is in.
 fn check_postings(segment: &Segment, has_own_lengths: bool) -> Result<Vec<u32>> {
     let documents = segment.documents() as usize;
     let mut lengths = vec![0u64; documents];
     let mut distinct = vec![0u32; documents];
     let mut postings = 0;
-    for found in segment.lexicon.terms_from("") {
+    for found in segment.lexicon.terms() {
         let (_, info) = found?;
         let mut df = 0;
         let mut cf = 0;

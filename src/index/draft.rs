@@ -182,7 +182,7 @@ impl Draft {
         let Some(places) = sources.iter().map(|source| self.place_of(source)).collect::<Option<Vec<_>>>() else {
             return Ok(false);
         };
-        let mut slot = staged_slot(merged, sources[0].shard(), sources[0].arrival(0)?)?;
+        let mut slot = staged_slot(merged, sources[0].shard(), sources[0].entry.first_arrival)?;
         let mut first_doc = 0;
         for (source, &place) in sources.iter().zip(&places) {
             let since = self.slots[place].member.deleted.docs.iter().filter(|&&doc| !source.deleted.set.contains(doc));

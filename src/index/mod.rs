@@ -39,7 +39,9 @@ use crate::schema::Schema;
 use crate::segment::docnos::PendingDocno;
 use crate::segment::{Segment, stored};
 
-/// A document's number: its place among the surviving documents, shard by shard in the order of indexing, from 0.
+/// A document's number: its place among the surviving documents, from 0.
+///
+/// They come shard by shard, and in the order of indexing unless the index was reordered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DocId(pub u64);
 
@@ -148,6 +150,11 @@ impl Index {
         self.members.iter().map(|member| member.tokens(1 + field)).sum()
     }
 
+    /// Whether a later document always has a higher docid. Shards and reordering undo that.
+    pub(crate) fn is_in_arrival_order(&self) -> bool {
+        self.shards() <= 1 && !self.members.iter().any(|member| member.segment.arrivals.is_reordered)
+    }
+
     /// Whether documents' terms can be listed.
     pub(crate) fn has_direct(&self) -> bool {
         self.members.iter().all(|member| member.segment.direct.is_some())
@@ -203,17 +210,11 @@ impl Index {
         PendingDocno::locate_all(docs.map(|doc| self.locate(doc).map(|(segment, doc)| (&segment.docnos, doc))))
     }
 
-    /// Appends a document's docno, in UTF-8.
-    #[inline]
-    pub(crate) fn append_docno(&self, doc: DocId, out: &mut Vec<u8>) -> Result<()> {
-        let (segment, doc) = self.locate(doc)?;
-        segment.docnos.append(doc, out)
-    }
-
     /// A document's docno.
     pub fn docno(&self, doc: DocId) -> Result<String> {
         let mut docno = Vec::new();
-        self.append_docno(doc, &mut docno)?;
+        let (segment, doc) = self.locate(doc)?;
+        segment.docnos.append(doc, &mut docno)?;
         Ok(String::from_utf8_lossy(&docno).into_owned())
     }
 

@@ -83,9 +83,9 @@ impl Index {
         Ok(most)
     }
 
-    /// The terms from `start` on, in byte order.
-    pub(crate) fn terms_from<'a>(&'a self, start: &'a str) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
-        self.terms_within(start, "")
+    /// All terms, in byte order.
+    pub(crate) fn terms(&self) -> impl Iterator<Item = Result<(String, Term)>> {
+        self.terms_with_prefix("")
     }
 
     /// The terms that start with `prefix`, in byte order.
@@ -93,16 +93,8 @@ impl Index {
         &'a self,
         prefix: &'a str,
     ) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
-        self.terms_within(prefix, prefix)
-    }
-
-    fn terms_within<'a>(
-        &'a self,
-        start: &'a str,
-        prefix: &'a str,
-    ) -> impl Iterator<Item = Result<(String, Term)>> + 'a {
         let mut sources: Vec<_> =
-            self.members.iter().map(|member| member.segment.lexicon.terms(start, prefix)).collect();
+            self.members.iter().map(|member| member.segment.lexicon.terms_with_prefix(prefix)).collect();
         // Each source's next entry is in `heads`, and its text in the heap. Those in `spent` must move on.
         let mut heap = BinaryHeap::new();
         let mut heads = vec![None; sources.len()];
@@ -163,7 +155,7 @@ impl Index {
             return Ok(known);
         }
         let mut census = Census::default();
-        for found in self.terms_from("") {
+        for found in self.terms() {
             census.terms += 1;
             census.postings += found?.1.df();
         }

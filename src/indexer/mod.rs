@@ -3,6 +3,7 @@
 //! 1. A [`Plan`] groups the files into splits.
 //! 2. Map tasks turn splits into runs: small indices, sorted by term, with their own docids.
 //! 3. Reduce tasks merge the runs for one shard and one range of terms each, shifting the docids.
+//!    If documents are to be reordered, the runs are first written again with their new docids.
 //! 4. The finish joins their outputs into a segment for each shard, and adds the lexicon and the direct index.
 //! 5. The [writer](crate::writer) adds all the segments in one commit.
 //!
@@ -15,6 +16,7 @@ mod plan;
 pub(crate) mod preview;
 mod progress;
 mod reduce;
+mod reorder;
 mod report;
 mod resources;
 mod run;
@@ -30,9 +32,9 @@ pub use plan::{Duplicates, Indexing};
 pub(crate) use preview::{for_each_document, preview};
 pub use progress::Counters;
 pub(crate) use progress::Progress;
+pub(crate) use reduce::direct::with_direct;
 pub(crate) use reduce::finish::{Job, SharedReduce, Written};
 pub(crate) use reduce::shard::{Finished, Shard};
-pub(crate) use reduce::transpose::Transposer;
 pub(crate) use report::review;
 pub use resources::Resources;
 pub(crate) use run::{PostingRun, RunData, number_documents};

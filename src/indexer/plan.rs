@@ -28,6 +28,8 @@ pub struct Indexing {
     pub direct: bool,
     /// How many shards to route documents to. With 0, the index has no folders of shards.
     pub shards: usize,
+    /// Whether to number the documents so that alike ones are neighbours. Scores and ranks stay as they are.
+    pub reorder: bool,
     /// Whether to leave out bad records and unreadable files, rather than fail.
     pub skip_bad: bool,
     /// What to do when a docno comes again.
@@ -42,6 +44,7 @@ impl Default for Indexing {
             vector_scale: None,
             direct: true,
             shards: 0,
+            reorder: false,
             skip_bad: false,
             duplicates: Duplicates::Refuse,
         }
@@ -106,6 +109,7 @@ pub(crate) struct Plan {
     pub(crate) direct: bool,
     /// How many shards to route documents to. With 0, the index has no folders of shards.
     pub(crate) shards: usize,
+    pub(crate) reorder: bool,
     /// Whether the documents are all that there will be, so that a key which none of them has must be misspelt.
     pub(crate) is_whole: bool,
     pub(crate) reading: Reading,
@@ -186,7 +190,7 @@ impl Plan {
     }
 
     fn new(settings: Indexing, reading: Reading, files: Vec<PathBuf>, splits: Vec<InputSplit>) -> Result<Self> {
-        let Indexing { schema, is_new, direct, shards, skip_bad, duplicates, .. } = settings;
+        let Indexing { schema, is_new, direct, shards, reorder, skip_bad, duplicates, .. } = settings;
         if shards > MAX_SHARDS {
             return Err(Error::invalid(format!("an index has at most {MAX_SHARDS} shards; ask for fewer")));
         }
@@ -201,6 +205,7 @@ impl Plan {
             direct,
             is_whole: is_new,
             shards,
+            reorder,
             reading,
             ignore_empty: content.ignores_empty,
             max_tokens: content.max_terms,

@@ -4,7 +4,9 @@ use std::io::{self, BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::Reader;
+use super::bzip2_blocks::ParallelBzip2;
 use super::lzw::Lzw;
+use crate::parallel::pool_threads;
 
 /// Some servers compress a compressed file again. No real file has more layers than this.
 const MAX_LAYERS: usize = 4;
@@ -24,7 +26,10 @@ pub(crate) fn decompress(mut bytes: Reader) -> io::Result<Reader> {
             [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(whole))),
             [0x1f, 0x9d, ..] => Box::new(Lzw::new(buffered(whole))?),
             [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, ..] => {
-                Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(whole)))
+                match pool_threads() {
+                    1 => Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(whole))),
+                    threads => Box::new(ParallelBzip2::new(Box::new(whole), threads)),
+                }
             }
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(lzma_rust2::XzReader::new(buffered(whole), true)),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {

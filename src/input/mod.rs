@@ -1,6 +1,7 @@
 //! Users' files: opened, decompressed and decoded, and the syntaxes that several readers share.
 
 pub(crate) mod avro;
+mod bzip2_blocks;
 pub(crate) mod compression;
 pub(crate) mod json;
 mod json_object;

@@ -6,11 +6,12 @@ use super::SegmentQuery;
 use super::bounds::{BoundTable, Packed, pack};
 use super::candidates::Candidates;
 use super::clause::{ScoredBlock, Scoring, ScoringList};
-use super::window::{Lookup, Shortlist, WINDOW};
+use super::window::{Lookup, Shortlist};
 use crate::codec::BLOCK;
 use crate::error::Result;
 use crate::model::LENGTH_CLASSES;
 use crate::segment::frontier::{CELLS, tf_class};
+use crate::segment::lengths::WINDOW;
 use crate::segment::list::{Decoded, Skip, gallop};
 use crate::simd::Simd;
 
@@ -99,16 +100,9 @@ impl<'a> PostingCursor<'a> {
         Ok(())
     }
 
-    /// The classes of length in a window. The last window is padded to a whole one.
     #[inline(always)]
-    fn classes<'b>(&self, window: &Range<u32>, padded: &'b mut Vec<u8>) -> Result<&'b [u8; WINDOW]>
-    where
-        'a: 'b,
-    {
-        if self.own.is_some() {
-            return Ok(&[0; WINDOW]);
-        }
-        self.clause.list.lengths.classes(window.start as usize..window.end as usize, padded)
+    fn classes(&self, window: &Range<u32>) -> Result<&'a [u8; WINDOW]> {
+        if self.own.is_some() { Ok(&[0; WINDOW]) } else { self.clause.list.lengths.window_classes(window.start) }
     }
 
     /// Passes on the window's postings, except in blocks whose bounds are below `least`.
@@ -120,8 +114,7 @@ impl<'a> PostingCursor<'a> {
         least: u32,
         mut take: impl FnMut(Lookup, &[u32], &[u32]),
     ) -> Result<()> {
-        let mut padded = Vec::new();
-        let classes = self.classes(window, &mut padded)?;
+        let classes = self.classes(window)?;
         for block in self.blocks.clone() {
             if u32::from(self.table.blocks[block]) < least {
                 continue;
@@ -178,8 +171,7 @@ impl<'a> PostingCursor<'a> {
             }
             return Ok(());
         }
-        let mut padded = Vec::new();
-        let lookup = Lookup { cells: &self.table.cells, classes: self.classes(window, &mut padded)? };
+        let lookup = Lookup { cells: &self.table.cells, classes: self.classes(window)? };
         let mut block = self.blocks.start;
         let mut done = 0;
         while let Some(&doc) = docs.get(done) {

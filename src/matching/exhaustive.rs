@@ -1,7 +1,7 @@
 //! Scores every posting, a window of documents at a time. This is the plain twin of the pruned matcher.
 
 use super::clause::{ScoredBlock, ScoringList};
-use super::{Match, SegmentQuery, count_scored, keep_best, thin};
+use super::{Match, SegmentQuery, count_scored};
 use crate::error::Result;
 use crate::segment::list::Decoded;
 use crate::simd::Simd;
@@ -75,10 +75,12 @@ impl SegmentQuery<'_> {
                 docs.drain(..).zip(scores.drain(..)).filter(|&(doc, score)| score > to_beat && !self.is_excluded(doc));
             best.extend(found.map(|(doc, score)| Match { doc, score }));
             if best.len() / 2 > k {
-                keep_best(&mut best, k);
-                to_beat = best.iter().map(|found| found.score).fold(f64::INFINITY, f64::min);
+                self.keep_best(&mut best, k)?;
+                let worst = best.iter().map(|found| found.score).fold(f64::INFINITY, f64::min);
+                // After reordering, a later document may still win a tie.
+                to_beat = if self.arrivals.is_reordered { worst.next_down() } else { worst };
             }
         }
-        Ok(thin(best, k))
+        self.thin(best, k)
     }
 }

@@ -10,10 +10,11 @@ use std::ops::Range;
 use super::bounds::{Packed, Tables, pack};
 use super::candidates::Candidates;
 use super::cursor::PostingCursor;
-use super::window::{Shortlist, Sums, WINDOW};
+use super::window::{Shortlist, Sums};
 use super::{Bounded, SegmentQuery};
 use crate::codec::BLOCK;
 use crate::error::Result;
+use crate::segment::lengths::WINDOW;
 use crate::simd::Simd;
 
 /// Memory that a thread keeps between queries.

@@ -27,6 +27,7 @@ pub(crate) use operators::{Evaluator, Node, Wanted};
 
 use crate::error::Result;
 use crate::segment::DocSet;
+use crate::segment::arrivals::Arrivals;
 use crate::simd::Simd;
 
 thread_local! {
@@ -58,6 +59,7 @@ pub(crate) struct SegmentQuery<'a> {
     pub(crate) document_scores: Vec<Box<dyn DocumentScore + 'a>>,
     pub(crate) eligible: Eligible<'a>,
     pub(crate) documents: u32,
+    pub(crate) arrivals: &'a Arrivals,
 }
 
 /// The documents of a segment that may be returned.
@@ -80,22 +82,6 @@ pub(crate) struct Match {
 pub(crate) fn rank_key(score: f64) -> u64 {
     let bits = score.to_bits();
     bits ^ !((bits as i64 >> 63) as u64) >> 1
-}
-
-/// Keeps the best `k`, in any order. Of equal scores, the earlier document is the better.
-fn keep_best(matches: &mut Vec<Match>, k: usize) {
-    if matches.len() > k {
-        matches.select_nth_unstable_by_key(k, |found| (rank_key(found.score), found.doc));
-        matches.truncate(k);
-    }
-}
-
-/// Keeps the best `k`, and perhaps as many again, in any order.
-fn thin(mut matches: Vec<Match>, k: usize) -> Vec<Match> {
-    if matches.len() / 2 > k {
-        keep_best(&mut matches, k);
-    }
-    matches
 }
 
 /// A document of a segment, with limits on its score.
@@ -136,6 +122,35 @@ impl SegmentQuery<'_> {
         }
     }
 
+    /// Keeps the best `k`, in any order. Of equal scores, the document that came first is the better.
+    fn keep_best(&self, matches: &mut Vec<Match>, k: usize) -> Result<()> {
+        if matches.len() <= k {
+            return Ok(());
+        }
+        let first_left_out = *matches.select_nth_unstable_by_key(k, |found| (rank_key(found.score), found.doc)).1;
+        if self.arrivals.is_reordered {
+            let is_tied = |found: &mut Match| rank_key(found.score) == rank_key(first_left_out.score);
+            let mut ties = Vec::new();
+            for found in matches.extract_if(.., is_tied) {
+                ties.push((self.arrivals.get(found.doc)?, found));
+            }
+            let better = matches.iter().filter(|found| rank_key(found.score) < rank_key(first_left_out.score)).count();
+            ties.select_nth_unstable_by_key(k - better, |&(arrival, _)| arrival);
+            matches.truncate(better);
+            matches.extend(ties.into_iter().map(|(_, found)| found));
+        }
+        matches.truncate(k);
+        Ok(())
+    }
+
+    /// Keeps the best `k`, and perhaps as many again, in any order.
+    fn thin(&self, mut matches: Vec<Match>, k: usize) -> Result<Vec<Match>> {
+        if matches.len() / 2 > k {
+            self.keep_best(&mut matches, k)?;
+        }
+        Ok(matches)
+    }
+
     /// The score of each of `docs`, which must rise, and whether it matches any clause.
     pub(crate) fn score(&self, docs: &[u32]) -> Result<(Vec<f64>, Vec<bool>)> {
         let mut totals = vec![0.0; docs.len()];
@@ -160,13 +175,13 @@ impl SegmentQuery<'_> {
         let (scores, matched) = self.score(&docs)?;
         let found =
             docs.into_iter().zip(scores).zip(matched).filter(|&((doc, _), matched)| matched && !self.is_excluded(doc));
-        Ok(thin(found.map(|((doc, score), _)| Match { doc, score }).collect(), k))
+        self.thin(found.map(|((doc, score), _)| Match { doc, score }).collect(), k)
     }
 
     /// The best `k` of `docs`, whether or not they match a clause, and perhaps others. `docs` must rise.
     pub(crate) fn best_of_all(&self, docs: Vec<u32>, k: usize) -> Result<Vec<Match>> {
         let (scores, _) = self.score(&docs)?;
-        Ok(thin(docs.into_iter().zip(scores).map(|(doc, score)| Match { doc, score }).collect(), k))
+        self.thin(docs.into_iter().zip(scores).map(|(doc, score)| Match { doc, score }).collect(), k)
     }
 
     /// The documents that match any clause, may reach `floor`, and may be among the best `k` here.

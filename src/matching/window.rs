@@ -3,9 +3,9 @@
 
 use super::bounds::Packed;
 use crate::segment::frontier::CELLS;
+use crate::segment::lengths::WINDOW;
 use crate::simd::{Level, Simd};
 
-pub(super) const WINDOW: usize = 1 << 14;
 /// Sums are cleared and scanned in groups of this many, and only where touched.
 const GROUP: usize = 16;
 
@@ -92,18 +92,23 @@ impl Sums {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { x86::drain_avx2(self, start, least, out) },
-            Level::Portable => self.drain_plain(start, least, out),
+            // SAFETY: as above.
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => unsafe { arm::drain_neon(self, start, least, out) },
+            Level::Portable => self.drain_by(start, out, |sums| mask(sums, |sum| sum >= least)),
         }
     }
 
-    fn drain_plain(&mut self, start: u32, least: Packed, out: &mut Shortlist) {
+    /// `passing_in` gives a bit for each sum of a group that passes.
+    #[inline(always)]
+    fn drain_by(&mut self, start: u32, out: &mut Shortlist, passing_in: impl Fn(&[Packed; GROUP]) -> u32) {
         let mut count = 0;
         for (block, touched) in self.touched.as_chunks_mut::<32>().0.iter_mut().enumerate() {
             let mut groups = mask(&std::mem::take(touched), |flag| flag >= 0x80);
             while groups != 0 {
                 let group = 32 * block + groups.trailing_zeros() as usize;
                 let sums = std::mem::take(&mut self.sums.as_chunks_mut::<GROUP>().0[group]);
-                let mut passing = mask(&sums, |sum| sum >= least);
+                let mut passing = passing_in(&sums);
                 while passing != 0 {
                     let lane = passing.trailing_zeros() as usize % GROUP;
                     out.docs[count] = start + (GROUP * group + lane) as u32;
@@ -216,6 +221,30 @@ mod x86 {
                 count += passing.count_ones() as usize;
             }
             out.count = count;
+        }
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use std::arch::aarch64::*;
+
+    use bytemuck::cast;
+
+    use super::{GROUP, Packed, Shortlist, Sums};
+
+    crate::simd::neon! {
+        pub(super) fn drain_neon(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
+            let least = vdupq_n_u32(least);
+            let bits: [uint32x4_t; 4] = cast(std::array::from_fn::<u32, GROUP, _>(|lane| 1 << lane));
+            window.drain_by(start, out, |sums| {
+                let quarters: [uint32x4_t; 4] = cast(*sums);
+                let mut passing = vdupq_n_u32(0);
+                for (sums, bits) in quarters.into_iter().zip(bits) {
+                    passing = vorrq_u32(passing, vandq_u32(vcgeq_u32(sums, least), bits));
+                }
+                vaddvq_u32(passing)
+            });
         }
     }
 }

@@ -59,11 +59,12 @@ impl Judgments {
             let mut docs = Vec::new();
             for (docno, grade) in qrels.grades(id) {
                 if let Some(doc) = index.find(docno)? {
-                    docs.push((doc, grade));
+                    docs.push((index.arrival(doc)?, doc, grade));
                 }
             }
+            // Feedback adds them up in this order, which shards and reordering leave as it is.
             docs.sort_unstable();
-            Ok((id.into(), docs))
+            Ok((id.into(), docs.into_iter().map(|(_, doc, grade)| (doc, grade)).collect()))
         });
         Self::new(index, path, topics)
     }

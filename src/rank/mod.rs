@@ -52,9 +52,12 @@ fn sort_by_score(hits: &mut [Hit]) {
 }
 
 fn order_ties(index: &Index, hits: &mut [Hit]) -> Result<()> {
-    // Only within a shard do docids follow the order of indexing.
-    if index.shards() <= 1 {
+    if index.is_in_arrival_order() {
         return Ok(());
+    }
+    for pair in hits.windows(2).filter(|pair| pair[0].score == pair[1].score) {
+        let (segment, doc) = index.locate(pair[1].doc)?;
+        segment.arrivals.prefetch(doc);
     }
     let mut timed = Vec::new();
     for ties in hits.chunk_by_mut(|a, b| a.score == b.score).filter(|ties| ties.len() > 1) {

@@ -150,6 +150,7 @@ impl BoundQuery<'_> {
             document_scores,
             eligible: if deleted.docs.is_empty() { Eligible::All } else { Eligible::AllBut(&deleted.set) },
             documents: segment.documents(),
+            arrivals: &segment.arrivals,
         })
     }
 

@@ -4,6 +4,7 @@
 
 use byteorder::{ByteOrder, LE};
 
+use crate::codec::byte_width;
 use crate::codec::varint::{put, put_bytes, take, take_bytes};
 
 // A block's first byte. Between these two, it is the width of the ends of suffixes.
@@ -37,17 +38,13 @@ impl<'a> NumberFormat<'a> {
     }
 }
 
-fn width_for(highest: u64) -> usize {
-    (highest | 1).ilog2() as usize / 8 + 1
-}
-
 /// Writes nothing unless the docnos are numbered alike, with the lowest first.
 fn encode_numbers(docnos: &[&[u8]], out: &mut Vec<u8>) -> Option<()> {
     let format = NumberFormat::of(docnos[0]);
     let first = format.number(docnos[0])?;
     let steps: Vec<u64> = docnos.iter().map(|docno| format.number(docno)?.checked_sub(first)).collect::<Option<_>>()?;
     let counts_up = steps.iter().copied().eq(0..steps.len() as u64);
-    let width = if counts_up { 0 } else { width_for(*steps.iter().max()?) };
+    let width = if counts_up { 0 } else { byte_width(*steps.iter().max()?) };
     out.push(if counts_up { COUNTING } else { NUMBERED + width as u8 });
     put_bytes(out, format.prefix);
     out.push(format.digits as u8);
@@ -62,7 +59,7 @@ fn encode_suffixes(docnos: &[&[u8]], out: &mut Vec<u8>) {
     let shared_with_first = |docno: &&[u8]| docno.iter().zip(docnos[0]).take_while(|(a, b)| a == b).count();
     let shared = docnos.iter().map(shared_with_first).min().unwrap_or(0);
     let total: usize = docnos.iter().map(|docno| docno.len() - shared).sum();
-    let width = width_for(total as u64);
+    let width = byte_width(total as u64);
     out.push(width as u8);
     put_bytes(out, &docnos[0][..shared]);
     let mut end = 0;

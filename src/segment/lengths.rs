@@ -1,8 +1,8 @@
-//! Exact lengths, and a one-byte class of length for each document.
+//! Exact lengths, and the classes that they are sorted into.
 //!
 //! Classes are fitted to the segment's own lengths, so they are narrow for passages and for books alike.
 
-use std::ops::Range;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,10 @@ use crate::error::{Error, Result};
 use crate::model::{BoundRow, LENGTH_CLASSES};
 use crate::store::{Container, ContainerWriter, Section};
 
-pub(crate) const SECTIONS: [&str; 2] = ["lengths", "length.classes"];
+pub(crate) const SECTION: &str = "lengths";
+
+/// Matchers take so many documents at a time.
+pub(crate) const WINDOW: usize = 1 << 14;
 
 /// What the footer says about one column of lengths.
 #[derive(Clone, Serialize, Deserialize)]
@@ -53,7 +56,7 @@ impl LengthGroup {
     }
 }
 
-/// Writes one column, given in chunks. It reads them three times, and holds none in memory.
+/// Writes one column, given in chunks. It reads them twice, and holds none in memory.
 pub(crate) fn write_column(chunks: &[&[u32]], out: &mut ContainerWriter) -> Result<LengthSummary> {
     let mut bins = [LengthGroup { shortest: u32::MAX, longest: 0, count: 0 }; BINS];
     let mut tokens = 0;
@@ -78,19 +81,14 @@ pub(crate) fn write_column(chunks: &[&[u32]], out: &mut ContainerWriter) -> Resu
     }
     let summary =
         LengthSummary { tokens, classes: groups.iter().map(|group| (group.shortest, group.longest)).collect() };
-    let class_of_bin = bins.map(|bin| groups.partition_point(|group| group.longest < bin.longest) as u8);
 
-    out.begin(SECTIONS[0]);
+    out.begin(SECTION);
     for chunk in chunks {
         match summary.width() {
             1 => out.append(&chunk.iter().map(|&length| length as u8).collect::<Vec<_>>())?,
             2 => out.append(bytemuck::cast_slice(&chunk.iter().map(|&length| length as u16).collect::<Vec<_>>()))?,
             _ => out.append(bytemuck::cast_slice(chunk))?,
         }
-    }
-    out.begin(SECTIONS[1]);
-    for chunk in chunks {
-        out.append(&chunk.iter().map(|&length| class_of_bin[bin(length)]).collect::<Vec<_>>())?;
     }
     Ok(summary)
 }
@@ -103,40 +101,40 @@ pub(crate) struct Lengths {
     pub(crate) class_count: usize,
     width: usize,
     exact: Section,
-    classes: Section,
+    class_of_bin: [u8; BINS],
+    /// The class of each document, for the windows that have been searched.
+    windows: Box<[OnceLock<Box<[u8; WINDOW]>>]>,
 }
 
 impl Lengths {
     pub(crate) fn open_all(container: &Container, summaries: Vec<LengthSummary>) -> Result<Vec<Self>> {
-        let sections = container.sections(SECTIONS[0]).zip(container.sections(SECTIONS[1]));
-        let open = |((exact, classes), summary): ((Section, Section), LengthSummary)| {
-            let mut class_limits = BoundRow { low: [1.0; _], high: [1.0; _] };
-            if summary.classes.len() > LENGTH_CLASSES {
-                return Err(classes.malformed());
-            }
-            for (class, &(shortest, longest)) in summary.classes.iter().enumerate() {
-                class_limits.low[class] = shortest.into();
-                class_limits.high[class] = longest.into();
-            }
-            Ok(Self {
-                tokens: summary.tokens,
-                class_limits,
-                class_count: summary.classes.len(),
-                width: summary.width(),
-                exact,
-                classes,
-            })
-        };
-        sections.zip(summaries).map(open).collect()
+        container.sections(SECTION).zip(summaries).map(|(exact, summary)| Self::open(exact, summary)).collect()
+    }
+
+    fn open(exact: Section, summary: LengthSummary) -> Result<Self> {
+        if summary.classes.len() > LENGTH_CLASSES {
+            return Err(exact.malformed());
+        }
+        let mut class_limits = BoundRow { low: [1.0; _], high: [1.0; _] };
+        let mut class_of_bin = [0; BINS];
+        for (class, &(shortest, longest)) in summary.classes.iter().enumerate() {
+            class_limits.low[class] = shortest.into();
+            class_limits.high[class] = longest.into();
+            class_of_bin[bin(shortest)..].fill(class as u8);
+        }
+        let width = summary.width();
+        let windows = vec![OnceLock::new(); (exact.len() / width).div_ceil(WINDOW)].into();
+        let class_count = summary.classes.len();
+        Ok(Self { tokens: summary.tokens, class_limits, class_count, width, exact, class_of_bin, windows })
     }
 
     pub(super) fn covers(&self, documents: u32) -> bool {
-        self.classes.len() == documents as usize && self.exact.len() == self.width * documents as usize
+        self.exact.len() == self.width * documents as usize
     }
 
     /// The error for a segment whose postings make no sense.
     pub(crate) fn malformed(&self) -> Error {
-        self.classes.malformed()
+        self.exact.malformed()
     }
 
     /// The greatest length, or 1.
@@ -147,9 +145,9 @@ impl Lengths {
     /// Writes the length of each of `docs`.
     pub(crate) fn gather(&self, docs: &[u32], lengths: &mut [u32]) -> Result<()> {
         match self.width {
-            1 => self.exact.gather::<u8, u32>(docs, lengths),
-            2 => self.exact.gather::<u16, u32>(docs, lengths),
-            _ => self.exact.gather::<u32, u32>(docs, lengths),
+            1 => self.exact.gather(docs, lengths, |length: u8| length.into()),
+            2 => self.exact.gather(docs, lengths, |length: u16| length.into()),
+            _ => self.exact.gather(docs, lengths, |length: u32| length),
         }
     }
 
@@ -165,22 +163,30 @@ impl Lengths {
 
     /// Writes the class of each of `docs`.
     pub(crate) fn gather_classes(&self, docs: &[u32], classes: &mut [u8]) -> Result<()> {
-        self.classes.gather::<u8, u8>(docs, classes)
+        match self.width {
+            1 => self.exact.gather(docs, classes, |length: u8| self.class_of_bin[usize::from(length)]),
+            2 => self.exact.gather(docs, classes, |length: u16| self.class_of_bin[bin(length.into())]),
+            _ => self.exact.gather(docs, classes, |length: u32| self.class_of_bin[bin(length)]),
+        }
     }
 
-    /// The classes of a range of documents.
-    /// They are padded to `N` with any bytes, in `spare` if the file ends too soon.
+    /// The classes in the window that holds a document. The last window is padded.
     #[inline]
-    pub(crate) fn classes<'a, const N: usize>(
-        &'a self,
-        docs: Range<usize>,
-        spare: &'a mut Vec<u8>,
-    ) -> Result<&'a [u8; N]> {
-        if let Some(classes) = self.classes.get_padded(docs.clone())? {
-            return Ok(classes);
+    pub(crate) fn window_classes(&self, doc: u32) -> Result<&[u8; WINDOW]> {
+        let number = doc as usize / WINDOW;
+        let window = self.windows.get(number).ok_or_else(|| self.malformed())?;
+        match window.get() {
+            Some(classes) => Ok(classes),
+            None => self.classify(number).map(|classes| &**window.get_or_init(|| classes)),
         }
-        self.classes.get(docs)?.clone_into(spare);
-        spare.resize(N, 0);
-        Ok(spare.first_chunk().expect("just resized"))
+    }
+
+    #[cold]
+    fn classify(&self, window: usize) -> Result<Box<[u8; WINDOW]>> {
+        let end = (self.exact.len() / self.width).min((window + 1) * WINDOW);
+        let docs: Vec<u32> = ((window * WINDOW) as u32..end as u32).collect();
+        let mut classes: Box<[u8; WINDOW]> = bytemuck::zeroed_box();
+        self.gather_classes(&docs, &mut classes[..])?;
+        Ok(classes)
     }
 }

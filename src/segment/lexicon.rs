@@ -279,9 +279,9 @@ impl Lexicon {
         &parts[..parts.partition_point(|part| part.first_term.as_bytes() < end)]
     }
 
-    /// The terms from `start` on that begin with `prefix`, as `start` must, in byte order.
-    pub(crate) fn terms(&self, start: &str, prefix: &str) -> impl Iterator<Item = Result<(String, TermInfo)>> {
-        let start = start.to_owned();
+    /// The terms that start with `prefix`, in byte order.
+    pub(crate) fn terms_with_prefix(&self, prefix: &str) -> impl Iterator<Item = Result<(String, TermInfo)>> {
+        let start = prefix.to_owned();
         let end = end_of_prefix(prefix);
         self.parts_between(&start, &end).iter().flat_map(move |part| {
             let mut terms = Vec::new();
@@ -296,9 +296,9 @@ impl Lexicon {
         })
     }
 
-    /// The terms from `start` on, in byte order.
-    pub(crate) fn terms_from(&self, start: &str) -> impl Iterator<Item = Result<(String, TermInfo)>> {
-        self.terms(start, "")
+    /// All terms, in byte order.
+    pub(crate) fn terms(&self) -> impl Iterator<Item = Result<(String, TermInfo)>> {
+        self.terms_with_prefix("")
     }
 }
 

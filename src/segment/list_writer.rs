@@ -51,6 +51,29 @@ impl Postings {
             self.position_gaps.extend_from_slice(own_gaps);
         }
     }
+
+    /// Appends the postings of `other` in the order of their `new_docs`, which is indexed by their old ones.
+    pub(crate) fn extend_reordered(&mut self, other: &Self, new_docs: &[u32]) {
+        let keyed = (0u64..).zip(&other.docs).map(|(slot, &doc)| u64::from(new_docs[doc as usize]) << u32::BITS | slot);
+        let mut order: Vec<u64> = keyed.collect();
+        order.sort_unstable();
+        let slots = || order.iter().map(|&key| key as u32 as usize);
+        self.docs.extend(order.iter().map(|&key| (key >> u32::BITS) as u32));
+        self.tfs.extend(slots().map(|slot| other.tfs[slot]));
+        for (ours, theirs) in self.field_tfs.iter_mut().zip(&other.field_tfs) {
+            ours.extend(slots().map(|slot| theirs[slot]));
+        }
+        if other.position_gaps.is_empty() {
+            return;
+        }
+        let mut starts = vec![0];
+        for &tf in &other.tfs {
+            starts.push(starts[starts.len() - 1] + tf as usize);
+        }
+        for slot in slots() {
+            self.position_gaps.extend_from_slice(&other.position_gaps[starts[slot]..starts[slot + 1]]);
+        }
+    }
 }
 
 /// Encodes one list after another. The bytes of a list do not depend on where it will lie.

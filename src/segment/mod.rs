@@ -76,6 +76,8 @@ pub(crate) struct SegmentMeta {
     pub(crate) first_terms: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) stated: Vec<Stated>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_reordered: bool,
 }
 
 /// An open segment. Its documents are numbered from 0, and so are its terms, in byte order.
@@ -123,7 +125,7 @@ impl Segment {
             docnos: Docnos::open(&container, meta.documents, meta.format)?,
             stored: Stored::open(&container, meta.format)?,
             direct: Direct::open(&container),
-            arrivals: Arrivals::open(&container, meta.documents),
+            arrivals: Arrivals::open(&container, meta.documents, meta.is_reordered),
             attributes: Attributes::open(&container),
             columns: Columns::default(),
             container,

@@ -3,10 +3,12 @@
 //! A document's record is a list of values: one for each stored key, and then, if it keeps its fields, those as JSON
 //! and its keys in the secondary index.
 
+use std::cell::RefCell;
 use std::io::Read;
 use std::ops::Range;
 
 use flate2::bufread::DeflateDecoder;
+use zstd::zstd_safe::{DCtx, ResetDirective};
 
 use crate::codec::varint::take_bytes;
 use crate::error::{Error, Result};
@@ -39,6 +41,11 @@ pub(crate) fn items(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || take_bytes(&mut bytes))
 }
 
+thread_local! {
+    /// Making one takes as long as reading a block.
+    static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
+}
+
 pub(crate) struct Stored {
     blocks: Section,
     starts: Section,
@@ -69,7 +76,10 @@ impl Stored {
         let read = if self.is_deflated {
             DeflateDecoder::new(compressed).read_to_end(&mut records)
         } else {
-            zstd::Decoder::with_buffer(compressed).and_then(|mut decoder| decoder.read_to_end(&mut records))
+            CONTEXT.with_borrow_mut(|context| {
+                let _ = context.reset(ResetDirective::SessionOnly);
+                zstd::Decoder::with_context(compressed, context).read_to_end(&mut records)
+            })
         };
         read.map_err(|_| self.blocks.malformed())?;
         Ok((first_doc, records))

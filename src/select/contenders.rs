@@ -4,8 +4,8 @@ use super::order::{LeadingKey, push_value};
 use crate::error::Result;
 use crate::matching::{DocumentSet, rank_key};
 use crate::rank::BoundQuery;
-use crate::segment::DocSet;
-use crate::segment::column::{MISSING, ValueColumn, first_failing};
+use crate::segment::column::{ColumnSource, MISSING, first_failing};
+use crate::segment::{DocSet, Segment};
 
 /// Which of the matches a page has.
 #[derive(Clone, Copy)]
@@ -16,8 +16,15 @@ pub(super) struct Reach<'a> {
     pub(super) depth: usize,
 }
 
-/// The matches in one segment that could be within reach, rising, if the first key is `column`.
-pub(super) fn by_column(column: &ValueColumn, key: &LeadingKey, matches: &DocSet, reach: Reach) -> Vec<u32> {
+/// The matches in one segment that could be within reach, rising, if the first key is a column.
+pub(super) fn by_column(
+    segment: &Segment,
+    source: &ColumnSource,
+    key: &LeadingKey,
+    matches: &DocSet,
+    reach: Reach,
+) -> Result<Vec<u32>> {
+    let column = segment.column(source)?;
     // A value's turn is its place in the sort. The last turn is that of the documents that have none.
     let last_turn = column.len();
     let ordinals = column.ordinals(key.is_falling);
@@ -37,7 +44,7 @@ pub(super) fn by_column(column: &ValueColumn, key: &LeadingKey, matches: &DocSet
     let first_kept = next.map_or(0, |turn| turn.saturating_sub(1));
     let first_counted = u64::from(next.map_or(0, |turn| turn + 1)) << u32::BITS;
 
-    let tie_mask = if key.ties_by_arrival { u32::MAX } else { 0 };
+    let tie_mask = if key.ties_by_arrival && !segment.arrivals.is_reordered { u32::MAX } else { 0 };
     let rank_of = |doc: u32| u64::from(turn_of(doc)) << u32::BITS | u64::from(doc & tie_mask);
     let mut kept = Vec::new();
     let mut worst = u64::MAX;
@@ -60,7 +67,7 @@ pub(super) fn by_column(column: &ValueColumn, key: &LeadingKey, matches: &DocSet
         }
     });
     prune(&mut kept, &mut worst);
-    kept
+    Ok(kept)
 }
 
 /// The matches that could be within reach, if the first key is the score, falling, and they are not most of them.

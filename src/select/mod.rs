@@ -115,7 +115,7 @@ impl Selection {
             if are_few {
                 kept.add_all(matches);
             } else {
-                kept.extend(contenders::by_column(&*member.segment.column(source)?, &key, matches, reach));
+                kept.extend(contenders::by_column(&member.segment, source, &key, matches, reach)?);
             }
         }
         Ok(Some(found))
@@ -126,7 +126,7 @@ impl Selection {
         let index = bound.index;
         let depth = self.start.saturating_add(self.rows);
         let is_level = bound.query.entries.is_empty();
-        let needed = if is_level && self.order == Order::default() { depth } else { usize::MAX };
+        let is_by_arrival = is_level && self.order == Order::default();
         let mut best = BinaryHeap::<Placed>::new();
         let mut max_score = f64::NEG_INFINITY;
         let contenders = self.contenders(matches, bound, depth)?;
@@ -135,6 +135,7 @@ impl Selection {
             max_score = if is_level { 1.0 } else { best_score()?.unwrap_or(max_score) };
         }
         for (set, member) in contenders.as_ref().unwrap_or(matches).0.iter().zip(index.members()) {
+            let needed = if is_by_arrival && !member.segment.arrivals.is_reordered { depth } else { usize::MAX };
             let docs: Vec<u32> = set.iter().take(needed).collect();
             if docs.is_empty() {
                 continue;

@@ -328,7 +328,12 @@ impl Section {
 
     /// Fills `out` from the items at `indices`, which must rise, of a section that is an array.
     #[inline]
-    pub(crate) fn gather<T: bytemuck::Pod, U: From<T>>(&self, indices: &[u32], out: &mut [U]) -> Result<()> {
+    pub(crate) fn gather<T: bytemuck::Pod, U>(
+        &self,
+        indices: &[u32],
+        out: &mut [U],
+        convert: impl Fn(T) -> U,
+    ) -> Result<()> {
         let (Some(&first), Some(&last)) = (indices.first(), indices.last()) else { return Ok(()) };
         // Items that lie far apart must not cost the pages between them.
         let together = if (last.wrapping_sub(first) as usize) < PAGE * indices.len() { indices.len() } else { 1 };
@@ -336,7 +341,7 @@ impl Section {
             let first = indices[0] as usize;
             let items: &[T] = self.items(first..indices[indices.len() - 1] as usize + 1)?;
             for (slot, &index) in out.iter_mut().zip(indices) {
-                *slot = (*items.get((index as usize).wrapping_sub(first)).ok_or_else(|| self.malformed())?).into();
+                *slot = convert(*items.get((index as usize).wrapping_sub(first)).ok_or_else(|| self.malformed())?);
             }
         }
         Ok(())
@@ -354,14 +359,6 @@ impl Section {
         if let Some(byte) = self.pages.map.get(self.start.wrapping_add(offset)) {
             crate::simd::prefetch(byte);
         }
-    }
-
-    /// The bytes in `range`, checked, and after them as many of the file's as make `N`, if it has so many.
-    /// Those are only padding, and must not be used.
-    #[inline]
-    pub(crate) fn get_padded<const N: usize>(&self, range: Range<usize>) -> Result<Option<&[u8; N]>> {
-        self.get(range.clone())?;
-        Ok(self.pages.map[self.start + range.start..].first_chunk())
     }
 
     /// The whole section, checked.

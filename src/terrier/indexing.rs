@@ -24,6 +24,7 @@ fn with_schema(properties: &Properties, schema: Schema, is_new: bool) -> Result<
         vector_scale: properties.get(&keys::VECTOR_SCALE).map(|scale| scale.max(1) as u32),
         direct: true,
         shards: properties.get(&keys::SHARDS),
+        reorder: properties.get(&keys::REORDER),
         skip_bad: properties.get(&keys::SKIP_BAD),
         duplicates: duplicates.map_err(Error::invalid)?,
     })

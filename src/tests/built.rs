@@ -6,9 +6,9 @@ use super::corpus::{Corpus, Doc};
 use crate::config::{Home, Origin, Properties};
 use crate::document::Document;
 use crate::index::Index;
-use crate::indexer::Counters;
+use crate::indexer::{Counters, Duplicates, Indexing, Plan, Resources};
 use crate::terrier::{self, Searcher};
-use crate::writer::{Change, IndexWriter, Mode, build};
+use crate::writer::{Change, IndexWriter, Mode, build, build_documents};
 use crate::{Hit, Result, Stage, Syntax, Topic};
 
 /// A writer of the home's index, which is made if it is missing.
@@ -16,6 +16,17 @@ pub(crate) fn writer(home: &Home) -> IndexWriter {
     let location = terrier::location(home).unwrap();
     IndexWriter::create_at(&location, terrier::indexing(home).unwrap()).unwrap();
     terrier::open_writer(home, &location).unwrap()
+}
+
+/// Builds some objects into the home's index. Of those with one id, the last stays.
+pub(crate) fn append(home: &Home, objects: &[impl ToString], reorder: bool) {
+    let location = terrier::location(home).unwrap();
+    let index = Index::open_at(&location).unwrap();
+    let indexing = Indexing { reorder, duplicates: Duplicates::KeepLast, ..Indexing::like(&index) };
+    let parse = |object| Document::from_json(&ToString::to_string(object)).unwrap().into_owned();
+    let documents = Vec::from_iter(objects.iter().map(parse)).into_iter().map(Ok);
+    let plan = Plan::of_documents(indexing, "objects").unwrap();
+    build_documents(&plan, Box::new(documents), &Resources::default(), &location, Mode::Append).unwrap();
 }
 
 pub(crate) fn add(object: impl ToString) -> Change {

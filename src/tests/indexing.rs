@@ -37,7 +37,7 @@ proptest! {
         }
         prop_assert_eq!(index.find("absent").unwrap(), None);
         prop_assert_eq!(index.vocabulary().unwrap(), expected.len() as u64);
-        for (found, (text, postings)) in index.terms_from("").zip(&expected) {
+        for (found, (text, postings)) in index.terms().zip(&expected) {
             let (stored, term) = found.unwrap();
             let mut read = Vec::new();
             index.for_each_posting(&term, |posting| { read.push(posting); Ok(()) }).unwrap();

@@ -117,7 +117,7 @@ proptest! {
         static MANY: LazyLock<Built> = LazyLock::new(|| Corpus::new(1, 2000, 3000, 40).index(&[], 1, 1));
         let index = &MANY.index;
         let prefix: String = word.chars().take(prefix_length).collect();
-        let all = index.terms_from("").map(|entry| entry.unwrap().0);
+        let all = index.terms().map(|entry| entry.unwrap().0);
         let expected = Vec::from_iter(all.filter(|term| term.starts_with(&prefix) && strsim::levenshtein(&word, term) <= edits));
         let operator = Operator::Fuzzy(word, Fuzziness { edits: Some(edits), prefix_length, max_terms: None });
         let node = resolve_with(index, &operator, &|term| index.term(term)).unwrap();

@@ -8,7 +8,7 @@ use super::corpus::{Random, word};
 use crate::config::Home;
 use crate::select::{Order, Selection};
 use crate::writer::Change;
-use crate::{seeded, terrier};
+use crate::{Hit, seeded, terrier};
 
 const KEYS: [&str; 8] = ["score", "id", "wide_i", "few_i", "name_s", "tags_ss", "big", "_version_"];
 
@@ -28,18 +28,18 @@ fn document(random: &mut Random) -> Value {
 }
 
 proptest! {
-    #![proptest_config(seeded(4))]
+    #![proptest_config(seeded(6))]
 
     #[test]
     fn every_page_is_that_of_the_whole_order(seed: u64) {
         let folder = tempfile::tempdir().unwrap();
         let mut random = Random(seed);
         let shards = [("indexing.shards", "2")];
-        let writer = built::writer(&Home::new(folder.path(), properties(&shards[..random.below(2)])));
-        for count in [1400, 100] {
-            writer.submit((0..count).map(|_| add(document(&mut random))).collect()).unwrap();
-            writer.commit().unwrap();
-        }
+        let home = Home::new(folder.path(), properties(&shards[..random.below(2)]));
+        let writer = built::writer(&home);
+        let first = Vec::from_iter((0..1400).map(|_| document(&mut random)));
+        built::append(&home, &first, random.below(2) == 0);
+        writer.submit((0..100).map(|_| add(document(&mut random))).collect()).unwrap();
         writer.submit(vec![Change::DeleteMatching("wide_i:[0 TO 99]".into())]).unwrap();
         let index = &*writer.commit().unwrap();
         let ranker = terrier::plain_ranker(index, &properties(&[("wmodel", "BM25")])).unwrap();
@@ -49,6 +49,9 @@ proptest! {
             let mut keys = Vec::from_iter((0..=random.below(2)).map(|_| KEYS[random.skewed(KEYS.len())]));
             let has_cursor = random.below(2) == 0;
             keys.extend(has_cursor.then_some("id"));
+            if !has_cursor && random.below(6) == 0 {
+                keys.clear();
+            }
             let sort = Vec::from_iter(keys.iter().map(|key| format!("{key} {}", ["desc", "asc"][random.below(2)]))).join(",");
             let mut selection = Selection {
                 query: query.into(),
@@ -62,6 +65,10 @@ proptest! {
                 let page = selection.page(&ranker).unwrap();
                 let expected = selection.page(&plain).unwrap();
                 prop_assert_eq!(&page.hits, &expected.hits, "{:?}", selection);
+                if keys.is_empty() {
+                    let place = |hit: &Hit| (-hit.score, index.arrival(hit.doc).unwrap());
+                    prop_assert!(page.hits.is_sorted_by_key(place), "{:?}", selection);
+                }
                 prop_assert_eq!(page.max_score, expected.max_score, "{:?}", selection);
                 prop_assert_eq!(&page.cursor, &expected.cursor);
                 selection.cursor = page.cursor;

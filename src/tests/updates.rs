@@ -66,7 +66,9 @@ proptest! {
         let home = Home::new(folder.path(), properties(&[&LAYOUT, &shards[..random.below(2)]].concat()));
         let plain = Home::new(folder.path(), properties(&LAYOUT));
         let mut writer = built::writer(&home);
-        let mut survivors = Vec::<Value>::new();
+        let object = |id: &str, random: &mut Random| json!({"id": id, "title": text(random, 6), "body": text(random, 40) + " w0"});
+        let mut survivors = Vec::from_iter((0..120).map(|number| object(&format!("d{number}"), &mut random)));
+        built::append(&home, &survivors, random.below(2) == 0);
         for step in 0..24 {
             let mut changes = Vec::new();
             for _ in 0..=random.skewed(200) {
@@ -83,8 +85,7 @@ proptest! {
                     }
                     _ => {
                         survivors.retain(|object| object["id"] != id);
-                        let object = json!({"id": id, "title": text(&mut random, 6), "body": text(&mut random, 40) + " w0"});
-                        changes.push(add(survivors.push_mut(object).to_string()));
+                        changes.push(add(survivors.push_mut(object(&id, &mut random)).to_string()));
                     }
                 }
             }

@@ -6,7 +6,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::add_direct::with_direct;
 use crate::error::Result;
 use crate::formats::Place;
 use crate::index::{Draft, Index, Location, SegmentReader, WriteLock};
@@ -14,7 +13,7 @@ use crate::indexer::{Job, PostingRun, Progress, Resources, RunData, number_docum
 use crate::parallel::Workers;
 use crate::schema::Schema;
 use crate::segment::stated::Stated;
-use crate::segment::{DocSet, MAX_DOCUMENTS, Postings, Segment};
+use crate::segment::{DocSet, MAX_DOCUMENTS, Postings};
 use crate::simd::Simd;
 use crate::store::{ContainerWriter, files, lock_file};
 
@@ -83,7 +82,7 @@ fn write_runs(member: &SegmentReader, first_arrival: u64, run_bytes: usize, out:
         }
         if run.list_bytes() > run_bytes { end_run(&mut run) } else { Ok(()) }
     };
-    for found in segment.lexicon.terms_from("") {
+    for found in segment.lexicon.terms() {
         let (term, info) = found?;
         segment.for_each_block(&info, 0..u32::MAX, |block| {
             kept.extend_renumbered(block, |doc| numbers.get(doc));
@@ -128,29 +127,21 @@ fn write_merged(
     path: &Path,
 ) -> Result<()> {
     let runs_path = work.join("runs");
-    let inverted = work.join("inverted");
     let mut out = ContainerWriter::create(&runs_path)?;
     for member in sources {
         member.segment.verify()?;
-        write_runs(member, sources[0].arrival(0)?, resources.reduce_bytes(), &mut out)?;
+        write_runs(member, sources[0].entry.first_arrival, resources.reduce_bytes(), &mut out)?;
     }
     out.commit(&())?;
     let mut runs = PostingRun::open_file(&runs_path)?;
     number_documents(&mut runs);
     let workers = Workers::new(resources.threads)?;
     let direct = sources.iter().any(|member| member.segment.direct.is_some());
-    let job =
-        Job { schema, direct: false, files: &[sources[0].segment.path().into()], runs: &runs, work, shared: None };
-    let target = if direct { &inverted } else { path };
-    let file =
-        job.reduce_and_finish_stating(stated_ranges(sources), resources, &workers, &Progress::new(false), target)?.file;
-    if direct {
-        file.commit()?;
-        with_direct(&Segment::open(&inverted)?, resources, &workers, path)
-    } else {
-        file.sync()?;
-        file.commit()
-    }
+    let job = Job { schema, direct, files: &[sources[0].segment.path().into()], runs: &runs, work, shared: None };
+    let progress = Progress::new(false);
+    let file = job.reduce_and_finish_apart(stated_ranges(sources), resources, &workers, &progress, path)?.file;
+    file.sync()?;
+    file.commit()
 }
 
 /// Makes the merges that are due, unless another process is at it. Returns how many it made. Searches and other

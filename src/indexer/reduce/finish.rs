@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::direct::with_direct;
+use super::lists::MergedLists;
 use super::transpose::transpose;
 use super::{Reduced, documents, postings_file, range_starts, reduce, stored};
 use crate::error::{Error, Result, Setting, problem};
@@ -14,7 +16,7 @@ use crate::segment::direct::DirectWriter;
 use crate::segment::lengths::{self, LengthSummary, Lengths};
 use crate::segment::lexicon::{self, PART_TERMS, PartWriter};
 use crate::segment::stated::Stated;
-use crate::segment::{FORMAT, STREAMS, SegmentMeta, arrivals, docnos};
+use crate::segment::{FORMAT, STREAMS, Segment, SegmentMeta, arrivals, docnos};
 use crate::store::{AtomicFile, Container, ContainerWriter, files};
 
 /// The runs of a finished map stage, and what to make of them.
@@ -83,7 +85,7 @@ impl Job<'_> {
     }
 
     /// Enough ranges to share out evenly, and to keep each within the budget. Processes that share work must agree.
-    fn range_starts(&self, resources: &Resources) -> Result<Vec<Vec<u8>>> {
+    pub(crate) fn range_starts(&self, resources: &Resources) -> Result<Vec<Vec<u8>>> {
         let bytes: usize = self.runs.iter().map(PostingRun::list_bytes).sum();
         let count = match &self.shared {
             Some(shared) => shared.tasks.max(bytes / SHARED_RANGE_BYTES),
@@ -97,10 +99,8 @@ impl Job<'_> {
     }
 
     fn reduce(&self, lengths: &Lengths, starts: &[Vec<u8>], range: usize, folder: &Path) -> Result<PathBuf> {
-        let start = range.checked_sub(1).map_or(&[][..], |before| &starts[before]);
-        let end = starts.get(range).map(Vec::as_slice);
         let path = range_file(folder, range);
-        reduce(self.runs, self.schema.detail(), lengths, start, end, &path)?;
+        reduce(MergedLists::of_range(self.runs, starts, range)?, self.schema.detail(), lengths, &path)?;
         Ok(path)
     }
 
@@ -134,11 +134,29 @@ impl Job<'_> {
         progress: &Progress,
         path: &Path,
     ) -> Result<Written> {
-        self.reduce_and_finish_stating(Vec::new(), resources, workers, progress, path)
+        self.write_segment(Vec::new(), resources, workers, progress, path)
     }
 
-    /// The same, for documents of which some were imported with totals of their own.
-    pub(crate) fn reduce_and_finish_stating(
+    /// The same, for runs of which the first hold all the lists, and the rest the documents. Some of those may have
+    /// been imported with totals of their own.
+    pub(crate) fn reduce_and_finish_apart(
+        &self,
+        stated: Vec<Stated>,
+        resources: &Resources,
+        workers: &Workers,
+        progress: &Progress,
+        path: &Path,
+    ) -> Result<Written> {
+        if !self.direct {
+            return self.write_segment(stated, resources, workers, progress, path);
+        }
+        let inverted = self.work.join("inverted");
+        let job = Job { direct: false, shared: None, ..*self };
+        job.write_segment(stated, resources, workers, progress, &inverted)?.file.commit()?;
+        with_direct(&Segment::open(&inverted)?, resources, workers, self.work, path)
+    }
+
+    fn write_segment(
         &self,
         stated: Vec<Stated>,
         resources: &Resources,
@@ -184,14 +202,14 @@ impl Job<'_> {
                     range.copy_stream(name, &mut out)?;
                 }
             }
-            copy_sections(&lengths_file, &lengths::SECTIONS, &mut out)?;
+            copy_sections(&lengths_file, &[lengths::SECTION], &mut out)?;
             let (docnos_file, ()) = Container::open(&docnos_path)?;
             copy_sections(&docnos_file, &docnos::SECTIONS, &mut out)?;
 
             let documents: usize = self.runs.iter().map(|run| run.documents).sum();
             stored::write(self.runs, self.schema.stored.len() + 1, workers, &mut out)?;
             let chunks = self.runs.iter().map(|run| Ok((run.first_arrival, run.arrivals()?)));
-            arrivals::write(&chunks.collect::<Result<Vec<_>>>()?, &mut out)?;
+            let is_reordered = !arrivals::write(&chunks.collect::<Result<Vec<_>>>()?, &mut out)?;
 
             let mut first_terms = Vec::new();
             let lexicon_part = |(): &mut (), part| self.lexicon_part(&ranges, part);
@@ -219,6 +237,7 @@ impl Job<'_> {
                 lengths: summaries,
                 first_terms,
                 stated,
+                is_reordered,
             })?;
             Ok(Written { file, checksum, terms: terms as u64 })
         })

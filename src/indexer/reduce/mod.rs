@@ -1,19 +1,19 @@
 //! The reduce task: merges the runs' lists for one range of terms.
 
+pub(crate) mod direct;
 pub(crate) mod documents;
 mod duplicates;
 pub(crate) mod finish;
+pub(crate) mod lists;
 pub(crate) mod shard;
 mod stored;
-pub(crate) mod transpose;
+mod transpose;
 
-use std::cmp::Reverse;
-use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::map::invert::sort_key;
+use self::lists::MergedLists;
 use super::run::PostingRun;
 use crate::codec::Effort;
 use crate::codec::varint::{put_bytes, take_bytes};
@@ -21,7 +21,6 @@ use crate::error::Result;
 use crate::segment::lengths::Lengths;
 use crate::segment::list_writer::ListWriter;
 use crate::segment::{Detail, STREAMS, TermInfo};
-use crate::simd::Simd;
 use crate::store::{Container, ContainerWriter, Section};
 
 /// A stream is written out in pieces of about this size, however long one list is.
@@ -31,7 +30,8 @@ const PIECE_BYTES: usize = 1 << 18;
 pub(super) fn range_starts(runs: &[PostingRun], count: usize) -> Result<Vec<Vec<u8>>> {
     const SAMPLED_RUNS: usize = 16;
     let mut samples = Vec::new();
-    for run in runs.iter().step_by(runs.len().div_ceil(SAMPLED_RUNS).max(1)).filter(|run| run.term_count() > 0) {
+    let runs: Vec<&PostingRun> = runs.iter().filter(|run| run.term_count() > 0).collect();
+    for run in runs.iter().step_by(runs.len().div_ceil(SAMPLED_RUNS).max(1)) {
         for step in 0..count {
             let index = run.partition_point(|index| Ok(run.list_offset(index)? < run.list_bytes() / count * step))?;
             samples.push(run.term(index.min(run.term_count() - 1))?);
@@ -50,59 +50,21 @@ pub(super) struct Totals {
     pub(super) postings: u64,
 }
 
-/// The most bytes of a term in a key. The key's last byte is their number.
-const KEY_BYTES: usize = 15;
-
-/// A run's next term. Most comparisons are of equal terms, which `key` settles without reading them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct RunHead<'a> {
-    /// The first bytes, and then how many those are.
-    key: [u64; 2],
-    rest: Option<&'a [u8]>,
-    run: usize,
-    term: &'a [u8],
-}
-
-impl<'a> RunHead<'a> {
-    #[inline]
-    fn new(term: &'a [u8], run: usize) -> Self {
-        let (start, rest) = term.split_at(term.len().min(KEY_BYTES));
-        let key = [sort_key(start), sort_key(start.get(size_of::<u64>()..).unwrap_or_default()) | start.len() as u64];
-        Self { key, rest: (!rest.is_empty()).then_some(rest), run, term }
-    }
-}
-
 /// Postings are apart from the rest of a task's output, so that their space is free as soon as they are copied.
 pub(super) fn postings_file(path: &Path) -> PathBuf {
     path.with_extension("postings")
 }
 
-/// Merges the lists of the terms from `start` up to `end`, and writes them to `path`.
-pub(super) fn reduce(
-    runs: &[PostingRun],
-    detail: Detail,
-    lengths: &Lengths,
-    start: &[u8],
-    end: Option<&[u8]>,
-    path: &Path,
-) -> Result<()> {
-    let mut readers = Vec::new();
+/// Merges the lists of one range of terms, and writes them to `path`.
+pub(super) fn reduce(mut lists: MergedLists, detail: Detail, lengths: &Lengths, path: &Path) -> Result<()> {
     let mut number_offsets = vec![0u64];
-    for run in runs {
-        let first_from = |bound: &[u8]| run.partition_point(|index| Ok(run.term(index)? < bound));
-        let first = first_from(start)?;
-        let last = end.map_or(Ok(run.term_count()), first_from)?;
-        readers.push(run.lists(first, last)?);
-        number_offsets.push(number_offsets[number_offsets.len() - 1] + (last - first) as u64);
+    for &count in &lists.counts {
+        number_offsets.push(number_offsets[number_offsets.len() - 1] + count as u64);
     }
     // For each run in turn, the number within this range of each of its terms.
-    let mut numbers = vec![0u32; number_offsets[runs.len()] as usize];
+    let mut numbers = vec![0u32; lists.counts.iter().sum()];
     let mut next_number = number_offsets.clone();
-    let entry = |term, run| Reverse(RunHead::new(term, run));
-    let mut heap: BinaryHeap<_> =
-        readers.iter_mut().enumerate().filter_map(|(run, reader)| Some(entry(reader.next_term()?, run))).collect();
 
-    let simd = Simd::best();
     let mut writer = ListWriter::new(Effort::Smallest, detail, lengths);
     let mut out = ContainerWriter::create(path)?;
     let mut terms = Vec::new();
@@ -116,21 +78,14 @@ pub(super) fn reduce(
         }
         Ok(())
     };
-    while let Some(&Reverse(RunHead { key, rest, term, .. })) = heap.peek() {
-        while let Some(mut top) = heap.peek_mut().filter(|top| top.0.key == key && top.0.rest == rest) {
-            let run = top.0.run;
-            readers[run].read_postings(simd, runs[run].first_doc, &mut writer.pending)?;
-            writer.encode_full_blocks()?;
-            write_pieces(&mut writer, PIECE_BYTES)?;
+    loop {
+        let encode_piece = |writer: &mut ListWriter, run: usize| {
             numbers[next_number[run] as usize] = totals.terms as u32;
             next_number[run] += 1;
-            match readers[run].next_term() {
-                Some(next) => *top = entry(next, run),
-                None => {
-                    PeekMut::pop(top);
-                }
-            }
-        }
+            writer.encode_full_blocks()?;
+            write_pieces(writer, PIECE_BYTES)
+        };
+        let Some(term) = lists.next_in_pieces(&mut writer, |writer| &mut writer.pending, encode_piece)? else { break };
         put_bytes(&mut terms, term);
         writer.finish(false, |info| {
             info.encode(detail, &mut terms);

@@ -10,6 +10,7 @@ use crate::error::{Error, Result, Setting, problem};
 use crate::index::{Index, Staged};
 use crate::indexer::plan::Plan;
 use crate::indexer::progress::{Counters, Progress};
+use crate::indexer::reorder::reorder;
 use crate::indexer::resources::Resources;
 use crate::indexer::run;
 use crate::indexer::run::PostingRun;
@@ -73,6 +74,10 @@ impl<'a> Shard<'a> {
     ) -> Result<Finished> {
         let written = if self.runs.is_empty() {
             None
+        } else if self.plan.reorder {
+            let job = self.job();
+            let runs = &reorder(&job, resources, workers, progress)?;
+            Some(Job { runs, ..job }.reduce_and_finish_apart(Vec::new(), resources, workers, progress, path)?)
         } else {
             Some(self.job().reduce_and_finish(resources, workers, progress, path)?)
         };
