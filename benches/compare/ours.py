@@ -10,6 +10,7 @@ from pathlib import Path
 
 from peers import BATCH_DEPTH, Built, megabytes
 from process import ONE_CORE, Usage, run
+from report import OURS
 from workload import HERE, Workload, write_copies, write_fields, write_jsonl, write_plain
 
 MODELS = ["DPH", "PL2", "DirichletLM"]
@@ -34,19 +35,25 @@ def ratio(what: str, value: float, base: float, unit: str) -> Figure:
     return Figure(what, f"{value / base:.2f}×", f"{value:.3g} {unit} against {base:.3g} {unit}")
 
 
+def build_programs() -> tuple[str, str]:
+    """An ordinary release build of the command, and of the program that times queries."""
+    manifest = f"--manifest-path={HERE.parents[1] / 'Cargo.toml'}"
+    built = run("cargo", "build", "--release", "--bins", "--bench=latency", "--message-format=json", manifest)
+    messages = (json.loads(line) for line in built.output.splitlines() if line.startswith("{"))
+    programs = {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
+    return programs["patterdale"], programs["latency"]
+
+
 class Patterdale:
-    """An ordinary release build."""
-
-    name = "Patterdale"
-
-    def __init__(self, work: Workload) -> None:
-        manifest = f"--manifest-path={HERE.parents[1] / 'Cargo.toml'}"
-        built = run("cargo", "build", "--release", "--bins", "--bench=latency", "--message-format=json", manifest)
-        messages = (json.loads(line) for line in built.output.splitlines() if line.startswith("{"))
-        programs = {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
-        self.work, self.timer = work, programs["latency"]
-        self.program = [programs["patterdale"], f"-Dterrier.home={work.empty_folder('home')}"]
-        self.index = work.cache / "indexes/main"
+    def __init__(self, work: Workload, reorder: bool = False) -> None:
+        program, self.timer = build_programs()
+        self.work = work
+        self.name = f"{OURS}, --reorder" if reorder else OURS
+        self.options = ["--reorder"] if reorder else []
+        self.program = [program, f"-Dterrier.home={work.empty_folder('home')}"]
+        self.index = work.cache / "indexes" / ("reordered" if reorder else "main")
+        #: For each set of queries and depth, the best time of a query in the first pass of a process.
+        self.cold: dict[tuple[str, int], float] = {}
 
     def indexing(self, files: list[Path], *options: object, name: str = "other", watch_memory: bool = False) -> Usage:
         folder, stop_list = self.work.empty_folder(f"indexes/{name}"), f"-Dstopwords.filename={self.work.stopwords}"
@@ -64,12 +71,18 @@ class Patterdale:
         )
 
     def build(self) -> Built:
-        usage = self.indexing(self.work.files("trec"), "-j", name="main")
+        usage = self.indexing(self.work.files("trec"), "-j", *self.options, name=self.index.name)
         return Built(usage.wall, usage.rss, megabytes(self.index.iterdir()))
 
-    def latency(self, queries: str, depth: int, *settings: str, index: str = "main") -> float:
-        inputs = [self.work.cache / "indexes" / index, self.work.queries[queries], depth, 1 + self.work.passes]
-        return self.work.milliseconds(run(self.timer, *inputs, "trec.model=BM25", *settings).values("pass"), queries)
+    def passes(self, index: Path, queries: str, depth: int, *settings: str) -> list[float]:
+        inputs = [index, self.work.queries[queries], depth, 1 + self.work.passes]
+        return run(self.timer, *inputs, "trec.model=BM25", *settings).values("pass")
+
+    def latency(self, queries: str, depth: int) -> float:
+        seconds = self.passes(self.index, queries, depth)
+        cold = self.work.milliseconds(seconds[:1], queries)
+        self.cold[queries, depth] = min(cold, self.cold.get((queries, depth), cold))
+        return self.work.milliseconds(seconds, queries)
 
     def retrieval(self, topics: Path, output: object, *options: object) -> list[object]:
         return [
@@ -128,7 +141,8 @@ class Patterdale:
         work = self.work
 
         def timed(queries: str, *settings: str, index: str = "main") -> Callable[[], float]:
-            return lambda: self.latency(queries, BATCH_DEPTH, *settings, index=index)
+            folder = work.cache / "indexes" / index
+            return lambda: work.milliseconds(self.passes(folder, queries, BATCH_DEPTH, *settings), queries)
 
         for queries in work.queries:
             base, *times = best_of(rounds, timed(queries), *(timed(queries, f"trec.model={model}") for model in MODELS))
@@ -137,7 +151,9 @@ class Patterdale:
 
         self.indexing(work.converted("fields", write_fields), "-b", "-F", "TITLE,ELSE", name="full")
         dearer = {"BM25 with Bo1": "qe=on", "BM25F": "trec.model=BM25F", "Sequential dependence": "sd=on"}
-        base, *times = best_of(rounds, timed("long"), *(timed("long", how, index="full") for how in dearer.values()))
+        dearer["RM3 with 50 documents and 100 terms"] = "qe=on qemodel=RM3 qe_fb_docs=50 qe_fb_terms=100"
+        measures = (timed("long", *settings.split(), index="full") for settings in dearer.values())
+        base, *times = best_of(rounds, timed("long"), *measures)
         for what, time in zip(dearer, times, strict=True):
             yield ratio(f"{what} against BM25, long queries, depth {BATCH_DEPTH}", time, base, "ms")
 

@@ -19,10 +19,13 @@ def number(value: float) -> str:
 
 def comparison(results: Results) -> str:
     columns = list(results[OURS])
-    rows = [[name, *(number(values[column]) for column in columns)] for name, values in results.items()]
-    if peers := [values for name, values in results.items() if name != OURS]:
-        ratios = (min(values[column] for values in peers) / results[OURS][column] for column in columns)
-        rows.append(["**Best peer ÷ Patterdale**", *(f"**{ratio:.2f}**" for ratio in ratios)])
+    rows = [[name, *(number(values[column]) if column in values else "" for column in columns)] for name, values in results.items()]
+    peers = [values for name, values in results.items() if not name.startswith(OURS)]
+    for name, ours in results.items():
+        # A row with gaps, such as that of the first pass, has no peers that were timed alike.
+        if peers and name.startswith(OURS) and len(ours) == len(columns):
+            ratios = (min(values[column] for values in peers) / ours[column] for column in columns)
+            rows.append([f"**Best peer ÷ {name}**", *(f"**{ratio:.2f}**" for ratio in ratios)])
     return markdown(["Engine", *columns], rows)
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import re
 import shutil
 import string
@@ -16,9 +17,22 @@ from process import run
 
 HERE = Path(__file__).resolve().parent
 COPIES = 10
+LARGE_COPIES = 6
+CORPORA = {
+    "corpus": "the passages in their own order",
+    "shuffled": "the same in a random order",
+    "large": f"{LARGE_COPIES} copies of them, with some new words in each",
+    "long": "runs of consecutive passages, joined",
+}
 LONG_WORD = re.compile(r"[A-Za-z]{8,}")
 
 Passages = list[tuple[str, str]]
+
+
+def empty_folder(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
 
 
 def passages(tsv: Path) -> Passages:
@@ -34,16 +48,61 @@ def shifted(table: dict[int, int], word: re.Match[str]) -> str:
     return word[0].translate(table)
 
 
-def write_copies(out: Path, tsv: Path) -> None:
+def copied(docs: Passages, copy: int) -> Passages:
     """Each copy has new docnos, and new words. Most stop words are short, so the tokens stay as many."""
-    docs, letters = passages(tsv), string.ascii_lowercase
+    letters = string.ascii_lowercase
+    shift = partial(shifted, str.maketrans(letters, letters[copy:] + letters[:copy]))
+    return [
+        (f"{letters[copy]}{docno}", LONG_WORD.sub(shift, text) if (number + copy) % 5 == 0 else text)
+        for number, (docno, text) in enumerate(docs)
+    ]
+
+
+def write_copies(out: Path, tsv: Path) -> None:
+    docs = passages(tsv)
     for copy in range(COPIES):
-        shift = partial(shifted, str.maketrans(letters, letters[copy:] + letters[:copy]))
-        changed = [
-            (f"{letters[-1 - copy]}{docno}", LONG_WORD.sub(shift, text) if (number + copy) % 5 == 0 else text)
-            for number, (docno, text) in enumerate(docs)
-        ]
-        (out / f"{copy}-{tsv.stem}.gz").write_bytes(gzip.compress(trec(changed), 6, mtime=0))
+        (out / f"{copy}-{tsv.stem}.gz").write_bytes(gzip.compress(trec(copied(docs, copy)), 6, mtime=0))
+
+
+def write_part(out: Path, name: str, docs: Passages) -> None:
+    """Write one part of a corpus in both of its forms."""
+    (out / f"tsv/{name}.tsv").write_text("".join(f"{docno}\t{text}\n" for docno, text in docs))
+    (out / f"trec/{name}.gz").write_bytes(gzip.compress(trec(docs), 6, mtime=0))
+
+
+def write_large_part(out: Path, copy: int, tsv: Path) -> None:
+    write_part(out, f"part-{copy}-{tsv.stem}", copied(passages(tsv), copy))
+
+
+def write_long_part(out: Path, tsv: Path) -> None:
+    docs = passages(tsv)
+    draw = random.Random(tsv.stem)
+    joined = []
+    start = 0
+    while start < len(docs):
+        end = start + 1 + int(draw.lognormvariate(2.3, 0.9))
+        joined.append((docs[start][0], " ".join(text for _, text in docs[start:end])))
+        start = end
+    write_part(out, tsv.stem, joined)
+
+
+def rearrange(kind: str, parts: list[Path], out: Path) -> None:
+    """Write another corpus that is made of the passages in `parts`."""
+    empty_folder(out / "tsv")
+    empty_folder(out / "trec")
+    with ProcessPoolExecutor() as pool:
+        if kind == "shuffled":
+            docs = [doc for part in parts for doc in passages(part)]
+            random.Random(1).shuffle(docs)
+            size = -(-len(docs) // len(parts))
+            jobs = [pool.submit(write_part, out, part.stem, docs[n * size :][:size]) for n, part in enumerate(parts)]
+        elif kind == "large":
+            jobs = [pool.submit(write_large_part, out, copy, part) for copy in range(LARGE_COPIES) for part in parts]
+        else:
+            jobs = [pool.submit(write_long_part, out, part) for part in parts]
+        for job in jobs:
+            job.result()
+    (out / "MANIFEST").write_text(f"made\t{kind}\n")
 
 
 def write_jsonl(out: Path, tsv: Path) -> None:
@@ -67,13 +126,14 @@ class Workload:
     """What every engine is given."""
 
     cache: Path
+    corpus: Path
     stopwords: Path
     queries: dict[str, Path]
     passes: int
 
     def files(self, form: str) -> list[Path]:
         """The corpus as `trec` (gzip) or `tsv`, read once so that it is in the page cache."""
-        files = sorted((self.cache / "corpus" / form).iterdir())
+        files = sorted((self.corpus / form).iterdir())
         for path in files:
             with path.open("rb") as file:
                 while file.read(1 << 20):
@@ -81,7 +141,7 @@ class Workload:
         return files
 
     def derived(self, form: str, fill: Callable[[Path], object]) -> list[Path]:
-        folder = self.cache / "corpus" / form
+        folder = self.corpus / form
         if not folder.exists():
             fill(self.empty_folder("unfinished"))
             (self.cache / "unfinished").rename(folder)
@@ -106,10 +166,7 @@ class Workload:
         return self.derived("one-gzip" if compressed else "one-plain", fill)
 
     def empty_folder(self, name: str) -> Path:
-        folder = self.cache / name
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        return folder
+        return empty_folder(self.cache / name)
 
     def run_file(self, name: str) -> Path:
         path = self.cache / f"{name}.run"
@@ -121,9 +178,11 @@ class Workload:
         return 1000 * min(seconds) / len(self.queries[queries].read_text().splitlines())
 
 
-def prepare(cache: Path, stopwords: Path, short: Path | None, seed: int, passes: int) -> Workload:
+def prepare(cache: Path, kind: str, stopwords: Path, short: Path | None, seed: int, passes: int, most: int) -> Workload:
     if not (cache / "corpus/MANIFEST").exists():
         run(sys.executable, HERE / "make_corpus.py", cache / "corpus")
+    if not (cache / kind / "MANIFEST").exists():
+        rearrange(kind, sorted((cache / "corpus/tsv").iterdir()), cache / kind)
 
     def make(name: str, *options: object) -> Path:
         made = run(sys.executable, HERE / "make_queries.py", cache / "corpus", "--seed", seed, *options)
@@ -131,4 +190,7 @@ def prepare(cache: Path, stopwords: Path, short: Path | None, seed: int, passes:
         return cache / name
 
     queries = {"short": short or make("short.tsv", "--count", 2000, "--words", 3, 8), "long": make("long.tsv")}
-    return Workload(cache, stopwords, queries, passes)
+    for name, path in queries.items():
+        queries[name] = cache / f"{name}-used.tsv"
+        queries[name].write_text("".join(path.read_text().splitlines(keepends=True)[:most]))
+    return Workload(cache, cache / kind, stopwords, queries, passes)

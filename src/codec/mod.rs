@@ -171,14 +171,18 @@ mod tests {
 
     /// Mostly values of one width, with some far wider.
     fn values() -> impl Strategy<Value = Vec<u32>> {
-        (0..=32u32, 0..=32u32, 0..12u8, prop_oneof![Just(BLOCK), 1..=BLOCK]).prop_flat_map(
-            |(usual, rare, odds, count)| {
+        (
+            prop_oneof![0..=10u32, 0..=32u32],
+            prop_oneof![0..=15u32, 0..=32u32],
+            0..12u8,
+            prop_oneof![Just(BLOCK), 1..=BLOCK],
+        )
+            .prop_flat_map(|(usual, rare, odds, count)| {
                 let value = (any::<u32>(), 0..12u8).prop_map(move |(bits, luck)| {
                     bits.checked_shr(32 - if luck < odds { rare } else { usual }).unwrap_or(0)
                 });
                 prop::collection::vec(value, count)
-            },
-        )
+            })
     }
 
     proptest! {

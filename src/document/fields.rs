@@ -83,7 +83,11 @@ pub(crate) fn whole_number(text: &str) -> Option<i64> {
 }
 
 fn start(name: &str, letter: u8) -> Vec<u8> {
-    [name.as_bytes(), &[0, letter]].concat()
+    key(name, letter, &[])
+}
+
+fn key(name: &str, letter: u8, value: &[u8]) -> Vec<u8> {
+    [name.as_bytes(), &[0, letter], value].concat()
 }
 
 fn real_key(name: &str, number: f64) -> Vec<u8> {
@@ -91,7 +95,7 @@ fn real_key(name: &str, number: f64) -> Vec<u8> {
     let bits = (number + 0.0).to_bits();
     // Negative numbers must come first, and in falling order of size.
     let sortable = if bits & SIGN_BIT == 0 { bits | SIGN_BIT } else { !bits };
-    [start(name, REAL), sortable.to_be_bytes().into()].concat()
+    key(name, REAL, &sortable.to_be_bytes())
 }
 
 /// The number that one of a field's [`number_keys`] stands for.
@@ -102,7 +106,7 @@ pub(crate) fn number_of(name: &str, key: &[u8]) -> Option<f64> {
 }
 
 fn whole_key(name: &str, number: i64) -> Vec<u8> {
-    [start(name, WHOLE), (number as u64 ^ SIGN_BIT).to_be_bytes().into()].concat()
+    key(name, WHOLE, &(number as u64 ^ SIGN_BIT).to_be_bytes())
 }
 
 /// UTF-8 has no byte 255, so adding one frees zero to end a key.
@@ -261,38 +265,54 @@ pub(crate) fn keep_untyped(name: &str, text: &str, is_string: bool, is_text: boo
     }
 }
 
-/// A field's value as it is stored, if it has one. Adds the keys of typed values and of flags.
-fn checked_json(name: &str, value: &FieldValue, keys: &mut Vec<Vec<u8>>) -> Result<Option<String>, String> {
-    let items: Vec<&FieldValue> = value.items().iter().filter(|item| **item != FieldValue::Null).collect();
-    let Some(texts) = items.iter().map(|item| item.text()).collect::<Option<Vec<&str>>>() else {
+fn put_json(json: &mut Vec<u8>, value: &impl serde::Serialize) {
+    serde_json::to_writer(json, value).expect("a plain value can be written to memory");
+}
+
+/// Appends a field as it is stored, if it has a value, to the members of an object. Adds the keys of typed values and flags.
+fn put_member(name: &str, value: &FieldValue, json: &mut Vec<u8>, keys: &mut Vec<u8>) -> Result<(), String> {
+    let items = || value.items().iter().filter(|item| **item != FieldValue::Null);
+    if items().any(|item| item.text().is_none()) {
         let name = excerpt(name);
         return Err(format!("the field {name} nests, as atomic updates and child documents do; give plain values"));
-    };
-    let mut values = Vec::with_capacity(items.len());
-    let is_list = match kind_of(name) {
-        _ if items.is_empty() => return Ok(None),
-        Some((_, false)) if items.len() > 1 => {
+    }
+    let kind = kind_of(name);
+    let is_list = match (kind, items().count()) {
+        (_, 0) => return Ok(()),
+        (Some((_, false)), 2..) => {
             return Err(format!("the field {0} takes one value; for several, name it {0}s", excerpt(name)));
         }
-        Some((kind, is_multiple)) => {
-            for text in texts {
-                let value = kind.parse(name, text)?;
-                keys.push(value.key);
-                values.push(value.stored.to_string());
-            }
-            is_multiple
-        }
-        None => {
-            for (item, text) in items.iter().zip(texts) {
-                if matches!(item, FieldValue::Flag(_)) {
-                    keys.push(exact_key(name, text));
-                }
-                values.push(item.to_json());
-            }
-            matches!(value, FieldValue::List(_))
-        }
+        (Some((_, is_multiple)), _) => is_multiple,
+        (None, _) => matches!(value, FieldValue::List(_)),
     };
-    Ok(Some(if is_list { format!("[{}]", values.join(",")) } else { values.swap_remove(0) }))
+    if json != b"{" {
+        json.push(b',');
+    }
+    put_json(json, &name);
+    json.extend_from_slice(if is_list { b":[" } else { b":" });
+    for (place, item) in items().enumerate() {
+        if place > 0 {
+            json.push(b',');
+        }
+        let text = item.text().unwrap_or_default();
+        match (kind, item) {
+            (Some((kind, _)), _) => {
+                let value = kind.parse(name, text)?;
+                put_bytes(keys, &value.key);
+                put_json(json, &value.stored);
+            }
+            (None, FieldValue::Text(_)) => put_json(json, &text),
+            (None, FieldValue::Flag(flag)) => {
+                put_bytes(keys, &exact_key(name, text));
+                put_json(json, flag);
+            }
+            (None, _) => json.extend_from_slice(text.as_bytes()),
+        }
+    }
+    if is_list {
+        json.push(b']');
+    }
+    Ok(())
 }
 
 /// Starts what a document keeps: its fields with their values checked, and the keys of the typed ones.
@@ -300,8 +320,11 @@ pub(crate) fn keep<'a>(
     fields: impl Iterator<Item = &'a (Cow<'a, str>, FieldValue<'a>)>,
     kept: &mut Vec<u8>,
 ) -> Result<(), String> {
-    let mut members = Vec::new();
-    let mut keys = Vec::new();
+    /// Enough for most records, so that buffers seldom grow.
+    const USUAL_BYTES: usize = 1000;
+    let mut json = Vec::with_capacity(USUAL_BYTES);
+    let mut keys = Vec::with_capacity(USUAL_BYTES);
+    json.push(b'{');
     let mut names = HashSet::default();
     for (name, value) in fields.filter(|(name, value)| !name.starts_with("ignored_") && *value != FieldValue::Null) {
         if name.is_empty() || name.contains(char::is_control) || !names.insert(name) {
@@ -309,13 +332,10 @@ pub(crate) fn keep<'a>(
         } else if name == "_version_" {
             return Err("_version_ is given by the index, and is not checked on updates; remove it".into());
         }
-        if let Some(json) = checked_json(name, value, &mut keys)? {
-            members.push(format!("{}:{json}", json!(name)));
-        }
+        put_member(name, value, &mut json, &mut keys)?;
     }
-    put_bytes(kept, format!("{{{}}}", members.join(",")).as_bytes());
-    for key in &keys {
-        put_bytes(kept, key);
-    }
+    json.push(b'}');
+    put_bytes(kept, &json);
+    kept.extend_from_slice(&keys);
     Ok(())
 }

@@ -51,7 +51,19 @@ pub(crate) fn keys_of(schema: &Schema) -> Result<Vec<StoredKey>> {
 
 /// Appends `text` to a value, with one space for each run of white space.
 pub(crate) fn append(value: &mut String, text: &str) {
-    for word in text.split_ascii_whitespace() {
+    let text = text.trim_ascii();
+    // Most text is spaced so already. Looking at all of it vectorises, where stopping at the first fault would not.
+    let pairs = text.as_bytes().iter().zip(text.as_bytes().get(1..).unwrap_or_default());
+    let is_untidy = pairs.fold(false, |found, (&a, &b)| found | (a < b' ') | (a == b' ') & (b == b' '));
+    if is_untidy {
+        append_words(value, text.split_ascii_whitespace());
+    } else if !text.is_empty() {
+        append_words(value, [text]);
+    }
+}
+
+fn append_words<'a>(value: &mut String, words: impl IntoIterator<Item = &'a str>) {
+    for word in words {
         if !value.is_empty() && !value.ends_with(VALUE_BREAK) {
             value.push(' ');
         }
@@ -63,5 +75,25 @@ pub(crate) fn append(value: &mut String, text: &str) {
 pub(crate) fn end_value(value: &mut String) {
     if !value.is_empty() && !value.ends_with(VALUE_BREAK) {
         value.push(VALUE_BREAK);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(500))]
+
+        #[test]
+        fn tidy_text_is_appended_as_its_words_would_be(start in "[a\n]?", text in "([aé ]{1,9}|[ \t\r\n\x0c\x01]){0,4}") {
+            let mut quick = start.clone();
+            let mut plain = start;
+            append(&mut quick, &text);
+            append_words(&mut plain, text.split_ascii_whitespace());
+            prop_assert_eq!(quick, plain);
+        }
     }
 }

@@ -12,7 +12,7 @@ use crate::store::remote::is_url;
 /// What nearly always changes when a local file is replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Stamp {
-    size: u64,
+    pub(crate) size: u64,
     modified: SystemTime,
     inode: u64,
 }

@@ -7,6 +7,7 @@ use super::Index;
 use super::deleted::Counts;
 use crate::error::Result;
 use crate::segment::TermInfo;
+use crate::segment::lexicon::Lexicon;
 
 /// A term that some surviving document holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +42,7 @@ impl Term {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Census {
     terms: u64,
+    /// It is counted only if there are deletes.
     postings: u64,
 }
 
@@ -155,9 +157,13 @@ impl Index {
             return Ok(known);
         }
         let mut census = Census::default();
-        for found in self.terms() {
-            census.terms += 1;
-            census.postings += found?.1.df();
+        if self.has_deletes() {
+            for found in self.terms() {
+                census.terms += 1;
+                census.postings += found?.1.df();
+            }
+        } else {
+            census.terms = Lexicon::count_distinct(self.members.iter().map(|member| &member.segment.lexicon))?;
         }
         Ok(*self.census.get_or_init(|| census))
     }

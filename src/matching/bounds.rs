@@ -2,12 +2,15 @@
 //!
 //! Integer sums do not depend on their order, so the matcher may add clauses in any order it likes.
 
+use std::sync::Arc;
+
 use super::clause::{ScoredBlock, Scoring, ScoringList};
 use super::{Bounded, SegmentQuery};
 use crate::error::Result;
-use crate::model::{BoundRow, Interval, LENGTH_CLASSES, Scorer};
-use crate::segment::frontier::{CELLS, EXACT_TF_CLASSES, TF_CLASSES, lowest_tf, tf_class};
-use crate::segment::list::Decoded;
+use crate::model::{BoundRow, LENGTH_CLASSES, ScoreForm, Scorer};
+use crate::segment::frontier::{CELLS, POINTS, TF_CLASSES, highest_tf, lowest_tf, tf_class};
+use crate::segment::list::{Decoded, Skip};
+use crate::segment::shape::{FINE_PIECES_PER_OCTAVE, SHAPE_ROWS, Shape};
 use crate::simd::Simd;
 
 /// The most clauses whose rounded bounds are sure to fit 16 bits.
@@ -37,6 +40,30 @@ pub(super) struct BoundTable {
     pub(super) cells: [Packed; CELLS],
     /// For each block, the highest upper bound of any of its postings.
     pub(super) blocks: Vec<u16>,
+    /// The highest of those.
+    pub(super) highest: u16,
+    /// What each occurrence adds, scaled, if that is all there is to the score. The cells are then not used.
+    pub(super) per_occurrence: Option<f32>,
+}
+
+/// Where a clause's bounds come from.
+enum BoundSource {
+    /// The next of the query's rows.
+    Rows,
+    Shape {
+        shape: Arc<Shape>,
+        factor: f64,
+    },
+    PerOccurrence(f64),
+    /// A field model, whose cursor bounds each block as it comes.
+    Postings,
+}
+
+/// A clause's bounds before they are scaled. The limits hold 0 and all of its scores.
+struct Unscaled {
+    source: BoundSource,
+    low: f64,
+    high: f64,
 }
 
 /// The tables of one query. Their memory is kept for the next.
@@ -75,11 +102,14 @@ impl Tables {
         let mut limits = Vec::with_capacity(task.clauses.len());
         for clause in &task.clauses {
             limits.push(match &clause.scoring {
-                Scoring::Plain(scorer) => self.add_rows(simd, clause, *scorer)?,
+                Scoring::Plain(scorer) => match by_form(clause, scorer.form()) {
+                    Some(unscaled) => unscaled,
+                    None => self.add_rows(simd, clause, *scorer)?,
+                },
                 Scoring::ByField { scorer, lengths, .. } => {
                     let longest: Vec<f64> = lengths.iter().map(|column| column.longest()).collect();
-                    let Some(limits) = scorer.limits(clause.list.max_tf, &longest) else { return Ok(false) };
-                    limits
+                    let Some((low, high)) = scorer.limits(clause.list.max_tf, &longest) else { return Ok(false) };
+                    Unscaled { source: BoundSource::Postings, low, high }
                 }
             });
         }
@@ -91,29 +121,23 @@ impl Tables {
             ceiling += high;
         }
         // A huge constant would round away differences that the integers still saw.
-        let range = limits.iter().map(|(low, high)| high - low).sum::<f64>() + (ceiling - floor) + 1e-9 * floor.abs();
+        let range = limits.iter().map(|own| own.high - own.low).sum::<f64>() + (ceiling - floor) + 1e-9 * floor.abs();
         self.scale = RANGE / range;
         self.document_floor = floor;
         if !(self.scale.is_normal() && range.is_normal()) {
             return Ok(false);
         }
-        self.most_taken_off = 2 + limits.iter().map(|(low, _)| (-low * self.scale) as u32 + 2).sum::<u32>();
+        self.most_taken_off = 2 + limits.iter().map(|own| (-own.low * self.scale) as u32 + 2).sum::<u32>();
         self.document_bound =
             if task.document_scores.is_empty() { 0 } else { 1 + upper(pack(0.0, ceiling - floor, self.scale)) };
-        self.tables
-            .resize_with(self.tables.len().max(limits.len()), || BoundTable { cells: [0; CELLS], blocks: Vec::new() });
+        let empty = || BoundTable { cells: [0; CELLS], blocks: Vec::new(), highest: 0, per_occurrence: None };
+        self.tables.resize_with(self.tables.len().max(limits.len()), empty);
         let mut rows = self.rows.iter();
-        for ((table, clause), (_, high)) in self.tables.iter_mut().zip(&task.clauses).zip(limits) {
-            table.blocks.clear();
-            match clause.scoring {
-                Scoring::Plain(_) => simd.run(
-                    #[inline(always)]
-                    || table.fill(clause, &mut rows, self.scale),
-                ),
-                Scoring::ByField { .. } => {
-                    table.blocks.resize(clause.list.blocks(), 1 + upper(pack(0.0, high, self.scale)) as u16)
-                }
-            }
+        for ((table, clause), unscaled) in self.tables.iter_mut().zip(&task.clauses).zip(&limits) {
+            simd.run(
+                #[inline(always)]
+                || table.fill(clause, unscaled, &mut rows, self.scale),
+            );
         }
         Ok(true)
     }
@@ -132,32 +156,16 @@ impl Tables {
         Bounded { doc, least, most: score(upper(bounds) + 1) }
     }
 
-    /// Adds a row for each class of frequency that a clause has. Returns limits on 0 and all of its scores.
-    fn add_rows(&mut self, simd: Simd, clause: &ScoringList, scorer: &dyn Scorer) -> Result<(f64, f64)> {
-        // Interval arithmetic overstates in proportion to the interval. Long lists repay narrower ones.
+    /// Adds a row for each class of frequency that a clause has.
+    fn add_rows(&mut self, simd: Simd, clause: &ScoringList, scorer: &dyn Scorer) -> Result<Unscaled> {
+        // Only long lists repay the closest bounds.
         const LONG_LIST: u32 = 4096;
-        let pieces_per_octave = if clause.list.df > LONG_LIST { 16 } else { 4 };
+        let pieces_per_octave = FINE_PIECES_PER_OCTAVE / if clause.list.df > LONG_LIST { 1 } else { 4 };
         let first_row = self.rows.len();
         for (row, classes) in occupied(clause) {
-            let last_tf =
-                if row + 1 < TF_CLASSES { clause.list.max_tf.min(lowest_tf(row + 1) - 1) } else { clause.list.max_tf };
+            let tfs = lowest_tf(row)..=highest_tf(row).min(clause.list.max_tf);
             let bounds = self.rows.push_mut(BoundRow::EMPTY);
-            let mut tf = Some(lowest_tf(row));
-            while let Some(first) = tf.filter(|&first| first <= last_tf) {
-                let last = if row < EXACT_TF_CLASSES {
-                    first
-                } else {
-                    last_tf.min(first.saturating_add((first / pieces_per_octave).max(1) - 1))
-                };
-                scorer.widen(
-                    simd,
-                    Interval::new(first.into(), last.into()),
-                    &clause.list.lengths.class_limits,
-                    classes.start,
-                    bounds,
-                );
-                tf = last.checked_add(1);
-            }
+            clause.list.lengths.widen(scorer, tfs, pieces_per_octave, classes.start, bounds);
         }
         let rows = &mut self.rows[first_row..];
         let mut limits = simd.run(
@@ -168,7 +176,23 @@ impl Tables {
             measure(simd, clause, rows)?;
             limits = trim(clause, rows);
         }
-        Ok(limits)
+        Ok(Unscaled { source: BoundSource::Rows, low: limits.0, high: limits.1 })
+    }
+}
+
+/// The fast twin of [`Tables::add_rows`], for scores of a known form.
+fn by_form(clause: &ScoringList, form: ScoreForm) -> Option<Unscaled> {
+    let list = &clause.list;
+    match form {
+        ScoreForm::PerOccurrence(each) if each > 0.0 => {
+            Some(Unscaled { source: BoundSource::PerOccurrence(each), low: 0.0, high: each * f64::from(list.max_tf) })
+        }
+        ScoreForm::Scaled { shape, key, factor } if factor > 0.0 && list.shortest().len() <= SHAPE_ROWS => {
+            let shape = list.lengths.shape(key, shape)?;
+            let highest = occupied(clause).map(|(row, classes)| shape.envelope[row][classes.start]).fold(0.0, f32::max);
+            Some(Unscaled { source: BoundSource::Shape { shape, factor }, low: 0.0, high: factor * f64::from(highest) })
+        }
+        _ => None,
     }
 }
 
@@ -226,6 +250,16 @@ pub(super) fn pack(low: f64, high: f64, scale: f64) -> Packed {
     (high as u32) << 16 | high.wrapping_sub(low) as u32 & 0xffff
 }
 
+/// Like [`pack`], for limits that are scaled already, and not negative.
+#[inline(always)]
+pub(super) fn pack_scaled(low: f32, high: f32) -> Packed {
+    const ROUNDER: f32 = (3u32 << 22) as f32;
+    let nearest = |value: f32| (value + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits());
+    let low = nearest(low).wrapping_sub(1);
+    let high = nearest(high).wrapping_add(1);
+    high << 16 | high.wrapping_sub(low) & 0xffff
+}
+
 /// The integer nearest to `value`, which must be well within the range of `i32`. Unlike `as`, this vectorises.
 #[inline(always)]
 fn nearest(value: f64) -> i32 {
@@ -234,7 +268,49 @@ fn nearest(value: f64) -> i32 {
 
 impl BoundTable {
     #[inline(always)]
-    fn fill<'a>(&mut self, clause: &ScoringList, rows: &mut impl Iterator<Item = &'a BoundRow>, scale: f64) {
+    fn fill<'a>(
+        &mut self,
+        clause: &ScoringList,
+        unscaled: &Unscaled,
+        rows: &mut impl Iterator<Item = &'a BoundRow>,
+        scale: f64,
+    ) {
+        let list = &clause.list;
+        let ceiling = 1 + upper(pack(0.0, unscaled.high, scale)) as u16;
+        let block_bound = |high: f32| upper(pack_scaled(0.0, high.min(ceiling.into()))) as u16;
+        self.blocks.clear();
+        self.per_occurrence = None;
+        match &unscaled.source {
+            BoundSource::Rows => self.fill_from_rows(clause, rows, scale),
+            BoundSource::Postings => self.blocks.resize(list.blocks(), ceiling),
+            BoundSource::PerOccurrence(each) => {
+                let each = *self.per_occurrence.insert((each * scale) as f32);
+                let by_row: [u16; TF_CLASSES] =
+                    std::array::from_fn(|row| block_bound(each * highest_tf(row).min(list.max_tf) as f32));
+                let row_of = |skip: &Skip| usize::from(skip.frontier[0]) % CELLS / LENGTH_CLASSES;
+                self.blocks.extend(list.skips().iter().map(|skip| by_row[row_of(skip)]));
+            }
+            BoundSource::Shape { shape, factor } => {
+                let factor = (factor * scale) as f32;
+                for (row, _) in occupied(clause) {
+                    let cells = &mut self.cells.as_chunks_mut::<LENGTH_CLASSES>().0[row];
+                    for (class, cell) in cells.iter_mut().enumerate() {
+                        *cell = pack_scaled(factor * shape.low[row][class], factor * shape.high[row][class]);
+                    }
+                }
+                let envelope = shape.envelope.as_flattened();
+                // Numbers that are not negative are in the order of their bits.
+                let bits_at = |cell: u16| envelope[usize::from(cell).min(envelope.len() - 1)].to_bits();
+                let highest_in = |frontier: [u16; POINTS]| frontier.into_iter().map(bits_at).fold(0, u32::max);
+                let bound = |skip: &Skip| block_bound(factor * f32::from_bits(highest_in(skip.frontier)));
+                self.blocks.extend(list.skips().iter().map(bound));
+            }
+        }
+        self.highest = self.blocks.iter().fold(0, |most, &bound| bound.max(most));
+    }
+
+    #[inline(always)]
+    fn fill_from_rows<'a>(&mut self, clause: &ScoringList, rows: &mut impl Iterator<Item = &'a BoundRow>, scale: f64) {
         // A frontier promises only that no posting has a higher frequency or a shorter length, and
         // many models are not monotone. So frontiers are read in a table of running maxima.
         let mut envelope = [0u16; CELLS];
@@ -254,7 +330,7 @@ impl BoundTable {
             highest = std::array::from_fn(|class| highest[class].max(uppers[class]));
             envelope.as_chunks_mut().0[row] = highest;
         }
-        let bound = |frontier: [u16; 4]| {
+        let bound = |frontier: [u16; POINTS]| {
             frontier.into_iter().fold(0, |most, cell| envelope[usize::from(cell) % CELLS].max(most))
         };
         self.blocks.extend(clause.list.skips().iter().map(|skip| bound(skip.frontier)));

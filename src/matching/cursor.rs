@@ -3,24 +3,34 @@
 use std::ops::Range;
 
 use super::SegmentQuery;
-use super::bounds::{BoundTable, Packed, pack};
+use super::bounds::{BoundTable, Packed, pack, pack_scaled};
 use super::candidates::Candidates;
 use super::clause::{ScoredBlock, Scoring, ScoringList};
-use super::window::{Lookup, Shortlist};
+use super::shortlist::Shortlist;
+use super::window::Lookup;
 use crate::codec::BLOCK;
 use crate::error::Result;
 use crate::model::LENGTH_CLASSES;
-use crate::segment::frontier::{CELLS, tf_class};
+use crate::segment::frontier::{CELLS, EXACT_TF_CLASSES, tf_class};
 use crate::segment::lengths::WINDOW;
 use crate::segment::list::{Decoded, Skip, gallop};
+use crate::segment::presence::Presence;
 use crate::simd::Simd;
 
-/// A field model's score depends on more than a cell, so each block gets a table of its own, with
-/// one cell for each posting.
-struct OwnCells {
-    cells: [Packed; CELLS],
+/// A field model's score depends on more than a cell, so its postings are bounded one by one.
+struct FieldBounds {
     scored: ScoredBlock,
     scale: f64,
+}
+
+/// What is done with a clause in one window.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ClauseRole {
+    Absent,
+    /// Its postings are all read.
+    Scanned,
+    /// It is only asked about the documents that others bring in.
+    Probed,
 }
 
 pub(super) struct PostingCursor<'a> {
@@ -29,21 +39,31 @@ pub(super) struct PostingCursor<'a> {
     pub(super) table: &'a BoundTable,
     /// The highest bound in the window, or 0 if the clause has nothing there.
     pub(super) bound: u32,
-    pub(super) is_probed: bool,
+    pub(super) role: ClauseRole,
     /// The blocks that overlap the window.
     blocks: Range<usize>,
     /// No posting from the window's start on comes before this document.
     next_doc: u32,
-    /// The block numbered `held`, with rows of the table in place of frequencies.
+    /// The block numbered `held`. Once it `has_codes`, those of a [`Lookup`] stand in place of its frequencies.
     block: Decoded,
     held: usize,
-    own: Option<Box<OwnCells>>,
+    has_codes: bool,
+    by_field: Option<Box<FieldBounds>>,
+    /// The bitmap that the last [`presume`](Self::presume) went by.
+    presence: Option<&'a Presence>,
+}
+
+#[inline(always)]
+fn recode(block: &mut Decoded, code_of: impl Fn(u32) -> u32) {
+    for tf in &mut block.tfs {
+        *tf = code_of(*tf);
+    }
 }
 
 impl<'a> PostingCursor<'a> {
     pub(super) fn new(clause: &'a ScoringList<'a>, table: &'a BoundTable, scale: f64) -> Self {
-        let own = matches!(clause.scoring, Scoring::ByField { .. })
-            .then(|| Box::new(OwnCells { cells: [0; _], scored: ScoredBlock::for_bounds(), scale }));
+        let by_field = matches!(clause.scoring, Scoring::ByField { .. })
+            .then(|| Box::new(FieldBounds { scored: ScoredBlock::for_bounds(), scale }));
         let skips = clause.list.skips();
         let block = Decoded::default();
         Self {
@@ -51,12 +71,14 @@ impl<'a> PostingCursor<'a> {
             skips,
             table,
             bound: 0,
-            is_probed: false,
+            role: ClauseRole::Absent,
             blocks: 0..0,
             next_doc: 0,
             block,
             held: usize::MAX,
-            own,
+            has_codes: false,
+            by_field,
+            presence: None,
         }
     }
 
@@ -82,44 +104,72 @@ impl<'a> PostingCursor<'a> {
         }
     }
 
+    /// About how many postings it has in the window, in an index of so many windows.
     #[inline(always)]
-    fn load(&mut self, simd: Simd, block: usize) -> Result<()> {
+    pub(super) fn postings_here(&self, windows: usize) -> usize {
+        match self.blocks.len() {
+            ..=2 => (self.clause.list.df as usize / windows).min(BLOCK),
+            blocks => (blocks - 1) * BLOCK,
+        }
+    }
+
+    #[inline(always)]
+    fn load_docs(&mut self, simd: Simd, block: usize) -> Result<()> {
         if std::mem::replace(&mut self.held, block) == block {
             return Ok(());
         }
-        self.clause.list.decode(simd, block, &mut self.block)?;
-        if let Some(own) = self.own.as_deref_mut() {
-            self.clause.score_block(simd, block, &self.block, &mut own.scored)?;
-            for (cell, (low, high)) in own.cells.iter_mut().zip(own.scored.limits()) {
-                *cell = pack(low, high, own.scale);
+        self.has_codes = false;
+        self.clause.list.decode_docs(simd, block, &mut self.block)
+    }
+
+    #[inline(always)]
+    fn load_codes(&mut self, simd: Simd) -> Result<()> {
+        if std::mem::replace(&mut self.has_codes, true) {
+            return Ok(());
+        }
+        self.clause.list.decode_tfs(simd, &mut self.block)?;
+        let row = LENGTH_CLASSES as u32;
+        let highest_class = usize::from(self.skips[self.held].frontier[0]) / LENGTH_CLASSES;
+        if let Some(FieldBounds { scored, scale }) = self.by_field.as_deref_mut() {
+            self.clause.score_block(simd, self.held, &self.block, scored)?;
+            for (code, (low, high)) in self.block.tfs.iter_mut().zip(scored.limits()) {
+                *code = pack(low, high, *scale);
             }
-            self.block.tfs = std::array::from_fn(|slot| slot as u32);
+        } else if let Some(each) = self.table.per_occurrence {
+            recode(&mut self.block, |tf| pack_scaled(each * tf as f32, each * tf as f32));
+        } else if highest_class < EXACT_TF_CLASSES {
+            recode(&mut self.block, |tf| tf.wrapping_sub(1).wrapping_mul(row));
         } else {
-            self.block.tfs = self.block.tfs.map(|tf| tf_class(tf) * LENGTH_CLASSES as u32);
+            recode(&mut self.block, |tf| tf_class(tf) * row);
         }
         Ok(())
     }
 
+    /// It holds for the window that has `doc`.
     #[inline(always)]
-    fn classes(&self, window: &Range<u32>) -> Result<&'a [u8; WINDOW]> {
-        if self.own.is_some() { Ok(&[0; WINDOW]) } else { self.clause.list.lengths.window_classes(window.start) }
+    fn lookup(&self, doc: u32) -> Result<Lookup<'a>> {
+        if self.by_field.is_some() || self.table.per_occurrence.is_some() {
+            return Ok(Lookup::Ready);
+        }
+        Ok(Lookup::Cells { cells: &self.table.cells, classes: self.clause.list.lengths.window_classes(doc)? })
     }
 
-    /// Passes on the window's postings, except in blocks whose bounds are below `least`.
+    /// Passes on the window's postings, except in blocks whose bounds are more than `slack` below the window's.
     #[inline(always)]
     pub(super) fn scan(
         &mut self,
         simd: Simd,
         window: &Range<u32>,
-        least: u32,
+        slack: u32,
         mut take: impl FnMut(Lookup, &[u32], &[u32]),
     ) -> Result<()> {
-        let classes = self.classes(window)?;
+        let lookup = self.lookup(window.start)?;
         for block in self.blocks.clone() {
-            if u32::from(self.table.blocks[block]) < least {
+            if u32::from(self.table.blocks[block]) + slack < self.bound {
                 continue;
             }
-            self.load(simd, block)?;
+            self.load_docs(simd, block)?;
+            self.load_codes(simd)?;
             let before = |doc: u32| self.block.docs.iter().map(|&other| u32::from(other < doc)).sum::<u32>() as usize;
             let from = if block == self.blocks.start { before(window.start) } else { 0 };
             let mut to = self.block.count;
@@ -127,8 +177,7 @@ impl<'a> PostingCursor<'a> {
                 to = before(window.end);
                 self.next_doc = self.block.docs.get(to).copied().unwrap_or(0);
             }
-            let cells = self.own.as_ref().map_or(&self.table.cells, |own| &own.cells);
-            take(Lookup { cells, classes }, &self.block.docs[from.min(to)..to], &self.block.tfs[from.min(to)..to]);
+            take(lookup, &self.block.docs[from.min(to)..to], &self.block.tfs[from.min(to)..to]);
         }
         Ok(())
     }
@@ -142,14 +191,12 @@ impl<'a> PostingCursor<'a> {
         block: usize,
         candidates: &mut Candidates,
     ) -> Result<()> {
-        self.load(simd, block)?;
-        let mut classes = [0; BLOCK];
-        if self.own.is_none() {
-            self.clause.list.lengths.gather_classes(self.block.docs(), &mut classes)?;
+        self.load_docs(simd, block)?;
+        self.load_codes(simd)?;
+        let mut bounds: [Packed; BLOCK] = self.block.tfs;
+        for (code, &doc) in bounds.iter_mut().zip(self.block.docs()) {
+            *code = self.lookup(doc)?.bounds(doc, *code);
         }
-        let cells = self.own.as_ref().map_or(&self.table.cells, |own| &own.cells);
-        let mut bounds: [Packed; BLOCK] =
-            std::array::from_fn(|slot| cells[(self.block.tfs[slot] as usize + usize::from(classes[slot])) % CELLS]);
         if task.excludes_any() {
             for (bounds, &doc) in bounds.iter_mut().zip(self.block.docs()) {
                 *bounds = if task.is_excluded(doc) { 0 } else { *bounds };
@@ -159,32 +206,53 @@ impl<'a> PostingCursor<'a> {
         Ok(())
     }
 
-    /// Adds this clause's bounds to those of the listed documents that it matches.
+    /// Adds its bound in the window to each listed document that it may match, and keeps those that reach `least`.
+    #[inline(always)]
+    pub(super) fn presume(&mut self, simd: Simd, shortlist: &mut Shortlist, least: Packed) -> Result<()> {
+        self.presence = self.clause.list.presence(shortlist.count)?;
+        shortlist.presume(simd, self.presence, self.bound << 16, least);
+        Ok(())
+    }
+
+    /// Puts each listed document's own bounds in the place of what was presumed. The documents must rise.
     #[inline(always)]
     pub(super) fn probe(&mut self, simd: Simd, window: &Range<u32>, shortlist: &mut Shortlist) -> Result<()> {
-        let docs = &shortlist.docs[..shortlist.count];
-        if let Some(OwnCells { scored, scale, .. }) = self.own.as_deref_mut() {
+        let Shortlist { docs, bounds, places, count } = shortlist;
+        let docs = &docs[..*count];
+        let presumed = self.bound << 16;
+        let mut possible = 0;
+        for (place, (&doc, sum)) in (0..).zip(docs.iter().zip(bounds.iter_mut())) {
+            let is_possible = self.presence.is_none_or(|presence| presence.may_hold(doc));
+            *sum = sum.wrapping_sub(presumed * u32::from(is_possible));
+            places[possible % WINDOW] = place;
+            possible += usize::from(is_possible);
+        }
+        if possible == 0 {
+            return Ok(());
+        }
+        if let Some(FieldBounds { scored, scale }) = self.by_field.as_deref_mut() {
             self.clause.score_documents(simd, docs, scored)?;
             for (&index, (low, high)) in scored.indices.iter().zip(scored.limits()) {
-                shortlist.bounds[index as usize] =
-                    shortlist.bounds[index as usize].wrapping_add(pack(low, high, *scale));
+                bounds[index as usize] = bounds[index as usize].wrapping_add(pack(low, high, *scale));
             }
             return Ok(());
         }
-        let lookup = Lookup { cells: &self.table.cells, classes: self.classes(window)? };
+        let lookup = self.lookup(window.start)?;
         let mut block = self.blocks.start;
-        let mut done = 0;
-        while let Some(&doc) = docs.get(done) {
-            block += gallop(&self.skips[block..], |skip| skip.last_doc < doc);
-            let Some(&Skip { last_doc, .. }) = self.skips.get(block).filter(|skip| skip.last_doc >= doc) else { break };
-            self.load(simd, block)?;
-            for (&doc, sum) in
-                docs[done..].iter().zip(&mut shortlist.bounds[done..]).take_while(|(doc, _)| **doc <= last_doc)
-            {
-                let slot = self.block.seek(doc);
-                let bounds = lookup.bounds(doc, self.block.tfs[slot]);
-                *sum = sum.wrapping_add(std::hint::select_unpredictable(self.block.docs[slot] == doc, bounds, 0));
-                done += 1;
+        let mut block_end = 0;
+        for &place in &places[..possible] {
+            let doc = docs[usize::from(place)];
+            if doc >= block_end {
+                block += gallop(&self.skips[block..], |skip| skip.last_doc < doc);
+                let Some(skip) = self.skips.get(block) else { break };
+                block_end = skip.last_doc.saturating_add(1);
+                self.load_docs(simd, block)?;
+            }
+            let slot = self.block.seek(doc);
+            if self.block.docs[slot] == doc {
+                self.load_codes(simd)?;
+                let sum = &mut bounds[usize::from(place)];
+                *sum = sum.wrapping_add(lookup.bounds(doc, self.block.tfs[slot]));
             }
         }
         Ok(())

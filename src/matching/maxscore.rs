@@ -2,15 +2,17 @@
 //!
 //! In each window, clauses whose bounds together fall short of the threshold cannot bring in a
 //! document by themselves. The others are added up in full. The former are then only probed, for the
-//! documents that are still in the running.
+//! documents that are still in the running: first in their bitmaps, and then in their postings.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::bounds::{Packed, Tables, pack};
 use super::candidates::Candidates;
-use super::cursor::PostingCursor;
-use super::window::{Shortlist, Sums};
+use super::cursor::{ClauseRole, PostingCursor};
+use super::shortlist::Shortlist;
+use super::window::Sums;
 use super::{Bounded, SegmentQuery};
 use crate::codec::BLOCK;
 use crate::error::Result;
@@ -19,36 +21,40 @@ use crate::simd::Simd;
 
 /// Memory that a thread keeps between queries.
 struct Scratch {
-    tables: Tables,
     candidates: Candidates,
     sums: Box<Sums>,
     shortlist: Box<Shortlist>,
+    /// The documents that have sums, in a window with few of them.
+    summed: Vec<u32>,
+    sorting: Vec<u64>,
 }
 
 thread_local! {
-    static SCRATCH: RefCell<Option<Scratch>> = const { RefCell::new(None) };
+    static SCRATCH: RefCell<Option<(Tables, Scratch)>> = const { RefCell::new(None) };
 }
 
 /// Every document that could reach `floor` and be among the best `k`, rising, or `None` if the scores have no bounds.
 pub(super) fn candidates(task: &SegmentQuery, k: usize, floor: f64) -> Result<Option<Vec<Bounded>>> {
     // After an error the sums may not be clear, so the scratch is only put back on success.
-    let mut scratch = SCRATCH.take().unwrap_or_else(|| Scratch {
-        tables: Tables::default(),
+    let new_scratch = || Scratch {
         candidates: Candidates::new(),
         sums: bytemuck::zeroed_box(),
         shortlist: bytemuck::zeroed_box(),
-    });
+        summed: Vec::new(),
+        sorting: Vec::new(),
+    };
+    let (mut tables, mut scratch) = SCRATCH.take().unwrap_or_else(|| (Tables::default(), new_scratch()));
     let simd = Simd::best();
-    let found = if scratch.tables.fill(simd, task)? {
+    let found = if tables.fill(simd, task)? {
         simd.run(
             #[inline(always)]
-            || scratch.search(simd, task, k, floor),
+            || scratch.search(simd, task, &tables, k, floor),
         )?;
-        Some(scratch.candidates.survivors().iter().map(|&(doc, bounds)| scratch.tables.unpack(doc, bounds)).collect())
+        Some(scratch.candidates.survivors().iter().map(|&(doc, bounds)| tables.unpack(doc, bounds)).collect())
     } else {
         None
     };
-    SCRATCH.set(Some(scratch));
+    SCRATCH.set(Some((tables, scratch)));
     Ok(found)
 }
 
@@ -87,7 +93,7 @@ fn window_order(cursors: &[PostingCursor], documents: u32) -> Vec<usize> {
                 *count += 1;
             }
         }
-        let bound = f32::from(cursor.table.blocks.iter().fold(0, |most, &bound| bound.max(most)));
+        let bound = f32::from(cursor.table.highest);
         // The bits of a float are nearly its logarithm.
         for (promise, &count) in promise.iter_mut().zip(&blocks) {
             *promise += bound * ((count as f32).to_bits() - 1f32.to_bits()) as f32;
@@ -96,8 +102,8 @@ fn window_order(cursors: &[PostingCursor], documents: u32) -> Vec<usize> {
     let mut order: Vec<usize> = (0..promise.len()).collect();
     let early = order.len() / WINDOWS_PER_EARLY_ONE;
     if early > 0 {
-        order.select_nth_unstable_by_key(early, |&window| std::cmp::Reverse(promise[window].to_bits()));
-        order[..early].sort_unstable_by_key(|&window| std::cmp::Reverse(promise[window].to_bits()));
+        order.select_nth_unstable_by_key(early, |&window| Reverse(promise[window].to_bits()));
+        order[..early].sort_unstable_by_key(|&window| Reverse(promise[window].to_bits()));
         order[early..].sort_unstable();
     }
     order
@@ -113,14 +119,14 @@ fn prime(
     candidates: &mut Candidates,
 ) -> Result<()> {
     const BLOCKS: usize = 6;
-    let strength = |cursor: &&mut PostingCursor| cursor.table.blocks.iter().copied().max();
+    let strength = |cursor: &&mut PostingCursor| cursor.table.highest;
     let Some(cursor) = cursors.iter_mut().filter(|cursor| cursor.clause.list.df as usize >= k).max_by_key(strength)
     else {
         return Ok(());
     };
     let mut blocks: Vec<usize> = (0..cursor.skips.len()).collect();
     if blocks.len() > BLOCKS {
-        blocks.select_nth_unstable_by_key(BLOCKS, |&block| std::cmp::Reverse(cursor.table.blocks[block]));
+        blocks.select_nth_unstable_by_key(BLOCKS, |&block| Reverse(cursor.table.blocks[block]));
     }
     blocks.into_iter().take(BLOCKS).try_for_each(|block| cursor.offer_block(simd, task, block, candidates))
 }
@@ -136,23 +142,72 @@ fn add_document_scores(task: &SegmentQuery, tables: &Tables, shortlist: &mut Sho
     Ok(())
 }
 
+/// How one window is searched.
+struct WindowPlan {
+    docs: Range<u32>,
+    threshold: u32,
+    /// How far the bounds of all clauses together exceed the threshold.
+    slack: u32,
+    /// The most that is still to be added to what the scanned clauses give.
+    rest: u32,
+    /// The place of the scanned clause that has the most postings here, and about how many the others have.
+    longest: usize,
+    other_postings: usize,
+}
+
+/// Gives each cursor its role in a window, unless no document there can reach the threshold.
+#[inline(always)]
+fn plan_window(
+    task: &SegmentQuery,
+    cursors: &mut [PostingCursor],
+    number: usize,
+    document_bound: u32,
+    threshold: u32,
+    k: usize,
+) -> Option<WindowPlan> {
+    let docs = window_at(number, task.documents);
+    let mut total = document_bound;
+    for cursor in cursors.iter_mut() {
+        cursor.enter(&docs);
+        total += cursor.bound;
+    }
+    let slack = total.checked_sub(threshold)?;
+    let windows = (task.documents as usize).div_ceil(WINDOW);
+    let probed_limit = threshold * probed_share(k) / 256;
+    let mut rest = document_bound;
+    let mut postings = 0;
+    let mut longest = None;
+    for (place, cursor) in cursors.iter_mut().enumerate() {
+        cursor.role = if cursor.bound == 0 {
+            ClauseRole::Absent
+        } else if rest + cursor.bound < probed_limit {
+            rest += cursor.bound;
+            ClauseRole::Probed
+        } else {
+            let own = 1 + cursor.postings_here(windows);
+            postings += own;
+            longest = longest.max(Some((own, place)));
+            ClauseRole::Scanned
+        };
+    }
+    let (most_postings, longest) = longest?;
+    Some(WindowPlan { docs, threshold, slack, rest, longest, other_postings: postings - most_postings })
+}
+
 impl Scratch {
     #[inline(always)]
-    fn search(&mut self, simd: Simd, task: &SegmentQuery, k: usize, floor: f64) -> Result<()> {
-        let Self { tables, candidates, sums, shortlist } = self;
-        let mut cursors: Vec<PostingCursor> = task
-            .clauses
-            .iter()
-            .zip(&tables.tables)
-            .map(|(clause, table)| PostingCursor::new(clause, table, tables.scale))
-            .collect();
-        cursors.sort_by_key(|cursor| std::cmp::Reverse(cursor.clause.list.df));
-        candidates.reset(k, tables.threshold_for(floor));
-        if k <= BLOCK && candidates.threshold() == 0 {
-            prime(simd, task, &mut cursors, k, candidates)?;
-            candidates.reset(k, candidates.threshold().saturating_sub(tables.most_taken_off));
+    fn search(&mut self, simd: Simd, task: &SegmentQuery, tables: &Tables, k: usize, floor: f64) -> Result<()> {
+        let mut clauses: Vec<_> = task.clauses.iter().zip(&tables.tables).collect();
+        // Those that spare the most postings for their bounds are the first to be only probed.
+        clauses
+            .sort_by_key(|(clause, table)| Reverse((u64::from(clause.list.df) << 16) / (1 + u64::from(table.highest))));
+        let mut cursors: Vec<PostingCursor> =
+            clauses.into_iter().map(|(clause, table)| PostingCursor::new(clause, table, tables.scale)).collect();
+        self.candidates.reset(k, tables.threshold_for(floor));
+        if k <= BLOCK && self.candidates.threshold() == 0 {
+            prime(simd, task, &mut cursors, k, &mut self.candidates)?;
+            self.candidates.reset(k, self.candidates.threshold().saturating_sub(tables.most_taken_off));
         }
-        let probed_share = probed_share(k);
         let mut last = 0;
         for number in window_order(&cursors, task.documents) {
             if std::mem::replace(&mut last, number) > number {
@@ -160,65 +215,101 @@ impl Scratch {
                     cursor.rewind();
                 }
             }
-            let window = window_at(number, task.documents);
-            let threshold = candidates.threshold();
-            let mut total = tables.document_bound;
-            for cursor in &mut cursors {
-                cursor.enter(&window);
-                total += cursor.bound;
-            }
-            if total < threshold || total == tables.document_bound {
+            let threshold = self.candidates.threshold();
+            let Some(plan) = plan_window(task, &mut cursors, number, tables.document_bound, threshold, k) else {
                 continue;
-            }
-            let mut rest = tables.document_bound;
-            let mut scanned = 0;
-            for cursor in &mut cursors {
-                cursor.is_probed = rest + cursor.bound < threshold * probed_share / 256;
-                rest += if cursor.is_probed { cursor.bound } else { 0 };
-                scanned += usize::from(!cursor.is_probed && cursor.bound > 0);
-            }
-
-            shortlist.count = 0;
-            for cursor in cursors.iter_mut().filter(|cursor| !cursor.is_probed && cursor.bound > 0) {
-                let least = threshold.saturating_sub(total - cursor.bound);
-                if scanned == 1 {
-                    cursor.scan(
-                        simd,
-                        &window,
-                        least,
-                        #[inline(always)]
-                        |lookup, docs, tfs| shortlist.add_passing(lookup, docs, tfs, needed(threshold, rest)),
-                    )?;
-                } else {
-                    cursor.scan(
-                        simd,
-                        &window,
-                        least,
-                        #[inline(always)]
-                        |lookup, docs, tfs| sums.add(lookup, docs, tfs),
-                    )?;
-                }
-            }
-            if scanned > 1 {
-                sums.drain(simd, window.start, needed(threshold, rest), shortlist);
-            }
+            };
+            let is_in_order = self.scan(simd, &mut cursors, &plan)?;
             if task.excludes_any() {
-                shortlist.retain(|doc, _| !task.is_excluded(doc));
-            }
-            for cursor in cursors.iter_mut().rev().filter(|cursor| cursor.is_probed && cursor.bound > 0) {
-                if shortlist.count == 0 {
-                    break;
+                let Shortlist { docs, bounds, count, .. } = &mut *self.shortlist;
+                for (bounds, &doc) in bounds.iter_mut().zip(&docs[..*count]) {
+                    *bounds = if task.is_excluded(doc) { 0 } else { *bounds };
                 }
-                cursor.probe(simd, &window, shortlist)?;
-                rest -= cursor.bound;
-                shortlist.retain(|_, bounds| bounds >= needed(threshold, rest));
+                self.shortlist.keep_reaching(simd, 1);
             }
-
+            if plan.rest > 0 {
+                self.probe(simd, &mut cursors, &plan, is_in_order)?;
+            }
+            let shortlist = &mut *self.shortlist;
             if tables.document_bound > 0 {
                 add_document_scores(task, tables, shortlist)?;
-                shortlist.retain(|_, bounds| bounds >= needed(threshold, 0));
+                shortlist.keep_reaching(simd, needed(threshold, 0));
             }
-            candidates.add(&shortlist.docs[..shortlist.count], &shortlist.bounds[..shortlist.count]);
+            self.candidates.add(&shortlist.docs[..shortlist.count], &shortlist.bounds[..shortlist.count]);
+        }
+        Ok(())
+    }
+
+    /// Lists the documents that the scanned clauses keep in the running. Returns whether they rise.
+    #[inline(always)]
+    fn scan(&mut self, simd: Simd, cursors: &mut [PostingCursor], plan: &WindowPlan) -> Result<bool> {
+        /// Below this, it is quicker to go over the postings again than to look at every sum.
+        const MANY_POSTINGS: usize = 1000;
+        let Self { sums, shortlist, summed, .. } = self;
+        let least = needed(plan.threshold, plan.rest);
+        let is_dense = plan.other_postings >= MANY_POSTINGS;
+        shortlist.count = 0;
+        summed.clear();
+        for (place, cursor) in cursors.iter_mut().enumerate() {
+            if cursor.role == ClauseRole::Scanned && (is_dense || place != plan.longest) {
+                cursor.scan(
+                    simd,
+                    &plan.docs,
+                    plan.slack,
+                    #[inline(always)]
+                    |lookup, docs, codes| {
+                        sums.add(lookup, docs, codes);
+                        if !is_dense {
+                            summed.extend_from_slice(docs);
+                        }
+                    },
+                )?;
+            }
+        }
+        if is_dense {
+            sums.drain(simd, plan.docs.start, least, shortlist);
+            return Ok(true);
+        }
+        cursors[plan.longest].scan(
+            simd,
+            &plan.docs,
+            plan.slack,
+            #[inline(always)]
+            |lookup, docs, codes| {
+                if summed.is_empty() {
+                    lookup.list(docs, codes, shortlist)
+                } else {
+                    sums.complete(lookup, docs, codes, shortlist)
+                }
+            },
+        )?;
+        shortlist.keep_reaching(simd, least);
+        let in_order = shortlist.count;
+        sums.take(simd, summed, least, shortlist);
+        Ok(shortlist.count == in_order)
+    }
+
+    /// Adds the bounds of the probed clauses, and leaves the documents that are still in the running in rising order.
+    #[inline(always)]
+    fn probe(&mut self, simd: Simd, cursors: &mut [PostingCursor], plan: &WindowPlan, is_in_order: bool) -> Result<()> {
+        let shortlist = &mut *self.shortlist;
+        let mut rest = plan.rest;
+        for cursor in cursors.iter_mut().rev().filter(|cursor| cursor.role == ClauseRole::Probed) {
+            if shortlist.count == 0 {
+                return Ok(());
+            }
+            rest -= cursor.bound;
+            cursor.presume(simd, shortlist, needed(plan.threshold, rest))?;
+        }
+        if !is_in_order {
+            shortlist.sort(&mut self.sorting);
+        }
+        for cursor in cursors.iter_mut().rev().filter(|cursor| cursor.role == ClauseRole::Probed) {
+            if shortlist.count == 0 {
+                return Ok(());
+            }
+            cursor.probe(simd, &plan.docs, shortlist)?;
+            shortlist.keep_reaching(simd, needed(plan.threshold, rest));
         }
         Ok(())
     }

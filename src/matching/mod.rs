@@ -14,6 +14,7 @@ mod floor;
 mod lookup;
 mod maxscore;
 mod operators;
+mod shortlist;
 pub(crate) mod spans;
 mod window;
 

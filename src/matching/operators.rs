@@ -11,7 +11,7 @@ use crate::codec::BLOCK;
 use crate::error::Result;
 use crate::index::Term;
 use crate::model::{FieldScorer, Scorer};
-use crate::segment::list::{Decoded, List};
+use crate::segment::list::List;
 use crate::segment::{DocSet, Segment, TermInfo};
 use crate::simd::Simd;
 
@@ -264,11 +264,8 @@ impl<'a> Evaluator<'a> {
                         Ok(())
                     })?;
                 } else {
-                    let mut block = Decoded::default();
-                    for number in 0..list.blocks() {
-                        list.decode(self.simd, number, &mut block)?;
-                        docs.extend(block.docs());
-                    }
+                    docs.reserve(list.df as usize);
+                    list.for_each_docs(|block| docs.extend(block))?;
                 }
             }
             Node::Any(members) => {

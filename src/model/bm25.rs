@@ -1,6 +1,7 @@
 //! Okapi BM25 (Robertson and others, TREC-3), Lucene's form of it, and BM25+ (Lv and Zhai, CIKM 2011).
 
-use super::{Formula, Model, Real};
+use super::scorer::Formed;
+use super::{Formula, Model, Real, ScoreForm};
 
 /// Rises from 0 towards `k + 1`, and is 1 at 1.
 #[inline(always)]
@@ -14,10 +15,23 @@ pub(super) fn pivoted<R: Real>(length: R, mean_length: f64, b: f64) -> R {
     length * b / mean_length + (1.0 - b)
 }
 
-struct Okapi {
+/// The part of the score that is the same for every term.
+struct Saturation {
     k1: f64,
     b: f64,
     mean_length: f64,
+}
+
+impl Formula for Saturation {
+    #[inline(always)]
+    fn score<R: Real>(&self, tf: R, length: R) -> R {
+        let knee = pivoted(length, self.mean_length, self.b) * self.k1;
+        tf * (self.k1 + 1.0) / (knee + tf)
+    }
+}
+
+struct Okapi {
+    saturation: Saturation,
     idf: f64,
     query_factor: f64,
 }
@@ -25,8 +39,15 @@ struct Okapi {
 impl Formula for Okapi {
     #[inline(always)]
     fn score<R: Real>(&self, tf: R, length: R) -> R {
-        let knee = pivoted(length, self.mean_length, self.b) * self.k1;
-        tf * (self.k1 + 1.0) / (knee + tf) * self.idf * self.query_factor
+        self.saturation.score(tf, length) * self.idf * self.query_factor
+    }
+}
+
+impl Okapi {
+    fn form(&self) -> ScoreForm<'_> {
+        let Saturation { k1, b, mean_length } = self.saturation;
+        let key = ("BM25", [k1, b, mean_length]);
+        ScoreForm::Scaled { shape: &self.saturation, key, factor: self.idf * self.query_factor }
     }
 }
 
@@ -49,21 +70,20 @@ impl Default for Bm25 {
 
 impl From<Bm25> for Model {
     fn from(Bm25 { k1, k3, b }: Bm25) -> Self {
-        Model::new(move |term| Okapi {
-            k1,
-            b,
-            mean_length: term.mean_length,
-            idf: term.rsj(),
-            query_factor: saturate(term.weight, k3),
+        Model::of_scorer(move |term| {
+            let saturation = Saturation { k1, b, mean_length: term.mean_length };
+            let formula = Okapi { saturation, idf: term.rsj(), query_factor: saturate(term.weight, k3) };
+            Formed { formula, form: Okapi::form }
         })
     }
 }
 
 /// Lucene leaves out the factor `k1 + 1`, and its idf is never negative. The defaults are Anserini's.
 pub(crate) fn lucene(k1: f64, b: f64) -> Model {
-    Model::new(move |term| {
+    Model::of_scorer(move |term| {
         let idf = (1.0 + (term.documents - term.df + 0.5).max(0.5) / (term.df + 0.5)).ln();
-        Okapi { k1, b, mean_length: term.mean_length, idf, query_factor: term.raw_weight / (k1 + 1.0) }
+        let saturation = Saturation { k1, b, mean_length: term.mean_length };
+        Formed { formula: Okapi { saturation, idf, query_factor: term.raw_weight / (k1 + 1.0) }, form: Okapi::form }
     })
 }
 
@@ -85,7 +105,7 @@ pub(crate) fn plus(k1: f64, b: f64, delta: f64) -> Model {
         let idf = ((term.documents + 1.0) / term.df).ln();
         let query_factor = term.raw_weight;
         Plus {
-            plain: Okapi { k1, b, mean_length: term.mean_length, idf, query_factor },
+            plain: Okapi { saturation: Saturation { k1, b, mean_length: term.mean_length }, idf, query_factor },
             floor: delta * idf * query_factor,
         }
     })

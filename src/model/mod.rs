@@ -28,7 +28,7 @@ pub(crate) use fields::FieldScorer;
 pub(crate) use real::Interval;
 pub use real::Real;
 pub use scorer::Formula;
-pub(crate) use scorer::{BoundRow, LENGTH_CLASSES, Scorer};
+pub(crate) use scorer::{BoundRow, LENGTH_CLASSES, ScoreForm, Scorer, ShapeKey};
 
 /// The largest weight or score that a user may give, so that sums and products stay finite.
 pub(crate) const MAX_MAGNITUDE: f64 = 1e100;

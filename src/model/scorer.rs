@@ -34,6 +34,23 @@ pub(super) fn finite_or_zero(score: f64) -> f64 {
     if score.is_finite() { score } else { 0.0 }
 }
 
+/// What a term's scores are known to look like, if that makes their bounds cheaper or closer.
+#[derive(Clone, Copy)]
+pub(crate) enum ScoreForm<'a> {
+    General,
+    /// This much for each occurrence, whatever the length.
+    PerOccurrence(f64),
+    /// `factor` times the score of a shape that other terms have too.
+    Scaled {
+        shape: &'a dyn Scorer,
+        key: ShapeKey,
+        factor: f64,
+    },
+}
+
+/// Tells one shape from another: a model's name, and its constants.
+pub(crate) type ShapeKey = (&'static str, [f64; 3]);
+
 /// A [`Formula`] behind one indirect call per batch.
 pub(crate) trait Scorer: Send + Sync {
     /// The formula's value, finite or not.
@@ -55,6 +72,32 @@ pub(crate) trait Scorer: Send + Sync {
     /// Widens `bounds` to hold every score with a frequency in `tf`, for the classes of `lengths`
     /// from `first_class` on. Limits become infinite where the formula may leave its domain.
     fn widen(&self, simd: Simd, tf: Interval, lengths: &BoundRow, first_class: usize, bounds: &mut BoundRow);
+
+    /// It must agree with the scores, apart from rounding.
+    fn form(&self) -> ScoreForm<'_> {
+        ScoreForm::General
+    }
+}
+
+/// A formula whose form is known.
+pub(super) struct Formed<F> {
+    pub(super) formula: F,
+    pub(super) form: fn(&F) -> ScoreForm<'_>,
+}
+
+impl<F: Formula> Scorer for Formed<F> {
+    #[inline(always)]
+    fn raw_score(&self, tf: u32, length: u32) -> f64 {
+        self.formula.raw_score(tf, length)
+    }
+
+    fn widen(&self, simd: Simd, tf: Interval, lengths: &BoundRow, first_class: usize, bounds: &mut BoundRow) {
+        self.formula.widen(simd, tf, lengths, first_class, bounds);
+    }
+
+    fn form(&self) -> ScoreForm<'_> {
+        (self.form)(&self.formula)
+    }
 }
 
 impl<F: Formula> Scorer for F {

@@ -1,6 +1,7 @@
 //! Counts, for use as features and as baselines.
 
-use super::{Formula, Model, Real};
+use super::scorer::Formed;
+use super::{Formula, Model, Real, ScoreForm};
 
 #[derive(Default)]
 struct Linear {
@@ -16,13 +17,18 @@ impl Formula for Linear {
     }
 }
 
+fn per_occurrence(per_occurrence: f64) -> Formed<Linear> {
+    let formula = Linear { per_occurrence, ..Linear::default() };
+    Formed { formula, form: |formula| ScoreForm::PerOccurrence(formula.per_occurrence) }
+}
+
 pub(crate) fn tf() -> Model {
-    Model::new(|term| Linear { per_occurrence: term.weight, ..Linear::default() })
+    Model::of_scorer(|term| per_occurrence(term.weight))
 }
 
 /// For learned sparse vectors, whose weights are stored as frequencies.
 pub(crate) fn dot_product() -> Model {
-    Model::new(|term| Linear { per_occurrence: term.raw_weight / term.unit, ..Linear::default() })
+    Model::of_scorer(|term| per_occurrence(term.raw_weight / term.unit))
 }
 
 pub(crate) fn coordinate_match() -> Model {

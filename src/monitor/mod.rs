@@ -6,62 +6,24 @@
 mod cache;
 mod document;
 mod sketch;
+mod stored;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::collections::BTreeSet;
 
+#[cfg(feature = "python")]
+pub(crate) use cache::CurrentQueries;
 pub(crate) use cache::MonitorCache;
 pub(crate) use document::MemoryDocument;
 use foldhash::HashMap;
 use sketch::Sketch;
+pub(crate) use stored::StoredQueries;
 
-use crate::document::{ParsedDocument, docno_fault, fields};
-use crate::error::{Error, IoContext, Result, excerpt};
-use crate::index::{Index, Location};
+use crate::document::{ParsedDocument, fields};
+use crate::error::{Result, excerpt};
+use crate::index::Index;
 use crate::query::Condition;
 use crate::segment::DocSet;
 use crate::solr::{self, Defaults, Purpose};
-use crate::store::{Version, files, lock_file};
-
-/// Queries in Solr's syntax by their ids, as they are kept beside an index.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct StoredQueries(pub(crate) BTreeMap<String, String>);
-
-impl StoredQueries {
-    pub(crate) fn file(location: &Location) -> std::path::PathBuf {
-        location.file("queries.json")
-    }
-
-    /// The queries of an index.
-    pub(crate) fn read(location: &Location) -> Result<Self> {
-        let path = Self::file(location);
-        let bytes = files::if_present(files::read(&path)).failed_to("read", &path)?.unwrap_or(b"{}".into());
-        let damaged = |cause| {
-            Error::in_file(&path, format!("this is not a JSON object of queries ({cause}); mend it, or remove it"))
-        };
-        serde_json::from_slice(&bytes).map(Self).map_err(damaged)
-    }
-
-    /// Adds or replaces some queries and removes others, all or none. Returns how many it removed.
-    pub(crate) fn change(index: &Index, added: BTreeMap<String, String>, removed: &[String]) -> Result<usize> {
-        for (id, query) in &added {
-            if docno_fault(id).is_some() {
-                return Err(Error::invalid(format!("the id '{}' must be one word", excerpt(id))));
-            }
-            parse(index, id, query)?;
-        }
-        let path = Self::file(index.location());
-        let lock = index.location().file("queries.lock");
-        let busy = || Error::in_file(&path, "another process is changing these queries; try again");
-        let guard = lock_file(&lock, Duration::from_secs(60))?.ok_or_else(busy)?;
-        let version = Version::of(&path)?;
-        let Self(mut queries) = Self::read(index.location())?;
-        let count = removed.iter().filter(|id| queries.remove(*id).is_some()).count();
-        queries.extend(added);
-        guard.replace(&path, &version, &serde_json::to_vec_pretty(&queries).map_err(Error::invalid)?)?;
-        Ok(count)
-    }
-}
 
 fn parse(index: &Index, id: &str, query: &str) -> Result<Condition> {
     solr::condition(index, query, &Defaults::default(), Purpose::Watching)

@@ -15,7 +15,7 @@ use super::documents::document_of;
 use crate::config::Home;
 use crate::index::{DocId, Index, document_fields, shard_of};
 use crate::indexer::Plan;
-use crate::monitor::{Monitor, MonitorCache, StoredQueries};
+use crate::monitor::{CurrentQueries, MonitorCache, StoredQueries};
 use crate::pipeline::DocnoList;
 use crate::select::Selection;
 use crate::terrier::{self, SearchFiles, SearchJob, Searcher, default_model_for};
@@ -300,7 +300,7 @@ impl Snapshot {
 #[pyclass(frozen)]
 pub(super) struct Matcher {
     plan: Plan,
-    monitor: Arc<Monitor>,
+    monitor: Arc<CurrentQueries>,
 }
 
 #[pymethods]

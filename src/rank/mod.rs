@@ -47,8 +47,21 @@ fn keep_best_hits(index: &Index, hits: &mut Vec<Hit>, depth: usize) -> Result<()
     Ok(())
 }
 
+/// Of equal scores, the lower docid comes first.
 fn sort_by_score(hits: &mut [Hit]) {
-    hits.sort_unstable_by_key(|hit| u128::from(rank_key(hit.score)) << u64::BITS | u128::from(hit.doc.0));
+    // Single words sort far quicker than hits do: the start of a hit's rank key, and then its place.
+    let place_mask = hits.len().next_power_of_two() as u64 - 1;
+    let start_of_key = |hit: &Hit| rank_key(hit.score) & !place_mask;
+    let mut words: Vec<u64> = (0..).zip(&*hits).map(|(place, hit)| start_of_key(hit) | place).collect();
+    words.sort_unstable();
+    let mut sorted: Vec<Hit> = words.iter().map(|word| hits[(word & place_mask) as usize]).collect();
+    let whole_key = |hit: &Hit| u128::from(rank_key(hit.score)) << u64::BITS | u128::from(hit.doc.0);
+    if !sorted.is_sorted_by_key(whole_key) {
+        for alike in sorted.chunk_by_mut(|a, b| start_of_key(a) == start_of_key(b)) {
+            alike.sort_unstable_by_key(whole_key);
+        }
+    }
+    hits.copy_from_slice(&sorted);
 }
 
 fn order_ties(index: &Index, hits: &mut [Hit]) -> Result<()> {
@@ -93,5 +106,26 @@ impl Ranker {
         bound.prior = self.prior.as_ref();
         bound.is_exhaustive = self.is_exhaustive;
         Ok(bound)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(200))]
+
+        #[test]
+        fn hits_that_differ_in_the_last_bit_are_in_order(drawn in prop::collection::vec((0..500u64, -2..3i32, 0..40u64), 0..300)) {
+            let hit = |(doc, whole, ulps)| Hit { doc: DocId(doc), score: f64::from_bits(f64::from(whole).to_bits() + ulps) };
+            let mut hits: Vec<Hit> = drawn.into_iter().map(hit).collect();
+            let mut expected = hits.clone();
+            expected.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.doc.cmp(&b.doc)));
+            sort_by_score(&mut hits);
+            prop_assert_eq!(hits, expected);
+        }
     }
 }

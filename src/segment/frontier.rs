@@ -33,7 +33,13 @@ pub(crate) fn lowest_tf(class: usize) -> u32 {
     }
 }
 
-/// The frontier of a block, as cell numbers. The last is repeated if there are too few.
+/// The highest frequency in a class.
+#[inline]
+pub(crate) fn highest_tf(class: usize) -> u32 {
+    if class + 1 < TF_CLASSES { lowest_tf(class + 1) - 1 } else { u32::MAX }
+}
+
+/// The frontier of a block, as cell numbers, from the highest frequency down. The last is repeated if there are too few.
 pub(crate) fn frontier(shortest: &Shortest, highest_tf_class: usize) -> [u16; POINTS] {
     let mut points = [(0, 0); TF_CLASSES];
     let mut count = 0;

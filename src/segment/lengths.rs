@@ -6,11 +6,20 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::shape::Shapes;
+use crate::codec::BLOCK;
 use crate::error::{Error, Result};
 use crate::model::{BoundRow, LENGTH_CLASSES};
 use crate::store::{Container, ContainerWriter, Section};
 
-pub(crate) const SECTION: &str = "lengths";
+const EXACT: &str = "lengths";
+const OUTLIERS: &str = "lengths.outliers";
+pub(crate) const SECTIONS: [&str; 2] = [EXACT, OUTLIERS];
+
+/// In a column that has outliers, this byte stands for any length from itself up.
+const OUTLIER: u32 = u8::MAX as u32;
+/// Outliers are slower to read, so they must be rarer than this.
+const DOCUMENTS_PER_OUTLIER: u64 = 256;
 
 /// Matchers take so many documents at a time.
 pub(crate) const WINDOW: usize = 1 << 14;
@@ -21,12 +30,16 @@ pub(crate) struct LengthSummary {
     pub(crate) tokens: u64,
     /// The shortest and longest length in each class. Length 0 has no postings, and is put in the first.
     classes: Vec<(u32, u32)>,
+    /// Whether lengths take one byte, and the few that do not fit are listed apart.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_outliers: bool,
 }
 
 impl LengthSummary {
     /// The bytes that one exact length takes.
     fn width(&self) -> usize {
         match self.classes.last().map_or(0, |class| class.1) {
+            _ if self.has_outliers => 1,
             0..=0xff => 1,
             0x100..=0xffff => 2,
             _ => 4,
@@ -39,8 +52,11 @@ const BINS: usize = 1024;
 /// Exact below 256, then 32 bins to an octave.
 #[inline]
 fn bin(length: u32) -> usize {
-    let shift = (length | 0xff).ilog2() - 5;
-    (if length < 256 { length } else { 128 + 32 * shift + (length >> shift) }) as usize % BINS
+    if length < 256 {
+        return length as usize;
+    }
+    let shift = length.ilog2() - 5;
+    (128 + 32 * shift + (length >> shift)) as usize % BINS
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +72,7 @@ impl LengthGroup {
     }
 }
 
-/// Writes one column, given in chunks. It reads them twice, and holds none in memory.
+/// Writes one column, given in chunks. It holds none of them in memory.
 pub(crate) fn write_column(chunks: &[&[u32]], out: &mut ContainerWriter) -> Result<LengthSummary> {
     let mut bins = [LengthGroup { shortest: u32::MAX, longest: 0, count: 0 }; BINS];
     let mut tokens = 0;
@@ -79,15 +95,26 @@ pub(crate) fn write_column(chunks: &[&[u32]], out: &mut ContainerWriter) -> Resu
         let second = groups.remove(first + 1);
         groups[first] = groups[first].join(second);
     }
-    let summary =
-        LengthSummary { tokens, classes: groups.iter().map(|group| (group.shortest, group.longest)).collect() };
+    let count_from = |first: usize| bins[first..].iter().map(|bin| bin.count).sum::<u64>();
+    let outliers = count_from(bin(OUTLIER));
+    let summary = LengthSummary {
+        tokens,
+        classes: groups.iter().map(|group| (group.shortest, group.longest)).collect(),
+        has_outliers: outliers > 0 && outliers * DOCUMENTS_PER_OUTLIER < count_from(0),
+    };
 
-    out.begin(SECTION);
+    out.begin(EXACT);
     for chunk in chunks {
         match summary.width() {
-            1 => out.append(&chunk.iter().map(|&length| length as u8).collect::<Vec<_>>())?,
+            1 => out.append(&chunk.iter().map(|&length| length.min(OUTLIER) as u8).collect::<Vec<_>>())?,
             2 => out.append(bytemuck::cast_slice(&chunk.iter().map(|&length| length as u16).collect::<Vec<_>>()))?,
             _ => out.append(bytemuck::cast_slice(chunk))?,
+        }
+    }
+    out.begin(OUTLIERS);
+    if summary.has_outliers {
+        for (doc, &length) in (0u32..).zip(chunks.iter().copied().flatten()).filter(|&(_, &length)| length >= OUTLIER) {
+            out.append(bytemuck::bytes_of(&[doc, length]))?;
         }
     }
     Ok(summary)
@@ -101,18 +128,26 @@ pub(crate) struct Lengths {
     pub(crate) class_count: usize,
     width: usize,
     exact: Section,
+    /// Each outlier's document and length.
+    outliers: Option<Section>,
     class_of_bin: [u8; BINS],
     /// The class of each document, for the windows that have been searched.
     windows: Box<[OnceLock<Box<[u8; WINDOW]>>]>,
+    pub(super) shapes: Shapes,
 }
 
 impl Lengths {
     pub(crate) fn open_all(container: &Container, summaries: Vec<LengthSummary>) -> Result<Vec<Self>> {
-        container.sections(SECTION).zip(summaries).map(|(exact, summary)| Self::open(exact, summary)).collect()
+        let mut outliers = container.sections(OUTLIERS);
+        container
+            .sections(EXACT)
+            .zip(summaries)
+            .map(|(exact, summary)| Self::open(exact, outliers.next(), summary))
+            .collect()
     }
 
-    fn open(exact: Section, summary: LengthSummary) -> Result<Self> {
-        if summary.classes.len() > LENGTH_CLASSES {
+    fn open(exact: Section, outliers: Option<Section>, summary: LengthSummary) -> Result<Self> {
+        if summary.classes.len() > LENGTH_CLASSES || summary.has_outliers && outliers.is_none() {
             return Err(exact.malformed());
         }
         let mut class_limits = BoundRow { low: [1.0; _], high: [1.0; _] };
@@ -125,7 +160,19 @@ impl Lengths {
         let width = summary.width();
         let windows = vec![OnceLock::new(); (exact.len() / width).div_ceil(WINDOW)].into();
         let class_count = summary.classes.len();
-        Ok(Self { tokens: summary.tokens, class_limits, class_count, width, exact, class_of_bin, windows })
+        let outliers = outliers.filter(|_| summary.has_outliers);
+        let shapes = Shapes::default();
+        Ok(Self {
+            tokens: summary.tokens,
+            class_limits,
+            class_count,
+            width,
+            exact,
+            outliers,
+            class_of_bin,
+            windows,
+            shapes,
+        })
     }
 
     pub(super) fn covers(&self, documents: u32) -> bool {
@@ -145,10 +192,20 @@ impl Lengths {
     /// Writes the length of each of `docs`.
     pub(crate) fn gather(&self, docs: &[u32], lengths: &mut [u32]) -> Result<()> {
         match self.width {
-            1 => self.exact.gather(docs, lengths, |length: u8| length.into()),
-            2 => self.exact.gather(docs, lengths, |length: u16| length.into()),
-            _ => self.exact.gather(docs, lengths, |length: u32| length),
+            1 => self.exact.gather::<u8>(docs, lengths)?,
+            2 => self.exact.gather::<u16>(docs, lengths)?,
+            _ => self.exact.gather::<u32>(docs, lengths)?,
         }
+        let Some(outliers) = &self.outliers else { return Ok(()) };
+        if !lengths.contains(&OUTLIER) {
+            return Ok(());
+        }
+        let pairs: &[[u32; 2]] = outliers.items(0..outliers.len() / size_of::<[u32; 2]>())?;
+        for (length, doc) in lengths.iter_mut().zip(docs).filter(|(length, _)| **length == OUTLIER) {
+            let place = pairs.binary_search_by_key(doc, |&[doc, _]| doc).map_err(|_| self.malformed())?;
+            *length = pairs[place][1];
+        }
+        Ok(())
     }
 
     pub(crate) fn get(&self, doc: u32) -> Result<u32> {
@@ -163,11 +220,14 @@ impl Lengths {
 
     /// Writes the class of each of `docs`.
     pub(crate) fn gather_classes(&self, docs: &[u32], classes: &mut [u8]) -> Result<()> {
-        match self.width {
-            1 => self.exact.gather(docs, classes, |length: u8| self.class_of_bin[usize::from(length)]),
-            2 => self.exact.gather(docs, classes, |length: u16| self.class_of_bin[bin(length.into())]),
-            _ => self.exact.gather(docs, classes, |length: u32| self.class_of_bin[bin(length)]),
+        let mut lengths = [0; BLOCK];
+        for (docs, classes) in docs.chunks(BLOCK).zip(classes.chunks_mut(BLOCK)) {
+            self.gather(docs, &mut lengths[..docs.len()])?;
+            for (class, &length) in classes.iter_mut().zip(&lengths[..docs.len()]) {
+                *class = self.class_of_bin[bin(length)];
+            }
         }
+        Ok(())
     }
 
     /// The classes in the window that holds a document. The last window is padded.
@@ -188,5 +248,39 @@ impl Lengths {
         let mut classes: Box<[u8; WINDOW]> = bytemuck::zeroed_box();
         self.gather_classes(&docs, &mut classes[..])?;
         Ok(classes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(40))]
+
+        #[test]
+        fn every_length_comes_back_and_lies_in_its_class(
+            mut lengths in prop::collection::vec(0..255u32, 1..3000),
+            longer in prop::collection::vec((any::<prop::sample::Index>(), prop_oneof![254..258u32, 0..100_000u32]), 0..12),
+        ) {
+            for (place, length) in longer {
+                *place.get_mut(&mut lengths) = length;
+            }
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("file");
+            let mut out = ContainerWriter::create(&path).unwrap();
+            let summary = write_column(&Vec::from_iter(lengths.chunks(700)), &mut out).unwrap();
+            out.commit(&()).unwrap();
+            let (file, ()) = Container::open(&path).unwrap();
+            let column = Lengths::open_all(&file, vec![summary]).unwrap().remove(0);
+            for (doc, &length) in (0..).zip(&lengths) {
+                prop_assert_eq!(column.get(doc).unwrap(), length);
+                let class = usize::from(column.window_classes(doc).unwrap()[doc as usize]);
+                let limits = column.class_limits.low[class]..=column.class_limits.high[class];
+                prop_assert!(length == 0 || limits.contains(&f64::from(length)));
+            }
+        }
     }
 }

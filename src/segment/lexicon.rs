@@ -226,6 +226,17 @@ impl Lexicon {
         self.parts.iter().map(|part| part.count).sum()
     }
 
+    /// How many distinct terms some lexicons have between them.
+    pub(crate) fn count_distinct<'a>(lexicons: impl Iterator<Item = &'a Self>) -> Result<u64> {
+        let fsts = lexicons.flat_map(|lexicon| &lexicon.parts).map(LexiconPart::fst).collect::<Result<Vec<_>>>()?;
+        let mut terms = fsts.iter().collect::<fst::raw::OpBuilder>().union();
+        let mut count = 0;
+        while terms.next().is_some() {
+            count += 1;
+        }
+        Ok(count)
+    }
+
     /// The number of the part where `term` belongs.
     fn part_for(&self, term: &str) -> usize {
         self.parts.partition_point(|part| part.first_term.as_str() <= term).saturating_sub(1)

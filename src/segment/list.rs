@@ -1,13 +1,16 @@
 //! Reads posting lists, a block at a time.
 
 use std::borrow::Cow;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
+use std::sync::Arc;
 
 use byteorder::{ByteOrder, LE};
 
 use super::frontier::{POINTS, tf_class};
 use super::lengths::Lengths;
 use super::list_writer::ListWriter;
+use super::presence::{Presence, Presences};
 use super::{Detail, TermInfo};
 use crate::codec::{self, BLOCK, Block, Effort, Restore, sequence};
 use crate::error::Result;
@@ -32,11 +35,13 @@ pub(crate) struct Decoded {
     pub(crate) docs: Block,
     pub(crate) tfs: Block,
     pub(crate) count: usize,
+    /// Where in its list the frequencies start.
+    tfs_at: usize,
 }
 
 impl Default for Decoded {
     fn default() -> Self {
-        Self { docs: [u32::MAX; BLOCK], tfs: [0; BLOCK], count: 0 }
+        Self { docs: [u32::MAX; BLOCK], tfs: [0; BLOCK], count: 0, tfs_at: 0 }
     }
 }
 
@@ -84,13 +89,31 @@ pub(crate) struct List<'a> {
     pub(crate) max_tf: u32,
     /// The column whose classes the frontiers refer to.
     pub(crate) lengths: &'a Lengths,
+    /// A list that is short, or only in memory, has none.
+    bitmap: Option<BitmapSlot<'a>>,
+}
+
+/// Where a list's bitmap is kept.
+struct BitmapSlot<'a> {
+    kept: &'a Presences,
+    start: usize,
+    found: OnceCell<Arc<Presence>>,
+    look_ups: Cell<usize>,
 }
 
 impl<'a> List<'a> {
-    pub(super) fn open(stream: &'a Section, term: &TermInfo, lengths: &'a Lengths) -> Result<Self> {
+    pub(super) fn open(
+        stream: &'a Section,
+        term: &TermInfo,
+        lengths: &'a Lengths,
+        kept: &'a Presences,
+    ) -> Result<Self> {
         if term.df as usize > BLOCK {
             let bytes = stream.get(term.extents[0].clone())?;
-            return Self::with_skips(bytes.into(), term, lengths).ok_or_else(|| stream.malformed());
+            let list = Self::with_skips(bytes.into(), term, lengths).ok_or_else(|| stream.malformed())?;
+            let slot =
+                BitmapSlot { kept, start: term.extents[0].start, found: OnceCell::new(), look_ups: Cell::new(0) };
+            return Ok(Self { bitmap: Some(slot), ..list });
         }
         // Short lists are stored without skip entries, which are quick to work out.
         let mut block = Decoded::default();
@@ -112,7 +135,7 @@ impl<'a> List<'a> {
     fn with_skips(bytes: Cow<'a, [u8]>, term: &TermInfo, lengths: &'a Lengths) -> Option<Self> {
         let end = bytes.len().checked_sub(tf_class(term.max_tf) as usize + 1)?;
         let start = end.checked_sub((term.df as usize).div_ceil(BLOCK) * size_of::<Skip>())?;
-        Some(Self { bytes, skips: start..end, df: term.df, max_tf: term.max_tf, lengths })
+        Some(Self { bytes, skips: start..end, df: term.df, max_tf: term.max_tf, lengths, bitmap: None })
     }
 
     pub(crate) fn blocks(&self) -> usize {
@@ -131,16 +154,22 @@ impl<'a> List<'a> {
 
     #[inline]
     pub(crate) fn decode(&self, simd: Simd, block: usize, out: &mut Decoded) -> Result<()> {
+        self.decode_docs(simd, block, out)?;
+        self.decode_tfs(simd, out)
+    }
+
+    #[inline]
+    pub(crate) fn decode_docs(&self, simd: Simd, block: usize, out: &mut Decoded) -> Result<()> {
         let skips = self.skips();
         let first_doc = block.checked_sub(1).map_or(0, |before| skips[before].last_doc.wrapping_add(1));
         out.count = BLOCK.min(self.df as usize - block * BLOCK);
-        let bytes = self.bytes.get(skips[block].offset as usize..).unwrap_or_default();
+        let offset = skips[block].offset as usize;
+        let bytes = self.bytes.get(offset..).unwrap_or_default();
         // Many lists are read in turn, which is more than the processor's own prefetching follows.
         prefetch_lines(bytes, 3..7);
-        let decoded = codec::decode(simd, bytes, out.count, Restore::Rising(first_doc), &mut out.docs)
-            .and_then(|size| codec::decode(simd, &bytes[size..], out.count, Restore::Plus(1), &mut out.tfs));
-        if decoded.is_none() || out.docs[out.count - 1] != skips[block].last_doc {
-            return Err(self.lengths.malformed());
+        match codec::decode(simd, bytes, out.count, Restore::Rising(first_doc), &mut out.docs) {
+            Some(size) if out.docs[out.count - 1] == skips[block].last_doc => out.tfs_at = offset + size,
+            _ => return Err(self.lengths.malformed()),
         }
         if out.count < BLOCK {
             out.docs[out.count..].fill(u32::MAX);
@@ -148,17 +177,44 @@ impl<'a> List<'a> {
         Ok(())
     }
 
-    /// Adds its documents to a set, without decoding their frequencies.
-    pub(crate) fn add_to(&self, simd: Simd, set: &mut super::DocSet) -> Result<()> {
+    /// Completes a block whose documents have been decoded.
+    #[inline]
+    pub(crate) fn decode_tfs(&self, simd: Simd, out: &mut Decoded) -> Result<()> {
+        let size = codec::decode(simd, &self.bytes[out.tfs_at..], out.count, Restore::Plus(1), &mut out.tfs);
+        size.map(drop).ok_or_else(|| self.lengths.malformed())
+    }
+
+    /// Its bitmap, if it has one or so many more look-ups make one worth while.
+    #[inline]
+    pub(crate) fn presence(&self, look_ups: usize) -> Result<Option<&Presence>> {
+        /// Making a bitmap reads every block. A list that is looked into so often is likely to be again.
+        const BLOCKS_PER_LOOK_UP: usize = 16;
+        let Some(slot) = &self.bitmap else { return Ok(None) };
+        if let Some(found) = slot.found.get() {
+            return Ok(Some(found));
+        }
+        let before = slot.look_ups.replace(slot.look_ups.get() + look_ups);
+        let mut found = if before == 0 { slot.kept.get(slot.start) } else { None };
+        if found.is_none() && slot.look_ups.get() * BLOCKS_PER_LOOK_UP >= self.blocks() {
+            found = slot.kept.add(slot.start, || self.make_presence())?;
+        }
+        Ok(found.map(|found| &**slot.found.get_or_init(|| found)))
+    }
+
+    #[cold]
+    fn make_presence(&self) -> Result<Presence> {
+        let mut presence = Presence::new(self.df, self.skips().last().map_or(0, |skip| skip.last_doc));
+        self.for_each_docs(|docs| presence.extend(docs))?;
+        Ok(presence)
+    }
+
+    /// Calls `visit` with each block of its documents, without decoding their frequencies.
+    #[inline]
+    pub(crate) fn for_each_docs(&self, mut visit: impl FnMut(&[u32])) -> Result<()> {
         let mut out = Decoded::default();
-        let mut first_doc = 0;
-        for (block, skip) in self.skips().iter().enumerate() {
-            let count = BLOCK.min(self.df as usize - block * BLOCK);
-            let bytes = self.bytes.get(skip.offset as usize..).unwrap_or_default();
-            codec::decode(simd, bytes, count, Restore::Rising(first_doc), &mut out.docs)
-                .ok_or_else(|| self.lengths.malformed())?;
-            set.extend(out.docs[..count].iter().copied());
-            first_doc = skip.last_doc.wrapping_add(1);
+        for block in 0..self.blocks() {
+            self.decode_docs(Simd::best(), block, &mut out)?;
+            visit(out.docs());
         }
         Ok(())
     }
@@ -171,6 +227,16 @@ impl<'a> List<'a> {
         docs: &[u32],
         mut visit: impl FnMut(usize, &Decoded, &[u32], &[u8]) -> Result<()>,
     ) -> Result<()> {
+        let mut places: Vec<u32> = (0..docs.len() as u32).collect();
+        let mut docs = Cow::Borrowed(docs);
+        if let Some(presence) = self.presence(docs.len())? {
+            let mut kept = 0;
+            for (place, &doc) in (0..).zip(docs.iter()) {
+                places[kept] = place;
+                kept += usize::from(presence.may_hold(doc));
+            }
+            docs = places[..kept].iter().map(|&place| docs[place as usize]).collect();
+        }
         let skips = self.skips();
         let mut decoded = Decoded::default();
         let mut block = 0;
@@ -181,10 +247,10 @@ impl<'a> List<'a> {
             block += gallop(&skips[block..], |skip| skip.last_doc < doc);
             let Some(&Skip { last_doc, .. }) = skips.get(block) else { break };
             let wanted = &docs[done..][..gallop(&docs[done..], |&doc| doc <= last_doc).max(1)];
-            self.decode(simd, block, &mut decoded)?;
+            self.decode_docs(simd, block, &mut decoded)?;
             let mut count = 0u8;
             let mut offer = |index: usize, slot: usize| {
-                indices[usize::from(count)] = (done + index) as u32;
+                indices[usize::from(count)] = places[done + index.min(wanted.len() - 1)];
                 slots[usize::from(count)] = slot as u8;
                 count = count.wrapping_add(u8::from(wanted.get(index) == Some(&decoded.docs[slot % BLOCK])));
             };
@@ -199,6 +265,7 @@ impl<'a> List<'a> {
                 }
             }
             if count > 0 {
+                self.decode_tfs(simd, &mut decoded)?;
                 visit(block, &decoded, &indices[..count.into()], &slots[..count.into()])?;
             }
             done += wanted.len();
@@ -220,13 +287,14 @@ impl<'a> List<'a> {
         let mut block = Decoded::default();
         let mut slots = [0; 2 * BLOCK];
         for number in 0..self.blocks() {
-            self.decode(simd, number, &mut block)?;
+            self.decode_docs(simd, number, &mut block)?;
             let mut count = 0u8;
             for (slot, &doc) in (0..).zip(block.docs()) {
                 slots[usize::from(count)] = slot;
                 count += u8::from(set.contains(doc));
             }
             if count > 0 {
+                self.decode_tfs(simd, &mut block)?;
                 visit(number, &block, &slots[..count.into()])?;
             }
         }

@@ -15,6 +15,8 @@ pub(crate) mod lexicon;
 pub(crate) mod list;
 pub(crate) mod list_writer;
 pub(crate) mod permutation;
+pub(crate) mod presence;
+pub(crate) mod shape;
 pub(crate) mod stated;
 pub(crate) mod stored;
 
@@ -34,6 +36,7 @@ use self::docnos::Docnos;
 use self::lengths::{LengthSummary, Lengths};
 use self::lexicon::Lexicon;
 use self::list::{List, SideStream};
+use self::presence::Presences;
 use self::stated::Stated;
 use self::stored::Stored;
 use crate::codec::BLOCK;
@@ -98,6 +101,7 @@ pub(crate) struct Segment {
     pub(crate) arrivals: Arrivals,
     pub(crate) attributes: Attributes,
     columns: Columns,
+    presences: Presences,
 }
 
 impl Segment {
@@ -128,6 +132,7 @@ impl Segment {
             arrivals: Arrivals::open(&container, meta.documents, meta.is_reordered),
             attributes: Attributes::open(&container),
             columns: Columns::default(),
+            presences: Presences::default(),
             container,
         })
     }
@@ -158,7 +163,7 @@ impl Segment {
 
     /// A term's documents and frequencies, still compressed.
     pub(crate) fn list(&self, term: &TermInfo) -> Result<List<'_>> {
-        List::open(&self.streams[0], term, &self.lengths[0])
+        List::open(&self.streams[0], term, &self.lengths[0], &self.presences)
     }
 
     /// Calls `visit` with each block of a term's documents and frequencies.
@@ -183,7 +188,7 @@ impl Segment {
         if term.df as usize <= BLOCK {
             self.for_each_decoded(term, |block| set.extend(block.docs().iter().copied()))
         } else {
-            self.list(term)?.add_to(Simd::best(), set)
+            self.list(term)?.for_each_docs(|docs| set.extend(docs.iter().copied()))
         }
     }
 

@@ -328,12 +328,7 @@ impl Section {
 
     /// Fills `out` from the items at `indices`, which must rise, of a section that is an array.
     #[inline]
-    pub(crate) fn gather<T: bytemuck::Pod, U>(
-        &self,
-        indices: &[u32],
-        out: &mut [U],
-        convert: impl Fn(T) -> U,
-    ) -> Result<()> {
+    pub(crate) fn gather<T: bytemuck::Pod + Into<u32>>(&self, indices: &[u32], out: &mut [u32]) -> Result<()> {
         let (Some(&first), Some(&last)) = (indices.first(), indices.last()) else { return Ok(()) };
         // Items that lie far apart must not cost the pages between them.
         let together = if (last.wrapping_sub(first) as usize) < PAGE * indices.len() { indices.len() } else { 1 };
@@ -341,7 +336,7 @@ impl Section {
             let first = indices[0] as usize;
             let items: &[T] = self.items(first..indices[indices.len() - 1] as usize + 1)?;
             for (slot, &index) in out.iter_mut().zip(indices) {
-                *slot = convert(*items.get((index as usize).wrapping_sub(first)).ok_or_else(|| self.malformed())?);
+                *slot = (*items.get((index as usize).wrapping_sub(first)).ok_or_else(|| self.malformed())?).into();
             }
         }
         Ok(())

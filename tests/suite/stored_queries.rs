@@ -54,3 +54,29 @@ fn a_stored_query_follows_what_commits_make_of_its_field() {
     server.ok("update?commit=true", r#"[{"id": "1", "text": "x"}]"#);
     assert_eq!(matches(), json!(["r"]));
 }
+
+#[test]
+fn changes_to_a_large_set_show_at_once_and_are_folded_in_later() {
+    let home = Home::indexing(FISH, "");
+    let many =
+        |name: &str, count| String::from_iter((0..count).map(|n| format!("{name}{n}\tzebra AND giraffe AND okapi\n")));
+    home.write("many", many("q", 7000) + "red\tred\nblue\tblue\n").run("queries add -t many");
+    let main_file = || std::fs::read(home.path("var/index/data.queries.json")).unwrap();
+    let at_first = main_file();
+    let server = Server::start(&home, "--writable");
+    let matches = || server.ok("match", r#"[{"id": "9", "text": "red blue cat"}]"#)["matches"][0]["queries"].take();
+    assert_eq!(matches(), json!(["blue", "red"]));
+    let reply = server.ok("queries", r#"{"add": {"cat": "cat", "blue": "dog"}, "delete": ["q0", "absent"]}"#);
+    assert_eq!(reply["deleted"], 1);
+    assert_eq!(matches(), json!(["cat", "red"]));
+    home.run("queries remove red");
+    home.run("queries add q1 blue");
+    assert_eq!(matches(), json!(["cat", "q1"]));
+    assert!(main_file() == at_first);
+    assert_eq!(home.run("queries list").lines().count(), 7001);
+
+    home.write("more", many("r", 600) + "cat\tdog\n").run("queries add -t more");
+    assert!(main_file() != at_first);
+    assert_eq!(matches(), json!(["q1"]));
+    assert_eq!(home.run("queries list").lines().count(), 7601);
+}

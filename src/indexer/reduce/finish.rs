@@ -202,7 +202,7 @@ impl Job<'_> {
                     range.copy_stream(name, &mut out)?;
                 }
             }
-            copy_sections(&lengths_file, &[lengths::SECTION], &mut out)?;
+            copy_sections(&lengths_file, &lengths::SECTIONS, &mut out)?;
             let (docnos_file, ()) = Container::open(&docnos_path)?;
             copy_sections(&docnos_file, &docnos::SECTIONS, &mut out)?;
 
