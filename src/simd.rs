@@ -135,3 +135,14 @@ pub(crate) fn prefetch<T>(value: &T) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = value;
 }
+
+#[cfg(all(test, target_arch = "aarch64"))]
+mod tests {
+    use super::*;
+
+    /// Otherwise the tests that compare kernels would pass with nothing to compare.
+    #[test]
+    fn neon_is_found() {
+        assert_eq!(Simd::available().pop().map(Simd::level), Some(Level::Neon));
+    }
+}

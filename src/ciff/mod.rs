@@ -70,6 +70,11 @@ fn narrow(count: u64) -> Result<i32> {
 impl Index {
     /// Writes the terms, frequencies, docnos and lengths as CIFF, which has no place for anything else.
     pub(crate) fn export_ciff(&self, out: &mut Output) -> Result<()> {
+        if !self.is_in_arrival_order() {
+            log::warn!(
+                "the file has the docids of shards or of reordering, so an engine that reads it may order ties differently"
+            );
+        }
         let lists = narrow(self.vocabulary()?)?;
         let documents = narrow(self.documents())?;
         let analysis = &self.schema().analysis;

@@ -301,12 +301,12 @@ fn put_member(name: &str, value: &FieldValue, json: &mut Vec<u8>, keys: &mut Vec
                 put_bytes(keys, &value.key);
                 put_json(json, &value.stored);
             }
-            (None, FieldValue::Text(_)) => put_json(json, &text),
+            (None, FieldValue::Number(digits)) => json.extend_from_slice(digits.as_bytes()),
             (None, FieldValue::Flag(flag)) => {
                 put_bytes(keys, &exact_key(name, text));
                 put_json(json, flag);
             }
-            (None, _) => json.extend_from_slice(text.as_bytes()),
+            (None, _) => put_json(json, &text),
         }
     }
     if is_list {
@@ -338,4 +338,20 @@ pub(crate) fn keep<'a>(
     put_bytes(kept, &json);
     kept.extend_from_slice(&keys);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::codec::varint::take_bytes;
+    use crate::document::Document;
+
+    #[test]
+    fn untyped_values_are_kept_as_written_and_typed_ones_as_their_type_has_them() {
+        let given = r#"{"a": 10.0, "b": [1.0, null, 2e3], "c": null, "d": "x\"y", "e": true, "f": [], "n_i": "7", "t_ss": "u"}"#;
+        let mut kept = Vec::new();
+        keep(Document::from_json(given).unwrap().fields.iter(), &mut kept).unwrap();
+        let json = str::from_utf8(take_bytes(&mut &kept[..]).unwrap()).unwrap();
+        assert_eq!(json, r#"{"a":10.0,"b":[1.0,2e3],"d":"x\"y","e":true,"n_i":7,"t_ss":["u"]}"#);
+    }
 }
