@@ -19,7 +19,10 @@ def number(value: float) -> str:
 
 def comparison(results: Results) -> str:
     columns = list(results[OURS])
-    rows = [[name, *(number(values[column]) if column in values else "" for column in columns)] for name, values in results.items()]
+    rows = [
+        [name, *(number(values[column]) if column in values else "" for column in columns)]
+        for name, values in results.items()
+    ]
     peers = [values for name, values in results.items() if not name.startswith(OURS)]
     for name, ours in results.items():
         # A row with gaps, such as that of the first pass, has no peers that were timed alike.

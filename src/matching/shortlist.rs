@@ -66,6 +66,11 @@ impl Shortlist {
         self.count = kept;
     }
 
+    #[cfg(test)]
+    pub(super) fn listed(&self) -> Vec<(u32, Packed)> {
+        (0..self.count).map(|place| (self.docs[place], self.bounds[place])).collect()
+    }
+
     /// Puts the documents in rising order.
     pub(super) fn sort(&mut self, scratch: &mut Vec<u64>) {
         let docs = &mut self.docs[..self.count];
@@ -181,7 +186,7 @@ mod tests {
                 let mut list = bytemuck::zeroed_box::<Shortlist>();
                 list.extend(&docs).copy_from_slice(&bounds);
                 list.presume(simd, has_bitmap.then_some(&presence), 3, least);
-                prop_assert_eq!(&Vec::from_iter(list.docs.into_iter().zip(list.bounds).take(list.count)), &expected);
+                prop_assert_eq!(&list.listed(), &expected);
             }
         }
     }

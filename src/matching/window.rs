@@ -224,13 +224,13 @@ mod tests {
             for simd in Simd::available() {
                 sums.add(lookup, &docs, &vec![0; docs.len()]);
                 sums.drain(simd, 0, least, &mut out);
-                prop_assert_eq!(&out.docs.into_iter().zip(out.bounds).take(out.count).collect::<Vec<_>>(), &expected);
+                prop_assert_eq!(&out.listed(), &expected);
 
                 out.count = 0;
                 sums.add(lookup, &docs, &vec![0; docs.len()]);
                 sums.take(simd, &docs, least, &mut out);
                 out.sort(&mut Vec::new());
-                prop_assert_eq!(&out.docs.into_iter().zip(out.bounds).take(out.count).collect::<Vec<_>>(), &expected);
+                prop_assert_eq!(&out.listed(), &expected);
             }
         }
     }
