@@ -11,7 +11,7 @@ use super::window::Lookup;
 use crate::codec::BLOCK;
 use crate::error::Result;
 use crate::model::LENGTH_CLASSES;
-use crate::segment::frontier::{CELLS, EXACT_TF_CLASSES, tf_class};
+use crate::segment::frontier::{EXACT_TF_CLASSES, tf_class};
 use crate::segment::lengths::WINDOW;
 use crate::segment::list::{Decoded, Skip, gallop};
 use crate::segment::presence::Presence;
