@@ -7,16 +7,19 @@ use std::sync::Arc;
 use super::clause::{ScoredBlock, Scoring, ScoringList};
 use super::{Bounded, SegmentQuery};
 use crate::error::Result;
-use crate::model::{BoundRow, LENGTH_CLASSES, ScoreForm, Scorer};
-use crate::segment::frontier::{CELLS, POINTS, TF_CLASSES, highest_tf, lowest_tf, tf_class};
+use crate::model::{BoundRow, Interval, LENGTH_CLASSES, ScoreForm, Scorer};
+use crate::segment::frontier::{CELLS, EXACT_TF_CLASSES, POINTS, TF_CLASSES, highest_tf, lowest_tf, tf_class};
 use crate::segment::list::{Decoded, Skip};
-use crate::segment::shape::{FINE_PIECES_PER_OCTAVE, SHAPE_ROWS, Shape};
+use crate::segment::shape::Shape;
 use crate::simd::Simd;
 
 /// The most clauses whose rounded bounds are sure to fit 16 bits.
 const MAX_CLAUSES: usize = 1000;
 /// The integer that the widest possible range of scores is scaled to.
 const RANGE: f64 = (u16::MAX as usize - 5 * MAX_CLAUSES) as f64;
+
+/// How many cells a vector holds.
+const LANES: usize = 8;
 
 /// An upper bound in the high 16 bits, and its distance from a lower bound in the low 16. One
 /// addition sums both. The upper bound of a match is at least 1.
@@ -158,14 +161,21 @@ impl Tables {
 
     /// Adds a row for each class of frequency that a clause has.
     fn add_rows(&mut self, simd: Simd, clause: &ScoringList, scorer: &dyn Scorer) -> Result<Unscaled> {
-        // Only long lists repay the closest bounds.
+        // Interval arithmetic overstates in proportion to the interval. Long lists repay narrower ones.
         const LONG_LIST: u32 = 4096;
-        let pieces_per_octave = FINE_PIECES_PER_OCTAVE / if clause.list.df > LONG_LIST { 1 } else { 4 };
+        let pieces_per_octave = if clause.list.df > LONG_LIST { 16 } else { 4 };
         let first_row = self.rows.len();
         for (row, classes) in occupied(clause) {
-            let tfs = lowest_tf(row)..=highest_tf(row).min(clause.list.max_tf);
+            let last_tf = highest_tf(row).min(clause.list.max_tf);
             let bounds = self.rows.push_mut(BoundRow::EMPTY);
-            clause.list.lengths.widen(scorer, tfs, pieces_per_octave, classes.start, bounds);
+            let mut tf = Some(lowest_tf(row));
+            while let Some(first) = tf.filter(|&first| first <= last_tf) {
+                let piece = if row < EXACT_TF_CLASSES { 1 } else { (first / pieces_per_octave).max(1) };
+                let last = last_tf.min(first.saturating_add(piece - 1));
+                let tfs = Interval::new(first.into(), last.into());
+                scorer.widen(simd, tfs, &clause.list.lengths.class_limits, classes.start, bounds);
+                tf = last.checked_add(1);
+            }
         }
         let rows = &mut self.rows[first_row..];
         let mut limits = simd.run(
@@ -187,10 +197,15 @@ fn by_form(clause: &ScoringList, form: ScoreForm) -> Option<Unscaled> {
         ScoreForm::PerOccurrence(each) if each > 0.0 => {
             Some(Unscaled { source: BoundSource::PerOccurrence(each), low: 0.0, high: each * f64::from(list.max_tf) })
         }
-        ScoreForm::Scaled { shape, key, factor } if factor > 0.0 && list.shortest().len() <= SHAPE_ROWS => {
+        ScoreForm::Scaled { shape, key, factor } if factor.is_finite() => {
             let shape = list.lengths.shape(key, shape)?;
             let highest = occupied(clause).map(|(row, classes)| shape.envelope[row][classes.start]).fold(0.0, f32::max);
-            Some(Unscaled { source: BoundSource::Shape { shape, factor }, low: 0.0, high: factor * f64::from(highest) })
+            let furthest = factor * f64::from(highest);
+            Some(Unscaled {
+                source: BoundSource::Shape { shape, factor },
+                low: furthest.min(0.0),
+                high: furthest.max(0.0),
+            })
         }
         _ => None,
     }
@@ -250,7 +265,7 @@ pub(super) fn pack(low: f64, high: f64, scale: f64) -> Packed {
     (high as u32) << 16 | high.wrapping_sub(low) as u32 & 0xffff
 }
 
-/// Like [`pack`], for limits that are scaled already, and not negative.
+/// Like [`pack`], for limits that are scaled already. The higher must not be negative.
 #[inline(always)]
 pub(super) fn pack_scaled(low: f32, high: f32) -> Packed {
     const ROUNDER: f32 = (3u32 << 22) as f32;
@@ -292,17 +307,22 @@ impl BoundTable {
             }
             BoundSource::Shape { shape, factor } => {
                 let factor = (factor * scale) as f32;
-                for (row, _) in occupied(clause) {
+                let (lows, highs) = if factor < 0.0 { (&shape.high, &shape.low) } else { (&shape.low, &shape.high) };
+                let positive = factor.max(0.0);
+                for (row, classes) in occupied(clause) {
                     let cells = &mut self.cells.as_chunks_mut::<LENGTH_CLASSES>().0[row];
-                    for (class, cell) in cells.iter_mut().enumerate() {
-                        *cell = pack_scaled(factor * shape.low[row][class], factor * shape.high[row][class]);
+                    let limits = lows[row].as_chunks::<LANES>().0.iter().zip(highs[row].as_chunks::<LANES>().0);
+                    for (cells, (lows, highs)) in
+                        cells.as_chunks_mut::<LANES>().0.iter_mut().zip(limits).skip(classes.start / LANES)
+                    {
+                        *cells = std::array::from_fn(|lane| pack_scaled(factor * lows[lane], positive * highs[lane]));
                     }
                 }
                 let envelope = shape.envelope.as_flattened();
                 // Numbers that are not negative are in the order of their bits.
-                let bits_at = |cell: u16| envelope[usize::from(cell).min(envelope.len() - 1)].to_bits();
+                let bits_at = |cell: u16| envelope[usize::from(cell) % CELLS].to_bits();
                 let highest_in = |frontier: [u16; POINTS]| frontier.into_iter().map(bits_at).fold(0, u32::max);
-                let bound = |skip: &Skip| block_bound(factor * f32::from_bits(highest_in(skip.frontier)));
+                let bound = |skip: &Skip| block_bound(positive * f32::from_bits(highest_in(skip.frontier)));
                 self.blocks.extend(list.skips().iter().map(bound));
             }
         }

@@ -104,11 +104,11 @@ impl<'a> PostingCursor<'a> {
         }
     }
 
-    /// About how many postings it has in the window, in an index of so many windows.
+    /// About how many postings it has in the window, which has `size` of all the `documents`.
     #[inline(always)]
-    pub(super) fn postings_here(&self, windows: usize) -> usize {
+    pub(super) fn postings_here(&self, size: usize, documents: u32) -> usize {
         match self.blocks.len() {
-            ..=2 => (self.clause.list.df as usize / windows).min(BLOCK),
+            ..=2 => ((self.clause.list.df as f32 / documents as f32 * size as f32) as usize).min(BLOCK),
             blocks => (blocks - 1) * BLOCK,
         }
     }

@@ -74,22 +74,53 @@ fn probed_share(k: usize) -> u32 {
     256 - LESS_FOR_EACH_DOUBLING * k.clamp(2, 4096).ilog2()
 }
 
-fn window_at(number: usize, documents: u32) -> Range<u32> {
-    (number * WINDOW) as u32..documents.min(((number + 1) * WINDOW) as u32)
+/// How a segment's documents are cut into windows.
+#[derive(Clone, Copy)]
+struct Windows {
+    documents: u32,
+    /// A power of two, up to [`WINDOW`].
+    size: u32,
+}
+
+impl Windows {
+    /// The threshold rises only between windows, so a small segment with many postings gets small ones.
+    fn of(task: &SegmentQuery) -> Self {
+        const ENOUGH_WINDOWS: u64 = 32;
+        const LEAST_POSTINGS: u64 = 2000;
+        const SMALLEST: u32 = 256;
+        let postings: u64 = task.clauses.iter().map(|clause| u64::from(clause.list.df)).sum();
+        let count = (postings / LEAST_POSTINGS).clamp(1, ENOUGH_WINDOWS) as u32;
+        let size = (task.documents / count).clamp(SMALLEST, WINDOW as u32).next_power_of_two();
+        Self { documents: task.documents, size }
+    }
+
+    fn count(self) -> usize {
+        self.documents.div_ceil(self.size) as usize
+    }
+
+    fn at(self, number: usize) -> Range<u32> {
+        let start = number as u32 * self.size;
+        start..self.documents.min(start.saturating_add(self.size))
+    }
+
+    #[inline(always)]
+    fn number_of(self, doc: u32) -> usize {
+        (doc >> self.size.trailing_zeros()) as usize
+    }
 }
 
 /// The windows in the order to search them. Collections tend to keep a topic's documents together,
 /// so those where strong clauses are dense come first, and raise the threshold early. The others keep
 /// their own order, so that lists are read forwards.
 #[inline(always)]
-fn window_order(cursors: &[PostingCursor], documents: u32) -> Vec<usize> {
+fn window_order(cursors: &[PostingCursor], windows: Windows) -> Vec<usize> {
     const WINDOWS_PER_EARLY_ONE: usize = 16;
-    let mut promise = vec![0f32; (documents as usize).div_ceil(WINDOW)];
+    let mut promise = vec![0f32; windows.count()];
     let mut blocks = vec![0u32; promise.len()];
     for cursor in cursors {
         blocks.fill(1);
         for skip in cursor.skips {
-            if let Some(count) = blocks.get_mut(skip.last_doc as usize / WINDOW) {
+            if let Some(count) = blocks.get_mut(windows.number_of(skip.last_doc)) {
                 *count += 1;
             }
         }
@@ -100,7 +131,7 @@ fn window_order(cursors: &[PostingCursor], documents: u32) -> Vec<usize> {
         }
     }
     let mut order: Vec<usize> = (0..promise.len()).collect();
-    let early = order.len() / WINDOWS_PER_EARLY_ONE;
+    let early = (order.len() + WINDOWS_PER_EARLY_ONE / 2) / WINDOWS_PER_EARLY_ONE;
     if early > 0 {
         order.select_nth_unstable_by_key(early, |&window| Reverse(promise[window].to_bits()));
         order[..early].sort_unstable_by_key(|&window| Reverse(promise[window].to_bits()));
@@ -158,21 +189,20 @@ struct WindowPlan {
 /// Gives each cursor its role in a window, unless no document there can reach the threshold.
 #[inline(always)]
 fn plan_window(
-    task: &SegmentQuery,
     cursors: &mut [PostingCursor],
+    windows: Windows,
     number: usize,
     document_bound: u32,
     threshold: u32,
     k: usize,
 ) -> Option<WindowPlan> {
-    let docs = window_at(number, task.documents);
+    let docs = windows.at(number);
     let mut total = document_bound;
     for cursor in cursors.iter_mut() {
         cursor.enter(&docs);
         total += cursor.bound;
     }
     let slack = total.checked_sub(threshold)?;
-    let windows = (task.documents as usize).div_ceil(WINDOW);
     let probed_limit = threshold * probed_share(k) / 256;
     let mut rest = document_bound;
     let mut postings = 0;
@@ -184,7 +214,7 @@ fn plan_window(
             rest += cursor.bound;
             ClauseRole::Probed
         } else {
-            let own = 1 + cursor.postings_here(windows);
+            let own = 1 + cursor.postings_here(docs.len(), windows.documents);
             postings += own;
             longest = longest.max(Some((own, place)));
             ClauseRole::Scanned
@@ -209,14 +239,15 @@ impl Scratch {
             self.candidates.reset(k, self.candidates.threshold().saturating_sub(tables.most_taken_off));
         }
         let mut last = 0;
-        for number in window_order(&cursors, task.documents) {
+        let windows = Windows::of(task);
+        for number in window_order(&cursors, windows) {
             if std::mem::replace(&mut last, number) > number {
                 for cursor in &mut cursors {
                     cursor.rewind();
                 }
             }
             let threshold = self.candidates.threshold();
-            let Some(plan) = plan_window(task, &mut cursors, number, tables.document_bound, threshold, k) else {
+            let Some(plan) = plan_window(&mut cursors, windows, number, tables.document_bound, threshold, k) else {
                 continue;
             };
             let is_in_order = self.scan(simd, &mut cursors, &plan)?;
@@ -243,11 +274,11 @@ impl Scratch {
     /// Lists the documents that the scanned clauses keep in the running. Returns whether they rise.
     #[inline(always)]
     fn scan(&mut self, simd: Simd, cursors: &mut [PostingCursor], plan: &WindowPlan) -> Result<bool> {
-        /// Below this, it is quicker to go over the postings again than to look at every sum.
-        const MANY_POSTINGS: usize = 1000;
+        /// Where postings are sparser than this, it is quicker to go over them again than to look at every sum.
+        const DOCUMENTS_PER_POSTING: usize = 16;
         let Self { sums, shortlist, summed, .. } = self;
         let least = needed(plan.threshold, plan.rest);
-        let is_dense = plan.other_postings >= MANY_POSTINGS;
+        let is_dense = plan.other_postings * DOCUMENTS_PER_POSTING >= plan.docs.len();
         shortlist.count = 0;
         summed.clear();
         for (place, cursor) in cursors.iter_mut().enumerate() {
@@ -267,7 +298,7 @@ impl Scratch {
             }
         }
         if is_dense {
-            sums.drain(simd, plan.docs.start, least, shortlist);
+            sums.drain(simd, &plan.docs, least, shortlist);
             return Ok(true);
         }
         cursors[plan.longest].scan(

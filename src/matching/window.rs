@@ -1,6 +1,8 @@
 //! The kernels that sum bounds in one window of documents, and list the sums that pass.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
+
 use super::bounds::Packed;
 use super::shortlist::Shortlist;
 use crate::segment::frontier::CELLS;
@@ -9,6 +11,8 @@ use crate::simd::{Level, Simd};
 
 /// How many sums the widest vector holds.
 const GROUP: usize = 16;
+
+type Group = [Packed; GROUP];
 
 /// What turns a posting into bounds, given its document and a code that stands for its frequency.
 #[derive(Clone, Copy)]
@@ -91,41 +95,44 @@ impl Sums {
         }
     }
 
-    /// Lists all documents whose sums reach `least`, which must be above 0, in rising order, and clears all sums.
-    pub(super) fn drain(&mut self, simd: Simd, start: u32, least: Packed, out: &mut Shortlist) {
+    /// Lists those of `docs` whose sums reach `least`, which must be above 0, in rising order, and clears their sums.
+    /// The range must start at a whole group.
+    pub(super) fn drain(&mut self, simd: Simd, docs: &Range<u32>, least: Packed, out: &mut Shortlist) {
+        let start = docs.start;
+        let groups = &mut self.sums.as_chunks_mut().0[start as usize % WINDOW / GROUP..][..docs.len().div_ceil(GROUP)];
         match simd.level() {
             // SAFETY: a `Simd` is only made for a level that was detected.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => unsafe { x86::drain_avx512(self, start, least, out) },
+            Level::Avx512 => unsafe { x86::drain_avx512(groups, start, least, out) },
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => unsafe { x86::drain_avx2(self, start, least, out) },
+            Level::Avx2 => unsafe { x86::drain_avx2(groups, &mut self.passing, start, least, out) },
             // SAFETY: as above.
             #[cfg(target_arch = "aarch64")]
-            Level::Neon => unsafe { arm::drain_neon(self, start, least, out) },
-            Level::Portable => self.drain_by(start, out, |sums| {
+            Level::Neon => unsafe { arm::drain_neon(groups, start, least, out) },
+            Level::Portable => drain_by(groups, start, out, |sums| {
                 sums.iter().enumerate().fold(0, |passing, (lane, &sum)| passing | u32::from(sum >= least) << lane)
             }),
         }
     }
+}
 
-    /// `passing_in` gives a bit for each sum of a group that passes.
-    #[inline(always)]
-    fn drain_by(&mut self, start: u32, out: &mut Shortlist, passing_in: impl Fn(&[Packed; GROUP]) -> u32) {
-        let mut count = 0;
-        for (group, sums) in self.sums.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
-            let sums = std::mem::take(sums);
-            let mut passing = passing_in(&sums);
-            while passing != 0 {
-                let lane = passing.trailing_zeros() as usize % GROUP;
-                out.docs[count] = start + (GROUP * group + lane) as u32;
-                out.bounds[count] = sums[lane];
-                count += 1;
-                passing &= passing - 1;
-            }
+/// `passing_in` gives a bit for each sum of a group that passes.
+#[inline(always)]
+fn drain_by(groups: &mut [Group], start: u32, out: &mut Shortlist, passing_in: impl Fn(&Group) -> u32) {
+    let mut count = 0;
+    for (group, sums) in groups.iter_mut().enumerate() {
+        let sums = std::mem::take(sums);
+        let mut passing = passing_in(&sums);
+        while passing != 0 {
+            let lane = passing.trailing_zeros() as usize % GROUP;
+            out.docs[count] = start + (GROUP * group + lane) as u32;
+            out.bounds[count] = sums[lane];
+            count += 1;
+            passing &= passing - 1;
         }
-        out.count = count;
     }
+    out.count = count;
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -134,39 +141,39 @@ mod x86 {
 
     use bytemuck::{bytes_of, cast, cast_slice_mut};
 
-    use super::{GROUP, Packed, Shortlist, Sums, WINDOW};
+    use super::{GROUP, Group, Packed, Shortlist, WINDOW};
     use crate::matching::shortlist::x86::{put_passing, reaching};
 
     crate::simd::avx2! {
         /// Two loops with no branch inside: one finds the vectors with any sum that passes, and one lists those sums.
-        pub(super) fn drain_avx2(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
+        pub(super) fn drain_avx2(groups: &mut [Group], found: &mut [u32; WINDOW / 8], start: u32, least: Packed, out: &mut Shortlist) {
             const VECTORS: usize = WINDOW / 8;
             let least = _mm256_set1_epi32(least as i32);
-            let vectors = window.sums.as_chunks::<8>().0;
+            let vectors = groups.as_flattened().as_chunks::<8>().0;
             let mut passing_count = 0;
             for (number, sums) in (0u32..).zip(vectors) {
                 let passing = reaching(cast(*sums), least);
-                window.passing[passing_count % VECTORS] = number << 8 | u32::from(passing);
+                found[passing_count % VECTORS] = number << 8 | u32::from(passing);
                 passing_count += usize::from(passing != 0);
             }
             let lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
             let mut count = 0;
-            for &entry in &window.passing[..passing_count] {
+            for &entry in &found[..passing_count] {
                 let number = entry >> 8;
                 let docs = _mm256_add_epi32(lanes, _mm256_set1_epi32((start + 8 * number) as i32));
-                count = put_passing(out, count, docs, cast(vectors[number as usize % VECTORS]), entry as u8);
+                count = put_passing(out, count, docs, cast(vectors[number as usize]), entry as u8);
             }
-            window.sums.fill(0);
+            groups.as_flattened_mut().fill(0);
             out.count = count;
         }
     }
 
     crate::simd::avx512! {
-        pub(super) fn drain_avx512(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
+        pub(super) fn drain_avx512(groups: &mut [Group], start: u32, least: Packed, out: &mut Shortlist) {
             let lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
             let least = _mm512_set1_epi32(least as i32);
             let mut count = 0;
-            for (group, sums) in window.sums.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
+            for (group, sums) in groups.iter_mut().enumerate() {
                 let sums: __m512i = cast(std::mem::take(sums));
                 let passing = _mm512_cmpge_epu32_mask(sums, least);
                 let docs = _mm512_add_epi32(lanes, _mm512_set1_epi32((start as usize + GROUP * group) as i32));
@@ -186,13 +193,13 @@ mod arm {
 
     use bytemuck::cast;
 
-    use super::{GROUP, Packed, Shortlist, Sums};
+    use super::{GROUP, Group, Packed, Shortlist, drain_by};
 
     crate::simd::neon! {
-        pub(super) fn drain_neon(window: &mut Sums, start: u32, least: Packed, out: &mut Shortlist) {
+        pub(super) fn drain_neon(groups: &mut [Group], start: u32, least: Packed, out: &mut Shortlist) {
             let least = vdupq_n_u32(least);
             let bits: [uint32x4_t; 4] = cast(std::array::from_fn::<u32, GROUP, _>(|lane| 1 << lane));
-            window.drain_by(start, out, |sums| {
+            drain_by(groups, start, out, |sums| {
                 let quarters: [uint32x4_t; 4] = cast(*sums);
                 let mut passing = vdupq_n_u32(0);
                 for (sums, bits) in quarters.into_iter().zip(bits) {
@@ -214,7 +221,9 @@ mod tests {
         #![proptest_config(crate::seeded(40))]
 
         #[test]
-        fn every_kernel_drains_the_sums_that_pass(docs in prop::collection::vec(0..WINDOW as u32, 0..3000), least in 1..4u32) {
+        fn every_kernel_drains_the_sums_that_pass(offsets in prop::collection::vec(0..4090u32, 0..3000), window in 0..9u32, least in 1..4u32) {
+            let range = 4096 * window..4096 * window + 4090;
+            let docs = Vec::from_iter(offsets.iter().map(|offset| range.start + offset));
             let lookup = Lookup::Cells { cells: &[1; CELLS], classes: &[0; WINDOW] };
             let mut counts = std::collections::BTreeMap::new();
             for &doc in docs.iter() { *counts.entry(doc).or_insert(0) += 1; }
@@ -223,7 +232,7 @@ mod tests {
             let mut out = bytemuck::zeroed_box::<Shortlist>();
             for simd in Simd::available() {
                 sums.add(lookup, &docs, &vec![0; docs.len()]);
-                sums.drain(simd, 0, least, &mut out);
+                sums.drain(simd, &range, least, &mut out);
                 prop_assert_eq!(&out.listed(), &expected);
 
                 out.count = 0;

@@ -22,11 +22,17 @@ struct Saturation {
     mean_length: f64,
 }
 
+impl Saturation {
+    #[inline(always)]
+    fn knee<R: Real>(&self, length: R) -> R {
+        pivoted(length, self.mean_length, self.b) * self.k1
+    }
+}
+
 impl Formula for Saturation {
     #[inline(always)]
     fn score<R: Real>(&self, tf: R, length: R) -> R {
-        let knee = pivoted(length, self.mean_length, self.b) * self.k1;
-        tf * (self.k1 + 1.0) / (knee + tf)
+        (self.knee(length) / tf + 1.0).under(self.k1 + 1.0)
     }
 }
 
@@ -39,7 +45,7 @@ struct Okapi {
 impl Formula for Okapi {
     #[inline(always)]
     fn score<R: Real>(&self, tf: R, length: R) -> R {
-        self.saturation.score(tf, length) * self.idf * self.query_factor
+        tf * (self.saturation.k1 + 1.0) / (self.saturation.knee(length) + tf) * self.idf * self.query_factor
     }
 }
 

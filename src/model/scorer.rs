@@ -40,7 +40,8 @@ pub(crate) enum ScoreForm<'a> {
     General,
     /// This much for each occurrence, whatever the length.
     PerOccurrence(f64),
-    /// `factor` times the score of a shape that other terms have too.
+    /// `factor` times the score of a shape that other terms have too. Its limits are worked out over whole classes,
+    /// so they are close only if its formula names the frequency once.
     Scaled {
         shape: &'a dyn Scorer,
         key: ShapeKey,
