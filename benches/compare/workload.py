@@ -182,7 +182,9 @@ def prepare(cache: Path, kind: str, stopwords: Path, short: Path | None, seed: i
     if not (cache / "corpus/MANIFEST").exists():
         run(sys.executable, HERE / "make_corpus.py", cache / "corpus")
     if not (cache / kind / "MANIFEST").exists():
-        rearrange(kind, sorted((cache / "corpus/tsv").iterdir()), cache / kind)
+        # The programs that this process starts would be charged with the memory that it once had.
+        with ProcessPoolExecutor(1) as apart:
+            apart.submit(rearrange, kind, sorted((cache / "corpus/tsv").iterdir()), cache / kind).result()
 
     def make(name: str, *options: object) -> Path:
         made = run(sys.executable, HERE / "make_queries.py", cache / "corpus", "--seed", seed, *options)
