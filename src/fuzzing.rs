@@ -18,8 +18,8 @@ use crate::{terrier, topics};
 type Parser = fn(&[u8]);
 
 /// Each parser's name and function.
-pub const PARSERS: [(&str, Parser); 5] =
-    [("documents", documents), ("topics", topics), ("queries", queries), ("lzw", lzw), ("segments", segments)];
+pub const PARSERS: [(&str, Parser); 6] =
+    [("documents", documents), ("topics", topics), ("queries", queries), ("formulas", formulas), ("lzw", lzw), ("segments", segments)];
 
 thread_local! {
     static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap();
@@ -110,8 +110,22 @@ fn open(manifest: &[u8], segment: &[u8]) -> crate::Result<Index> {
     Index::open_at(&Location::from_reference(&saved("data.manifest", manifest))?)
 }
 
+static INDEX: LazyLock<Index> = LazyLock::new(|| open(&FILES[0], &FILES[1]).unwrap());
+
+/// One that parses must also be pruned exactly.
+pub(crate) fn formulas(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let outcome = |matcher| {
+        let home = home(&[("formula", &text), ("k", "2"), ("depth", "5"), ("trec.matching", matcher)]);
+        let ranking = terrier::searcher(&INDEX, &home).and_then(|searcher| searcher.search("a b b w1 c7"));
+        ranking.map(|ranking| ranking.hits).map_err(|error| error.to_string())
+    };
+    let pruned = outcome("daat.Full");
+    assert_eq!(pruned, outcome("Exhaustive"));
+    assert!(pruned.iter().flatten().all(|hit| hit.score.is_finite()));
+}
+
 fn queries(bytes: &[u8]) {
-    static INDEX: LazyLock<Index> = LazyLock::new(|| open(&FILES[0], &FILES[1]).unwrap());
     let text = String::from_utf8_lossy(bytes);
     let home = home(&[("matching.retrieved_set_size", "5")]);
     let searcher = terrier::searcher(&INDEX, &home).unwrap();

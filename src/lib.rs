@@ -77,6 +77,7 @@ mod simd;
 mod solr;
 mod store;
 mod terrier;
+mod terrier_index;
 #[cfg(test)]
 mod tests;
 mod topics;

@@ -5,6 +5,7 @@
 use std::io::{self, BufRead};
 use std::sync::Arc;
 
+use crate::analysis::{Splitting, TOKENISERS};
 use crate::config::{self, Key, Properties, keys};
 use crate::error::{Error, Result};
 use crate::formats::{DocumentSink, READERS};
@@ -64,6 +65,16 @@ pub fn stage<const N: usize, S: Stage + 'static>(
 /// Fails if the name is taken, or is not made of letters, digits and `_ . -`.
 pub fn term_filter(name: &'static str, filter: impl Fn(&mut String) -> bool + Send + Sync + 'static) -> Result<()> {
     crate::analysis::register_term_filter(name, Arc::new(filter))
+}
+
+/// Names a tokeniser, for [`Splitting::Registered`] and the property `tokeniser`.
+///
+/// `split` is given a text, and calls its second argument with each token. Tokens are then trimmed, lower-cased unless the
+/// analysis says not to, and passed through the term filters. An index records the name, as it does a [`term_filter`]'s.
+///
+/// Fails if the name is taken, or is not made of letters, digits and `_ . -`.
+pub fn tokeniser(name: &'static str, split: impl Fn(&str, &mut dyn FnMut(&str)) + Send + Sync + 'static) -> Result<()> {
+    TOKENISERS.add(name, Arc::new(split), Splitting::NAMED.map(|(name, _)| name))
 }
 
 /// Names a reader of files, for [`FileRules::reader`](crate::schema::FileRules::reader) and for `-C`.

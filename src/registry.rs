@@ -1,13 +1,22 @@
-//! Names for the models, stages, term filters and readers that another crate brings.
+//! Names for the models, stages, tokenisers, term filters and readers that another program brings.
 //!
 //! A name belongs to the whole process, since an index records it and any code may open that index.
-//! Names are only ever added, so one cannot change its meaning while a program runs.
+//! Another crate can only add names, so one cannot change its meaning while a program runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use crate::error::{Error, Result, excerpt};
 use crate::parallel::lock;
+
+/// A copy of a name that lasts as long as the process. Each distinct name is kept once.
+pub(crate) fn lasting(name: &str) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut names = lock(&NAMES);
+    let kept = names.get(name).copied().unwrap_or_else(|| String::from(name).leak());
+    names.insert(kept);
+    kept
+}
 
 /// The things of one kind that have been registered.
 pub(crate) struct Registry<T> {
@@ -42,6 +51,18 @@ impl<T: Clone> Registry<T> {
         }
         named.insert(name, value);
         Ok(())
+    }
+
+    /// For a front end that makes up the names itself, and sees to it that they are distinct. `None` takes one away.
+    pub(crate) fn put(&self, name: &str, value: Option<T>) {
+        let mut named = lock(&self.named);
+        let old = match value {
+            Some(value) => named.insert(lasting(name), value),
+            None => named.remove(name),
+        };
+        // Dropping a user's function may run code that comes back here.
+        drop(named);
+        drop(old);
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<T> {

@@ -64,6 +64,9 @@ pub struct ContentRules {
     pub process: Vec<String>,
     /// Tags not to index.
     pub skip: Vec<String>,
+    /// Whether a TREC document that has any of the tags of news that Anserini indexes has only those indexed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_news_tags: bool,
     /// Tags to store and not index.
     pub property_tags: Vec<String>,
     /// Whether letter case matters in the names of tags.
@@ -157,6 +160,7 @@ impl Default for ContentRules {
         Self {
             process: Vec::new(),
             skip: vec!["DOCHDR".into()],
+            has_news_tags: false,
             property_tags: Vec::new(),
             is_case_sensitive: false,
             abstracts: Vec::new(),

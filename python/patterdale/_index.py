@@ -1,7 +1,6 @@
 """The index."""
 
 import itertools
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -9,8 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native, _vectors
-from ._values import Names, Path, Query, Settings, absolute, identifier, joined, names, ranking, settings, topic
+from . import _analysis, _native, _scoring, _vectors
+from ._analysis import Stemmer, Tokeniser
+from ._contents import Contents
+from ._functions import Model, Stages, ranking
+from ._values import Names, Path, Query, Settings, absolute, identifier, joined, names, settings, topic
 
 
 class Results(dict[str, NDArray[Any]]):
@@ -58,15 +60,29 @@ def _text_or_vectors(
     return records, joined({"vectors.scale": scale} | own, {"trec.collection.class": _vectors.READER})
 
 
-class Index:
-    """An index in a folder, or at an s3:// or hdfs:// URL. It follows commits, and pickles as its path."""
+def _searched(within: Names | Mapping[Any, Names] | None, asked: list[str]) -> list[str] | list[list[str]] | None:
+    if not isinstance(within, Mapping):
+        return None if within is None else list(map(identifier, names(within)))
+    by_id = {identifier(qid): docnos for qid, docnos in within.items()}
+    if missing := [qid for qid in asked if qid not in by_id]:
+        raise ValueError(f"within has no docnos for query {missing[0]}; give it some, or an empty list")
+    return [list(map(identifier, names(by_id[qid]))) for qid in asked]
 
-    def __init__(self, path: Path) -> None:
+
+class Index(Contents):
+    """An index in a folder, or at an s3:// or hdfs:// URL. It follows commits, and pickles as its path.
+
+    One that was built with your own `stemmer` or `tokeniser` needs them again.
+    """
+
+    def __init__(self, path: Path, stemmer: Stemmer | None = None, tokeniser: Tokeniser | None = None) -> None:
         self.path = absolute(path)
+        self._functions = (stemmer, tokeniser)
+        _analysis.supply(self.path, stemmer, tokeniser)
         self._latest = _native.Latest(self.path)
 
-    def __reduce__(self) -> tuple[type["Index"], tuple[str]]:
-        return type(self), (self.path,)
+    def __reduce__(self) -> tuple[type["Index"], tuple[Any, ...]]:
+        return type(self), (self.path, *self._functions)
 
     def __repr__(self) -> str:
         return f"patterdale.Index({self.path!r})"
@@ -87,6 +103,8 @@ class Index:
         positions: bool = False,
         direct: bool = True,
         stopwords: Path | None = None,
+        stemmer: Stemmer | None = None,
+        tokeniser: Tokeniser | None = None,
         pretokenised: bool | None = None,
         overwrite: bool = False,
         threads: int | None = None,
@@ -96,6 +114,8 @@ class Index:
 
         `text` names the keys to index (by default, all that hold text), `fields` those to keep apart, and `store`
         those to keep. `direct` is needed for feedback and term vectors. `properties` sets anything else.
+
+        `stemmer` takes a word and gives its term, or None to drop it. `tokeniser` takes a text and gives its tokens.
 
         Documents with a dict of terms and weights under `toks` or `vector` make an index of sparse vectors, unless
         `text` names other keys. `pretokenised=True` insists on that.
@@ -111,7 +131,7 @@ class Index:
             "block.indexing": positions or None,
             "stopwords.filename": None if stopwords is None else absolute(stopwords),
         }
-        given = settings(properties, own)
+        given = _analysis.for_new_index(settings(properties, own), stemmer, tokeniser)
         records = None
         if documents is not None:
             records, given = _text_or_vectors(iterate(documents), given, pretokenised)
@@ -122,7 +142,7 @@ class Index:
         entries = [files] if isinstance(files, str | os.PathLike) else files
         paths = None if entries is None else list(map(absolute, entries))
         _native.build(absolute(path), records, paths, options)
-        return cls(path)
+        return cls(path, stemmer, tokeniser)
 
     def _records(self, documents: Iterator[Any]) -> Iterator[Any]:
         reading = self._now().reading()
@@ -147,18 +167,22 @@ class Index:
     def search(
         self,
         queries: str | Iterable[Query] | Mapping[Any, Query],
-        model: str | None = None,
+        model: Model = None,
         *,
         k: int = 1000,
         controls: Settings | None = None,
-        feedback: str | None = None,
+        feedback: Model = None,
+        stages: Stages = (),
+        within: Names | Mapping[Any, Names] | None = None,
         syntax: str = "plain",
         threads: int | None = None,
     ) -> Results:
         """The best `k` documents (0 for all) for one query, a list of them, or a dict of them by id.
 
-        `model` is DPH by default. `controls` holds its parameters, such as `{"bm25.b": 0.4}`. `feedback` names an
-        expansion model, such as "Bo1" or "RM3". `syntax` is "plain", "classic" or "matchop".
+        `model` is a name (DPH by default), a formula or a function. `controls` holds its parameters, such as
+        `{"bm25.b": 0.4}`. `feedback` is an expansion model, such as "Bo1", or a function. `stages` are names or functions
+        that then change the ranking. `within` has the only docnos to search, for all queries or by their ids. `syntax` is
+        "plain", "classic" or "matchop".
         """
         if hasattr(queries, "columns"):
             raise TypeError("for a DataFrame of topics, give dict(zip(topics.qid, topics['query']))")
@@ -170,43 +194,36 @@ class Index:
         asked = [qid for qid, _, _ in topics]
         if len(set(asked)) < len(asked):
             raise ValueError("a query's id comes more than once; give each query its own")
-        hits = _native.rank(self._now(), topics, ranking(model, controls, feedback, threads), k)
+        how = ranking(model, controls, feedback, threads, stages)
+        hits = _native.rank(self._now(), topics, how, k, _searched(within, asked))
         counts = hits["counts"]
         results = Results(qid=np.repeat(np.array(asked, dtype=object), counts), docid=hits["docid"])
         results.update(docno=hits["docno"], rank=ranks(counts), score=hits["score"])
         results.asked = asked
         return results
 
-    def __len__(self) -> int:
-        return int(self._now().layout()["documents"])
+    def score(
+        self,
+        query: Query,
+        texts: str | Iterable[str],
+        model: Model = None,
+        *,
+        controls: Settings | None = None,
+        syntax: str = "plain",
+    ) -> NDArray[np.float64]:
+        """The score of each text, as if it were a document of this collection."""
+        listed = [texts] if isinstance(texts, str) else list(texts)
+        if not all(isinstance(text, str) for text in listed):
+            raise TypeError("give a text, or an iterable of texts")
+        how = ranking(model, controls, None, None)
+        return _scoring.score_texts(self.path, self._now(), [topic(1, query, syntax)], [listed], how)[0]
 
-    def __contains__(self, docno: str) -> bool:
-        return self._now().contains(identifier(docno))
-
-    def statistics(self) -> dict[str, Any]:
-        """The numbers of documents, tokens, terms, postings and shards, and what the index holds."""
-        now = self._now()
-        return now.layout() | dict(zip(["terms", "postings"], now.sizes(), strict=True))
-
-    def analyse(self, text: str) -> list[str]:
-        """The terms that a text becomes."""
-        return self._now().analyse(text)
-
-    def term(self, term: str) -> dict[str, int]:
-        """The `df` and `cf` of a term, as `analyse` gives it."""
-        return dict(zip(["df", "cf"], self._now().term(term), strict=True))
-
-    def postings(self, term: str, *, positions: bool = False) -> dict[str, Any]:
-        """The columns `docno` and `tf` of a term, as `analyse` gives it, and `positions` if asked."""
-        return {name: column for name, column in self._now().postings(term, positions).items() if column is not None}
-
-    def term_vector(self, docno: str) -> dict[str, int]:
-        """A document's terms, with their frequencies."""
-        return self._now().term_vector(identifier(docno))
-
-    def stored(self, docno: str) -> dict[str, Any]:
-        """What is stored with a document."""
-        return dict(json.loads(self._now().fields([identifier(docno)]))[0])
+    def score_passages(
+        self, query: Query, text: str, model: Model = None, *, length: int = 150, stride: int | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """The columns `text` and `score`, for each passage of `length` words. `stride` is half of that by default."""
+        passages = _scoring.passages_of(text, length, stride)
+        return {"text": passages, "score": self.score(query, passages, model, **options)}
 
     def stored_queries(self) -> dict[str, str]:
         return self._now().stored_queries()

@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, final
 
 import numpy as np
@@ -9,18 +9,25 @@ __all__ = [
     "Matcher",
     "PatterdaleError",
     "Snapshot",
+    "Supplied",
+    "TermList",
     "adopt",
+    "analysis_names",
     "build",
     "delete",
     "discard",
     "evaluate",
     "exists",
+    "lengths",
     "main",
+    "model_controls",
     "path_from",
     "rank",
     "read_file",
     "rerank",
     "score_texts",
+    "supply_stemmer",
+    "supply_tokeniser",
 ]
 _Topic = tuple[str, str, str]
 _Table = str | tuple[list[str], list[str], list[float]]
@@ -58,7 +65,27 @@ class Snapshot:
 class Matcher:
     def matches(self, documents: Iterator[Any]) -> list[list[str]]: ...
 
+@final
+class Supplied:
+    @property
+    def name(self) -> str: ...
+    @staticmethod
+    def model(label: str, function: Callable[[dict[str, Any]], NDArray[np.float64]]) -> Supplied: ...
+    @staticmethod
+    def stage(label: str, function: Callable[[dict[str, Any]], Any], expands: bool) -> Supplied: ...
+
+@final
+class TermList:
+    def __new__(cls, snapshot: Snapshot) -> TermList: ...
+    def columns(self) -> dict[str, NDArray[Any]]: ...
+    def postings(self, start: int, end: int, with_positions: bool) -> dict[str, NDArray[np.int32]]: ...
+
+def lengths(snapshot: Snapshot, field: str | None) -> NDArray[np.int32]: ...
+def analysis_names(path: str) -> tuple[list[str], list[str]]: ...
+def supply_stemmer(name: str, function: Callable[[str], str | None]) -> None: ...
+def supply_tokeniser(name: str, function: Callable[[str], list[str]]) -> None: ...
 def main(arguments: list[str], interpreter: str, module: str) -> int: ...
+def model_controls(controls: dict[str, str]) -> dict[str, str]: ...
 def path_from(given: str) -> str: ...
 def build(path: str, documents: Iterator[Any] | None, files: list[str] | None, options: Mapping[str, Any]) -> None: ...
 def adopt(path: str, parts: list[str], mode: str, keeps_last: bool) -> None: ...
@@ -67,7 +94,7 @@ def exists(path: str) -> bool: ...
 def read_file(path: str) -> bytes: ...
 def discard(folder: str) -> None: ...
 def rank(
-    snapshot: Snapshot, topics: list[_Topic], options: Mapping[str, Any], depth: int
+    snapshot: Snapshot, topics: list[_Topic], options: Mapping[str, Any], depth: int, within: list[str] | list[list[str]] | None
 ) -> dict[str, NDArray[Any]]: ...
 def rerank(
     snapshot: Snapshot,

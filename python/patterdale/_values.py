@@ -79,8 +79,3 @@ def joined(controls: Settings | None, own: Settings) -> dict[str, str]:
         if given.setdefault(name, value) != value:
             raise ValueError(f"controls has {name}={given[name]}, but {value} is asked for too; give one")
     return given
-
-
-def ranking(model: str | None, controls: Settings | None, feedback: str | None, threads: int | None) -> dict[str, Any]:
-    given = joined(controls, {"wmodel": model, "qemodel": feedback})
-    return {"controls": {"qe": "true"} | given if feedback else given, "threads": threads}

@@ -6,7 +6,7 @@ import hashlib
 import inspect
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from . import _frames, _index, _native, _texts, _vectors
 from ._frames import Rows
-from ._values import Names, Path, Settings, absolute, identifier, joined, names, ranking, settings, topic
+from ._functions import Model, Stages, ranking, shown
+from ._values import Names, Path, Settings, absolute, identifier, joined, names, settings, topic
 
 __all__ = ["Expander", "Features", "Index", "Retriever", "Scorer", "TextLoader"]
 _DEFAULT_DEPTH = 1000
@@ -24,11 +25,19 @@ _DEFAULT_DEPTH = 1000
 _SCORED_BY = "patterdale.scored_by"
 
 
-def _model_apart(model: str | None, controls: Settings | None, options: dict[str, Any]) -> tuple[str | None, Settings]:
+def _model_apart(model: Model, controls: Settings | None, options: dict[str, Any]) -> tuple[Model, Settings]:
     """PyTerrier's own retriever also takes its model as `wmodel`, among the options or the controls."""
     options.pop("verbose", None)
+    if callable(model):
+        return model, joined(None, {"wmodel": options.pop("wmodel", None)}) | dict(controls or {})
     named = joined(joined(controls, {"wmodel": model}), {"wmodel": options.pop("wmodel", None)})
     return named.get("wmodel"), {name: value for name, value in (controls or {}).items() if name != "wmodel"}
+
+
+def _credit(results: pd.DataFrame, model: Model, controls: Settings) -> None:
+    """Only text goes into `attrs`, which pandas copies and saves."""
+    if not callable(model):
+        results.attrs[_SCORED_BY] = {"model": model, "controls": settings(controls)}
 
 
 def _tagged(path: str, contents: bytes) -> str:
@@ -38,6 +47,10 @@ def _tagged(path: str, contents: bytes) -> str:
 
 def _shown(value: object) -> str:
     """A setting, as part of a file's name. One that names a file stands for what is in it."""
+    if callable(value):
+        return shown(value)
+    if isinstance(value, list | tuple) and any(map(callable, value)):
+        return ",".join(map(_shown, value))
     text = settings({"value": value}).get("value", "None")
     if "://" in text:
         return _tagged(text, _native.read_file(text))
@@ -48,6 +61,11 @@ def _shown(value: object) -> str:
                 digest.update(piece)
         return _tagged(os.path.abspath(text), digest.digest())
     return _tagged(text, b"") if os.sep in text else text
+
+
+def artifact_metadata(path: str, listing: list[str]) -> dict[str, str] | None:
+    """Tells `pt.Artifact.load` that a folder is one of ours."""
+    return {"type": Index.ARTIFACT_TYPE, "format": Index.ARTIFACT_FORMAT} if "data.manifest" in listing else None
 
 
 class _Drawn:
@@ -64,8 +82,12 @@ class _Drawn:
         return {}
 
 
-class Index(_Drawn, pt.Indexer):
+class Index(_Drawn, pt.Artifact, pt.Indexer):
     """An index, whether or not it is built yet. `options` are those of `patterdale.Index.build`, for `index`."""
+
+    ARTIFACT_TYPE = "sparse_index"
+    ARTIFACT_FORMAT = "patterdale"
+    path: Any
 
     def __init__(self, path: Path, **options: Any) -> None:
         self.path, self.options = absolute(path), options
@@ -87,11 +109,21 @@ class Index(_Drawn, pt.Indexer):
     def core(self) -> _index.Index:
         """The `patterdale.Index`, for statistics, postings and updates."""
         if self._core is None:
-            self._core = _index.Index(self.path)
+            self._core = _index.Index(self.path, self.options.get("stemmer"), self.options.get("tokeniser"))
         return self._core
 
     def built(self) -> bool:
         return _native.exists(self.path)
+
+    def __len__(self) -> int:
+        return len(self.core)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def get_corpus_iter(self) -> Iterator[dict[str, Any]]:
+        """What is stored with each document, and its `docno`."""
+        return self.core.iter_documents()
 
     def _name(self) -> str:
         contents = self.core._latest.get(True).fingerprint() if self.built() else ""
@@ -125,10 +157,10 @@ class Index(_Drawn, pt.Indexer):
         self._core = _index.Index.build(self.path, documents, **settled)
         return self
 
-    def retriever(self, model: str | None = None, controls: Settings | None = None, **options: Any) -> "Retriever":
+    def retriever(self, model: Model = None, controls: Settings | None = None, **options: Any) -> "Retriever":
         return Retriever(self, *_model_apart(model, controls, options), **options)
 
-    def scorer(self, model: str | None = None, controls: Settings | None = None, **options: Any) -> "Scorer":
+    def scorer(self, model: Model = None, controls: Settings | None = None, **options: Any) -> "Scorer":
         return Scorer(self, *_model_apart(model, controls, options), **options)
 
     def expander(self, feedback: str = "Bo1", controls: Settings | None = None, **options: Any) -> "Expander":
@@ -159,6 +191,11 @@ class _Stage(_Drawn, pt.Transformer):
         }
         parts = [self._label(), *(f"{name}={_shown(value)}" for name, value in (self.controls | shown).items())]
         return f"Patterdale({', '.join(parts)}, {self._index._name()})"
+
+    def _model_label(self, model: Model) -> str:
+        if model is None and "formula" in self.controls:
+            return "Formula"
+        return _shown(model or self._index._default_model())
 
     def get_parameter(self, name: str) -> Any:
         name = "model" if name == "wmodel" else name
@@ -216,21 +253,26 @@ class Retriever(_Stage):
     def __init__(
         self,
         index: Index,
-        model: str | None = None,
+        model: Model = None,
         controls: Settings | None = None,
         *,
         num_results: int | None = _DEFAULT_DEPTH,
-        feedback: str | None = None,
+        feedback: Model = None,
+        stages: Stages = (),
         metadata: Names = (),
         syntax: str = "auto",
         threads: int | None = None,
     ) -> None:
         super().__init__(index, controls, syntax, threads)
-        self.model, self.num_results, self.feedback, self.metadata = model, num_results, feedback, names(metadata)
+        self.model = model
+        self.num_results = num_results
+        self.feedback = feedback
+        self.stages = [stages] if isinstance(stages, str) or callable(stages) else list(stages)
+        self.metadata = names(metadata)
 
     def _label(self) -> str:
-        model = self.model or self._index._default_model()
-        return f"{model}+{self.feedback}" if self.feedback else model
+        model = self._model_label(self.model)
+        return f"{model}+{_shown(self.feedback)}" if self.feedback else model
 
     def _depth(self) -> int:
         """As in PyTerrier, None is the default, and 0 is no limit."""
@@ -249,8 +291,8 @@ class Retriever(_Stage):
         queries = self._queries(queries)
         if queries["qid"].duplicated().any():
             raise _native.PatterdaleError("a qid comes more than once; give each query its own")
-        how = ranking(self.model, self.controls, self.feedback, self.threads)
-        hits = _native.rank(self._index.core._now(), self._topics(queries), how, self._depth())
+        how = ranking(self.model, self.controls, self.feedback, self.threads, self.stages)
+        hits = _native.rank(self._index.core._now(), self._topics(queries), how, self._depth(), None)
         rows = np.repeat(np.arange(len(queries)), counts := hits["counts"])
 
         def repeated(name: str) -> "pd.Series[Any]":
@@ -265,12 +307,14 @@ class Retriever(_Stage):
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         if "docno" in inp or "docid" in inp:
+            if self.stages or callable(self.feedback):
+                raise _native.PatterdaleError("a retriever with stages or a function as feedback takes only queries")
             options: dict[str, Any] = {"feedback": self.feedback, "syntax": self.syntax, "threads": self.threads}
             results = Scorer(self._index, self.model, self.controls, body_attr=None, **options).transform(inp)
             results = results[results["rank"] < (self._depth() or len(results)) + pt.model.FIRST_RANK]
         else:
             results = self._retrieve(inp)
-            results.attrs[_SCORED_BY] = {"model": self.model, "controls": settings(self.controls)}
+            _credit(results, self.model, self.controls)
         stored = [name for name in self.metadata if name != "docno"]
         return TextLoader(self._index, stored).transform(results) if stored else results
 
@@ -284,7 +328,7 @@ class Scorer(_Stage):
     def __init__(
         self,
         index: Index,
-        model: str | None = None,
+        model: Model = None,
         controls: Settings | None = None,
         *,
         feedback: str | None = None,
@@ -298,7 +342,7 @@ class Scorer(_Stage):
         self.body_attr = body_attr
 
     def _label(self) -> str:
-        model = self.model or self._index._default_model()
+        model = self._model_label(self.model)
         return f"{model}+{self.feedback} scorer" if self.feedback else f"{model} scorer"
 
     def _scores(self, results: pd.DataFrame) -> NDArray[np.float64]:
@@ -317,7 +361,7 @@ class Scorer(_Stage):
         scores = self._scores(results)
         order = np.lexsort((-scores, pd.factorize(results["qid"])[0]))
         results = pt.model.add_ranks(results.assign(score=scores).iloc[order].reset_index(drop=True))
-        results.attrs[_SCORED_BY] = {"model": self.model, "controls": settings(self.controls)}
+        _credit(results, self.model, self.controls)
         return results
 
 
@@ -345,25 +389,28 @@ class Expander(_Stage):
     def _label(self) -> str:
         return self.feedback
 
-    def _model_of(self, results: pd.DataFrame) -> str | None:
-        """The model that gave the scores. A frame keeps its `attrs` when it is scored again, so they are checked."""
-        if self.model or self.feedback != "RM3" or results.empty:
-            return self.model
+    def _model_of(self, results: pd.DataFrame) -> tuple[str | None, Settings]:
+        """The model that gave the scores, and its parameters.
+
+        A frame keeps its `attrs` when it is scored again, so they are checked.
+        """
+        if self.model or self.feedback != "RM3" or results.empty or "wmodel" in self.controls:
+            return self.model, {}
         if claim := results.attrs.get(_SCORED_BY):
             best = results.sort_values("score", ascending=False).drop_duplicates("qid")
             scorer = Scorer(self._index, claim["model"], claim["controls"], body_attr=None, syntax=self.syntax)
             with contextlib.suppress(_native.PatterdaleError):
                 if np.array_equal(scorer._scores(best), best["score"]):
-                    return str(scorer.get_parameter("model"))
+                    return claim["model"], _native.model_controls(claim["controls"])
         if (results.groupby("qid")["score"].max() < 0).any():
             raise _native.PatterdaleError("RM3 cannot weigh scores below 0; if they are logarithms, give model='QL'")
-        return None
+        return None, {}
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         inp = self._results(inp, "score")
         controls = joined(self.controls, {"qe_fb_docs": self.fb_docs, "qe_fb_terms": self.fb_terms})
-        model = None if "wmodel" in controls and not self.model else self._model_of(inp)
-        expanded = self._rerank(inp, ranking(model, controls, self.feedback, self.threads), ["query"])
+        model, parameters = self._model_of(inp)
+        expanded = self._rerank(inp, ranking(model, {**parameters, **controls}, self.feedback, self.threads), ["query"])
         kept = [name for name in inp.columns if name in pt.model.query_columns(inp) and name != "query_toks"]
         queries = inp.iloc[[rows[0] for rows, _ in expanded]][kept].reset_index(drop=True)
         queries = pt.model.push_queries(queries) if "query" in queries else queries

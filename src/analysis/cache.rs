@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use super::words::{CHUNK, find_edges, is_word_byte};
-use super::{Analyzer, Vocabulary};
+use super::{Analyzer, Splitting, Vocabulary};
 use crate::simd::{Simd, prefetch};
 use crate::store::BigArray;
 
@@ -100,6 +100,8 @@ struct TextPiece {
 pub(crate) struct TermCache<'a> {
     analyzer: &'a Analyzer,
     simd: Simd,
+    /// Whether a token may hold punctuation, so that only white space ends a word.
+    joins_by_punctuation: bool,
     terms: Vocabulary,
     table: WordCache,
     /// Words that are too long for the table, or that give several tokens.
@@ -117,6 +119,7 @@ impl<'a> TermCache<'a> {
         Self {
             analyzer,
             simd,
+            joins_by_punctuation: analyzer.analysis.tokeniser.splitting == Splitting::Standard,
             terms: Vocabulary::default(),
             table: WordCache::new(),
             other_words: Vocabulary::default(),
@@ -161,7 +164,7 @@ impl<'a> TermCache<'a> {
             Box::new(TextPiece { text: [0; _], edges: [0; _], keys: [CachedWord::default(); _], values: [0; _] })
         });
         while !text.is_empty() {
-            let is_gap = |byte: &u8| !is_word_byte(*byte);
+            let is_gap = |&byte: &u8| if self.joins_by_punctuation { byte <= b' ' } else { !is_word_byte(byte) };
             let bytes = text.as_bytes();
             let piece_end = if bytes.len() <= PIECE {
                 Some(bytes.len())
@@ -189,8 +192,17 @@ impl<'a> TermCache<'a> {
     fn add_piece(&mut self, text: &str, piece: &mut TextPiece, ids: &mut Vec<u32>) {
         piece.text[..text.len()].copy_from_slice(text.as_bytes());
         piece.text[text.len()..][..CHUNK].fill(0);
+        if self.joins_by_punctuation {
+            // Edges are found as if punctuation were letters.
+            for byte in &mut piece.text[..text.len()] {
+                *byte = if *byte > b' ' { b'a' } else { 0 };
+            }
+        }
         let chunks = &piece.text.as_chunks().0[..text.len() / CHUNK + 1];
         let count = find_edges(self.simd, chunks, &mut piece.edges) / 2;
+        if self.joins_by_punctuation {
+            piece.text[..text.len()].copy_from_slice(text.as_bytes());
+        }
         let words = &piece.edges.as_chunks::<2>().0[..count];
 
         // Asking for every slot before reading any lets the cache misses overlap.
@@ -230,7 +242,7 @@ impl<'a> TermCache<'a> {
                 single = [entry.value];
                 &single[..]
             }
-            Some(_) if word.is_ascii() => {
+            Some(_) if word.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
                 let mut value = STOPPED;
                 let dropped = self.analyzer.for_each_term(word, |term| value = self.terms.intern(term.as_bytes()));
                 single = [if dropped > 0 { OVER_LIMIT } else { value }];
@@ -246,9 +258,9 @@ impl<'a> TermCache<'a> {
                     values.extend(std::iter::repeat_n(OVER_LIMIT, dropped as usize));
                     self.other_ends.push(values.len());
                     if inline.is_some()
-                        && let [value] = values[self.other_ends[id]..]
+                        && let own @ ([] | [_]) = &values[self.other_ends[id]..]
                     {
-                        self.table.insert(CachedWord { value, ..key });
+                        self.table.insert(CachedWord { value: own.first().copied().unwrap_or(STOPPED), ..key });
                     }
                 }
                 &self.other_values[self.other_ends[id]..self.other_ends[id + 1]]
@@ -297,7 +309,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::analysis::{Analysis, Splitting};
+    use crate::analysis::Analysis;
 
     fn texts() -> impl Strategy<Value = String> {
         let part = prop_oneof![
@@ -316,7 +328,7 @@ mod tests {
         #[test]
         fn the_cache_gives_the_analyzers_terms(
             texts in prop::collection::vec(texts(), 1..12),
-            tokeniser in "(Unicode|Unicode|English|UTF|Identity|Whitespace)Tokeniser",
+            tokeniser in "(Unicode|Unicode|English|UTF|Identity|Whitespace|Standard|Standard)Tokeniser",
         ) {
             let mut analysis = Analysis::default();
             analysis.tokeniser.splitting = crate::error::choose("tokeniser", &tokeniser, &Splitting::NAMED).unwrap();

@@ -75,7 +75,7 @@ impl Analyzer {
     /// The terms of words that start with `prefix`, where those terms do not start with it: `run` for `runni`.
     /// `None` if the term filters are such that these cannot be listed.
     pub(crate) fn stems_short_of(&self, prefix: &str) -> Option<BTreeSet<String>> {
-        const KNOWN: [&str; 4] = ["Stopwords", "NoOp", "PorterStemmer", "WeakPorterStemmer"];
+        const KNOWN: [&str; 5] = ["Stopwords", "NoOp", "EnglishPossessive", "PorterStemmer", "WeakPorterStemmer"];
         if !self.analysis.term_filters.iter().all(|name| KNOWN.contains(&name.as_str())) {
             return None;
         }

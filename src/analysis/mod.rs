@@ -5,7 +5,9 @@
 
 mod cache;
 mod exact;
+mod krovetz;
 mod porter;
+mod standard;
 mod term_filter;
 mod tokeniser;
 mod vocabulary;
@@ -16,16 +18,19 @@ pub(crate) use exact::Token;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use term_filter::TermFilter;
-pub(crate) use term_filter::register_term_filter;
-pub(crate) use tokeniser::MAX_TOKEN_BYTES;
+pub(crate) use term_filter::{TERM_FILTERS, register_term_filter};
+pub(crate) use tokeniser::{MAX_TOKEN_BYTES, TOKENISERS};
 pub use tokeniser::{Splitting, Tokeniser};
 pub(crate) use vocabulary::Vocabulary;
 
-use crate::error::Result;
+use crate::error::{Error, Result, excerpt};
 use crate::input;
 
 /// The stop list that applies when the home has none.
 pub(crate) const BUILT_IN_STOPWORDS: &str = include_str!("../../share/stopword-list.txt");
+
+/// The 33 words that Lucene, and so Anserini, leaves out of English.
+pub(crate) const LUCENE_STOPWORDS: &str = include_str!("../../share/stopwords-lucene.txt");
 
 /// Everything that decides which terms a text has. An index records it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,9 +88,15 @@ impl Analysis {
         self.term_filters.iter().any(|name| !term_filter::is_built_in(name))
     }
 
-    /// The first of its term filters that this program does not have.
-    pub(crate) fn missing_filter(&self) -> Option<&str> {
-        self.term_filters.iter().map(String::as_str).find(|name| !term_filter::is_known(name))
+    /// The kind and the name of the first of its parts that this program does not have.
+    pub(crate) fn missing_part(&self) -> Option<(&'static str, &str)> {
+        if let Splitting::Registered(name) = self.tokeniser.splitting
+            && TOKENISERS.get(name).is_none()
+        {
+            return Some(("tokeniser", name));
+        }
+        let missing = self.term_filters.iter().find(|name| !term_filter::is_known(name))?;
+        Some(("term filter", missing))
     }
 
     /// Whether some words of a text may leave no term.
@@ -103,8 +114,11 @@ pub(crate) struct Analyzer {
 }
 
 impl Analyzer {
-    /// Fails if a term filter is unknown.
+    /// Fails if the tokeniser or a term filter is unknown.
     pub(crate) fn new(analysis: Analysis) -> Result<Self> {
+        if let Some(("tokeniser", name)) = analysis.missing_part() {
+            return Err(Error::invalid(format!("there is no tokeniser {}; register it first", excerpt(name))));
+        }
         let mut term_filters = Vec::new();
         for name in &analysis.term_filters {
             term_filters.push(TermFilter::named(name, &analysis)?);

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Analysis, MAX_TOKEN_BYTES, porter};
+use super::{Analysis, MAX_TOKEN_BYTES, krovetz, porter};
 use crate::error::{Error, Result, unknown};
 use crate::registry::Registry;
 
@@ -38,6 +38,8 @@ type Rewrite = fn(&mut String);
 const REWRITES: &[(&str, Rewrite)] = &[
     ("PorterStemmer", porter::stem),
     ("WeakPorterStemmer", porter::stem_weakly),
+    ("KrovetzStemmer", krovetz::stem),
+    ("EnglishPossessive", remove_possessive),
     ("RemoveDiacritics", remove_diacritics),
     ("NoOp", |_| {}),
 ];
@@ -45,10 +47,10 @@ const REWRITES: &[(&str, Rewrite)] = &[
 /// Edits a term in place, and returns whether it survives.
 type RegisteredFilter = Arc<dyn Fn(&mut String) -> bool + Send + Sync>;
 
-static REGISTERED: Registry<RegisteredFilter> = Registry::new("term filter");
+pub(crate) static TERM_FILTERS: Registry<RegisteredFilter> = Registry::new("term filter");
 
 pub(crate) fn register_term_filter(name: &'static str, filter: RegisteredFilter) -> Result<()> {
-    REGISTERED.add(name, filter, built_in_names())
+    TERM_FILTERS.add(name, filter, built_in_names())
 }
 
 fn built_in_names() -> impl Iterator<Item = &'static str> {
@@ -62,7 +64,13 @@ pub(super) fn is_built_in(name: &str) -> bool {
 }
 
 pub(super) fn is_known(name: &str) -> bool {
-    is_built_in(name) || REGISTERED.get(name).is_some()
+    is_built_in(name) || TERM_FILTERS.get(name).is_some()
+}
+
+fn remove_possessive(term: &mut String) {
+    if let Some(owner) = term.strip_suffix(['s', 'S']).and_then(|rest| rest.strip_suffix(['\'', '’', '＇'])) {
+        term.truncate(owner.len());
+    }
 }
 
 fn remove_diacritics(term: &mut String) {
@@ -98,11 +106,11 @@ impl TermFilter {
         if let Some(&(_, language)) = SNOWBALL.iter().find(|&&(known, _)| known == name) {
             return Ok(Self::Snowball(Stemmer::create(language)));
         }
-        if let Some(filter) = REGISTERED.get(name) {
+        if let Some(filter) = TERM_FILTERS.get(name) {
             return Ok(Self::Registered(filter));
         }
         let mut known: Vec<&str> = built_in_names().collect();
-        known.extend(REGISTERED.names());
+        known.extend(TERM_FILTERS.names());
         Err(Error::invalid(unknown("term filter", name, known)))
     }
 

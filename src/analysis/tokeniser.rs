@@ -1,30 +1,51 @@
 //! Text to tokens: the plain definition, which the fast path must agree with.
 
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 use unicode_normalization::UnicodeNormalization;
 
+use super::standard;
 use super::words::is_word_byte;
+use crate::registry::{Registry, lasting};
+
+/// Calls its second argument with each token of a text.
+type RegisteredTokeniser = Arc<dyn Fn(&str, &mut dyn FnMut(&str)) + Send + Sync>;
+
+pub(crate) static TOKENISERS: Registry<RegisteredTokeniser> = Registry::new("tokeniser");
 
 /// What a token is made of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Splitting {
     /// Letters, digits and marks of any script, in NFC. Scripts that are written without spaces give
     /// each character and each pair of neighbours.
-    #[serde(rename = "UnicodeTokeniser")]
     Unicode,
     /// ASCII letters and digits.
-    #[serde(rename = "EnglishTokeniser")]
     English,
     /// Letters, digits and marks up to U+FFFF, as written.
-    #[serde(rename = "UTFTokeniser")]
     Utf,
     /// Anything between white space, with no limits on length, digits or repeats.
-    #[serde(rename = "WhitespaceTokeniser")]
     Whitespace,
     /// The whole text, trimmed but otherwise as written.
-    #[serde(rename = "IdentityTokeniser")]
     Identity,
+    /// Words by Unicode's rules, as Lucene has them: `u.s.a`, `3.14` and `it's` are one token each. It has no limits.
+    Standard,
+    /// Whatever the [registered tokeniser](crate::register::tokeniser) of this name gives. It has no limits.
+    Registered(&'static str),
+}
+
+impl Serialize for Splitting {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Splitting {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(|name| Self::named(&name))
+    }
 }
 
 /// How text is cut into tokens, and which are dropped.
@@ -113,13 +134,27 @@ fn emit_characters_and_pairs(text: &str, emit: &mut impl FnMut(&str)) {
 
 impl Splitting {
     /// Each, by the name of Terrier's class.
-    pub(crate) const NAMED: [(&str, Self); 5] = [
+    pub(crate) const NAMED: [(&str, Self); 6] = [
         ("UnicodeTokeniser", Self::Unicode),
         ("EnglishTokeniser", Self::English),
         ("UTFTokeniser", Self::Utf),
         ("WhitespaceTokeniser", Self::Whitespace),
         ("IdentityTokeniser", Self::Identity),
+        ("StandardTokeniser", Self::Standard),
     ];
+
+    /// Any name that is not built in stands for a registered tokeniser.
+    pub(crate) fn named(name: &str) -> Self {
+        let built_in = Self::NAMED.iter().find(|(known, _)| *known == name);
+        built_in.map_or_else(|| Self::Registered(lasting(name)), |&(_, splitting)| splitting)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Registered(name) => name,
+            _ => Self::NAMED.iter().find(|(_, known)| *known == self).map_or("", |(name, _)| name),
+        }
+    }
 }
 
 /// Every script, with Terrier's limits.
@@ -142,18 +177,17 @@ impl Tokeniser {
     }
 
     pub(crate) fn limits_digits(&self) -> bool {
-        !self.takes_tokens_whole() && self.max_digits < self.max_length.min(MAX_TOKEN_BYTES)
+        self.has_limits() && self.max_digits < self.max_length.min(MAX_TOKEN_BYTES)
     }
 
     pub(super) fn keeps_everything(&self) -> bool {
         let least_limit = self.max_length.min(self.max_digits).min(self.max_repeats);
-        self.takes_tokens_whole() || least_limit >= MAX_TOKEN_BYTES && self.splitting != Splitting::English
+        !self.has_limits() || least_limit >= MAX_TOKEN_BYTES && self.splitting != Splitting::English
     }
 
     /// Whether a token of the [`lossless`](Self::lossless) tokeniser is one of this one's.
     pub(crate) fn keeps(&self, token: &str) -> bool {
-        self.takes_tokens_whole()
-            || self.within_limits(token) && (token.is_ascii() || self.splitting != Splitting::English)
+        !self.has_limits() || self.within_limits(token) && (token.is_ascii() || self.splitting != Splitting::English)
     }
 
     /// Writes a word as a token would be written, without splitting it.
@@ -164,7 +198,11 @@ impl Tokeniser {
 
     /// Whether punctuation is part of tokens.
     pub(crate) fn takes_tokens_whole(&self) -> bool {
-        matches!(self.splitting, Splitting::Identity | Splitting::Whitespace)
+        matches!(self.splitting, Splitting::Identity | Splitting::Whitespace | Splitting::Registered(_))
+    }
+
+    fn has_limits(&self) -> bool {
+        !self.takes_tokens_whole() && self.splitting != Splitting::Standard
     }
 
     /// The tokens of `text`, in order.
@@ -185,7 +223,7 @@ impl Tokeniser {
             if raw.is_empty() {
                 return;
             }
-            if !self.within_limits(raw) {
+            if self.has_limits() && !self.within_limits(raw) {
                 dropped += 1;
                 return;
             }
@@ -195,6 +233,10 @@ impl Tokeniser {
             }
             emit(&mut token);
         };
+        if self.splitting == Splitting::Standard {
+            standard::for_each_token(text, offer);
+            return 0;
+        }
         for word in text.split(|c: char| c.is_ascii() && !is_word_byte(c as u8)) {
             if word.is_ascii() {
                 offer(word);
@@ -224,13 +266,22 @@ impl Tokeniser {
 
     fn for_each_whole_token(&self, text: &str, mut emit: impl FnMut(&mut String)) -> u64 {
         let mut dropped = 0;
-        for token in text.split(|c: char| self.splitting == Splitting::Whitespace && c.is_whitespace()) {
+        let mut offer = |token: &str| {
             let token = token.trim();
             if token.len() > MAX_TOKEN_BYTES {
                 dropped += 1;
             } else if !token.is_empty() {
                 emit(&mut self.normalise(token));
             }
+        };
+        match self.splitting {
+            Splitting::Registered(name) => {
+                if let Some(tokeniser) = TOKENISERS.get(name) {
+                    tokeniser(text, &mut offer);
+                }
+            }
+            Splitting::Whitespace => text.split_whitespace().for_each(offer),
+            _ => offer(text),
         }
         dropped
     }
@@ -241,6 +292,9 @@ impl Tokeniser {
             token.make_ascii_lowercase();
         } else if self.splitting == Splitting::Utf {
             *token = token.to_lowercase();
+        } else if self.splitting == Splitting::Standard {
+            // Java takes each character alone, and gives one for it.
+            *token = token.chars().filter_map(|c| c.to_lowercase().next()).collect();
         } else {
             // A dotted capital I would otherwise keep a dot that no typed query has.
             *token = token.replace('İ', "i").to_lowercase();
@@ -288,6 +342,14 @@ mod tests {
         assert_eq!(tokens("UTFTokeniser", text), "cafe\u{301} naïve b co op");
         assert_eq!(tokens("UnicodeTokeniser", text), "café naïve 𝐀b coop");
         assert_eq!(tokens("IdentityTokeniser", " A b "), "A b");
+    }
+
+    #[test]
+    fn the_standard_tokeniser_keeps_what_unicode_joins() {
+        let text = "U.S.A. it's 3.14, 1,000 a_b e-mail a:b x.1 İΣ 東京カタ ไทย ® --";
+        assert_eq!(tokens("StandardTokeniser", text), "u.s.a it's 3.14 1,000 a_b e mail a:b x 1 iσ 東 京 カタ ไทย ®");
+        let long = tokens("StandardTokeniser", &"a".repeat(600));
+        assert_eq!(Vec::from_iter(long.split(' ').map(str::len)), [255, 255, 90]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Finds words, 64 bytes at a time.
 //!
-//! A word is a run of ASCII letters, digits and non-ASCII bytes. No tokeniser joins two words, so
+//! A word is a run of ASCII letters, digits and non-ASCII bytes. Few tokenisers join two words, so
 //! each word's terms can be worked out once and remembered.
 #![allow(unsafe_code)]
 

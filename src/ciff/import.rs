@@ -1,5 +1,4 @@
-//! Makes an index of a CIFF file. Its lists become runs that have no documents, and its documents runs
-//! that have no lists. The usual reducers join them.
+//! Makes an index of a CIFF file.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -8,17 +7,14 @@ use super as ciff;
 use crate::analysis::{Analysis, MAX_TOKEN_BYTES, Vocabulary};
 use crate::document::{ParsedDocument, docno_fault};
 use crate::error::{Error, Problem, Result, excerpt, problem};
-use crate::formats::Place;
-use crate::index::{Draft, Location, Staged, WriteLock};
-use crate::indexer::{Counters, Job, PostingRun, Progress, Resources, RunData, Written, number_documents};
+use crate::index::Location;
+use crate::indexer::{Counters, Resources};
 use crate::input;
 use crate::input::Reader;
-use crate::parallel::Workers;
 use crate::schema::Schema;
+use crate::segment::Postings;
 use crate::segment::stated::Stated;
-use crate::segment::{Detail, Postings};
-use crate::simd::Simd;
-use crate::store::ContainerWriter;
+use crate::writer::{ImportTarget, ImportedRuns};
 
 /// The most that a protocol buffer may hold.
 const MAX_MESSAGE_BYTES: usize = i32::MAX as usize;
@@ -95,18 +91,10 @@ fn read_header(messages: &mut Messages) -> Result<ciff::CiffHeader> {
     Ok(header)
 }
 
-fn write_runs(
-    messages: &mut Messages,
-    header: &ciff::CiffHeader,
-    run_bytes: usize,
-    out: &mut ContainerWriter,
-) -> Result<Counters> {
+fn write_runs(messages: &mut Messages, header: &ciff::CiffHeader, runs: &mut ImportedRuns) -> Result<Counters> {
     let mut least_lengths = vec![0; header.documents as usize];
     let mut counters = Counters::default();
-    let mut run = RunData::new(Detail::default());
     let mut terms = Vocabulary::default();
-    let mut last_term = String::new();
-    let mut end_run = |run: &mut RunData| run.write(out).map(|()| run.clear());
     for number in 1..=header.lists {
         let list: ciff::PostingsList =
             messages.next(MAX_MESSAGE_BYTES).map_err(|cause| messages.fault(&format!("list {number}"), cause))?;
@@ -121,12 +109,7 @@ fn write_runs(
             return Err(fault("it comes twice"));
         }
         counters.postings += postings.docs.len() as u64;
-        // Java orders a few characters otherwise than their bytes do.
-        if list.term < last_term || run.list_bytes() > run_bytes {
-            end_run(&mut run)?;
-        }
-        run.add_list(Simd::best(), list.term.as_bytes(), &postings);
-        last_term = list.term;
+        runs.add_list(list.term, &postings)?;
     }
     let mut document = ParsedDocument::default();
     let mut raised = 0;
@@ -141,12 +124,8 @@ fn write_runs(
         }
         let length = least.max(record.length.max(0) as u32);
         raised += u64::from(i64::from(length) != i64::from(record.length));
-        if run.document_bytes() > run_bytes {
-            end_run(&mut run)?;
-        }
         document.docno = record.docno;
-        run.add_document(&document, Place { file: 0, line: number as u64 + 1 });
-        run.lengths[0].push(length);
+        runs.add_document(&document, &[length])?;
         counters.documents += 1;
         counters.tokens += u64::from(length);
     }
@@ -158,7 +137,6 @@ fn write_runs(
             "{raised} document(s) were shorter than one of their frequencies, and were given that as their length"
         );
     }
-    end_run(&mut run)?;
     Ok(counters)
 }
 
@@ -172,29 +150,15 @@ pub(crate) fn import_ciff(
 ) -> Result<Counters> {
     let mut messages = Messages { input: BufReader::new(input::open(file)?), path: file, bytes: Vec::new() };
     let schema = Schema { analysis, content: Some(Default::default()), is_imported: true, ..Schema::default() };
-    let lock = WriteLock::to_create(location, overwrite)?;
-    let work = lock.work();
-    let mut draft = Draft::empty(&schema, 0);
-    let runs_path = work.join("runs");
-    let path = work.join("segment");
-    let mut out = ContainerWriter::create(&runs_path)?;
-    let header = read_header(&mut messages)?;
-    let mut counters = write_runs(&mut messages, &header, resources.reduce_bytes(), &mut out)?;
-    let stated = Stated::of_file(header.documents as u32, counters.tokens, header.tokens as u64, header.mean_length);
-    if let Some(stated) = &stated {
-        counters.tokens = stated.tokens(stated.lengths);
-    }
-    out.commit(&())?;
-    let mut runs = PostingRun::open_file(&runs_path)?;
-    number_documents(&mut runs);
-    let job = Job { schema: &schema, direct: false, files: &[file.into()], runs: &runs, work, shared: None };
-    let workers = Workers::new(resources.threads)?;
-    let progress = Progress::new(resources.show_progress);
-    let Written { file, terms, .. } =
-        job.reduce_and_finish_apart(Vec::from_iter(stated), resources, &workers, &progress, &path)?;
-    file.sync()?;
-    file.commit()?;
-    draft.add(&[Staged { path, shard: 0, first_arrival: 0 }], counters.documents)?;
-    crate::writer::commit_new(lock, location, draft)?;
-    Ok(Counters { terms, ..counters })
+    let target = ImportTarget { schema: &schema, direct: false, source: file, location, overwrite };
+    target.build(resources, |runs| {
+        let header = read_header(&mut messages)?;
+        let mut counters = write_runs(&mut messages, &header, runs)?;
+        runs.stated =
+            Stated::of_file(header.documents as u32, counters.tokens, header.tokens as u64, header.mean_length);
+        if let Some(stated) = &runs.stated {
+            counters.tokens = stated.tokens(stated.lengths);
+        }
+        Ok(counters)
+    })
 }

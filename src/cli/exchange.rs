@@ -6,20 +6,15 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::evaluation::find_run;
-use super::indexing::Threads;
 use super::retrieval::{Topics, Validation, print_tuning};
 use super::{Common, Context, set_flag};
-use crate::analysis::{Analysis, Analyzer};
-use crate::ciff::import_ciff;
 use crate::config::{Home, Origin, keys};
 use crate::error::{Error, Result};
 use crate::experiment::{Passages, configured_topics, export_pairs, fuse, import_scores};
 use crate::index::Index;
-use crate::indexer::Resources;
 use crate::output::Output;
 use crate::query::{MAX_WORDS, Operator, ParsedQuery, Requirement, Syntax};
 use crate::rank::plain_terms;
-use crate::terrier;
 use crate::topics::Topic;
 
 /// Where a new run goes.
@@ -218,44 +213,5 @@ impl ExportCiff {
         let mut out = output(Some(&self.file))?;
         index.export_ciff(&mut out)?;
         out.commit()
-    }
-}
-
-#[derive(Args)]
-pub(super) struct ImportCiff {
-    /// The CIFF file, compressed or not
-    file: PathBuf,
-    /// Give queries this home's tokeniser and termpipelines. Without it, they must be terms already
-    #[arg(long, alias = "analyze")]
-    analyse: bool,
-    /// Replace an existing index
-    #[arg(long)]
-    overwrite: bool,
-    #[command(flatten)]
-    threads: Threads,
-    #[command(flatten)]
-    common: Common,
-}
-
-impl ImportCiff {
-    pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let (home, location) = context.home(&self.common)?;
-        let analysis = if self.analyse {
-            Analyzer::new(crate::terrier::analysis(&home)?)?.analysis().clone()
-        } else {
-            Analysis::ready_made()
-        };
-        let resources = Resources { show_progress: true, ..terrier::resources(&home.properties, self.threads.count()) };
-        let counters = import_ciff(&self.file, analysis, &resources, &location, self.overwrite)?;
-        if counters.dropped_tokens > 0 {
-            log::warn!("{} posting(s) of empty or overlong terms were left out", counters.dropped_tokens);
-        }
-        log::info!(
-            "imported {} documents and {} terms into {}",
-            counters.documents,
-            counters.terms,
-            location.manifest().display()
-        );
-        Ok(())
     }
 }

@@ -62,6 +62,9 @@ pub(super) struct BatchIndexing {
     /// The reader for every file (trec.collection.class)
     #[arg(short = 'C', long, value_name = "CLASS")]
     pub(super) collection: Option<String>,
+    /// Make the terms that another engine would: anserini
+    #[arg(long, value_name = "ENGINE")]
+    pub(super) preset: Option<String>,
     /// The list of files, in place of etc/collection.spec
     #[arg(short, long, value_name = "FILE", conflicts_with = "files")]
     pub(super) spec: Option<PathBuf>,
@@ -111,6 +114,8 @@ impl BatchIndexing {
     /// With a `base`, the documents are to join that index.
     fn plan(&self, home: &mut Home, base: Option<&Index>) -> Result<Plan> {
         set_flag(home, &keys::SHARDS, self.shards.map(|count| count.to_string()).as_deref())?;
+        home.properties.check_names()?;
+        set_flag(home, &keys::PRESET, self.preset.as_deref())?;
         set_flag(home, &keys::REORDER, self.reorder.then_some("true"))?;
         set_flag(home, &keys::MORPHLINE_FILE, self.morphline_file.as_deref())?;
         set_flag(home, &keys::MORPHLINE_ID, self.morphline_id.as_deref())?;

@@ -78,6 +78,9 @@ pub(super) struct Serve {
     /// The model for requests that name none (trec.model) [default: DPH]
     #[arg(short, long, value_name = "MODEL")]
     wmodel: Option<String>,
+    /// That model as a formula. Set its parameters with -D
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    formula: Option<String>,
     #[command(flatten)]
     common: Common,
 }
@@ -86,6 +89,7 @@ impl Serve {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (mut home, location) = context.home(&self.common)?;
         set_flag(&mut home, &keys::MODEL, self.wmodel.as_deref())?;
+        set_flag(&mut home, &keys::FORMULA, self.formula.as_deref())?;
         let token = self.token_file.map(|path| read_text(&path, encoding_rs::UTF_8)).transpose()?;
         let token = token.or_else(|| std::env::var("PATTERDALE_TOKEN").ok()).map(|token| token.trim().into());
         let address = SocketAddr::new(self.host, self.terrier_port.unwrap_or(self.port));

@@ -3,6 +3,7 @@
 mod console;
 mod evaluation;
 mod exchange;
+mod imports;
 mod indexers;
 mod indexing;
 mod inspect;
@@ -85,7 +86,10 @@ enum CliCommand {
     ExportCiff(exchange::ExportCiff),
     /// Make an index of a file in the Common Index File Format
     #[command(name = "import-ciff")]
-    ImportCiff(exchange::ImportCiff),
+    ImportCiff(imports::ImportCiff),
+    /// Make an index of one that Terrier 5 wrote
+    #[command(name = "import-terrier")]
+    ImportTerrier(imports::ImportTerrier),
     /// Type queries and see the results
     Interactive(querying::Interactive),
     /// Serve a search page and Solr's protocol
@@ -197,6 +201,7 @@ impl CliCommand {
             Self::ImportScores(command) => command.run(context),
             Self::ExportCiff(command) => command.run(context),
             Self::ImportCiff(command) => command.run(context),
+            Self::ImportTerrier(command) => command.run(context),
             Self::Interactive(command) => command.run(context),
             Self::Explain(command) => command.run(context),
             Self::ShowDocument(command) => command.run(context),

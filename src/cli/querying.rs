@@ -25,6 +25,12 @@ pub(super) struct RankingOptions {
     /// The weighting model (trec.model) [default: DPH]
     #[arg(short, long, value_name = "MODEL")]
     wmodel: Option<String>,
+    /// The model as a formula, such as 'qtf * ln(N / df) * tf / (tf + k1)'. Set its parameters with -c
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    formula: Option<String>,
+    /// Give another engine's models, defaults and ties: anserini
+    #[arg(long, value_name = "ENGINE")]
+    preset: Option<String>,
     /// The stages to run, such as 'BM25 >> RM3 >> BM25'
     #[arg(long, value_name = "STAGES")]
     pipeline: Option<String>,
@@ -49,6 +55,11 @@ impl RankingOptions {
         let (mut home, index) = context.open(&self.common)?;
         crate::terrier::default_model_for(&index, &mut home.properties)?;
         set_flag(&mut home, &keys::MODEL, self.wmodel.as_deref())?;
+        if self.formula.as_ref().is_some_and(|text| text.trim().is_empty()) {
+            return Err(Error::invalid("the formula is empty; write one such as 'qtf * tf'"));
+        }
+        set_flag(&mut home, &keys::FORMULA, self.formula.as_deref())?;
+        set_flag(&mut home, &keys::PRESET, self.preset.as_deref())?;
         set_flag(&mut home, &keys::PIPELINE, self.pipeline.as_deref())?;
         for (key, given) in [
             (&keys::EXPAND, self.queryexpansion),
@@ -98,7 +109,8 @@ impl Interactive {
         set_flag(
             &mut home,
             &keys::MODEL,
-            Some(&*own_model).filter(|model| !model.is_empty() && self.ranking.wmodel.is_none()),
+            Some(&*own_model)
+                .filter(|model| !model.is_empty() && self.ranking.wmodel.is_none() && self.ranking.formula.is_none()),
         )?;
         let has_text = !index.schema().stored.is_empty();
         let cure = index.rebuild_advice(|schema| schema.stored.push("text".into()));
@@ -245,7 +257,7 @@ impl Explain {
         let parameters: String =
             home.properties.used_parameters().map(|(name, value)| format!(" {name}={value}")).collect();
         match home.properties.get(&keys::PIPELINE).as_str() {
-            "" => out.line(format_args!("model: {}{parameters}", home.properties.get(&keys::MODEL)))?,
+            "" => out.line(format_args!("model: {}{parameters}", home.properties.model()))?,
             stages => out.line(format_args!("pipeline: {stages};{parameters}"))?,
         }
         let documents = index.documents();

@@ -54,8 +54,9 @@ impl Home {
         Self { root: self.root.clone(), etc: self.etc.clone(), properties }
     }
 
-    /// Reads the properties file, if there is one.
+    /// Reads the properties file, if there is one, and the formulas beside it.
     pub(crate) fn load(mut self) -> Result<Self> {
+        self.properties.load_formulas(&self.etc)?;
         let file = self.properties_file();
         if file.exists() || self.properties.origin(&keys::SETUP).is_some() {
             self.properties.load(&file)?;

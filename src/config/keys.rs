@@ -69,6 +69,7 @@ declare! {
         DOC_ID_TAG: String = "TrecDocTags.idtag", TEXT, "DOCNO", "The tag around its docno.";
         DOC_PROCESS: Vec<String> = "TrecDocTags.process", LIST, "", "Index only the text in these tags. Empty means all text.";
         DOC_SKIP: Vec<String> = "TrecDocTags.skip", LIST, "DOCHDR", "Do not index the text in these tags.";
+        NEWS_TAGS: bool = "TrecDocTags.news", FLAG, "false", "Of a TREC document that has `TEXT`, `HEADLINE`, `TITLE`, `HL`, `HEAD`, `TTL`, `DD`, `DATE`, `LP` or `LEADPARA`, index only those, as Anserini does.";
         DOC_CASE_SENSITIVE: bool = "TrecDocTags.casesensitive", FLAG, "false", "Whether letter case matters in tag names.";
         FIELDS: Vec<String> = "FieldTags.process", LIST, "", "The fields, at most 32. `A|B` joins two tags, and `ELSE` takes the text in no other field.";
         RECORD_ID: String = "records.id", TEXT, "", "The key, column, XML tag or attribute that holds the docno. Empty finds a usual name, such as `id`.";
@@ -92,7 +93,8 @@ declare! {
         PROPERTY_TAGS: Vec<String> = "TrecDocTags.propertytags", LIST, "", "Tags to store but not index.";
     }
     "Terms" {
-        TOKENISER: String = "tokeniser", TEXT, "UnicodeTokeniser", "`UnicodeTokeniser`, `EnglishTokeniser`, `UTFTokeniser`, `WhitespaceTokeniser` (for text that is already terms) or `IdentityTokeniser`.";
+        PRESET: Preset = "preset", PRESET_NAME, "", "`anserini` gives [Anserini's](baselines.md) analysis to a build, and its models and ties to a search (`--preset`).";
+        TOKENISER: String = "tokeniser", TEXT, "UnicodeTokeniser", "`UnicodeTokeniser`, `EnglishTokeniser`, `UTFTokeniser`, `StandardTokeniser` (Lucene's), `WhitespaceTokeniser` (for text that is already terms) or `IdentityTokeniser`.";
         LOWERCASE: bool = "lowercase", FLAG, "true", "Lower-case tokens.";
         MAX_TERM_LENGTH: usize = "max.term.length", POSITIVE_COUNT, "20", "Drop tokens of more characters than this.";
         MAX_TERM_DIGITS: usize = "max.term.digits", COUNT, "4", "Drop tokens with more digits than this.";
@@ -100,7 +102,7 @@ declare! {
         TERM_FILTERS: Vec<String> = "termpipelines", LIST, "Stopwords,PorterStemmer", "The term filters that tokens pass through. The index records them, and queries get the same.";
         KEEP_ALL_TOKENS: bool = "tokens.keep.all", FLAG, "false", "Drop no token unless told to: no stop words, and none of the three limits. It is `true` for an index that the server, a feed or Spark makes.";
         UNFILTERED_WORDS: Vec<String> = "termpipelines.skip", LIST, "", "Tokens that bypass those filters.";
-        STOPWORDS: Vec<String> = "stopwords.filename", LIST, "", "Stop lists, under `share`. Empty means `stopword-list.txt` there, or else the built-in list.";
+        STOPWORDS: Vec<String> = "stopwords.filename", LIST, "", "Stop lists, under `share`. Empty means `stopword-list.txt` there, or else the built-in list. `resource:/stopwords-lucene.txt` is Lucene's.";
     }
     "Indexing" {
         MEMORY: u64 = "indexing.memory", SIZE, "1Gi", "The most memory that a build may use, apart from mapped files.";
@@ -145,6 +147,8 @@ declare! {
     }
     "Model parameters" {
         C: Option<f64> = "c", OPTIONAL_NUMBER, "", "The model's main parameter: c, b, mu or lambda.";
+        FORMULA: String = "formula", TEXT, "", "The model, as [a formula](formulas.md) (`--formula`). Its name is `Formula`.";
+        NAMED_FORMULA: String = "formula.NAME", TEXT, "", "A formula that is the model `NAME`. The file `NAME.formula` under `etc` sets it too.";
         BM25_K1: f64 = "bm25.k_1", NON_NEGATIVE, "1.2", "BM25's saturation of term frequency. LuceneBM25's default is 0.9.";
         BM25_K3: f64 = "bm25.k_3", NON_NEGATIVE, "8", "BM25's saturation of query weights.";
         BM25_B: f64 = "bm25.b", SHARE, "0.75", "BM25's length normalisation. LuceneBM25's default is 0.4.";
@@ -164,15 +168,16 @@ declare! {
     }
     "Feedback" {
         EXPAND: bool = "qe", FLAG, "false", "Expand queries (`-q`).";
-        EXPANSION_MODEL: String = "trec.qe.model", TEXT, "Bo1", "`Bo1`, `Bo2`, `KL`, `BA`, `KLComplete`, `KLCorrect`, `Information`, `RM3` or `Rocchio`.";
-        FEEDBACK_DOCUMENTS: usize = "expansion.documents", POSITIVE_COUNT, "3", "How many of the best documents to learn from.";
+        TERRIER_RM3: bool = "rm3", FLAG, "false", "Expand queries by Terrier's own RM3, as `-q` does with `TerrierRM3`.";
+        EXPANSION_MODEL: String = "trec.qe.model", TEXT, "Bo1", "`Bo1`, `Bo2`, `KL`, `BA`, `KLComplete`, `KLCorrect`, `Information`, `RM3`, `TerrierRM3`, `AnseriniRM3` or `Rocchio`.";
+        FEEDBACK_DOCUMENTS: usize = "expansion.documents", POSITIVE_COUNT, "3", "How many of the best documents to learn from. AnseriniRM3's default is 10.";
         FEEDBACK_TERMS: usize = "expansion.terms", COUNT, "10", "How many terms to take. 0 only weights the query's own.";
         FEEDBACK_MIN_DOCUMENTS: usize = "expansion.mindocuments", COUNT, "2", "In how many of those documents a new term must be. The default for RM3 and Rocchio is 1.";
         PARAMETER_FREE: bool = "parameter.free.expansion", FLAG, "true", "Scale new weights by the model's own bound, rather than by `rocchio.beta`.";
         ROCCHIO_ALPHA: f64 = "rocchio.alpha", NON_NEGATIVE, "1", "Rocchio's weight for the query.";
         ROCCHIO_BETA: f64 = "rocchio.beta", NON_NEGATIVE, "0.4", "The weight of the feedback. Rocchio's default is 0.75.";
         ROCCHIO_GAMMA: f64 = "rocchio.gamma", NON_NEGATIVE, "0.15", "Rocchio's weight for documents that are judged not relevant.";
-        RM3_LAMBDA: f64 = "rm3.lambda", SHARE, "0.5", "RM3's weight for the query.";
+        RM3_LAMBDA: f64 = "rm3.lambda", SHARE, "0.5", "RM3's weight for the query. TerrierRM3's default is 0.6.";
         FEEDBACK_QRELS: String = "qe.feedback.filename", PATH, "", "Learn from all the relevant documents in this qrels file (`--feedback`).";
         SHOW_QUERIES: bool = "trec.querying.show", FLAG, "false", "Log each query as it is finally run (`--show-queries`).";
     }
@@ -187,6 +192,15 @@ declare! {
         PROXIMITY_NORMALISED: bool = "proximity.norm2", FLAG, "true", "Whether the DFR modifier normalises by length.";
         SEQUENTIAL_DEPENDENCE: bool = "sd", FLAG, "false", "Add windows over neighbouring words to each query.";
         DEPENDENCE_MODEL: String = "dependencemodel", TEXT, "pBiL", "The model for those windows: `pBiL`, `pBiL2` or `MRF`.";
+        SDM: bool = "sdm", FLAG, "false", "Add the windows of Metzler and Croft's [sequential dependence model](baselines.md#dependence-models). `-w SDM` is QL with this.";
+        FDM: bool = "fdm", FLAG, "false", "The same for their full dependence model. `-w FDM` is QL with this.";
+        CLIQUE_TERM_WEIGHT: f64 = "dependence.terms", NON_NEGATIVE, "0.85", "Their weight for single terms. Full dependence's default is 0.8.";
+        CLIQUE_ORDERED_WEIGHT: f64 = "dependence.ordered", NON_NEGATIVE, "0.1", "Their weight for phrases.";
+        CLIQUE_UNORDERED_WEIGHT: f64 = "dependence.unordered", NON_NEGATIVE, "0.05", "Their weight for unordered windows. Full dependence's default is 0.1.";
+        CLIQUE_WIDTH: usize = "dependence.width", POSITIVE_COUNT, "4", "The width of an unordered window, for each of its words.";
+        LARGEST_CLIQUE: usize = "dependence.words", POSITIVE_COUNT, "3", "The most words in one window of full dependence.";
+        PASSAGE_LENGTH: usize = "passage.length", POSITIVE_COUNT, "150", "The terms in a passage, for the stages `MaxP`, `FirstP` and `SumP`.";
+        PASSAGE_STRIDE: Option<usize> = "passage.stride", OPTIONAL_COUNT, "", "The terms between the starts of passages. Empty means half a passage.";
         PRIOR_FILE: String = "prior.file", PATH, "", "Lines of `docno value`. The value is added to the document's score.";
         PRIOR_WEIGHT: f64 = "prior.weight", NUMBER, "1", "What those values are multiplied by.";
     }

@@ -98,6 +98,22 @@ pub(super) const PROPER_SHARE: PropertyType<f64> = PropertyType {
     parse: |text| number(text, "a number above 0 and below 1", |value| value > 0.0 && value < 1.0),
 };
 
+/// Whose defaults apply.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Preset {
+    Terrier,
+    Anserini,
+}
+
+pub(super) const PRESET_NAME: PropertyType<Preset> = PropertyType {
+    name: TEXT.name,
+    parse: |text| match text.to_ascii_lowercase().as_str() {
+        "" | "terrier" => Ok(Preset::Terrier),
+        "anserini" | "pyserini" => Ok(Preset::Anserini),
+        _ => Err(expected("anserini or terrier", text)),
+    },
+};
+
 pub(super) const ENCODING: PropertyType<&'static Encoding> = PropertyType {
     name: "encoding",
     parse: |text| {

@@ -4,6 +4,7 @@
 //! is reported with its file and line before any work starts.
 
 mod foreign;
+mod formulas;
 mod home;
 pub(crate) mod keys;
 mod kinds;
@@ -14,8 +15,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+pub(crate) use formulas::{FORMULA_ENDING, FORMULA_MODEL, could_be_parameter, mentions, read_formula};
 pub(crate) use home::Home;
 use java_properties::{LineContent, PropertiesIter};
+pub(crate) use kinds::Preset;
 use kinds::PropertyType;
 pub(crate) use registered::{all_declarations, declare_number};
 
@@ -113,6 +116,9 @@ fn declaration(name: &str) -> Option<&'static Declaration> {
         };
         return if split_stage(plain).is_some() { None } else { declaration(plain).filter(is_of_a_stage) };
     }
+    if name.strip_prefix(formulas::NAMED_PREFIX).is_some_and(|own| !own.is_empty()) {
+        return keys::ALL.iter().find(|row| row.name == keys::NAMED_FORMULA.name);
+    }
     if let Some((stem, number)) = name.rsplit_once('.')
         && number.parse::<u8>().is_ok_and(|field| field.to_string() == number)
     {
@@ -142,6 +148,12 @@ impl Properties {
     pub(crate) fn add_reads(&self, other: &Self) {
         let theirs = other.used();
         lock(&self.read).extend(theirs);
+    }
+
+    /// Like [`add_reads`](Self::add_reads), but for those that `other` has its own value for.
+    pub(crate) fn add_shared_reads(&self, other: &Self) {
+        let shared = other.used().into_iter().filter(|(name, _)| self.text(name) == other.text(name));
+        lock(&self.read).extend(shared);
     }
 
     /// The properties as the stage with this label sees them. What it reads counts as read of these.
@@ -187,8 +199,17 @@ impl Properties {
             }
             return Ok(());
         }
-        let Some(row) = declaration(name) else { return admit_undeclared(typed, value, origin) };
-        (row.check)(value).map_err(|problem| Error::invalid(format!("{typed}: {problem}")))?;
+        match declaration(name) {
+            Some(row) => (row.check)(value).map_err(|problem| Error::invalid(format!("{typed}: {problem}")))?,
+            None if !could_be_parameter(name) => return admit_undeclared(typed, value, origin),
+            None => match (kinds::NUMBER.parse)(value) {
+                Ok(_) => {}
+                Err(problem) if self.is_in_a_formula(name) => {
+                    return Err(Error::invalid(format!("{typed}: {problem}")));
+                }
+                Err(_) => return admit_undeclared(typed, value, origin),
+            },
+        }
         if self.values.get(name).is_none_or(|held| held.origin <= origin) {
             self.values.insert(name.into(), GivenValue { origin, text: value.into() });
         }
@@ -265,7 +286,7 @@ impl Properties {
     pub(crate) fn used_parameters(&self) -> impl Iterator<Item = (String, String)> {
         self.used()
             .into_iter()
-            .filter(|(name, _)| declaration(name).is_some_and(|row| row.group == keys::MODEL_PARAMETERS))
+            .filter(|(name, _)| declaration(name).is_none_or(|row| row.group == keys::MODEL_PARAMETERS))
     }
 
     /// The properties that were set as controls, with their values.
@@ -280,11 +301,17 @@ impl Properties {
     pub(crate) fn system(&self) -> String {
         match self.text(keys::PIPELINE.name).filter(|stages| !stages.is_empty()) {
             Some(stages) => format!("the pipeline '{}'", excerpt(stages)),
-            None => self.get(&keys::MODEL),
+            None => excerpt(&self.model()),
         }
     }
 
     fn no_effect(&self, control: &str) -> Error {
+        if declared(control).is_none()
+            && !self.is_in_a_formula(split_stage(control).map_or(control, |(_, plain)| plain))
+            && let Err(unknown) = admit_undeclared(control, "", Origin::Control)
+        {
+            return unknown;
+        }
         let system = self.system();
         let cure = if split_stage(control).is_some() { "mend its label, or remove it" } else { "remove it" };
         Error::invalid(format!("the control {control} has no effect with {system} and the other settings; {cure}"))
@@ -308,13 +335,26 @@ impl Properties {
             match origin {
                 Origin::Control => return Err(self.no_effect(name)),
                 Origin::Argument if split_stage(name).is_some() => return Err(self.no_effect(name)),
-                Origin::Argument if is_parameter(name) => {
+                Origin::Argument if name == keys::FORMULA.name && self.origin(&keys::MODEL) <= Some(*origin) => {
+                    return Err(Error::invalid(format!(
+                        "the formula has no effect with {model}; name the model {FORMULA_MODEL}, or leave one of them out"
+                    )));
+                }
+                _ if declaration(name).is_none() && !self.is_in_a_formula(name) => admit_undeclared(name, "", *origin)?,
+                Origin::Argument if is_parameter(name) || declaration(name).is_none() => {
                     log::warn!("{name} has no effect with {model} and the other settings")
                 }
                 _ => {}
             }
         }
         Ok(())
+    }
+
+    /// For a command that reads no formula: judges the names that were held in case one did.
+    pub(crate) fn check_names(&self) -> Result<()> {
+        let mut unknown =
+            self.values.iter().filter(|(name, held)| held.origin == Origin::Argument && declaration(name).is_none());
+        unknown.try_for_each(|(name, held)| admit_undeclared(name, "", held.origin))
     }
 
     /// The `spark.*` properties, which are Spark's to judge.

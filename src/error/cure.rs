@@ -61,6 +61,8 @@ pub enum Setting {
     MaxTerms,
     /// Whether documents without terms are left out.
     IgnoresEmpty,
+    /// Whether only the headlines, dates and text of TREC's news are indexed.
+    NewsTags,
     /// The format of the files.
     Format,
     /// Their encoding.
@@ -129,6 +131,7 @@ impl fmt::Display for Setting {
             Self::AbstractLengths => "Abstract::length",
             Self::FileDocno => "ContentRules::file_docno",
             Self::MaxTerms => "ContentRules::max_terms",
+            Self::NewsTags => "ContentRules::has_news_tags",
             Self::IgnoresEmpty => "ContentRules::ignores_empty",
             Self::Format => "FileRules::format",
             Self::Encoding => "FileRules::encoding",

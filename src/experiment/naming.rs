@@ -39,7 +39,7 @@ impl Naming {
         }
         // Terrier's suffix names none of its own models.
         let method = match feedback.expansion {
-            Expansion::Rm3 { .. } => "_RM3",
+            own if own.is_rm3() => "_RM3",
             Expansion::Rocchio { .. } => "_Rocchio",
             _ => "",
         };
@@ -71,7 +71,7 @@ impl Naming {
             tag.truncate(tag.floor_char_boundary(LONGEST_PIPELINE_TAG));
             return Ok(tag);
         }
-        let model: String = properties.get(&keys::MODEL).split_whitespace().collect();
+        let model = crate::terrier::model_tag(&properties.model(), properties);
         if self == Self::Terrier5 {
             return Ok(model);
         }

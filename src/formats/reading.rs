@@ -22,6 +22,8 @@ pub(crate) struct Reading {
     pub(crate) encoding: String,
     /// What to make of markup.
     pub(crate) tags: TagRules,
+    /// What to make of it in news, if that differs.
+    pub(super) news_tags: Option<TagRules>,
     /// What weights are multiplied by, if the records are vectors of term weights.
     pub(crate) vector_scale: Option<u32>,
     pub(crate) keys: KeyRules,
@@ -60,6 +62,7 @@ impl Reading {
         Ok(Self {
             encoding: charset.map_or(&*files.encoding, |charset| charset.name()).into(),
             tags: TagRules::new(schema)?,
+            news_tags: TagRules::for_news(schema)?,
             vector_scale: schema.vector_scale,
             keys: KeyRules { id: records.id.clone(), text: records.text.clone(), columns: files.columns.clone() },
             format,

@@ -12,6 +12,14 @@ use crate::schema::{ContentRules, FileRules, Schema};
 /// The most fields that an index can have.
 pub(crate) const MAX_FIELDS: usize = 32;
 
+/// The tags of TREC's news whose text Anserini indexes.
+const NEWS_TAGS: [&str; 10] = ["TEXT", "HEADLINE", "TITLE", "HL", "HEAD", "TTL", "DD", "DATE", "LP", "LEADPARA"];
+
+/// Whether a document has any of them.
+pub(super) fn is_news(document: &str) -> bool {
+    Scanner::new(document).any(|event| matches!(event, Event::Open { name, .. } if NEWS_TAGS.contains(&name)))
+}
+
 /// What to make of the tags in documents.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct TagRules {
@@ -108,6 +116,16 @@ impl TagRules {
             else_field,
             stored: stored::keys_of(schema)?,
         })
+    }
+
+    /// The rules for such a document, if it has rules of its own.
+    pub(super) fn for_news(schema: &Schema) -> Result<Option<Self>> {
+        let Some(content) = schema.content.as_ref().filter(|own| own.has_news_tags && own.process.is_empty()) else {
+            return Ok(None);
+        };
+        let is_skipped = |tag: &&str| content.skip.iter().any(|other| other.eq_ignore_ascii_case(tag));
+        let process = NEWS_TAGS.into_iter().filter(|tag| !is_skipped(tag)).map(String::from).collect();
+        Self::new(&Schema { content: Some(ContentRules { process, ..content.clone() }), ..schema.clone() }).map(Some)
     }
 
     #[inline]

@@ -152,6 +152,9 @@ impl OpenDocument {
             rules.add_property("url", &String::from_utf8_lossy(url.unwrap_or_default()), records.document);
             declared = web::declared(header, page);
         }
+        let is_news =
+            |_: &&_| self.header.is_none() && super::tags::is_news(&String::from_utf8_lossy(&bytes[self.tag.end..end]));
+        let rules = records.reading.news_tags.as_ref().filter(is_news).unwrap_or(rules);
         for body in [&bytes[self.tag.end..around_id.start], &bytes[around_id.end..end]] {
             if !body.trim_ascii_start().is_empty() {
                 let declared =

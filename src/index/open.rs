@@ -24,6 +24,11 @@ impl Index {
         Self::open_from(location, &location.local()?, None)
     }
 
+    /// The analysis of the index at `location`, whether or not this program has all of its parts.
+    pub(crate) fn analysis_at(location: &Location) -> Result<Analysis> {
+        Ok(Manifest::read(location)?.header.schema.analysis)
+    }
+
     /// The index as it now is, if a commit has changed it. What has not changed stays open.
     pub(crate) fn reopen(&self) -> Result<Option<Self>> {
         let Manifest { header, segments } = Manifest::read(&self.location)?;
@@ -75,12 +80,12 @@ impl Index {
     }
 }
 
-/// Without all of an index's term filters, queries and new documents would get other terms than the index has.
+/// Without an index's tokeniser and all of its term filters, queries and new documents would get other terms than the index has.
 fn analyzer_of(location: &Location, analysis: &Analysis) -> Result<Analyzer> {
-    if let Some(name) = analysis.missing_filter() {
+    if let Some((kind, name)) = analysis.missing_part() {
         let folder = location.folder.display();
         return Err(Error::invalid(format!(
-            "the index in {folder} was built with the term filter {name}, which this program lacks; use a program that registers it"
+            "the index in {folder} was built with the {kind} {name}, which this program lacks; use a program that registers it"
         )));
     }
     Analyzer::new(analysis.clone())

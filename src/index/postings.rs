@@ -1,10 +1,12 @@
-//! Postings one at a time, for inspection. Matching reads blocks instead.
+//! Postings for inspection. Matching has its own way to read them.
 
 use super::member::SegmentReader;
 use super::terms::Term;
 use super::{DocId, Index};
 use crate::error::Result;
 use crate::segment::Postings;
+use crate::segment::list::Decoded;
+use crate::simd::Simd;
 
 /// All that is stored about one term in one document.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +42,62 @@ impl Index {
             member
                 .segment
                 .for_each_block(info, 0..u32::MAX, |block| each_posting(member, block).try_for_each(&mut visit))?;
+        }
+        Ok(())
+    }
+
+    /// The first surviving document to have come with a term, and its arrival number.
+    pub(crate) fn first_holder(&self, term: &Term) -> Result<Option<(u64, DocId)>> {
+        let mut holders = Vec::new();
+        let mut block = Decoded::default();
+        for (member, info) in self.members.iter().zip(&term.entries) {
+            let Some(info) = info else { continue };
+            let list = member.segment.list(info)?;
+            let before = holders.len();
+            for number in 0..list.blocks() {
+                list.decode_docs(Simd::best(), number, &mut block)?;
+                for &doc in block.docs().iter().filter(|&&doc| !member.deleted.set.contains(doc)) {
+                    holders.push((member.arrival(doc)?, member.id(doc)));
+                }
+                if holders.len() > before && !member.segment.arrivals.is_reordered {
+                    break;
+                }
+            }
+        }
+        Ok(holders.into_iter().min())
+    }
+
+    /// Appends a term's postings. `positions` takes those of each in turn. The index must have under 2^31 documents.
+    pub(crate) fn append_postings(
+        &self,
+        term: &Term,
+        docs: &mut Vec<i32>,
+        tfs: &mut Vec<u32>,
+        positions: Option<&mut Vec<u32>>,
+    ) -> Result<()> {
+        if let Some(positions) = positions {
+            return self.for_each_posting(term, |posting| {
+                docs.push(posting.doc.0 as i32);
+                tfs.push(posting.tf);
+                positions.extend(posting.positions);
+                Ok(())
+            });
+        }
+        for (member, info) in self.members.iter().zip(&term.entries) {
+            let Some(info) = info else { continue };
+            member.segment.for_each_decoded(info, |block| {
+                if member.deleted.docs.is_empty() {
+                    docs.extend(block.docs().iter().map(|&doc| (member.start as u32).wrapping_add(doc) as i32));
+                    tfs.extend_from_slice(block.tfs());
+                    return;
+                }
+                for (&doc, &tf) in
+                    block.docs().iter().zip(block.tfs()).filter(|(doc, _)| !member.deleted.set.contains(**doc))
+                {
+                    docs.push(member.id(doc).0 as i32);
+                    tfs.push(tf);
+                }
+            })?;
         }
         Ok(())
     }

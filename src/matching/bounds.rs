@@ -110,7 +110,8 @@ impl Tables {
                     None => self.add_rows(simd, clause, *scorer)?,
                 },
                 Scoring::ByField { scorer, lengths, .. } => {
-                    let longest: Vec<f64> = lengths.iter().map(|column| column.longest()).collect();
+                    let totals = scorer.needs_totals().then_some(clause.list.lengths);
+                    let longest: Vec<f64> = lengths.iter().chain(totals).map(|column| column.longest()).collect();
                     let Some((low, high)) = scorer.limits(clause.list.max_tf, &longest) else { return Ok(false) };
                     Unscaled { source: BoundSource::Postings, low, high }
                 }

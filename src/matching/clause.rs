@@ -67,16 +67,24 @@ impl FieldTfs<'_> {
 }
 
 impl ScoringList<'_> {
+    /// Whether the score depends on the frequency and the length in the whole document.
+    fn needs_tfs(&self) -> bool {
+        match self.scoring {
+            Scoring::Plain(_) => true,
+            Scoring::ByField { scorer, .. } => scorer.needs_totals(),
+        }
+    }
+
     /// Scores every posting of the block numbered `number`.
     #[inline]
     pub(super) fn score_block(&self, simd: Simd, number: usize, block: &Decoded, out: &mut ScoredBlock) -> Result<()> {
         block.docs().clone_into(&mut out.docs);
-        match &self.scoring {
-            Scoring::Plain(_) => block.tfs().clone_into(&mut out.tfs),
-            Scoring::ByField { tfs, lengths, .. } => {
-                out.field_tfs.resize_with(lengths.len(), Vec::new);
-                tfs.block(simd, number, block.count, &mut out.field_tfs)?;
-            }
+        if self.needs_tfs() {
+            block.tfs().clone_into(&mut out.tfs);
+        }
+        if let Scoring::ByField { tfs, lengths, .. } = &self.scoring {
+            out.field_tfs.resize_with(lengths.len(), Vec::new);
+            tfs.block(simd, number, block.count, &mut out.field_tfs)?;
         }
         self.score_gathered(simd, out)
     }
@@ -112,12 +120,14 @@ impl ScoringList<'_> {
 
     /// Scores the postings whose documents and frequencies are in `out`.
     pub(super) fn score_gathered(&self, simd: Simd, out: &mut ScoredBlock) -> Result<()> {
-        let columns = match self.scoring {
-            Scoring::Plain(_) => std::slice::from_ref(self.list.lengths),
+        let fields = match self.scoring {
+            Scoring::Plain(_) => &[],
             Scoring::ByField { lengths, .. } => lengths,
         };
-        out.lengths.resize_with(out.lengths.len().max(columns.len()), Vec::new);
-        for (column, lengths) in columns.iter().zip(&mut out.lengths) {
+        let total = self.needs_tfs().then_some(self.list.lengths);
+        let columns = fields.len() + usize::from(total.is_some());
+        out.lengths.resize_with(out.lengths.len().max(columns), Vec::new);
+        for (column, lengths) in fields.iter().chain(total).zip(&mut out.lengths) {
             lengths.resize(out.docs.len(), 0);
             column.gather(&out.docs, lengths)?;
         }
@@ -125,7 +135,8 @@ impl ScoringList<'_> {
         match self.scoring {
             Scoring::Plain(scorer) => scorer.score_each(&out.tfs, &out.lengths[0], &mut out.scores),
             Scoring::ByField { scorer, .. } => {
-                let lengths = &out.lengths[..columns.len()];
+                let lengths = &out.lengths[..columns];
+                out.field_tfs.extend(total.map(|_| out.tfs.clone()));
                 match &mut out.highs {
                     Some(highs) => {
                         highs.resize(out.docs.len(), 0.0);
@@ -133,6 +144,7 @@ impl ScoringList<'_> {
                     }
                     None => scorer.score_each(simd, &out.field_tfs, lengths, &mut out.scores),
                 }
+                out.field_tfs.truncate(fields.len());
             }
         }
         Ok(())

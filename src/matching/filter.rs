@@ -146,6 +146,11 @@ impl<'a> FilterMatcher<'a> {
                 found.combine(&self.meeting(condition, within)?, DocSet::add_all)
             }
             Condition::Shared(shared) => self.add_shared(shared, within, found)?,
+            Condition::Listed(listed) => {
+                for (set, listed) in found.0.iter_mut().zip(listed.iter()) {
+                    set.add_all(listed);
+                }
+            }
             Condition::Checked(candidates, check) => {
                 add_passing(index, self.meeting(candidates, within)?, check, found)?
             }
@@ -251,7 +256,7 @@ fn add_passing(index: &Index, mut candidates: DocumentSet, check: &Check, found:
         let mut stored = member.segment.stored.reader();
         for doc in candidates.iter() {
             let record = StoredRecord::new(index.schema(), stored.record(doc)?);
-            if check.is_passed_by(index.analyzer(), &record, |_| None)? {
+            if check.is_passed_by(index.analyzer(), &record)? {
                 set.insert(doc);
             }
         }

@@ -20,7 +20,8 @@ mod window;
 
 use std::cell::Cell;
 
-use clause::{ScoredBlock, ScoringList};
+use clause::ScoredBlock;
+pub(crate) use clause::{Scoring, ScoringList};
 pub(crate) use filter::{DocumentSet, FilterMatcher, is_met, matching_documents};
 pub(crate) use floor::ScoreFloor;
 pub(crate) use lookup::{LookUp, resolve_with};

@@ -11,6 +11,7 @@ use crate::codec::BLOCK;
 use crate::error::Result;
 use crate::index::Term;
 use crate::model::{FieldScorer, Scorer};
+use crate::segment::lengths::Lengths;
 use crate::segment::list::List;
 use crate::segment::{DocSet, Segment, TermInfo};
 use crate::simd::Simd;
@@ -38,6 +39,16 @@ impl Node {
             Self::Term { field, .. } => *field,
             _ => self.members().iter().map(Self::field).reduce(|a, b| a.filter(|_| a == b)).flatten(),
         }
+    }
+
+    /// Whether any of its terms is limited to a field.
+    pub(crate) fn names_a_field(&self) -> bool {
+        self.field().is_some() || self.members().iter().any(Self::names_a_field)
+    }
+
+    /// The lengths that it is scored by.
+    pub(crate) fn lengths_in<'a>(&self, segment: &'a Segment) -> &'a Lengths {
+        &segment.lengths[self.field().map_or(0, |field| 1 + field)]
     }
 
     /// Whether it has a frequency in each field.
@@ -158,8 +169,7 @@ impl<'a> Evaluator<'a> {
             tfs: FieldTfs::Listed(found.field_tfs),
             lengths,
         });
-        let column = &segment.lengths[node.field().map_or(0, |field| 1 + field)];
-        Ok(Some(ScoringList { list: List::from_postings(docs, found.tfs, column)?, scoring }))
+        Ok(Some(ScoringList { list: List::from_postings(docs, found.tfs, node.lengths_in(segment))?, scoring }))
     }
 
     /// The documents that `node` matches, among `within` if that is given.
@@ -182,7 +192,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn postings(&mut self, node: &'a Node, within: Option<&[u32]>, wanted: Wanted) -> Result<(Vec<u32>, Occurrences)> {
+    /// The documents that `node` matches, and its occurrences in them.
+    pub(crate) fn postings(
+        &mut self,
+        node: &'a Node,
+        within: Option<&[u32]>,
+        wanted: Wanted,
+    ) -> Result<(Vec<u32>, Occurrences)> {
         let (mut docs, mut found) = match (node, within) {
             (Node::Any(members), _) if wanted == Wanted::Frequencies && self.is_dense_union(members, within) => {
                 self.dense_union(members, within)?

@@ -87,7 +87,7 @@ impl From<Bm25> for Model {
 /// Lucene leaves out the factor `k1 + 1`, and its idf is never negative. The defaults are Anserini's.
 pub(crate) fn lucene(k1: f64, b: f64) -> Model {
     Model::of_scorer(move |term| {
-        let idf = (1.0 + (term.documents - term.df + 0.5).max(0.5) / (term.df + 0.5)).ln();
+        let idf = term.lucene_idf();
         let saturation = Saturation { k1, b, mean_length: term.mean_length };
         Formed { formula: Okapi { saturation, idf, query_factor: term.raw_weight / (k1 + 1.0) }, form: Okapi::form }
     })

@@ -6,7 +6,12 @@ use crate::simd::Simd;
 
 /// The score of one query term, from its frequency in each field and the fields' lengths.
 pub(crate) trait FieldScorer: Send + Sync {
-    /// Writes a finite score for each document. `tfs` and `lengths` have a column for each field.
+    /// Whether it is given one more column after those of the fields, for the whole document.
+    fn needs_totals(&self) -> bool {
+        false
+    }
+
+    /// Writes a score for each document. `tfs` and `lengths` have a column for each field.
     fn score_each(&self, simd: Simd, tfs: &[Vec<u32>], lengths: &[Vec<u32>], scores: &mut [f64]);
 
     /// Writes close limits on each of those scores, if that is quicker.
@@ -15,7 +20,7 @@ pub(crate) trait FieldScorer: Send + Sync {
         highs.copy_from_slice(lows);
     }
 
-    /// Limits on every score, given the highest frequency and each field's greatest length, if any are known.
+    /// Limits on every score, given the highest frequency and the greatest length in each column, if any are known.
     fn limits(&self, _max_tf: u32, _longest: &[f64]) -> Option<(f64, f64)> {
         None
     }
@@ -41,8 +46,10 @@ impl FieldScorer for Restricted {
 
 /// A plain model that sees only some fields.
 pub(crate) fn within_fields(inner: Model, fields: Vec<usize>) -> Result<Model> {
-    if inner.likelihood.is_some() {
-        return Err(Error::invalid("SingleFieldModel cannot hold QL, which scores whole documents; use DirichletLM"));
+    if inner.scores_every_document() || inner.function.is_some() {
+        return Err(Error::invalid(
+            "SingleFieldModel cannot hold a model that scores whole documents, as QL does; use DirichletLM",
+        ));
     }
     Ok(inner.clone().by_field(move |term, by_field| {
         let sum = |part: fn(&Statistics) -> f64| fields.iter().map(|&field| part(&by_field[field])).sum();

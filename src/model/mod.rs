@@ -3,11 +3,13 @@
 //! A model is one small file with a [`Formula`], and one line in the table of Terrier's names. Formulas keep Terrier's
 //! order of operations, since regrouping changes the last bit and so the order of near ties.
 
+pub(crate) mod anserini;
 pub(crate) mod bm25;
 pub(crate) mod dfi;
 pub(crate) mod dfr;
 pub(crate) mod dfree;
 pub(crate) mod dirichlet;
+pub(crate) mod expression;
 pub(crate) mod fields;
 mod gamma;
 pub(crate) mod hiemstra;
@@ -17,6 +19,7 @@ pub(crate) mod multinomial;
 pub(crate) mod proximity;
 mod real;
 mod scorer;
+pub(crate) mod tabulated;
 pub(crate) mod tf_idf;
 pub(crate) mod trivial;
 
@@ -52,6 +55,10 @@ pub struct Statistics {
     pub raw_weight: f64,
     /// Like `weight`, but not counting repeats.
     pub emphasis: f64,
+    /// The sum of the raw weights of the query's terms that are in the index.
+    pub query_length: f64,
+    /// The largest raw weight in the query.
+    pub largest_weight: f64,
     /// W, the width of an unordered window, and otherwise 1.
     pub window: f64,
     /// The frequency that stands for a weight of 1 in an index of vectors, and otherwise 1.
@@ -71,6 +78,8 @@ impl Statistics {
             weight: 1.0,
             raw_weight: 1.0,
             emphasis: 1.0,
+            query_length: 1.0,
+            largest_weight: 1.0,
             window: 1.0,
             unit: 1.0,
         }
@@ -79,6 +88,11 @@ impl Statistics {
     /// These statistics in some fields, which have so many tokens and occurrences.
     pub(crate) fn in_fields(&self, tokens: f64, cf: f64) -> Self {
         Self { tokens, mean_length: tokens / self.documents, cf, ..*self }
+    }
+
+    /// Lucene's idf, which is never negative.
+    fn lucene_idf(&self) -> f64 {
+        (1.0 + (self.documents - self.df + 0.5).max(0.5) / (self.df + 0.5)).ln()
     }
 
     /// Robertson and Spärck Jones's weight. It is negative for a term in over half of the documents.
@@ -96,6 +110,10 @@ pub struct Model {
     pub(crate) likelihood: Option<Likelihood>,
     /// The base of the logarithm, if scores are logarithms of probabilities.
     pub(crate) log_base: Option<f64>,
+    /// The formula, if it was typed.
+    pub(crate) expression: Option<Arc<expression::Expression>>,
+    /// What scores in place of `plain`, if the model needs all of a term's postings at once.
+    pub(crate) function: Option<Arc<tabulated::PostingsFunction>>,
 }
 
 type MakeScorer = dyn Fn(&Statistics) -> Box<dyn Scorer> + Send + Sync;
@@ -108,7 +126,14 @@ impl Model {
     }
 
     fn of_scorer<S: Scorer + 'static>(scorer: impl Fn(&Statistics) -> S + Send + Sync + 'static) -> Self {
-        Self { plain: Arc::new(move |term| Box::new(scorer(term))), by_field: None, likelihood: None, log_base: None }
+        Self {
+            plain: Arc::new(move |term| Box::new(scorer(term))),
+            by_field: None,
+            likelihood: None,
+            log_base: None,
+            expression: None,
+            function: None,
+        }
     }
 
     /// Makes this a field model. It stays as it was for operators that have no frequencies by field.
@@ -117,6 +142,11 @@ impl Model {
         scorer: impl Fn(&Statistics, &[Statistics]) -> S + Send + Sync + 'static,
     ) -> Self {
         Self { by_field: Some(Arc::new(move |term, fields| Box::new(scorer(term, fields)))), ..self }
+    }
+
+    /// Whether a document that holds none of the query's terms may have a score.
+    pub(crate) fn scores_every_document(&self) -> bool {
+        self.likelihood.is_some() || self.expression.as_ref().is_some_and(|own| own.scores_every_document())
     }
 
     /// The scorer of one query term.

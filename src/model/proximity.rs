@@ -64,7 +64,7 @@ impl Scorer for Binomial {
 
     /// Its large terms nearly cancel, so intervals would say nothing.
     fn widen(&self, _: Simd, _: Interval, _: &BoundRow, _: usize, bounds: &mut BoundRow) {
-        *bounds = BoundRow { low: BoundRow::EMPTY.high, high: BoundRow::EMPTY.low };
+        *bounds = BoundRow::UNKNOWN;
     }
 }
 

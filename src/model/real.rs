@@ -100,19 +100,19 @@ impl Real for f64 {
 /// too. Every operation is free of branches, so that a row of intervals is worked out in vectors.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Interval {
-    low: f64,
-    high: f64,
+    pub(super) low: f64,
+    pub(super) high: f64,
     /// False once an operation may have left its domain.
-    known: bool,
+    pub(super) known: bool,
 }
 
 #[inline(always)]
-fn smaller(a: f64, b: f64) -> f64 {
+pub(super) fn smaller(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }
 
 #[inline(always)]
-fn larger(a: f64, b: f64) -> f64 {
+pub(super) fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
@@ -120,7 +120,7 @@ fn larger(a: f64, b: f64) -> f64 {
 const LN_ERROR: f64 = 1e-9;
 
 /// The most by which `f64::powf` differs from the true power, as a share of it.
-const POWER_ERROR: f64 = 1e-12;
+pub(super) const POWER_ERROR: f64 = 1e-12;
 
 /// The logarithm of a positive, normal number, from the series of artanh. Unlike `f64::ln`, it vectorises.
 #[inline(always)]
@@ -153,14 +153,14 @@ impl Interval {
 
     /// Overflow counts as leaving the domain, since it could lead to a NaN that comparisons would hide.
     #[inline(always)]
-    fn between(a: f64, b: f64, known: bool) -> Self {
+    pub(super) fn between(a: f64, b: f64, known: bool) -> Self {
         let low = smaller(a, b);
         let high = larger(a, b);
         Self { low, high, known: known & (high - low < f64::INFINITY) }
     }
 
     #[inline(always)]
-    fn corners(self, other: Self, known: bool, operation: impl Fn(f64, f64) -> f64) -> Self {
+    pub(super) fn corners(self, other: Self, known: bool, operation: impl Fn(f64, f64) -> f64) -> Self {
         let a = operation(self.low, other.low);
         let b = operation(self.low, other.high);
         let c = operation(self.high, other.low);

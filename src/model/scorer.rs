@@ -1,5 +1,6 @@
 //! From a formula to what matchers call: exact scores and bounds, a batch at a time.
 
+use super::real::{larger, smaller};
 use super::{Interval, Real};
 use crate::simd::Simd;
 
@@ -21,6 +22,17 @@ pub(crate) struct BoundRow {
 impl BoundRow {
     /// Limits that hold nothing, ready to be widened.
     pub(crate) const EMPTY: Self = Self { low: [f64::INFINITY; _], high: [f64::NEG_INFINITY; _] };
+
+    /// Limits that say nothing, so that the postings themselves are measured.
+    pub(crate) const UNKNOWN: Self = Self { low: Self::EMPTY.high, high: Self::EMPTY.low };
+
+    /// Widens one class's limits to hold `scores`.
+    #[inline(always)]
+    pub(super) fn widen(&mut self, class: usize, scores: Interval) {
+        let (low, high) = scores.limits();
+        self.low[class] = smaller(self.low[class], low);
+        self.high[class] = larger(self.high[class], high);
+    }
 }
 
 /// The score of one query term in one document.
@@ -40,24 +52,24 @@ pub(crate) enum ScoreForm<'a> {
     General,
     /// This much for each occurrence, whatever the length.
     PerOccurrence(f64),
-    /// `factor` times the score of a shape that other terms have too. Its limits are worked out over whole classes,
-    /// so they are close only if its formula names the frequency once.
+    /// `factor` times the score of a shape that other terms have too. It is asked for limits over whole classes of
+    /// frequency.
     Scaled {
         shape: &'a dyn Scorer,
-        key: ShapeKey,
+        key: ShapeKey<'a>,
         factor: f64,
     },
 }
 
 /// Tells one shape from another: a model's name, and its constants.
-pub(crate) type ShapeKey = (&'static str, [f64; 3]);
+pub(crate) type ShapeKey<'a> = (&'a str, [f64; 3]);
 
 /// A [`Formula`] behind one indirect call per batch.
 pub(crate) trait Scorer: Send + Sync {
     /// The formula's value, finite or not.
     fn raw_score(&self, tf: u32, length: u32) -> f64;
 
-    /// The score, or 0 where the formula has no finite value.
+    /// The score. Where there is no finite one, a built-in model gives 0, and a user's gives `NO_SCORE`.
     #[inline(always)]
     fn score(&self, tf: u32, length: u32) -> f64 {
         finite_or_zero(self.raw_score(tf, length))
@@ -113,9 +125,7 @@ impl<F: Formula> Scorer for F {
             || {
                 for class in first_class / LANES * LANES..LENGTH_CLASSES {
                     let length = Interval::new(lengths.low[class], lengths.high[class]);
-                    let (low, high) = Formula::score(self, tf, length).limits();
-                    bounds.low[class] = if bounds.low[class] < low { bounds.low[class] } else { low };
-                    bounds.high[class] = if bounds.high[class] > high { bounds.high[class] } else { high };
+                    bounds.widen(class, Formula::score(self, tf, length));
                 }
             },
         );

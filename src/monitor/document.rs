@@ -1,15 +1,18 @@
 //! Whether one document, which is in no index, meets a condition. It agrees with `matching::FilterMatcher`.
 
+use std::cell::RefCell;
 use std::ops::RangeBounds;
+use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use crate::analysis::Token;
 use crate::codec::varint::put_bytes;
 use crate::document::{ParsedDocument, fields};
 use crate::error::{Error, Result};
 use crate::index::Index;
-use crate::query::Condition;
 use crate::query::kept::{Scope, StoredRecord};
+use crate::query::{Condition, Pattern};
 use crate::segment::stored::items;
 
 fn is_in(fields: u32, field: Option<usize>) -> bool {
@@ -24,6 +27,17 @@ pub(crate) struct TermPlaces {
     positions: Vec<u32>,
 }
 
+/// A dropped word, as a key that no term has.
+pub(super) fn dropped_key(word: &str) -> String {
+    format!(" {word}")
+}
+
+/// One value of a document, with all of its words.
+struct AnalysedText {
+    text: String,
+    tokens: Vec<Token>,
+}
+
 /// A document as an index would hold it.
 pub(crate) struct MemoryDocument<'a> {
     index: &'a Index,
@@ -33,6 +47,8 @@ pub(crate) struct MemoryDocument<'a> {
     pub(crate) terms: HashMap<String, TermPlaces>,
     pub(crate) keys: Vec<&'a [u8]>,
     record: Vec<u8>,
+    /// The texts of the scopes that conditions have read.
+    analysed: RefCell<Vec<(Scope, Rc<[AnalysedText]>)>>,
 }
 
 impl<'a> MemoryDocument<'a> {
@@ -67,13 +83,47 @@ impl<'a> MemoryDocument<'a> {
             put_bytes(&mut record, value.as_bytes());
         }
         record.extend_from_slice(&document.kept);
-        Self { index, document, docno: &document.docno, terms, keys: items(&document.kept).skip(1).collect(), record }
+        let keys = items(&document.kept).skip(1).collect();
+        Self { index, document, docno: &document.docno, terms, keys, record, analysed: RefCell::default() }
+    }
+
+    fn stored_record(&self) -> StoredRecord<'_> {
+        StoredRecord::new(self.index.schema(), &self.record)
     }
 
     /// The document's own text, which it has whether or not that would be stored.
-    fn texts(&self, scope: &Scope) -> Vec<String> {
+    fn unstored_texts(&self, scope: &Scope) -> Vec<String> {
         let field = if let Scope::Field(field) = scope { Some(*field) } else { None };
         self.document.values().filter(|(_, fields)| is_in(*fields, field)).map(|(text, _)| text.into()).collect()
+    }
+
+    fn texts(&self, scope: &Scope) -> Rc<[AnalysedText]> {
+        let mut analysed = self.analysed.borrow_mut();
+        if let Some((_, known)) = analysed.iter().find(|(own, _)| own == scope) {
+            return Rc::clone(known);
+        }
+        let texts = self.stored_record().texts(scope).unwrap_or_else(|| self.unstored_texts(scope));
+        let analyse = |text: String| AnalysedText { tokens: self.index.analyzer().all_tokens(&text), text };
+        let texts: Rc<[AnalysedText]> = texts.into_iter().map(analyse).collect();
+        analysed.push((scope.clone(), Rc::clone(&texts)));
+        texts
+    }
+
+    fn has(&self, scope: &Scope, pattern: Option<&Pattern>) -> bool {
+        let analyzer = self.index.analyzer();
+        let has =
+            |own: &AnalysedText| pattern.is_none_or(|pattern| pattern.is_in_analysed(analyzer, &own.text, &own.tokens));
+        self.texts(scope).iter().any(has)
+    }
+
+    /// The [key](dropped_key) of each distinct word that it has and an index would not.
+    pub(super) fn dropped_keys(&self) -> Vec<String> {
+        let texts = self.texts(&Scope::All);
+        let dropped = texts.iter().flat_map(|own| &own.tokens).filter(|token| token.term.is_none());
+        let mut words = Vec::from_iter(dropped.map(|token| token.word.as_str()));
+        words.sort_unstable();
+        words.dedup();
+        words.into_iter().map(dropped_key).collect()
     }
 
     pub(crate) fn meets(&self, condition: &Condition) -> Result<bool> {
@@ -101,10 +151,10 @@ impl<'a> MemoryDocument<'a> {
                 strings.any(|key| pattern.is_in(self.index.analyzer(), &fields::string_of(name, key)))
             }
             Condition::Checked(candidates, check) => {
-                let record = StoredRecord::new(self.index.schema(), &self.record);
-                self.meets(candidates)?
-                    && check.is_passed_by(self.index.analyzer(), &record, |scope| Some(self.texts(scope)))?
+                let has = |scope: &Scope, pattern: Option<&Pattern>| Some(self.has(scope, pattern));
+                self.meets(candidates)? && check.is_passed_given(self.index.analyzer(), &self.stored_record(), has)?
             }
+            Condition::Listed(_) => false,
             Condition::Matches(operator) => {
                 return Err(Error::invalid(format!("{operator} can only be matched in an index")));
             }

@@ -14,6 +14,7 @@ use std::collections::BTreeSet;
 pub(crate) use cache::CurrentQueries;
 pub(crate) use cache::MonitorCache;
 pub(crate) use document::MemoryDocument;
+use document::dropped_key;
 use foldhash::HashMap;
 use sketch::Sketch;
 pub(crate) use stored::StoredQueries;
@@ -21,7 +22,7 @@ pub(crate) use stored::StoredQueries;
 use crate::document::{ParsedDocument, fields};
 use crate::error::{Result, excerpt};
 use crate::index::Index;
-use crate::query::Condition;
+use crate::query::{Condition, Pattern};
 use crate::segment::DocSet;
 use crate::solr::{self, Defaults, Purpose};
 
@@ -39,6 +40,8 @@ pub(crate) struct Monitor {
     /// Sketches. Terms, docnos and keys share one table, where a clash only costs time.
     filed: HashMap<Vec<u8>, Vec<u32>>,
     unfiled: Vec<u32>,
+    /// Whether any query has a word that the index drops.
+    needs_dropped_words: bool,
 }
 
 /// A way to file a condition: any document that meets it has one of these keys.
@@ -50,6 +53,8 @@ struct Anchors {
 
 /// Many documents may share a field's value, so any term is to be preferred.
 const VALUE_COST: u64 = 1 << 40;
+/// Most dropped words are stop words, which are commoner still.
+const DROPPED_COST: u64 = 1 << 45;
 /// Every document that has the field shares the key of its kind.
 const KIND_COST: u64 = 1 << 50;
 
@@ -78,7 +83,11 @@ impl Anchors {
             Condition::Phrase { terms, .. } => {
                 terms.iter().map(|term| Self::of_term(term, df)).min_by_key(|own| own.cost)
             }
-            Condition::Checked(wanted, _) | Condition::Without(wanted, _) => Self::of(wanted, df),
+            Condition::Checked(wanted, check) => Self::of(wanted, df).or_else(|| {
+                let longest = check.pattern_anywhere()?.dropped_words().max_by_key(|word| word.len())?;
+                Some(Self::one(dropped_key(longest).into(), DROPPED_COST - longest.len() as u64))
+            }),
+            Condition::Without(wanted, _) => Self::of(wanted, df),
             Condition::And(members) => {
                 members.iter().filter_map(|member| Self::of(member, df)).min_by_key(|own| own.cost)
             }
@@ -119,7 +128,10 @@ impl Monitor {
             }
         }
         drop(dfs);
-        Ok(Self { index: index.clone(), queries, terms, filed, unfiled })
+        let drops_words = |pattern: &Pattern| pattern.dropped_words().next().is_some();
+        let has_dropped_word = |own: &Condition| matches!(own, Condition::Checked(_, check) if check.pattern_anywhere().is_some_and(drops_words));
+        let needs_dropped_words = queries.iter().any(|(_, condition)| condition.holds(&has_dropped_word));
+        Ok(Self { index: index.clone(), queries, terms, filed, unfiled, needs_dropped_words })
     }
 
     /// The index that it was made for.
@@ -146,16 +158,16 @@ impl Monitor {
     pub(crate) fn matches(&self, document: &ParsedDocument) -> Result<Vec<&str>> {
         let document = MemoryDocument::new(&self.index, document);
         let kinds = BTreeSet::from_iter(document.keys.iter().map(|key| fields::kind_key(key)));
-        let anchors = document
-            .terms
-            .keys()
+        let dropped = if self.needs_dropped_words { document.dropped_keys() } else { Vec::new() };
+        let words = || document.terms.keys().chain(&dropped);
+        let anchors = words()
             .map(String::as_bytes)
             .chain(document.keys.iter().copied())
             .chain(kinds)
             .chain([document.docno.as_bytes()]);
         let mut present = DocSet::none(self.terms.len() as u32);
         let mut candidates = Vec::new();
-        present.extend(document.terms.keys().filter_map(|term| self.terms.get(term)).copied());
+        present.extend(words().filter_map(|term| self.terms.get(term)).copied());
         for sketches in anchors.filter_map(|anchor| self.filed.get(anchor)).chain([&self.unfiled]) {
             Sketch::sift(sketches, &present, &mut candidates);
         }

@@ -1,8 +1,9 @@
-//! What a stored query demands of a document's terms, as a few words that can be checked without following a pointer.
+//! What a stored query demands of a document's terms and dropped words, as a few words that can be checked without following a pointer.
 
 use foldhash::HashMap;
 
-use crate::query::Condition;
+use super::document::dropped_key;
+use crate::query::{Condition, Pattern};
 use crate::segment::DocSet;
 
 /// A literal is a term's number, shifted past these flags.
@@ -30,7 +31,16 @@ impl Sketch {
         let sketch = match condition {
             Condition::Term { text, field } => Self { clauses: vec![clause(text)], is_exact: field.is_none() },
             Condition::Phrase { terms: own, .. } => Self { clauses: own.iter().map(clause).collect(), is_exact: false },
-            Condition::Checked(candidates, _) => Self { is_exact: false, ..Self::of(candidates, terms) },
+            Condition::Checked(candidates, check) => {
+                let pattern = check.pattern_anywhere();
+                let dropped = pattern.into_iter().flat_map(Pattern::dropped_words);
+                let words = Self {
+                    clauses: dropped.map(|word| clause(&dropped_key(word))).collect(),
+                    is_exact: pattern.is_some_and(Pattern::is_one_dropped_word),
+                };
+                Self::all(vec![words, Self::of(candidates, terms)])
+            }
+            Condition::All => Self { clauses: Vec::new(), is_exact: true },
             Condition::And(members) => Self::all(members.iter().map(|member| Self::of(member, terms)).collect()),
             Condition::Or(members) => Self::any(members.iter().map(|member| Self::of(member, terms)).collect()),
             Condition::Without(wanted, unwanted) => {

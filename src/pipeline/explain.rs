@@ -4,10 +4,9 @@ use super::Ranking;
 use super::ranking::ScoredBy;
 use crate::error::Result;
 use crate::index::{DocId, Index};
-use crate::matching::{Evaluator, Wanted};
 use crate::model::Statistics;
 use crate::query::Entry;
-use crate::rank::{Hit, by_segment};
+use crate::rank::Hit;
 
 /// What one entry of the query did.
 #[derive(Clone, Debug)]
@@ -31,6 +30,8 @@ pub(crate) struct EntryScore {
 pub(crate) struct Explanation {
     /// Each entry of the query as it was finally run.
     pub(crate) entries: Vec<EntryScore>,
+    /// What a formula's part for each document adds, if it has one.
+    pub(crate) document: Option<f64>,
     /// What the prior adds, if there is one.
     pub(crate) prior: Option<f64>,
     /// What score modifiers add, if there are any.
@@ -47,6 +48,7 @@ impl Explanation {
     /// The parts that are no entry's, and the total, each with its name.
     pub(crate) fn summary(&self) -> Vec<(&'static str, f64)> {
         let parts = [
+            ("document", self.document),
             ("prior", self.prior),
             ("proximity", self.proximity),
             ("other stages", self.others),
@@ -87,6 +89,11 @@ fn by_model(scored_by: &ScoredBy, doc: DocId) -> Result<Explanation> {
     let prior = bound.prior.take().map(|prior| prior.of(doc));
 
     let mut parts = std::mem::take(&mut bound.parts).into_iter().peekable();
+    let mut document = None;
+    if bound.document_part.is_some() {
+        document = Some(bound.score(&[doc])?[0]);
+        bound.document_part = None;
+    }
     let mut entries = Vec::new();
     for entry in &query.entries {
         let row = entries.push_mut(EntryScore {
@@ -98,17 +105,14 @@ fn by_model(scored_by: &ScoredBy, doc: DocId) -> Result<Explanation> {
             score: 0.0,
         });
         let Some(part) = parts.next_if(|part| std::ptr::eq(part.entry, entry)) else { continue };
-        for group in by_segment(index, &[doc]) {
-            let wanted = if part.field_scorer.is_some() { Wanted::Fields } else { Wanted::Frequencies };
-            let found = Evaluator::new(group.segment, group.number).occurrences(&part.node, &group.docs, wanted)?;
-            row.tf = found.tfs[0];
-            row.field_tfs = found.field_tfs.concat();
-        }
+        let counts = bound.counts(&part, doc)?;
+        row.tf = counts.tf;
+        row.field_tfs = counts.field_tfs;
+        row.length = counts.length;
         row.statistics = Some(part.statistics);
-        row.length = lengths[part.node.field().map_or(0, |field| 1 + field)];
         bound.parts = vec![part];
         row.score = bound.score(&[doc])?[0];
     }
     let proximity = (!modifiers.is_empty()).then_some(total - unmodified);
-    Ok(Explanation { entries, prior, proximity, others: None, total, rank: None })
+    Ok(Explanation { entries, document, prior, proximity, others: None, total, rank: None })
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::{GivenRun, Proximity, Ranking, Stage};
 use crate::error::{Error, Result, excerpt};
 use crate::index::{DocId, Index};
-use crate::model::{Model, Statistics};
+use crate::model::tabulated::ScoreTable;
+use crate::model::{Model, Scorer, Statistics};
 use crate::query::{Entry, Operator, Query, Requirement};
 use crate::rank::{BoundQuery, Hit, ModelChoice, Prior};
 use crate::simd::Simd;
@@ -76,15 +77,26 @@ impl Feature {
 fn once(index: &Index, model: &Model, doc: DocId) -> Result<f64> {
     let lengths = index.lengths(doc)?;
     let term = |tokens: u64| Statistics::new(index.documents() as f64, tokens as f64, 1.0, 1.0);
-    let Some(scorer) = model.field_scorer(&term(index.tokens()), || {
-        (1..lengths.len()).map(|column| term(index.field_tokens(column - 1))).collect()
-    }) else {
-        let whole = Statistics { mean_length: index.mean_length(), ..term(index.tokens()) };
-        return Ok(model.scorer(&whole).score(1, lengths[0]));
-    };
-    let columns: Vec<_> = lengths[1..].iter().map(|&length| vec![length]).collect();
+    let in_each_field = || (1..lengths.len()).map(|column| term(index.field_tokens(column - 1))).collect();
+    let whole = Statistics { mean_length: index.mean_length(), ..term(index.tokens()) };
     let mut score = [0.0];
-    scorer.score_each(Simd::best(), &vec![vec![1]; columns.len()], &columns, &mut score);
+    match (model.field_scorer(&whole, in_each_field), &model.function) {
+        (Some(scorer), _) => {
+            let total = scorer.needs_totals().then_some(&lengths[0]);
+            let columns: Vec<_> = lengths[1..].iter().chain(total).map(|&length| vec![length]).collect();
+            scorer.score_each(Simd::best(), &vec![vec![1]; columns.len()], &columns, &mut score);
+        }
+        (None, Some(function)) => {
+            score[0] = Arc::new(ScoreTable::new(&**function, &whole, &[1], &lengths[..1])?).score(1, lengths[0])
+        }
+        (None, None) => score[0] = model.scorer(&whole).score(1, lengths[0]),
+    }
+    if !score[0].is_finite() {
+        let docno = excerpt(&index.docno(doc)?);
+        return Err(Error::invalid(format!(
+            "a model has no finite score for {docno} with tf, df and cf of 1; guard against that"
+        )));
+    }
     Ok(score[0])
 }
 

@@ -8,7 +8,7 @@ use crate::index::Index;
 use crate::matching::postings_scored;
 use crate::model::Model;
 use crate::query::Condition;
-use crate::rank::{Ranker, sort_hits};
+use crate::rank::{Ranker, order_as_lucene, sort_hits};
 use crate::solr::{self, Defaults, Purpose};
 
 /// The depth of a TREC run.
@@ -62,7 +62,10 @@ impl Stage for Retrieve {
             Arc::make_mut(&mut query).restrict(filter.clone());
         }
         let scored_before = postings_scored();
-        let hits = self.ranker.bind(&query)?.retrieve(self.depth.min(count))?;
+        let bound = self.ranker.bind(&query)?;
+        let depth = self.depth.min(count);
+        let hits =
+            if self.ranker.orders_as_lucene { bound.retrieve_as_lucene(depth)? } else { bound.retrieve(depth)? };
         ranking.postings_scored += postings_scored() - scored_before;
         ranking.start_with(index, hits);
         ranking.credit(&self.ranker)?;
@@ -95,6 +98,9 @@ impl Stage for Rescore {
             hit.score = score;
         }
         sort_hits(index, &mut ranking.hits)?;
+        if self.0.orders_as_lucene {
+            order_as_lucene(index, &mut ranking.hits)?;
+        }
         ranking.credit(&self.0)?;
         Ok(ranking)
     }

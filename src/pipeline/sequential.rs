@@ -28,7 +28,7 @@ impl SequentialDependence {
     }
 }
 
-fn without_fields(operator: &Operator) -> Option<Operator> {
+pub(super) fn without_fields(operator: &Operator) -> Option<Operator> {
     match operator {
         Operator::Word { text, .. } => Some(Operator::word(text.clone())),
         Operator::Synonyms(members) => {

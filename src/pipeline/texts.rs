@@ -9,10 +9,6 @@ use crate::matching::Node;
 use crate::query::Query;
 use crate::rank::{BoundQuery, Hit, ModelChoice, Ranker};
 
-fn names_a_field(node: &Node) -> bool {
-    node.field().is_some() || node.members().iter().any(names_a_field)
-}
-
 /// Makes a node read the postings of another index.
 fn move_to(node: &mut Node, texts: &Index) -> Result<()> {
     match node {
@@ -43,8 +39,11 @@ pub(crate) fn score_texts(
     if ranker.prior.is_some() {
         return refuse("a prior");
     }
+    if ranker.model.expression.as_ref().is_some_and(|own| own.needs_fields()) {
+        return refuse("a formula that uses fields");
+    }
     // Query likelihood charges every text for each word, so one text's new word would move the others' scores.
-    let takes_new_words = ranker.model.likelihood.is_none();
+    let takes_new_words = !ranker.model.scores_every_document();
     let look_up = |word: &str| match index.term(word)? {
         None if takes_new_words => Ok(texts.term(word)?.map(|_| index.absent_term())),
         found => Ok(found),
@@ -52,11 +51,13 @@ pub(crate) fn score_texts(
     let mut bound = BoundQuery::with_terms(index, query, ModelChoice::Default(&ranker.model), &look_up)?;
     bound.index = texts;
     for part in &mut bound.parts {
-        if part.field_scorer.is_some() || names_a_field(&part.node) {
+        if part.field_scorer.is_some() || part.node.names_a_field() {
             return refuse("a model or a query that uses fields");
         }
         move_to(&mut part.node, texts)?;
+        part.listed = None;
     }
+    bound.call_functions()?;
     let scores = bound.score(docs)?;
     let mut hits = Vec::from_iter(docs.iter().zip(scores).map(|(&doc, score)| Hit { doc, score }));
     for modifier in modifiers {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -47,11 +48,20 @@ pub(super) fn call<T: Send>(py: Python, work: impl FnOnce() -> crate::Result<T> 
         log::set_max_level(log::LevelFilter::Warn);
         crate::error::word_reports_with(&Keywords);
     }
-    let outcome = py.detach(work).map_err(raise);
+    let outcome = match py.detach(|| catch_unwind(AssertUnwindSafe(work))) {
+        Ok(outcome) => outcome.map_err(raise),
+        Err(panic) => Err(*panic.downcast::<PyErr>().unwrap_or_else(|panic| resume_unwind(panic))),
+    };
     for text in WARNINGS.0.lock().map(|mut waiting| std::mem::take(&mut *waiting)).unwrap_or_default() {
         PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(text.replace('\0', ""))?, 2)?;
     }
     outcome
+}
+
+/// Runs a user's function from within [`call`]. An exception unwinds to there, since a term filter cannot return one,
+/// and so reaches the user whole, with its traceback.
+pub(super) fn call_back<T>(function: impl FnOnce(Python) -> PyResult<T>) -> T {
+    Python::attach(function).unwrap_or_else(|exception| resume_unwind(Box::new(exception)))
 }
 
 /// No properties file is read.

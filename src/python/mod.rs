@@ -1,10 +1,12 @@
 //! The contents of `patterdale._native`. It converts values and releases the GIL; the library does the work.
 
 mod advice;
+mod arrays;
 mod calls;
 mod columns;
 mod documents;
 mod evaluate;
+mod functions;
 mod read;
 mod search;
 mod write;
@@ -33,11 +35,18 @@ pub fn fill(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<read::PyLatest>()?;
     module.add_class::<read::Matcher>()?;
     module.add_class::<read::Snapshot>()?;
+    module.add_class::<functions::Supplied>()?;
+    module.add_class::<arrays::TermList>()?;
     let functions = [
+        wrap_pyfunction!(arrays::lengths, module),
+        wrap_pyfunction!(functions::analysis_names, module),
+        wrap_pyfunction!(functions::supply_stemmer, module),
+        wrap_pyfunction!(functions::supply_tokeniser, module),
         wrap_pyfunction!(main, module),
         wrap_pyfunction!(path_from, module),
         wrap_pyfunction!(evaluate::evaluate, module),
         wrap_pyfunction!(read::read_file, module),
+        wrap_pyfunction!(search::model_controls, module),
         wrap_pyfunction!(search::rank, module),
         wrap_pyfunction!(search::rerank, module),
         wrap_pyfunction!(search::score_texts, module),

@@ -34,7 +34,7 @@ pub(super) fn strings(py: Python, docnos: &DocnoList) -> impl Iterator<Item = Py
     docnos.iter().map(move |docno| PyString::new(py, docno).into_any().unbind())
 }
 
-fn column<'py>(py: Python<'py>, docnos: &DocnoList) -> Column<'py, Py<PyAny>> {
+pub(super) fn column<'py>(py: Python<'py>, docnos: &DocnoList) -> Column<'py, Py<PyAny>> {
     Vec::from_iter(strings(py, docnos)).into_pyarray(py)
 }
 
@@ -110,6 +110,7 @@ struct RecordReading {
 
 #[derive(IntoPyObject)]
 struct PostingColumns<'py> {
+    docid: Column<'py, i64>,
     docno: Column<'py, Py<PyAny>>,
     tf: Column<'py, u32>,
     positions: Option<Vec<Vec<u32>>>,
@@ -167,8 +168,8 @@ impl Snapshot {
         call(py, || Ok((self.index.vocabulary()?, self.index.postings()?)))
     }
 
-    fn analyse(&self, text: &str) -> Vec<String> {
-        self.index.analyzer().terms(text)
+    fn analyse(&self, py: Python, text: &str) -> PyResult<Vec<String>> {
+        call(py, || Ok(self.index.analyzer().terms(text)))
     }
 
     fn contains(&self, py: Python, docno: &str) -> PyResult<bool> {
@@ -200,7 +201,8 @@ impl Snapshot {
             }
             DocnoList::of(&self.index, docs.iter().copied())
         })?;
-        Ok(PostingColumns { docno: column(py, &docnos), tf: tfs.into_pyarray(py), positions })
+        let docid = Vec::from_iter(docs.iter().map(|doc| doc.0 as i64)).into_pyarray(py);
+        Ok(PostingColumns { docid, docno: column(py, &docnos), tf: tfs.into_pyarray(py), positions })
     }
 
     fn term_vector(&self, py: Python, docno: &str) -> PyResult<BTreeMap<String, u32>> {

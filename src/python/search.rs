@@ -8,11 +8,12 @@ use pyo3::prelude::*;
 
 use super::calls::{NamedValues, call, home, raise};
 use super::read::{Column, Snapshot, find, strings};
-use crate::config::{Home, is_model_parameter, keys};
+use crate::config::{Home, could_be_parameter, is_model_parameter, keys};
 use crate::index::{DocId, Index};
+use crate::matching::DocumentSet;
 use crate::parallel::{Workers, cores};
 use crate::pipeline::{DocnoList, Ranking, Stage, USUAL_DEPTH, check_hits};
-use crate::query::{Syntax, rewritten};
+use crate::query::{Condition, Syntax, rewritten};
 use crate::rank::Hit;
 use crate::terrier::{SearchJob, default_model_for};
 use crate::topics::Topic;
@@ -98,6 +99,18 @@ pub(super) struct Hits<'py> {
     score: Column<'py, f64>,
 }
 
+/// The only docnos to search, for all topics or for each.
+#[derive(FromPyObject)]
+pub(super) enum SearchedDocnos {
+    Shared(Vec<String>),
+    Each(Vec<Vec<String>>),
+}
+
+fn listed(index: &Index, docnos: &[String]) -> Result<Condition> {
+    let docs = docnos.iter().map(|docno| find(index, docno)).collect::<Result<Vec<_>>>()?;
+    Ok(Condition::Listed(DocumentSet::of(index, docs.into_iter()).0.into()))
+}
+
 #[pyfunction]
 pub(super) fn rank<'py>(
     py: Python<'py>,
@@ -105,6 +118,7 @@ pub(super) fn rank<'py>(
     topics: Vec<PyTopic>,
     options: SearchOptions,
     depth: usize,
+    within: Option<SearchedDocnos>,
 ) -> PyResult<Hits<'py>> {
     let index = &*snapshot.index;
     let depth = if depth == 0 { usize::MAX } else { depth };
@@ -121,8 +135,16 @@ pub(super) fn rank<'py>(
     let mut docids = Vec::new();
     let mut docnos = Vec::new();
     let mut scores = Vec::new();
-    let work = |_, topic: Topic| {
-        let mut ranking = searcher.apply_first(Ranking::new(topic), depth)?;
+    let shared = match &within {
+        Some(SearchedDocnos::Shared(docnos)) => Some(call(py, || listed(index, docnos))?),
+        _ => None,
+    };
+    let work = |place: usize, topic: Topic| {
+        let within = match &within {
+            Some(SearchedDocnos::Each(docnos)) => Some(listed(index, &docnos[place])?),
+            _ => shared.clone(),
+        };
+        let mut ranking = searcher.apply_within(Ranking::new(topic), depth, within)?;
         ranking.hits.truncate(depth);
         ranking.hits(index)?;
         Ok((ranking.docnos()?, ranking.hits))
@@ -180,6 +202,13 @@ pub(super) fn score_texts(
     Ok(all)
 }
 
+/// Those of some controls that belong to the model.
+#[pyfunction]
+pub(super) fn model_controls(mut controls: NamedValues) -> NamedValues {
+    controls.retain(|name, _| is_model_parameter(name) || could_be_parameter(name) || name == keys::PRESET.name);
+    controls
+}
+
 #[derive(IntoPyObject)]
 pub(super) enum Reranked {
     Columns(Vec<Vec<f64>>),
@@ -204,10 +233,11 @@ pub(super) fn rerank(
         let searcher = snapshot.searcher(&home, if is("scores") { SearchJob::Rescore } else { SearchJob::Rewrite })?;
         let features = listed.map(|_| searcher.features()).transpose()?;
         if features.is_some()
-            && let Some(name) = options.controls.keys().find(|name| is_model_parameter(name))
+            && let Some(name) =
+                options.controls.keys().find(|name| is_model_parameter(name) && !name.starts_with(keys::FORMULA.name))
         {
             return Err(Error::invalid(format!(
-                "features have their models' default parameters; for {name}, join a scorer to them with **"
+                "each feature has its own parameters; give {name} in brackets, as in WMODEL:BM25(bm25.b=0.4)"
             )));
         }
         home.properties.check_applied()?;

@@ -10,6 +10,7 @@ use super::{Entry, Operator, Requirement};
 use crate::analysis::Analyzer;
 use crate::document::FieldValue;
 use crate::error::{Error, Problem, Result};
+use crate::segment::DocSet;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Condition {
@@ -18,6 +19,8 @@ pub(crate) enum Condition {
     Matches(Operator),
     Docno(String),
     Docnos(Bound<String>, Bound<String>),
+    /// Given documents of one version of an index, as a set for each of its segments.
+    Listed(Arc<[DocSet]>),
     /// A range of keys in the secondary index.
     Keys(Range<Vec<u8>>),
     /// A field of the index that has some term.
@@ -90,31 +93,38 @@ fn is_within(number: &str, end: &Bound<String>, side: Ordering) -> bool {
 }
 
 impl Check {
-    /// `unstored` gives the texts in a scope from elsewhere, if it can.
-    pub(crate) fn is_passed_by(
+    /// What it looks for in all of a document's text.
+    pub(crate) fn pattern_anywhere(&self) -> Option<&Pattern> {
+        match self {
+            Self::Text { scope: Scope::All, pattern, .. } => pattern.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_passed_by(&self, analyzer: &Analyzer, record: &StoredRecord) -> Result<bool> {
+        self.is_passed_given(analyzer, record, |scope, pattern| {
+            let texts = record.texts(scope)?;
+            Some(texts.iter().any(|text| pattern.is_none_or(|pattern| pattern.is_in(analyzer, text))))
+        })
+    }
+
+    /// The same, where `has` says whether some text in a scope has a pattern, if it knows those texts.
+    pub(crate) fn is_passed_given(
         &self,
         analyzer: &Analyzer,
         record: &StoredRecord,
-        unstored: impl FnOnce(&Scope) -> Option<Vec<String>>,
+        has: impl FnOnce(&Scope, Option<&Pattern>) -> Option<bool>,
     ) -> Result<bool> {
-        let has = |texts: &[String], pattern: &Option<Pattern>| {
-            texts.iter().any(|text| pattern.as_ref().is_none_or(|pattern| pattern.is_in(analyzer, text)))
-        };
         Ok(match self {
-            Self::Text { scope, pattern, refusal } => {
-                match (record.texts(scope).or_else(|| unstored(scope)), refusal) {
-                    (Some(texts), _) if has(&texts, pattern) => true,
-                    (Some(_), Some(reason)) if record.is_cut_short(scope) => {
-                        return Err(Error::invalid(reason.clone()));
-                    }
-                    (Some(_), _) => false,
-                    (None, Some(reason)) => return Err(Error::invalid(reason.clone())),
-                    (None, None) => true,
+            Self::Text { scope, pattern, refusal } => match (has(scope, pattern.as_ref()), refusal) {
+                (Some(true), _) | (None, None) => true,
+                (Some(false), Some(reason)) if record.is_cut_short(scope) => {
+                    return Err(Error::invalid(reason.clone()));
                 }
-            }
-            Self::StoredText { scope, pattern } => {
-                has(&record.texts(scope).or_else(|| unstored(scope)).unwrap_or_default(), pattern)
-            }
+                (Some(false), _) => false,
+                (None, Some(reason)) => return Err(Error::invalid(reason.clone())),
+            },
+            Self::StoredText { scope, pattern } => has(scope, pattern.as_ref()) == Some(true),
             Self::LongString { name, pattern } => {
                 record.values(name).iter().filter_map(FieldValue::text).any(|text| pattern.is_in(analyzer, text))
             }

@@ -137,6 +137,8 @@ pub(crate) struct Entry {
     pub(crate) tags: Vec<Arc<str>>,
     /// The only documents that it scores, where its postings have others: those with the word in a kept field, say.
     pub(crate) among: Option<SharedCondition>,
+    /// Whether its df and cf are counted, where Terrier would assume them.
+    pub(crate) is_counted: bool,
 }
 
 impl Entry {
@@ -150,6 +152,7 @@ impl Entry {
             model: None,
             tags: Vec::new(),
             among: None,
+            is_counted: false,
         }
     }
 

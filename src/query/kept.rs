@@ -8,7 +8,7 @@ use crate::schema::Schema;
 use crate::segment::stored::items;
 
 /// Which of a document's text a condition is about.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Scope {
     /// All that is indexed.
     All,

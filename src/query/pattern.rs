@@ -104,15 +104,42 @@ impl Pattern {
         }
     }
 
+    /// The words that any text which has it must have, and that no index has.
+    pub(crate) fn dropped_words(&self) -> impl Iterator<Item = &str> {
+        let whole = &self.tokens[..self.tokens.len() - usize::from(self.is_prefix)];
+        whole.iter().filter(|token| token.term.is_none()).map(|token| token.word.as_str())
+    }
+
+    /// Whether it is one such word and nothing more.
+    pub(crate) fn is_one_dropped_word(&self) -> bool {
+        self.tokens.len() == 1 && self.literals.is_empty() && self.dropped_words().count() == 1
+    }
+
+    /// Whether a value has all of it but its tokens.
+    fn has_literals_in(&self, analyzer: &Analyzer, text: &str) -> bool {
+        if !self.has_literals() {
+            return !self.tokens.is_empty() || text.trim().is_empty();
+        }
+        let text = analyzer.analysis().tokeniser.normalise(text);
+        self.literals.iter().all(|literal| literal.is_in(&text))
+    }
+
+    fn note_positions(&self, position: u32, token: &Token, positions: &mut [Vec<u32>]) {
+        for (place, own) in positions.iter_mut().enumerate() {
+            if self.accepts(place, token) {
+                own.push(position);
+            }
+        }
+    }
+
+    fn is_spaced_in(&self, positions: &[Vec<u32>]) -> bool {
+        self.spacing.is_met_by(&Vec::from_iter(positions.iter().map(Vec::as_slice)))
+    }
+
     /// Whether one value has it.
     pub(crate) fn is_in(&self, analyzer: &Analyzer, text: &str) -> bool {
-        if self.has_literals() {
-            let text = analyzer.analysis().tokeniser.normalise(text);
-            if !self.literals.iter().all(|literal| literal.is_in(&text)) {
-                return false;
-            }
-        } else if self.tokens.is_empty() {
-            return text.trim().is_empty();
+        if !self.has_literals_in(analyzer, text) {
+            return false;
         }
         // No built-in term filter changes a first letter that is in ASCII, so most words need no stemming.
         let keeps_first_letters = analyzer.keeps_first_letters();
@@ -124,13 +151,18 @@ impl Pattern {
         };
         let mut positions = vec![Vec::new(); self.tokens.len()];
         analyzer.for_some_tokens(text, could_match, |position, token| {
-            for (place, own) in positions.iter_mut().enumerate() {
-                if self.accepts(place, &token) {
-                    own.push(position);
-                }
-            }
+            self.note_positions(position, &token, &mut positions)
         });
-        self.spacing.is_met_by(&Vec::from_iter(positions.iter().map(Vec::as_slice)))
+        self.is_spaced_in(&positions)
+    }
+
+    /// The same, for a value that many patterns are looked for in. `tokens` are all of its own.
+    pub(crate) fn is_in_analysed(&self, analyzer: &Analyzer, text: &str, tokens: &[Token]) -> bool {
+        let mut positions = vec![Vec::new(); self.tokens.len()];
+        for (position, token) in (0..).zip(tokens) {
+            self.note_positions(position, token, &mut positions);
+        }
+        self.is_spaced_in(&positions) && self.has_literals_in(analyzer, text)
     }
 }
 
@@ -163,7 +195,12 @@ mod tests {
         for (text, phrase, slop) in (0..243).flat_map(|text| (0..27 * 4).map(move |rest| (text, rest / 4, rest % 4))) {
             let text = digits(text, 5);
             let phrase = digits(phrase, 3);
-            let found = Pattern::phrase(&analyzer, &written(&phrase), slop as u32).is_in(&analyzer, &written(&text));
+            let pattern = Pattern::phrase(&analyzer, &written(&phrase), slop as u32);
+            let found = pattern.is_in(&analyzer, &written(&text));
+            assert_eq!(
+                found,
+                pattern.is_in_analysed(&analyzer, &written(&text), &analyzer.all_tokens(&written(&text)))
+            );
             assert_eq!(found, fits(&text, &phrase, slop as i64, &mut Vec::new()), "{text:?} {phrase:?} {slop}");
         }
     }

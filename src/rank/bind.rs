@@ -1,11 +1,15 @@
 //! Looks a query's words up, and gives each entry its statistics and its scorer.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use super::Prior;
+use super::listed::{ListedPostings, list_postings};
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Index, Term};
 use crate::matching::{FilterMatcher, LookUp, Node, resolve_with};
+use crate::model::expression::TermExpression;
+use crate::model::tabulated::{PostingsFunction, ScoreTable};
 use crate::model::{FieldScorer, Likelihood, Model, Scorer, Statistics};
 use crate::query::{Entry, Operator, Query, Requirement};
 
@@ -19,6 +23,19 @@ pub(crate) struct BoundEntry<'a> {
     pub(crate) scorer: Box<dyn Scorer>,
     pub(crate) field_scorer: Option<Box<dyn FieldScorer>>,
     pub(crate) likelihood: Option<Likelihood>,
+    pub(crate) expression: Option<TermExpression>,
+    pub(crate) function: Option<Arc<PostingsFunction>>,
+    /// What that function gave.
+    pub(super) table: Option<Arc<ScoreTable>>,
+    /// Its postings, if they have been worked out for its statistics.
+    pub(crate) listed: Option<ListedPostings>,
+}
+
+impl BoundEntry<'_> {
+    /// For a message.
+    pub(crate) fn place(&self) -> String {
+        format!("term {}", excerpt(&self.entry.operator.to_string()))
+    }
 }
 
 /// A query, ready to match.
@@ -26,6 +43,8 @@ pub(crate) struct BoundQuery<'a> {
     pub(crate) index: &'a Index,
     pub(crate) query: &'a Query,
     pub(crate) parts: Vec<BoundEntry<'a>>,
+    /// A formula that has a part for each document.
+    pub(crate) document_part: Option<TermExpression>,
     pub(crate) prior: Option<&'a Prior>,
     pub(crate) is_exhaustive: bool,
     pub(super) filter_matcher: RefCell<FilterMatcher<'a>>,
@@ -42,40 +61,89 @@ pub(crate) enum ModelChoice<'a> {
 
 fn own_model<'a>(query: &'a Query, entry: &Entry, default: &'a Model) -> Result<&'a Model> {
     let Some(name) = &entry.model else { return Ok(default) };
-    query.models.get(name).ok_or_else(|| {
+    let model = query.models.get(name).ok_or_else(|| {
         Error::invalid(format!("the query names the model {}, and only a Searcher knows models by name", excerpt(name)))
-    })
+    })?;
+    if model.expression.as_ref().is_some_and(|own| own.has_document_part()) {
+        let name = excerpt(name);
+        return Err(Error::invalid(format!("{name} has a part for each document, so it can only score a whole query")));
+    }
+    Ok(model)
+}
+
+/// An entry that occurs in the index, before it has a scorer.
+struct FoundEntry<'a, 'm> {
+    entry: &'a Entry,
+    model: &'m Model,
+    node: Node,
+    df: f64,
+    cf: f64,
+    scores: bool,
+    listed: Option<ListedPostings>,
+}
+
+fn find_entries<'a: 'm, 'm>(
+    index: &Index,
+    query: &'a Query,
+    choice: ModelChoice<'m>,
+    look_up: LookUp,
+) -> Result<Vec<FoundEntry<'a, 'm>>> {
+    let retrieves = query.retrieves();
+    let documents = index.documents() as f64;
+    let mut found = Vec::with_capacity(query.entries.len());
+    for entry in &query.entries {
+        let (model, scores) = match choice {
+            ModelChoice::Default(model) => (own_model(query, entry, model)?, retrieves(entry)),
+            ModelChoice::Only(model, is_wanted) => (model, is_wanted(entry)),
+        };
+        let Some(node) = resolve_with(index, &entry.operator, look_up)? else { continue };
+        let df = frequency(&node, documents, WINDOW_DF_PERCENT, Term::df);
+        let cf = frequency(&node, documents, WINDOW_CF_PERCENT, Term::cf);
+        found.push(FoundEntry { entry, model, node, df, cf, scores, listed: None });
+    }
+    let counted: Vec<&Node> = found.iter().filter(|own| own.entry.is_counted).map(|own| &own.node).collect();
+    let lists = list_postings(index, &counted)?;
+    for (own, listed) in found.iter_mut().filter(|own| own.entry.is_counted).zip(lists) {
+        own.df = listed.df() as f64;
+        own.cf = listed.cf() as f64;
+        own.listed = Some(listed);
+    }
+    found.retain(|own| !own.entry.is_counted || own.df > 0.0);
+    for own in found.iter_mut().filter(|own| query.ignores_common_terms && own.cf > documents) {
+        own.scores &= own.entry.requirement == Requirement::Required;
+    }
+    Ok(found)
 }
 
 impl<'a> BoundQuery<'a> {
     pub(crate) fn new(index: &'a Index, query: &'a Query, choice: ModelChoice) -> Result<Self> {
-        Self::with_terms(index, query, choice, &|term| index.term(term))
+        let mut bound = Self::with_terms(index, query, choice, &|term| index.term(term))?;
+        bound.call_functions()?;
+        Ok(bound)
     }
 
+    /// [`call_functions`](Self::call_functions) must follow.
     pub(crate) fn with_terms(index: &'a Index, query: &'a Query, choice: ModelChoice, look_up: LookUp) -> Result<Self> {
-        let retrieves = query.retrieves();
-        let documents = index.documents() as f64;
-        let tokens = index.tokens() as f64;
-        let mean_length = index.mean_length();
-        let largest_weight = query.largest(|entry| entry.weight);
+        let found = find_entries(index, query, choice, look_up)?;
         let largest_emphasis = query.largest(|entry| entry.emphasis);
-        let mut parts = Vec::with_capacity(query.entries.len());
-        for entry in &query.entries {
-            let (model, is_chosen) = match choice {
-                ModelChoice::Default(model) => (own_model(query, entry, model)?, retrieves(entry)),
-                ModelChoice::Only(model, is_wanted) => (model, is_wanted(entry)),
-            };
-            let Some(node) = resolve_with(index, &entry.operator, look_up)? else { continue };
-            let df = frequency(&node, documents, WINDOW_DF_PERCENT, Term::df);
-            let cf = frequency(&node, documents, WINDOW_CF_PERCENT, Term::cf);
+        let shared = Statistics {
+            mean_length: index.mean_length(),
+            query_length: found.iter().filter(|own| own.scores).map(|own| own.entry.weight).sum(),
+            largest_weight: query.largest(|entry| entry.weight),
+            unit: index.schema().vector_scale.map_or(1.0, f64::from),
+            ..Statistics::new(index.documents() as f64, index.tokens() as f64, 1.0, 1.0)
+        };
+        let fields = 0..index.schema().fields.len();
+        let mut parts = Vec::with_capacity(found.len());
+        for FoundEntry { entry, model, node, df, cf, scores, listed } in found {
             let mut statistics = Statistics {
-                mean_length,
-                weight: entry.weight / largest_weight,
+                df,
+                cf,
+                weight: entry.weight / shared.largest_weight,
                 raw_weight: entry.weight,
-                unit: index.schema().vector_scale.map_or(1.0, f64::from),
                 emphasis: entry.emphasis / largest_emphasis,
                 window: if let Operator::Unordered(width, _) = entry.operator { width.into() } else { 1.0 },
-                ..Statistics::new(documents, tokens, df, cf)
+                ..shared
             };
             let mut scorer = model.scorer(&statistics);
             // Below 100 documents a window's statistics are 0. Models that cannot take that get those of 100.
@@ -88,10 +156,9 @@ impl<'a> BoundQuery<'a> {
                 let cf = node.sum(&|term| term.field_cf(field));
                 statistics.in_fields(index.field_tokens(field) as f64, cf as f64)
             };
-            let in_each_field = || (0..index.schema().fields.len()).map(in_field).collect();
+            let in_each_field = || fields.clone().map(in_field).collect();
             let field_scorer = if node.has_fields() { model.field_scorer(&statistics, in_each_field) } else { None };
-            let is_ignored = query.ignores_common_terms && cf > documents && entry.requirement != Requirement::Required;
-            let scores = is_chosen && !is_ignored;
+            let expression = model.expression.as_ref().map(|own| own.for_term(&statistics, in_each_field));
             parts.push(BoundEntry {
                 entry,
                 node,
@@ -100,10 +167,36 @@ impl<'a> BoundQuery<'a> {
                 scorer,
                 field_scorer,
                 likelihood: model.likelihood,
+                expression,
+                function: model.function.clone(),
+                table: None,
+                listed,
             });
         }
+        let (ModelChoice::Default(model) | ModelChoice::Only(model, _)) = choice;
+        let in_each_field = || fields.map(|field| shared.in_fields(index.field_tokens(field) as f64, 1.0)).collect();
+        let expression = model.expression.as_ref().filter(|own| own.has_document_part());
+        let document_part = expression.map(|own| own.for_term(&shared, in_each_field));
         let filter_matcher = RefCell::new(FilterMatcher::new(index));
-        Ok(Self { index, query, parts, prior: None, is_exhaustive: false, filter_matcher })
+        Ok(Self { index, query, parts, document_part, prior: None, is_exhaustive: false, filter_matcher })
+    }
+
+    /// Gives scorers to the entries whose models are functions over all of their postings.
+    pub(crate) fn call_functions(&mut self) -> Result<()> {
+        for part in self.parts.iter_mut().filter(|part| part.scores) {
+            let Some(function) = &part.function else { continue };
+            let listed = match part.listed.take() {
+                Some(listed) => listed,
+                None => list_postings(self.index, &[&part.node])?.remove(0),
+            };
+            let (tfs, lengths) = listed.tfs_and_lengths(self.index, &part.node)?;
+            let table = ScoreTable::new(&**function, &part.statistics, &tfs, &lengths);
+            let table = Arc::new(table.map_err(|error| error.within(part.place()))?);
+            part.scorer = Box::new(Arc::clone(&table));
+            part.table = Some(table);
+            part.listed = Some(listed);
+        }
+        Ok(())
     }
 
     pub(crate) fn scoring_parts(&self) -> impl Iterator<Item = &BoundEntry<'a>> {

@@ -3,12 +3,17 @@
 //! A query is analysed (`prepare`), looked up in the lexicon (`bind`), and matched in each segment (`retrieve`).
 
 mod bind;
+mod document_scores;
+mod fault;
+mod listed;
+mod lucene_order;
 mod prepare;
 mod prior;
 mod retrieve;
 mod snippet;
 
 pub(crate) use bind::{BoundQuery, ModelChoice};
+pub(crate) use lucene_order::order_as_lucene;
 pub(crate) use prepare::plain_terms;
 pub(crate) use prior::Prior;
 pub(crate) use retrieve::by_segment;
@@ -94,11 +99,13 @@ pub(crate) struct Ranker {
     pub(crate) prior: Option<Prior>,
     /// Whether to score every posting, which gives the same result more slowly.
     pub(crate) is_exhaustive: bool,
+    /// Whether scores have single precision, and ties go by docno.
+    pub(crate) orders_as_lucene: bool,
 }
 
 impl Ranker {
     pub(crate) fn new(index: &Index, model: Model) -> Self {
-        Self { index: index.clone(), model, prior: None, is_exhaustive: false }
+        Self { index: index.clone(), model, prior: None, is_exhaustive: false, orders_as_lucene: false }
     }
 
     pub(crate) fn bind<'a>(&'a self, query: &'a Query) -> Result<BoundQuery<'a>> {

@@ -1,60 +1,11 @@
 //! Matches a bound query in each segment, or scores given documents with it.
 
-use super::{BoundQuery, Hit, Prior, keep_best_hits};
+use super::{BoundQuery, Hit, keep_best_hits};
 use crate::error::Result;
-use crate::index::{DocId, Index, SegmentReader, Term};
-use crate::matching::{Contenders, DocumentScore, DocumentSet, Eligible, Evaluator, Node, ScoreFloor, SegmentQuery};
+use crate::index::{DocId, Index, Term};
+use crate::matching::{Contenders, DocumentSet, Eligible, Evaluator, Node, ScoreFloor, SegmentQuery};
 use crate::query::Condition;
 use crate::segment::Segment;
-use crate::segment::lengths::Lengths;
-
-/// The part of query likelihood that comes from smoothing: `constant - weight × ln(length + mu)`.
-struct Smoothing<'a> {
-    lengths: &'a Lengths,
-    mu: f64,
-    weight: f64,
-    constant: f64,
-}
-
-impl Smoothing<'_> {
-    fn at(&self, length: f64) -> f64 {
-        self.constant - self.weight * (length + self.mu).ln()
-    }
-}
-
-impl DocumentScore for Smoothing<'_> {
-    fn add(&self, docs: &[u32], totals: &mut [f64]) -> Result<()> {
-        let mut lengths = vec![0; docs.len()];
-        self.lengths.gather(docs, &mut lengths)?;
-        for (total, length) in totals.iter_mut().zip(lengths) {
-            *total += self.at(length.into());
-        }
-        Ok(())
-    }
-
-    fn limits(&self) -> (f64, f64) {
-        (self.at(self.lengths.longest()), self.at(0.0))
-    }
-}
-
-/// A prior, as one segment sees it.
-struct SegmentPrior<'a> {
-    prior: &'a Prior,
-    member: &'a SegmentReader,
-}
-
-impl DocumentScore for SegmentPrior<'_> {
-    fn add(&self, docs: &[u32], totals: &mut [f64]) -> Result<()> {
-        for (total, &doc) in totals.iter_mut().zip(docs) {
-            *total += self.prior.of(self.member.id(doc));
-        }
-        Ok(())
-    }
-
-    fn limits(&self) -> (f64, f64) {
-        self.prior.limits()
-    }
-}
 
 /// Some documents that lie in one segment.
 pub(crate) struct SegmentDocs<'a> {
@@ -116,11 +67,12 @@ impl BoundQuery<'_> {
         for (place, part) in parts {
             let scorer = &*part.scorer;
             let by_field = part.field_scorer.as_deref();
-            let clause = match &limits[place] {
-                Some(among) => {
+            let clause = match (&limits[place], &part.listed) {
+                (Some(among), _) => {
                     evaluator.listed_clause(&part.node, scorer, by_field, Some(&among.0[number].to_vec()))?
                 }
-                None => evaluator.clause(&part.node, scorer, by_field, within)?,
+                (None, Some(listed)) => listed.clause(segment, number, &part.node, scorer)?,
+                (None, None) => evaluator.clause(&part.node, scorer, by_field, within)?,
             };
             if let Some(clause) = clause {
                 clauses.push((place, clause));
@@ -128,26 +80,10 @@ impl BoundQuery<'_> {
         }
         clauses.sort_unstable_by_key(|&(place, _)| place);
 
-        let mut smoothings = Vec::<Smoothing>::new();
-        for (part, likelihood) in self.scoring_parts().filter_map(|part| Some((part, part.likelihood?))) {
-            let lengths = &segment.lengths[part.node.field().map_or(0, |field| 1 + field)];
-            let weight = part.statistics.raw_weight;
-            let smoothing = match smoothings.iter().position(|other| std::ptr::eq(other.lengths, lengths)) {
-                Some(same) => &mut smoothings[same],
-                None => smoothings.push_mut(Smoothing { lengths, mu: likelihood.mu, weight: 0.0, constant: 0.0 }),
-            };
-            smoothing.weight += weight;
-            smoothing.constant += weight * likelihood.pseudo_count(&part.statistics).ln();
-        }
-        let mut document_scores: Vec<Box<dyn DocumentScore>> =
-            smoothings.into_iter().map(|smoothing| Box::new(smoothing) as _).collect();
-        if let Some(prior) = self.prior {
-            document_scores.push(Box::new(SegmentPrior { prior, member }));
-        }
         let deleted = &member.deleted;
         Ok(SegmentQuery {
             clauses: clauses.into_iter().map(|(_, clause)| clause).collect(),
-            document_scores,
+            document_scores: self.document_scores(member),
             eligible: if deleted.docs.is_empty() { Eligible::All } else { Eligible::AllBut(&deleted.set) },
             documents: segment.documents(),
             arrivals: &segment.arrivals,
@@ -177,7 +113,7 @@ impl BoundQuery<'_> {
         if !self.query.retrieves_unscored {
             return false;
         }
-        let it_scores_zero = self.prior.is_none() && self.scoring_parts().all(|part| part.likelihood.is_none());
+        let it_scores_zero = self.index.members().first().is_none_or(|member| self.document_scores(member).is_empty());
         let are_all_better = hits.len() == depth && hits.last().is_none_or(|last| last.score > 0.0);
         self.is_exhaustive || !(it_scores_zero && are_all_better)
     }
@@ -229,6 +165,9 @@ impl BoundQuery<'_> {
             hits.extend(matches.into_iter().map(|found| Hit { doc: member.id(found.doc), score: found.score }));
         }
         keep_best_hits(self.index, &mut hits, depth)?;
+        if let Some(best) = hits.first() {
+            self.check_score(best.doc, best.score)?;
+        }
         Ok(hits)
     }
 
@@ -247,6 +186,7 @@ impl BoundQuery<'_> {
         for group in groups {
             let (totals, _) = self.in_segment(group.number, Some(&group.docs), &limits)?.score(&group.docs)?;
             for (place, total) in group.places.into_iter().zip(totals) {
+                self.check_score(docs[place], total)?;
                 scores[place] = total;
             }
         }

@@ -1,7 +1,6 @@
 //! Comparing two schemas, setting by setting.
 
 use super::{Abstract, ContentRules, FileDocno, Schema};
-use crate::analysis::Splitting;
 use crate::error::Setting;
 
 /// How text becomes terms, apart from the list of stop words.
@@ -27,9 +26,10 @@ const STRUCTURE_SETTINGS: [Setting; 8] = [
     Setting::RecordText,
 ];
 
-const CONTENT_SETTINGS: [Setting; 10] = [
+const CONTENT_SETTINGS: [Setting; 11] = [
     Setting::ProcessedTags,
     Setting::SkippedTags,
+    Setting::NewsTags,
     Setting::PropertyTags,
     Setting::TagCase,
     Setting::Abstracts,
@@ -107,6 +107,7 @@ impl ContentRules {
             Setting::ProcessedTags => NameSet(names(&self.process)),
             Setting::SkippedTags => NameSet(names(&self.skip)),
             Setting::PropertyTags => Names(names(&self.property_tags)),
+            Setting::NewsTags => Flag(self.has_news_tags),
             Setting::TagCase => Flag(self.is_case_sensitive),
             Setting::Abstracts => Names(abstracts.map(|Abstract { name, .. }| name.as_str()).collect()),
             Setting::AbstractTags => Names(abstracts.filter_map(|Abstract { tag, .. }| tag.as_deref()).collect()),
@@ -125,7 +126,7 @@ impl Schema {
         let tokeniser = &self.analysis.tokeniser;
         let numbering = self.positions.unwrap_or_default();
         match setting {
-            Setting::Tokeniser => Names(vec![name_of(tokeniser.splitting, &Splitting::NAMED)]),
+            Setting::Tokeniser => Names(vec![tokeniser.splitting.name()]),
             Setting::Lowercase => Flag(tokeniser.lowercase),
             Setting::TermFilters => Names(names(&self.analysis.term_filters)),
             Setting::UnfilteredWords => NameSet(names(&self.analysis.skip)),

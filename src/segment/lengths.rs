@@ -208,6 +208,12 @@ impl Lengths {
         Ok(())
     }
 
+    /// The length of each of `docs`.
+    pub(crate) fn of(&self, docs: &[u32]) -> Result<Vec<u32>> {
+        let mut lengths = vec![0; docs.len()];
+        self.gather(docs, &mut lengths).map(|()| lengths)
+    }
+
     pub(crate) fn get(&self, doc: u32) -> Result<u32> {
         let mut length = [0];
         self.gather(&[doc], &mut length).map(|()| length[0])

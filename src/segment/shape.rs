@@ -27,19 +27,26 @@ pub(crate) struct Shape {
 
 /// A shape that leaves the safe range is kept as `None`.
 #[derive(Default)]
-pub(super) struct Shapes(RwLock<Vec<(ShapeKey, Option<Arc<Shape>>)>>);
+pub(super) struct Shapes(RwLock<Vec<KeptShape>>);
+
+struct KeptShape {
+    name: String,
+    constants: [f64; 3],
+    shape: Option<Arc<Shape>>,
+}
 
 impl Lengths {
     /// The limits on a shape, unless some are too large, too small or negative.
     pub(crate) fn shape(&self, key: ShapeKey, scorer: &dyn Scorer) -> Option<Arc<Shape>> {
         let kept = &self.shapes.0;
-        if let Some((_, shape)) = kept.read().unwrap_or_else(PoisonError::into_inner).iter().find(|own| own.0 == key) {
-            return shape.clone();
+        let is_wanted = |own: &&KeptShape| (own.name.as_str(), own.constants) == key;
+        if let Some(known) = kept.read().unwrap_or_else(PoisonError::into_inner).iter().find(is_wanted) {
+            return known.shape.clone();
         }
         let shape = self.work_out_shape(scorer).map(Arc::new);
         let mut kept = kept.write().unwrap_or_else(PoisonError::into_inner);
         kept.truncate(MOST_KEPT - 1);
-        kept.insert(0, (key, shape.clone()));
+        kept.insert(0, KeptShape { name: key.0.into(), constants: key.1, shape: shape.clone() });
         shape
     }
 

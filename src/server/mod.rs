@@ -115,7 +115,8 @@ impl Server {
             latest,
             assumed: settings.schema,
             files,
-            takes_model: checked.properties.used().contains_key(keys::MODEL.name),
+            takes_model: checked.properties.used().contains_key(keys::MODEL.name)
+                || checked.properties.get(&keys::PIPELINE).is_empty(),
             updates: writer.map(update::Updates::start),
             monitor: MonitorCache::default(),
         })
@@ -129,10 +130,12 @@ impl Server {
     fn home_for(&self, index: &Index, parameters: &Parameters) -> Result<Home> {
         let mut home = self.home.clone();
         terrier::default_model_for(index, &mut home.properties)?;
+        let mut others = Vec::new();
         for (name, value) in parameters.iter() {
             match config::declared(name) {
                 _ if select::PARAMETERS.contains(&name) => {}
                 Some(row) if row.name == keys::MODEL.name || config::is_model_parameter(name) => {
+                    terrier::refuse_formula_file(value)?;
                     home.properties.set(name, parameters.one(name)?.unwrap_or(value), Origin::Control)?;
                 }
                 Some(_) => {
@@ -140,7 +143,16 @@ impl Server {
                         "a request can set only wmodel and its parameters, not {name}"
                     )));
                 }
-                None => config::check_for_slip(name)?,
+                None => others.push((name, value)),
+            }
+        }
+        // Clients send names of their own, so only those that the formula has are its parameters.
+        let formula = terrier::formula_of(&home.properties)?.unwrap_or_default();
+        for (name, value) in others {
+            if config::could_be_parameter(name) && config::mentions(&formula, name) {
+                home.properties.set(name, parameters.one(name)?.unwrap_or(value), Origin::Control)?;
+            } else {
+                config::check_for_slip(name)?;
             }
         }
         Ok(home)

@@ -145,9 +145,9 @@ impl PageView<'_> {
 pub(super) fn answer(server: &Server, Request { parameters, .. }: &Request, path: &str) -> Reply {
     let index = &server.latest.get();
     let query = parameters.all("q").next().unwrap_or("").trim();
-    let mut model = server.home.clone().properties.get(&keys::MODEL);
+    let mut model = server.home.clone().properties.model();
     let content = server.home_for(index, parameters).map_err(Failure::from).and_then(|home| {
-        model = home.properties.get(&keys::MODEL);
+        model = home.properties.model();
         let view = PageView { server, index, home, parameters, query };
         match path {
             "" => view.results(),

@@ -55,6 +55,7 @@ pub(crate) fn property_for(setting: Setting) -> Option<&'static str> {
         Setting::AbstractLengths => keys::ABSTRACT_LENGTHS.name,
         Setting::FileDocno => keys::FILE_DOCNO.name,
         Setting::MaxTerms => keys::MAX_TOKENS.name,
+        Setting::NewsTags => keys::NEWS_TAGS.name,
         Setting::IgnoresEmpty => keys::IGNORE_EMPTY.name,
         Setting::Format | Setting::KeptFields => keys::COLLECTION_CLASS.name,
         Setting::Encoding => keys::TEXT_ENCODING.name,

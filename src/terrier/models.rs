@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::config::{Origin, Properties, keys, short_name};
+use super::formulas::{compiled, formula_named, formula_tag, is_a_formula, names_a_formula};
+use crate::config::{FORMULA_MODEL, Origin, Preset, Properties, keys, short_name};
 use crate::error::{Error, Result, excerpt, problem, unknown};
 use crate::index::Index;
 use crate::model::dfr::{self, per_field};
 use crate::model::{
-    Bm25, Model, bm25, dfi, dfree, dirichlet, fields, hiemstra, hypergeometric, lgd, multinomial, proximity, tf_idf,
-    trivial,
+    Bm25, Model, anserini, bm25, dfi, dfree, dirichlet, fields, hiemstra, hypergeometric, lgd, multinomial, proximity,
+    tf_idf, trivial,
 };
 use crate::registry::Registry;
 
@@ -17,6 +18,8 @@ type Constructor = fn(&Properties) -> Result<Model>;
 /// The models that take no arguments and need no fields.
 #[rustfmt::skip]
 const MODELS: &[(&str, Constructor)] = &[
+    ("AnseriniBM25", |given| lucene_parameters(given).map(|(k1, b)| anserini::bm25(k1, b))),
+    ("AnseriniQL", |given| given.get_or_c(&keys::DIRICHLET_MU.defaulting_to("1000")).map(anserini::query_likelihood)),
     ("BB2", |given| dfr_c(given).map(dfr::bb2)),
     ("BM25", okapi),
     ("BM25+", bm25_plus),
@@ -42,7 +45,7 @@ const MODELS: &[(&str, Constructor)] = &[
     ("Js_KLs", |_| Ok(dfree::js_kls())),
     ("LGD", |given| dfr_c(given).map(lgd::lgd)),
     ("LemurTF_IDF", |given| Ok(tf_idf::lemur(given.get(&keys::LEMUR_K1), given.get_or_c(&keys::LEMUR_B)?))),
-    ("LuceneBM25", lucene_bm25),
+    ("LuceneBM25", |given| lucene_parameters(given).map(|(k1, b)| bm25::lucene(k1, b))),
     ("MRF", |given| Ok(proximity::mrf(given.get(&keys::MRF_MU)))),
     ("Null", |_| Ok(trivial::null())),
     ("PL2", |given| dfr_c(given).map(dfr::pl2)),
@@ -57,6 +60,9 @@ const MODELS: &[(&str, Constructor)] = &[
 
 /// The name of MRF as Terrier has it, which gives every entry a weight of 1.
 pub(super) const UNWEIGHTED_MRF: &str = "UnweightedMRF";
+
+/// They are QL, on a query to which a stage has added windows. Each has whether its dependence is full.
+pub(super) const DEPENDENCE_MODELS: [(&str, bool); 2] = [("SDM", false), ("FDM", true)];
 
 /// The models that need fields.
 const FIELD_MODELS: [&str; 6] = ["BM25F", "PL2F", "ML2", "MDL2", "PerFieldNormWeightingModel", "SingleFieldModel"];
@@ -73,9 +79,9 @@ fn bm25_plus(given: &Properties) -> Result<Model> {
     Ok(bm25::plus(given.get(&keys::BM25_K1), given.get_or_c(&keys::BM25_B)?, given.get(&keys::BM25_DELTA)))
 }
 
-fn lucene_bm25(given: &Properties) -> Result<Model> {
-    let k1 = given.get(&keys::BM25_K1.defaulting_to("0.9"));
-    Ok(bm25::lucene(k1, given.get_or_c(&keys::BM25_B.defaulting_to("0.4"))?))
+/// Anserini's k1 and b.
+fn lucene_parameters(given: &Properties) -> Result<(f64, f64)> {
+    Ok((given.get(&keys::BM25_K1.defaulting_to("0.9")), given.get_or_c(&keys::BM25_B.defaulting_to("0.4"))?))
 }
 
 /// `DFRWeightingModel(basic,after,normalisation)`. Its default c depends on the normalisation.
@@ -130,30 +136,38 @@ fn single_field(arguments: &[&str], given: &Properties, field_count: usize) -> R
     };
     let numbers: Vec<usize> = numbers.iter().map(number).collect::<Result<_>>()?;
     let inner = Call::parse(name).name;
-    if numbers.is_empty() || FIELD_MODELS.contains(&inner) || !model_names().any(|known| known == inner) {
+    if numbers.is_empty() || FIELD_MODELS.contains(&inner) || !names_a_model(inner, given) {
         return Err(usage());
     }
-    fields::within_fields(model(name, given, 0)?, numbers)
+    fields::within_fields(model(name, given, &[])?, numbers)
 }
 
-/// `Name(a,b(c,d))`.
+/// `Name(a,b(c,d),parameter=value)`.
 struct Call<'a> {
     name: &'a str,
     arguments: Vec<&'a str>,
+    parameters: Vec<(&'a str, &'a str)>,
 }
 
 impl<'a> Call<'a> {
     fn parse(text: &'a str) -> Self {
-        let Some((name, arguments)) = text.trim().strip_suffix(')').and_then(|text| text.split_once('(')) else {
-            return Self { name: short_name(text), arguments: Vec::new() };
+        let Some((name, inside)) = text.trim().strip_suffix(')').and_then(|text| text.split_once('(')) else {
+            return Self { name: short_name(text), arguments: Vec::new(), parameters: Vec::new() };
         };
+        let mut call = Self::parse(name);
         let mut depth = 0;
-        let arguments = arguments.split(|c| {
+        let items = inside.split(|c| {
             depth += i32::from(c == '(') - i32::from(c == ')');
             c == ',' && depth == 0
         });
-        let arguments = arguments.map(|argument| if argument.contains('(') { argument } else { short_name(argument) });
-        Self { name: short_name(name), arguments: arguments.collect() }
+        for item in items {
+            match item.split_once(['=', ':']) {
+                _ if item.contains('(') => call.arguments.push(item),
+                Some((name, value)) => call.parameters.push((name.trim(), value)),
+                None => call.arguments.push(short_name(item)),
+            }
+        }
+        call
     }
 }
 
@@ -167,51 +181,146 @@ pub(crate) fn model_names() -> impl Iterator<Item = &'static str> {
     plain_model_names().chain(FIELD_MODELS).chain(["DFRWeightingModel"]).chain(registered_models())
 }
 
+/// Whether this is the name of a model, or of a formula.
+pub(super) fn names_a_model(name: &str, given: &Properties) -> bool {
+    model_names().any(|known| known == name) || names_a_formula(name, given)
+}
+
+/// Whether a model, with any brackets after its name, is a formula.
+pub(super) fn is_typed(model: &str, given: &Properties) -> bool {
+    let name = Call::parse(model).name;
+    if names_a_model(name, given) { names_a_formula(name, given) } else { is_a_formula(model) }
+}
+
+/// The text of the model that properties name, if it is a formula.
+pub(crate) fn formula_of(given: &Properties) -> Result<Option<String>> {
+    let given = &given.unread();
+    let model = given.model();
+    match Call::parse(&model).name {
+        name if names_a_formula(name, given) => formula_named(name, given).map(Some),
+        _ => Ok(is_typed(&model, given).then_some(model)),
+    }
+}
+
+/// A model's name, as one word that can be part of a file's.
+pub(crate) fn model_tag(model: &str, given: &Properties) -> String {
+    let name = Call::parse(model).name;
+    let tag = match (is_typed(model, given), names_a_formula(name, given)) {
+        (true, true) => formula_tag(name),
+        (true, false) => FORMULA_MODEL,
+        (false, _) => model,
+    };
+    tag.split_whitespace().collect()
+}
+
 pub(crate) fn registered_models() -> Vec<&'static str> {
-    REGISTERED.names()
+    REGISTERED_MODELS.names()
 }
 
 pub(crate) type MakeModel = Arc<dyn Fn(&Properties) -> Model + Send + Sync>;
 
-static REGISTERED: Registry<MakeModel> = Registry::new("model");
+pub(crate) static REGISTERED_MODELS: Registry<MakeModel> = Registry::new("model");
 
 pub(crate) fn register_model(name: &'static str, make: MakeModel) -> Result<()> {
-    REGISTERED.add(name, make, super::pipeline::stage_names())
+    REGISTERED_MODELS.add(name, make, super::pipeline::stage_names())
 }
 
 impl Model {
-    /// The model that Terrier calls `name`, or a registered one, for searching `index`.
+    /// The model that Terrier calls `name`, or a registered one, for searching `index`. `name` may also be a formula, such as
+    /// `"qtf * ln(N / df) * tf / (tf + k)"`.
     ///
     /// `parameters` are properties, such as `("dirichletlm.mu", "1000")`. One that the model does not have is an error.
     pub fn named(index: &Index, name: &str, parameters: &[(&str, &str)]) -> Result<Self> {
         let mut given = Properties::of_controls(parameters)?;
         given.set(keys::MODEL.name, name, Origin::Control)?;
-        let model = model_for(&given.get(&keys::MODEL), &given, index)?;
+        let model = model_for(&given.model(), &given, index)?;
         given.check_applied()?;
         Ok(model)
     }
 }
 
-/// The model that Terrier calls `name`, with its parameters from `given`, for an index with so many fields.
-pub(crate) fn model(name: &str, given: &Properties, field_count: usize) -> Result<Model> {
-    let Call { name, arguments } = Call::parse(name);
+/// The model that `text` names or is, with its parameters from `given`, for an index with these fields.
+pub(crate) fn model(text: &str, given: &Properties, fields: &[String]) -> Result<Model> {
+    let Call { name, arguments, parameters } = Call::parse(text);
+    if !names_a_model(name, given) && is_a_formula(text) {
+        return compiled(FORMULA_MODEL, text, given, fields);
+    }
+    if parameters.is_empty() {
+        return named_model(name, &arguments, given, fields);
+    }
+    let mut own = given.unread();
+    own.set(keys::PIPELINE.name, "", Origin::Control)?;
+    own.set(keys::MODEL.name, name, Origin::Control)?;
+    for (parameter, value) in &parameters {
+        own.set(parameter, value, Origin::Control)?;
+    }
+    let model = named_model(name, &arguments, &own, fields)?;
+    given.add_shared_reads(&own);
+    own.check_read(parameters.iter().map(|(parameter, _)| *parameter))?;
+    Ok(model)
+}
+
+/// Fails if `text` could not be the model of a search, on an index with these fields.
+pub(crate) fn check_model(text: &str, given: &Properties, fields: &[String]) -> Result<()> {
+    if DEPENDENCE_MODELS.iter().any(|(name, _)| *name == text) { Ok(()) } else { model(text, given, fields).map(drop) }
+}
+
+/// Whether a system of this name is named after a model.
+pub(crate) fn check_model_name(text: &str, given: &Properties) -> Result<()> {
+    let Call { name, .. } = Call::parse(text);
+    if names_a_model(name, given) || DEPENDENCE_MODELS.iter().any(|(known, _)| *known == name) {
+        return Ok(());
+    }
+    Err(unknown_model(name, given))
+}
+
+fn unknown_model(name: &str, given: &Properties) -> Error {
+    let built_in = model_names().chain(DEPENDENCE_MODELS.map(|(name, _)| name));
+    let known: Vec<&str> = built_in.map(|name| -> &str { name }).chain(given.formula_names()).collect();
+    Error::invalid(unknown("model", name, known))
+}
+
+fn named_model(name: &str, arguments: &[&str], given: &Properties, fields: &[String]) -> Result<Model> {
+    let field_count = fields.len();
+    if names_a_formula(name, given) && arguments.is_empty() {
+        if model_names().any(|known| known == name) {
+            return Err(Error::invalid(format!(
+                "{name} is both a formula's name and a built-in model's; rename the formula"
+            )));
+        }
+        return compiled(name, &formula_named(name, given)?, given, fields);
+    }
+    let name = match name {
+        "BM25" if given.get(&keys::PRESET) == Preset::Anserini => "AnseriniBM25",
+        "QL" | "QLD" if given.get(&keys::PRESET) == Preset::Anserini => "AnseriniQL",
+        other => other,
+    };
     let plain = MODELS.iter().find(|row| row.0 == name);
-    match (name, &arguments[..], plain) {
+    match (name, arguments, plain) {
         _ if field_count == 0 && FIELD_MODELS.contains(&name) => Err(Error::invalid(format!(
             "{name} needs fields, which the index lacks; name its tags in FieldTags.process (-F)"
         ))),
-        ("DFRWeightingModel", ..) => composed(&arguments, given),
-        ("PerFieldNormWeightingModel", ..) => per_field(&arguments, given, field_count),
-        ("SingleFieldModel", ..) => single_field(&arguments, given, field_count),
+        ("DFRWeightingModel", ..) => composed(arguments, given),
+        ("PerFieldNormWeightingModel", ..) => per_field(arguments, given, field_count),
+        ("SingleFieldModel", ..) => single_field(arguments, given, field_count),
         ("BM25F", [], _) => per_field(&["BM", "B"], given, field_count),
         ("PL2F", [], _) => per_field(&["PL", "2"], given, field_count),
         ("ML2" | "MDL2", [], _) => Ok(multinomial(name == "MDL2", given, field_count)),
         (_, [], Some((_, construct))) => construct(given),
-        (_, [], None) if let Some(make) = REGISTERED.get(name) => Ok(make(given)),
-        _ if plain.is_some() || REGISTERED.get(name).is_some() || FIELD_MODELS.contains(&name) => {
-            Err(Error::invalid(format!("{name} takes no arguments; set its parameters with -c name:value")))
+        (_, [], None) if let Some(make) = REGISTERED_MODELS.get(name) => Ok(make(given)),
+        _ if names_a_model(name, given) => {
+            let name = excerpt(name);
+            Err(Error::invalid(format!(
+                "{name} takes no arguments; set its parameters with -c name:value, or as {name}(name=value)"
+            )))
         }
-        _ => Err(Error::invalid(unknown("model", name, model_names()))),
+        ("SDM" | "FDM", ..) => {
+            let stage = name.to_lowercase();
+            Err(Error::invalid(format!(
+                "{name} changes the query, so it cannot stand here; use the stages {stage} >> QL"
+            )))
+        }
+        _ => Err(unknown_model(name, given)),
     }
 }
 
@@ -227,5 +336,5 @@ pub(super) fn model_for(name: &str, given: &Properties, index: &Index) -> Result
             ", naming your own tags"
         ]));
     }
-    model(name, given, field_count)
+    model(name, given, &index.schema().fields)
 }

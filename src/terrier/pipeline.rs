@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::models::model_names;
-use super::stages::{self, DFR_MODIFIER, MODIFIERS, StageMaker, expansion_names};
+use super::models::{DEPENDENCE_MODELS, model_names, names_a_model};
+use super::stages::{self, DFR_MODIFIER, MODIFIERS, PASSAGE_STAGES, StageMaker, expansion_names};
 use crate::config::{Home, Origin, Properties, keys, short_name};
 use crate::error::{Error, Result, excerpt, unknown};
 use crate::index::Index;
@@ -13,26 +13,33 @@ use crate::registry::Registry;
 /// The most stages in a pipeline, with those in its `fuse`s. That also limits how deep they nest.
 const MAX_STAGES: usize = 100;
 
-const KINDS: [&str; 8] = ["retrieve", "rescore", "expand", "sd", "proximity", "features", "given", "fuse"];
+const KINDS: [&str; 10] =
+    ["retrieve", "rescore", "expand", "sd", "sdm", "fdm", "proximity", "features", "given", "fuse"];
 
 pub(crate) type MakeStage = Arc<dyn Fn(&Index, &Properties) -> Result<Arc<dyn Stage>> + Send + Sync>;
 
-static REGISTERED: Registry<MakeStage> = Registry::new("stage");
+pub(crate) static REGISTERED_STAGES: Registry<MakeStage> = Registry::new("stage");
 
 pub(crate) fn register_stage(name: &'static str, make: MakeStage) -> Result<()> {
-    REGISTERED.add(name, make, stage_names())
+    REGISTERED_STAGES.add(name, make, stage_names())
 }
 
 /// All that may stand in a pipeline.
 pub(crate) fn stage_names() -> Vec<&'static str> {
-    let others = KINDS.into_iter().chain(REGISTERED.names()).chain(expansion_names()).chain(MODIFIERS);
-    others.chain(model_names()).collect()
+    let others = KINDS.into_iter().chain(REGISTERED_STAGES.names()).chain(expansion_names()).chain(MODIFIERS);
+    others.chain(PASSAGE_STAGES.map(|(name, _)| name)).chain(model_names()).collect()
 }
 
-/// Whether a pipeline names a stage that needs positions.
+/// Whether a pipeline or a model names something that needs positions.
 pub(crate) fn uses_positions(text: &str) -> bool {
     let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    words.any(|word| ["sd", "proximity"].contains(&word) || MODIFIERS.contains(&word))
+    let others = [
+        &["sd", "sdm", "fdm", "proximity"][..],
+        &MODIFIERS,
+        &PASSAGE_STAGES.map(|own| own.0),
+        &DEPENDENCE_MODELS.map(|own| own.0),
+    ];
+    words.any(|word| others.iter().any(|names| names.contains(&word)))
 }
 
 /// The parts of `text` between the separators that are outside brackets.
@@ -113,17 +120,20 @@ struct PipelineReader<'a, 'b> {
     /// The depth of a stage that has none of its own, if that is not the property's.
     shared_depth: Option<usize>,
     stages: usize,
+    /// The model that was last named.
+    last_model: Option<String>,
 }
 
 /// The pipeline that `text` describes. It must use what `home` was told about the stages.
 pub(super) fn read(text: &str, maker: &mut StageMaker, home: &Home, shared_depth: Option<usize>) -> Result<Pipeline> {
     let own = home.with_properties(home.properties.unread());
-    let mut reader = PipelineReader { maker, home: own, shared_depth, stages: 0 };
+    let mut reader = PipelineReader { maker, home: own, shared_depth, stages: 0, last_model: None };
     let chain = reader.whole(text, Flow::Query).map_err(|error| error.within("the pipeline"))?;
     let properties = &reader.home.properties;
     let used = properties.used();
     let choosers = [keys::MODEL.name, keys::EXPAND.name, keys::SEQUENTIAL_DEPENDENCE.name, keys::MODIFIERS.name];
-    for name in choosers.into_iter().chain([keys::RERANK.name, keys::FEEDBACK_QRELS.name]) {
+    let switches = [keys::TERRIER_RM3.name, keys::SDM.name, keys::FDM.name];
+    for name in choosers.into_iter().chain(switches).chain([keys::RERANK.name, keys::FEEDBACK_QRELS.name]) {
         if properties.origin_of(name) >= Some(Origin::Argument) && !used.contains_key(name) {
             return Err(Error::invalid(format!(
                 "{name} is set, and no stage of the pipeline '{}' uses it; add the stage, or leave the setting out",
@@ -160,27 +170,32 @@ impl PipelineReader<'_, '_> {
         let index = self.maker.index;
         let properties = &self.home.properties.for_stage(stage.label);
         let name = stage.name;
-        let (kind, argument) = kind_of(stage, chain.flow)?;
-        let argument_or = |key| argument.map_or_else(|| properties.get(key), String::from);
+        let (kind, argument) = kind_of(stage, chain.flow, properties)?;
+        let model = || argument.map_or_else(|| properties.model(), String::from);
         let has_own_depth = properties.is_set_for_stage(&keys::DEPTH);
         let shared_depth = self.shared_depth.filter(|_| !has_own_depth);
         let depth = || shared_depth.unwrap_or_else(|| stages::depth(properties));
         match (kind, chain.flow) {
-            ("rescore" | "proximity" | "features", Flow::Query) => return Err(lacks_documents(name)),
+            ("rescore" | "proximity" | "features" | "MaxP" | "FirstP" | "SumP", Flow::Query) => {
+                return Err(lacks_documents(name));
+            }
             ("retrieve" | "given", Flow::Ranked) if !chain.last_label.is_empty() => {
                 return Err(Error::invalid(format!(
                     "{name} would discard the ranking before it; use rescore, or fuse them"
                 )));
             }
-            ("sd" | "features" | "given", _) if argument.is_some() => return Err(takes_no_arguments(stage)),
+            ("sd" | "sdm" | "fdm" | "features" | "given", _) if argument.is_some() => {
+                return Err(takes_no_arguments(stage));
+            }
             _ => {}
         }
         let rewritten = if chain.flow == Flow::Query { Flow::Query } else { Flow::Rewritten };
         let pipeline = &mut chain.pipeline;
         let flow = match kind {
             "retrieve" => {
-                pipeline
-                    .push(Retrieve::with(self.maker.ranker(&argument_or(&keys::MODEL), properties)?).depth(depth()));
+                pipeline.push(
+                    Retrieve::with(self.maker.ranker(self.last_model.insert(model()), properties)?).depth(depth()),
+                );
                 return Ok(Flow::Ranked);
             }
             "fuse" => {
@@ -188,7 +203,7 @@ impl PipelineReader<'_, '_> {
                 return Ok(Flow::Ranked);
             }
             "rescore" => {
-                pipeline.push(Rescore(self.maker.ranker(&argument_or(&keys::MODEL), properties)?));
+                pipeline.push(Rescore(self.maker.ranker(self.last_model.insert(model()), properties)?));
                 Flow::Ranked
             }
             "given" => {
@@ -199,7 +214,9 @@ impl PipelineReader<'_, '_> {
             "expand" => {
                 // This stage is what -q asks for.
                 properties.get(&keys::EXPAND.defaulting_to("true"));
-                let expand = self.maker.expand(&argument_or(&keys::EXPANSION_MODEL), properties)?;
+                let expand = self
+                    .maker
+                    .expand(&argument.map_or_else(|| stages::expansion_model(properties), String::from), properties)?;
                 if chain.flow == Flow::Query && expand.judgments.is_none() {
                     return Err(lacks_documents(name));
                 }
@@ -209,6 +226,15 @@ impl PipelineReader<'_, '_> {
             "sd" => {
                 pipeline.push(stages::sequential_dependence(index, properties)?);
                 rewritten
+            }
+            "sdm" | "fdm" => {
+                pipeline.push(stages::markov_field(index, kind == "fdm", properties)?);
+                rewritten
+            }
+            _ if let Some(&(_, choice)) = PASSAGE_STAGES.iter().find(|(known, _)| *known == kind) => {
+                let model = self.last_model.clone().filter(|_| argument.is_none()).unwrap_or_else(model);
+                pipeline.push(self.maker.passages(choice, &model, properties)?);
+                Flow::Ranked
             }
             "proximity" => {
                 let mut own = properties.sharing_reads();
@@ -221,7 +247,8 @@ impl PipelineReader<'_, '_> {
                 chain.flow
             }
             _ => {
-                let make = REGISTERED.get(name).ok_or_else(|| Error::invalid(unknown("stage", name, stage_names())))?;
+                let make =
+                    REGISTERED_STAGES.get(name).ok_or_else(|| Error::invalid(unknown("stage", name, stage_names())))?;
                 if argument.is_some() {
                     return Err(takes_no_arguments(stage));
                 }
@@ -251,13 +278,13 @@ impl PipelineReader<'_, '_> {
 }
 
 /// A model's name stands for the kind of stage that uses it. Returns the kind, and what it is given in brackets.
-fn kind_of<'t>(stage: &StageText<'t>, flow: Flow) -> Result<(&'t str, Option<&'t str>)> {
+fn kind_of<'t>(stage: &StageText<'t>, flow: Flow, properties: &Properties) -> Result<(&'t str, Option<&'t str>)> {
     let name = stage.name;
     let kind = if expansion_names().any(|known| known == name) {
         "expand"
     } else if MODIFIERS.contains(&name) {
         "proximity"
-    } else if !model_names().any(|known| known == name) {
+    } else if !names_a_model(name, properties) && !DEPENDENCE_MODELS.iter().any(|(known, _)| *known == name) {
         return Ok((name, stage.arguments));
     } else {
         match flow {

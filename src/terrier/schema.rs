@@ -1,7 +1,8 @@
 //! The schema that properties ask for, and whether they agree with an index's own.
 
 use super::advice::{COLLECTION_CLASSES, KEEPING_CLASS, SchemaProperty, built_in_classes, properties_of, property_for};
-use crate::analysis::{Analysis, BUILT_IN_STOPWORDS, Splitting, Tokeniser};
+use super::presets::{LUCENE_STOP_LIST, apply_preset, check_preset};
+use crate::analysis::{Analysis, BUILT_IN_STOPWORDS, LUCENE_STOPWORDS, Splitting, TOKENISERS, Tokeniser};
 use crate::config::{Home, Origin, Properties, is_for_indexing, keys, short_name};
 use crate::error::{Error, Result, Setting, choose, excerpt, unknown};
 use crate::formats::READERS;
@@ -44,12 +45,17 @@ fn stop_list(home: &Home) -> Result<String> {
             Ok(BUILT_IN_STOPWORDS.into())
         };
     }
-    let read = |name: &String| input::read_text(&home.in_share(name), home.properties.get(&keys::TEXT_ENCODING));
+    let read = |name: &String| match name.as_str() {
+        LUCENE_STOP_LIST => Ok(LUCENE_STOPWORDS.into()),
+        _ => input::read_text(&home.in_share(name), home.properties.get(&keys::TEXT_ENCODING)),
+    };
     Ok(named.iter().map(read).collect::<Result<Vec<_>>>()?.join("\n"))
 }
 
 fn analysis_without_stop_list(properties: &Properties) -> Result<Analysis> {
-    let splitting = choose("tokeniser", short_name(&properties.get(&keys::TOKENISER)), &Splitting::NAMED);
+    let mut known = Vec::from(Splitting::NAMED);
+    known.extend(TOKENISERS.names().into_iter().map(|name| (name, Splitting::Registered(name))));
+    let splitting = choose("tokeniser", short_name(&properties.get(&keys::TOKENISER)), &known);
     let tokeniser = Tokeniser {
         splitting: splitting.map_err(Error::invalid)?,
         lowercase: properties.get(&keys::LOWERCASE),
@@ -67,7 +73,9 @@ fn analysis_without_stop_list(properties: &Properties) -> Result<Analysis> {
 
 /// The analysis that a home's properties ask for.
 pub(crate) fn analysis(home: &Home) -> Result<Analysis> {
-    let home = with_token_defaults(home)?;
+    let mut home = home.clone();
+    apply_preset(&mut home.properties)?;
+    let home = with_token_defaults(&home)?;
     let analysis = analysis_without_stop_list(&home.properties)?;
     Ok(if analysis.has_stop_filter() { analysis.with_stop_list(&stop_list(&home)?) } else { analysis })
 }
@@ -102,6 +110,7 @@ fn content_rules(properties: &Properties) -> Result<ContentRules> {
     Ok(ContentRules {
         process,
         skip,
+        has_news_tags: properties.get(&keys::NEWS_TAGS),
         property_tags: properties.get(&keys::PROPERTY_TAGS),
         is_case_sensitive: properties.get(&keys::DOC_CASE_SENSITIVE),
         abstracts: abstracts(properties)?,
@@ -182,6 +191,9 @@ fn without_files(properties: &Properties) -> Result<Schema> {
 
 /// The schema of a new index. Whether its documents are vectors is not known until they are seen.
 pub(super) fn new_schema(home: &Home) -> Result<Schema> {
+    let mut home = home.clone();
+    apply_preset(&mut home.properties)?;
+    let home = &home;
     let mut schema = Schema {
         analysis: analysis(home)?,
         files: file_rules(home, None)?,
@@ -226,6 +238,7 @@ fn inheriting(home: &Home, own: &Schema) -> Result<Home> {
 /// Fails if `home`, which has inherited from the schema, contradicts it. Returns what the home asks for.
 fn check_fixed(home: &Home, own: &Schema, index: &str, purpose: Occasion) -> Result<Schema> {
     let properties = &home.properties;
+    check_preset(properties, own)?;
     let mut asked = without_files(properties)?;
     if asked.stored.iter().all(|key| own.stored_place(key).is_some()) {
         asked.stored.clone_from(&own.stored);

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::files::SearchFiles;
-use super::models::model_for;
+use super::models::{DEPENDENCE_MODELS, model_for};
 use super::stages::{self, StageMaker};
-use super::{check_against, pipeline};
-use crate::config::{Home, Origin, Properties, keys, short_name};
+use super::{check_against, pipeline, refuse_formula_file};
+use crate::config::{Home, Origin, Preset, Properties, keys, short_name};
 use crate::error::{Error, Result};
 use crate::index::{DocId, Index};
 use crate::pipeline::{
-    Cutoff, Expand, Features, GivenRun, Judgments, Pipeline, Proximity, Ranking, Rescore, Retrieve, SiteFilter, Stage,
-    score_texts,
+    AnseriniScores, Cutoff, Expand, Features, GivenRun, Judgments, Pipeline, Proximity, Ranking, Rescore, Retrieve,
+    SiteFilter, Stage, score_texts,
 };
-use crate::query::{ParsedQuery, Query, Syntax};
+use crate::query::{Condition, ParsedQuery, Query, Syntax, merge_repeats};
 use crate::rank::Ranker;
 use crate::topics::Topic;
 
@@ -22,7 +22,7 @@ use crate::topics::Topic;
 const STANDARD_STAGES: &[&str] = &[
     "TerrierQLParser", "TerrierQLToControls", "TerrierQLToMatchingQueryTerms", "MatchingOpQLParser", "ApplyTermPipeline",
     "LocalManager$ApplyLocalMatching", "QueryExpansion", "LabelDecorator", "LocalManager$PostFilterProcess",
-    "SimpleDecorateProcess", "SimpleDecorate", "Decorate", "SiteFilter", "Scope", "DependenceModelPreProcess",
+    "SimpleDecorateProcess", "SimpleDecorate", "Decorate", "SiteFilter", "Scope", "DependenceModelPreProcess", "RM3",
 ];
 
 fn check_stages(properties: &Properties) -> Result<()> {
@@ -66,7 +66,7 @@ fn takes_terms(index: &Index, properties: &Properties) -> Result<bool> {
 
 /// The model that properties name, for Solr's `select`, which has no other stage.
 pub(crate) fn plain_ranker(index: &Index, properties: &Properties) -> Result<Ranker> {
-    stages::plain_ranker(index, &properties.get(&keys::MODEL), properties)
+    stages::plain_ranker(index, &properties.model(), properties)
 }
 
 /// What a searcher does with the ranking that it is given.
@@ -93,6 +93,8 @@ pub struct Searcher {
     /// Whether the words of queries are terms already.
     takes_terms: bool,
     ignores_common_terms: bool,
+    /// Whether words that have one stem are one entry wherever they stand, as in Anserini.
+    merges_stems: bool,
     pipeline: Pipeline,
     /// What that is made of, unless the property `pipeline` says.
     usual: Option<UsualStages>,
@@ -117,14 +119,33 @@ impl UsualStages {
         if properties.get(&keys::SEQUENTIAL_DEPENDENCE) {
             rewriting.push(stages::sequential_dependence(maker.index, properties)?);
         }
-        let mut expand = None;
-        if properties.get(&keys::EXPAND) {
-            expand = Some(maker.expand(&properties.get(&keys::EXPANSION_MODEL), properties)?);
+        let mut model = properties.model();
+        let named = DEPENDENCE_MODELS.iter().find(|(name, _)| *name == model).map(|&(_, is_full)| is_full);
+        let switched =
+            [(&keys::SDM, false), (&keys::FDM, true)].map(|(key, is_full)| properties.get(key).then_some(is_full));
+        for is_full in switched.into_iter().chain([named]).flatten() {
+            rewriting.push(stages::markov_field(maker.index, is_full, properties)?);
         }
+        if rewriting.len() > 1 {
+            return Err(Error::invalid("two dependence models are asked for; keep one of sd, sdm, fdm, SDM and FDM"));
+        }
+        if named.is_some() {
+            model = "QL".into();
+        }
+        let expansion = match (properties.get(&keys::EXPAND), properties.get(&keys::TERRIER_RM3)) {
+            (true, true) => {
+                return Err(Error::invalid("qe and rm3 are both on; keep one, or name both stages in a pipeline"));
+            }
+            (true, false) => Some(stages::expansion_model(properties)),
+            (false, true) if properties.get(&keys::PRESET) == Preset::Anserini => Some("RM3".into()),
+            (false, true) => Some(stages::TERRIER_RM3.into()),
+            (false, false) => None,
+        };
+        let expand = expansion.map(|name| maker.expand(&name, properties)).transpose()?;
         Ok(Self {
             rewriting,
             given: if job == SearchJob::Retrieve { maker.given_run(properties)? } else { None },
-            ranker: maker.ranker(&properties.get(&keys::MODEL), properties)?,
+            ranker: maker.ranker(&model, properties)?,
             modifiers: stages::modifiers(maker.index, properties)?,
             expand,
         })
@@ -201,7 +222,11 @@ impl SearchFiles {
         } else {
             pipeline::read(&text, &mut maker, &home, end)?
         };
+        let is_anserini = properties.get(&keys::PRESET) == Preset::Anserini;
         if job == SearchJob::Retrieve {
+            if is_anserini {
+                pipeline.push(AnseriniScores);
+            }
             add_thinning(index, properties, end, &mut pipeline)?;
         }
         Ok(Searcher {
@@ -211,6 +236,7 @@ impl SearchFiles {
             allowed_controls: properties.get(&keys::ALLOWED_CONTROLS),
             takes_terms: takes_terms(index, properties)?,
             ignores_common_terms: properties.get(&keys::IGNORE_LOW_IDF),
+            merges_stems: is_anserini,
             pipeline,
             usual,
             runs: maker.runs,
@@ -305,8 +331,12 @@ impl Searcher {
         };
         let searcher = own.as_ref().unwrap_or(self);
         query.ignores_common_terms = searcher.ignores_common_terms;
+        if searcher.merges_stems && *syntax == Syntax::Plain {
+            query.entries = merge_repeats(query.entries);
+        }
         for name in query.entries.iter().filter_map(|entry| entry.model.as_ref()) {
             if !query.models.contains_key(name) {
+                refuse_formula_file(name)?;
                 query.models.insert(Arc::clone(name), model_for(name, &searcher.home.properties, index)?);
             }
         }
@@ -318,11 +348,30 @@ impl Searcher {
     fn with_controls(&self, controls: &[(String, String)]) -> Result<Self> {
         let mut home = self.home.with_properties(self.home.properties.unread());
         for (name, value) in controls {
+            refuse_formula_file(value)?;
             home.properties.set(name, value, Origin::Control)?;
         }
         let own = self.files.unchecked_searcher(&self.index, &home, self.job)?;
         home.properties.check_read(controls.iter().map(|(name, _)| name.as_str()))?;
         Ok(own)
+    }
+
+    /// Like [`Stage::apply_first`], finding only the documents that meet a condition, if there is one.
+    pub(crate) fn apply_within(
+        &self,
+        mut ranking: Ranking,
+        count: usize,
+        within: Option<Condition>,
+    ) -> Result<Ranking> {
+        let own = self.read_query(&mut ranking)?;
+        let searcher = own.as_ref().unwrap_or(self);
+        if let Some(condition) = within {
+            ranking.query(&self.index)?.restrict(condition);
+        }
+        if let (SearchJob::Rewrite, Some(usual)) = (searcher.job, &searcher.usual) {
+            ranking.credit(&usual.ranker)?;
+        }
+        searcher.pipeline.apply_first(ranking, count)
     }
 
     /// The score of each of some documents of `texts`, by the statistics of its own index.
@@ -342,12 +391,7 @@ impl Stage for Searcher {
         self.apply_first(ranking, usize::MAX)
     }
 
-    fn apply_first(&self, mut ranking: Ranking, count: usize) -> Result<Ranking> {
-        let own = self.read_query(&mut ranking)?;
-        let searcher = own.as_ref().unwrap_or(self);
-        if let (SearchJob::Rewrite, Some(usual)) = (searcher.job, &searcher.usual) {
-            ranking.credit(&usual.ranker)?;
-        }
-        searcher.pipeline.apply_first(ranking, count)
+    fn apply_first(&self, ranking: Ranking, count: usize) -> Result<Ranking> {
+        self.apply_within(ranking, count, None)
     }
 }

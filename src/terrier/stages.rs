@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::files::SearchFiles;
-use super::models::{UNWEIGHTED_MRF, model, model_for};
-use crate::config::{Home, Properties, keys, short_name};
+use super::models::{UNWEIGHTED_MRF, is_typed, model, model_for};
+use crate::config::{Home, Origin, Preset, Properties, keys, short_name};
 use crate::error::{Error, Result, choose, excerpt, unknown};
 use crate::index::Index;
 use crate::input;
 use crate::pipeline::{
-    Dependence, EntryKind, Expand, Expansion, Feature, Features, Fusion, GivenRun, Judgments, PairWeight, Proximity,
-    Scaling, SequentialDependence,
+    Dependence, EntryKind, Expand, Expansion, Feature, Features, Fusion, GivenRun, Judgments, MarkovField, PairWeight,
+    PassageChoice, PassageScores, Proximity, Scaling, SequentialDependence,
 };
 use crate::rank::{Prior, Ranker};
 
@@ -36,8 +36,19 @@ const DIVERGENCES: [(&str, Expansion); 7] = [
 pub(super) const DFR_MODIFIER: &str = "DFRDependenceScoreModifier";
 pub(super) const MODIFIERS: [&str; 2] = [DFR_MODIFIER, "MRFDependenceScoreModifier"];
 
+pub(super) const PASSAGE_STAGES: [(&str, PassageChoice); 3] =
+    [("MaxP", PassageChoice::Best), ("FirstP", PassageChoice::First), ("SumP", PassageChoice::Sum)];
+
+pub(super) const TERRIER_RM3: &str = "TerrierRM3";
+
+/// The expansion model that is meant where none is named in place.
+pub(super) fn expansion_model(properties: &Properties) -> String {
+    let is_anserini = properties.get(&keys::PRESET) == Preset::Anserini;
+    properties.get(&if is_anserini { keys::EXPANSION_MODEL.defaulting_to("RM3") } else { keys::EXPANSION_MODEL })
+}
+
 pub(super) fn expansion_names() -> impl Iterator<Item = &'static str> {
-    DIVERGENCES.iter().map(|(name, _)| *name).chain(["RM3", "Rocchio"])
+    DIVERGENCES.iter().map(|(name, _)| *name).chain(["RM3", TERRIER_RM3, "AnseriniRM3", "Rocchio"])
 }
 
 /// Makes stages for one index, and notes which files they draw on.
@@ -71,12 +82,42 @@ impl<'a> StageMaker<'a> {
         Ok(Arc::new(Ranker { prior: self.prior(properties)?, ..plain_ranker(self.index, model, properties)? }))
     }
 
+    pub(super) fn passages(
+        &self,
+        choice: PassageChoice,
+        model: &str,
+        properties: &Properties,
+    ) -> Result<PassageScores> {
+        self.index.require_positions("scoring passages")?;
+        if self.index.schema().positions.is_some_and(|positions| positions.size > 1) {
+            return Err(Error::invalid("scoring passages needs exact positions; build an index with blocks.size=1"));
+        }
+        let length = properties.get(&keys::PASSAGE_LENGTH);
+        let stride = properties.get(&keys::PASSAGE_STRIDE).unwrap_or(length.div_ceil(2));
+        if !(1..=length).contains(&stride) {
+            return Err(Error::invalid("passage.stride must be from 1 to passage.length, or words would be left out"));
+        }
+        Ok(PassageScores {
+            ranker: self.ranker(model, properties)?,
+            choice,
+            length: length as u32,
+            stride: stride as u32,
+        })
+    }
+
     pub(super) fn expand(&mut self, name: &str, properties: &Properties) -> Result<Expand> {
-        let name = short_name(name);
+        let name = match short_name(name) {
+            "RM3" if properties.get(&keys::PRESET) == Preset::Anserini => "AnseriniRM3",
+            other => other,
+        };
         let judged_file = properties.get(&keys::FEEDBACK_QRELS);
         let expansion = match DIVERGENCES.iter().find(|(known, _)| *known == name) {
             Some(&(_, divergence)) => divergence,
             None if name == "RM3" => Expansion::Rm3 { lambda: properties.get(&keys::RM3_LAMBDA) },
+            None if name == TERRIER_RM3 => {
+                Expansion::TerrierRm3 { lambda: properties.get(&keys::RM3_LAMBDA.defaulting_to("0.6")) }
+            }
+            None if name == "AnseriniRM3" => Expansion::AnseriniRm3 { lambda: properties.get(&keys::RM3_LAMBDA) },
             None if name == "Rocchio" => Expansion::Rocchio {
                 alpha: properties.get(&keys::ROCCHIO_ALPHA),
                 beta: properties.get(&keys::ROCCHIO_BETA.defaulting_to("0.75")),
@@ -91,12 +132,15 @@ impl<'a> StageMaker<'a> {
             if !properties.get(&keys::PARAMETER_FREE) {
                 expand.beta = Some(properties.get(&keys::ROCCHIO_BETA));
             }
-        } else {
+        } else if matches!(expansion, Expansion::Rm3 { .. } | Expansion::Rocchio { .. }) {
             expand.min_documents = properties.get(&keys::FEEDBACK_MIN_DOCUMENTS.defaulting_to("1"));
         }
         expand.judgments = self.files.0.judgments.get(self.index, judged_file, Judgments::read)?;
         match &expand.judgments {
             Some(judgments) => self.judgments.push(Arc::clone(judgments)),
+            None if name == "AnseriniRM3" => {
+                expand.documents = properties.get(&keys::FEEDBACK_DOCUMENTS.defaulting_to("10"))
+            }
             None => expand.documents = properties.get(&keys::FEEDBACK_DOCUMENTS),
         }
         Ok(expand)
@@ -106,6 +150,7 @@ impl<'a> StageMaker<'a> {
 /// A model with no prior.
 pub(super) fn plain_ranker(index: &Index, model: &str, properties: &Properties) -> Result<Ranker> {
     let mut ranker = Ranker::new(index, model_for(model, properties, index)?);
+    ranker.orders_as_lucene = properties.get(&keys::PRESET) == Preset::Anserini;
     for class in properties.get(&keys::MATCHING) {
         let class = class.trim_start_matches("org.terrier.matching.");
         ranker.is_exhaustive |= choose("matcher", class, MATCHERS).map_err(Error::invalid)?;
@@ -128,7 +173,22 @@ pub(super) fn sequential_dependence(index: &Index, properties: &Properties) -> R
     if short_name(&name) == "MRF" {
         name = UNWEIGHTED_MRF.into();
     }
-    Ok(SequentialDependence { index: index.clone(), model: model(&name, properties, 0)?, name: name.into() })
+    Ok(SequentialDependence { index: index.clone(), model: model(&name, properties, &[])?, name: name.into() })
+}
+
+pub(super) fn markov_field(index: &Index, is_full: bool, properties: &Properties) -> Result<MarkovField> {
+    index.require_positions("a dependence model")?;
+    let weight =
+        |key: crate::config::Key<f64>, if_full| properties.get(&if is_full { key.defaulting_to(if_full) } else { key });
+    Ok(MarkovField {
+        index: index.clone(),
+        is_full,
+        largest_clique: if is_full { properties.get(&keys::LARGEST_CLIQUE) } else { 2 },
+        width_per_word: properties.get(&keys::CLIQUE_WIDTH) as u32,
+        term_weight: weight(keys::CLIQUE_TERM_WEIGHT, "0.8"),
+        ordered_weight: properties.get(&keys::CLIQUE_ORDERED_WEIGHT),
+        unordered_weight: weight(keys::CLIQUE_UNORDERED_WEIGHT, "0.1"),
+    })
 }
 
 /// `method` is the value of the property that names it, in lower case.
@@ -199,8 +259,10 @@ pub(super) fn modifiers(index: &Index, properties: &Properties) -> Result<Vec<Pr
 fn feature(text: &str, maker: &mut StageMaker, properties: &Properties) -> Result<Feature> {
     let index = maker.index;
     let (kind, name) = text.split_once(':').unwrap_or((text, ""));
-    // Models have their default parameters, so that tuning the first pass does not move the features.
-    let model = || model_for(name, &Properties::default(), index);
+    // Built-in models have their default parameters, so that tuning the first pass does not move the features.
+    let mut defaults = Properties::default();
+    defaults.set(keys::PRESET.name, properties.text(keys::PRESET.name).unwrap_or_default(), Origin::Argument)?;
+    let model = || model_for(name, if is_typed(name, properties) { properties } else { &defaults }, index);
 
     Ok(match (kind, name.is_empty()) {
         ("SAMPLE", true) => Feature::FirstScore,

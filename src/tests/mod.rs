@@ -6,6 +6,7 @@ mod built;
 mod corpus;
 mod damage;
 mod errors;
+mod expressions;
 mod indexing;
 mod measures;
 mod operators;

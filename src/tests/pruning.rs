@@ -58,7 +58,7 @@ static WITH_DELETES: LazyLock<(Corpus, Built)> = LazyLock::new(|| {
 });
 
 /// One of the corpora, or for the number after theirs, the one with deletes.
-fn corpus_numbered(number: usize) -> &'static (Corpus, Built) {
+pub(super) fn corpus_numbered(number: usize) -> &'static (Corpus, Built) {
     CORPORA.get(number).unwrap_or_else(|| &WITH_DELETES)
 }
 
@@ -126,7 +126,7 @@ proptest! {
         margins in [0..3u32, 0..4u32, 0..3u32, 0..200u32], df in 1..9000u32, repeats in 0..20_000u32, weight in 0.0..1.0f64,
     ) {
         let term = Statistics { weight, raw_weight: weight, emphasis: weight, ..Statistics::new(10_000.0, 900_000.0, df.into(), (df + repeats).into()) };
-        let scorer = terrier::model(&name, &properties(&[("c", c)]), 0).unwrap().scorer(&term);
+        let scorer = terrier::model(&name, &properties(&[("c", c)]), &[]).unwrap().scorer(&term);
         let [tfs, lengths] = [(tf, &margins[..2]), (length, &margins[2..])].map(|(value, by)| (f64::from(value.saturating_sub(by[0]).max(1)), f64::from(value + by[1])));
         let score = scorer.score(tf, length);
         for simd in Simd::available() {
@@ -188,7 +188,7 @@ proptest! {
         prop_assume!(model.0 != "QL");
         let (corpus, built) = corpus_numbered(corpus);
         let query = Vec::from_iter(query);
-        let by_hand = rank_by_hand(corpus, &terrier::model(&model.0, &properties(&[("c", model.1)]), 0).unwrap(), &query, k);
+        let by_hand = rank_by_hand(corpus, &terrier::model(&model.0, &properties(&[("c", model.1)]), &[]).unwrap(), &query, k);
         prop_assert_eq!(bits(&search(built, &model, &query, k, "Exhaustive")), bits(&by_hand));
     }
 }
@@ -197,7 +197,7 @@ proptest! {
 fn the_usual_models_have_finite_and_tight_bounds() {
     let term = Statistics::new(1e6, 5e7, 1e4, 2e4);
     for name in ["BM25", "DPH", "PL2", "InL2", "DirichletLM"] {
-        let scorer = terrier::model(name, &Properties::default(), 0).unwrap().scorer(&term);
+        let scorer = terrier::model(name, &Properties::default(), &[]).unwrap().scorer(&term);
         let mut bounds = BoundRow::EMPTY;
         scorer.widen(
             Simd::best(),
@@ -252,7 +252,7 @@ fn a_weight_counts_under_every_model_that_looks_at_the_query() {
     let whole = Statistics::new(10_000.0, 900_000.0, 40.0, 70.0);
     let half = Statistics { weight: 0.5, raw_weight: 0.5, emphasis: 0.5, ..whole };
     for name in terrier::plain_model_names() {
-        let model = terrier::model(name, &Properties::default(), 0).unwrap();
+        let model = terrier::model(name, &Properties::default(), &[]).unwrap();
         let counts = model.scorer(&half).score(3, 80) != model.scorer(&whole).score(3, 80);
         assert_eq!(counts, !["Dl", "Null", "UnweightedMRF"].contains(&name), "{name}");
     }

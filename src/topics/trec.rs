@@ -62,7 +62,13 @@ impl TopicTags {
         let TopicFields { topic_tag, id_tag, .. } = &format.fields;
         // The last name of an id is the other name of a topic.
         let id = present(&[id_tag]).or_else(|| present(&ID_NAMES[..ID_NAMES.len() - 1])).unwrap_or(id_tag.clone());
-        let topic = present(&[topic_tag, "topic"])?;
+        let Some(topic) = present(&[topic_tag, "topic"]) else {
+            // CACM's topics are written as documents are, and all of their text is the query.
+            let topic: String = present(&["DOC"]).filter(|_| opened.len() == 2)?;
+            let process = vec![topic.clone()];
+            let id = present(&["DOCNO"])?;
+            return Some(Self { topic, id, process, skip: Vec::new(), drop_labels: false, fields: Vec::new() });
+        };
         Some(Self {
             topic,
             id,
@@ -94,6 +100,10 @@ impl TopicTags {
     }
 
     pub(super) fn parse(mut self, text: &str, wanted: &TopicFields) -> ParsedTopics {
+        if !self.process.is_empty() {
+            wanted.among(&["title".into()]).map_err(|problem| TopicFault::at(1, problem))?;
+            return self.read_topics(text);
+        }
         let mut present = std::collections::BTreeSet::new();
         let mut latest = None;
         for event in Scanner::new(text) {

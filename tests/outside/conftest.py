@@ -1,6 +1,7 @@
 """Tests against other programs. PATTERDALE names a binary that has every feature.
 
-REFERENCE names a folder with the Vaswani and Cranfield collections, which are not ours to ship.
+REFERENCE names a folder with the Vaswani and Cranfield collections, which are not ours to ship. The folder
+`published` beside it has CACM, NFCorpus and XQuAD, with Anserini's runs.
 JARS names the folder that `tests/outside/java/fetch` filled. `weed` must be on the PATH.
 """
 

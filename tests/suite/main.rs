@@ -1,12 +1,12 @@
 //! The integration tests, in one program so that they link once.
 
 mod addresses;
+mod baselines;
 mod ciff;
 mod commands;
 mod conditions;
 mod corpus;
 mod documents;
-
 mod evaluation;
 mod experiments;
 mod faults;
@@ -17,18 +17,15 @@ mod formats;
 mod formulas;
 mod golden;
 mod home;
-
 mod inputs;
 mod modules;
 mod morphlines;
 mod operators;
-
 mod pipelines;
 mod query_terms;
 mod readers;
 mod released;
 mod restructure;
-
 mod server;
 mod settings;
 mod shards;
@@ -36,5 +33,6 @@ mod simd;
 mod stemmers;
 mod stored_queries;
 mod term_filters;
-
+mod terrier_indices;
+mod typed_models;
 mod writes;

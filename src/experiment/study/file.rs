@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::config::{Home, Origin, Properties, PropertyLine, declared, keys, main_name, read_pairs};
+use crate::config::{
+    Home, Origin, Properties, PropertyLine, could_be_parameter, declared, keys, main_name, read_pairs,
+};
 use crate::error::{Error, Result, excerpt, nearest, problem, unknown};
 use crate::experiment::Grid;
 use crate::input::table::split_outside_brackets;
@@ -72,6 +74,10 @@ fn set(properties: &mut Properties, name: &str, value: &str, origin: Origin) -> 
         let meant = nearest(name, OWN.into_iter().chain(short).chain(["label", "run", "fuse"]));
         let as_property =
             [format!("eval.{name}"), format!("fusion.{name}")].into_iter().find(|long| declared(long).is_some());
+        // Whether a formula has this parameter is known once the systems are.
+        if as_property.is_none() && could_be_parameter(name) && value.parse::<f64>().is_ok() {
+            return properties.set(name, value, origin);
+        }
         if let Some(meant) = as_property.as_deref().or(meant.filter(|meant| *meant != name)) {
             return Err(Error::invalid(format!("unknown setting '{}'; did you mean '{meant}'?", excerpt(name))));
         }
@@ -209,8 +215,10 @@ impl System {
         let properties = &mut self.home.properties;
         let varies = |key: &str| grid.axes.iter().any(|(name, _)| name == key);
         let has_pipeline = properties.origin(&keys::PIPELINE).is_some() || varies(keys::PIPELINE.name);
-        let needs_model = !varies(keys::MODEL.name) && !has_pipeline;
-        let as_model = terrier::model(&self.name, &Properties::default(), crate::formats::MAX_FIELDS);
+        let has_formula = properties.origin(&keys::FORMULA).is_some() || varies(keys::FORMULA.name);
+        let has_preset = properties.origin(&keys::PRESET).is_some();
+        let needs_model = !varies(keys::MODEL.name) && !has_pipeline && !has_formula && !has_preset;
+        let as_model = terrier::check_model_name(&self.name, properties);
         match (properties.origin(&keys::MODEL), as_model) {
             (Some(Origin::Control), _) => Ok(()),
             (_, Ok(_)) => properties.set(keys::MODEL.name, &self.name, Origin::Control),

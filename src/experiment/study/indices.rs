@@ -27,11 +27,14 @@ fn needs_positions(system: &System) -> bool {
     let SystemSource::Retrieval(grid) = &system.source else { return false };
     let properties = system.home.properties.clone();
     let is_tuned = |(name, values): &(String, Vec<String>)| {
-        [keys::SEQUENTIAL_DEPENDENCE.name, keys::MODIFIERS.name].contains(&name.as_str())
-            || name == keys::PIPELINE.name && values.iter().any(|stages| terrier::uses_positions(stages))
+        [keys::SEQUENTIAL_DEPENDENCE.name, keys::SDM.name, keys::FDM.name, keys::MODIFIERS.name]
+            .contains(&name.as_str())
+            || [keys::PIPELINE.name, keys::MODEL.name].contains(&name.as_str())
+                && values.iter().any(|stages| terrier::uses_positions(stages))
     };
     grid.axes.iter().any(is_tuned)
-        || properties.get(&keys::SEQUENTIAL_DEPENDENCE)
+        || [&keys::SEQUENTIAL_DEPENDENCE, &keys::SDM, &keys::FDM].iter().any(|key| properties.get(key))
+        || terrier::uses_positions(&properties.model())
         || !properties.get(&keys::MODIFIERS).is_empty()
         || terrier::uses_positions(&properties.get(&keys::PIPELINE))
 }
@@ -113,7 +116,11 @@ impl Indices {
             let plan = terrier::plan(&system.home, files.clone())?;
             let properties = system.home.properties.clone();
             // A slip in a model's name should not wait for the build.
-            terrier::model(&properties.get(&keys::MODEL), &properties, plan.schema.fields.len())
+            let first = match &system.source {
+                SystemSource::Retrieval(grid) => grid.home_at(0, &system.home)?.properties,
+                _ => properties,
+            };
+            terrier::check_model(&first.model(), &first, &plan.schema.fields)
                 .map_err(|error| in_system(system, error))?;
             let key = key_of(&(&program, plan.settings_digest(), &contents))?;
             keys.push(Some(key.clone()));

@@ -154,7 +154,7 @@ fn check_systems(design: &Design, indices: &Indices) -> Result<()> {
     for (number, system) in design.systems.iter().enumerate() {
         used.extend(check_system(system, &shared, indices.of(number)).map_err(|error| in_system(system, error))?);
     }
-    let is_for_ranking = |name: &str| declared(name).is_some_and(|row| keys::RANKING_GROUPS.contains(&row.group));
+    let is_for_ranking = |name: &str| declared(name).is_none_or(|row| keys::RANKING_GROUPS.contains(&row.group));
     match shared.into_keys().find(|name| is_for_ranking(name) && !used.contains_key(*name)) {
         Some(name) => {
             Err(Error::invalid(format!("{name} has no effect on any system; remove it, or set what it depends on")))
@@ -234,11 +234,13 @@ impl Study {
             [keys::TOPICS.name, keys::FOLDS.name].contains(&name)
                 || declared(name).is_some_and(|row| row.kind == "path")
         };
+        let formulas = Vec::from_iter(settings.iter().flat_map(|(_, value)| terrier::formula_files(value)));
         let values = settings
             .into_iter()
             .filter(|(name, _)| names_files(name))
             .flat_map(|(_, value)| value.split(',').chain([value]));
-        let files = values.map(|value| Path::new(value.trim())).filter(|path| path.exists() && !path.is_dir());
+        let files =
+            values.chain(formulas).map(|value| Path::new(value.trim())).filter(|path| path.exists() && !path.is_dir());
         files.map(|path| self.digests.of(path)).collect()
     }
 

@@ -1,6 +1,7 @@
 //! Query expansion from the best documents of a first ranking, or from judged ones.
 
 mod divergence;
+mod replicas;
 mod vectors;
 
 use std::collections::{BTreeMap, HashMap};
@@ -51,6 +52,14 @@ pub enum Expansion {
     Rm3 {
         lambda: f64,
     },
+    /// RM3 as Terrier 5.11 has it.
+    TerrierRm3 {
+        lambda: f64,
+    },
+    /// RM3 as Anserini has it.
+    AnseriniRm3 {
+        lambda: f64,
+    },
     /// The weights of the query, of the relevant documents, and of those judged not relevant.
     Rocchio {
         alpha: f64,
@@ -77,7 +86,11 @@ impl Expansion {
             Self::KlCorrect => Weighting::KlCorrect,
             Self::KlComplete => Weighting::KlComplete,
             Self::Ba => Weighting::Ba,
-            Self::Rm3 { lambda } if (0.0..=1.0).contains(&lambda) => return Ok(ExpansionMethod::Rm3 { lambda }),
+            Self::Rm3 { lambda } | Self::TerrierRm3 { lambda } | Self::AnseriniRm3 { lambda }
+                if (0.0..=1.0).contains(&lambda) =>
+            {
+                return Ok(ExpansionMethod::Rm3 { lambda });
+            }
             Self::Rocchio { alpha, beta, gamma } if [alpha, beta, gamma].iter().all(is_weight) => {
                 return Ok(ExpansionMethod::Rocchio(Rocchio { alpha, beta, gamma }));
             }
@@ -90,7 +103,11 @@ impl Expansion {
     }
 
     pub(crate) fn is_divergence(self) -> bool {
-        !matches!(self, Self::Rm3 { .. } | Self::Rocchio { .. })
+        !self.is_rm3() && !matches!(self, Self::Rocchio { .. })
+    }
+
+    pub(crate) fn is_rm3(self) -> bool {
+        matches!(self, Self::Rm3 { .. } | Self::TerrierRm3 { .. } | Self::AnseriniRm3 { .. })
     }
 }
 
@@ -231,7 +248,11 @@ impl Expand {
                 candidates
             }
             ExpansionMethod::Rm3 { lambda } => {
-                let mut candidates = vectors::relevance_model(relevant, log_base, &is_eligible);
+                let mut candidates = match self.expansion {
+                    Expansion::TerrierRm3 { .. } => replicas::terrier(&self.index, relevant, self.terms)?,
+                    Expansion::AnseriniRm3 { .. } => replicas::anserini(&self.index, relevant, self.terms)?,
+                    _ => vectors::relevance_model(relevant, log_base, &is_eligible),
+                };
                 choose(self.terms, &mut candidates);
                 vectors::interpolate(lambda, &mut query.entries, &mut candidates);
                 candidates
