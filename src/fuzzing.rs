@@ -18,8 +18,14 @@ use crate::{terrier, topics};
 type Parser = fn(&[u8]);
 
 /// Each parser's name and function.
-pub const PARSERS: [(&str, Parser); 6] =
-    [("documents", documents), ("topics", topics), ("queries", queries), ("formulas", formulas), ("lzw", lzw), ("segments", segments)];
+pub const PARSERS: [(&str, Parser); 6] = [
+    ("documents", documents),
+    ("topics", topics),
+    ("queries", queries),
+    ("formulas", formulas),
+    ("lzw", lzw),
+    ("segments", segments),
+];
 
 thread_local! {
     static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap();

@@ -66,7 +66,9 @@ def _tokeniser_digest(tokeniser: Tokeniser) -> str:
 
 def _new_name(function: Any, digest: str) -> str:
     if not callable(function):
-        raise TypeError(f"{function!r} is not a function; name built-in ones in properties, as termpipelines or tokeniser")
+        raise TypeError(
+            f"{function!r} is not a function; name built-in ones in properties, as termpipelines or tokeniser"
+        )
     return f"{_PREFIX}{name_of(function)}.{digest}.{uuid.uuid4().hex[:8]}"
 
 
@@ -94,7 +96,9 @@ def _recorded(path: str, role: str, names: list[str], digest: str | None) -> str
         raise _native.PatterdaleError(f"the index in {path} was built with no {role} of yours; leave out {role}=")
     _, label, recorded, _ = name.split(".")
     if digest is None:
-        raise _native.PatterdaleError(f"the index in {path} needs the {role} that it was built with; give {role}={label}")
+        raise _native.PatterdaleError(
+            f"the index in {path} needs the {role} that it was built with; give {role}={label}"
+        )
     if digest != recorded:
         raise _native.PatterdaleError(
             f"this {role} gives other results than {label}, which the index in {path} was built with; give that one"
@@ -106,7 +110,9 @@ def supply(path: str, stemmer: Stemmer | None, tokeniser: Tokeniser | None) -> N
     """Gives an index the functions that it was built with."""
     tokenisers, filters = _native.analysis_names(path)
     stemmer_name = _recorded(path, "stemmer", filters, None if stemmer is None else _stemmer_digest(stemmer))
-    tokeniser_name = _recorded(path, "tokeniser", tokenisers, None if tokeniser is None else _tokeniser_digest(tokeniser))
+    tokeniser_name = _recorded(
+        path, "tokeniser", tokenisers, None if tokeniser is None else _tokeniser_digest(tokeniser)
+    )
     if stemmer is not None:
         _native.supply_stemmer(stemmer_name, _checked_stemmer(stemmer))
     if tokeniser is not None:

@@ -60,7 +60,9 @@ class _Call:
             raise TypeError(f"{self.name} returned None; return a score for each {what}")
         scores = np.asarray(result, dtype=np.float64)
         if scores.shape not in ((), (count,)):
-            raise ValueError(f"{self.name} returned the shape {scores.shape}; return a score for each of {count} {what}s")
+            raise ValueError(
+                f"{self.name} returned the shape {scores.shape}; return a score for each of {count} {what}s"
+            )
         return np.array(np.broadcast_to(scores, count))
 
     def score_postings(self, arguments: dict[str, Any]) -> NDArray[np.float64]:

@@ -219,7 +219,14 @@ class Index(Contents):
         return _scoring.score_texts(self.path, self._now(), [topic(1, query, syntax)], [listed], how)[0]
 
     def score_passages(
-        self, query: Query, text: str, model: Model = None, *, length: int = 150, stride: int | None = None, **options: Any
+        self,
+        query: Query,
+        text: str,
+        model: Model = None,
+        *,
+        length: int = 150,
+        stride: int | None = None,
+        **options: Any,
     ) -> dict[str, Any]:
         """The columns `text` and `score`, for each passage of `length` words. `stride` is half of that by default."""
         passages = _scoring.passages_of(text, length, stride)

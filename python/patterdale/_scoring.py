@@ -21,7 +21,11 @@ def passages_of(text: str, length: int, stride: int | None) -> list[str]:
 
 
 def score_texts(
-    path: str, now: _native.Snapshot, topics: list[tuple[str, str, str]], texts: list[list[str]], ranking: dict[str, Any]
+    path: str,
+    now: _native.Snapshot,
+    topics: list[tuple[str, str, str]],
+    texts: list[list[str]],
+    ranking: dict[str, Any],
 ) -> list[NDArray[np.float64]]:
     """For each topic, the score of each of its texts."""
     reading = now.reading()

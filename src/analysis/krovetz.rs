@@ -72,7 +72,8 @@ pub(super) fn stem(word: &mut String) {
         let stem = &word[..word.len() - ending.len()];
         let mut tried = replacements.iter().filter_map(|replacement| replaced(stem, replacement));
         let known = tried.find(|stem| stem.len() >= SHORTEST_STEM && HEADWORDS.contains(stem.as_str()));
-        let can_guess = stem.len() >= SHORTEST_STEM && stem.contains(['a', 'e', 'i', 'o', 'u', 'y']) || stem.len() > 1 && ending.ends_with('s');
+        let can_guess = stem.len() >= SHORTEST_STEM && stem.contains(['a', 'e', 'i', 'o', 'u', 'y'])
+            || stem.len() > 1 && ending.ends_with('s');
         if let Some(new) = known.or_else(|| replaced(stem, otherwise.filter(|_| can_guess)?)) {
             *word = new;
         }

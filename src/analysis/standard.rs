@@ -27,9 +27,10 @@ fn pattern() -> String {
     let scripts = r"\p{Thai}\p{Lao}\p{Myanmar}\p{Khmer}\p{Tai_Le}\p{New_Tai_Lue}\p{Tai_Tham}\p{Tai_Viet}";
     let unspaced = one(&format!(r"[{scripts}]&&[\p{{L}}\p{{M}}]"));
     let ideograph = one(r"\p{sc=Han}\p{sc=Hiragana}");
-    let picture = r"(?:\p{Extended_Pictographic}[[\p{WB=Format}\p{WB=Extend}]--\u{fe0e}]*)";
-    let emoji =
-        format!(r"{picture}(?:\u{{200d}}+{picture})*|\p{{WB=Regional_Indicator}}{{2}}|[#*]\u{{fe0f}}?\u{{20e3}}");
+    let picture = r"\p{Extended_Pictographic}";
+    let its_marks = r"[[\p{WB=Format}\p{WB=Extend}\p{WB=ZWJ}]--[\u{fe0e}\u{fe0f}]]*\u{fe0f}?";
+    let pictures = format!(r"\u{{200d}}*{picture}(?:{its_marks}\u{{200d}}+{picture})*{its_marks}");
+    let emoji = format!(r"{pictures}|(?:\p{{WB=Regional_Indicator}}{marks}){{2}}|[#*]\u{{fe0f}}?\u{{20e3}}");
     format!("{word}|{unspaced}+|{ideograph}|{emoji}")
 }
 

@@ -134,6 +134,7 @@ declare! {
         DEPTH: usize = "matching.retrieved_set_size", COUNT, "1000", "How many documents to rank. 0 means all.";
         START: usize = "start", COUNT, "0", "The first rank to return.";
         END: Option<usize> = "end", OPTIONAL_COUNT, "", "The last rank to return, in place of the depth.";
+        IGNORE_IDENTICAL_IDS: bool = "ignore.identical.ids", FLAG, "false", "Leave out of each ranking the document whose docno is the topic's id, as BEIR does.";
         IGNORE_LOW_IDF: bool = "ignore.low.idf.terms", FLAG, "false", "Drop query terms that have more occurrences than there are documents.";
         RERANK: String = "trec.rerank", PATH, "", "Score only the documents in this run (`--rerank`).";
         SCOPE: String = "scope", TEXT, "", "Of the ranked documents, keep those whose docno has this before its first `-`.";

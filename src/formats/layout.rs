@@ -68,7 +68,11 @@ pub(super) fn sniff(reading: &Reading, path: &Path, head: &[u8]) -> Option<Forma
         _ if !reading.xml_records.is_empty() && text.starts_with('<') => Format::Xml,
         _ if text.starts_with('<') && trec::occurs_in(&reading.tags, head) => Format::Trec,
         // A page may hold a table of numbers, in lines with tabs.
-        _ if !whole::is_markup(text) && let Some(format) = delimited::sniff(&reading.keys, &ending, text) => format,
+        _ if !whole::is_markup(text)
+            && let Some(format) = delimited::sniff(&reading.keys, &ending, text) =>
+        {
+            format
+        }
         _ if trec::occurs_in(&reading.tags, head) => Format::Trec,
         "tsv" | "tab" => Format::Tsv,
         "csv" => Format::Csv,

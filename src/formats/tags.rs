@@ -17,7 +17,8 @@ const NEWS_TAGS: [&str; 10] = ["TEXT", "HEADLINE", "TITLE", "HL", "HEAD", "TTL",
 
 /// Whether a document has any of them.
 pub(super) fn is_news(document: &str) -> bool {
-    Scanner::new(document).any(|event| matches!(event, Event::Open { name, .. } if NEWS_TAGS.contains(&name)))
+    let is_news_tag = |name: &str| NEWS_TAGS.iter().any(|tag| tag.eq_ignore_ascii_case(name));
+    Scanner::new(document).any(|event| matches!(event, Event::Open { name, .. } if is_news_tag(name)))
 }
 
 /// What to make of the tags in documents.

@@ -47,7 +47,7 @@ pub use retrieve::{Rescore, Retrieve};
 pub(crate) use rounding::AnseriniScores;
 pub use sequential::SequentialDependence;
 pub(crate) use texts::score_texts;
-pub(crate) use thin::{Cutoff, SiteFilter};
+pub(crate) use thin::{Cutoff, SiteFilter, WithoutTopic};
 
 use crate::error::{Error, Result, excerpt};
 use crate::eval::Run;

@@ -22,6 +22,22 @@ impl Stage for Cutoff {
     }
 }
 
+/// Leaves out the document that has the topic's id, for collections whose queries are documents.
+pub(crate) struct WithoutTopic(pub(crate) Index);
+
+impl Stage for WithoutTopic {
+    fn apply(&self, mut ranking: Ranking) -> Result<Ranking> {
+        ranking.hits(&self.0)?;
+        let itself = self.0.find(&ranking.topic.id)?;
+        ranking.hits.retain(|hit| Some(hit.doc) != itself);
+        Ok(ranking)
+    }
+
+    fn needs(&self, count: usize) -> usize {
+        count.saturating_add(1)
+    }
+}
+
 /// Terrier's `scope` and `site`.
 pub(crate) struct SiteFilter {
     index: Index,

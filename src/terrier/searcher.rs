@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::index::{DocId, Index};
 use crate::pipeline::{
     AnseriniScores, Cutoff, Expand, Features, GivenRun, Judgments, Pipeline, Proximity, Ranking, Rescore, Retrieve,
-    SiteFilter, Stage, score_texts,
+    SiteFilter, Stage, WithoutTopic, score_texts,
 };
 use crate::query::{Condition, ParsedQuery, Query, Syntax, merge_repeats};
 use crate::rank::Ranker;
@@ -246,7 +246,7 @@ impl SearchFiles {
     }
 }
 
-/// Adds what the controls `end`, `scope`, `site` and `start` ask for, in that order.
+/// Adds what `end`, `ignore.identical.ids`, `scope`, `site` and `start` ask for, in that order.
 fn add_thinning(index: &Index, properties: &Properties, end: Option<usize>, pipeline: &mut Pipeline) -> Result<()> {
     let start = properties.get(&keys::START);
     if let Some(end) = end {
@@ -254,6 +254,9 @@ fn add_thinning(index: &Index, properties: &Properties, end: Option<usize>, pipe
             return Err(Error::invalid("the control end is before start; both are ranks, counted from 0"));
         }
         pipeline.push(Cutoff { start: 0, end });
+    }
+    if properties.get(&keys::IGNORE_IDENTICAL_IDS) {
+        pipeline.push(WithoutTopic(index.clone()));
     }
     if let Some(filter) = SiteFilter::new(index, properties.get(&keys::SCOPE), &properties.get(&keys::SITE))? {
         pipeline.push(filter);

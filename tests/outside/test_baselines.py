@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import re
 import subprocess
 import tarfile
 from collections import defaultdict
@@ -64,18 +65,44 @@ def anserini_index(home, kind, folder):
 
 
 def test_cranfield_has_anserinis_runs(home):
-    corpus = REFERENCE / "cranfield/corpus"
+    corpus = home.path / "corpus"
+    corpus.mkdir()
+    # Anserini reads only tags that are in capitals, and on lines of their own.
+    for path in (REFERENCE / "cranfield/corpus").iterdir():
+        text = re.sub(r"</?[a-z]+>", lambda tag: f"\n{tag[0].upper()}\n", gzip.decompress(path.read_bytes()).decode())
+        (corpus / path.stem).write_text(re.sub(r"<DOCNO>\n(.*)\n", r"<DOCNO> \1 ", text))
     lines = (REFERENCE / "cranfield/topics-singleline.txt").read_text().splitlines()
     topics = home.write("topics.tsv", "".join("\t".join(line.split(maxsplit=1)) + "\n" for line in lines))
     anserini_index(home, "TrecCollection", corpus)
     home.run("batchindexing", "--preset", "anserini", corpus)
     for theirs, ours in [("-bm25", "-w BM25"), ("-qld", "-w QL"), ("-bm25 -rm3", "-q")]:
-        options = ["-index", "lucene", "-topics", topics, "-topicReader", "TsvString", "-output", "run", *theirs.split()]
+        options = [
+            "-index",
+            "lucene",
+            "-topics",
+            topics,
+            "-topicReader",
+            "TsvString",
+            "-output",
+            "run",
+            *theirs.split(),
+        ]
         java("anserini", "io.anserini.search.SearchCollection", *options, cwd=home.path)
         expected = (home.path / "run").read_text()
         found = home.run("batchretrieval", "--preset", "anserini", "-t", topics, "-o", "-", *ours.split())
-        assert mean_ap(home, REFERENCE / "cranfield/qrels", found) == mean_ap(home, REFERENCE / "cranfield/qrels", expected)
+        assert mean_ap(home, REFERENCE / "cranfield/qrels", found) == mean_ap(
+            home, REFERENCE / "cranfield/qrels", expected
+        )
         assert ours == "-q" or rows(found) == rows(expected)
+
+
+def test_the_dependence_models_have_their_documented_figures(home):
+    cranfield = REFERENCE / "cranfield"
+    home.run("batchindexing", "-b", f"-Dstopwords.filename={REFERENCE}/stopword-list.txt", cranfield / "corpus")
+    search = ["batchretrieval", "-t", cranfield / "topics.trec", "-o", "-", "-w"]
+    systems = [["QL"], ["QL", "-c", "sd:on;dependencemodel:MRF"], ["SDM"], ["FDM"]]
+    found = [mean_ap(home, cranfield / "qrels", home.run(*search, *options)) for options in systems]
+    assert found == [0.2801, 0.2811, 0.2946, 0.2916]
 
 
 def test_any_text_has_anserinis_terms(home):
@@ -94,7 +121,11 @@ def test_any_text_has_anserinis_terms(home):
 
 
 def terrier(folder, *arguments):
-    settings = [f"-Dterrier.home={folder}", f"-Dterrier.etc={folder}/etc", f"-Dterrier.setup={folder}/etc/terrier.properties"]
+    settings = [
+        f"-Dterrier.home={folder}",
+        f"-Dterrier.etc={folder}/etc",
+        f"-Dterrier.setup={folder}/etc/terrier.properties",
+    ]
     java("terrier-assemblies", *settings, "org.terrier.applications.CLITool", *arguments)
 
 
@@ -103,9 +134,14 @@ def terrier_index(home, collection, settings, *options):
     for name in ["etc", "share", "var/index", "var/results"]:
         (folder / name).mkdir(parents=True)
     (folder / "share/stopword-list.txt").write_bytes((REFERENCE / "stopword-list.txt").read_bytes())
-    usual = (REFERENCE / "vaswani/cases/model-BM25/terrier.properties").read_text().replace(",qe:Q", ",rm3:RM3,qe:Q")
+    usual = (REFERENCE / "vaswani/cases/model-BM25/terrier.properties").read_text()
+    usual = usual.replace(",qe:Q", ",rm3:RM3,qe:Q").replace(
+        ",localmatching:L", ",sd:DependenceModelPreProcess,localmatching:L"
+    )
     (folder / "etc/terrier.properties").write_text(f"{usual}\n{settings}\n")
-    (folder / "etc/collection.spec").write_text("".join(f"{path}\n" for path in sorted((collection / "corpus").iterdir())))
+    (folder / "etc/collection.spec").write_text(
+        "".join(f"{path}\n" for path in sorted((collection / "corpus").iterdir()))
+    )
     terrier(folder, "batchindexing", *options)
     home.run("import-terrier", folder / "var/index/data.properties")
     home.run("indexcheck")

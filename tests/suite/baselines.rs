@@ -10,7 +10,10 @@ const NEWS: &str = "<DOC><DOCNO>z</DOCNO><BYLINE>fish</BYLINE><TEXT>The U.S. fis
 #[test]
 fn the_anserini_preset_has_its_terms_scores_and_ties() {
     let home = Home::new();
-    home.write("etc/terrier.properties", "termpipelines=Stopwords,PorterStemmer\nquerying.default.controls=wmodel:DPH\n");
+    home.write(
+        "etc/terrier.properties",
+        "termpipelines=Stopwords,PorterStemmer\nquerying.default.controls=wmodel:DPH\n",
+    );
     home.write("docs", NEWS).run("batchindexing docs --preset anserini");
     assert_eq!(home.terms(), "3.14 fish fisher u. which");
     // ln(1 + 1.5 / 2.5) / (1 + 0.9 * (0.6 + 0.4 * 3 / (8 / 3))) is 0.24164.
@@ -20,6 +23,13 @@ fn the_anserini_preset_has_its_terms_scores_and_ties() {
     assert_eq!(home.search("which", "--preset anserini -w QL -c c:2"), [("c".into(), 0.4855)]);
     let other = Home::indexing(NEWS, "");
     other.write("q", "1\tfish\n").refuses("br -t q --preset anserini", &["not built with it"]);
+}
+
+#[test]
+fn a_topic_can_be_kept_from_finding_itself() {
+    let home = Home::indexing(NEWS, "");
+    let run = home.write("q", "b\tfish\n").run("br -t q -o - -Dignore.identical.ids=true");
+    assert_eq!(Vec::from_iter(run.lines().map(|row| &row[..8])), ["b Q0 z 0"]);
 }
 
 #[test]
@@ -50,7 +60,11 @@ fn sequential_dependence_counts_its_windows_in_the_surviving_documents() {
         let part = |tf: f64, cf: f64| ((tf + 10.0 * cf / 16.0) / (length + 10.0)).ln();
         (docno.into(), 0.7 * (part(red, 4.0) + part(fish, 3.0)) + 0.1 * part(phrases, 2.0) + 0.05 * part(windows, 3.0))
     };
-    let expected = [expected("a", [2.0; 4], 5.0), expected("b", [1.0, 1.0, 0.0, 1.0], 4.0), expected("c", [1.0, 0.0, 0.0, 0.0], 2.0)];
+    let expected = [
+        expected("a", [2.0; 4], 5.0),
+        expected("b", [1.0, 1.0, 0.0, 1.0], 4.0),
+        expected("c", [1.0, 0.0, 0.0, 0.0], 2.0),
+    ];
     let home = Home::indexing(format!("{RIVER}<DOC><DOCNO>gone</DOCNO>red fish</DOC>"), "-b --shards 2");
     home.run("delete gone");
     for options in ["-w SDM", "-w QL -c sdm:on", "--pipeline 'sdm >> QL'", "-w FDM -c dependence.unordered:0.05"] {
@@ -62,7 +76,8 @@ fn sequential_dependence_counts_its_windows_in_the_surviving_documents() {
 fn cliques_are_of_the_words_as_they_were_typed() {
     let home = Home::indexing(RIVER, "-b");
     let windows = |query: &str, options: &str| {
-        let (_, log) = home.write("q", format!("1\t{query}\n")).run_noisily(&format!("br -t q -o - --show-queries {options}"));
+        let (_, log) =
+            home.write("q", format!("1\t{query}\n")).run_noisily(&format!("br -t q -o - --show-queries {options}"));
         Vec::from_iter(log.split('#').skip(1).map(|window| window.split('^').next().unwrap())).join(" ")
     };
     assert_eq!(windows("red fish the red", "-w SDM"), "1(red fish) uw8(red fish) 1(fish red) uw8(fish red)");
@@ -84,7 +99,10 @@ fn a_document_scores_as_its_best_first_or_every_passage() {
     let home = sample("-b");
     for model in ["BM25", "QL"] {
         let whole = home.search("ocean climate", &format!("-w {model}"));
-        assert_same_scores(&home.search("ocean climate", &format!("--pipeline '{model} >> MaxP' -c passage.length:9999")), &whole);
+        assert_same_scores(
+            &home.search("ocean climate", &format!("--pipeline '{model} >> MaxP' -c passage.length:9999")),
+            &whole,
+        );
     }
     home.refuses("br -t query --pipeline 'BM25 >> MaxP' -c passage.stride:200", &["passage.stride"]);
 }

@@ -85,7 +85,8 @@ fn only_front_ends_name_flags_commands_and_properties() {
 
     let mut found = Vec::new();
     for (module, file, code) in sources() {
-        if FRONT_ENDS.contains(&module.as_str()) || module == "tests" {
+        // Terrier's file of an index's layout has keys that look like properties.
+        if FRONT_ENDS.contains(&module.as_str()) || module == "tests" || file == "terrier_index/layout.rs" {
             continue;
         }
         let code = code.split("#[cfg(test)]\nmod tests").next().unwrap();

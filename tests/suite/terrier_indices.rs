@@ -50,14 +50,15 @@ fn fields_positions_the_direct_file_and_stored_keys_come_over() {
 
     let stored = imported("singlepass-meta");
     let (docno, _) = &stored.search("ocean", "")[0];
-    assert!(stored.run(&format!("showdocument {docno}")).contains("collection/part-"));
+    assert!(stored.run(&format!("showdocument --meta {docno}")).contains("collection/part-"));
     stored.refuses(&format!("batchretrieval -t {TOPICS} -q"), &["inverted2direct"]);
 }
 
 #[test]
 fn the_settings_of_the_home_that_it_lies_in_are_followed() {
     let home = with_copy("plain");
-    home.write("terrier/etc/terrier.properties", "stopwords.filename=own.txt\nmy.plugin=x\n").write("terrier/share/own.txt", "ocean\n");
+    home.write("terrier/etc/terrier.properties", "stopwords.filename=own.txt\nmy.plugin=x\n")
+        .write("terrier/share/own.txt", "ocean\n");
     fs::create_dir(home.path("terrier/var")).unwrap();
     fs::rename(home.path("old"), home.path("terrier/var/index")).unwrap();
     home.run("import-terrier terrier/var/index");
@@ -96,5 +97,7 @@ fn a_cut_damaged_or_foreign_index_is_refused_and_leaves_nothing() {
         home.write("old/data.properties", properties.replace(old, new)).refuses("import-terrier old", &[mention]);
     }
     let other = fs::read(format!("{ROOT}/tests/terrier/fields-blocks/data.inverted.bf")).unwrap();
-    home.write("old/data.properties", properties).write("old/data.inverted.bf", other).refuses("import-terrier old", &["inverted.bf"]);
+    home.write("old/data.properties", properties)
+        .write("old/data.inverted.bf", other)
+        .refuses("import-terrier old", &["inverted.bf"]);
 }
