@@ -1,7 +1,7 @@
 """Users' functions as a stemmer and a tokeniser.
 
-An index records each as `python.NAME.DIGEST.BUILD`. The digest is of what the function makes of some fixed text, so that
-most wrong functions are refused. The last part keeps apart the functions of indices that are open together.
+An index records each as `python.NAME.DIGEST.BUILD`. The digest is of what the function makes of some fixed text,
+so that most wrong functions are refused. The last part keeps apart the functions of indices that are open together.
 """
 
 import hashlib

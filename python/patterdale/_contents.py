@@ -43,7 +43,7 @@ def _postings(terms: _native.TermList, positions: bool) -> Iterator[tuple[Any, .
 
 
 class Contents:
-    """The methods of an index that only read it. A docid is a place in the arrays that have an item for each document."""
+    """The methods of an index that only read it. A docid is a document's place in any array of them all."""
 
     def _now(self) -> _native.Snapshot:
         raise NotImplementedError
@@ -92,7 +92,7 @@ class Contents:
         return _postings(_native.TermList(self._now()), positions)
 
     def matrix(self) -> Any:
-        """The frequencies as a SciPy sparse array, with a row for each docid and a column for each term of `lexicon`."""
+        """The frequencies as a SciPy sparse array, with a row for each docid and a column for each term."""
         from scipy.sparse import csc_array
 
         now = self._now()

@@ -180,9 +180,9 @@ class Index(Contents):
         """The best `k` documents (0 for all) for one query, a list of them, or a dict of them by id.
 
         `model` is a name (DPH by default), a formula or a function. `controls` holds its parameters, such as
-        `{"bm25.b": 0.4}`. `feedback` is an expansion model, such as "Bo1", or a function. `stages` are names or functions
-        that then change the ranking. `within` has the only docnos to search, for all queries or by their ids. `syntax` is
-        "plain", "classic" or "matchop".
+        `{"bm25.b": 0.4}`. `feedback` is an expansion model, such as "Bo1", or a function. `stages` are names or
+        functions that then change the ranking. `within` has the only docnos to search, for all queries or by their ids.
+        `syntax` is "plain", "classic" or "matchop".
         """
         if hasattr(queries, "columns"):
             raise TypeError("for a DataFrame of topics, give dict(zip(topics.qid, topics['query']))")

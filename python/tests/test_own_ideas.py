@@ -1,11 +1,14 @@
 """Formulas and functions as models, stages and analysis, and what an index holds as arrays."""
 
 import collections
+import functools
+import http.server
 import math
 import pickle
 import re
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -138,7 +141,7 @@ def test_an_index_needs_the_functions_that_built_it(tmp_path):
             Index(tmp_path, **functions)
     with pytest.raises(subprocess.CalledProcessError) as failure:
         command("interactive", "-I", tmp_path, input="fish\n", stderr=subprocess.PIPE)
-    assert "Python" in failure.value.stderr
+    assert "python.at_slashes" in failure.value.stderr
 
 
 def test_a_function_that_fails_commits_nothing(tmp_path):
@@ -206,11 +209,11 @@ def test_in_pyterrier_a_function_is_tuned_and_features_take_parameters(vaswani, 
     index = patterdale.pyterrier.Index(vaswani.path)
     topics = pd.DataFrame(queries.items(), columns=["qid", "query"]).head(20)
     qrels = pt.io.read_qrels(str(QRELS))
-    own = index.retriever(bm25, {"b": 0.0})
-    built_in = index.retriever("LuceneBM25", {"bm25.b": 0.0})
+    own = index.retriever(bm25, {"b": 0.9})
+    built_in = index.retriever("LuceneBM25", {"bm25.b": 0.9})
     pt.GridSearch(own, {own: {"b": [0.0, 0.5, 1.0]}}, topics, qrels, "map")
     pt.GridSearch(built_in, {built_in: {"bm25.b": [0.0, 0.5, 1.0]}}, topics, qrels, "map")
-    assert own.get_parameter("b") == built_in.get_parameter("bm25.b") != 0
+    assert own.get_parameter("b") == built_in.get_parameter("bm25.b") != 0.9
     found = (built_in % 5 >> index.features(["WMODEL:PL2(c=7)", "WMODEL:tf * dl"]))(topics)
     for column, (model, controls) in enumerate([("PL2", {"c": 7}), ("tf * dl", {})]):
         expected = scores(index.scorer(model, controls)(found))
@@ -219,14 +222,19 @@ def test_in_pyterrier_a_function_is_tuned_and_features_take_parameters(vaswani, 
 
 def test_an_index_is_shared_as_an_artifact(tmp_path):
     index = patterdale.pyterrier.Index(tmp_path / "index", store="text").index(iter(FISH))
-    package = index.build_package(str(tmp_path / "shared.tar.lz4"), verbose=False)
+    index.build_package(str(tmp_path / "shared.tar.lz4"), verbose=False)
     program = (
         "import pyterrier as pt, sys\n"
         "index = pt.Artifact.from_url(sys.argv[1])\n"
         "print(len(index), *index.retriever('Tf').search('fish')['docno'], next(index.get_corpus_iter())['text'])"
     )
-    output = subprocess.check_output([sys.executable, "-c", program, package], env={"HOME": str(tmp_path)}, text=True)
-    assert output.split() == ["6", "d5", "d0", *TEXTS[0].split()]
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/shared.tar.lz4"
+        output = subprocess.check_output([sys.executable, "-c", program, url], env={"HOME": str(tmp_path)}, text=True)
+        server.shutdown()
+    assert output.splitlines()[-1].split() == ["6", "d5", "d0", *TEXTS[0].split()]
     assert isinstance(pt.Artifact.load(str(tmp_path / "index")), patterdale.pyterrier.Index)
 
 

@@ -201,7 +201,7 @@ impl Tokeniser {
         matches!(self.splitting, Splitting::Identity | Splitting::Whitespace | Splitting::Registered(_))
     }
 
-    fn has_limits(&self) -> bool {
+    pub(crate) fn has_limits(&self) -> bool {
         !self.takes_tokens_whole() && self.splitting != Splitting::Standard
     }
 

@@ -9,7 +9,7 @@ use super::{Common, Context};
 use crate::analysis::{Analysis, Analyzer};
 use crate::ciff::import_ciff;
 use crate::config::Home;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::index::Location;
 use crate::indexer::{Counters, Resources};
 use crate::terrier;
@@ -27,6 +27,18 @@ struct NewIndex {
 }
 
 impl NewIndex {
+    fn home(&self, context: &mut Context) -> Result<(Home, Location)> {
+        let (home, location) = context.home(&self.common)?;
+        let cure = if location.holds_terriers() && !self.overwrite {
+            "name a new folder with -I"
+        } else if location.has_index()? && !self.overwrite {
+            "add --overwrite to replace it, or name a new folder with -I"
+        } else {
+            return Ok((home, location));
+        };
+        Err(Error::in_file(&location.folder, format!("there is already an index here; {cure}")))
+    }
+
     fn resources(&self, home: &Home) -> Resources {
         Resources { show_progress: true, ..terrier::resources(&home.properties, self.threads.count()) }
     }
@@ -57,7 +69,7 @@ pub(super) struct ImportCiff {
 
 impl ImportCiff {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let (home, location) = context.home(&self.new.common)?;
+        let (home, location) = self.new.home(context)?;
         let analysis = if self.analyse {
             Analyzer::new(terrier::analysis(&home)?)?.analysis().clone()
         } else {
@@ -79,7 +91,7 @@ pub(super) struct ImportTerrier {
 
 impl ImportTerrier {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let (home, location) = context.home(&self.new.common)?;
+        let (home, location) = self.new.home(context)?;
         let layout = TerrierLayout::read(&self.properties)?;
         let analysis = terrier::imported_analysis(&home, &layout)?;
         let counters = import_terrier(&layout, analysis, &self.new.resources(&home), &location, self.new.overwrite)?;

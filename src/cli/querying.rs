@@ -284,7 +284,8 @@ impl Explain {
             let [entry, weight, tf, length, df, cf, score] = cells;
             out.line(format_args!("{entry:width$} {weight:>8} {tf:>8} {length:>7} {df:>9} {cf:>10}  {score}"))
         };
-        row(["entry", "weight", "tf", "length", "df", "cf", "score"])?;
+        let is_formula = terrier::formula_of(&home.properties)?.is_some();
+        row(["entry", if is_formula { "qtf" } else { "weight" }, "tf", "length", "df", "cf", "score"])?;
         for part in &explanation.entries {
             let name = printable(&format!("{}{}", part.entry.requirement.sign(), part.entry.operator));
             let Some(term) = part.statistics else {
@@ -300,7 +301,7 @@ impl Explain {
                 + &part.entry.model.as_ref().map(|model| format!(" by {model}")).unwrap_or_default();
             row([
                 &name,
-                &format!("{:.4}", term.weight),
+                &format!("{:.4}", if is_formula { term.raw_weight } else { term.weight }),
                 &tf,
                 &part.length.to_string(),
                 &term.df.to_string(),

@@ -26,6 +26,10 @@ pub(crate) fn mentions(formula: &str, name: &str) -> bool {
     formula.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
 }
 
+fn holds_a_formula(name: &str) -> bool {
+    name == keys::FORMULA.name || name.starts_with(NAMED_PREFIX)
+}
+
 pub(crate) fn read_formula(path: &Path) -> Result<String> {
     input::read_text(path, encoding_rs::UTF_8)
 }
@@ -76,20 +80,31 @@ impl Properties {
         Ok(Some(self.get_named(name, &Key { name: "", kind: NUMBER, default: "" })))
     }
 
-    /// Whether any formula that is set, in use or not, has this name in it.
-    pub(super) fn is_in_a_formula(&self, parameter: &str) -> bool {
-        let is_formula = |name: &str| declared(name).is_some_and(|row| row.name.starts_with(keys::FORMULA.name));
-        self.values.iter().any(|(name, held)| is_formula(name) && mentions(&held.text, parameter))
+    /// The formulas and the preset, with no parameter set and nothing read.
+    pub(crate) fn without_parameters(&self) -> Self {
+        let mut own = self.unread();
+        own.values.retain(|name, _| holds_a_formula(name) || name == keys::PRESET.name);
+        own
     }
 
-    /// Names the formula in each file of a folder that has the right ending.
-    pub(super) fn load_formulas(&mut self, folder: &Path) -> Result<()> {
+    /// Counts the formulas that have been read of `other` as read of these.
+    pub(crate) fn add_formula_reads(&self, other: &Self) {
+        lock(&self.read).extend(other.used().into_iter().filter(|(name, _)| holds_a_formula(name)));
+    }
+
+    /// Whether any formula that is set, in use or not, has this name in it.
+    pub(super) fn is_in_a_formula(&self, parameter: &str) -> bool {
+        self.values.iter().any(|(name, held)| holds_a_formula(name) && mentions(&held.text, parameter))
+    }
+
+    /// Names the formula in each file of a folder that has the right ending, if its name is wanted.
+    pub(crate) fn load_formulas(&mut self, folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
         let Ok(entries) = std::fs::read_dir(folder) else { return Ok(()) };
         for entry in entries {
             let path = entry.failed_to("list", folder)?.path();
             let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(FORMULA_ENDING));
             // An editor's lock and a Mac's notes on a file start with a dot.
-            if let Some(name) = name.filter(|name| !name.is_empty() && !name.starts_with('.')) {
+            if let Some(name) = name.filter(|name| !name.is_empty() && !name.starts_with('.') && is_wanted(name)) {
                 self.set(&format!("{NAMED_PREFIX}{name}"), &read_formula(&path)?, Origin::File)?;
             }
         }

@@ -56,7 +56,7 @@ impl Home {
 
     /// Reads the properties file, if there is one, and the formulas beside it.
     pub(crate) fn load(mut self) -> Result<Self> {
-        self.properties.load_formulas(&self.etc)?;
+        self.properties.load_formulas(&self.etc, |_| true)?;
         let file = self.properties_file();
         if file.exists() || self.properties.origin(&keys::SETUP).is_some() {
             self.properties.load(&file)?;

@@ -283,7 +283,7 @@ fn unknown_model(name: &str, given: &Properties) -> Error {
 fn named_model(name: &str, arguments: &[&str], given: &Properties, fields: &[String]) -> Result<Model> {
     let field_count = fields.len();
     if names_a_formula(name, given) && arguments.is_empty() {
-        if model_names().any(|known| known == name) {
+        if model_names().chain(DEPENDENCE_MODELS.map(|(name, _)| name)).any(|known| known == name) {
             return Err(Error::invalid(format!(
                 "{name} is both a formula's name and a built-in model's; rename the formula"
             )));
@@ -317,7 +317,7 @@ fn named_model(name: &str, arguments: &[&str], given: &Properties, fields: &[Str
         ("SDM" | "FDM", ..) => {
             let stage = name.to_lowercase();
             Err(Error::invalid(format!(
-                "{name} changes the query, so it cannot stand here; use the stages {stage} >> QL"
+                "{name} changes the query, so it can only be the model of a whole search; name another here, or in a pipeline write {stage} >> QL"
             )))
         }
         _ => Err(unknown_model(name, given)),

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::models::{DEPENDENCE_MODELS, model_names, names_a_model};
+use super::models::{DEPENDENCE_MODELS, is_typed, model_names, names_a_model};
 use super::stages::{self, DFR_MODIFIER, MODIFIERS, PASSAGE_STAGES, StageMaker, expansion_names};
 use crate::config::{Home, Origin, Properties, keys, short_name};
 use crate::error::{Error, Result, excerpt, unknown};
 use crate::index::Index;
 use crate::pipeline::{Cutoff, Fuse, Pipeline, Rescore, Retrieve, Stage};
+use crate::rank::Ranker;
 use crate::registry::Registry;
 
 /// The most stages in a pipeline, with those in its `fuse`s. That also limits how deep they nest.
@@ -112,6 +113,8 @@ struct StageChain<'t> {
     pipeline: Pipeline,
     flow: Flow,
     last_label: &'t str,
+    /// The model that ranked last, unless there were several.
+    ranker: Option<Arc<Ranker>>,
 }
 
 struct PipelineReader<'a, 'b> {
@@ -120,15 +123,13 @@ struct PipelineReader<'a, 'b> {
     /// The depth of a stage that has none of its own, if that is not the property's.
     shared_depth: Option<usize>,
     stages: usize,
-    /// The model that was last named.
-    last_model: Option<String>,
 }
 
 /// The pipeline that `text` describes. It must use what `home` was told about the stages.
 pub(super) fn read(text: &str, maker: &mut StageMaker, home: &Home, shared_depth: Option<usize>) -> Result<Pipeline> {
     let own = home.with_properties(home.properties.unread());
-    let mut reader = PipelineReader { maker, home: own, shared_depth, stages: 0, last_model: None };
-    let chain = reader.whole(text, Flow::Query).map_err(|error| error.within("the pipeline"))?;
+    let mut reader = PipelineReader { maker, home: own, shared_depth, stages: 0 };
+    let chain = reader.whole(text, Flow::Query, None).map_err(|error| error.within("the pipeline"))?;
     let properties = &reader.home.properties;
     let used = properties.used();
     let choosers = [keys::MODEL.name, keys::EXPAND.name, keys::SEQUENTIAL_DEPENDENCE.name, keys::MODIFIERS.name];
@@ -147,8 +148,8 @@ pub(super) fn read(text: &str, maker: &mut StageMaker, home: &Home, shared_depth
 
 impl PipelineReader<'_, '_> {
     /// Stages that end with a ranking.
-    fn whole<'t>(&mut self, text: &'t str, flow: Flow) -> Result<StageChain<'t>> {
-        let mut chain = StageChain { pipeline: Pipeline::default(), flow, last_label: "" };
+    fn whole<'t>(&mut self, text: &'t str, flow: Flow, ranker: Option<Arc<Ranker>>) -> Result<StageChain<'t>> {
+        let mut chain = StageChain { pipeline: Pipeline::default(), flow, last_label: "", ranker };
         for stage in split(text, ">>")? {
             self.stages += 1;
             if self.stages > MAX_STAGES {
@@ -193,17 +194,18 @@ impl PipelineReader<'_, '_> {
         let pipeline = &mut chain.pipeline;
         let flow = match kind {
             "retrieve" => {
-                pipeline.push(
-                    Retrieve::with(self.maker.ranker(self.last_model.insert(model()), properties)?).depth(depth()),
-                );
+                let ranker = chain.ranker.insert(self.maker.ranker(&model(), properties)?);
+                pipeline.push(Retrieve::with(Arc::clone(ranker)).depth(depth()));
                 return Ok(Flow::Ranked);
             }
             "fuse" => {
-                pipeline.push(self.fuse(argument.unwrap_or_default(), chain.flow, properties)?.depth(depth()));
+                let fuse = self.fuse(argument.unwrap_or_default(), chain.flow, chain.ranker.take(), properties)?;
+                pipeline.push(fuse.depth(depth()));
                 return Ok(Flow::Ranked);
             }
             "rescore" => {
-                pipeline.push(Rescore(self.maker.ranker(self.last_model.insert(model()), properties)?));
+                let ranker = chain.ranker.insert(self.maker.ranker(&model(), properties)?);
+                pipeline.push(Rescore(Arc::clone(ranker)));
                 Flow::Ranked
             }
             "given" => {
@@ -232,8 +234,16 @@ impl PipelineReader<'_, '_> {
                 rewritten
             }
             _ if let Some(&(_, choice)) = PASSAGE_STAGES.iter().find(|(known, _)| *known == kind) => {
-                let model = self.last_model.clone().filter(|_| argument.is_none()).unwrap_or_else(model);
-                pipeline.push(self.maker.passages(choice, &model, properties)?);
+                let ranker = match (argument, &chain.ranker) {
+                    (Some(model), _) => self.maker.ranker(model, properties)?,
+                    (None, Some(ranker)) => Arc::clone(ranker),
+                    (None, None) => {
+                        return Err(Error::invalid(format!(
+                            "no one model ranked before {name}; name one for the passages, as in {name}(BM25)"
+                        )));
+                    }
+                };
+                pipeline.push(self.maker.passages(choice, ranker, properties)?);
                 Flow::Ranked
             }
             "proximity" => {
@@ -262,14 +272,14 @@ impl PipelineReader<'_, '_> {
         Ok(flow)
     }
 
-    fn fuse(&mut self, parts: &str, flow: Flow, properties: &Properties) -> Result<Fuse> {
+    fn fuse(&mut self, parts: &str, flow: Flow, ranker: Option<Arc<Ranker>>, properties: &Properties) -> Result<Fuse> {
         let parts = split(parts, ",")?;
         if parts.len() < 2 {
             return Err(Error::invalid("fuse needs at least two parts, as in fuse(BM25, DPH)"));
         }
         let mut fuse = Fuse::new(stages::fusion(&properties.get(&keys::FUSION).to_lowercase(), properties)?);
         for part in parts {
-            let chain = self.whole(part, flow)?;
+            let chain = self.whole(part, flow, ranker.clone())?;
             let weight = self.home.properties.for_stage(chain.last_label).get(&keys::FUSION_WEIGHT);
             fuse = fuse.with(chain.pipeline, weight);
         }
@@ -280,11 +290,14 @@ impl PipelineReader<'_, '_> {
 /// A model's name stands for the kind of stage that uses it. Returns the kind, and what it is given in brackets.
 fn kind_of<'t>(stage: &StageText<'t>, flow: Flow, properties: &Properties) -> Result<(&'t str, Option<&'t str>)> {
     let name = stage.name;
+    let is_model = names_a_model(name, properties)
+        || DEPENDENCE_MODELS.iter().any(|(known, _)| *known == name)
+        || !stage_names().contains(&name) && is_typed(stage.call, properties);
     let kind = if expansion_names().any(|known| known == name) {
         "expand"
     } else if MODIFIERS.contains(&name) {
         "proximity"
-    } else if !names_a_model(name, properties) && !DEPENDENCE_MODELS.iter().any(|(known, _)| *known == name) {
+    } else if !is_model {
         return Ok((name, stage.arguments));
     } else {
         match flow {

@@ -27,7 +27,7 @@ pub(super) fn apply_preset(properties: &mut Properties) -> Result<()> {
         return Ok(());
     };
     for (name, value) in ANSERINI {
-        // In an experiment the preset may be a control, which these must not be.
+        // The preset may be a control, which these must not be.
         let origin = origin.min(crate::config::Origin::Argument);
         if properties.origin_of(name) < Some(origin) {
             properties.set(name, value, origin)?;

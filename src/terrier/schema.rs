@@ -201,7 +201,21 @@ pub(super) fn new_schema(home: &Home) -> Result<Schema> {
         ..without_files(&home.properties)?
     };
     schema.records.keeps_fields |= schema.files.morphline.is_some();
+    warn_of_idle_limits(&home.properties, &schema.analysis);
     Ok(schema)
+}
+
+fn warn_of_idle_limits(properties: &Properties, analysis: &Analysis) {
+    if analysis.tokeniser.has_limits() {
+        return;
+    }
+    let crops = analysis.term_filters.iter().any(|name| name == "CropTerm");
+    let length = (!crops).then_some(keys::MAX_TERM_LENGTH.name);
+    for name in [keys::MAX_TERM_DIGITS.name, keys::MAX_TERM_REPEATS.name].into_iter().chain(length) {
+        if properties.origin_of(name).is_some() {
+            log::warn!("{name} has no effect, since {} drops no tokens", analysis.tokeniser.splitting.name());
+        }
+    }
 }
 
 /// What a home's settings are to do with an index. The properties file says how to build, and may serve many indices,

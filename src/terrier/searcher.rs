@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::files::SearchFiles;
-use super::models::{DEPENDENCE_MODELS, model_for};
+use super::models::{DEPENDENCE_MODELS, is_typed, model_for};
 use super::stages::{self, StageMaker};
 use super::{check_against, pipeline, refuse_formula_file};
 use crate::config::{Home, Origin, Preset, Properties, keys, short_name};
@@ -120,7 +120,8 @@ impl UsualStages {
             rewriting.push(stages::sequential_dependence(maker.index, properties)?);
         }
         let mut model = properties.model();
-        let named = DEPENDENCE_MODELS.iter().find(|(name, _)| *name == model).map(|&(_, is_full)| is_full);
+        let is_named = |name: &str| name == model && !is_typed(name, properties);
+        let named = DEPENDENCE_MODELS.iter().find(|(name, _)| is_named(name)).map(|&(_, is_full)| is_full);
         let switched =
             [(&keys::SDM, false), (&keys::FDM, true)].map(|(key, is_full)| properties.get(key).then_some(is_full));
         for is_full in switched.into_iter().chain([named]).flatten() {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::files::SearchFiles;
-use super::models::{UNWEIGHTED_MRF, is_typed, model, model_for};
-use crate::config::{Home, Origin, Preset, Properties, keys, short_name};
+use super::models::{UNWEIGHTED_MRF, model, model_for};
+use crate::config::{Home, Preset, Properties, keys, short_name};
 use crate::error::{Error, Result, choose, excerpt, unknown};
 use crate::index::Index;
 use crate::input;
@@ -85,7 +85,7 @@ impl<'a> StageMaker<'a> {
     pub(super) fn passages(
         &self,
         choice: PassageChoice,
-        model: &str,
+        ranker: Arc<Ranker>,
         properties: &Properties,
     ) -> Result<PassageScores> {
         self.index.require_positions("scoring passages")?;
@@ -93,16 +93,12 @@ impl<'a> StageMaker<'a> {
             return Err(Error::invalid("scoring passages needs exact positions; build an index with blocks.size=1"));
         }
         let length = properties.get(&keys::PASSAGE_LENGTH);
-        let stride = properties.get(&keys::PASSAGE_STRIDE).unwrap_or(length.div_ceil(2));
+        let given_stride = if choice == PassageChoice::First { None } else { properties.get(&keys::PASSAGE_STRIDE) };
+        let stride = given_stride.unwrap_or(length.div_ceil(2));
         if !(1..=length).contains(&stride) {
             return Err(Error::invalid("passage.stride must be from 1 to passage.length, or words would be left out"));
         }
-        Ok(PassageScores {
-            ranker: self.ranker(model, properties)?,
-            choice,
-            length: length as u32,
-            stride: stride as u32,
-        })
+        Ok(PassageScores { ranker, choice, length: length as u32, stride: stride as u32 })
     }
 
     pub(super) fn expand(&mut self, name: &str, properties: &Properties) -> Result<Expand> {
@@ -259,11 +255,13 @@ pub(super) fn modifiers(index: &Index, properties: &Properties) -> Result<Vec<Pr
 fn feature(text: &str, maker: &mut StageMaker, properties: &Properties) -> Result<Feature> {
     let index = maker.index;
     let (kind, name) = text.split_once(':').unwrap_or((text, ""));
-    // Built-in models have their default parameters, so that tuning the first pass does not move the features.
-    let mut defaults = Properties::default();
-    defaults.set(keys::PRESET.name, properties.text(keys::PRESET.name).unwrap_or_default(), Origin::Argument)?;
-    let model = || model_for(name, if is_typed(name, properties) { properties } else { &defaults }, index);
-
+    let model = || {
+        // So that tuning the first pass does not move the features.
+        let defaults = properties.without_parameters();
+        let model = model_for(name, &defaults, index)?;
+        properties.add_formula_reads(&defaults);
+        Ok::<_, Error>(model)
+    };
     Ok(match (kind, name.is_empty()) {
         ("SAMPLE", true) => Feature::FirstScore,
         ("WMODEL", false) => Feature::Model(EntryKind::Retrieving, model()?),

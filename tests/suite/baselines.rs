@@ -106,3 +106,13 @@ fn a_document_scores_as_its_best_first_or_every_passage() {
     }
     home.refuses("br -t query --pipeline 'BM25 >> MaxP' -c passage.stride:200", &["passage.stride"]);
 }
+
+#[test]
+fn passages_are_scored_by_the_model_that_ranked_with_its_parameters() {
+    let home = Home::indexing(RIVER, "-b");
+    let by_passages = home.search("red fish", "--pipeline 'a=PL2 >> fuse(BM25, MaxP) >> MaxP(PL2(c=9))'");
+    assert_same_scores(&by_passages, &home.search("red fish", "-w PL2 -c c:9"));
+    assert_same_scores(&home.search("red fish", "--pipeline 'a=PL2 >> MaxP' -c stage.a.c:9"), &by_passages);
+    home.write("q", "1\tred\n").refuses("br -t q --pipeline 'fuse(BM25, PL2) >> MaxP'", &["MaxP(BM25)"]);
+    home.refuses("br -t q --pipeline 'BM25 >> FirstP' -c passage.stride:3", &["no effect"]);
+}

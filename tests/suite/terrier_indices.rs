@@ -101,3 +101,11 @@ fn a_cut_damaged_or_foreign_index_is_refused_and_leaves_nothing() {
         .write("old/data.inverted.bf", other)
         .refuses("import-terrier old", &["inverted.bf"]);
 }
+
+#[test]
+fn nothing_is_written_beside_the_original() {
+    let home = with_copy("plain");
+    let before = home.list("old");
+    home.refuses("import-terrier old -I ./old", &["name a new folder with -I"]);
+    assert_eq!(home.list("old"), before);
+}

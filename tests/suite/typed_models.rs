@@ -175,6 +175,35 @@ fn an_experiment_runs_a_changed_formula_again() {
     home.write("e.properties", format!("{file}slop = 2\n")).refuses("experiment e.properties", &["slop has no effect"]);
 }
 
+#[test]
+fn an_experiment_finds_formulas_by_name_and_indexes_each_system_its_own_way() {
+    let home = Home::new();
+    let sample = format!("{ROOT}/share/sample");
+    let data = format!("collection = {sample}/collection\ntopics = {sample}/topics.trec\nqrels = {sample}/qrels\n");
+    let systems = "systems = Tf, Mine, short\nsystem.short.pipeline = Mine\nsystem.short.max.term.length = 4\n";
+    home.write("e.properties", format!("{data}measures = AP\n{systems}")).write("etc/Mine.formula", "qtf / qmax * tf");
+    let table = home.run("experiment e.properties");
+    let means = Vec::from_iter(table.lines().skip(1).take(3).map(|row| row.split_whitespace().nth(1).unwrap()));
+    assert!(means[0] == means[1] && means[2] < means[1], "{table}");
+}
+
+#[test]
+fn a_feature_keeps_its_defaults_when_the_first_pass_is_tuned() {
+    let home = Home::indexing(FISH, "");
+    home.write("etc/Mine.formula", "k = 2; k * tf").write("q", "1\tfish\n");
+    let rows = home.run("br -t q -o - -w Mine -c k:5 --features 'WMODEL:Mine;WMODEL:Mine(k=3)'");
+    assert!(rows.contains(" 1:10.0 2:4.0 3:6.0 "), "{rows}");
+}
+
+#[test]
+fn a_formula_is_a_stage_and_cannot_take_a_models_name() {
+    let home = Home::indexing(FISH, "-b");
+    assert_close(home.search("fish", "--pipeline 'BM25 >> tf * ln(N / df)'")[0].1, 2.0 * 5f64.ln());
+    home.write("q", "1\tfish\n").run("br -t q --pipeline 'BM25 >> tf / (dl + 1)'");
+    home.write("etc/SDM.formula", "tf").refuses("br -t q -w SDM", &["rename the formula"]);
+    home.write("k.formula", "k = 1\n-tf / k").refuses("br -t q -w k.formula", &["continues the one before"]);
+}
+
 /// Runs each command of the page in turn, and saves each file that it says to. A block that is marked `text` must have been printed.
 #[test]
 fn the_tutorial_runs_as_it_is_written() {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::config::{
-    Home, Origin, Properties, PropertyLine, could_be_parameter, declared, keys, main_name, read_pairs,
+    Home, Origin, Properties, PropertyLine, could_be_parameter, declared, is_for_indexing, keys, main_name, read_pairs,
 };
 use crate::error::{Error, Result, excerpt, nearest, problem, unknown};
 use crate::experiment::Grid;
@@ -112,8 +112,8 @@ impl System {
             ("run" | "fuse", ..) | (_, Some(_), _) => {
                 return Err(Error::invalid("a system takes only one of run, fuse and grid"));
             }
-            // As a control, this one would apply to queries alone.
-            _ if name == keys::TERM_FILTERS.name => set(&mut self.home.properties, name, value, Origin::Argument)?,
+            // As controls, these would have to apply to queries.
+            _ if is_for_indexing(name) => set(&mut self.home.properties, name, value, Origin::Argument)?,
             _ => set(&mut self.home.properties, name, value, Origin::Control)?,
         }
         Ok(())
@@ -181,6 +181,7 @@ impl Design {
             for &(line, _, key, value) in of_systems.iter().filter(|setting| setting.1 == name) {
                 system.set(key, value, &names[..number]).map_err(|error| Error::at(path, line, error))?;
             }
+            system.load_formulas()?;
             system.settle_model().map_err(|error| Error::in_file(path, error))?;
             systems.push(system);
         }
@@ -209,6 +210,16 @@ impl Design {
 }
 
 impl System {
+    /// It takes only those that it names, so that a change to another does not run it again.
+    fn load_formulas(&mut self) -> Result<()> {
+        let SystemSource::Retrieval(grid) = &self.source else { return Ok(()) };
+        let mut said = Vec::from_iter(self.home.properties.given().into_values().map(String::from));
+        said.extend(grid.axes.iter().flat_map(|(_, values)| values.clone()));
+        said.push(self.name.clone());
+        let etc = self.home.in_etc("");
+        self.home.properties.load_formulas(&etc, |name| said.iter().any(|text| text.contains(name)))
+    }
+
     /// A system that is named after a model uses it. Any other must be given one, or a pipeline.
     fn settle_model(&mut self) -> Result<()> {
         let SystemSource::Retrieval(grid) = &self.source else { return Ok(()) };

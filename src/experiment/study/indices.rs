@@ -73,8 +73,9 @@ impl Indices {
     }
 
     fn given(study: &mut Study, path: &Path) -> Result<Self> {
+        let only_builds = |name: &&str| is_for_indexing(name) && *name != keys::PRESET.name;
         for system in &study.design.systems {
-            if let Some(name) = system.home.properties.given().into_keys().find(|name| is_for_indexing(name)) {
+            if let Some(name) = system.home.properties.given().into_keys().find(only_builds) {
                 return Err(Error::invalid(format!(
                     "{name} cannot change the index that is given; name the collection instead"
                 )));

@@ -357,6 +357,11 @@ impl<'a> FormulaParser<'a, '_> {
         if let Some(value) = given.or(default) {
             return Ok(self.graph.number(value));
         }
+        let defines_it = |pair: &[Lexeme]| pair[0].symbol == Symbol::Name(name) && pair[1].symbol == Symbol::Sign("=");
+        if default.is_none() && self.lexemes[..self.at].windows(2).any(defines_it) {
+            let cure = "a line that starts with an operator continues the one before, unless that ends with ;";
+            return Err(self.fault(span, format!("{} is used in its own value; {cure}", excerpt(name))));
+        }
         let known = variable_names().chain(self.named.iter().map(|own| own.name));
         let other = OTHER_NAMES.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, ours)| *ours);
         let name = excerpt(name);
