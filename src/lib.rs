@@ -55,6 +55,7 @@ mod matching;
 mod model;
 mod monitor;
 mod morphline;
+mod neural;
 mod output;
 mod parallel;
 pub mod pipeline;

@@ -11,6 +11,7 @@ use crate::analysis::Analysis;
 pub use crate::analysis::{Splitting, Tokeniser};
 use crate::document::fields::is_named_as_text;
 use crate::morphline::Morphline;
+use crate::neural::EncoderSettings;
 
 /// The settings that all of an index's documents share.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +26,9 @@ pub struct Schema {
     pub stored: Vec<String>,
     /// If frequencies are term weights, what the weights were multiplied by.
     pub vector_scale: Option<u32>,
+    /// The dense vectors that documents have, if they do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dense: Option<Dense>,
     /// Whether another program made the terms and the lengths.
     pub is_imported: bool,
     /// What is made of named values.
@@ -35,6 +39,29 @@ pub struct Schema {
     /// How the first build's files were read. Later files are read so too, unless their build says otherwise.
     #[serde(default)]
     pub files: FileRules,
+}
+
+/// What an index's dense vectors are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dense {
+    /// How many numbers each has.
+    pub dimensions: usize,
+    /// The key under which a record has its own, as a list of numbers.
+    pub key: String,
+    /// Whether they are compared by their cosine, and not by their dot product.
+    pub is_cosine: bool,
+    /// Whether there is a graph over them, for approximate search.
+    pub has_graph: bool,
+    pub(crate) encoder: Option<EncoderSettings>,
+}
+
+impl Dense {
+    /// Makes a vector that has been checked into what is compared.
+    pub(crate) fn prepare(&self, vector: &mut [f32]) {
+        if self.is_cosine {
+            crate::input::dense::normalise(vector);
+        }
+    }
 }
 
 /// How the terms of a document are numbered.

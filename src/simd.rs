@@ -42,7 +42,9 @@ impl Simd {
             }
             if has!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt") {
                 levels.push(Self(Level::Avx2));
-                if has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512vbmi", "avx512vbmi2") {
+                if has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512vbmi", "avx512vbmi2")
+                    && has!("avx512vnni")
+                {
                     levels.push(Self(Level::Avx512));
                 }
             }
@@ -93,7 +95,7 @@ macro_rules! avx2 {
 macro_rules! avx512 {
     ($($item:item)*) => { $(
         #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512cd")]
-        #[target_feature(enable = "avx512dq,avx512vl,avx512vbmi,avx512vbmi2")]
+        #[target_feature(enable = "avx512dq,avx512vl,avx512vbmi,avx512vbmi2,avx512vnni")]
         $item
     )* };
 }

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._values import identifier
+from ._values import Names, identifier, names
 
 _POSTINGS_AT_A_TIME = 1 << 18
 _DOCUMENTS_AT_A_TIME = 1000
@@ -79,6 +79,12 @@ class Contents:
     def lengths(self, field: str | None = None) -> NDArray[np.int32]:
         """Each document's length in terms, or that of one of its fields."""
         return _native.lengths(self._now(), field)
+
+    def vectors(self, docnos: Names | None = None) -> NDArray[np.float32]:
+        """The dense vectors of some documents, or of each docid, as rows."""
+        wanted = None if docnos is None else list(map(identifier, names(docnos)))
+        values, dimensions = _native.vectors(self._now(), wanted)
+        return values.reshape(-1, dimensions)
 
     def postings(self, term: str, *, positions: bool = False) -> dict[str, Any]:
         """The columns `docid`, `docno` and `tf` of a term, as `analyse` gives it, and `positions` if asked."""

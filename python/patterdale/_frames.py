@@ -57,6 +57,9 @@ def whole_results(frame: pd.DataFrame, index: _native.Snapshot) -> pd.DataFrame:
 
 
 def query_column(frame: pd.DataFrame) -> "pd.Series[Any]":
+    if "query_toks" not in frame and "query" not in frame:
+        # Such queries have only their dense vectors.
+        return pd.Series("", index=frame.index)
     return frame["query_toks" if "query_toks" in frame else "query"]
 
 

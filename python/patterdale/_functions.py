@@ -136,4 +136,4 @@ def ranking(
     if steps or later:
         usual = "retrieve >> expand >> retrieve" if feedback else "retrieve"
         given["pipeline"] = " >> ".join([*(steps or [given.get("pipeline", usual)]), *later])
-    return {"controls": given, "threads": threads, "supplied": supplier.supplied}
+    return {"controls": given, "threads": threads, "supplied": supplier.supplied, "insists_on_vectors": False}

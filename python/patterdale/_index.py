@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _analysis, _native, _scoring, _vectors
+from . import _analysis, _dense, _native, _scoring, _vectors
 from ._analysis import Stemmer, Tokeniser
 from ._contents import Contents
+from ._dense import Vectors
 from ._functions import Model, Stages, ranking
 from ._values import Names, Path, Query, Settings, absolute, identifier, joined, names, settings, topic
 
@@ -106,6 +107,8 @@ class Index(Contents):
         stemmer: Stemmer | None = None,
         tokeniser: Tokeniser | None = None,
         pretokenised: bool | None = None,
+        encoder: Path | None = None,
+        vectors: Vectors = None,
         overwrite: bool = False,
         threads: int | None = None,
         properties: Settings | None = None,
@@ -119,6 +122,8 @@ class Index(Contents):
 
         Documents with a dict of terms and weights under `toks` or `vector` make an index of sparse vectors, unless
         `text` names other keys. `pretokenised=True` insists on that.
+
+        Dense vectors come from the model `encoder`, from the rows of `vectors`, or from an array in each document.
         """
         if (documents is None) == (files is None) or isinstance(documents, str | os.PathLike):
             raise TypeError("give either an iterable of documents, or files=…")
@@ -128,20 +133,23 @@ class Index(Contents):
             "records.text": names(text) or None,
             "FieldTags.process": names(fields) or None,
             "indexer.meta.forward.keys": names(store) or None,
+            "encoder": None if encoder is None else os.path.expanduser(encoder),
             "block.indexing": positions or None,
             "stopwords.filename": None if stopwords is None else absolute(stopwords),
         }
         given = _analysis.for_new_index(settings(properties, own), stemmer, tokeniser)
-        records = None
-        if documents is not None:
-            records, given = _text_or_vectors(iterate(documents), given, pretokenised)
-        elif pretokenised is not None:
+        if documents is None and pretokenised is not None:
             raise TypeError("pretokenised is for documents; a file's records show whether they are vectors")
-        options = {"properties": given, "direct": direct, "threads": threads, "like": None}
-        options |= {"mode": "overwrite" if overwrite else "create", "is_whole": True}
         entries = [files] if isinstance(files, str | os.PathLike) else files
         paths = None if entries is None else list(map(absolute, entries))
-        _native.build(absolute(path), records, paths, options)
+        with _dense.as_file(vectors) as file:
+            given = settings(given, {"dense.vectors": file})
+            records = None
+            if documents is not None:
+                records, given = _text_or_vectors(*_dense.detect(iterate(documents), given), pretokenised)
+            options = {"properties": given, "direct": direct, "threads": threads, "like": None}
+            options |= {"mode": "overwrite" if overwrite else "create", "is_whole": True}
+            _native.build(absolute(path), records, paths, options)
         return cls(path, stemmer, tokeniser)
 
     def _records(self, documents: Iterator[Any]) -> Iterator[Any]:
@@ -150,12 +158,20 @@ class Index(Contents):
             return _vectors.as_records(documents)
         return documents if reading["text"] else _vectors.refusing_vectors(documents)
 
-    def add(self, documents: Iterable[Any], *, threads: int | None = None, properties: Settings | None = None) -> None:
+    def add(
+        self,
+        documents: Iterable[Any],
+        *,
+        vectors: Vectors = None,
+        threads: int | None = None,
+        properties: Settings | None = None,
+    ) -> None:
         """Add documents in one commit, with the index's own settings. Each replaces any that has its docno."""
         if some := unless_empty(documents):
-            own = settings({"indexing.duplicates": "last"}, properties)
-            options = {"properties": own, "mode": "append", "direct": True, "threads": threads, "like": self.path}
-            _native.build(self.path, self._records(some), None, options | {"is_whole": False})
+            with _dense.as_file(vectors) as file:
+                own = settings({"indexing.duplicates": "last"}, properties, {"dense.vectors": file})
+                options = {"properties": own, "mode": "append", "direct": True, "threads": threads, "like": self.path}
+                _native.build(self.path, self._records(some), None, options | {"is_whole": False})
             self._latest.get(True)
 
     def delete(self, docnos: Names = (), *, query: str | None = None) -> int:
@@ -166,9 +182,10 @@ class Index(Contents):
 
     def search(
         self,
-        queries: str | Iterable[Query] | Mapping[Any, Query],
+        queries: str | Iterable[Query] | Mapping[Any, Query] | None = None,
         model: Model = None,
         *,
+        vectors: Vectors = None,
         k: int = 1000,
         controls: Settings | None = None,
         feedback: Model = None,
@@ -183,18 +200,28 @@ class Index(Contents):
         `{"bm25.b": 0.4}`. `feedback` is an expansion model, such as "Bo1", or a function. `stages` are names or
         functions that then change the ranking. `within` has the only docnos to search, for all queries or by their ids.
         `syntax` is "plain", "classic" or "matchop".
+
+        `vectors` has a row for each query, for the models "Dense" and "Hybrid". With no `queries`, the model is "Dense".
         """
         if hasattr(queries, "columns"):
             raise TypeError("for a DataFrame of topics, give dict(zip(topics.qid, topics['query']))")
         if k < 0:
             raise ValueError("k must be 0 or more")
+        rows = None if vectors is None else _dense.matrix(vectors)
+        if queries is None:
+            if rows is None:
+                raise TypeError("give queries, or their vectors")
+            queries = [""] * len(rows)
+            model = model or (None if controls and "pipeline" in controls else "Dense")
         listed = [queries] if isinstance(queries, str) else queries
-        pairs = listed.items() if hasattr(listed, "items") else enumerate(listed, 1)
-        topics = [topic(qid, query, syntax) for qid, query in pairs]
-        asked = [qid for qid, _, _ in topics]
+        pairs = list(listed.items() if hasattr(listed, "items") else enumerate(listed, 1))
+        if rows is not None and len(rows) != len(pairs):
+            raise ValueError(f"vectors has {len(rows)} rows for {len(pairs)} queries; give one for each, in order")
+        topics = [topic(qid, query, syntax, None if rows is None else rows[n]) for n, (qid, query) in enumerate(pairs)]
+        asked = [own[0] for own in topics]
         if len(set(asked)) < len(asked):
             raise ValueError("a query's id comes more than once; give each query its own")
-        how = ranking(model, controls, feedback, threads, stages)
+        how = ranking(model, controls, feedback, threads, stages) | {"insists_on_vectors": rows is not None}
         hits = _native.rank(self._now(), topics, how, k, _searched(within, asked))
         counts = hits["counts"]
         results = Results(qid=np.repeat(np.array(asked, dtype=object), counts), docid=hits["docid"])

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._values import Topic
 
 
 def passages_of(text: str, length: int, stride: int | None) -> list[str]:
@@ -23,7 +24,7 @@ def passages_of(text: str, length: int, stride: int | None) -> list[str]:
 def score_texts(
     path: str,
     now: _native.Snapshot,
-    topics: list[tuple[str, str, str]],
+    topics: list[Topic],
     texts: list[list[str]],
     ranking: dict[str, Any],
 ) -> list[NDArray[np.float64]]:
@@ -37,7 +38,7 @@ def score_texts(
     id_key = reading["id"] or "docno"
     text_key = reading["text"][0] if reading["text"] else "text"
     documents = ({id_key: docno, text_key: text} for text, docno in docnos.items())
-    options = {"properties": {}, "mode": "create", "direct": False, "is_whole": False, "like": path}
+    options = {"properties": {}, "mode": "texts", "direct": False, "is_whole": False, "like": path}
     wanted = [list(dict.fromkeys(map(docnos.__getitem__, own))) for own in texts]
     with tempfile.TemporaryDirectory(prefix="patterdale-") as folder:
         small = os.path.join(folder, "texts")

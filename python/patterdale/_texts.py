@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from . import _index, _native
 from ._frames import Rows
 from ._scoring import score_texts
-from ._values import identifier
+from ._values import Topic, identifier
 
 _CURE = "to score the indexed documents instead, give body_attr=None"
 
@@ -29,7 +29,7 @@ def are_the_indexed(frame: pd.DataFrame, column: str, index: _native.Snapshot) -
 def scores(
     texts: "pd.Series[Any]",
     groups: list[Rows],
-    topics: list[tuple[str, str, str]],
+    topics: list[Topic],
     index: _index.Index,
     ranking: dict[str, Any],
 ) -> NDArray[np.float64]:

@@ -10,12 +10,17 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from . import _native
 
 Path = str | os.PathLike[str]
 Names = str | Iterable[str]
 Settings = Mapping[str, object]
 Query = str | Mapping[str, float]
+# Its id, its text, its syntax and its dense vector.
+Topic = tuple[str, str, str, bytes | None]
 
 
 def plain(value: Any) -> object:
@@ -64,12 +69,13 @@ def settings(*given: Settings | None) -> dict[str, str]:
     return {name: text(value) for some in given for name, value in (some or {}).items() if value is not None}
 
 
-def topic(qid: object, query: Query, syntax: str) -> tuple[str, str, str]:
+def topic(qid: object, query: Query, syntax: str, vector: ArrayLike | None = None) -> Topic:
+    dense = None if vector is None else np.asarray(vector, dtype=np.float32).tobytes()
     if isinstance(query, Mapping):
-        return identifier(qid), json.dumps({term: float(weight) for term, weight in query.items()}), "weighted"
+        return identifier(qid), json.dumps({term: float(weight) for term, weight in query.items()}), "weighted", dense
     if not isinstance(query, str):
         raise TypeError(f"query {qid} must be a string, or a dict of terms and weights, not {query!r}")
-    return identifier(qid), query, syntax
+    return identifier(qid), query, syntax, dense
 
 
 def joined(controls: Settings | None, own: Settings) -> dict[str, str]:

@@ -14,7 +14,7 @@ _DOCUMENTS_FOR_SCALE = 1000
 _FRACTIONAL_SCALE = 1000
 
 
-def _members(document: Any) -> Mapping[Any, Any]:
+def members(document: Any) -> Mapping[Any, Any]:
     if isinstance(document, Mapping):
         return document
     if hasattr(document, "_asdict"):
@@ -29,8 +29,8 @@ def _is_vector(value: Any) -> bool:
 
 
 def _key_in(document: Any, keys: Sequence[str]) -> str | None:
-    members = _members(document)
-    return next((key for key in keys if _is_vector(members.get(key))), None)
+    own = members(document)
+    return next((key for key in keys if _is_vector(own.get(key))), None)
 
 
 def detect(documents: Iterator[Any], text: list[str]) -> tuple[str | None, Iterator[Any]]:
@@ -45,7 +45,7 @@ def detect(documents: Iterator[Any], text: list[str]) -> tuple[str | None, Itera
 def as_records(documents: Iterator[Any], keys: Sequence[str] = KEYS) -> Iterator[dict[Any, Any]]:
     """The documents as the library reads them, each with its weights under `vector`."""
     for number, document in enumerate(documents, 1):
-        record = dict(_members(document))
+        record = dict(members(document))
         key = next((key for key in keys if isinstance(record.get(key), Mapping)), None)
         if key is None:
             raise PatterdaleError(f"document {number} needs a dict of terms and weights under {' or '.join(keys)}")

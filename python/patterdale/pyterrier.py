@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from . import _frames, _index, _native, _texts, _vectors
 from ._frames import Rows
 from ._functions import Model, Stages, ranking, shown
-from ._values import Names, Path, Settings, absolute, identifier, joined, names, settings, topic
+from ._values import Names, Path, Settings, Topic, absolute, identifier, joined, names, settings, topic
 
 __all__ = ["Expander", "Features", "Index", "Retriever", "Scorer", "TextLoader"]
 _DEFAULT_DEPTH = 1000
@@ -212,22 +212,24 @@ class _Stage(_Drawn, pt.Transformer):
 
     def _queries(self, frame: pd.DataFrame) -> pd.DataFrame:
         with pt.validate.any(frame, context=self) as check:
-            for query in ("query", "query_toks"):
+            for query in ("query", "query_toks", "query_vec"):
                 check.query_frame([query])
         return _frames.with_text_qids(frame)
 
     def _results(self, frame: pd.DataFrame, *more: str) -> pd.DataFrame:
         with pt.validate.any(frame, context=self) as check:
             for document in ("docno", "docid"):
-                for query in ("query", "query_toks"):
+                for query in ("query", "query_toks", "query_vec"):
                     check.columns(includes=["qid", document, query, *more])
         if frame.empty:
             return frame if "docno" in frame else frame.assign(docno=[])
         return _frames.whole_results(frame, self._index.core._now())
 
-    def _topics(self, frame: pd.DataFrame) -> list[tuple[str, str, str]]:
+    def _topics(self, frame: pd.DataFrame) -> list[Topic]:
         queries = _frames.query_column(frame).tolist()
-        return [topic(qid, query, self.syntax) for qid, query in zip(frame["qid"], queries, strict=True)]
+        vectors = frame["query_vec"] if "query_vec" in frame else [None] * len(frame)
+        rows = zip(frame["qid"], queries, vectors, strict=True)
+        return [topic(qid, query, self.syntax, vector) for qid, query, vector in rows]
 
     def _rerank(self, frame: pd.DataFrame, how: dict[str, Any], wanted: list[str]) -> list[tuple[Rows, Any]]:
         """Each query's rows, best first, with what the library gives for them."""

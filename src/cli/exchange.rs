@@ -122,12 +122,8 @@ impl ExportPairs {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (mut home, index) = context.open(&self.common)?;
         self.topics.apply(&mut home)?;
-        let window =
-            self.passage_words.map(|size| (size.get(), self.stride.map_or(size.get().div_ceil(2), usize::from)));
-        if window.is_some_and(|(size, stride)| stride > size) {
-            return Err(Error::invalid("a stride longer than a passage would leave words out; shorten it"));
-        }
-        let passages = Passages { depth: self.depth.get(), keys: self.keys, window };
+        let [words, stride] = [self.passage_words, self.stride].map(|count| count.map(usize::from));
+        let passages = Passages { depth: self.depth.get(), keys: self.keys, words, stride };
         let mut out = output(self.output.as_ref())?;
         let count = export_pairs(&index, &home.properties, &find_run(&home, &self.run), &passages, &mut out)?;
         out.commit().map(|()| log::info!("wrote {count} pair(s)"))

@@ -71,6 +71,12 @@ pub(super) struct BatchIndexing {
     /// Store each document's text, for snippets and showdocument
     #[arg(long)]
     pub(super) store_text: bool,
+    /// Make each document's dense vector with this model: a folder, or a name on Hugging Face
+    #[arg(long, value_name = "MODEL")]
+    pub(super) encoder: Option<String>,
+    /// Take the dense vectors from this .npy file, which has a row for each document
+    #[arg(long, value_name = "FILE")]
+    pub(super) vectors: Option<String>,
     /// Replace an existing index, in one step, once the new one is whole
     #[arg(long)]
     pub(super) overwrite: bool,
@@ -116,6 +122,8 @@ impl BatchIndexing {
         set_flag(home, &keys::SHARDS, self.shards.map(|count| count.to_string()).as_deref())?;
         home.properties.check_names()?;
         set_flag(home, &keys::PRESET, self.preset.as_deref())?;
+        set_flag(home, &keys::ENCODER, self.encoder.as_deref())?;
+        set_flag(home, &keys::DOCUMENT_VECTORS, self.vectors.as_deref())?;
         set_flag(home, &keys::REORDER, self.reorder.then_some("true"))?;
         set_flag(home, &keys::MORPHLINE_FILE, self.morphline_file.as_deref())?;
         set_flag(home, &keys::MORPHLINE_ID, self.morphline_id.as_deref())?;
@@ -134,7 +142,7 @@ impl BatchIndexing {
         };
         let mut settings = match base {
             Some(index) => terrier::indexing_for(home, index)?,
-            None => terrier::indexing(home)?,
+            None => terrier::indexing_of_files(home, &files)?,
         };
         let is_single_pass = self.singlepass || self.hadoop;
         if base.is_none_or(|index| index.documents() == 0) {
@@ -142,6 +150,7 @@ impl BatchIndexing {
         }
         let plan = Plan::of_files(settings, files)?;
         if base.is_none() && plan.schema.vector_scale.is_some() {
+            home.properties.unset(keys::DOCUMENT_VECTORS.name);
             terrier::check_schema(home, &plan.schema)?;
         }
         Ok(plan)

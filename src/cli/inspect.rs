@@ -18,7 +18,12 @@ pub(super) fn print_statistics(index: &Index, out: &mut Console) -> Result<()> {
     out.line(format_args!("number of postings: {}", index.postings()?))?;
     out.line(format_args!("number of fields: {}", schema.fields.len()))?;
     out.line(format_args!("field names: [{}]", schema.fields.join(", ")))?;
-    out.line(format_args!("blocks: {}", schema.positions.is_some()))
+    out.line(format_args!("blocks: {}", schema.positions.is_some()))?;
+    let Some(dense) = &schema.dense else { return Ok(()) };
+    let similarity = if dense.is_cosine { "cosine" } else { "dot product" };
+    let graph = if dense.has_graph { ", with a graph" } else { "" };
+    out.line(format_args!("dense vectors: {} dimensions, by {similarity}{graph}", dense.dimensions))?;
+    dense.encoder.iter().try_for_each(|encoder| out.line(format_args!("encoder: {encoder}")))
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -82,6 +82,8 @@ pub(super) struct Serve {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     formula: Option<String>,
     #[command(flatten)]
+    neural: super::querying::NeuralOptions,
+    #[command(flatten)]
     common: Common,
 }
 
@@ -90,6 +92,7 @@ impl Serve {
         let (mut home, location) = context.home(&self.common)?;
         set_flag(&mut home, &keys::MODEL, self.wmodel.as_deref())?;
         set_flag(&mut home, &keys::FORMULA, self.formula.as_deref())?;
+        self.neural.apply(&mut home)?;
         let token = self.token_file.map(|path| read_text(&path, encoding_rs::UTF_8)).transpose()?;
         let token = token.or_else(|| std::env::var("PATTERDALE_TOKEN").ok()).map(|token| token.trim().into());
         let address = SocketAddr::new(self.host, self.terrier_port.unwrap_or(self.port));

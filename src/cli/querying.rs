@@ -40,6 +40,8 @@ pub(super) struct RankingOptions {
     /// Expand queries, with trec.qe.model [default: Bo1]
     #[arg(short, long)]
     queryexpansion: bool,
+    #[command(flatten)]
+    neural: NeuralOptions,
     /// Queries are in the matchop language
     #[arg(short, long)]
     matchingql: bool,
@@ -48,6 +50,31 @@ pub(super) struct RankingOptions {
     show_queries: bool,
     #[command(flatten)]
     common: Common,
+}
+
+/// The neural models of a search.
+#[derive(Args)]
+pub(super) struct NeuralOptions {
+    /// Re-rank with this cross-encoder: a folder, or a name on Hugging Face
+    #[arg(long, value_name = "MODEL")]
+    reranker: Option<String>,
+    /// How many documents to re-rank [default: 100]
+    #[arg(long, value_name = "N")]
+    rerank_depth: Option<String>,
+    /// Where the index's encoder is, if it has moved or is not on this machine yet
+    #[arg(long, value_name = "MODEL")]
+    encoder: Option<String>,
+}
+
+impl NeuralOptions {
+    pub(super) fn apply(&self, home: &mut Home) -> Result<()> {
+        set_flag(home, &keys::RERANKER, self.reranker.as_deref())?;
+        set_flag(home, &keys::ENCODER, self.encoder.as_deref())?;
+        // As a control, it is an error if nothing re-ranks.
+        self.rerank_depth
+            .iter()
+            .try_for_each(|depth| home.properties.set(keys::RERANK_DEPTH.name, depth, Origin::Control))
+    }
 }
 
 impl RankingOptions {
@@ -60,6 +87,7 @@ impl RankingOptions {
         }
         set_flag(&mut home, &keys::FORMULA, self.formula.as_deref())?;
         set_flag(&mut home, &keys::PRESET, self.preset.as_deref())?;
+        self.neural.apply(&mut home)?;
         set_flag(&mut home, &keys::PIPELINE, self.pipeline.as_deref())?;
         for (key, given) in [
             (&keys::EXPAND, self.queryexpansion),

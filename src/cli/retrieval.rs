@@ -41,6 +41,9 @@ impl Topics {
 pub(super) struct Retrieval {
     #[command(flatten)]
     topics: Topics,
+    /// A .npy file with each topic's dense vector, in order
+    #[arg(long, value_name = "FILE")]
+    query_vectors: Option<String>,
     /// The run's file: under var/results unless it starts with / or ./, and - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<String>,
@@ -70,13 +73,15 @@ pub(super) struct Retrieval {
 
 impl Retrieval {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let (home, index) = self.open(context)?;
+        let (home, index) = self.open(context, false)?;
         run_batch(&index, &home, self.threads, Naming::Terrier5)
     }
 
-    fn open(&self, context: &Context) -> Result<(Home, Index)> {
+    /// If it `learns`, the features are for that.
+    fn open(&self, context: &Context, learns: bool) -> Result<(Home, Index)> {
         let (mut home, index) = self.ranking.open(context)?;
         self.topics.apply(&mut home)?;
+        set_flag(&mut home, &keys::QUERY_VECTORS, self.query_vectors.as_deref())?;
         set_flag(&mut home, &keys::RUN_FILE, self.output.as_deref())?;
         set_flag(&mut home, &keys::FEEDBACK_QRELS, self.feedback.as_deref())?;
         set_flag(&mut home, &keys::EXPAND, self.feedback.as_ref().map(|_| "true"))?;
@@ -84,7 +89,9 @@ impl Retrieval {
         set_flag(&mut home, &keys::FEATURES, self.features.as_deref())?;
         set_flag(&mut home, &keys::LABEL_FILE, self.labels.as_deref())?;
         set_flag(&mut home, &keys::LABELS, self.labels.as_ref().map(|_| "true"))?;
-        let needs_letor = (self.features.is_some() || self.labels.is_some())
+        let is_set = |name| home.properties.origin_of(name).is_some();
+        let ranks_by_features = learns || is_set(keys::LEARNED_WEIGHTS.name) || is_set(keys::LEARNED_MODEL.name);
+        let needs_letor = (self.features.is_some() && !ranks_by_features || self.labels.is_some())
             && !home.properties.get(&keys::OUTPUT_FORMAT).contains("LETOR");
         let implied =
             if self.docids { Some("TRECDocidOutputFormat") } else { needs_letor.then_some("LETOROutputFormat") };
@@ -164,7 +171,8 @@ pub(super) fn print_tuning(tuning: &Tuning, out: Option<&mut Console>) -> Result
 
 impl Tune {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let (mut home, index) = self.retrieval.open(context)?;
+        let learns = self.grid.iter().any(|(name, _)| name.starts_with("ltr."));
+        let (mut home, index) = self.retrieval.open(context, learns)?;
         let started = Instant::now();
         let mut grid = Grid::default();
         self.validation.apply(&mut home)?;

@@ -9,9 +9,11 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+pub(crate) mod dot;
 mod encode;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+pub(crate) mod nibbles;
 pub(crate) mod sequence;
 pub(crate) mod varint;
 

@@ -44,8 +44,8 @@ pub(crate) const ALIASES: &[(&str, &str)] = &[
 /// The heading of the weighting models' parameters.
 pub(crate) const MODEL_PARAMETERS: &str = "Model parameters";
 /// The headings of properties that are only given in order to change a run.
-pub(crate) const RANKING_GROUPS: [&str; 5] =
-    [MODEL_PARAMETERS, "Feedback", "Proximity and priors", "Features", STAGE_PARAMETERS];
+pub(crate) const RANKING_GROUPS: [&str; 6] =
+    [MODEL_PARAMETERS, "Feedback", "Proximity and priors", "Features", "Re-ranking", STAGE_PARAMETERS];
 /// The heading of the parameters of registered stages.
 pub(crate) const STAGE_PARAMETERS: &str = "Stage parameters";
 
@@ -115,8 +115,22 @@ declare! {
         MAX_TOKENS: usize = "indexing.max.tokens", COUNT, "0", "Index only this many terms of each document. 0 means all.";
         FLUSH_DOCUMENTS: usize = "indexing.singlepass.max.documents.flush", COUNT, "0", "End a run after this many documents. 0 leaves it to the memory budget.";
     }
+    "Dense vectors" {
+        DOCUMENT_VECTORS: String = "dense.vectors", PATH, "", "A `.npy` file with a row for each document, in order (`--vectors`).";
+        DENSE_KEY: String = "dense.key", TEXT, "", "The key under which each record has its vector. Empty finds `vector`, `embedding` or `doc_vec` in the first record, and `none` finds nothing.";
+        DIMENSIONS: Option<usize> = "dense.dimensions", OPTIONAL_COUNT, "", "The size of records' vectors, where there is no first record to show it.";
+        SIMILARITY: String = "dense.similarity", TEXT, "dot", "`dot` or `cosine`. An encoder's files may make `cosine` the default.";
+        GRAPH: bool = "dense.graph", FLAG, "false", "Also build a graph, for `dense.approximate`.";
+        ENCODER: String = "encoder", TEXT, "", "The model that makes the vectors: a folder, or a name on Hugging Face (`--encoder`). For a search, where the index's own is now.";
+        POOLING: String = "encoder.pooling", TEXT, "", "`mean`, `cls` or `last`. This and the next four come from the model's files by default.";
+        ENCODER_NORMALISES: bool = "encoder.normalise", FLAG, "", "Scale its vectors to a length of 1.";
+        ENCODER_LENGTH: Option<usize> = "encoder.length", OPTIONAL_COUNT, "", "The most tokens of a text that it reads.";
+        QUERY_PREFIX: String = "encoder.prefix.query", TEXT, "", "What it reads before each query, and then a space.";
+        DOCUMENT_PREFIX: String = "encoder.prefix.document", TEXT, "", "The same for each document.";
+    }
     "Topics" {
         TOPICS: Vec<String> = "trec.topics", LIST, "", "The topic files (`-t`).";
+        QUERY_VECTORS: String = "trec.topics.vectors", PATH, "", "A `.npy` file with a dense vector for each topic, in order (`--query-vectors`).";
         TOPIC_PARSER: String = "trec.topics.parser", TEXT, "TRECQuery", "`TRECQuery` tells the format from the file. `SingleLineTRECQuery` (`-s`) reads a topic from each line.";
         TOPIC_TAG: String = "TrecQueryTags.doctag", TEXT, "TOP", "The tag around a topic.";
         TOPIC_ID_TAG: String = "TrecQueryTags.idtag", TEXT, "NUM", "The tag of its id.";
@@ -148,6 +162,9 @@ declare! {
     }
     "Model parameters" {
         C: Option<f64> = "c", OPTIONAL_NUMBER, "", "The model's main parameter: c, b, mu or lambda.";
+        APPROXIMATE: usize = "dense.approximate", COUNT, "0", "Search dense vectors through their graph, with this many documents in hand. 0 is the exact search.";
+        HYBRID_WEIGHT: f64 = "hybrid.weight", SHARE, "0.5", "The dense side's share in `Hybrid`.";
+        HYBRID_DEPTH: usize = "hybrid.depth", POSITIVE_COUNT, "1000", "How many candidates each side of `Hybrid` finds, unless more are to be ranked.";
         FORMULA: String = "formula", TEXT, "", "The model, as [a formula](formulas.md) (`--formula`). Its name is `Formula`.";
         NAMED_FORMULA: String = "formula.NAME", TEXT, "", "A formula that is the model `NAME`. The file `NAME.formula` under `etc` sets it too.";
         BM25_K1: f64 = "bm25.k_1", NON_NEGATIVE, "1.2", "BM25's saturation of term frequency. LuceneBM25's default is 0.9.";
@@ -210,6 +227,19 @@ declare! {
         FEATURE_FILE: String = "fat.featured.scoring.matching.features.file", PATH, "features.list", "The features for `FILE`, one on each line, under `etc`.";
         LABELS: bool = "labels", FLAG, "false", "Label LETOR rows with their grades.";
         LABEL_FILE: String = "learning.labels.file", PATH, "", "The qrels file that has those grades (`--labels`).";
+    }
+    "Re-ranking" {
+        LEARNED_WEIGHTS: String = "ltr.weights", TEXT, "", "Rank by a weighted sum of the score and the features, with spaces between the weights. `tune` learns them on folds, by coordinate ascent.";
+        LEARNED_MODEL: String = "ltr.model", PATH, "", "Rank by the trees in this file, which LightGBM or XGBoost saved.";
+        LEARNED_NORMALISES: bool = "ltr.normalise", FLAG, "false", "Scale each feature from 0 to 1 within each topic first. For `ltr.weights` the default is true.";
+        RERANKER: String = "rerank.model", TEXT, "", "Re-rank with this cross-encoder: a folder, or a name on Hugging Face (`--reranker`).";
+        RERANK_PROGRAM: String = "rerank.program", TEXT, "", "Re-rank with this shell command, which reads the pairs of `export-pairs` and writes their scores.";
+        RERANK_DEPTH: usize = "rerank.depth", POSITIVE_COUNT, "100", "How many of the best documents are re-ranked (`--rerank-depth`). The others follow them as they were.";
+        RERANK_KEYS: Vec<String> = "rerank.keys", LIST, "text", "The stored keys that make a document's text.";
+        RERANK_WORDS: Option<usize> = "rerank.passage.words", OPTIONAL_COUNT, "", "Cut documents into passages of so many words, and score each as its best (MaxP).";
+        RERANK_STRIDE: Option<usize> = "rerank.passage.stride", OPTIONAL_COUNT, "", "The words between the starts of passages. Empty means half a passage.";
+        RERANK_LENGTH: Option<usize> = "rerank.length", OPTIONAL_COUNT, "", "The most tokens of a pair that the cross-encoder reads. Empty means all that it can.";
+        RERANK_CACHE: bool = "rerank.cache", FLAG, "true", "Keep the cross-encoder's scores on disk, for later runs.";
     }
     "Runs" {
         RUN_FILE: String = "trec.results.file", PATH, "", "The run's file, under the folder of runs. Empty means the tag and a counter.";

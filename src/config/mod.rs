@@ -406,7 +406,7 @@ pub(crate) fn declared(name: &str) -> Option<&'static Declaration> {
 
 /// Whether a name, or an alias, is that of a setting which only a build heeds.
 pub(crate) fn is_for_indexing(name: &str) -> bool {
-    let groups = ["Documents", "Stored text", "Terms", "Indexing"];
+    let groups = ["Documents", "Stored text", "Terms", "Indexing", "Dense vectors"];
     declared(name).is_some_and(|row| {
         groups.contains(&row.group) && ![keys::TEXT_ENCODING.name, keys::MEMORY.name].contains(&row.name)
     })

@@ -9,6 +9,8 @@ pub(crate) struct ParsedDocument {
     pub(crate) stored: Vec<String>,
     /// If it keeps its fields: those as JSON, and then its keys in the secondary index, each with its length before it.
     pub(crate) kept: Vec<u8>,
+    /// Its dense vector, if it came with one.
+    pub(crate) vector: Vec<f32>,
     text: String,
     /// The value of each is its fields.
     sections: Vec<PieceEnd>,
@@ -34,6 +36,7 @@ impl ParsedDocument {
         self.docno.clear();
         self.stored.iter_mut().for_each(String::clear);
         self.kept.clear();
+        self.vector.clear();
         self.text.clear();
         self.sections.clear();
         self.value_ends.clear();

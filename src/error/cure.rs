@@ -101,6 +101,14 @@ pub enum Setting {
     TopicIdTag,
     /// Whether each line is a topic.
     SingleLineTopics,
+    /// The model that makes dense vectors.
+    Encoder,
+    /// How it makes one vector of its tokens'.
+    Pooling,
+    /// The file of the documents' dense vectors.
+    DocumentVectors,
+    /// The file of the topics' dense vectors.
+    QueryVectors,
 }
 
 impl fmt::Display for Setting {
@@ -151,6 +159,10 @@ impl fmt::Display for Setting {
             Self::ConnectionParameter => "the connection parameter",
             Self::TopicFields => "TopicFields::process",
             Self::TopicIdTag => "TopicFields::id_tag",
+            Self::Encoder => "the encoder",
+            Self::Pooling => "the encoder's pooling",
+            Self::DocumentVectors => "Indexing::vectors",
+            Self::QueryVectors => "Topic::vector",
             Self::SingleLineTopics => "TopicFormat::is_single_line",
         })
     }

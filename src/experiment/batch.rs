@@ -1,6 +1,7 @@
 //! Runs a set of topics in parallel, and streams their rankings out in order.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -11,7 +12,7 @@ use super::letor::Letor;
 use super::naming::run_path;
 use super::record::{RunSettings, commit_run};
 use super::rows::RowFormat;
-use super::{Naming, Tuning};
+use super::{Naming, Tuning, recall};
 use crate::analysis::Splitting;
 use crate::config::{Home, Origin, Properties, keys, main_name, short_name};
 use crate::error::{Error, IoContext, Result, choose};
@@ -19,7 +20,7 @@ use crate::index::Index;
 use crate::input::compression::compress_for;
 use crate::output::Output;
 use crate::parallel::Workers;
-use crate::pipeline::{RANKINGS_AHEAD, Ranking, Stage};
+use crate::pipeline::{RANKINGS_AHEAD, Ranking, group_size, rank_group};
 use crate::query::{Query, Syntax};
 use crate::terrier::{SearchFiles, SearchJob, Searcher, default_model_for};
 use crate::topics::Topic;
@@ -90,7 +91,11 @@ pub(crate) fn configured_topics(properties: &Properties) -> Result<Vec<Topic>> {
     if files.is_empty() {
         return Err(Error::invalid("no topics were given; add -t FILE, or set trec.topics"));
     }
-    topics::read(&files, &terrier::topic_format(properties)?)
+    let mut topics = topics::read(&files, &terrier::topic_format(properties)?)?;
+    match properties.get(&keys::QUERY_VECTORS).as_str() {
+        "" => Ok(topics),
+        file => topics::add_vectors(&mut topics, file.as_ref()).map(|()| topics),
+    }
 }
 
 /// The home as a batch has it, and the most rows to write for a topic.
@@ -129,6 +134,11 @@ impl BatchRetrieval {
     /// Runs the topics that the home's properties name.
     pub(crate) fn run(&self, index: &Index, home: &Home) -> Result<BatchSummary> {
         let (home, length) = settled(index, home)?;
+        if home.properties.text(keys::LEARNED_WEIGHTS.name) == Some(terrier::TO_LEARN) {
+            return Err(Error::invalid(
+                "weights are learned on folds; use `tune -g ltr.weights=tune`, or an experiment",
+            ));
+        }
         self.run_topics(index, &home, length, configured_topics(&home.properties)?, None)
     }
 
@@ -179,6 +189,12 @@ impl BatchRetrieval {
         let show_queries = properties.get(&keys::SHOW_QUERIES);
         searchers[0].check_topics(&ids)?;
         properties.check_applied()?;
+        if properties.origin(&keys::QUERY_VECTORS) > Some(Origin::File) && !searchers[0].uses_vectors && letor.is_none()
+        {
+            return Err(Error::invalid(
+                "the queries' vectors have no effect; add -w Dense or -w Hybrid, or leave them out",
+            ));
+        }
         warn_if_unanalysed(index, &topics)?;
 
         let path = run_path(home, &rows.tag)?;
@@ -190,14 +206,8 @@ impl BatchRetrieval {
         } else {
             ProgressBar::hidden()
         };
-        let run_topic = |(): &mut (), number: usize| {
+        let write_topic = |number: usize, mut ranking: Ranking, time: Duration| {
             let topic = &topics[number];
-            let searcher = &searchers[home_of.get(ids[number]).copied().unwrap_or(0)];
-            let asked = Instant::now();
-            let ranking = searcher.apply_first(Ranking::new(topic.clone()), length);
-            let mut ranking =
-                ranking.map_err(|error| if error.is_bad_request() { topic.fault(error) } else { error })?;
-            let time = asked.elapsed();
             ranking.hits.truncate(length);
             let is_empty = ranking.hits(index)?.is_empty();
             let query = if show_queries { Some(ranking.shared_query(index)?) } else { None };
@@ -213,7 +223,26 @@ impl BatchRetrieval {
             Ok(TopicOutput { query, is_empty, time, bytes })
         };
         let workers = Workers::new(self.threads.min(topics.len()))?;
-        let outcome = workers.ordered(topics.len(), RANKINGS_AHEAD, run_topic, |own| {
+        let searcher_of = |number: usize| home_of.get(ids[number]).copied().unwrap_or(0);
+        let mut groups = Vec::<Range<usize>>::new();
+        let size = group_size(&searchers[0], topics.len(), workers.count());
+        for number in 0..topics.len() {
+            match groups.last_mut() {
+                Some(last) if last.len() < size && searcher_of(last.start) == searcher_of(number) => last.end += 1,
+                _ => groups.push(number..number + 1),
+            }
+        }
+        let run_group = |(): &mut (), group: usize| {
+            let numbers = groups[group].clone();
+            let asked = Instant::now();
+            let rankings = rank_group(&searchers[searcher_of(numbers.start)], &topics[numbers.clone()], length)?;
+            let time = asked.elapsed() / numbers.len() as u32;
+            numbers
+                .zip(rankings)
+                .map(|(number, ranking)| write_topic(number, ranking, time))
+                .collect::<Result<Vec<_>>>()
+        };
+        let mut take = |own: TopicOutput| {
             let id = ids[milliseconds.len()];
             bar.inc(1);
             if let Some(query) = &own.query {
@@ -224,12 +253,18 @@ impl BatchRetrieval {
             }
             milliseconds.push(1000.0 * own.time.as_secs_f64());
             output.write_compressed(&own.bytes)
-        });
+        };
+        let outcome =
+            workers.ordered(groups.len(), RANKINGS_AHEAD, run_group, |own| own.into_iter().try_for_each(&mut take));
         bar.finish_and_clear();
         outcome?;
 
         let keeps_record = properties.get(&keys::DUMP_SETTINGS);
         let mut record = RunSettings::of_batch(properties, index, &topics, started)?;
+        if let Some(note) = recall::measured(index, home, &searchers[0], &topics, length, &workers)? {
+            log::info!("{note}");
+            record.notes.push(note);
+        }
         if let Some(tuning) = tuning {
             for (name, _) in &tuning.grid.axes {
                 record.forget(&main_name(name));

@@ -135,16 +135,25 @@ impl<'a> Folds<'a> {
         Ok(Self { ids, is_judged, members: members.into_iter().map(|((_, name), topics)| (name, topics)).collect() })
     }
 
+    fn tested(&self) -> impl Iterator<Item = &(String, Vec<usize>)> {
+        self.members.iter().filter(|(fold, _)| fold != TRAINING_ONLY)
+    }
+
+    /// For each fold that is tested, the judged topics of the others.
+    pub(super) fn training_sets(&self) -> Vec<Vec<usize>> {
+        let outside = |members: &[usize]| {
+            Vec::from_iter(
+                (0..self.ids.len()).filter(|&topic| self.is_judged[topic] && members.binary_search(&topic).is_err()),
+            )
+        };
+        self.tested().map(|(_, members)| outside(members)).collect()
+    }
+
     /// `scores` has, for each point of the grid, a value for each topic. Those of unjudged topics are ignored.
     pub(super) fn cross_validate(&self, grid: Grid, measure: &Measure, scores: &[Vec<f64>]) -> Tuning {
-        let judged =
-            |topics: &mut dyn Iterator<Item = usize>| Vec::from_iter(topics.filter(|&topic| self.is_judged[topic]));
-        let mean = |point: usize, topics: &[usize]| measure.combine(topics.iter().map(|&topic| scores[point][topic]));
-        let mut choices = Vec::new();
-        let mut held_out = Vec::new();
-        for (fold, members) in self.members.iter().filter(|(fold, _)| fold != TRAINING_ONLY) {
-            let others = judged(&mut (0..self.ids.len()).filter(|topic| members.binary_search(topic).is_err()));
-            let merit = |point: usize| measure.direction() * mean(point, &others);
+        let best_on = |topics: &Vec<usize>| {
+            let merit =
+                |point: usize| measure.direction() * measure.combine(topics.iter().map(|&topic| scores[point][topic]));
             let mut point = 0;
             let mut best = merit(0);
             for other in 1..scores.len() {
@@ -154,6 +163,25 @@ impl<'a> Folds<'a> {
                     best = own;
                 }
             }
+            point
+        };
+        self.with_choices(grid, measure, scores, self.training_sets().iter().map(best_on).collect())
+    }
+
+    /// The same, where each fold that is tested has been given its point.
+    pub(super) fn with_choices(
+        &self,
+        grid: Grid,
+        measure: &Measure,
+        scores: &[Vec<f64>],
+        points: Vec<usize>,
+    ) -> Tuning {
+        let judged =
+            |topics: &mut dyn Iterator<Item = usize>| Vec::from_iter(topics.filter(|&topic| self.is_judged[topic]));
+        let mean = |point: usize, topics: &[usize]| measure.combine(topics.iter().map(|&topic| scores[point][topic]));
+        let mut choices = Vec::new();
+        let mut held_out = Vec::new();
+        for (((fold, members), others), point) in self.tested().zip(self.training_sets()).zip(points) {
             let tested = judged(&mut members.iter().copied());
             held_out.extend(tested.iter().map(|&topic| scores[point][topic]));
             choices.push(Choice {

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Home, Origin, is_for_indexing, main_name};
+use crate::config::{Home, Origin, is_for_indexing, keys, main_name};
 use crate::error::{Error, Result, excerpt};
 use crate::input::table::split_outside_brackets;
+use crate::terrier::TO_LEARN;
 
 /// The most points in a grid.
 pub(super) const MAX_POINTS: usize = 100_000;
@@ -57,6 +58,13 @@ impl Grid {
         }
         self.axes.push((name.into(), all));
         Ok(())
+    }
+
+    /// Whether it asks for a linear model's weights to be learned.
+    pub(crate) fn learns(&self) -> bool {
+        self.axes
+            .iter()
+            .any(|(name, values)| name == keys::LEARNED_WEIGHTS.name && values.iter().any(|value| value == TO_LEARN))
     }
 
     /// How many combinations there are.

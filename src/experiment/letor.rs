@@ -8,7 +8,7 @@ use crate::config::{Home, keys};
 use crate::error::{Error, Result, excerpt};
 use crate::eval::Qrels;
 use crate::index::Index;
-use crate::pipeline::{Features, Ranking, Stage};
+use crate::pipeline::{Features, Ranking, Stage, feature_table};
 use crate::terrier::Searcher;
 
 pub(super) struct Letor {
@@ -53,13 +53,7 @@ impl Letor {
                 writeln!(out, "# {number}:{}", name.replace(char::is_control, " ")).map_err(Error::invalid)?;
             }
         }
-        let mut columns = vec![Vec::from_iter(ranking.hits.iter().map(|hit| hit.score))];
-        columns.extend(ranking.feature_columns()?);
-        if self.normalised {
-            for column in &mut columns {
-                normalise(column);
-            }
-        }
+        let columns = feature_table(&ranking, self.normalised)?;
         let topic = &ranking.topic.id;
         for (row, hit) in ranking.hits.iter().enumerate() {
             let docno = index.docno(hit.doc)?;
@@ -72,14 +66,5 @@ impl Letor {
             writeln!(out, " #docid = {} docno = {docno}", hit.doc).map_err(Error::invalid)?;
         }
         Ok(())
-    }
-}
-
-/// Maps values to the range from 0 to 1. They are halved first, which keeps the range finite and changes no quotient.
-fn normalise(values: &mut [f64]) {
-    let low = values.iter().copied().fold(f64::INFINITY, f64::min) / 2.0;
-    let high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max) / 2.0;
-    for value in values {
-        *value = if high > low { (*value / 2.0 - low) / (high - low) } else { 0.0 };
     }
 }

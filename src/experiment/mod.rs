@@ -1,5 +1,6 @@
 //! Runs and what is made of them: batches, tuning, fusion, outside re-rankers, and whole experiments.
 
+mod ascent;
 mod batch;
 mod evaluate;
 mod folds;
@@ -8,6 +9,7 @@ mod grid;
 mod letor;
 mod naming;
 mod pairs;
+mod recall;
 mod record;
 mod rows;
 #[cfg(feature = "plots")]

@@ -27,6 +27,19 @@ pub(crate) enum Naming {
 impl Naming {
     /// The last column of the run.
     pub(super) fn tag(self, properties: &Properties, feedback: Option<&Expand>) -> Result<String> {
+        let mut tag = self.first_pass_tag(properties, feedback)?;
+        if properties.get(&keys::RUN_TAG).is_empty() {
+            let is_dense_feedback = feedback.is_none()
+                && properties.get(&keys::PIPELINE).is_empty()
+                && properties.clone().get(&keys::EXPAND);
+            for stage in is_dense_feedback.then_some("qe").into_iter().chain(crate::terrier::added_stages(properties)) {
+                tag += &format!("_{stage}");
+            }
+        }
+        Ok(tag)
+    }
+
+    fn first_pass_tag(self, properties: &Properties, feedback: Option<&Expand>) -> Result<String> {
         let mut tag = self.model_tag(properties)?;
         let Some(feedback) = feedback else { return Ok(tag) };
         if self == Self::Terrier4 && feedback.expansion.is_divergence() {

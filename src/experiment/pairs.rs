@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
-use serde::Serialize;
 
 use super::naming::tag_or;
 use super::record::{RunSettings, commit_run, recorded};
@@ -11,13 +10,12 @@ use super::rows::write_ranking;
 use super::{configured_topics, read_run};
 use crate::config::{Origin, Properties, keys};
 use crate::error::{Error, Result, excerpt};
-use crate::eval::{COLUMN_NAMES, Run, TieOrder, without_leading_zeros};
+use crate::eval::{Run, TieOrder, without_leading_zeros};
 use crate::index::Index;
 use crate::input;
-use crate::input::json;
-use crate::input::table::WordTable;
 use crate::model::MAX_MAGNITUDE;
 use crate::output::Output;
+use crate::pipeline::{PairTexts, for_each_score, scores_below};
 
 /// What a re-ranker is to read of each document.
 pub(crate) struct Passages {
@@ -25,20 +23,9 @@ pub(crate) struct Passages {
     pub(crate) depth: usize,
     /// The stored keys whose values, joined, are the text.
     pub(crate) keys: Vec<String>,
-    /// The words in a passage and the words between their starts, if documents are to be cut up.
-    pub(crate) window: Option<(usize, usize)>,
-}
-
-#[derive(Serialize)]
-struct Pair<'a> {
-    qid: &'a str,
-    docno: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    passage: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    passages: Option<usize>,
-    query: &'a str,
-    text: &'a str,
+    /// The words in a passage, if documents are to be cut up, and the words between their starts.
+    pub(crate) words: Option<usize>,
+    pub(crate) stride: Option<usize>,
 }
 
 /// Writes a line for each of a run's best documents, or for each of their passages. Returns how many.
@@ -64,7 +51,7 @@ pub(crate) fn export_pairs(
         let problem = "a re-ranker needs text, not terms with weights; name the key that has it with --topic-fields";
         return Err(Error::at(&topic.file, topic.line, problem));
     }
-    let places = passages.keys.iter().map(|key| index.require_stored(key)).collect::<Result<Vec<_>>>()?;
+    let texts = PairTexts::new(index, &passages.keys, passages.words, passages.stride)?;
     let queries: HashMap<&str, &str> =
         topics.iter().map(|topic| (without_leading_zeros(&topic.id), topic.text.as_str())).collect();
     let mut count = 0;
@@ -79,37 +66,13 @@ pub(crate) fn export_pairs(
             let doc = index
                 .find(docno)?
                 .ok_or_else(|| fault(format!("{} is not in the index; is it the right one?", excerpt(docno))))?;
-            let values = index.stored(doc)?;
-            let words: Vec<&str> = places.iter().flat_map(|&place| values[place].split_ascii_whitespace()).collect();
-            let (size, stride) = passages.window.unwrap_or((words.len(), 1));
-            let pieces = 1 + words.len().saturating_sub(size).div_ceil(stride);
-            for passage in 0..pieces {
-                let text = &words.iter().skip(passage * stride).take(size).copied().collect::<Vec<_>>().join(" ");
-                let if_cut_up = |number| passages.window.map(|_| number);
-                let pair = Pair { qid, docno, passage: if_cut_up(passage), passages: if_cut_up(pieces), query, text };
-                out.write(&serde_json::to_vec(&pair).map_err(Error::invalid)?)?;
-                out.write(b"\n")?;
+            for line in texts.lines(qid, query, doc)? {
+                out.write(line.as_bytes())?;
                 count += 1;
             }
         }
     }
     Ok(count)
-}
-
-/// Calls `visit` with the line of each score, and its topic, docno, score, passage and number of passages.
-fn for_each_score(path: &Path, mut visit: impl FnMut(u64, [&str; 5]) -> Result<()>) -> Result<()> {
-    let text = input::read_text(path, encoding_rs::UTF_8)?;
-    if !json::starts(&text) {
-        let layouts = &[("topic docno score", [0, 1, 2]), ("topic Q0 docno rank score tag", [0, 2, 4])];
-        let table = WordTable { names: [COLUMN_NAMES[0], COLUMN_NAMES[1], &["score"]], layouts };
-        return table
-            .for_each_row(path, &text, |line, [topic, docno, score]| visit(line, [topic, docno, score, "", ""]));
-    }
-    let names = [COLUMN_NAMES[0], COLUMN_NAMES[1], &["score"], &["passage"], &["passages"]];
-    json::for_each_row(path, &text, names, |line, values| match values {
-        [Some(_), Some(_), Some(_), ..] => visit(line, values.map(Option::unwrap_or_default)),
-        _ => Err(Error::at(path, line, "each line needs a qid, a docno and a score")),
-    })
 }
 
 /// For each of the run's topics, the new score of each of its rows: the best of its passages.
@@ -124,26 +87,30 @@ fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
         scores.push(vec![None::<f64>; rows.len()]);
     }
     let mut awaited = std::collections::BTreeMap::new();
-    for_each_score(path, |line, [id, docno, score, passage, passages]| {
-        let fault = |problem: &str| {
-            Error::at(path, line, format!("topic {}, document {}: {problem}", excerpt(id), excerpt(docno)))
-        };
-        let place = places.get(&(without_leading_zeros(id), docno)).copied();
-        let (topic, rank) = place.ok_or_else(|| {
-            fault(&format!("it is not in {}; is that the run that was exported?", run.path().display()))
-        })?;
-        let score = score.parse().ok().filter(|score: &f64| score.abs() <= MAX_MAGNITUDE);
-        let score = score.ok_or_else(|| fault("its score is not a finite number"))?;
-        if !seen.insert((topic, rank, passage.to_owned())) {
-            return Err(fault("it is scored twice; keep one score, or keep each line's passage number"));
-        }
-        scores[topic][rank] = Some(scores[topic][rank].map_or(score, |best| best.max(score)));
-        if let Ok(count) = passages.parse::<i64>() {
-            let (_, missing) = awaited.entry((topic, rank)).or_insert((line, count));
-            *missing -= 1;
-        }
-        Ok(())
-    })?;
+    for_each_score(
+        path,
+        &input::read_text(path, encoding_rs::UTF_8)?,
+        |line, [id, docno, score, passage, passages]| {
+            let fault = |problem: &str| {
+                Error::at(path, line, format!("topic {}, document {}: {problem}", excerpt(id), excerpt(docno)))
+            };
+            let place = places.get(&(without_leading_zeros(id), docno)).copied();
+            let (topic, rank) = place.ok_or_else(|| {
+                fault(&format!("it is not in {}; is that the run that was exported?", run.path().display()))
+            })?;
+            let score = score.parse().ok().filter(|score: &f64| score.abs() <= MAX_MAGNITUDE);
+            let score = score.ok_or_else(|| fault("its score is not a finite number"))?;
+            if !seen.insert((topic, rank, passage.to_owned())) {
+                return Err(fault("it is scored twice; keep one score, or keep each line's passage number"));
+            }
+            scores[topic][rank] = Some(scores[topic][rank].map_or(score, |best| best.max(score)));
+            if let Ok(count) = passages.parse::<i64>() {
+                let (_, missing) = awaited.entry((topic, rank)).or_insert((line, count));
+                *missing -= 1;
+            }
+            Ok(())
+        },
+    )?;
     if let Some((line, _)) = awaited.into_values().find(|&(_, missing)| missing > 0) {
         return Err(Error::at(path, line, "some passages of this document have no score; did the re-ranker finish?"));
     }
@@ -181,15 +148,8 @@ pub(crate) fn import_scores(
         let mut head: Vec<(&str, f64)> =
             rows.iter().zip(&scores).filter_map(|(row, score)| Some((run.docno(row), (*score)?))).collect();
         TieOrder::FallingDocno.sort(&mut head);
-        // The steps must survive tools that read scores in single precision.
-        let lowest = head.last().map_or(0.0, |last| last.1.floor());
-        let step = (lowest.abs() * 1e-5).ceil().max(1.0);
-        let tail = rows
-            .iter()
-            .zip(scores)
-            .filter(|(_, score)| score.is_none())
-            .zip(1..)
-            .map(|((row, _), place)| (run.docno(row), lowest - step * f64::from(place)));
+        let unscored = rows.iter().zip(scores).filter(|(_, score)| score.is_none()).map(|(row, _)| run.docno(row));
+        let tail = unscored.zip(scores_below(head.last().map_or(0.0, |last| last.1)));
         write_ranking(id, head.iter().copied().chain(tail), &tag, &mut out)?;
     }
     let note = format!("the first {depth} of {} were re-ranked by {}", run.path().display(), scores_path.display());

@@ -8,15 +8,15 @@ use indicatif::ProgressBar;
 
 use super::batch::{check_queries, configured_topics, settled};
 use super::folds::Folds;
-use super::{BatchRetrieval, BatchSummary, Grid, Tuning};
+use super::{BatchRetrieval, BatchSummary, Grid, Tuning, ascent};
 use crate::config::{Home, Properties, keys, main_name};
 use crate::error::{Error, Result};
 use crate::eval::{Judged, Measure, Qrels, TieOrder};
 use crate::index::{DocId, Index};
 use crate::parallel::Workers;
-use crate::pipeline::{Ranking, Stage};
-use crate::rank::Hit;
-use crate::terrier::{SearchFiles, SearchJob, Searcher};
+use crate::pipeline::{Ranking, Stage, feature_table, group_size, linear_scores, rank_group};
+use crate::rank::{Hit, sort_hits};
+use crate::terrier::{SearchFiles, SearchJob, Searcher, added_stages};
 use crate::topics::Topic;
 
 /// The judgments that `properties` name, and the first measure.
@@ -72,22 +72,88 @@ impl TopicJudgments {
     }
 }
 
-/// The first `length` documents, or enough of them to settle `measure` whatever order ties take.
-fn ranking(index: &Index, searcher: &Searcher, topic: &Topic, length: usize, measure: &Measure) -> Result<Vec<Hit>> {
-    let first = |count: usize| -> Result<Vec<Hit>> {
-        let mut ranking = searcher.apply_first(Ranking::new(topic.clone()), count)?;
-        ranking.hits.truncate(count);
-        ranking.hits(index)?;
-        Ok(ranking.hits)
-    };
-    let order = measure.order();
-    if let Some(depth) = measure.depth().filter(|&depth| depth < length / 4) {
-        let hits = first(2 * depth + 2)?;
-        if hits.get(2 * depth + 1).is_none_or(|last| order.key(last.score) < order.key(hits[depth].score)) {
-            return Ok(hits);
-        }
+/// Topics, and how their rankings are judged.
+struct GridRun<'a> {
+    index: &'a Index,
+    topics: &'a [Topic],
+    judgments: Vec<Option<TopicJudgments>>,
+    measure: Measure,
+    /// The most documents of a ranking that count.
+    length: usize,
+    workers: Workers,
+}
+
+impl GridRun<'_> {
+    /// What `work` makes of each topic's number, and of the first `count` documents of its ranking.
+    fn for_each<T: Send>(
+        &self,
+        searcher: &Searcher,
+        count: usize,
+        work: impl Fn(usize, Ranking) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let size = group_size(searcher, self.topics.len(), self.workers.count());
+        let groups = Vec::from_iter(self.topics.chunks(size));
+        let results = self.workers.map(groups.len(), |group| {
+            let rankings = rank_group(searcher, groups[group], count)?;
+            rankings
+                .into_iter()
+                .zip(group * size..)
+                .map(|(ranking, topic)| work(topic, ranking))
+                .collect::<Result<Vec<_>>>()
+        })?;
+        Ok(results.into_iter().flatten().collect())
     }
-    first(length)
+
+    fn score(&self, topic: usize, mut hits: Vec<Hit>) -> Result<f64> {
+        let Some(judgments) = &self.judgments[topic] else { return Ok(0.0) };
+        hits.truncate(self.length);
+        Ok(self.measure.of(&judgments.judge(self.index, hits, self.measure.order())?))
+    }
+
+    /// Each topic's score. Rankings go only deep enough to settle it, whatever order ties take.
+    fn scores(&self, searcher: &Searcher) -> Result<Vec<f64>> {
+        let order = self.measure.order();
+        let depth = self.measure.depth().filter(|&depth| depth < self.length / 4);
+        let count = depth.map_or(self.length, |depth| 2 * depth + 2);
+        self.for_each(searcher, count, |topic, mut ranking| {
+            ranking.hits.truncate(count);
+            let hits = &ranking.hits;
+            if depth.is_some_and(|depth| {
+                hits.get(count - 1).is_some_and(|last| order.key(last.score) >= order.key(hits[depth].score))
+            }) {
+                ranking = searcher.apply_first(Ranking::new(self.topics[topic].clone()), self.length)?;
+            }
+            ranking.hits(self.index)?;
+            self.score(topic, ranking.hits)
+        })
+    }
+
+    /// Learns each fold's weights on the others. They are the points of the grid that it returns.
+    fn learn(&self, untrained: &Searcher, folds: &Folds, normalises: bool) -> Result<Tuning> {
+        let tables = self
+            .for_each(untrained, usize::MAX, |_, ranking| Ok((ranking.docs(), feature_table(&ranking, normalises)?)))?;
+        let score = |topic: usize, weights: &[f64]| {
+            let (docs, columns) = &tables[topic];
+            let mut hits = Vec::from_iter(
+                docs.iter().zip(linear_scores(columns, weights)).map(|(&doc, score)| Hit { doc, score }),
+            );
+            sort_hits(self.index, &mut hits)?;
+            self.score(topic, hits)
+        };
+        let mut learned = Vec::new();
+        let mut scores = Vec::new();
+        for training in folds.training_sets() {
+            let merit = |weights: &[f64]| {
+                let scores = training.iter().map(|&topic| score(topic, weights)).collect::<Result<Vec<_>>>()?;
+                Ok(self.measure.direction() * self.measure.combine(scores.into_iter()))
+            };
+            let weights = ascent::learn(tables[0].1.len(), &self.workers, merit)?;
+            scores.push(self.workers.map(self.topics.len(), |topic| score(topic, &weights))?);
+            learned.push(Vec::from_iter(weights.iter().map(f64::to_string)).join(" "));
+        }
+        let grid = Grid { axes: vec![(keys::LEARNED_WEIGHTS.name.into(), learned)] };
+        Ok(folds.with_choices(grid, &self.measure, &scores, (0..scores.len()).collect()))
+    }
 }
 
 /// Tries each point of `grid`, and writes the run in which each topic has the point that was best on the other folds.
@@ -119,26 +185,23 @@ pub(crate) fn tune(index: &Index, home: &Home, grid: Grid, batch: &BatchRetrieva
         }
     }
 
-    let workers = Workers::new(batch.threads)?;
-    let mut scores = Vec::new();
-    let bar = if batch.show_progress { ProgressBar::new(grid.points() as u64) } else { ProgressBar::hidden() };
-    for point in 0..grid.points() {
-        let home = grid.home_at(point, &home)?;
-        let own = scores.push_mut(Vec::new());
-        let searcher = files.searcher(index, &home, SearchJob::Retrieve)?;
-        let score = |(): &mut (), topic: usize| {
-            let Some(judgments) = &judgments[topic] else { return Ok(0.0) };
-            let hits = ranking(index, &searcher, &topics[topic], length, &measure)?;
-            Ok(measure.of(&judgments.judge(index, hits, measure.order())?))
-        };
-        workers.ordered(topics.len(), usize::MAX, score, |score| {
-            own.push(score);
-            Ok(())
-        })?;
-        bar.inc(1);
-    }
-    bar.finish_and_clear();
-    let tuning = folds.cross_validate(grid, &measure, &scores);
+    let sweep = GridRun { index, topics: &topics, judgments, measure, length, workers: Workers::new(batch.threads)? };
+    let searcher_at = |point| files.searcher(index, &grid.home_at(point, &home)?, SearchJob::Retrieve);
+    let tuning = if grid.learns() {
+        if grid.points() > 1 || added_stages(&grid.home_at(0, &home)?.properties) != ["learned"] {
+            return Err(Error::invalid(
+                "weights are learned for the last stage, and with nothing else tuned; tune the rest first",
+            ));
+        }
+        let normalises = home.properties.clone().get(&keys::LEARNED_NORMALISES.defaulting_to("true"));
+        sweep.learn(&searcher_at(0)?, &folds, normalises)?
+    } else {
+        let bar = if batch.show_progress { ProgressBar::new(grid.points() as u64) } else { ProgressBar::hidden() };
+        let at = |point| sweep.scores(&searcher_at(point)?).inspect(|_| bar.inc(1));
+        let scores = (0..grid.points()).map(at).collect::<Result<Vec<_>>>()?;
+        bar.finish_and_clear();
+        folds.cross_validate(grid.clone(), &sweep.measure, &scores)
+    };
     let summary = batch.run_topics(index, &home, length, topics.clone(), Some(&tuning))?;
     Ok((tuning, summary))
 }

@@ -7,6 +7,7 @@ use crate::document::{Document, FieldValue, fields, vectors};
 use crate::error::Result;
 use crate::input::Object;
 use crate::input::json::Framing;
+use crate::schema::Dense;
 
 /// What Twitter's stream sends between tweets.
 const NOTICES: [&str; 5] = ["delete", "limit", "scrub_geo", "status_withheld", "user_withheld"];
@@ -39,7 +40,15 @@ impl<'a> DocumentParser<'a> {
     #[inline]
     pub(super) fn accept(&mut self, document: &Document, records: &mut Records) -> Result<()> {
         let has_vector = self.reading.vector_scale.is_some();
-        let fields = || document.fields.iter().filter(|(name, _)| !(has_vector && name == vectors::KEY));
+        let dense = self.reading.dense.as_ref();
+        let is_vector = |name: &str| has_vector && name == vectors::KEY || dense.is_some_and(|dense| dense.key == name);
+        let fields = || document.fields.iter().filter(|(name, _)| !is_vector(name));
+        if let Some(dense) = dense
+            && let Some(value) = document.get(&dense.key)
+            && let Err(problem) = read_dense(value, dense, &mut records.document.vector)
+        {
+            return records.reject(problem);
+        }
         if let Some(scale) = self.reading.vector_scale
             && let Err(problem) = vectors::add(document.get(vectors::KEY), scale, records.document)
         {
@@ -88,6 +97,18 @@ impl<'a> DocumentParser<'a> {
     pub(super) fn report(self, notes: &mut Notes) {
         self.roles.report(notes);
     }
+}
+
+fn read_dense(value: &FieldValue, dense: &Dense, vector: &mut Vec<f32>) -> Result<(), String> {
+    let FieldValue::List(items) = value else { return Err(format!("{} must be a list of numbers", dense.key)) };
+    let number = |item: &FieldValue| match item {
+        FieldValue::Number(digits) => digits.parse::<f64>().map_or(f32::NAN, |number| number as f32),
+        _ => f32::NAN,
+    };
+    vector.extend(items.iter().map(number));
+    crate::input::dense::check(vector, dense.dimensions)?;
+    dense.prepare(vector);
+    Ok(())
 }
 
 fn is_notice(document: &Document) -> bool {

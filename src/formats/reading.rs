@@ -13,7 +13,7 @@ use super::tags::TagRules;
 use crate::document::{Document, ParsedDocument, vectors};
 use crate::error::{Error, Problem, Result, excerpt};
 use crate::morphline::Morphline;
-use crate::schema::{FileDocno, Format, Schema};
+use crate::schema::{Dense, FileDocno, Format, Schema};
 
 /// Everything that decides which documents a file holds, and what text they have.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub(crate) struct Reading {
     pub(super) news_tags: Option<TagRules>,
     /// What weights are multiplied by, if the records are vectors of term weights.
     pub(crate) vector_scale: Option<u32>,
+    /// Where each record has its dense vector, if it must have one.
+    pub(crate) dense: Option<Dense>,
     pub(crate) keys: KeyRules,
     /// The format of every file. Without it, each file's first bytes decide.
     pub(crate) format: Option<Format>,
@@ -64,6 +66,7 @@ impl Reading {
             tags: TagRules::new(schema)?,
             news_tags: TagRules::for_news(schema)?,
             vector_scale: schema.vector_scale,
+            dense: schema.dense.clone().filter(|dense| dense.encoder.is_none()),
             keys: KeyRules { id: records.id.clone(), text: records.text.clone(), columns: files.columns.clone() },
             format,
             reader: files.reader.clone(),
@@ -87,6 +90,17 @@ impl Reading {
             self.format = Some(Format::Whole);
         }
         vectors::scale_for(&String::from_utf8_lossy(&first_records?))
+    }
+
+    /// The key and the size of the dense vector in the first record of some files, if that has one under any of `keys`.
+    pub(crate) fn first_dense(&self, files: &[PathBuf], keys: &[&str]) -> Option<(String, usize)> {
+        let head = source::start_of_records(self, files.first()?)?;
+        crate::input::dense::first_in(&String::from_utf8_lossy(&head), keys)
+    }
+
+    /// This reading, for documents whose dense vectors come from elsewhere or are of no use.
+    pub(crate) fn without_dense(self) -> Self {
+        Self { dense: None, ..self }
     }
 
     /// What a document becomes, or what is wrong with it.

@@ -13,7 +13,7 @@ use super::source::Charset;
 use super::stored;
 use super::stored::{StoredSource, VALUE_BREAK};
 use crate::document::{ParsedDocument, docno_fault};
-use crate::error::{FileLine, Problem, Result};
+use crate::error::{FileLine, Problem, Result, Setting, problem};
 use crate::input::count_lines;
 
 /// Where a record starts.
@@ -162,6 +162,12 @@ impl Records<'_> {
         self.document.stored = values;
         if let Some(problem) = docno_fault(docno) {
             return self.reject(problem);
+        }
+        if let Some(dense) = &self.reading.dense
+            && self.document.vector.is_empty()
+        {
+            let fact = format!("this record has no {}, and the index has dense vectors; add it, or give ", dense.key);
+            return self.reject(problem![fact, Setting::DocumentVectors]);
         }
         let outcome = (self.emit)(self.place, Finding::Document(self.document));
         self.document.clear();

@@ -2,6 +2,7 @@
 
 use super::Index;
 use crate::error::{Error, Result};
+use crate::input::dense;
 use crate::segment::{Segment, stored};
 
 impl Index {
@@ -20,6 +21,13 @@ impl Index {
                 if let Some(direct) = &segment.direct {
                     let agrees = direct.terms(doc)?.len() == distinct as usize;
                     expect(segment, agrees, "the direct index differs from the inverted one")?;
+                }
+                if self.schema().dense.is_some() {
+                    expect(
+                        segment,
+                        dense::check_values(self.vector(id)?).is_ok(),
+                        "a dense vector is not all numbers",
+                    )?;
                 }
                 let values = stored::items(reader.record(doc)?).count();
                 expect(segment, values >= self.schema().stored.len(), "stored values are missing")?;

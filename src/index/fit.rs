@@ -2,7 +2,7 @@
 
 use super::Index;
 use crate::error::{Cure, Error, Problem, Rebuild, Result, Setting, excerpt, problem};
-use crate::schema::{Positions, Schema};
+use crate::schema::{Dense, Positions, Schema};
 use crate::store::remote::is_url;
 
 impl Schema {
@@ -19,6 +19,8 @@ impl Schema {
             Some(problem![setting, values])
         } else if self.analysis != theirs.analysis {
             Some("their stop words".into())
+        } else if self.dense != theirs.dense {
+            Some("their dense vectors".into())
         } else if self.is_imported != theirs.is_imported {
             Some("their origin, since only one was imported".into())
         } else if theirs.records.keeps_fields && !self.records.keeps_fields {
@@ -83,6 +85,15 @@ impl Index {
         }
         let rebuild = self.rebuild(|schema| schema.positions = Some(Positions::default()));
         Err(Error::NoPositions { purpose: purpose.into(), rebuild })
+    }
+
+    /// What its dense vectors are. It is an error if it has none.
+    pub(crate) fn require_dense(&self) -> Result<&Dense> {
+        self.schema().dense.as_ref().ok_or_else(|| {
+            let fact =
+                format!("the index in {} has no dense vectors; build one with ", self.location().folder.display());
+            Error::invalid(problem![fact, Setting::Encoder, " or ", Setting::DocumentVectors])
+        })
     }
 
     /// Fails unless there is a direct index.

@@ -83,6 +83,11 @@ impl Location {
         self.file("maps")
     }
 
+    /// Where a build keeps what its encoder has made, in case it is interrupted.
+    pub(crate) fn encoded_folder(&self) -> Result<PathBuf> {
+        Ok(self.local()?.file("encoded"))
+    }
+
     /// With the checksum in it, a name never comes to stand for other contents.
     pub(crate) fn named(&self, file: FileId, ending: &str) -> PathBuf {
         self.file(&format!("{}-{:08x}.{ending}", file.number, file.checksum))
@@ -111,11 +116,9 @@ impl Location {
             return Ok(self.clone());
         }
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let caches = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        let caches = caches.ok_or_else(|| Error::invalid("a remote index needs a local cache; set XDG_CACHE_HOME"))?;
         // Two servers may each have a bucket of one name.
         let endpoints = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"].map(variable);
         let name = digest(format!("{:?}{endpoints:?}", self.manifest()).as_bytes());
-        Ok(Self { folder: caches.join("patterdale").join(&name[..CACHE_NAME_DIGITS]), prefix: self.prefix.clone() })
+        Ok(Self { folder: files::cache_folder()?.join(&name[..CACHE_NAME_DIGITS]), prefix: self.prefix.clone() })
     }
 }

@@ -235,6 +235,12 @@ impl Index {
         segment.lengths[0].get(doc)
     }
 
+    /// A document's dense vector. Under cosines it has been scaled to a length of 1.
+    pub(crate) fn vector(&self, doc: DocId) -> Result<&[f32]> {
+        let (segment, doc) = self.locate(doc)?;
+        segment.dense_vectors(self.require_dense()?.dimensions)?.get(doc)
+    }
+
     /// A document's length, and then the length of each of its fields.
     pub fn lengths(&self, doc: DocId) -> Result<Vec<u32>> {
         let (segment, doc) = self.locate(doc)?;

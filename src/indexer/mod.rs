@@ -22,6 +22,7 @@ mod resources;
 mod run;
 mod skipped;
 mod splits;
+mod vectors;
 
 use std::path::Path;
 

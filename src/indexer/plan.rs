@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::splits::{InputSplit, splits};
+use super::vectors::VectorFile;
 use crate::analysis::{Analysis, Analyzer};
 use crate::error::{Cure, Error, Result, Setting, problem};
 use crate::formats::{Finding, Place, Reading, reader_named};
 use crate::index::{Index, MAX_SHARDS};
 use crate::input;
+use crate::neural::EncoderSettings;
 use crate::schema::{Format, Schema};
 use crate::segment::FORMAT;
 use crate::store::digest;
@@ -24,6 +26,8 @@ pub struct Indexing {
     pub is_new: bool,
     /// What to multiply weights by if it does. By default the first vectors decide.
     pub vector_scale: Option<u32>,
+    /// A `.npy` file with a dense vector for each document, in order.
+    pub vectors: Option<PathBuf>,
     /// Whether to build the direct index.
     pub direct: bool,
     /// How many shards to route documents to. With 0, the index has no folders of shards.
@@ -42,6 +46,7 @@ impl Default for Indexing {
             schema: Schema { content: Some(Default::default()), ..Schema::default() },
             is_new: true,
             vector_scale: None,
+            vectors: None,
             direct: true,
             shards: 0,
             reorder: false,
@@ -113,6 +118,7 @@ pub(crate) struct Plan {
     /// Whether the documents are all that there will be, so that a key which none of them has must be misspelt.
     pub(crate) is_whole: bool,
     pub(crate) reading: Reading,
+    pub(crate) vectors: Option<VectorFile>,
     pub(crate) ignore_empty: bool,
     pub(crate) max_tokens: usize,
     pub(crate) blacklist: BTreeSet<String>,
@@ -189,8 +195,26 @@ impl Plan {
         &self.reading
     }
 
-    fn new(settings: Indexing, reading: Reading, files: Vec<PathBuf>, splits: Vec<InputSplit>) -> Result<Self> {
+    /// The encoder that makes the documents' dense vectors, if one does.
+    pub(crate) fn encoder(&self) -> Option<&EncoderSettings> {
+        self.schema.dense.as_ref()?.encoder.as_ref().filter(|_| self.vectors.is_none())
+    }
+
+    fn new(settings: Indexing, mut reading: Reading, files: Vec<PathBuf>, splits: Vec<InputSplit>) -> Result<Self> {
         let Indexing { schema, is_new, direct, shards, reorder, skip_bad, duplicates, .. } = settings;
+        let mut vectors = None;
+        if let Some(dense) = &schema.dense {
+            input::dense::check_dimensions(dense.dimensions).map_err(Error::invalid)?;
+            vectors = settings.vectors.map(|path| VectorFile::new(&path, dense)).transpose()?;
+        } else if settings.vectors.is_some() {
+            return Err(Error::invalid(problem![
+                "the index has no dense vectors; build another with ",
+                Setting::DocumentVectors
+            ]));
+        }
+        if vectors.is_some() {
+            reading = reading.without_dense();
+        }
         if shards > MAX_SHARDS {
             return Err(Error::invalid(format!("an index has at most {MAX_SHARDS} shards; ask for fewer")));
         }
@@ -207,6 +231,7 @@ impl Plan {
             shards,
             reorder,
             reading,
+            vectors,
             ignore_empty: content.ignores_empty,
             max_tokens: content.max_terms,
             blacklist: input::lines(&blacklist).map(|(_, docno)| docno.into()).collect(),
@@ -229,7 +254,8 @@ impl Plan {
         let split = &self.splits[split];
         split.stamps.as_ref()?;
         let paths: Vec<_> = self.files[split.files.clone()].iter().map(|path| path.as_os_str()).collect();
-        let settings = (FORMAT, schema, shards, reading, ignore_empty, max_tokens, blacklist, skip_bad);
+        let encodes = self.encoder().is_some();
+        let settings = (FORMAT, schema, shards, reading, encodes, ignore_empty, max_tokens, blacklist, skip_bad);
         Some(digest(&serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), settings, split, paths)).ok()?))
     }
 

@@ -23,6 +23,9 @@ pub struct Resources {
     /// Once it is raised, the build stops and commits nothing.
     #[serde(skip)]
     pub(crate) interrupt: Interrupt,
+    /// Where encoded vectors are kept until the build is committed, so that it can resume.
+    #[serde(skip)]
+    pub(crate) encoded: Option<std::path::PathBuf>,
     /// The most documents in a run.
     pub(crate) run_documents: usize,
     /// Whether to draw progress bars, if standard error is a terminal.
@@ -36,6 +39,7 @@ impl Default for Resources {
             threads: 1,
             memory: GIB,
             interrupt: Interrupt::default(),
+            encoded: None,
             run_documents: usize::MAX,
             show_progress: false,
         }

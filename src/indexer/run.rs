@@ -1,10 +1,12 @@
 //! Runs: small indices, sorted by term, with their own docids.
 //!
 //! Each has the same sections: its posting lists in term order, and its documents' lengths, docnos,
-//! places, stored records and, in a shard, arrival numbers.
+//! places, stored records, dense vectors and, in a shard, arrival numbers.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use super::vectors::GivenVectors;
 use crate::codec::varint::{put, put_bytes, take, take_bytes};
 use crate::codec::{Effort, Restore, sequence};
 use crate::document::ParsedDocument;
@@ -14,7 +16,7 @@ use crate::segment::{Detail, Postings, docnos};
 use crate::simd::{Simd, prefetch};
 use crate::store::{Container, ContainerWriter, Section};
 
-const SECTIONS: [&str; 10] = [
+const SECTIONS: [&str; 11] = [
     "lists",
     "list.offsets",
     "lengths",
@@ -25,6 +27,7 @@ const SECTIONS: [&str; 10] = [
     "stored",
     "stored.offsets",
     "arrivals",
+    "vectors",
 ];
 
 /// A run in memory, ready to be written.
@@ -44,6 +47,8 @@ pub(crate) struct RunData {
     stored_offsets: Vec<u64>,
     /// Empty if documents came one after the other.
     pub(crate) arrivals: Vec<u64>,
+    /// Each document's dense vector in turn, if they have any.
+    pub(crate) vectors: Vec<f32>,
 }
 
 impl RunData {
@@ -60,6 +65,7 @@ impl RunData {
             stored: Vec::new(),
             stored_offsets: Vec::new(),
             arrivals: Vec::new(),
+            vectors: Vec::new(),
         }
     }
 
@@ -77,6 +83,7 @@ impl RunData {
         self.stored.clear();
         self.stored_offsets.clear();
         self.arrivals.clear();
+        self.vectors.clear();
     }
 
     pub(crate) fn documents(&self) -> usize {
@@ -93,7 +100,8 @@ impl RunData {
         const FIXED_BYTES: usize = 20;
         let each_document = FIXED_BYTES + size_of::<u32>() * self.lengths.len();
         let arrivals = size_of::<u64>() * self.arrivals.len();
-        self.docnos.len() + self.stored.len() + self.documents() * each_document + arrivals
+        let vectors = size_of::<f32>() * self.vectors.len();
+        self.docnos.len() + self.stored.len() + self.documents() * each_document + arrivals + vectors
     }
 
     /// Adds a document. The caller adds its lengths.
@@ -101,6 +109,7 @@ impl RunData {
         for value in &document.stored {
             put_bytes(&mut self.stored, value.as_bytes());
         }
+        self.vectors.extend_from_slice(&document.vector);
         self.add_record(document.docno.as_bytes(), &document.kept, place);
     }
 
@@ -167,6 +176,7 @@ impl RunData {
             &self.stored,
             cast_slice(&self.stored_offsets),
             cast_slice(&self.arrivals),
+            cast_slice(&self.vectors),
         ];
         for (name, bytes) in SECTIONS.into_iter().zip(contents) {
             out.section(name, bytes)?;
@@ -192,6 +202,9 @@ pub(crate) struct PostingRun {
     stored: Section,
     stored_offsets: Section,
     arrivals: Section,
+    vectors: Section,
+    /// The file that has its vectors instead, with a row for each arrival.
+    pub(crate) given_vectors: Option<Arc<GivenVectors>>,
 }
 
 /// Gives each run the docids that follow those of the run before.
@@ -201,6 +214,12 @@ pub(crate) fn number_documents(runs: &mut [PostingRun]) {
         run.first_doc = first_doc;
         first_doc += run.documents as u32;
     }
+}
+
+/// The number of the run that has a document of the segment, and the document's own number there.
+pub(crate) fn locate(runs: &[PostingRun], doc: u32) -> (usize, usize) {
+    let number = runs.partition_point(|run| run.first_doc <= doc) - 1;
+    (number, (doc - runs[number].first_doc) as usize)
 }
 
 impl PostingRun {
@@ -235,6 +254,8 @@ impl PostingRun {
                 stored: next()?,
                 stored_offsets: next()?,
                 arrivals: next()?,
+                vectors: next()?,
+                given_vectors: None,
             })
         };
         container.sections(SECTIONS[0]).map(open).collect()
@@ -251,6 +272,7 @@ impl PostingRun {
                 continue;
             }
             copy.add_record(docnos.get(doc), self.record(doc)?, place);
+            self.append_vector(doc, &mut copy.vectors)?;
             if let Some(offset) = self.arrivals()?.get(doc) {
                 copy.arrivals.push(self.first_arrival + offset);
             }
@@ -351,6 +373,22 @@ impl PostingRun {
 
     pub(crate) fn arrivals(&self) -> Result<&[u64]> {
         self.arrivals.items(0..self.arrivals.len() / size_of::<u64>())
+    }
+
+    /// Appends a document's dense vector, if it has one.
+    pub(crate) fn append_vector(&self, doc: usize, out: &mut Vec<f32>) -> Result<()> {
+        if let Some(given) = &self.given_vectors {
+            let arrival = self.first_arrival + self.arrivals()?.get(doc).map_or(doc as u64, |&offset| offset);
+            return given.append(arrival as usize, out);
+        }
+        let dimensions = self.vectors.len() / size_of::<f32>() / self.documents;
+        out.extend_from_slice(self.vectors.items(doc * dimensions..(doc + 1) * dimensions)?);
+        Ok(())
+    }
+
+    /// Makes sure of all vectors at once, which for a remote run takes few requests.
+    pub(crate) fn fetch_vectors(&self) -> Result<()> {
+        self.vectors.all().map(drop)
     }
 
     pub(crate) fn release_stored(&self) {

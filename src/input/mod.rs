@@ -3,10 +3,12 @@
 pub(crate) mod avro;
 mod bzip2_blocks;
 pub(crate) mod compression;
+pub(crate) mod dense;
 pub(crate) mod json;
 mod json_object;
 mod lzw;
 pub(crate) mod markup;
+pub(crate) mod npy;
 pub(crate) mod spec;
 pub(crate) mod table;
 pub(crate) mod xml_tree;

@@ -26,6 +26,7 @@ pub(crate) enum EntryKind {
 pub(crate) enum Feature {
     FirstScore,
     Model(EntryKind, Model),
+    Dense(super::DenseModel),
     OfDocument(Model),
     Modifier(Proximity),
     Prior(Prior),
@@ -51,6 +52,7 @@ impl Feature {
                 };
                 BoundQuery::new(index, query, ModelChoice::Only(model, &wanted))?.score(&docs)
             }
+            Self::Dense(model) => model.feature(ranking),
             Self::OfDocument(model) => docs.iter().map(|&doc| once(index, model, doc)).collect(),
             Self::Modifier(modifier) => {
                 let mut blank: Vec<Hit> = docs.iter().map(|&doc| Hit { doc, score: 0.0 }).collect();

@@ -43,11 +43,11 @@ pub enum Scaling {
 }
 
 impl Scaling {
-    /// The scores are best first. If they all tie, they count as the best.
-    fn apply(self, scores: &[f64]) -> Vec<f64> {
+    /// If the scores all tie, they count as the best.
+    pub(super) fn apply(self, scores: &[f64]) -> Vec<f64> {
         let count = scores.len() as f64;
-        let high = scores.first().copied().unwrap_or(0.0);
-        let low = scores.last().copied().unwrap_or(0.0);
+        let high = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let low = scores.iter().copied().fold(f64::INFINITY, f64::min);
         let scaled = |origin: f64, unit: f64| scores.iter().map(|score| (score - origin) / unit).collect();
         match self {
             Self::None => scores.to_vec(),
@@ -183,25 +183,29 @@ impl Fuse {
         Self { depth, ..self }
     }
 
-    fn rankings(&self, ranking: &Ranking) -> Result<Vec<Ranking>> {
+    /// For each topic, what each part gives.
+    fn rankings(&self, topics: &[Ranking]) -> Result<Vec<Vec<Ranking>>> {
         let k = if let Fusion::ReciprocalRank { k } = self.fusion { k } else { 0.0 };
         if self.parts.is_empty()
             || !self.weights.iter().chain([&k]).all(|value| (0.0..=LARGEST_PARAMETER).contains(value))
         {
             return Err(Error::invalid("fusion needs at least one part, and weights and a k of 0 or more"));
         }
-        self.parts.iter().map(|part| part.apply(ranking.clone())).collect()
+        let mut by_topic = vec![Vec::new(); topics.len()];
+        for part in &self.parts {
+            for (own, ranking) in by_topic.iter_mut().zip(part.apply_together(topics.to_vec(), usize::MAX)?) {
+                own.push(ranking);
+            }
+        }
+        Ok(by_topic)
     }
 
     /// All that its parts give, so that many weights can be tried.
     pub(crate) fn pool(&self, ranking: &Ranking) -> Result<Pool> {
-        Pool::new(self.fusion, &self.rankings(ranking)?)
+        Pool::new(self.fusion, &self.rankings(std::slice::from_ref(ranking))?[0])
     }
-}
 
-impl Stage for Fuse {
-    fn apply(&self, mut ranking: Ranking) -> Result<Ranking> {
-        let rankings = self.rankings(&ranking)?;
+    fn join(&self, mut ranking: Ranking, rankings: Vec<Ranking>) -> Result<Ranking> {
         let pool = Pool::new(self.fusion, &rankings)?;
         let scored_before = ranking.postings_scored;
         ranking.postings_scored += rankings.iter().map(|part| part.postings_scored - scored_before).sum::<u64>();
@@ -215,6 +219,21 @@ impl Stage for Fuse {
             None => ranking.start_with_rows(pool.rows(&self.weights, self.depth))?,
         }
         Ok(ranking)
+    }
+}
+
+impl Stage for Fuse {
+    fn apply(&self, ranking: Ranking) -> Result<Ranking> {
+        super::apply_alone(self, ranking, usize::MAX)
+    }
+
+    fn apply_together(&self, rankings: Vec<Ranking>, _: usize) -> Result<Vec<Ranking>> {
+        let of_parts = self.rankings(&rankings)?;
+        rankings.into_iter().zip(of_parts).map(|(ranking, own)| self.join(ranking, own)).collect()
+    }
+
+    fn topics_at_once(&self) -> usize {
+        self.parts.iter().map(Stage::topics_at_once).max().unwrap_or(1)
     }
 
     fn needs(&self, _: usize) -> usize {

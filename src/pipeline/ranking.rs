@@ -26,6 +26,8 @@ pub struct Ranking {
     pub(super) is_searched: bool,
     numbering: Numbering,
     query: Option<IndexQuery>,
+    /// The query's dense vector, once a stage has needed it.
+    pub(super) vector: Option<Arc<[f32]>>,
     pub(super) scored_by: Option<ScoredBy>,
     pub(crate) features: FeatureTable,
     pub(super) postings_scored: u64,
@@ -79,6 +81,7 @@ impl Ranking {
             is_searched: false,
             numbering: Numbering::Listed(Arc::default()),
             query: None,
+            vector: None,
             scored_by: None,
             features: FeatureTable::default(),
             postings_scored: 0,
@@ -232,6 +235,13 @@ impl Ranking {
     /// Takes hits that are known to be in order, and forgets all about the earlier ones.
     pub(crate) fn start_with(&mut self, index: &Index, hits: Vec<Hit>) {
         self.replace(Numbering::Index(index.clone()), hits);
+    }
+
+    /// Ranks its documents by new scores, which are in their present order and are not a weighting model's.
+    pub(super) fn rank_by(&mut self, index: &Index, scores: Vec<f64>) -> Result<()> {
+        let hits = self.hits(index)?.iter().zip(scores).map(|(hit, score)| Hit { score, ..*hit }).collect();
+        self.scored_by = None;
+        self.set_hits(index, hits)
     }
 
     /// The same, for docnos and their scores.

@@ -34,7 +34,7 @@ pub(crate) fn score_texts(
     docs: &[DocId],
 ) -> Result<Vec<f64>> {
     let index = &ranker.index;
-    index.schema().check_fits(texts)?;
+    crate::schema::Schema { dense: None, ..index.schema().clone() }.check_fits(texts)?;
     let refuse = |what: &str| Err(Error::invalid(format!("{what} cannot apply to a text that is not in the index")));
     if ranker.prior.is_some() {
         return refuse("a prior");

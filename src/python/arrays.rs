@@ -99,3 +99,22 @@ pub(super) fn lengths<'py>(py: Python<'py>, snapshot: &Snapshot, field: Option<S
     })?;
     Ok(signed(py, lengths))
 }
+
+/// The dense vectors of some documents, or of all, one after another, and how many numbers each has.
+#[pyfunction]
+pub(super) fn vectors<'py>(
+    py: Python<'py>,
+    snapshot: &Snapshot,
+    docnos: Option<Vec<String>>,
+) -> PyResult<(Column<'py, f32>, usize)> {
+    let index = &*snapshot.index;
+    let (values, dimensions) = call(py, || {
+        let docs = match docnos {
+            Some(docnos) => docnos.iter().map(|docno| super::read::find(index, docno)).collect::<Result<_>>()?,
+            None => Vec::from_iter((0..index.documents()).map(crate::index::DocId)),
+        };
+        let vectors = docs.into_iter().map(|doc| index.vector(doc)).collect::<Result<Vec<_>>>()?;
+        Ok((vectors.concat(), index.require_dense()?.dimensions))
+    })?;
+    Ok((values.into_pyarray(py), dimensions))
+}

@@ -39,6 +39,7 @@ pub fn fill(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<arrays::TermList>()?;
     let functions = [
         wrap_pyfunction!(arrays::lengths, module),
+        wrap_pyfunction!(arrays::vectors, module),
         wrap_pyfunction!(functions::analysis_names, module),
         wrap_pyfunction!(functions::supply_stemmer, module),
         wrap_pyfunction!(functions::supply_tokeniser, module),

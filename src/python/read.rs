@@ -293,7 +293,7 @@ impl Snapshot {
     fn matcher(&self, py: Python) -> PyResult<Matcher> {
         call(py, || {
             let plan = Plan::of_updates(&self.index, None)?;
-            Ok(Matcher { plan, monitor: self.monitors.get(&self.index)? })
+            Ok(Matcher { reading: plan.reading().clone().without_dense(), monitor: self.monitors.get(&self.index)? })
         })
     }
 }
@@ -301,7 +301,7 @@ impl Snapshot {
 /// The stored queries, ready to be matched.
 #[pyclass(frozen)]
 pub(super) struct Matcher {
-    plan: Plan,
+    reading: crate::formats::Reading,
     monitor: Arc<CurrentQueries>,
 }
 
@@ -311,7 +311,7 @@ impl Matcher {
         let matches = |(document, number): (PyResult<Bound<PyAny>>, usize)| {
             py.check_signals()?;
             let document = document_of(&document?, number)?;
-            call(py, || self.monitor.matches(&parse_document(self.plan.reading(), &document, number)?))
+            call(py, || self.monitor.matches(&parse_document(&self.reading, &document, number)?))
         };
         documents.zip(1..).map(matches).collect()
     }

@@ -1,6 +1,7 @@
 //! Batches of queries. Hits go to Python as columns.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use numpy::IntoPyArray;
@@ -12,7 +13,7 @@ use crate::config::{Home, could_be_parameter, is_model_parameter, keys};
 use crate::index::{DocId, Index};
 use crate::matching::DocumentSet;
 use crate::parallel::{Workers, cores};
-use crate::pipeline::{DocnoList, Ranking, Stage, USUAL_DEPTH, check_hits};
+use crate::pipeline::{DocnoList, Ranking, Stage, USUAL_DEPTH, check_hits, group_size, rank_group};
 use crate::query::{Condition, Syntax, rewritten};
 use crate::rank::Hit;
 use crate::terrier::{SearchJob, default_model_for};
@@ -22,20 +23,20 @@ use crate::{Error, Result};
 /// Queries run in rounds of about this long, between which Ctrl-C is heard.
 const ROUND: Duration = Duration::from_millis(50);
 
-/// Its id, its text, and the name of its syntax.
+/// Its id, its text, the name of its syntax, and its dense vector as bytes.
 #[derive(FromPyObject)]
-pub(super) struct PyTopic(String, String, String);
+pub(super) struct PyTopic(String, String, String, Option<Vec<u8>>);
 
 impl PyTopic {
     fn fault(&self, error: Error) -> Error {
-        let Self(id, text, syntax) = self;
+        let Self(id, text, syntax, _) = self;
         let is_guessed = syntax == "auto" && Syntax::guess(text) != Syntax::Plain;
         let cure = if is_guessed { " (if it is plain text, give syntax='plain')" } else { "" };
         Error::invalid(error.within(format!("query {id}")).problem().followed_by(cure))
     }
 
     fn topic(&self) -> Result<Topic> {
-        let Self(id, text, syntax) = self;
+        let Self(id, text, syntax, vector) = self;
         let syntax = match &**syntax {
             "plain" => Syntax::Plain,
             "classic" => Syntax::Classic,
@@ -44,7 +45,8 @@ impl PyTopic {
             "auto" => Syntax::guess(text),
             _ => return Err(Error::invalid("syntax must be plain, classic, matchop or auto")),
         };
-        Ok(Topic { syntax: syntax.unless_rewritten(text), ..Topic::new(id, text) })
+        let vector = vector.as_deref().map(bytemuck::pod_collect_to_vec);
+        Ok(Topic { syntax: syntax.unless_rewritten(text), vector, ..Topic::new(id, text) })
     }
 }
 
@@ -53,6 +55,8 @@ impl PyTopic {
 pub(super) struct SearchOptions {
     controls: NamedValues,
     threads: Option<usize>,
+    /// Whether it is an error if no stage reads the queries' dense vectors.
+    insists_on_vectors: bool,
 }
 
 impl SearchOptions {
@@ -67,24 +71,40 @@ impl SearchOptions {
         py: Python,
         topics: &[PyTopic],
         work: impl Fn(usize, Topic) -> Result<T> + Sync,
+        sink: impl FnMut(T),
+    ) -> PyResult<()> {
+        let one = |places: Range<usize>| {
+            let topic = &topics[places.start];
+            Ok(vec![topic.topic().and_then(|own| work(places.start, own)).map_err(|error| topic.fault(error))?])
+        };
+        self.run_groups(py, topics.len(), 1, one, sink)
+    }
+
+    fn threads(&self) -> usize {
+        self.threads.unwrap_or_else(cores).max(1)
+    }
+
+    /// The same, for the places of `size` topics at a time.
+    fn run_groups<T: Send>(
+        &self,
+        py: Python,
+        topics: usize,
+        size: usize,
+        work: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync,
         mut sink: impl FnMut(T),
     ) -> PyResult<()> {
-        let workers = Workers::new(self.threads.unwrap_or_else(cores).min(topics.len())).map_err(raise)?;
+        let groups = topics.div_ceil(size);
+        let workers = Workers::new(self.threads().min(groups)).map_err(raise)?;
         let mut first = 0;
-        let mut size = workers.count();
-        while first < topics.len() {
+        let mut round = workers.count();
+        while first < groups {
             let started = Instant::now();
-            let count = size.min(topics.len() - first);
-            let one = |place| {
-                let topic: &PyTopic = &topics[first + place];
-                topic.topic().and_then(|own| work(first + place, own)).map_err(|error| topic.fault(error))
-            };
-            for result in call(py, || workers.map(count, one))? {
-                sink(result);
-            }
+            let count = round.min(groups - first);
+            let one = |place: usize| work((first + place) * size..topics.min((first + place + 1) * size));
+            call(py, || workers.map(count, one))?.into_iter().flatten().for_each(&mut sink);
             py.check_signals()?;
             first += count;
-            size = if started.elapsed() < ROUND { 2 * size } else { size };
+            round = if started.elapsed() < ROUND { 2 * round } else { round };
         }
         Ok(())
     }
@@ -126,11 +146,16 @@ pub(super) fn rank<'py>(
         return Err(raise(Error::invalid(format!("give the depth as k or num_results, and not as {name}"))));
     }
     // Feedback and proximity see the usual 1000 documents, so a shallow ranking is the top of a deep one.
-    let deeper = (depth > USUAL_DEPTH)
+    // A walk of a graph would then keep 1000 in hand.
+    let is_approximate = options.controls.contains_key(keys::APPROXIMATE.name);
+    let deeper = (depth > USUAL_DEPTH || is_approximate)
         .then(|| (keys::DEPTH.name.into(), if depth == usize::MAX { 0 } else { depth }.to_string()));
     let home = call(py, || options.home(index, &deeper.into_iter().collect()))?;
     let searcher = call(py, || snapshot.searcher(&home, SearchJob::Retrieve))?;
     call(py, || home.properties.check_applied())?;
+    if options.insists_on_vectors && !searcher.uses_vectors {
+        return Err(raise(Error::invalid("vectors= has no effect; give the model Dense or Hybrid, or leave it out")));
+    }
     let mut counts = Vec::new();
     let mut docids = Vec::new();
     let mut docnos = Vec::new();
@@ -139,17 +164,28 @@ pub(super) fn rank<'py>(
         Some(SearchedDocnos::Shared(docnos)) => Some(call(py, || listed(index, docnos))?),
         _ => None,
     };
-    let work = |place: usize, topic: Topic| {
-        let within = match &within {
-            Some(SearchedDocnos::Each(docnos)) => Some(listed(index, &docnos[place])?),
-            _ => shared.clone(),
-        };
-        let mut ranking = searcher.apply_within(Ranking::new(topic), depth, within)?;
+    let finish = |mut ranking: Ranking| {
         ranking.hits.truncate(depth);
         ranking.hits(index)?;
         Ok((ranking.docnos()?, ranking.hits))
     };
-    options.run(py, &topics, work, |(own, hits): (DocnoList, Vec<Hit>)| {
+    let alone = |place: usize| {
+        let within = match &within {
+            Some(SearchedDocnos::Each(docnos)) => Some(listed(index, &docnos[place])?),
+            _ => shared.clone(),
+        };
+        searcher.apply_within(Ranking::new(topics[place].topic()?), depth, within)
+    };
+    let work = |places: Range<usize>| {
+        let rankings = if places.len() == 1 {
+            vec![alone(places.start).map_err(|error| topics[places.start].fault(error))?]
+        } else {
+            rank_group(&searcher, &topics[places].iter().map(PyTopic::topic).collect::<Result<Vec<_>>>()?, depth)?
+        };
+        rankings.into_iter().map(finish).collect()
+    };
+    let size = if within.is_some() { 1 } else { group_size(&searcher, topics.len(), options.threads()) };
+    options.run_groups(py, topics.len(), size, work, |(own, hits): (DocnoList, Vec<Hit>)| {
         docnos.extend(strings(py, &own));
         counts.push(hits.len() as i64);
         docids.extend(hits.iter().map(|hit| hit.doc.0 as i64));

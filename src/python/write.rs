@@ -19,6 +19,8 @@ use crate::parallel::cores;
 use crate::writer::{Adoption, Change, IndexWriter, Mode, merge_segments};
 use crate::{Error, Result, terrier, writer};
 
+/// The mode of a small index whose texts are only to be scored.
+const TEXTS_ONLY: &str = "texts";
 const CHUNK_BYTES: usize = 1 << 20;
 const CHUNKS_AHEAD: usize = 8;
 
@@ -98,15 +100,20 @@ pub(super) struct BuildOptions {
 fn plan(home: &Home, files: Option<Vec<PathBuf>>, options: &BuildOptions) -> Result<Plan> {
     if let Some(like) = &options.like {
         let index = Index::open_in_place(&Location::from_reference(like)?, None)?;
-        return Plan::of_documents(terrier::indexing_for(home, &index)?, "documents");
+        let mut settings = terrier::indexing_for(home, &index)?;
+        if options.mode == TEXTS_ONLY {
+            settings.schema.dense = None;
+        }
+        return Plan::of_documents(settings, "documents");
     }
-    let mut settings = terrier::indexing(home)?;
+    let expand = |entries: Vec<PathBuf>| {
+        entries.iter().map(|entry| spec::expand(entry, Missing::Refuse)).collect::<Result<Vec<_>>>()
+    };
+    let files = files.map(expand).transpose()?.map(|lists| lists.concat());
+    let mut settings = terrier::indexing_of_files(home, files.as_deref().unwrap_or_default())?;
     settings.direct = options.direct;
     let mut plan = match files {
-        Some(entries) => {
-            let files = entries.iter().map(|entry| spec::expand(entry, Missing::Refuse)).collect::<Result<Vec<_>>>()?;
-            Plan::of_files(settings, files.concat())?
-        }
+        Some(files) => Plan::of_files(settings, files)?,
         None => Plan::of_documents(settings, "documents")?,
     };
     plan.is_whole = options.is_whole;

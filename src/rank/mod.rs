@@ -3,6 +3,7 @@
 //! A query is analysed (`prepare`), looked up in the lexicon (`bind`), and matched in each segment (`retrieve`).
 
 mod bind;
+mod dense;
 mod document_scores;
 mod fault;
 mod listed;
@@ -13,6 +14,7 @@ mod retrieve;
 mod snippet;
 
 pub(crate) use bind::{BoundQuery, ModelChoice};
+pub(crate) use dense::{DenseMatching, DenseQuery, dense_scores, nearest};
 pub(crate) use lucene_order::order_as_lucene;
 pub(crate) use prepare::plain_terms;
 pub(crate) use prior::Prior;

@@ -5,6 +5,7 @@
 pub(crate) mod arrivals;
 pub(crate) mod attributes;
 pub(crate) mod column;
+pub(crate) mod dense;
 pub(crate) mod direct;
 mod doc_set;
 mod docno_block;
@@ -31,6 +32,7 @@ use serde::{Deserialize, Serialize};
 use self::arrivals::Arrivals;
 use self::attributes::Attributes;
 use self::column::Columns;
+use self::dense::DenseVectors;
 use self::direct::Direct;
 use self::docnos::Docnos;
 use self::lengths::{LengthSummary, Lengths};
@@ -98,6 +100,7 @@ pub(crate) struct Segment {
     pub(crate) docnos: Docnos,
     pub(crate) stored: Stored,
     pub(crate) direct: Option<Direct>,
+    pub(crate) dense: Option<DenseVectors>,
     pub(crate) arrivals: Arrivals,
     pub(crate) attributes: Attributes,
     columns: Columns,
@@ -129,6 +132,7 @@ impl Segment {
             docnos: Docnos::open(&container, meta.documents, meta.format)?,
             stored: Stored::open(&container, meta.format)?,
             direct: Direct::open(&container),
+            dense: DenseVectors::open(&container)?,
             arrivals: Arrivals::open(&container, meta.documents, meta.is_reordered),
             attributes: Attributes::open(&container),
             columns: Columns::default(),
@@ -145,6 +149,11 @@ impl Segment {
     /// How many pairs of term and document there are.
     pub(crate) fn posting_count(&self) -> u64 {
         self.postings
+    }
+
+    /// Its dense vectors, which its index says that it has, with so many dimensions.
+    pub(crate) fn dense_vectors(&self, dimensions: usize) -> Result<&DenseVectors> {
+        self.dense.as_ref().filter(|own| own.dimensions == dimensions).ok_or_else(|| self.streams[0].malformed())
     }
 
     /// Its file.

@@ -64,6 +64,9 @@ fn offered_models<'a>(index: &Index, chosen: &'a str) -> Vec<&'a str> {
     if !index.schema().fields.is_empty() {
         models.extend(["BM25F", "PL2F"]);
     }
+    if index.schema().dense.as_ref().is_some_and(|dense| dense.encoder.is_some()) {
+        models.extend(terrier::DENSE_MODELS);
+    }
     models.extend(terrier::registered_models());
     if !models.contains(&chosen) {
         models.push(chosen);

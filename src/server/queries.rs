@@ -45,7 +45,7 @@ pub(super) fn list_or_change(server: &Server, index: &Index, request: &Request) 
 
 pub(super) fn matches(server: &Server, index: &Index, documents: &[Document]) -> Outcome<JsonMembers> {
     let monitor = server.monitor.get(index)?;
-    let reading = crate::writer::reading_of_updates(index, &server.assumed)?;
+    let reading = crate::writer::reading_of_updates(index, &server.assumed)?.without_dense();
     let mut matches = Vec::new();
     let mut size = 0;
     for (document, number) in documents.iter().zip(1..) {

@@ -104,3 +104,12 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
 pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
     if is_url(path) { Ok(path.into()) } else { std::path::absolute(path).failed_to("open", path) }
 }
+
+/// The folder for all that can be fetched or worked out again.
+pub(crate) fn cache_folder() -> Result<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").filter(|value| !value.is_empty()).map(PathBuf::from);
+    let caches = named.or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let caches =
+        caches.ok_or_else(|| crate::error::Error::invalid("there is no folder for a cache; set XDG_CACHE_HOME"))?;
+    Ok(caches.join("patterdale"))
+}

@@ -8,7 +8,7 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 use memmap2::{Mmap, MmapMut};
 
-/// Maps one of our own files.
+/// Maps a file that is not being changed.
 pub(crate) fn map_open_file(file: &File) -> std::io::Result<Mmap> {
     // SAFETY: a mapping is sound while nobody changes bytes that have been read. Each byte of ours is written
     // once, before it is read, and files are later replaced or unlinked. We cannot stop other programs.

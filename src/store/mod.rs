@@ -17,4 +17,4 @@ pub(crate) use container::{Container, ContainerWriter, Section};
 pub(crate) use digest::{digest, digest_file};
 pub(crate) use files::discard;
 pub(crate) use lock::{LockGuard, Version, lock_file};
-pub(crate) use memory::BigArray;
+pub(crate) use memory::{BigArray, map_open_file};

@@ -71,6 +71,10 @@ pub(crate) fn property_for(setting: Setting) -> Option<&'static str> {
         Setting::TopicFields => keys::TOPIC_PROCESS.name,
         Setting::TopicIdTag => keys::TOPIC_ID_TAG.name,
         Setting::SingleLineTopics => keys::TOPIC_PARSER.name,
+        Setting::Encoder => keys::ENCODER.name,
+        Setting::Pooling => keys::POOLING.name,
+        Setting::DocumentVectors => keys::DOCUMENT_VECTORS.name,
+        Setting::QueryVectors => keys::QUERY_VECTORS.name,
         Setting::Location | Setting::Append | Setting::Journal | Setting::Address | Setting::ConnectionParameter => {
             return None;
         }
@@ -156,6 +160,9 @@ fn rebuild_command(rebuild: &Rebuild) -> String {
     if rebuild.shards > 0 {
         arguments.push(format!("--shards {}", rebuild.shards));
     }
+    if let Some(encoder) = rebuild.schema.dense.as_ref().and_then(|dense| dense.encoder.as_ref()) {
+        arguments.push(format!("--encoder {}", quoted(&encoder.model)));
+    }
     if rebuild.schema.files.morphline.is_some() {
         arguments.push("--morphline-file FILE".into());
     }
@@ -172,6 +179,9 @@ impl Wording for CommandLine {
             Setting::Shards => "--shards",
             Setting::Location => "-I",
             Setting::Append => "--append",
+            Setting::Encoder => "--encoder",
+            Setting::DocumentVectors => "--vectors",
+            Setting::QueryVectors => "--query-vectors",
             Setting::Journal => "--writable",
             Setting::Address => "--port or --host",
             Setting::ConnectionParameter => "-cp",

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use crate::error::Result;
 use crate::index::{Index, Stamp, stamp};
 use crate::parallel::lock;
-use crate::pipeline::{GivenRun, Judgments};
+use crate::pipeline::{Forest, GivenRun, Judgments};
 use crate::rank::Prior;
 
 struct Loaded<T> {
@@ -27,6 +27,7 @@ pub(crate) struct SearchFiles(pub(super) Arc<FileCaches>);
 pub(super) struct FileCaches {
     pub(super) priors: FileCache<Prior>,
     pub(super) judgments: FileCache<Judgments>,
+    pub(super) forests: FileCache<Forest>,
     pub(super) runs: FileCache<GivenRun>,
     /// Whether a home has been checked against the index.
     pub(super) is_checked: AtomicBool,

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::dense::{new_dense, vector_file};
 use super::schema::{Occasion, new_schema, schema_for};
 use crate::config::{Home, Origin, Properties, keys};
 use crate::error::{Error, Result, choose};
@@ -22,6 +23,7 @@ fn with_schema(properties: &Properties, schema: Schema, is_new: bool) -> Result<
         schema,
         is_new,
         vector_scale: properties.get(&keys::VECTOR_SCALE).map(|scale| scale.max(1) as u32),
+        vectors: vector_file(properties),
         direct: true,
         shards: properties.get(&keys::SHARDS),
         reorder: properties.get(&keys::REORDER),
@@ -31,8 +33,15 @@ fn with_schema(properties: &Properties, schema: Schema, is_new: bool) -> Result<
 }
 
 /// How a home's properties ask for a new index to be built.
-pub(crate) fn indexing(home: &Home) -> Result<Indexing> {
-    with_schema(&home.properties, new_schema(home)?, true)
+fn indexing(home: &Home) -> Result<Indexing> {
+    indexing_of_files(home, &[])
+}
+
+/// The same, where the first of `files` may show that its records have dense vectors.
+pub(crate) fn indexing_of_files(home: &Home, files: &[PathBuf]) -> Result<Indexing> {
+    let mut schema = new_schema(home)?;
+    schema.dense = new_dense(&home.properties, &schema, files)?;
+    with_schema(&home.properties, schema, true)
 }
 
 fn settings_for(home: &Home, index: &Index, purpose: Occasion) -> Result<Indexing> {
@@ -47,12 +56,12 @@ pub(crate) fn indexing_for(home: &Home, index: &Index) -> Result<Indexing> {
 
 /// Like [`indexing_for`], for updates and stored queries, to which the properties file's own way to build does not apply.
 pub(crate) fn updating(home: &Home, index: &Index) -> Result<Indexing> {
-    settings_for(home, index, Occasion::Updating)
+    Ok(Indexing { vectors: None, ..settings_for(home, index, Occasion::Updating)? })
 }
 
 /// The plan for a new index of `files`.
 pub(crate) fn plan(home: &Home, files: Vec<PathBuf>) -> Result<Plan> {
-    Plan::of_files(indexing(home)?, files)
+    Plan::of_files(indexing_of_files(home, &files)?, files)
 }
 
 /// The resources that `properties` allow, on at most `threads` threads.

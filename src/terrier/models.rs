@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::dense_stages::DENSE_MODELS;
 use super::formulas::{compiled, formula_named, formula_tag, is_a_formula, names_a_formula};
 use crate::config::{FORMULA_MODEL, Origin, Preset, Properties, keys, short_name};
 use crate::error::{Error, Result, excerpt, problem, unknown};
@@ -63,6 +64,11 @@ pub(super) const UNWEIGHTED_MRF: &str = "UnweightedMRF";
 
 /// They are QL, on a query to which a stage has added windows. Each has whether its dependence is full.
 pub(super) const DEPENDENCE_MODELS: [(&str, bool); 2] = [("SDM", false), ("FDM", true)];
+
+/// The models that are made of stages, and so cannot score one term.
+pub(super) fn staged_model_names() -> impl Iterator<Item = &'static str> {
+    DEPENDENCE_MODELS.map(|(name, _)| name).into_iter().chain(DENSE_MODELS)
+}
 
 /// The models that need fields.
 const FIELD_MODELS: [&str; 6] = ["BM25F", "PL2F", "ML2", "MDL2", "PerFieldNormWeightingModel", "SingleFieldModel"];
@@ -262,20 +268,21 @@ pub(crate) fn model(text: &str, given: &Properties, fields: &[String]) -> Result
 
 /// Fails if `text` could not be the model of a search, on an index with these fields.
 pub(crate) fn check_model(text: &str, given: &Properties, fields: &[String]) -> Result<()> {
-    if DEPENDENCE_MODELS.iter().any(|(name, _)| *name == text) { Ok(()) } else { model(text, given, fields).map(drop) }
+    let name = Call::parse(text).name;
+    if staged_model_names().any(|known| known == name) { Ok(()) } else { model(text, given, fields).map(drop) }
 }
 
 /// Whether a system of this name is named after a model.
 pub(crate) fn check_model_name(text: &str, given: &Properties) -> Result<()> {
     let Call { name, .. } = Call::parse(text);
-    if names_a_model(name, given) || DEPENDENCE_MODELS.iter().any(|(known, _)| *known == name) {
+    if names_a_model(name, given) || staged_model_names().any(|known| known == name) {
         return Ok(());
     }
     Err(unknown_model(name, given))
 }
 
 fn unknown_model(name: &str, given: &Properties) -> Error {
-    let built_in = model_names().chain(DEPENDENCE_MODELS.map(|(name, _)| name));
+    let built_in = model_names().chain(staged_model_names());
     let known: Vec<&str> = built_in.map(|name| -> &str { name }).chain(given.formula_names()).collect();
     Error::invalid(unknown("model", name, known))
 }
@@ -283,7 +290,7 @@ fn unknown_model(name: &str, given: &Properties) -> Error {
 fn named_model(name: &str, arguments: &[&str], given: &Properties, fields: &[String]) -> Result<Model> {
     let field_count = fields.len();
     if names_a_formula(name, given) && arguments.is_empty() {
-        if model_names().chain(DEPENDENCE_MODELS.map(|(name, _)| name)).any(|known| known == name) {
+        if model_names().chain(staged_model_names()).any(|known| known == name) {
             return Err(Error::invalid(format!(
                 "{name} is both a formula's name and a built-in model's; rename the formula"
             )));
@@ -320,6 +327,9 @@ fn named_model(name: &str, arguments: &[&str], given: &Properties, fields: &[Str
                 "{name} changes the query, so it can only be the model of a whole search; name another here, or in a pipeline write {stage} >> QL"
             )))
         }
+        _ if DENSE_MODELS.contains(&name) => Err(Error::invalid(format!(
+            "{name} scores no single terms, so it cannot stand here or take parameters in brackets; use it as the model of a run or of the search page"
+        ))),
         _ => Err(unknown_model(name, given)),
     }
 }

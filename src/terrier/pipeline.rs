@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::models::{DEPENDENCE_MODELS, is_typed, model_names, names_a_model};
+use super::dense_stages::{DENSE_MODELS, DENSE_ROCCHIO, VectorModel, dense_rocchio};
+use super::models::{DEPENDENCE_MODELS, is_typed, model_names, names_a_model, staged_model_names};
+use super::reranking::{self, LEARNED, RERANK};
 use super::stages::{self, DFR_MODIFIER, MODIFIERS, PASSAGE_STAGES, StageMaker, expansion_names};
 use crate::config::{Home, Origin, Properties, keys, short_name};
 use crate::error::{Error, Result, excerpt, unknown};
@@ -14,8 +16,21 @@ use crate::registry::Registry;
 /// The most stages in a pipeline, with those in its `fuse`s. That also limits how deep they nest.
 const MAX_STAGES: usize = 100;
 
-const KINDS: [&str; 10] =
-    ["retrieve", "rescore", "expand", "sd", "sdm", "fdm", "proximity", "features", "given", "fuse"];
+const KINDS: [&str; 13] = [
+    "retrieve",
+    "rescore",
+    "expand",
+    "sd",
+    "sdm",
+    "fdm",
+    "proximity",
+    "features",
+    "given",
+    "fuse",
+    DENSE_ROCCHIO,
+    LEARNED,
+    RERANK,
+];
 
 pub(crate) type MakeStage = Arc<dyn Fn(&Index, &Properties) -> Result<Arc<dyn Stage>> + Send + Sync>;
 
@@ -28,7 +43,7 @@ pub(crate) fn register_stage(name: &'static str, make: MakeStage) -> Result<()> 
 /// All that may stand in a pipeline.
 pub(crate) fn stage_names() -> Vec<&'static str> {
     let others = KINDS.into_iter().chain(REGISTERED_STAGES.names()).chain(expansion_names()).chain(MODIFIERS);
-    others.chain(PASSAGE_STAGES.map(|(name, _)| name)).chain(model_names()).collect()
+    others.chain(PASSAGE_STAGES.map(|(name, _)| name)).chain(model_names()).chain(DENSE_MODELS).collect()
 }
 
 /// Whether a pipeline or a model names something that needs positions.
@@ -115,6 +130,26 @@ struct StageChain<'t> {
     last_label: &'t str,
     /// The model that ranked last, unless there were several.
     ranker: Option<Arc<Ranker>>,
+    /// The last stages to have changed the query's terms and its vector, if no later one has read them.
+    unread_terms: Option<&'t str>,
+    unread_vector: Option<&'t str>,
+}
+
+impl<'t> StageChain<'t> {
+    /// Notes what a stage reads and changes of the query.
+    fn note_use(&mut self, kind: &str, name: &'t str, vector_model: Option<VectorModel>) {
+        match (kind, vector_model) {
+            ("expand" | "sd" | "sdm" | "fdm", _) => self.unread_terms = Some(name),
+            (DENSE_ROCCHIO, _) => self.unread_vector = Some(name),
+            (_, Some(VectorModel::Dense)) => self.unread_vector = None,
+            ("retrieve" | "rescore" | "proximity" | "MaxP" | "FirstP" | "SumP", None) => self.unread_terms = None,
+            ("given" | RERANK, _) => {}
+            _ => {
+                self.unread_terms = None;
+                self.unread_vector = None;
+            }
+        }
+    }
 }
 
 struct PipelineReader<'a, 'b> {
@@ -126,10 +161,17 @@ struct PipelineReader<'a, 'b> {
 }
 
 /// The pipeline that `text` describes. It must use what `home` was told about the stages.
-pub(super) fn read(text: &str, maker: &mut StageMaker, home: &Home, shared_depth: Option<usize>) -> Result<Pipeline> {
+pub(super) fn read(
+    text: &str,
+    maker: &mut StageMaker,
+    home: &Home,
+    shared_depth: Option<usize>,
+    is_ranked: bool,
+) -> Result<Pipeline> {
     let own = home.with_properties(home.properties.unread());
     let mut reader = PipelineReader { maker, home: own, shared_depth, stages: 0 };
-    let chain = reader.whole(text, Flow::Query, None).map_err(|error| error.within("the pipeline"))?;
+    let start = if is_ranked { Flow::Ranked } else { Flow::Query };
+    let chain = reader.whole(text, start, None).map_err(|error| error.within("the pipeline"))?;
     let properties = &reader.home.properties;
     let used = properties.used();
     let choosers = [keys::MODEL.name, keys::EXPAND.name, keys::SEQUENTIAL_DEPENDENCE.name, keys::MODIFIERS.name];
@@ -149,7 +191,14 @@ pub(super) fn read(text: &str, maker: &mut StageMaker, home: &Home, shared_depth
 impl PipelineReader<'_, '_> {
     /// Stages that end with a ranking.
     fn whole<'t>(&mut self, text: &'t str, flow: Flow, ranker: Option<Arc<Ranker>>) -> Result<StageChain<'t>> {
-        let mut chain = StageChain { pipeline: Pipeline::default(), flow, last_label: "", ranker };
+        let mut chain = StageChain {
+            pipeline: Pipeline::default(),
+            flow,
+            last_label: "",
+            ranker,
+            unread_terms: None,
+            unread_vector: None,
+        };
         for stage in split(text, ">>")? {
             self.stages += 1;
             if self.stages > MAX_STAGES {
@@ -163,11 +212,18 @@ impl PipelineReader<'_, '_> {
             let last = excerpt(chain.last_label);
             return Err(Error::invalid(format!("{last} leaves a query that is never run; add a model after it")));
         }
+        if let Some(stage) = chain.unread_terms.or(chain.unread_vector) {
+            let model = if chain.unread_terms.is_some() { "a weighting model" } else { "Dense" };
+            return Err(Error::invalid(format!(
+                "no later stage reads what {} changes; add {model} or Hybrid after it",
+                excerpt(stage)
+            )));
+        }
         Ok(chain)
     }
 
     /// Adds one stage to a chain, and says what it leaves.
-    fn add(&mut self, stage: &StageText, chain: &mut StageChain) -> Result<Flow> {
+    fn add<'t>(&mut self, stage: &StageText<'t>, chain: &mut StageChain<'t>) -> Result<Flow> {
         let index = self.maker.index;
         let properties = &self.home.properties.for_stage(stage.label);
         let name = stage.name;
@@ -177,7 +233,10 @@ impl PipelineReader<'_, '_> {
         let shared_depth = self.shared_depth.filter(|_| !has_own_depth);
         let depth = || shared_depth.unwrap_or_else(|| stages::depth(properties));
         match (kind, chain.flow) {
-            ("rescore" | "proximity" | "features" | "MaxP" | "FirstP" | "SumP", Flow::Query) => {
+            (
+                "rescore" | "proximity" | "features" | "MaxP" | "FirstP" | "SumP" | DENSE_ROCCHIO | LEARNED | RERANK,
+                Flow::Query,
+            ) => {
                 return Err(lacks_documents(name));
             }
             ("retrieve" | "given", Flow::Ranked) if !chain.last_label.is_empty() => {
@@ -185,14 +244,33 @@ impl PipelineReader<'_, '_> {
                     "{name} would discard the ranking before it; use rescore, or fuse them"
                 )));
             }
-            ("sd" | "sdm" | "fdm" | "features" | "given", _) if argument.is_some() => {
+            ("sd" | "sdm" | "fdm" | "features" | "given" | DENSE_ROCCHIO | LEARNED | RERANK, _)
+                if argument.is_some() =>
+            {
                 return Err(takes_no_arguments(stage));
             }
             _ => {}
         }
         let rewritten = if chain.flow == Flow::Query { Flow::Query } else { Flow::Rewritten };
+        let named = if let "retrieve" | "rescore" = kind { model() } else { String::new() };
+        let vector_model = VectorModel::named(&named).filter(|_| !is_typed(&named, properties));
+        chain.note_use(kind, name, vector_model);
         let pipeline = &mut chain.pipeline;
         let flow = match kind {
+            _ if let Some(own) = vector_model => {
+                pipeline.push(own.stage(self.maker, (kind == "retrieve").then(depth), properties)?);
+                self.maker.uses_vectors = true;
+                chain.ranker = None;
+                Flow::Ranked
+            }
+            DENSE_ROCCHIO => {
+                pipeline.push(dense_rocchio(index, properties)?);
+                rewritten
+            }
+            LEARNED | RERANK => {
+                reranking::add(kind, self.maker, &self.home.with_properties(properties.sharing_reads()), pipeline)?;
+                if kind == RERANK { chain.flow } else { Flow::Ranked }
+            }
             "retrieve" => {
                 let ranker = chain.ranker.insert(self.maker.ranker(&model(), properties)?);
                 pipeline.push(Retrieve::with(Arc::clone(ranker)).depth(depth()));
@@ -291,7 +369,7 @@ impl PipelineReader<'_, '_> {
 fn kind_of<'t>(stage: &StageText<'t>, flow: Flow, properties: &Properties) -> Result<(&'t str, Option<&'t str>)> {
     let name = stage.name;
     let is_model = names_a_model(name, properties)
-        || DEPENDENCE_MODELS.iter().any(|(known, _)| *known == name)
+        || staged_model_names().any(|known| known == name)
         || !stage_names().contains(&name) && is_typed(stage.call, properties);
     let kind = if expansion_names().any(|known| known == name) {
         "expand"

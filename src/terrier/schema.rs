@@ -1,6 +1,7 @@
 //! The schema that properties ask for, and whether they agree with an index's own.
 
 use super::advice::{COLLECTION_CLASSES, KEEPING_CLASS, SchemaProperty, built_in_classes, properties_of, property_for};
+use super::dense::check_dense;
 use super::presets::{LUCENE_STOP_LIST, apply_preset, check_preset};
 use crate::analysis::{Analysis, BUILT_IN_STOPWORDS, LUCENE_STOPWORDS, Splitting, TOKENISERS, Tokeniser};
 use crate::config::{Home, Origin, Properties, is_for_indexing, keys, short_name};
@@ -253,6 +254,8 @@ fn inheriting(home: &Home, own: &Schema) -> Result<Home> {
 fn check_fixed(home: &Home, own: &Schema, index: &str, purpose: Occasion) -> Result<Schema> {
     let properties = &home.properties;
     check_preset(properties, own)?;
+    let least = if purpose == Occasion::Building { Origin::File } else { Origin::Argument };
+    check_dense(properties, own.dense.as_ref(), least, purpose == Occasion::Searching)?;
     let mut asked = without_files(properties)?;
     if asked.stored.iter().all(|key| own.stored_place(key).is_some()) {
         asked.stored.clone_from(&own.stored);

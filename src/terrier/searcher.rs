@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::dense_stages::VectorModel;
 use super::files::SearchFiles;
 use super::models::{DEPENDENCE_MODELS, is_typed, model_for};
 use super::stages::{self, StageMaker};
-use super::{check_against, pipeline, refuse_formula_file};
+use super::{check_against, pipeline, refuse_formula_file, reranking};
 use crate::config::{Home, Origin, Preset, Properties, keys, short_name};
 use crate::error::{Error, Result};
 use crate::index::{DocId, Index};
@@ -95,6 +96,9 @@ pub struct Searcher {
     ignores_common_terms: bool,
     /// Whether words that have one stem are one entry wherever they stand, as in Anserini.
     merges_stems: bool,
+    /// Whether stages follow the usual ones.
+    reranks: bool,
+    pub(crate) uses_vectors: bool,
     pipeline: Pipeline,
     /// What that is made of, unless the property `pipeline` says.
     usual: Option<UsualStages>,
@@ -217,12 +221,22 @@ impl SearchFiles {
             text = properties.get(&keys::PIPELINE);
             end = properties.get(&keys::END).map(|last| last.saturating_add(1));
         }
+        if text.is_empty()
+            && job != SearchJob::Rewrite
+            && let Some(model) = VectorModel::named(&properties.model())
+        {
+            text = model.usual_pipeline(properties, job == SearchJob::Rescore)?;
+        }
         let mut usual = None;
         let mut pipeline = if text.is_empty() {
             usual.insert(UsualStages::read(&mut maker, properties, job)?).pipeline(properties, job, end)
         } else {
-            pipeline::read(&text, &mut maker, &home, end)?
+            pipeline::read(&text, &mut maker, &home, end, job == SearchJob::Rescore)?
         };
+        let added = if job == SearchJob::Rewrite { Vec::new() } else { reranking::added_stages(properties) };
+        for name in &added {
+            reranking::add(name, &mut maker, &home, &mut pipeline)?;
+        }
         let is_anserini = properties.get(&keys::PRESET) == Preset::Anserini;
         if job == SearchJob::Retrieve {
             if is_anserini {
@@ -238,6 +252,8 @@ impl SearchFiles {
             takes_terms: takes_terms(index, properties)?,
             ignores_common_terms: properties.get(&keys::IGNORE_LOW_IDF),
             merges_stems: is_anserini,
+            reranks: !added.is_empty(),
+            uses_vectors: maker.uses_vectors,
             pipeline,
             usual,
             runs: maker.runs,
@@ -382,8 +398,12 @@ impl Searcher {
     pub(crate) fn score_texts(&self, topic: &Topic, texts: &Index, docs: &[DocId]) -> Result<Vec<f64>> {
         let mut ranking = Ranking::new(topic.clone());
         let own = self.read_query(&mut ranking)?;
-        let Some(usual) = own.as_ref().unwrap_or(self).usual.as_ref().filter(|usual| usual.expand.is_none()) else {
-            return Err(Error::invalid("feedback cannot apply to a text that is not in the index"));
+        let Some(usual) =
+            own.as_ref().unwrap_or(self).usual.as_ref().filter(|usual| usual.expand.is_none() && !self.reranks)
+        else {
+            return Err(Error::invalid(
+                "feedback, dense vectors and re-rankers cannot apply to a text that is not in the index",
+            ));
         };
         let query = usual.rewriting.apply(ranking)?.shared_query(&self.index)?;
         score_texts(&usual.ranker, &usual.modifiers, &query, texts, docs)
@@ -397,5 +417,20 @@ impl Stage for Searcher {
 
     fn apply_first(&self, ranking: Ranking, count: usize) -> Result<Ranking> {
         self.apply_within(ranking, count, None)
+    }
+
+    fn apply_together(&self, mut rankings: Vec<Ranking>, count: usize) -> Result<Vec<Ranking>> {
+        let has_controls = |ranking: &Ranking| self.read_query(&mut ranking.clone()).map_or(true, |own| own.is_some());
+        if self.job == SearchJob::Rewrite || self.topics_at_once() == 1 || rankings.iter().any(has_controls) {
+            return rankings.into_iter().map(|ranking| self.apply_first(ranking, count)).collect();
+        }
+        for ranking in &mut rankings {
+            self.read_query(ranking)?;
+        }
+        self.pipeline.apply_together(rankings, count)
+    }
+
+    fn topics_at_once(&self) -> usize {
+        self.pipeline.topics_at_once()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::dense_stages::{DENSE, dense_model};
 use super::files::SearchFiles;
 use super::models::{UNWEIGHTED_MRF, model, model_for};
 use crate::config::{Home, Preset, Properties, keys, short_name};
@@ -54,14 +55,16 @@ pub(super) fn expansion_names() -> impl Iterator<Item = &'static str> {
 /// Makes stages for one index, and notes which files they draw on.
 pub(super) struct StageMaker<'a> {
     pub(super) index: &'a Index,
-    files: &'a SearchFiles,
+    pub(super) files: &'a SearchFiles,
+    /// Whether any stage reads the queries' dense vectors.
+    pub(super) uses_vectors: bool,
     pub(super) runs: Vec<Arc<GivenRun>>,
     pub(super) judgments: Vec<Arc<Judgments>>,
 }
 
 impl<'a> StageMaker<'a> {
     pub(super) fn new(index: &'a Index, files: &'a SearchFiles) -> Self {
-        Self { index, files, runs: Vec::new(), judgments: Vec::new() }
+        Self { index, files, uses_vectors: false, runs: Vec::new(), judgments: Vec::new() }
     }
 
     fn prior(&self, properties: &Properties) -> Result<Option<Prior>> {
@@ -147,11 +150,17 @@ impl<'a> StageMaker<'a> {
 pub(super) fn plain_ranker(index: &Index, model: &str, properties: &Properties) -> Result<Ranker> {
     let mut ranker = Ranker::new(index, model_for(model, properties, index)?);
     ranker.orders_as_lucene = properties.get(&keys::PRESET) == Preset::Anserini;
+    ranker.is_exhaustive = is_exhaustive(properties)?;
+    Ok(ranker)
+}
+
+pub(super) fn is_exhaustive(properties: &Properties) -> Result<bool> {
+    let mut is_exhaustive = false;
     for class in properties.get(&keys::MATCHING) {
         let class = class.trim_start_matches("org.terrier.matching.");
-        ranker.is_exhaustive |= choose("matcher", class, MATCHERS).map_err(Error::invalid)?;
+        is_exhaustive |= choose("matcher", class, MATCHERS).map_err(Error::invalid)?;
     }
-    Ok(ranker)
+    Ok(is_exhaustive)
 }
 
 /// How many documents to rank.
@@ -264,6 +273,10 @@ fn feature(text: &str, maker: &mut StageMaker, properties: &Properties) -> Resul
     };
     Ok(match (kind, name.is_empty()) {
         ("SAMPLE", true) => Feature::FirstScore,
+        ("WMODEL", false) if name == DENSE => {
+            maker.uses_vectors = true;
+            Feature::Dense(dense_model(index, properties)?)
+        }
         ("WMODEL", false) => Feature::Model(EntryKind::Retrieving, model()?),
         ("WMODELt", false) => Feature::Model(EntryKind::Words, model()?),
         ("WMODELp1", false) => Feature::Model(EntryKind::Ordered, model()?),
@@ -291,7 +304,7 @@ fn feature(text: &str, maker: &mut StageMaker, properties: &Properties) -> Resul
 fn place_of_kind(feature: &Feature) -> u8 {
     match feature {
         Feature::FirstScore => 0,
-        Feature::Model(..) => 1,
+        Feature::Model(..) | Feature::Dense(_) => 1,
         Feature::OfDocument(_) => 2,
         Feature::Modifier(_) => 3,
         Feature::Prior(_) | Feature::GivenScore(_) => 4,

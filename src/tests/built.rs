@@ -14,7 +14,7 @@ use crate::{Hit, Result, Stage, Syntax, Topic};
 /// A writer of the home's index, which is made if it is missing.
 pub(crate) fn writer(home: &Home) -> IndexWriter {
     let location = terrier::location(home).unwrap();
-    IndexWriter::create_at(&location, terrier::indexing(home).unwrap()).unwrap();
+    IndexWriter::create_at(&location, terrier::indexing_of_files(home, &[]).unwrap()).unwrap();
     terrier::open_writer(home, &location).unwrap()
 }
 

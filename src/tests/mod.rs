@@ -5,6 +5,7 @@ mod built;
 #[path = "../../tests/suite/corpus.rs"]
 mod corpus;
 mod damage;
+mod dense;
 mod errors;
 mod expressions;
 mod indexing;

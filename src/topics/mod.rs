@@ -19,7 +19,7 @@ use crate::input::{json, table};
 use crate::query::Syntax;
 
 /// One information need.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Topic {
     /// The first column of its rows in a run.
     pub id: String,
@@ -27,6 +27,8 @@ pub struct Topic {
     pub text: String,
     /// How that text is to be read.
     pub syntax: Syntax,
+    /// Its dense vector, which takes the place of what an index's encoder would make of the text.
+    pub vector: Option<Vec<f32>>,
     /// The file that it came from.
     pub file: PathBuf,
     /// The line there on which it starts.
@@ -36,7 +38,7 @@ pub struct Topic {
 impl Topic {
     /// A topic whose text is plain: nothing in it is an operator, unless `syntax` is then set.
     pub fn new(id: &str, text: &str) -> Self {
-        Self { id: id.into(), text: text.into(), syntax: Syntax::Plain, file: PathBuf::new(), line: 0 }
+        Self { id: id.into(), text: text.into(), syntax: Syntax::Plain, vector: None, file: PathBuf::new(), line: 0 }
     }
 
     /// The topics of a file in TREC's format, XML, JSON or a table. Their titles make the queries.
@@ -108,6 +110,13 @@ impl TopicFault {
 
 type ParsedTopics = Result<Vec<ParsedTopic>, TopicFault>;
 
+/// Gives each topic its row of a `.npy` file.
+pub(crate) fn add_vectors(topics: &mut [Topic], file: &Path) -> Result<()> {
+    let matrix = input::npy::Matrix::open(file)?;
+    matrix.check_rows(topics.len(), "topic")?;
+    topics.iter_mut().enumerate().try_for_each(|(row, topic)| matrix.append_row(row, topic.vector.insert(Vec::new())))
+}
+
 /// Reads the topics of `files`, in order. No id may come twice.
 pub(crate) fn read(files: &[PathBuf], format: &TopicFormat) -> Result<Vec<Topic>> {
     let mut topics = Vec::new();
@@ -144,6 +153,7 @@ fn read_file(file: &Path, format: &TopicFormat, topics: &mut Vec<Topic>) -> Resu
     let wanted = &format.fields;
     let is_single_line = format.is_single_line;
     let mut syntax = format.syntax;
+    let mut vectors = Vec::new();
     let (first_line_number, first_line) = query_lines(&text).next().unwrap_or_default();
     let is_header = |cells: &[String]| {
         let is_text = |cell: &String| is_field(cell) || fields::listed(&wanted.process, cell);
@@ -160,6 +170,7 @@ fn read_file(file: &Path, format: &TopicFormat, topics: &mut Vec<Topic>) -> Resu
         tags.parse(&text, wanted)
     } else if json::starts(&text) {
         json_records(&text).and_then(|records| {
+            vectors = records.iter().map(|record| record.dense.clone()).collect();
             let Some(key) = vector_key(&records, wanted) else {
                 return from_records(&records, wanted.among(&keys_with_text(&records)));
             };
@@ -178,8 +189,10 @@ fn read_file(file: &Path, format: &TopicFormat, topics: &mut Vec<Topic>) -> Resu
     if parsed.is_empty() {
         return Err(Error::in_file(file, "no topics were found; is it the right file?"));
     }
+    let mut vectors = vectors.into_iter();
     for ParsedTopic { line, id, text } in parsed {
-        topics.push(Topic { id, syntax: syntax.unless_rewritten(&text), text, file: file.into(), line });
+        let vector = vectors.next().flatten();
+        topics.push(Topic { id, syntax: syntax.unless_rewritten(&text), text, vector, file: file.into(), line });
     }
     Ok(())
 }

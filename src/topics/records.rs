@@ -7,7 +7,7 @@ use super::{ParsedTopic, ParsedTopics, TopicFault};
 use crate::error::Problem;
 use crate::input::json::Framing;
 use crate::input::table::find_column;
-use crate::input::{Object, count_lines, json, table};
+use crate::input::{Object, count_lines, dense, json, table};
 
 /// The plain names of a key that holds a query as terms with weights.
 const VECTOR_NAMES: [&str; 3] = ["vector", "querytoks", "weights"];
@@ -16,6 +16,7 @@ const VECTOR_NAMES: [&str; 3] = ["vector", "querytoks", "weights"];
 pub(super) struct TopicRecord {
     line: u64,
     values: Vec<TopicValue>,
+    pub(super) dense: Option<Vec<f32>>,
 }
 
 struct TopicValue {
@@ -73,11 +74,14 @@ pub(super) fn from_records(records: &[TopicRecord], chosen: Result<Vec<String>, 
 
 /// The members of an inner object are named `outer.inner`, unless it is a vector.
 fn json_record(line: u64, object: Object) -> TopicRecord {
-    let mut record = TopicRecord { line, values: Vec::new() };
+    let mut record = TopicRecord { line, values: Vec::new(), dense: None };
     for (key, value) in object.0 {
         if let Some(text) = json::scalar(value) {
             record.push(key, text);
             continue;
+        }
+        if dense::KEYS.contains(&&*key) && value.starts_with('[') {
+            record.dense = dense::parse(value);
         }
         let Ok(Object(members)) = Object::parse(value) else { continue };
         if find_column(&[&key], &VECTOR_NAMES).is_some() {
@@ -117,7 +121,7 @@ pub(super) fn table_records(
     for (line, cells) in table::rows(text, separator).filter(|(line, _)| *line > header_line) {
         let cells = cells.and_then(|cells| table::fitted(cells, columns.len()));
         let cells = cells.map_err(|problem| TopicFault::at(line, problem))?;
-        let mut record = TopicRecord { line, values: Vec::new() };
+        let mut record = TopicRecord { line, values: Vec::new(), dense: None };
         for (column, cell) in columns.iter().zip(cells) {
             record.push(column, cell);
         }

@@ -41,6 +41,8 @@ fn build_here(
     let is_leased = session.lock().is_leased();
     let reads_a_stream = || (0..plan.splits.len()).any(|split| plan.fingerprint(split).is_none());
     let maps = if is_leased && reads_a_stream() { work.join("maps") } else { maps };
+    let encoded = location.encoded_folder()?;
+    let resources = &Resources { encoded: Some(encoded.clone()), ..resources.clone() };
     let workers = &Workers::new(resources.threads)?.heeding(&resources.interrupt);
     let progress = &Progress::new(resources.show_progress);
     let run_tasks = || {
@@ -60,5 +62,5 @@ fn build_here(
         resources.interrupt.check()
     };
     run_tasks().inspect_err(|error| session::keep_or_discard(plan, session.lock(), &maps, error))?;
-    session.commit()
+    session.commit().inspect(|_| crate::store::discard(&encoded))
 }

@@ -97,6 +97,9 @@ fn write_runs(member: &SegmentReader, first_arrival: u64, run_bytes: usize, out:
         docno.clear();
         segment.docnos.append(doc, &mut docno)?;
         run.add_record(&docno, stored.record(doc)?, Place::default());
+        if let Some(dense) = &segment.dense {
+            run.vectors.extend_from_slice(dense.get(doc)?);
+        }
         run.arrivals.push(member.arrival(doc)? - first_arrival);
         for (lengths, column) in run.lengths.iter_mut().zip(&segment.lengths) {
             lengths.push(column.get(doc)?);

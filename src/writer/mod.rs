@@ -179,6 +179,11 @@ impl IndexWriter {
                 Change::DeleteMatching(query) => check_delete(index, query, had_waiting || documents > 0)?,
             }
         }
+        if let Some(settings) = index.schema().dense.as_ref().and_then(|dense| dense.encoder.as_ref())
+            && documents > 0
+        {
+            crate::neural::Encoder::load(settings)?;
+        }
         Ok(())
     }
 

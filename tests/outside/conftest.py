@@ -1,4 +1,4 @@
-"""Tests against other programs. PATTERDALE names a binary that has every feature.
+"""Tests against other programs. PATTERDALE names a binary that has the features `documents` and `remote`.
 
 REFERENCE names a folder with the Vaswani and Cranfield collections, which are not ours to ship. The folder
 `published` beside it has CACM, NFCorpus and XQuAD, with Anserini's runs.

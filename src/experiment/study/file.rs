@@ -13,11 +13,12 @@ use crate::input::table::split_outside_brackets;
 use crate::terrier;
 
 /// Short names for properties.
-const SHORT: [(&str, &str); 4] = [
+const SHORT: [(&str, &str); 5] = [
     ("topics", keys::TOPICS.name),
     ("qrels", keys::QRELS.name),
     ("measures", keys::MEASURES.name),
     ("model", keys::MODEL.name),
+    ("features", keys::FEATURES.name),
 ];
 const OWN: [&str; 4] = ["collection", "index", "systems", "output"];
 
@@ -107,6 +108,11 @@ impl System {
                     })
                 };
                 self.source = SystemSource::Fusion(split_outside_brackets(value).map(find).collect::<Result<_>>()?);
+            }
+            (_, None, SystemSource::Retrieval(grid))
+                if name == keys::LEARNED_WEIGHTS.name && value == terrier::TO_LEARN =>
+            {
+                grid.add(name, value)?
             }
             (_, Some(name), SystemSource::Retrieval(grid)) => grid.add(&long_name(name), value)?,
             ("run" | "fuse", ..) | (_, Some(_), _) => {

@@ -39,6 +39,11 @@ fn needs_positions(system: &System) -> bool {
         || terrier::uses_positions(&properties.get(&keys::PIPELINE))
 }
 
+fn needs_text(system: &System) -> bool {
+    let reranks = |name: &&str| [keys::RERANKER.name, keys::RERANK_PROGRAM.name].iter().any(|own| name.ends_with(own));
+    system.home.properties.given().keys().any(reranks)
+}
+
 /// Opens the index that was built under `key`, or builds it. An opened one checks its own pages.
 fn open_or_build(plan: &Plan, folder: PathBuf, key: &str, resources: &Resources) -> Result<Index> {
     let note = folder.join("key");
@@ -73,7 +78,8 @@ impl Indices {
     }
 
     fn given(study: &mut Study, path: &Path) -> Result<Self> {
-        let only_builds = |name: &&str| is_for_indexing(name) && *name != keys::PRESET.name;
+        let only_builds =
+            |name: &&str| is_for_indexing(name) && ![keys::PRESET.name, keys::ENCODER.name].contains(name);
         for system in &study.design.systems {
             if let Some(name) = system.home.properties.given().into_keys().find(only_builds) {
                 return Err(Error::invalid(format!(
@@ -104,6 +110,7 @@ impl Indices {
         let contents =
             files.iter().map(|file| Ok((file.as_os_str(), digests.of(file)?))).collect::<Result<Vec<_>>>()?;
         let wants_positions = design.systems.iter().any(needs_positions);
+        let wants_text = design.systems.iter().any(needs_text);
         let mut plans = BTreeMap::new();
         let mut keys = Vec::new();
         for system in &mut design.systems {
@@ -114,6 +121,9 @@ impl Indices {
             if wants_positions {
                 system.home.properties.set(keys::POSITIONS.name, "true", Origin::DefaultControl)?;
             }
+            if wants_text {
+                system.home.properties.set(keys::STORED_KEYS.name, "text", Origin::DefaultControl)?;
+            }
             let plan = terrier::plan(&system.home, files.clone())?;
             let properties = system.home.properties.clone();
             // A slip in a model's name should not wait for the build.
@@ -123,7 +133,8 @@ impl Indices {
             };
             terrier::check_model(&first.model(), &first, &plan.schema.fields)
                 .map_err(|error| in_system(system, error))?;
-            let key = key_of(&(&program, plan.settings_digest(), &contents))?;
+            let vectors = plan.vectors.as_ref().map(|file| digests.of(&file.path)).transpose()?;
+            let key = key_of(&(&program, plan.settings_digest(), &contents, vectors))?;
             keys.push(Some(key.clone()));
             plans.insert(key, plan);
         }

@@ -22,6 +22,7 @@ use crate::config::{Home, Origin, declared, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::eval::{Comparison, Measure, Qrels, judge};
 use crate::index::Index;
+use crate::neural::{Fetching, ModelFolder};
 use crate::store::{LockGuard, digest, digest_file, lock_file, write_atomically};
 use crate::terrier;
 use crate::topics::Topic;
@@ -235,13 +236,25 @@ impl Study {
                 || declared(name).is_some_and(|row| row.kind == "path")
         };
         let formulas = Vec::from_iter(settings.iter().flat_map(|(_, value)| terrier::formula_files(value)));
+        let of = |key: &'static str| {
+            settings
+                .iter()
+                .filter(move |(name, value)| name.ends_with(key) && !value.is_empty())
+                .map(|(_, value)| *value)
+        };
+        let scripts = Vec::from_iter(of(keys::RERANK_PROGRAM.name).flat_map(|command| command.split([' ', '\'', '"'])));
+        let models = of(keys::RERANKER.name).map(|name| ModelFolder::find(name, Fetching::IfMissing)?.digest());
+        let models = models.collect::<Result<Vec<_>>>()?;
         let values = settings
             .into_iter()
             .filter(|(name, _)| names_files(name))
             .flat_map(|(_, value)| value.split(',').chain([value]));
-        let files =
-            values.chain(formulas).map(|value| Path::new(value.trim())).filter(|path| path.exists() && !path.is_dir());
-        files.map(|path| self.digests.of(path)).collect()
+        let files = values
+            .chain(formulas)
+            .chain(scripts)
+            .map(|value| Path::new(value.trim()))
+            .filter(|path| path.exists() && !path.is_dir());
+        files.map(|path| self.digests.of(path)).chain(models.into_iter().map(Ok)).collect()
     }
 
     fn make(

@@ -77,6 +77,19 @@ impl Report {
     }
 
     fn tuning(&mut self, tuning: &Tuning, name: &str, label: &str) -> Result<()> {
+        // Learned weights were not chosen among the points, so those make no curve.
+        if tuning.grid.axes[0].0 != crate::config::keys::LEARNED_WEIGHTS.name {
+            self.training_plot(tuning, name, label)?;
+        }
+        let caption = format!(
+            "Each fold's choice, made on the other folds. The held-out {} is {:.4}.",
+            tuning.measure, tuning.held_out
+        );
+        self.page.table(&Table::new(&caption, 1, tuning.fold_rows()));
+        Ok(())
+    }
+
+    fn training_plot(&mut self, tuning: &Tuning, name: &str, label: &str) -> Result<()> {
         let grid = &tuning.grid;
         let title = format!("Training {}", tuning.measure);
         let varied: Vec<usize> = (0..grid.axes.len()).filter(|&axis| grid.axes[axis].1.len() > 1).collect();
@@ -105,13 +118,7 @@ impl Report {
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
             plots::lines(&x, &Axis::covering(&title, tuning.training.iter().copied()), &[(label.into(), points)])?
         };
-        self.plot(&format!("tuning-{name}"), &plot, &caption)?;
-        let caption = format!(
-            "Each fold's choice, made on the other folds. The held-out {} is {:.4}.",
-            tuning.measure, tuning.held_out
-        );
-        self.page.table(&Table::new(&caption, 1, tuning.fold_rows()));
-        Ok(())
+        self.plot(&format!("tuning-{name}"), &plot, &caption)
     }
 }
 

@@ -186,6 +186,12 @@ impl MapOutput {
                 Ok(())
             },
         )?;
+        if let (Some(file), Some(dense)) = (&plan.vectors, &plan.schema.dense) {
+            let given = std::sync::Arc::new(file.open(dense, all.tally.counters.documents)?);
+            for run in all.runs.iter_mut().flatten() {
+                run.given_vectors = Some(given.clone());
+            }
+        }
         Ok(all)
     }
 }

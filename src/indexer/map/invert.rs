@@ -26,6 +26,8 @@ pub(crate) fn sort_key(term: &[u8]) -> u64 {
 /// The documents that one shard has been given since the last flush.
 pub(crate) struct ShardRun {
     pub(crate) run: RunData,
+    /// What the encoder is to read of each document, if there is one.
+    pub(crate) texts: Vec<String>,
     /// The term of each token.
     tokens: Vec<u32>,
     /// The fields of each token if there are fields, or its weight if documents are vectors.
@@ -67,6 +69,7 @@ impl<'a> Inverter<'a> {
     pub(crate) fn new(plan: &'a Plan, analyzer: &'a Analyzer) -> Self {
         let part = |_| ShardRun {
             run: RunData::new(plan.schema.detail()),
+            texts: Vec::new(),
             tokens: Vec::new(),
             token_fields: Vec::new(),
             token_counts: Vec::new(),
@@ -121,6 +124,9 @@ impl<'a> Inverter<'a> {
         let length = part.tokens.len() - start;
         if length > 0 || !self.plan.ignore_empty {
             part.run.add_document(document, place);
+            if let Some(encoder) = self.plan.encoder() {
+                part.texts.push(encoder.document_text(document.sections().map(|(text, _)| text)));
+            }
             if self.plan.shards > 1 {
                 part.run.arrivals.push(self.documents as u64);
             }

@@ -23,6 +23,7 @@ use super::skipped;
 use crate::analysis::Analyzer;
 use crate::error::Result;
 use crate::formats::{Batch, BatchReader, DocumentStream, Finding};
+use crate::neural::BulkEncoder;
 use crate::parallel::{Workers, lock};
 
 /// The end of the stage, where batches are smaller, is at most one part in so many of it.
@@ -30,6 +31,10 @@ const END_SHARE: u64 = 16;
 
 /// Rows of the list of what was skipped are written out once they have so many bytes.
 const MOST_SKIPPED_BYTES: usize = 1 << 20;
+
+/// With an encoder, runs and batches are small, so that their texts take little memory and progress shows.
+const ENCODED_AT_ONCE: usize = 4096;
+const ENCODED_BATCH_BYTES: usize = 1 << 20;
 
 /// A split that is under way. The last thread to let go of it completes its file.
 struct MapTask<'a> {
@@ -69,6 +74,7 @@ struct MapStage<'a> {
     end_bytes: u64,
     queue: Mutex<SplitQueue<'a>>,
     failed: AtomicBool,
+    encoder: Option<BulkEncoder>,
 }
 
 /// Runs the map tasks of some splits.
@@ -82,11 +88,14 @@ pub(crate) fn map_all(
     progress: &Progress,
 ) -> Result<()> {
     let analyzer = Analyzer::new(plan.schema.analysis.clone())?;
+    let start = |settings| BulkEncoder::new(settings, resources.encoded.as_deref(), &resources.interrupt);
+    let encoder = plan.encoder().map(start).transpose()?;
     progress.stage("map", splits.iter().map(|&split| plan.splits[split].stored_bytes).sum(), |bar| {
         let queue = Mutex::new(SplitQueue { unstarted: splits.into_iter(), stream, under_way: Vec::new() });
         let one_batch_each = (resources.threads * resources.batch_bytes()) as u64;
         let end_bytes = (bar.length().unwrap_or(0) / END_SHARE).min(one_batch_each);
-        let mapping = MapStage { plan, resources, work, bar, end_bytes, queue, failed: AtomicBool::new(false) };
+        let mapping =
+            MapStage { plan, resources, work, bar, end_bytes, queue, failed: AtomicBool::new(false), encoder };
         let outcomes = workers.each(|| {
             let mut at = BatchPlace::default();
             mapping
@@ -132,6 +141,7 @@ impl<'a> MapStage<'a> {
         let is_near_end = self.bar.position() + self.end_bytes > self.bar.length().unwrap_or(0);
         match self.resources.batch_bytes() {
             most if Arc::strong_count(task) <= QUEUE_AND_ONE_THREAD => most.min(IN_CACHE),
+            most if self.encoder.is_some() => most.min(ENCODED_BATCH_BYTES),
             most if is_near_end => most / 4,
             most => most,
         }
@@ -192,11 +202,25 @@ impl<'a> MapStage<'a> {
     fn flush(&self, task: &MapTask, batch: usize, inverter: &mut Inverter) -> Result<()> {
         if inverter.documents > 0 {
             inverter.invert();
+            self.encode(inverter)?;
             lock(&task.output).add_runs(batch, inverter.parts.iter().map(|part| &part.run))?;
             inverter.clear();
         }
         if inverter.cache.memory() > self.resources.cache_bytes() {
             inverter.cache.clear();
+        }
+        Ok(())
+    }
+
+    fn encode(&self, inverter: &mut Inverter) -> Result<()> {
+        let (Some(encoder), Some(dense)) = (&self.encoder, &self.plan.schema.dense) else { return Ok(()) };
+        let texts = Vec::from_iter(inverter.parts.iter_mut().flat_map(|part| part.texts.drain(..)));
+        let mut vectors = encoder.encode(&texts)?.into_iter();
+        for part in &mut inverter.parts {
+            for mut vector in vectors.by_ref().take(part.run.documents()) {
+                dense.prepare(&mut vector);
+                part.run.vectors.extend(vector);
+            }
         }
         Ok(())
     }
@@ -237,7 +261,8 @@ impl<'a> MapStage<'a> {
             counters.dropped_tokens += dropped;
             let is_full = inverter.greatest_load >= run_tokens
                 || inverter.load >= held_tokens
-                || inverter.cache.memory() > cache_bytes;
+                || inverter.cache.memory() > cache_bytes
+                || self.encoder.is_some() && inverter.documents >= ENCODED_AT_ONCE;
             if is_full || inverter.documents >= resources.run_documents {
                 self.flush(task, number, inverter)
             } else {

@@ -211,6 +211,10 @@ impl Job<'_> {
             let chunks = self.runs.iter().map(|run| Ok((run.first_arrival, run.arrivals()?)));
             let is_reordered = !arrivals::write(&chunks.collect::<Result<Vec<_>>>()?, &mut out)?;
 
+            if let Some(dense) = &self.schema.dense {
+                crate::indexer::vectors::write(self.runs, dense, workers, &mut out)?;
+            }
+
             let mut first_terms = Vec::new();
             let lexicon_part = |(): &mut (), part| self.lexicon_part(&ranges, part);
             workers.ordered(terms.div_ceil(PART_TERMS), RESULTS_AHEAD, lexicon_part, |(first_term, sections)| {

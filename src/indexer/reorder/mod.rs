@@ -85,11 +85,12 @@ fn renumbered_lists(job: &Job, starts: &[Vec<u8>], range: usize, new_docs: &[u32
 fn write_documents(job: &Job, order: &[u32], run_bytes: usize, out: &mut ContainerWriter) -> Result<()> {
     let docnos = job.runs.iter().map(PostingRun::docnos).collect::<Result<Vec<_>>>()?;
     job.runs.iter().try_for_each(PostingRun::fetch_records)?;
+    job.runs.iter().try_for_each(PostingRun::fetch_vectors)?;
     let mut copy = RunData::new(job.schema.detail());
     for &doc in order {
-        let number = job.runs.partition_point(|run| run.first_doc <= doc) - 1;
+        let (number, own) = super::run::locate(job.runs, doc);
         let run = &job.runs[number];
-        let own = (doc - run.first_doc) as usize;
+        run.append_vector(own, &mut copy.vectors)?;
         copy.add_record(docnos[number].get(own), run.record(own)?, Place::default());
         copy.arrivals.push(run.arrivals()?.get(own).map_or(doc.into(), |offset| run.first_arrival + offset));
         for (column, lengths) in copy.lengths.iter_mut().enumerate() {
