@@ -8,7 +8,7 @@ pub(crate) use compare::{ANALYSIS_SETTINGS, FILE_DOCNOS, name_of};
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Analysis;
-pub use crate::analysis::{Splitting, Tokeniser};
+pub use crate::analysis::{Normalisation, Splitting, Tokeniser};
 use crate::document::fields::is_named_as_text;
 use crate::morphline::Morphline;
 use crate::neural::EncoderSettings;
@@ -135,7 +135,7 @@ pub struct FileRules {
     pub id_tag: String,
     /// The names of the columns of a table that has no header.
     pub columns: Vec<String>,
-    /// The elements that are XML records. Empty finds the first that has an id.
+    /// The elements that are XML records, or the keys of a JSON object's lists of records. Empty finds the first with ids.
     pub xml_records: Vec<String>,
     /// A file of docnos to leave out.
     pub blacklist: Option<PathBuf>,
@@ -159,6 +159,10 @@ pub enum Format {
     Csv,
     /// XML records.
     Xml,
+    /// SMART's records, which start with `.I`.
+    Smart,
+    /// MEDLINE's records, which start with `PMID-`.
+    Medline,
     /// One document in each file.
     Whole,
     /// Whatever a morphline reads.

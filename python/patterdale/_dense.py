@@ -45,7 +45,7 @@ def as_file(vectors: Vectors) -> Iterator[str | None]:
 
 
 def detect(documents: Iterator[Any], properties: dict[str, str]) -> tuple[Iterator[Any], dict[str, str]]:
-    """The documents once more, and the properties with the key and the size of the first one's vector, if it has one."""
+    """The documents once more, and the properties with the key and the size of any vector that the first has."""
     named = properties.get("dense.key")
     if named == "none" or not properties.keys().isdisjoint(["encoder", "dense.vectors", "dense.dimensions"]):
         return documents, properties

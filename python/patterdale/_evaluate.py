@@ -11,6 +11,8 @@ TOPIC, DOCNO = ["qid", "query_id"], ["docno", "doc_id"]
 
 
 def table(given: Any, value_names: list[str]) -> str | tuple[list[str], list[str], list[float]]:
+    if hasattr(given, "qrels_iter") and "relevance" in value_names:
+        given = given.qrels_iter()
     if isinstance(given, str | os.PathLike):
         return absolute(given)
     if isinstance(given, Mapping) and all(isinstance(own, Mapping) for own in given.values()):
@@ -33,8 +35,9 @@ def table(given: Any, value_names: list[str]) -> str | tuple[list[str], list[str
 def evaluate(results: Any, qrels: Any, measures: Any = ("AP", "nDCG@10"), *, per_topic: bool = False) -> dict[str, Any]:
     """Each measure's value, or with `per_topic` a dict of its values by topic.
 
-    `results` and `qrels` are each a file, columns, a DataFrame, named tuples, or `{qid: {docno: value}}`. Every judged
-    topic counts, and one with no results scores 0. For the `Results` of a search, only those that were asked count.
+    `results` and `qrels` are each a file, columns, a DataFrame, named tuples, or `{qid: {docno: value}}`, and `qrels`
+    may be a dataset of ir_datasets. Every judged topic counts, and one with no results scores 0. For the `Results` of
+    a search, only those that were asked count.
     """
     listed = [str(measure) for measure in (measures if isinstance(measures, list | tuple | set) else [measures])]
     run, judgments = table(results, ["score"]), table(qrels, ["label", "relevance"])

@@ -24,6 +24,8 @@ class Results(dict[str, NDArray[Any]]):
 
 
 def iterate(documents: Iterable[Any]) -> Iterator[Any]:
+    if hasattr(documents, "docs_iter"):
+        return iter(documents.docs_iter())
     if hasattr(documents, "itertuples") and hasattr(documents, "columns"):
         columns = list(documents.columns)
         return (dict(zip(columns, row, strict=True)) for row in documents.itertuples(index=False, name=None))
@@ -103,6 +105,7 @@ class Index(Contents):
         store: Names = (),
         positions: bool = False,
         direct: bool = True,
+        language: str | None = None,
         stopwords: Path | None = None,
         stemmer: Stemmer | None = None,
         tokeniser: Tokeniser | None = None,
@@ -113,11 +116,12 @@ class Index(Contents):
         threads: int | None = None,
         properties: Settings | None = None,
     ) -> "Index":
-        """Index dicts, named tuples or a DataFrame's rows, or else `files` in any format that `batchindexing` reads.
+        """Index dicts, named tuples, a DataFrame or a dataset of ir_datasets, or else `files` in any usual format.
 
         `text` names the keys to index (by default, all that hold text), `fields` those to keep apart, and `store`
         those to keep. `direct` is needed for feedback and term vectors. `properties` sets anything else.
 
+        `language`, such as "de", chooses the analysis.
         `stemmer` takes a word and gives its term, or None to drop it. `tokeniser` takes a text and gives its tokens.
 
         Documents with a dict of terms and weights under `toks` or `vector` make an index of sparse vectors, unless
@@ -134,6 +138,7 @@ class Index(Contents):
             "FieldTags.process": names(fields) or None,
             "indexer.meta.forward.keys": names(store) or None,
             "encoder": None if encoder is None else os.path.expanduser(encoder),
+            "language": language,
             "block.indexing": positions or None,
             "stopwords.filename": None if stopwords is None else absolute(stopwords),
         }
@@ -194,17 +199,19 @@ class Index(Contents):
         syntax: str = "plain",
         threads: int | None = None,
     ) -> Results:
-        """The best `k` documents (0 for all) for one query, a list of them, or a dict of them by id.
+        """The best `k` documents (0 for all) for one query, a list of them, a dict of them by id, or a dataset's.
 
         `model` is a name (DPH by default), a formula or a function. `controls` holds its parameters, such as
         `{"bm25.b": 0.4}`. `feedback` is an expansion model, such as "Bo1", or a function. `stages` are names or
         functions that then change the ranking. `within` has the only docnos to search, for all queries or by their ids.
         `syntax` is "plain", "classic" or "matchop".
 
-        `vectors` has a row for each query, for the models "Dense" and "Hybrid". With no `queries`, the model is "Dense".
+        `vectors` has a row for each query, for "Dense" and "Hybrid". With no `queries`, the model is "Dense".
         """
         if hasattr(queries, "columns"):
             raise TypeError("for a DataFrame of topics, give dict(zip(topics.qid, topics['query']))")
+        if queries is not None and hasattr(queries, "queries_iter"):
+            queries = {own.query_id: own.default_text() for own in queries.queries_iter()}
         if k < 0:
             raise ValueError("k must be 0 or more")
         rows = None if vectors is None else _dense.matrix(vectors)

@@ -52,6 +52,16 @@ fn hash(key: CachedWord, seeds: [u64; 2]) -> usize {
     (product as u64 ^ (product >> 64) as u64) as usize
 }
 
+/// Up to [`INLINE`] bytes, padded with zeros. The usual sizes need no call to copy them.
+#[inline(always)]
+fn key_of(bytes: &[u8]) -> u128 {
+    match *bytes {
+        [a, b, c] => u32::from_le_bytes([a, b, c, 0]).into(),
+        [a, b, c, d, e, f] => u64::from_le_bytes([a, b, c, d, e, f, 0, 0]).into(),
+        _ => bytes.iter().rev().fold(0, |key, &byte| key << 8 | u128::from(byte)),
+    }
+}
+
 impl WordCache {
     fn new() -> Self {
         let random = foldhash::quality::RandomState::default();
@@ -104,6 +114,8 @@ pub(crate) struct TermCache<'a> {
     joins_by_punctuation: bool,
     terms: Vocabulary,
     table: WordCache,
+    /// The tokens of text that has too few spaces for its words to come again, as the tokeniser first finds them.
+    tokens: WordCache,
     /// Words that are too long for the table, or that give several tokens.
     other_words: Vocabulary,
     /// Where each such word's values end in `other_values`.
@@ -122,6 +134,7 @@ impl<'a> TermCache<'a> {
             joins_by_punctuation: analyzer.analysis.tokeniser.splitting == Splitting::Standard,
             terms: Vocabulary::default(),
             table: WordCache::new(),
+            tokens: WordCache::new(),
             other_words: Vocabulary::default(),
             other_ends: vec![0],
             other_values: Vec::new(),
@@ -142,8 +155,8 @@ impl<'a> TermCache<'a> {
 
     /// The bytes of memory held.
     pub(crate) fn memory(&self) -> usize {
-        let table = size_of::<CachedWord>() * (self.table.slots.len() + self.table.arrivals.len());
-        table
+        let entries = |table: &WordCache| table.slots.len() + table.arrivals.len();
+        size_of::<CachedWord>() * (entries(&self.table) + entries(&self.tokens))
             + self.terms.memory()
             + self.other_words.memory()
             + size_of_val(&self.other_ends[..])
@@ -158,7 +171,7 @@ impl<'a> TermCache<'a> {
     /// Appends the ids of the terms of `text`. Returns how many tokens the tokeniser's limits dropped.
     pub(crate) fn add_terms(&mut self, mut text: &str, ids: &mut Vec<u32>) -> u64 {
         if self.analyzer.analysis.tokeniser.takes_tokens_whole() {
-            self.add_unremembered(std::mem::take(&mut text), ids);
+            return self.analyzer.for_each_term(text, |term| ids.push(self.terms.intern(term.as_bytes())));
         }
         let mut piece = self.piece.take().unwrap_or_else(|| {
             Box::new(TextPiece { text: [0; _], edges: [0; _], keys: [CachedWord::default(); _], values: [0; _] })
@@ -177,7 +190,7 @@ impl<'a> TermCache<'a> {
             } else {
                 // One word is longer than a whole piece.
                 let end = bytes.iter().position(is_gap).unwrap_or(bytes.len());
-                self.add_unremembered(&text[..end], ids);
+                self.add_by_token(&text[..end], ids);
                 text = &text[end..];
             }
         }
@@ -185,8 +198,55 @@ impl<'a> TermCache<'a> {
         std::mem::take(&mut self.over_limit)
     }
 
-    fn add_unremembered(&mut self, text: &str, ids: &mut Vec<u32>) {
-        self.over_limit += self.analyzer.for_each_term(text, |term| ids.push(self.terms.intern(term.as_bytes())));
+    fn add_by_token(&mut self, text: &str, ids: &mut Vec<u32>) {
+        /// So many slots are asked of memory before the first is read.
+        const AHEAD: usize = 64;
+        let mut waiting = [CachedWord::default(); AHEAD];
+        let mut count = 0;
+        self.analyzer.analysis.tokeniser.for_each_piece(text, |piece| {
+            if count == AHEAD || piece.len() > INLINE {
+                self.add_tokens(&waiting[..std::mem::take(&mut count)], ids);
+            }
+            if piece.len() > INLINE {
+                let value = self.value_of(piece);
+                return self.add_value(value, ids);
+            }
+            let key = CachedWord { word: key_of(piece.as_bytes()), value: piece.len() as u32 };
+            prefetch(&self.tokens.slots[hash(key, self.tokens.seeds) & (self.tokens.slots.len() - 1)]);
+            waiting[count] = key;
+            count += 1;
+        });
+        self.add_tokens(&waiting[..count], ids);
+    }
+
+    /// Each key has its length in place of a value.
+    fn add_tokens(&mut self, keys: &[CachedWord], ids: &mut Vec<u32>) {
+        for &key in keys {
+            let mut entry = *self.tokens.slot(key);
+            if entry.word == 0 {
+                let bytes = { key.word }.to_le_bytes();
+                entry =
+                    CachedWord { value: self.value_of(&String::from_utf8_lossy(&bytes[..key.value as usize])), ..key };
+                self.tokens.insert(entry);
+            }
+            self.add_value(entry.value, ids);
+        }
+    }
+
+    fn value_of(&mut self, piece: &str) -> u32 {
+        let mut token = String::new();
+        if !self.analyzer.analysis.tokeniser.make_token(piece, &mut token) {
+            return OVER_LIMIT;
+        }
+        if self.analyzer.filter_term(&mut token) { self.terms.intern(token.as_bytes()) } else { STOPPED }
+    }
+
+    #[inline]
+    fn add_value(&mut self, value: u32, ids: &mut Vec<u32>) {
+        self.over_limit += u64::from(value == OVER_LIMIT);
+        if value < OVER_LIMIT {
+            ids.push(value);
+        }
     }
 
     fn add_piece(&mut self, text: &str, piece: &mut TextPiece, ids: &mut Vec<u32>) {
@@ -233,7 +293,7 @@ impl<'a> TermCache<'a> {
 
     fn add_missed_word(&mut self, word: &str, key: CachedWord, ids: &mut Vec<u32>) {
         if word.len() > LONGEST_REMEMBERED {
-            return self.add_unremembered(word, ids);
+            return self.add_by_token(word, ids);
         }
         let inline = (word.len() <= INLINE).then(|| *self.table.slot(key));
         let single;
@@ -309,14 +369,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::analysis::Analysis;
+    use crate::analysis::{Analysis, Normalisation};
 
     fn texts() -> impl Strategy<Value = String> {
         let part = prop_oneof![
             20 => "[a-cA-B0-2]{1,5}|the|running|[ -/:-@\\[-`{-\u{7f}\0\n]",
             20 => " ",
             4 => "[a-z]{10,24}",
-            4 => "[éÉßİ東京へ\u{301}\u{ad}—😀𝐀٣กั]{1,3}",
+            4 => "[éÉßİ東京へ학교ภาﬁ\u{200c}\u{301}\u{ad}—😀𝐀٣กั]{1,3}",
             1 => (0..1200usize, "[aé東]b").prop_map(|(count, unit)| unit.repeat(count)),
         ];
         prop::collection::vec(part, 0..300).prop_map(|parts| parts.concat())
@@ -332,6 +392,7 @@ mod tests {
         ) {
             let mut analysis = Analysis::default();
             analysis.tokeniser.splitting = crate::error::choose("tokeniser", &tokeniser, &Splitting::NAMED).unwrap();
+            analysis.tokeniser.normalisation = Normalisation::NAMED[texts.len() % 3].1;
             let analyzer = Analyzer::new(analysis).unwrap();
             for simd in Simd::available() {
                 let mut cache = TermCache::new(&analyzer, simd);

@@ -6,7 +6,10 @@
 mod cache;
 mod exact;
 mod krovetz;
+mod languages;
+mod letters;
 mod porter;
+mod scripts;
 mod standard;
 mod term_filter;
 mod tokeniser;
@@ -16,11 +19,12 @@ mod words;
 pub(crate) use cache::TermCache;
 pub(crate) use exact::Token;
 use foldhash::HashSet;
+pub(crate) use languages::Language;
 use serde::{Deserialize, Serialize};
 use term_filter::TermFilter;
 pub(crate) use term_filter::{TERM_FILTERS, register_term_filter};
 pub(crate) use tokeniser::{MAX_TOKEN_BYTES, TOKENISERS};
-pub use tokeniser::{Splitting, Tokeniser};
+pub use tokeniser::{Normalisation, Splitting, Tokeniser};
 pub(crate) use vocabulary::Vocabulary;
 
 use crate::error::{Error, Result, excerpt};
@@ -129,7 +133,8 @@ impl Analyzer {
 
     /// Whether words with the same term are known to start with the same letter, if it is in ASCII and case is ignored.
     pub(crate) fn keeps_first_letters(&self) -> bool {
-        !self.term_filters.iter().any(|filter| matches!(filter, TermFilter::Registered(_)))
+        // Some of Snowball's take prefixes off.
+        !self.term_filters.iter().any(|filter| matches!(filter, TermFilter::Registered(_) | TermFilter::Snowball(_)))
     }
 
     /// The settings.

@@ -1,19 +1,20 @@
 //! Term filters: the steps after the tokeniser, each of which may rewrite a term or drop it.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use foldhash::HashSet;
 use rust_stemmers::{Algorithm, Stemmer};
-use unicode_normalization::UnicodeNormalization;
 
-use super::{Analysis, MAX_TOKEN_BYTES, krovetz, porter};
+use super::languages::{LANGUAGES, Language};
+use super::{Analysis, MAX_TOKEN_BYTES, Normalisation, krovetz, letters, porter};
 use crate::error::{Error, Result, unknown};
-use crate::registry::Registry;
+use crate::registry::{Registry, lasting};
 
 pub(super) const STOPWORDS: &str = "Stopwords";
 const CROP: &str = "CropTerm";
+const DIACRITICS: &str = "RemoveDiacritics";
 
-/// An index records only the name, so these stems must never change. Later versions of Snowball give other stems.
+/// Terrier's names, with an early Snowball. An index records only the name, so these stems must never change.
 const SNOWBALL: &[(&str, Algorithm)] = &[
     ("DanishSnowballStemmer", Algorithm::Danish),
     ("DutchSnowballStemmer", Algorithm::Dutch),
@@ -32,6 +33,12 @@ const SNOWBALL: &[(&str, Algorithm)] = &[
     ("TurkishSnowballStemmer", Algorithm::Turkish),
 ];
 
+/// Snowball 3, under names such as `GermanStemmer`.
+static STEMMERS: LazyLock<Vec<(&str, frostem::Algorithm)>> = LazyLock::new(|| {
+    let named = |language: &Language| Some((lasting(&format!("{}Stemmer", language.name)), language.snowball()?));
+    LANGUAGES.iter().filter_map(named).collect()
+});
+
 /// Edits a term in place.
 type Rewrite = fn(&mut String);
 
@@ -40,7 +47,12 @@ const REWRITES: &[(&str, Rewrite)] = &[
     ("WeakPorterStemmer", porter::stem_weakly),
     ("KrovetzStemmer", krovetz::stem),
     ("EnglishPossessive", remove_possessive),
-    ("RemoveDiacritics", remove_diacritics),
+    (DIACRITICS, letters::remove_diacritics),
+    ("ArabicNormaliser", letters::normalise_arabic),
+    ("ArabicLightStemmer", letters::stem_arabic_lightly),
+    ("FirstFiveLetters", letters::keep_five_letters),
+    ("HindiNormaliser", letters::normalise_hindi),
+    ("PersianNormaliser", letters::normalise_persian),
     ("NoOp", |_| {}),
 ];
 
@@ -56,7 +68,7 @@ pub(crate) fn register_term_filter(name: &'static str, filter: RegisteredFilter)
 fn built_in_names() -> impl Iterator<Item = &'static str> {
     let rewrites = REWRITES.iter().map(|&(name, _)| name);
     let stemmers = SNOWBALL.iter().map(|&(name, _)| name);
-    [STOPWORDS, CROP].into_iter().chain(rewrites).chain(stemmers)
+    [STOPWORDS, CROP].into_iter().chain(rewrites).chain(stemmers).chain(STEMMERS.iter().map(|&(name, _)| name))
 }
 
 pub(super) fn is_built_in(name: &str) -> bool {
@@ -73,11 +85,6 @@ fn remove_possessive(term: &mut String) {
     }
 }
 
-fn remove_diacritics(term: &mut String) {
-    let combining_marks = '\u{300}'..='\u{36f}';
-    *term = term.nfd().filter(|c| !combining_marks.contains(c)).collect();
-}
-
 fn crop(term: &mut String, characters: usize) {
     if let Some((end, _)) = term.char_indices().nth(characters) {
         term.truncate(end);
@@ -88,7 +95,8 @@ pub(super) enum TermFilter {
     Stop(HashSet<String>),
     Crop(usize),
     Rewrite(Rewrite),
-    Snowball(Stemmer),
+    EarlySnowball(Stemmer),
+    Snowball(frostem::Stemmer),
     Registered(RegisteredFilter),
 }
 
@@ -100,11 +108,17 @@ impl TermFilter {
         if name == CROP {
             return Ok(Self::Crop(analysis.tokeniser.max_length));
         }
+        if name == DIACRITICS && analysis.tokeniser.own_normalisation() == Normalisation::Nfc {
+            return Ok(Self::Rewrite(letters::remove_accents));
+        }
         if let Some(&(_, rewrite)) = REWRITES.iter().find(|&&(known, _)| known == name) {
             return Ok(Self::Rewrite(rewrite));
         }
         if let Some(&(_, language)) = SNOWBALL.iter().find(|&&(known, _)| known == name) {
-            return Ok(Self::Snowball(Stemmer::create(language)));
+            return Ok(Self::EarlySnowball(Stemmer::create(language)));
+        }
+        if let Some(&(_, language)) = STEMMERS.iter().find(|&&(known, _)| known == name) {
+            return Ok(Self::Snowball(frostem::Stemmer::new(language)));
         }
         if let Some(filter) = TERM_FILTERS.get(name) {
             return Ok(Self::Registered(filter));
@@ -120,6 +134,7 @@ impl TermFilter {
             Self::Stop(words) => return !words.contains(term),
             Self::Crop(characters) => crop(term, *characters),
             Self::Rewrite(rewrite) => rewrite(term),
+            Self::EarlySnowball(stemmer) => *term = stemmer.stem(term).into_owned(),
             Self::Snowball(stemmer) => *term = stemmer.stem(term).into_owned(),
             Self::Registered(filter) => return filter(term) && term.len() <= MAX_TOKEN_BYTES,
         }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use unicode_general_category::{GeneralCategory as Category, get_general_category};
 use unicode_normalization::UnicodeNormalization;
 
+use super::scripts::{self, is_digit, is_mark, is_token_char};
 use super::standard;
 use super::words::is_word_byte;
 use crate::registry::{Registry, lasting};
@@ -19,8 +19,7 @@ pub(crate) static TOKENISERS: Registry<RegisteredTokeniser> = Registry::new("tok
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Splitting {
-    /// Letters, digits and marks of any script, in NFC. Scripts that are written without spaces give
-    /// each character and each pair of neighbours.
+    /// Letters, digits and marks of any script, as the [`Normalisation`] has them.
     Unicode,
     /// ASCII letters and digits.
     English,
@@ -48,11 +47,30 @@ impl<'de> Deserialize<'de> for Splitting {
     }
 }
 
+/// Which forms of a character [`Splitting::Unicode`] takes for the same, and what it makes of scripts without spaces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Normalisation {
+    /// NFC. Scripts without spaces give each character and each pair. An index that records none has this one.
+    #[default]
+    Nfc,
+    /// NFKC, without joiners. Han, kana and Hangul give pairs, and the scripts of South-East Asia give words.
+    Nfkc,
+    /// The same, where `I` is the capital of `ı`.
+    Turkic,
+}
+
+impl Normalisation {
+    pub(crate) const NAMED: [(&str, Self); 3] = [("nfc", Self::Nfc), ("nfkc", Self::Nfkc), ("turkic", Self::Turkic)];
+}
+
 /// How text is cut into tokens, and which are dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokeniser {
     /// What a token is made of.
     pub splitting: Splitting,
+    /// Only [`Splitting::Unicode`] heeds it.
+    #[serde(default)]
+    pub normalisation: Normalisation,
     /// Whether tokens are lower-cased.
     pub lowercase: bool,
     /// The most characters in a token.
@@ -65,72 +83,6 @@ pub struct Tokeniser {
 
 /// No term is longer than this many bytes, whatever the settings.
 pub(crate) const MAX_TOKEN_BYTES: usize = 4096;
-
-fn is_mark(c: char) -> bool {
-    matches!(get_general_category(c), Category::NonspacingMark | Category::SpacingMark)
-}
-
-fn is_digit(c: char) -> bool {
-    if c.is_ascii() { c.is_ascii_digit() } else { get_general_category(c) == Category::DecimalNumber }
-}
-
-fn is_token_char(c: char) -> bool {
-    use Category::*;
-    matches!(
-        get_general_category(c),
-        UppercaseLetter
-            | LowercaseLetter
-            | TitlecaseLetter
-            | ModifierLetter
-            | OtherLetter
-            | DecimalNumber
-            | NonspacingMark
-            | SpacingMark
-    )
-}
-
-/// Han, kana, Thai, Lao, Myanmar and Khmer.
-fn is_unspaced(c: char) -> bool {
-    let in_script = matches!(u32::from(c),
-        0x0e00..=0x0eff | 0x1000..=0x109f | 0x1780..=0x17ff | 0x3005..=0x3006 | 0x3040..=0x30ff | 0x31f0..=0x31ff
-        | 0x3400..=0x9fff | 0xf900..=0xfaff | 0xff66..=0xff9f | 0x20000..=0x323af);
-    in_script && !is_digit(c)
-}
-
-/// Soft hyphens, word joiners and variation selectors, which a reader does not see.
-fn is_invisible(c: char) -> bool {
-    matches!(c, '\u{ad}' | '\u{2060}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
-}
-
-/// Cuts `run` where it passes between a spaced and an unspaced script. Calls `emit` with each spaced part whole, and
-/// with each character (with its marks) and each pair of neighbours in the unspaced parts.
-fn split_unspaced(mut run: &str, emit: &mut impl FnMut(&str)) {
-    while let Some(first) = run.chars().next() {
-        let unspaced = is_unspaced(first);
-        let starts_next_part = |c| is_unspaced(c) != unspaced && !is_mark(c) && c != first;
-        let (part, rest) = run.split_at(run.find(starts_next_part).unwrap_or(run.len()));
-        run = rest;
-        if unspaced {
-            emit_characters_and_pairs(part, emit);
-        } else {
-            emit(part);
-        }
-    }
-}
-
-fn emit_characters_and_pairs(text: &str, emit: &mut impl FnMut(&str)) {
-    let later_starts = text.char_indices().skip(1).filter(|&(_, c)| !is_mark(c)).map(|(at, _)| at);
-    let mut previous_start = None;
-    let mut start = 0;
-    for end in later_starts.chain([text.len()]) {
-        if let Some(previous_start) = previous_start {
-            emit(&text[previous_start..end]);
-        }
-        emit(&text[start..end]);
-        previous_start = Some(start);
-        start = end;
-    }
-}
 
 impl Splitting {
     /// Each, by the name of Terrier's class.
@@ -160,7 +112,14 @@ impl Splitting {
 /// Every script, with Terrier's limits.
 impl Default for Tokeniser {
     fn default() -> Self {
-        Self { splitting: Splitting::Unicode, lowercase: true, max_length: 20, max_digits: 4, max_repeats: 3 }
+        Self {
+            splitting: Splitting::Unicode,
+            normalisation: Normalisation::Nfkc,
+            lowercase: true,
+            max_length: 20,
+            max_digits: 4,
+            max_repeats: 3,
+        }
     }
 }
 
@@ -173,7 +132,12 @@ impl Tokeniser {
     /// The tokeniser that splits as this one does, and drops nothing.
     pub(super) fn lossless(self) -> Self {
         let splitting = if self.splitting == Splitting::English { Splitting::Unicode } else { self.splitting };
-        Self { splitting, ..self.without_limits() }
+        Self { splitting, normalisation: self.own_normalisation(), ..self.without_limits() }
+    }
+
+    #[inline]
+    pub(super) fn own_normalisation(&self) -> Normalisation {
+        if self.splitting == Splitting::Unicode { self.normalisation } else { Normalisation::Nfc }
     }
 
     pub(crate) fn limits_digits(&self) -> bool {
@@ -192,6 +156,11 @@ impl Tokeniser {
 
     /// Writes a word as a token would be written, without splitting it.
     pub(crate) fn normalise(&self, word: &str) -> String {
+        if self.own_normalisation() != Normalisation::Nfc {
+            let mut word = scripts::compatible(word).into_owned();
+            self.make_lowercase(&mut word);
+            return word;
+        }
         let word = if self.splitting == Splitting::Unicode { word.nfc().collect() } else { word.to_owned() };
         if self.lowercase && self.splitting != Splitting::Identity { word.to_lowercase() } else { word }
     }
@@ -219,23 +188,34 @@ impl Tokeniser {
         }
         let mut dropped = 0;
         let mut token = String::new();
-        let mut offer = |raw: &str| {
-            if raw.is_empty() {
-                return;
+        self.for_each_piece(text, |piece| match self.make_token(piece, &mut token) {
+            true => emit(&mut token),
+            false => dropped += 1,
+        });
+        dropped
+    }
+
+    /// Writes the token that a piece stands for, unless that is over a limit.
+    #[inline]
+    pub(super) fn make_token(&self, piece: &str, token: &mut String) -> bool {
+        if self.has_limits() && !self.within_limits(piece) {
+            return false;
+        }
+        piece.clone_into(token);
+        self.make_lowercase(token);
+        true
+    }
+
+    /// Calls `emit` with each token, before limits and lower-casing. It is not for tokens that are taken whole.
+    #[inline]
+    pub(super) fn for_each_piece(&self, text: &str, mut emit: impl FnMut(&str)) {
+        let mut offer = |piece: &str| {
+            if !piece.is_empty() {
+                emit(piece);
             }
-            if self.has_limits() && !self.within_limits(raw) {
-                dropped += 1;
-                return;
-            }
-            raw.clone_into(&mut token);
-            if self.lowercase {
-                self.make_lowercase(&mut token);
-            }
-            emit(&mut token);
         };
         if self.splitting == Splitting::Standard {
-            standard::for_each_token(text, offer);
-            return 0;
+            return standard::for_each_token(text, offer);
         }
         for word in text.split(|c: char| c.is_ascii() && !is_word_byte(c as u8)) {
             if word.is_ascii() {
@@ -253,15 +233,10 @@ impl Tokeniser {
                         offer(raw);
                     }
                 }
-                _ => {
-                    let composed: String = word.chars().filter(|&c| !is_invisible(c)).nfc().collect();
-                    for run in composed.split(|c| !is_token_char(c)) {
-                        split_unspaced(run, &mut offer);
-                    }
-                }
+                _ if self.normalisation == Normalisation::Nfc => scripts::split_composed(word, &mut offer),
+                _ => scripts::split_compatible(word, &mut offer),
             }
         }
-        dropped
     }
 
     fn for_each_whole_token(&self, text: &str, mut emit: impl FnMut(&mut String)) -> u64 {
@@ -288,6 +263,12 @@ impl Tokeniser {
 
     #[inline]
     fn make_lowercase(&self, token: &mut String) {
+        if !self.lowercase {
+            return;
+        }
+        if self.own_normalisation() == Normalisation::Turkic && token.contains('I') {
+            *token = token.replace('I', "ı");
+        }
         if token.is_ascii() {
             token.make_ascii_lowercase();
         } else if self.splitting == Splitting::Utf {
@@ -308,7 +289,9 @@ impl Tokeniser {
         let mut digits = 0;
         let mut repeats = 0;
         let mut previous = '\0';
-        for (index, c) in token.chars().enumerate() {
+        // Vowel marks would take a word of ordinary length over the limit.
+        let counts_marks = self.own_normalisation() == Normalisation::Nfc;
+        for (index, c) in token.chars().filter(|&c| c.is_ascii() || counts_marks || !is_mark(c)).enumerate() {
             digits += usize::from(is_digit(c));
             repeats = if c == previous { repeats + 1 } else { 1 };
             previous = c;
@@ -340,7 +323,7 @@ mod tests {
         let text = "Cafe\u{301} NAÏVE 𝐀b—co\u{ad}op";
         assert_eq!(tokens("EnglishTokeniser", text), "cafe na ve b co op");
         assert_eq!(tokens("UTFTokeniser", text), "cafe\u{301} naïve b co op");
-        assert_eq!(tokens("UnicodeTokeniser", text), "café naïve 𝐀b coop");
+        assert_eq!(tokens("UnicodeTokeniser", text), "café naïve ab coop");
         assert_eq!(tokens("IdentityTokeniser", " A b "), "A b");
     }
 
@@ -353,7 +336,16 @@ mod tests {
     }
 
     #[test]
-    fn unspaced_scripts_give_characters_and_pairs() {
-        assert_eq!(tokens("UnicodeTokeniser", "東京へGo2年。"), "東 東京 京 京へ へ go2 年");
+    fn scripts_without_spaces_give_pairs_or_words() {
+        let text = "東京へGo2年。 학교에 강을 ภาษาไทยน้ำ ﬁsh Acme™ ﾃﾞｰﾀ";
+        assert_eq!(
+            tokens("UnicodeTokeniser", text),
+            "東 東京 京 京へ go2 年 학교 교에 강 강을 ภาษา ไทย น้ำ fish acme デー ータ"
+        );
+        let composed = Tokeniser { normalisation: Normalisation::Nfc, ..Tokeniser::default() };
+        assert_eq!(
+            composed.tokens("東京へGo2年。 학교에 ไทย ﬁsh").join(" "),
+            "東 東京 京 京へ へ go2 年 학교에 ไ ไท ท ทย ย ﬁsh"
+        );
     }
 }

@@ -65,6 +65,9 @@ pub(super) struct BatchIndexing {
     /// Make the terms that another engine would: anserini
     #[arg(long, value_name = "ENGINE")]
     pub(super) preset: Option<String>,
+    /// Analyse the text as this language: an ISO code or a name, such as de or German
+    #[arg(long, value_name = "LANGUAGE")]
+    pub(super) language: Option<String>,
     /// The list of files, in place of etc/collection.spec
     #[arg(short, long, value_name = "FILE", conflicts_with = "files")]
     pub(super) spec: Option<PathBuf>,
@@ -107,10 +110,10 @@ pub(super) struct BatchIndexing {
     /// When a docno comes again, keep its first or its last document
     #[arg(long, value_name = "WHICH", value_parser = ["first", "last"])]
     pub(super) duplicates: Option<String>,
-    /// Print each document's docno, fields and terms, and write nothing
+    /// Print each document's docno, fields, terms and values, and write nothing
     #[arg(long)]
     pub(super) dry_run: bool,
-    /// Files, folders or patterns in place of etc/collection.spec, or - for standard input
+    /// Files, folders, archives or patterns in place of etc/collection.spec, or - for standard input
     pub(super) files: Vec<PathBuf>,
     #[command(flatten)]
     pub(super) common: Common,
@@ -122,6 +125,7 @@ impl BatchIndexing {
         set_flag(home, &keys::SHARDS, self.shards.map(|count| count.to_string()).as_deref())?;
         home.properties.check_names()?;
         set_flag(home, &keys::PRESET, self.preset.as_deref())?;
+        set_flag(home, &keys::LANGUAGE, self.language.as_deref())?;
         set_flag(home, &keys::ENCODER, self.encoder.as_deref())?;
         set_flag(home, &keys::DOCUMENT_VECTORS, self.vectors.as_deref())?;
         set_flag(home, &keys::REORDER, self.reorder.then_some("true"))?;
@@ -249,14 +253,22 @@ impl RunTask {
 }
 
 fn print_documents(plan: &Plan, out: &mut Console) -> Result<()> {
-    let counters = preview(plan, |docno, passages| {
+    let one_line = |text: &str| printable(&Vec::from_iter(text.split_whitespace()).join(" ")).to_string();
+    let counters = preview(plan, |document, passages| {
+        let docno = &document.docno;
         if passages.is_empty() {
-            return out.line(format_args!("{docno}\t-\t"));
+            out.line(format_args!("{docno}\t-\t\t"))?;
         }
-        passages.iter().try_for_each(|passage| {
+        for passage in passages {
             let fields = if passage.fields.is_empty() { "-".into() } else { passage.fields.join(",") };
-            out.line(format_args!("{docno}\t{fields}\t{}", printable(&passage.terms.join(" "))))
-        })
+            let terms = passage.terms.join(" ");
+            out.line(format_args!("{docno}\t{fields}\t{}\t{}", printable(&terms), one_line(passage.text)))?;
+        }
+        let stored = plan.schema.stored.iter().zip(&document.stored).map(|(key, value)| (key.into(), value.into()));
+        for (key, value) in stored.chain(document.kept_values()) {
+            out.line(format_args!("{docno}\t={}\t\t{}", one_line(&key), one_line(&value)))?;
+        }
+        Ok(())
     })?;
     out.flush()?;
     log::info!("{} document(s) would be indexed, with {} stray byte(s)", counters.documents, counters.stray_bytes);

@@ -37,6 +37,7 @@ pub(crate) const ALIASES: &[(&str, &str)] = &[
     ("rocchio_beta", ROCCHIO_BETA.name),
     ("ssa.input.file", PRIOR_FILE.name),
     ("ssa.w", PRIOR_WEIGHT.name),
+    ("records.list", XML_RECORD.name),
     ("xml.idtag", RECORD_ID.name),
     ("xml.terms", RECORD_TEXT.name),
 ];
@@ -75,7 +76,7 @@ declare! {
         RECORD_ID: String = "records.id", TEXT, "", "The key, column, XML tag or attribute that holds the docno. Empty finds a usual name, such as `id`.";
         RECORD_TEXT: Vec<String> = "records.text", LIST, "", "The keys, columns or XML tags to index. `a.b` reaches into JSON objects. Empty means all that hold text.";
         RECORD_COLUMNS: Vec<String> = "records.columns", LIST, "", "The names of the columns of a table that has no header. Empty means `docno,text`.";
-        XML_RECORD: Vec<String> = "xml.doctag", LIST, "", "The elements that are XML records. Empty finds the first that has an id.";
+        XML_RECORD: Vec<String> = "xml.doctag", LIST, "", "The elements that are XML records, or the keys of the lists of records in a JSON object. Empty finds the first with ids.";
         FILE_DOCNO: String = "files.docno", TEXT, "path", "The docno of a file that is one document: its `path` as listed, its `name`, or its `stem`.";
         VECTOR_SCALE: Option<usize> = "vectors.scale", OPTIONAL_COUNT, "", "What term weights are multiplied by before rounding. Empty means 1 if the first document's are whole numbers, and otherwise 1000.";
         MORPHLINE_FILE: String = "morphline.file", PATH, "", "A morphline that turns files into documents (`--morphline-file`).";
@@ -94,7 +95,9 @@ declare! {
     }
     "Terms" {
         PRESET: Preset = "preset", PRESET_NAME, "", "`anserini` gives [Anserini's](baselines.md) analysis to a build, and its models and ties to a search (`--preset`).";
+        LANGUAGE: String = "language", TEXT, "", "An ISO code or a name, which sets the defaults of the rest of these for [that language](languages.md) (`--language`).";
         TOKENISER: String = "tokeniser", TEXT, "UnicodeTokeniser", "`UnicodeTokeniser`, `EnglishTokeniser`, `UTFTokeniser`, `StandardTokeniser` (Lucene's), `WhitespaceTokeniser` (for text that is already terms) or `IdentityTokeniser`.";
+        NORMALISATION: String = "tokeniser.normalisation", TEXT, "", "For `UnicodeTokeniser`: `nfkc`, `turkic` or `nfc` ([what they do](languages.md#the-default-tokeniser)). Empty means `turkic` with a Turkish or Azerbaijani stemmer, and else `nfkc`.";
         LOWERCASE: bool = "lowercase", FLAG, "true", "Lower-case tokens.";
         MAX_TERM_LENGTH: usize = "max.term.length", POSITIVE_COUNT, "20", "Drop tokens of more characters than this.";
         MAX_TERM_DIGITS: usize = "max.term.digits", COUNT, "4", "Drop tokens with more digits than this.";
@@ -102,7 +105,7 @@ declare! {
         TERM_FILTERS: Vec<String> = "termpipelines", LIST, "Stopwords,PorterStemmer", "The term filters that tokens pass through. The index records them, and queries get the same.";
         KEEP_ALL_TOKENS: bool = "tokens.keep.all", FLAG, "false", "Drop no token unless told to: no stop words, and none of the three limits. It is `true` for an index that the server, a feed or Spark makes.";
         UNFILTERED_WORDS: Vec<String> = "termpipelines.skip", LIST, "", "Tokens that bypass those filters.";
-        STOPWORDS: Vec<String> = "stopwords.filename", LIST, "", "Stop lists, under `share`. Empty means `stopword-list.txt` there, or else the built-in list. `resource:/stopwords-lucene.txt` is Lucene's.";
+        STOPWORDS: Vec<String> = "stopwords.filename", LIST, "", "Stop lists, under `share`. Empty means `stopword-list.txt` there, or else the built-in list. `resource:/stopwords-lucene.txt` is Lucene's, and `resource:/stopwords/de` a language's.";
     }
     "Indexing" {
         MEMORY: u64 = "indexing.memory", SIZE, "1Gi", "The most memory that a build may use, apart from mapped files.";

@@ -1,5 +1,10 @@
 //! A document as the inverter takes it: the text to index, and the values to store.
 
+use std::borrow::Cow;
+
+use crate::codec::varint::take_bytes;
+use crate::input::Object;
+
 /// A docno and its text. Each section of text belongs to a set of fields, given as a bit mask.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ParsedDocument {
@@ -42,6 +47,13 @@ impl ParsedDocument {
         self.value_ends.clear();
         self.weighted_terms.clear();
         self.weights.clear();
+    }
+
+    /// The name of each kept field, and its value as JSON.
+    pub(crate) fn kept_values(&self) -> Vec<(Cow<'_, str>, Cow<'_, str>)> {
+        let json = take_bytes(&mut &self.kept[..]).and_then(|json| str::from_utf8(json).ok());
+        let members = json.and_then(|json| Object::parse(json).ok()).map_or(Vec::new(), |object| object.0);
+        members.into_iter().map(|(name, value)| (name, value.into())).collect()
     }
 
     /// Adds text. It never joins with the text before it to make one token.

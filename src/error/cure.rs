@@ -13,6 +13,10 @@ pub enum Setting {
     Tokeniser,
     /// Whether tokens are lower-cased.
     Lowercase,
+    /// Which forms of a character are the same.
+    Normalisation,
+    /// The language of the text.
+    Language,
     /// The most characters in a token.
     MaxTermLength,
     /// The most digits in a token.
@@ -75,6 +79,8 @@ pub enum Setting {
     Columns,
     /// The elements that are XML records.
     XmlRecords,
+    /// The keys under which a JSON object has its lists of records.
+    RecordList,
     /// The tag or attribute of their docno.
     XmlId,
     /// The files to index.
@@ -116,6 +122,8 @@ impl fmt::Display for Setting {
         formatter.write_str(match self {
             Self::Tokeniser => "Tokeniser::splitting",
             Self::Lowercase => "Tokeniser::lowercase",
+            Self::Normalisation => "Tokeniser::normalisation",
+            Self::Language => "Analysis::of_language",
             Self::MaxTermLength => "Tokeniser::max_length",
             Self::MaxTermDigits => "Tokeniser::max_digits",
             Self::MaxTermRepeats => "Tokeniser::max_repeats",
@@ -146,7 +154,7 @@ impl fmt::Display for Setting {
             Self::DocTag => "FileRules::doc_tag",
             Self::IdTag => "FileRules::id_tag",
             Self::Columns => "FileRules::columns",
-            Self::XmlRecords => "FileRules::xml_records",
+            Self::XmlRecords | Self::RecordList => "FileRules::xml_records",
             Self::XmlId => "RecordRules::id",
             Self::Files => "the list of files",
             Self::SkipBad => "Indexing::skip_bad",

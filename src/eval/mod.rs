@@ -5,10 +5,13 @@ mod comparison;
 mod evaluate;
 mod graded;
 mod measures;
+mod mismatch;
 mod names;
 mod order;
 mod qrels;
+mod qrels_file;
 mod run;
+mod run_file;
 pub(crate) mod significance;
 mod trec_names;
 
@@ -21,21 +24,16 @@ pub(crate) use evaluate::judge;
 pub use evaluate::{Measurement, evaluate};
 pub(crate) use measures::Measure;
 use measures::MeasureFormula;
+pub(crate) use mismatch::cure_for_docnos;
 pub(crate) use order::TieOrder;
-pub(crate) use qrels::COLUMN_NAMES;
 pub use qrels::Qrels;
 pub use run::Run;
 pub(crate) use run::RunRow;
 pub(crate) use significance::{Correction, Test};
 pub(crate) use trec_names::{TrecColumn, columns, terrier_columns};
 
-use crate::error::{Error, Result, excerpt};
-
-/// A topic id as NIST's judgments write it: `051` is `51`.
-pub(crate) fn without_leading_zeros(id: &str) -> &str {
-    let zeros = id.bytes().take_while(|&byte| byte == b'0').count();
-    if id.bytes().all(|byte| byte.is_ascii_digit()) { &id[zeros.min(id.len().saturating_sub(1))..] } else { id }
-}
+use crate::error::{Error, Result, excerpt, problem};
+pub(crate) use crate::input::table::without_leading_zeros;
 
 /// A run's rankings, checked against judgments.
 pub(crate) struct Evaluation {
@@ -53,6 +51,8 @@ pub(crate) struct Evaluation {
 impl Evaluation {
     /// Judges a run. Every judged topic counts, unless `asked` is given and lacks it.
     pub(crate) fn new(run: &Run, qrels: &Qrels, asked: Option<&[String]>) -> Result<Self> {
+        mismatch::check_points(run, qrels)?;
+        mismatch::check_prefixes(run, qrels)?;
         let mut topics = BTreeMap::new();
         let mut reordered = HashMap::new();
         for (id, rows) in run.topics() {
@@ -106,15 +106,11 @@ impl Evaluation {
         }
         let ours = run.topics().find_map(|(_, rows)| rows.first()).map_or("", |row| run.docno(row));
         let theirs = qrels.topics().flat_map(|id| qrels.grades(id)).map(|(docno, _)| docno).min().unwrap_or_default();
-        let ours = excerpt(ours);
+        let cure = cure_for_docnos(ours, theirs);
+        let [ours, theirs] = [ours, theirs].map(excerpt);
         let file = qrels.path().display();
-        let theirs = excerpt(theirs);
-        Err(Error::in_file(
-            run.path(),
-            format!(
-                "none of its documents (such as {ours}) is judged in {file} (such as {theirs}); are those the right judgments?"
-            ),
-        ))
+        let fact = format!("none of its documents (such as {ours}) is judged in {file} (such as {theirs}); ");
+        Err(Error::in_file(run.path(), problem![fact, cure.unwrap_or("are those the right judgments?".into())]))
     }
 
     /// A measure for each topic.

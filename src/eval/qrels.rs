@@ -5,18 +5,12 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
+use super::mismatch::prefix_and_number;
+use super::qrels_file::{Judgment, for_each_judgment, not_whole};
 use super::{Judged, TieOrder, without_leading_zeros};
 use crate::error::{Error, Result, excerpt};
 use crate::input;
-use crate::input::json;
-use crate::input::table::WordTable;
-
-/// The plain names of the columns of topics, docnos and grades.
-pub(crate) const COLUMN_NAMES: [&[&str]; 3] = [
-    &["queryid", "qid", "topicid", "topic", "query"],
-    &["corpusid", "docno", "docid", "pid", "documentid", "document"],
-    &["score", "relevance", "label", "grade", "rel"],
-];
+use crate::input::dataset::DatasetPart;
 
 /// The grade of each judged document, for each topic.
 pub struct Qrels {
@@ -24,64 +18,108 @@ pub struct Qrels {
     topics: Grades,
     /// Each id, under its form without leading zeros.
     by_number: HashMap<String, String>,
+    /// What all the ids have before their numbers, if that is the same. `by_number` then has the bare numbers too.
+    prefix: Option<String>,
+    subtopics: Subtopics,
 }
 
 /// By topic, and then by docno.
 type Grades = BTreeMap<String, HashMap<String, i32>>;
 
-fn not_whole(grade: &str) -> String {
-    format!("the grade '{}' is not a whole number", excerpt(grade))
+/// By topic and docno, each subtopic with its grade.
+type Subtopics = HashMap<(String, String), Vec<(String, i32)>>;
+
+/// Judgments as they are read.
+#[derive(Default)]
+struct GradeList {
+    topics: Grades,
+    /// The subtopic of the first judgment. Until another comes, `subtopics` is left empty.
+    first_subtopic: Option<String>,
+    subtopics: Subtopics,
 }
 
-/// Spreadsheets and data frames write 1 as 1.0.
-fn add_grade(topics: &mut Grades, topic: &str, docno: &str, value: f64) -> Result<(), String> {
-    let grade = value as i32;
-    if f64::from(grade) != value {
-        return Err(not_whole(&value.to_string()));
-    }
-    match topics.entry(topic.into()).or_default().insert(docno.into(), grade) {
-        Some(earlier) if earlier != grade => Err(format!(
-            "{} is graded both {earlier} and {grade} for topic {}; keep one",
-            excerpt(docno),
-            excerpt(topic)
-        )),
-        _ => Ok(()),
+impl GradeList {
+    /// Spreadsheets and data frames write 1 as 1.0.
+    fn add(&mut self, Judgment { topic, docno, grade: value, subtopic }: Judgment) -> Result<(), String> {
+        let grade = value as i32;
+        if f64::from(grade) != value {
+            return Err(not_whole(&value.to_string()));
+        }
+        let first_subtopic = self.first_subtopic.get_or_insert_with(|| subtopic.into());
+        let has_subtopics = !self.subtopics.is_empty() || first_subtopic != subtopic;
+        if has_subtopics && self.subtopics.is_empty() {
+            for (topic, grades) in &self.topics {
+                for (docno, &grade) in grades {
+                    self.subtopics.insert((topic.clone(), docno.clone()), vec![(first_subtopic.clone(), grade)]);
+                }
+            }
+        }
+        let best = self.topics.entry(topic.into()).or_default().entry(docno.into()).or_insert(grade);
+        let mut earlier = *best;
+        if has_subtopics {
+            let own = self.subtopics.entry((topic.into(), docno.into())).or_default();
+            let place = own.partition_point(|(name, _)| name.as_str() < subtopic);
+            if own.get(place).is_none_or(|(name, _)| name != subtopic) {
+                own.insert(place, (subtopic.into(), grade));
+            }
+            earlier = own[place].1;
+        }
+        *best = grade.max(*best);
+        if earlier == grade {
+            return Ok(());
+        }
+        Err(format!("{} is graded both {earlier} and {grade} for topic {}; keep one", excerpt(docno), excerpt(topic)))
     }
 }
 
 impl Qrels {
-    /// Reads lines of `topic iteration docno grade` or `topic docno grade`, or a table whose header names those.
+    /// Reads lines of `topic iteration docno grade`, or judgments in another usual layout, from a file or a data set.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        let path = &input::spec::find(path.as_ref(), DatasetPart::Judgments)?;
         let text = input::read_text(path, encoding_rs::UTF_8)?;
-        let mut topics = Grades::new();
-        let layouts = &[("topic 0 docno grade", [0, 2, 3]), ("topic docno grade", [0, 1, 2])];
-        let mut add = |number, [topic, docno, grade]: [&str; 3]| {
-            let value = grade.parse().map_err(|_| Error::at(path, number, not_whole(grade)))?;
-            add_grade(&mut topics, topic, docno, value).map_err(|problem| Error::at(path, number, problem))
-        };
-        if json::starts(&text) {
-            json::for_each_row(path, &text, COLUMN_NAMES, |line, values| match values {
-                [Some(topic), Some(docno), Some(grade)] => add(line, [topic, docno, grade]),
-                _ => Err(Error::at(path, line, "each judgment needs a query_id, a doc_id and a relevance")),
-            })?;
-        } else {
-            WordTable { names: COLUMN_NAMES, layouts }.for_each_row(path, &text, add)?;
+        let mut list = GradeList::default();
+        let mut first = None;
+        let form = for_each_judgment(path, &text, |own| {
+            first.get_or_insert_with(|| {
+                format!("topic {}, docno {}, grade {}", excerpt(own.topic), excerpt(own.docno), own.grade)
+            });
+            list.add(own)
+        })?;
+        let qrels = Self::of_grades(list, path)?;
+        let count: usize = qrels.topics.values().map(HashMap::len).sum();
+        let first = first.unwrap_or_default();
+        log::info!(
+            "{}: {count} judgment(s) for {} topic(s), as {form}; the first is {first}",
+            path.display(),
+            qrels.topics.len()
+        );
+        if qrels.subtopics.values().any(|own| own.len() > 1) {
+            log::info!(
+                "{}: a document that is judged for several subtopics counts at its highest grade",
+                path.display()
+            );
         }
-        Self::of_grades(topics, path)
+        Ok(qrels)
     }
 
     /// Judgments of a program's own: each is a topic, a docno and a grade, which must be a whole number.
     pub fn new<'a>(judgments: impl IntoIterator<Item = (&'a str, &'a str, f64)>) -> Result<Self> {
         let name = Path::new("the qrels");
-        let mut topics = Grades::new();
+        let mut list = GradeList::default();
         for (topic, docno, grade) in judgments {
-            add_grade(&mut topics, topic, docno, grade).map_err(|problem| Error::in_file(name, problem))?;
+            list.add(Judgment { topic, docno, grade, subtopic: "" })
+                .map_err(|problem| Error::in_file(name, problem))?;
         }
-        Self::of_grades(topics, name)
+        Self::of_grades(list, name)
     }
 
-    fn of_grades(topics: Grades, path: &Path) -> Result<Self> {
+    /// A document's grade for each subtopic. It has none unless the file's second column varies.
+    pub fn subtopics(&self, topic: &str, docno: &str) -> &[(String, i32)] {
+        let key = (self.judged_id(topic).unwrap_or(topic).into(), docno.into());
+        self.subtopics.get(&key).map_or(&[], Vec::as_slice)
+    }
+
+    fn of_grades(GradeList { topics, subtopics, .. }: GradeList, path: &Path) -> Result<Self> {
         if !topics.values().flat_map(HashMap::values).any(|&grade| grade > 0) {
             return Err(Error::in_file(
                 path,
@@ -97,7 +135,13 @@ impl Qrels {
                 ));
             }
         }
-        Ok(Self { path: path.into(), topics, by_number })
+        let split: Option<Vec<_>> = topics.keys().map(|id| prefix_and_number(id)).collect();
+        let split = split.filter(|split| split.iter().all(|(prefix, _)| *prefix == split[0].0));
+        for ((_, number), id) in split.iter().flatten().zip(topics.keys()) {
+            by_number.entry((*number).into()).or_insert_with(|| id.clone());
+        }
+        let prefix = split.map(|split| split[0].0.into());
+        Ok(Self { path: path.into(), topics, by_number, prefix, subtopics })
     }
 
     /// The file that they came from.
@@ -110,12 +154,13 @@ impl Qrels {
         self.topics.keys().map(String::as_str)
     }
 
-    /// The judged topic that an id means: itself, or else the same number with other leading zeros.
+    /// The judged topic that an id means: itself, or else the same number with other leading zeros, or with a prefix on one side.
     pub(crate) fn judged_id(&self, id: &str) -> Option<&str> {
         if let Some((own, _)) = self.topics.get_key_value(id) {
             return Some(own);
         }
-        self.by_number.get(without_leading_zeros(id)).map(String::as_str)
+        let bare = prefix_and_number(id).filter(|_| self.prefix.as_deref() == Some(""));
+        self.by_number.get(bare.map_or(without_leading_zeros(id), |(_, number)| number)).map(String::as_str)
     }
 
     /// One topic's docnos and grades, in no order.

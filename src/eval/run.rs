@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use super::without_leading_zeros;
+use super::{run_file, without_leading_zeros};
 use crate::error::{Error, Problem, Result, excerpt};
 use crate::input;
 
@@ -44,41 +44,43 @@ pub struct Run {
 }
 
 impl Run {
-    /// Reads lines of `topic Q0 docno rank score tag`.
+    /// Reads lines of `topic Q0 docno rank score tag`, or a run in another usual layout.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let text = input::read_text(path, encoding_rs::UTF_8)?;
-        let mut run = Self { path: path.into(), is_from_file: true, ..Self::default() };
-        let mut last_tag = "";
-        for (number, line) in input::lines(&text).filter(|(_, line)| !line.starts_with('#')) {
-            let mut columns = line.split_ascii_whitespace();
-            let [Some(topic), _, Some(docno), Some(rank), Some(score), Some(tag), extra] =
-                std::array::from_fn(|_| columns.next())
-            else {
-                return Err(Error::at(
-                    path,
-                    number,
-                    format!("expected `topic Q0 docno rank score tag`, not '{}'; is this a whole run?", excerpt(line)),
-                ));
-            };
-            // As in trec_eval, remarks may follow the tag. But columns that have shifted would give a wrong score.
-            if extra.is_some() && (rank.parse::<f64>().is_err() || tag.parse::<f64>().is_ok()) {
-                let problem = format!("'{}' has too many columns; is there a space in its docno?", excerpt(line));
-                return Err(Error::at(path, number, problem));
+        let mut run = Self { path: path.into(), ..Self::default() };
+        let mut tag = String::new();
+        let mut take_tag = |own: &str| {
+            if tag != own {
+                own.clone_into(&mut tag);
             }
-            let Some(score) = score.parse::<f64>().ok().filter(|score| !score.is_nan()) else {
-                return Err(Error::at(
-                    path,
-                    number,
-                    format!("the score '{}' is not a number, and so has no rank; mend what wrote it", excerpt(score)),
-                ));
-            };
-            let start = docno.as_ptr().addr() - text.as_ptr().addr();
-            run.add_row(topic, RunRow { score, start, end: start + docno.len() });
-            last_tag = tag;
+        };
+        let form = if run_file::is_trec(&text) {
+            run_file::for_each_trec_row(path, &text, |row| {
+                let start = input::offset_in(&text, row.docno);
+                run.add_row(row.topic, RunRow { score: row.score, start, end: start + row.docno.len() });
+                take_tag(row.tag);
+            })?;
+            run.text = text;
+            run.is_from_file = true;
+            format!("`{}`", run_file::TREC)
+        } else {
+            run_file::for_each_other_row(path, &text, |row| {
+                take_tag(if row.tag.is_empty() { "run" } else { row.tag });
+                run.push(row.topic, row.docno, row.score)
+            })?
+        };
+        run.tag = tag;
+        if let Some(TopicRows { id, rows }) = run.topics.first() {
+            let count: usize = run.topics.iter().map(|topic| topic.rows.len()).sum();
+            let first =
+                format!("topic {}, docno {}, score {}", excerpt(id), excerpt(run.docno(&rows[0])), rows[0].score);
+            log::info!(
+                "{}: {count} row(s) for {} topic(s), as {form}; the first is {first}",
+                path.display(),
+                run.topics.len()
+            );
         }
-        run.tag = last_tag.into();
-        run.text = text;
         run.sorted()
     }
 

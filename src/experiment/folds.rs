@@ -9,10 +9,11 @@ use super::Grid;
 use super::evaluate::eval_path;
 use crate::config::{Properties, keys};
 use crate::error::{Error, Result, excerpt};
-use crate::eval::{COLUMN_NAMES, Measure, Qrels, without_leading_zeros};
+use crate::eval::{Measure, Qrels, without_leading_zeros};
 use crate::input;
 use crate::input::json;
-use crate::input::table::{WordTable, inert_cell};
+use crate::input::rows::WordTable;
+use crate::input::table::inert_cell;
 use crate::store::{digest, write_atomically};
 
 /// The fold that is only learned from, as a development set is.
@@ -73,8 +74,8 @@ fn read_assignments(path: &Path) -> Result<HashMap<String, String>> {
             );
         }
     } else {
-        let table = WordTable { names: [COLUMN_NAMES[0], &["fold"]], layouts: &[("topic fold", [0, 1])] };
-        table.for_each_row(path, &text, |number, [id, fold]| {
+        let table = WordTable { names: [input::names::TOPIC, &["fold"]], required: 2 };
+        table.for_each_row(path, &text, &["topic fold"], |number, [id, fold]| {
             rows.push((number, id.into(), fold.into()));
             Ok(())
         })?;

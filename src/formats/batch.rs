@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use indicatif::ProgressBar;
 
-use super::layout::{Layout, is_documentation};
+use super::layout::Layout;
 use super::parser::DocumentParser;
 use super::reading::Reading;
 use super::records::{Finding, Notes, Place, Records};
@@ -16,7 +16,7 @@ use super::source::{Charset, Source};
 use crate::document::Document;
 use crate::error::{Error, Problem, Result};
 use crate::input;
-use crate::input::{MAX_RECORD_BYTES, Reader, count_lines};
+use crate::input::{MAX_RECORD_BYTES, Reader, count_lines, is_documentation};
 use crate::parallel::lock;
 use crate::store::remote::is_url;
 
@@ -33,6 +33,7 @@ pub(crate) type DocumentStream = Box<dyn Iterator<Item = Result<Document<'static
 /// Consecutive records of one file.
 struct FileChunk {
     layout: Arc<Layout>,
+    format: &'static str,
     charset: Charset,
     bytes: Range<usize>,
     ends_file: bool,
@@ -103,6 +104,7 @@ impl Batch {
             if chunk.charset == Charset::Decoded {
                 notes.stray_bytes += memchr::memmem::find_iter(bytes, "\u{fffd}").count() as u64;
             }
+            let documents_before = notes.documents;
             let mut records = Records {
                 reading,
                 path: &paths[place.file],
@@ -115,6 +117,10 @@ impl Batch {
                 emit: &mut emit,
             };
             chunk.layout.read(bytes, &mut records)?;
+            if notes.documents > documents_before && !notes.formats.contains(chunk.format) {
+                notes.formats.insert(chunk.format.into());
+                notes.ids.extend(chunk.layout.id(reading));
+            }
         }
         Ok(Notes { switches_seen: document.switches_seen, ..notes })
     }
@@ -148,6 +154,7 @@ impl Batch {
 struct OpenFile {
     reader: Reader,
     layout: Arc<Layout>,
+    format: &'static str,
     charset: Charset,
     /// Where `leftover` starts.
     place: Place,
@@ -160,7 +167,13 @@ struct OpenFile {
 impl OpenFile {
     /// Gives `batch` its bytes from `start` up to `end`, and takes back those after.
     fn hand_over(&mut self, batch: &mut Batch, start: usize, end: usize, ends_file: bool) {
-        let chunk = FileChunk { layout: Arc::clone(&self.layout), charset: self.charset, bytes: start..end, ends_file };
+        let chunk = FileChunk {
+            layout: Arc::clone(&self.layout),
+            format: self.format,
+            charset: self.charset,
+            bytes: start..end,
+            ends_file,
+        };
         if ends_file || end > start {
             batch.parts.push((self.place, Ok(chunk)));
         }
@@ -250,10 +263,21 @@ impl<'a> BatchReader<'a> {
 
     fn open(&self, place: Place) -> Result<OpenFile, Problem> {
         let stored = self.open_stored(&self.paths[place.file])?;
-        let (Source { head, rest, charset }, layout) = Source::open(self.reading, self.paths, place.file, stored)?;
+        let (Source { head, rest, charset, table }, layout) =
+            Source::open(self.reading, self.paths, place.file, stored, &self.progress)?;
+        let format = table.unwrap_or(layout.name());
         let bytes_read = head.len() as u64;
         let lines_read = count_lines(&head);
-        Ok(OpenFile { reader: rest, layout: Arc::new(layout), charset, place, leftover: head, bytes_read, lines_read })
+        Ok(OpenFile {
+            reader: rest,
+            layout: Arc::new(layout),
+            format,
+            charset,
+            place,
+            leftover: head,
+            bytes_read,
+            lines_read,
+        })
     }
 
     /// Replaces the contents of `batch` with about `size` bytes of records.

@@ -8,7 +8,7 @@ use super::keyed::{KeyRules, KeyedValue, Roles};
 use super::records::Records;
 use crate::error::{Cure, Problem, Result, Setting, excerpt, problem};
 use crate::input::table::{plain_name, unquoted};
-use crate::input::{count_lines, table};
+use crate::input::{count_lines, names, table};
 use crate::schema::Format;
 
 /// How many lines a header may have above it, such as a title or Excel's `sep=;`.
@@ -93,8 +93,7 @@ impl TableLayout {
             }
             None if format == Format::Tsv && rules.id.is_empty() => {
                 // A header whose first column we do not know would otherwise become a document.
-                let names_text =
-                    |cell: &str| ["text", "contents", "body", "passage", "title"].contains(&&*plain_name(cell));
+                let names_text = |cell: &str| names::DOCUMENT_TEXT.contains(&&*plain_name(cell));
                 if first_line.split('\t').skip(1).any(names_text)
                     && first_line.split_whitespace().count() <= 1 + first_line.matches('\t').count()
                 {
@@ -111,6 +110,15 @@ impl TableLayout {
         match table.columns.iter().take(CHECKED_COLUMNS).enumerate().find(repeats) {
             Some((_, name)) => Err(format!("two columns are named {}; rename one", excerpt(name)).into()),
             None => Ok(table),
+        }
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        match (self.is_csv, self.header_line) {
+            (true, 0) => "CSV with no header",
+            (true, _) => "CSV",
+            (false, 0) => "TSV with no header",
+            (false, _) => "TSV",
         }
     }
 

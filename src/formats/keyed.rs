@@ -8,19 +8,27 @@ use serde::{Deserialize, Serialize};
 use super::reading::Reading;
 use super::records::{Notes, Records};
 use super::tags::TagRules;
-use crate::document::{FieldValue, fields};
+use crate::document::{FieldValue, fields, vectors};
 use crate::error::{Error, Problem, Result, Setting, excerpt, problem, unknown};
+use crate::input::names;
 use crate::input::table::plain_name;
 
-/// The plain names of docnos. A passage's own id comes before that of its document.
-const ID_NAMES: [&str; 11] =
-    ["docno", "pid", "passageid", "idstr", "id", "docid", "documentid", "corpusid", "corduid", "pmid", "tweetid"];
 /// The plain names of values that describe a document, and are not its text.
 #[rustfmt::skip]
 const METADATA: &[&str] = &[
     "", "unnamed0", "url", "uri", "link", "doi", "date", "timestamp", "lang", "language", "source", "metadata", "raw", "spans",
     "markedupdoc", "markeduptext", "sourcexml", "httpheaders", "bodycontenttype", "replysettings", "sha", "license", "sourcex", "pmcid",
 ];
+/// The same, for objects and what is inside them.
+#[rustfmt::skip]
+const NESTED_METADATA: &[&str] = &[
+    "meta", "info", "author", "authors", "user", "entities", "extendedentities", "retweetedstatus", "quotedstatus", "place", "links",
+    "references", "citations", "bibentries", "citespans", "refspans", "annotations", "headers", "versions", "journal", "venue",
+    "type", "subtype", "kind", "role", "style", "mime", "format", "label", "stance",
+];
+/// The endings of files whose bare names are surely not words.
+const FILE_ENDINGS: [&str; 12] =
+    ["pdf", "htm", "html", "txt", "xml", "json", "jsonl", "gz", "jpg", "jpeg", "png", "docx"];
 const METADATA_ENDINGS: [&str; 7] = ["_id", "_ids", "_url", "_date", "_time", "_at", "_files"];
 /// Of those, the names of values that identify something, and so are matched whole.
 const IDENTIFIERS: [&str; 8] = ["url", "uri", "link", "doi", "date", "timestamp", "sha", "pmcid"];
@@ -49,9 +57,29 @@ pub(crate) fn is_within(path: &str, outer: &str) -> bool {
 pub(crate) fn is_identifier(key: &str) -> bool {
     let plain = plain_name(key);
     let lower = key.to_lowercase();
-    ID_NAMES.contains(&&*plain)
+    names::DOCUMENT_ID.contains(&&*plain)
         || IDENTIFIERS.contains(&&*plain)
         || METADATA_ENDINGS.iter().any(|ending| lower.ends_with(ending))
+}
+
+fn is_metadata(key: &str) -> bool {
+    is_identifier(key) || METADATA.contains(&&*plain_name(key))
+}
+
+/// Whether a value is a web address or a file's path.
+fn is_address(value: &str) -> bool {
+    let value = value.trim();
+    if value.contains(' ') {
+        return false;
+    }
+    let (folder, name) = value.rsplit_once(['/', '\\']).unwrap_or(("", value));
+    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+    let has_ending = (1..=7).contains(&ending.len()) && ending.starts_with(|c: char| c.is_ascii_alphabetic());
+    let is_rooted =
+        ["/", "./", "../", "~/", "www."].iter().any(|start| value.starts_with(start)) || value.contains(":\\");
+    let has_scheme =
+        value.split_once("://").is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+    has_scheme || is_rooted || !folder.is_empty() && has_ending && value.is_ascii() || FILE_ENDINGS.contains(&ending)
 }
 
 fn covers(named: &str, path: &str) -> bool {
@@ -66,7 +94,10 @@ impl KeyRules {
         }
         let name = plain_name(key);
         // Where there are both, `_id` is the record's own.
-        ID_NAMES.iter().position(|known| *known == name).map(|rank| 2 * rank + usize::from(!key.starts_with('_')))
+        names::DOCUMENT_ID
+            .iter()
+            .position(|known| *known == name)
+            .map(|rank| 2 * rank + usize::from(!key.starts_with('_')))
     }
 
     pub(crate) fn no_id(&self, what: &str, keys: impl Iterator<Item = impl AsRef<str>>) -> Problem {
@@ -128,7 +159,14 @@ pub(crate) struct KeyRole {
     stored: u64,
     /// Whether anything inside an object under this key is of use.
     pub(crate) has_useful_members: bool,
+    /// Whether that is so only because prose may be there.
+    pub(crate) has_only_prose: bool,
+    /// Whether it, or an object around it, is named as text is; or as what describes a document is.
+    is_named_as_prose: bool,
+    is_in_metadata: bool,
+    is_title: bool,
     was_indexed: bool,
+    was_id: bool,
 }
 
 impl KeyRole {
@@ -139,20 +177,26 @@ impl KeyRole {
         let tweet_rank = TWEET_TEXT.iter().position(|known| *known == path).filter(|_| rules.text.is_empty());
         let outermost = path.split('.').next().unwrap_or(path);
         let fields = tags.fields_of(path) | tags.fields_of(outermost);
-        let is_metadata = id_rank.is_some()
-            || fields::kind_of(path).is_some()
-            || is_identifier(path)
-            || METADATA.contains(&&*plain_name(path));
+        let is_own_metadata = id_rank.is_some() || fields::kind_of(path).is_some() || is_metadata(path);
+        // Elasticsearch has a record's own fields in `_source`.
+        let steps = || path.split('.').filter(|&step| step != "_source");
+        let is_in_metadata = steps().any(|step| is_metadata(step) || NESTED_METADATA.contains(&&*plain_name(step)));
         let usage = match &*lower {
             _ if rules.text.iter().any(|named| covers(named, path)) => KeyUse::Always,
             _ if !rules.text.is_empty() => KeyUse::Never,
             _ if tags.fields_of(path) != 0 => KeyUse::Always,
             _ if reading.keeps_fields && fields::is_named_as_text(path) => KeyUse::Always,
             "contents" | WAPO_HTML | "contents.text" | "contents.fullcaption" => KeyUse::Contents,
-            _ if is_metadata => KeyUse::Never,
+            _ if is_own_metadata && path != "_source" => KeyUse::Never,
             _ => KeyUse::Usually,
         };
         let named_within = rules.text.iter().chain([&rules.id]).any(|named| is_within(named, path));
+        let is_asked_for = matches!(usage, KeyUse::Always | KeyUse::Contents)
+            || path == "extended_tweet"
+            || named_within
+            || tags.names_within(path);
+        let may_have_prose =
+            usage == KeyUse::Usually && !is_in_metadata && !reading.keeps_fields && path != vectors::KEY;
         Self {
             path: path.into(),
             id_rank,
@@ -163,12 +207,19 @@ impl KeyRole {
             tweet_rank,
             fields,
             stored: tags.keys_of(path) | tags.keys_of(outermost),
-            has_useful_members: matches!(usage, KeyUse::Always | KeyUse::Contents)
-                || path == "extended_tweet"
-                || named_within
-                || tags.names_within(path),
+            has_useful_members: is_asked_for || may_have_prose,
+            has_only_prose: !is_asked_for,
+            is_named_as_prose: steps().any(|step| names::DOCUMENT_TEXT.contains(&&*plain_name(step))),
+            is_in_metadata,
+            is_title: names::DOCUMENT_TITLE.contains(&&*lower),
             was_indexed: false,
+            was_id: false,
         }
+    }
+
+    /// Whether a string inside an object is text, rather than a label or a code.
+    pub(crate) fn takes_nested(&self, text: &str) -> bool {
+        !self.is_in_metadata && (self.is_named_as_prose || text.contains(' ') || !text.is_ascii())
     }
 }
 
@@ -176,7 +227,7 @@ impl KeyRole {
 pub(crate) struct KeyedValue<'a> {
     pub(crate) role: usize,
     pub(crate) text: Cow<'a, str>,
-    /// False for numbers and for what is nested, which are indexed only on request.
+    /// False for numbers, codes and labels, which are indexed only on request.
     pub(crate) is_prose: bool,
 }
 
@@ -229,6 +280,7 @@ impl Roles {
         let mut tweet_text = None;
         let mut is_tweet = false;
         let mut has_contents = false;
+        let mut has_blocks = false;
         for value in values {
             let role = &self.all[value.role];
             match (role.id_rank, id) {
@@ -244,20 +296,33 @@ impl Roles {
             {
                 tweet_text = Some(rank);
             }
-            has_contents |= role.is_in_contents && !value.text.is_empty();
+            has_contents |= role.is_in_contents && role.usage != KeyUse::Usually && !value.text.is_empty();
+            has_blocks |= role.is_in_contents && role.path.contains('.');
+        }
+        if let Some((_, value)) = id.filter(|_| docno.is_none()) {
+            self.all[value.role].was_id = true;
         }
         let Reading { keys: rules, tags, .. } = records.reading;
         let Some(docno) = docno.or(id.map(|(_, value)| &*value.text)) else {
             return records.reject(rules.no_id("this record", values.iter().map(|value| &self.all[value.role].path)));
         };
         for value in values {
+            // The Washington Post often repeats a title as a block.
+            let is_repeat =
+                |block: &KeyedValue| self.all[block.role].is_in_contents && block.text.trim() == value.text.trim();
+            let is_lone_title = has_blocks && self.all[value.role].is_title && !values.iter().any(is_repeat);
             let role = &mut self.all[value.role];
+            let is_text = || {
+                value.is_prose && (role.is_named_as_prose || records.reading.keeps_fields || !is_address(&value.text))
+            };
             let fields = match role.usage {
                 _ if is_tweet && role.tweet_rank.is_some() => {
                     (role.tweet_rank == tweet_text).then(|| role.fields | tags.fields_of("text"))
                 }
                 KeyUse::Always | KeyUse::Contents => Some(role.fields),
-                KeyUse::Usually if value.is_prose && !has_contents && !(is_tweet && tweet_text.is_some()) => {
+                KeyUse::Usually
+                    if (!has_contents || is_lone_title) && !(is_tweet && tweet_text.is_some()) && is_text() =>
+                {
                     Some(role.fields)
                 }
                 _ => None,
@@ -285,6 +350,9 @@ impl Roles {
         let others = self.all.iter().filter(|role| role.was_indexed || role.id_rank.is_none() && !role.path.is_empty());
         for role in others {
             notes.add_key(&role.path, role.was_indexed);
+        }
+        for role in self.all.iter().filter(|role| role.was_id) {
+            notes.add_id(&role.path);
         }
     }
 }

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::morphline::Input;
+use super::outline::Outline;
 use super::parser::read_json;
 use super::reading::Reading;
 use super::records::Records;
-use super::{delimited, trec, warc, whole, xml};
+use super::{delimited, tagged, trec, warc, whole};
 use crate::error::{Problem, Result, Setting, problem};
-use crate::input::compression::{inner_ending, without_compression};
-use crate::input::json;
-use crate::schema::Format;
+use crate::input::compression::inner_ending;
+use crate::input::tagged::Tagging;
+use crate::input::{is_documentation, json};
+use crate::schema::{FILE_DOCNOS, Format, name_of};
 
 /// A format, with what the start of one file says about the rest.
 pub(super) enum Layout {
@@ -18,20 +20,12 @@ pub(super) enum Layout {
     Warc(warc::Neighbours),
     Json(json::Framing),
     Delimited(delimited::TableLayout),
-    Xml(xml::Outline),
+    Xml(Outline),
+    Tagged(Tagging),
     Whole,
     Morphline(Input),
     /// A file that is not read.
     Ignored,
-}
-
-/// Files that describe a collection. They often quote a record as an example.
-pub(super) fn is_documentation(path: &Path) -> bool {
-    let ending = inner_ending(path);
-    let path = without_compression(path);
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_prose = ["", "txt", "md", "rst", "htm", "html", "doc", "pdf", "1st"].contains(&&*ending);
-    ending == "dtd" || is_prose && (stem.starts_with("readme") || ["readchg", "readfrcg", "license"].contains(&&*stem))
 }
 
 /// Text can have the five letters at this place, but not the zero that ends a header's mark.
@@ -45,12 +39,12 @@ fn is_tar(head: &[u8]) -> bool {
 fn unreadable(path: &Path, head: &[u8]) -> Option<&'static str> {
     Some(match head {
         _ if whole::is_office(path) => return None,
-        _ if is_tar(head) => "a tar archive; unpack it and list its files",
-        [b'P', b'K', 3, 4, ..] => "a zip archive; unpack it and list its files",
+        _ if is_tar(head) => "a tar archive that is damaged, or is not named as one; end its name in .tar or .tar.gz",
+        [b'P', b'K', 3, 4, ..] => "a zip archive that is damaged, or is not named as one; end its name in .zip",
         [b'7', b'z', 0xbc, 0xaf, ..] | [b'R', b'a', b'r', b'!', 0x1a, ..] => "an archive; unpack it and list its files",
         [0x1f, 0x1e, ..] | [0x04, 0x22, 0x4d, 0x18, ..] => "compressed by pack or lz4; decompress it first",
-        [b'P', b'A', b'R', b'1', 0x15, ..] | [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => {
-            "a Parquet or Arrow table; save it as JSONL"
+        [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, _, _, _, 0, 0x10, 0, 0, 0, ..] => {
+            "an Arrow table; save it as Parquet or JSONL"
         }
         _ => return None,
     })
@@ -65,6 +59,13 @@ pub(super) fn sniff(reading: &Reading, path: &Path, head: &[u8]) -> Option<Forma
         _ if text.is_empty() || whole::is_office(path) || text.starts_with("%PDF-") => return None,
         _ if warc::starts(text.as_bytes()) => Format::Warc,
         _ if json::starts(text) => Format::Json,
+        _ if let Some(tagging) = Tagging::of(text) => {
+            if tagging == Tagging::Smart {
+                Format::Smart
+            } else {
+                Format::Medline
+            }
+        }
         _ if !reading.xml_records.is_empty() && text.starts_with('<') => Format::Xml,
         _ if text.starts_with('<') && trec::occurs_in(&reading.tags, head) => Format::Trec,
         // A page may hold a table of numbers, in lines with tabs.
@@ -77,7 +78,7 @@ pub(super) fn sniff(reading: &Reading, path: &Path, head: &[u8]) -> Option<Forma
         "tsv" | "tab" => Format::Tsv,
         "csv" => Format::Csv,
         "json" | "jsonl" | "ndjson" => Format::Json,
-        _ if text.starts_with('<') && xml::Outline::find(reading, text).is_some() => Format::Xml,
+        _ if text.starts_with('<') && Outline::find(reading, text).is_some() => Format::Xml,
         _ if trec::opens_a_line(&reading.tags, head) => Format::Trec,
         _ => return None,
     })
@@ -95,11 +96,6 @@ pub(super) fn format_of(reading: &Reading, path: &Path, head: &[u8]) -> Result<O
         None => Some(sniff(reading, path, head).unwrap_or(Format::Trec)),
         named => named,
     })
-}
-
-/// Whether a file that starts with `head` keeps the others from being read as one document each.
-pub(super) fn shows_records(reading: &Reading, path: &Path, head: &[u8]) -> bool {
-    !is_documentation(path) && sniff(reading, path, head).is_some()
 }
 
 fn no_xml_records() -> Problem {
@@ -127,11 +123,37 @@ impl Layout {
             Format::Trec => Self::Trec,
             Format::Morphline => Self::Morphline(Input::new(&paths[file], &text())),
             _ if head.trim_ascii().is_empty() => Self::Trec,
+            Format::Smart => Self::Tagged(Tagging::Smart),
+            Format::Medline => Self::Tagged(Tagging::Medline),
             Format::Warc => Self::Warc(warc::Neighbours::new(paths, file)),
             Format::Json | Format::JsonVectors => Self::Json(json::Framing::of(&text())),
             Format::Tsv | Format::Csv => Self::Delimited(delimited::TableLayout::new(&reading.keys, format, &text())?),
-            Format::Xml => Self::Xml(xml::Outline::find(reading, &text()).ok_or_else(no_xml_records)?),
+            Format::Xml => Self::Xml(Outline::find(reading, &text()).ok_or_else(no_xml_records)?),
         })
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::Trec => "TREC",
+            Self::Warc(_) => "WARC",
+            Self::Json(_) => "JSON",
+            Self::Delimited(table) => table.name(),
+            Self::Xml(_) => "XML",
+            Self::Tagged(Tagging::Smart) => "SMART",
+            Self::Tagged(Tagging::Medline) => "MEDLINE",
+            Self::Whole | Self::Ignored => "one document in each file",
+            Self::Morphline(_) => "a morphline's",
+        }
+    }
+
+    /// Where the docnos come from, unless each record has its own key.
+    pub(super) fn id(&self, reading: &Reading) -> Option<String> {
+        match self {
+            Self::Trec => Some(format!("<{}>", reading.tags.id_tag)),
+            Self::Warc(_) => Some("WARC-TREC-ID, else WARC-Record-ID".into()),
+            Self::Whole => Some(format!("the file's {}", name_of(reading.file_docno, &FILE_DOCNOS))),
+            _ => None,
+        }
     }
 
     /// How many of `bytes`, which start at a record, are sure to be whole records.
@@ -141,6 +163,7 @@ impl Layout {
             Self::Warc(_) => warc::cut(bytes),
             Self::Json(framing) => framing.cut(bytes),
             Self::Delimited(table) => table.cut(bytes),
+            Self::Tagged(tagging) => tagging.cut(bytes),
             Self::Xml(outline) => outline.cut(bytes),
             Self::Morphline(input) => input.cut(reading, bytes),
             Self::Whole | Self::Ignored => 0,
@@ -166,6 +189,7 @@ impl Layout {
             Self::Json(framing) => read_json(*framing, &records.decode(bytes), records),
             Self::Delimited(table) => table.read(&records.decode(bytes), records),
             Self::Xml(outline) => outline.read(&records.decode(bytes), records),
+            Self::Tagged(tagging) => tagged::read(*tagging, &records.decode(bytes), records),
             Self::Morphline(input) => input.read(bytes, records),
             Self::Ignored => Ok(()),
         }

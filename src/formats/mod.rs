@@ -8,23 +8,28 @@
 
 mod batch;
 mod delimited;
+mod inline;
 mod keyed;
 mod layout;
 mod morphline;
 #[cfg(feature = "documents")]
 mod office;
+mod outline;
 mod parser;
 mod reading;
 mod records;
 mod registered;
 mod source;
 mod stored;
+mod survey;
+mod tagged;
 mod tags;
 mod trec;
 mod warc;
 mod web;
 mod whole;
 mod xml;
+mod xml_pieces;
 
 pub(crate) use batch::{Batch, BatchReader, DocumentStream};
 pub(crate) use keyed::is_identifier;

@@ -72,7 +72,8 @@ impl<'a> DocumentParser<'a> {
         let role = self.roles.number(self.reading, path);
         match value {
             FieldValue::Text(text) => {
-                values.push(KeyedValue { role, text: text.as_ref().into(), is_prose: is_outermost })
+                let is_prose = is_outermost || !self.reading.keeps_fields && self.roles.all[role].takes_nested(text);
+                values.push(KeyedValue { role, text: text.as_ref().into(), is_prose })
             }
             FieldValue::Number(_) => {
                 values.push(KeyedValue { role, text: value.text().unwrap_or_default().into(), is_prose: false })
@@ -83,7 +84,10 @@ impl<'a> DocumentParser<'a> {
                 }
             }
             FieldValue::Object(members) if self.roles.all[role].has_useful_members => {
-                for (name, member) in members {
+                let wants_numbers = !self.roles.all[role].has_only_prose;
+                for (name, member) in
+                    members.iter().filter(|(_, member)| wants_numbers || !matches!(member, FieldValue::Number(_)))
+                {
                     self.gather(&format!("{path}.{name}"), member, false, values);
                 }
             }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::keyed::KeyRules;
 use super::parser::DocumentParser;
 use super::records::{Finding, Notes, Place, Records};
-use super::source;
 use super::source::Charset;
+use super::survey;
 use super::tags::TagRules;
 use crate::document::{Document, ParsedDocument, vectors};
 use crate::error::{Error, Problem, Result, excerpt};
@@ -78,15 +78,14 @@ impl Reading {
     }
 
     /// Looks at the start of some files. If they hold sparse vectors, it returns the scale that suits those.
-    /// If none holds records, each becomes one document.
-    pub(crate) fn survey(&mut self, files: &[PathBuf]) -> Option<u32> {
+    /// If they do not hold records, each becomes one document.
+    pub(crate) fn survey(&mut self, files: &[PathBuf], sizes: &[u64]) -> Option<u32> {
         // Whoever names the tags has records in mind, and must hear that there are none.
         let expects_records = !self.tags.doc_tag.eq_ignore_ascii_case("DOC")
             || !self.xml_records.is_empty()
             || self.keys != KeyRules::default();
-        let first_records = files.iter().find_map(|path| source::start_of_records(self, path));
+        let first_records = survey::first_records(self, files, sizes);
         if first_records.is_none() && self.format.is_none() && !expects_records && !files.is_empty() {
-            log::info!("no file holds records, so each file is one document");
             self.format = Some(Format::Whole);
         }
         vectors::scale_for(&String::from_utf8_lossy(&first_records?))
@@ -94,7 +93,7 @@ impl Reading {
 
     /// The key and the size of the dense vector in the first record of some files, if that has one under any of `keys`.
     pub(crate) fn first_dense(&self, files: &[PathBuf], keys: &[&str]) -> Option<(String, usize)> {
-        let head = source::start_of_records(self, files.first()?)?;
+        let head = survey::long_head(self, files)?;
         crate::input::dense::first_in(&String::from_utf8_lossy(&head), keys)
     }
 

@@ -1,7 +1,7 @@
 //! What every reader does with a record: decode it, check its docno, and say where it was.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 use std::path::{Path, PathBuf};
 
@@ -55,6 +55,14 @@ pub(crate) struct Notes {
     /// The keys and columns that records had, and whether each was ever indexed.
     pub(crate) keys: BTreeMap<String, bool>,
     pub(crate) switches_seen: u64,
+    pub(crate) documents: u64,
+    pub(crate) formats: BTreeSet<String>,
+    /// The keys, tags or other places that docnos came from.
+    pub(crate) ids: BTreeSet<String>,
+    /// The first document, with its docno and the start of its text.
+    pub(crate) first: Option<(Place, String, String)>,
+    /// How many of the letters in a sample of the text are Latin, and how many are not.
+    pub(crate) letters: [u64; 2],
 }
 
 /// Keys are noted up to this many, and those that are indexed up to the next.
@@ -64,6 +72,27 @@ const MOST_INDEXED_KEYS: usize = 1000;
 impl Notes {
     pub(crate) fn has_every_key(&self) -> bool {
         self.keys.len() < MOST_KEYS
+    }
+
+    pub(crate) fn add_id(&mut self, key: &str) {
+        if !self.ids.contains(key) && self.ids.len() < MOST_KEYS {
+            self.ids.insert(key.into());
+        }
+    }
+
+    #[inline]
+    fn add_document(&mut self, place: Place, document: &ParsedDocument) {
+        const SAMPLED_CHARACTERS: usize = 200;
+        self.documents += 1;
+        if !self.documents.is_power_of_two() {
+            return;
+        }
+        let start = || document.sections().flat_map(|(text, _)| text.trim_start().chars()).take(SAMPLED_CHARACTERS);
+        self.first.get_or_insert_with(|| (place, document.docno.clone(), start().collect()));
+        for letter in start().filter(|c| c.is_alphabetic()) {
+            let is_latin = letter < '\u{370}' || ('\u{1e00}'..'\u{1f00}').contains(&letter);
+            self.letters[usize::from(!is_latin)] += 1;
+        }
     }
 
     pub(crate) fn add_key(&mut self, key: &str, is_indexed: bool) {
@@ -77,6 +106,11 @@ impl AddAssign<&Self> for Notes {
     fn add_assign(&mut self, other: &Self) {
         self.stray_bytes += other.stray_bytes;
         self.switches_seen |= other.switches_seen;
+        self.documents += other.documents;
+        self.formats.extend(other.formats.iter().cloned());
+        self.ids.extend(other.ids.iter().cloned());
+        self.first = self.first.iter().chain(&other.first).min().cloned();
+        self.letters = [0, 1].map(|kind| self.letters[kind] + other.letters[kind]);
         for (key, &is_indexed) in &other.keys {
             self.add_key(key, is_indexed);
         }
@@ -169,6 +203,7 @@ impl Records<'_> {
             let fact = format!("this record has no {}, and the index has dense vectors; add it, or give ", dense.key);
             return self.reject(problem![fact, Setting::DocumentVectors]);
         }
+        self.notes.add_document(self.place, self.document);
         let outcome = (self.emit)(self.place, Finding::Document(self.document));
         self.document.clear();
         outcome

@@ -9,16 +9,15 @@ use indicatif::ProgressBar;
 
 use super::layout::Layout;
 use super::reading::Reading;
-use super::{layout, trec, web};
+use super::{layout, web};
 use crate::error::Problem;
 use crate::input;
 use crate::input::compression::decompress;
-use crate::input::{Reader, avro};
+use crate::input::{Reader, wrapped};
 use crate::schema::Format;
 
 /// How much of a file its format is told from.
-const HEAD_BYTES: usize = 64 << 10;
-const OVERLAP_BYTES: usize = 1 << 10;
+pub(super) const HEAD_BYTES: usize = 64 << 10;
 
 /// What the bytes that a [`Source`] gives are in.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,17 +58,19 @@ pub(super) struct Source {
     pub(super) head: Vec<u8>,
     pub(super) rest: Reader,
     pub(super) charset: Charset,
+    /// The format whose records it gives as plain JSON, if it has made them so.
+    pub(super) table: Option<&'static str>,
 }
 
 impl Source {
     fn peek(mut rest: Reader, charset: Charset) -> Self {
-        let mut head = Vec::new();
+        let mut head = Vec::with_capacity(4 << 10);
         match rest.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head) {
             Ok(HEAD_BYTES) => {}
             Ok(_) => rest = Box::new(io::empty()),
             Err(cause) => rest = Box::new(Failed(Some(cause))),
         }
-        Self { head, rest, charset }
+        Self { head, rest, charset, table: None }
     }
 
     fn whole(self) -> Reader {
@@ -82,10 +83,11 @@ impl Source {
     }
 
     /// Starts on some stored bytes, in such a way that ASCII is ASCII and lines end in LF.
-    fn start(reading: &Reading, stored: Reader) -> io::Result<Self> {
+    pub(super) fn start(reading: &Reading, path: &Path, stored: Reader, progress: &ProgressBar) -> io::Result<Self> {
         let mut source = Self::peek(decompress(stored)?, Charset::Presumed(reading.encoding()));
-        if avro::starts(&source.head) {
-            return Ok(Self::peek(avro::as_lines(source.whole())?, Charset::Decoded));
+        if let table @ Some(_) = input::binary_table(&source.head) {
+            let lines = input::table_as_lines(path, &source.head.clone(), source.whole(), progress)?;
+            return Ok(Self { table, ..Self::peek(lines, Charset::Decoded) });
         }
         let (encoding, mark) = Encoding::for_bom(&source.head).unwrap_or((reading.encoding(), 0));
         source.head.drain(..mark);
@@ -99,7 +101,27 @@ impl Source {
             let charset = source.charset;
             source = Self::peek(Box::new(LineFeeds(source.whole())), charset);
         }
-        Ok(source)
+        Ok(source.unwrapped(reading))
+    }
+
+    /// If it is a JSON object around some lists of records, only those.
+    fn unwrapped(self, reading: &Reading) -> Self {
+        let could_be = matches!(reading.format, None | Some(Format::Json | Format::JsonVectors));
+        if !could_be || !self.head.trim_ascii_start().starts_with(b"{") {
+            return self;
+        }
+        let found = wrapped::find_list(&self.head, |key| reading.keys.id_rank(key).is_some());
+        let is_in_head = |key: &String| memchr::memmem::find(&self.head, format!("\"{key}\"").as_bytes()).is_some();
+        let is_chosen =
+            !reading.xml_records.is_empty() && (found.is_some() || reading.xml_records.iter().any(is_in_head));
+        let lists = if is_chosen { reading.xml_records.clone() } else { Vec::from_iter(found) };
+        if lists.is_empty() {
+            return self;
+        }
+        let keys = reading.keys.clone();
+        let charset = self.charset;
+        let records = wrapped::unwrapped(self.whole(), lists, move |key| !is_chosen && keys.id_rank(key).is_some());
+        Self { table: Some("a list in a JSON object"), ..Self::peek(records, charset) }
     }
 
     /// Opens the file that is numbered `file` among a collection's `paths`.
@@ -108,14 +130,18 @@ impl Source {
         paths: &[PathBuf],
         file: usize,
         stored: Reader,
+        progress: &ProgressBar,
     ) -> Result<(Self, Layout), Problem> {
-        let mut source = Self::start(reading, stored).map_err(|cause| input::read_failure(0, &cause))?;
+        let mut source =
+            Self::start(reading, &paths[file], stored, progress).map_err(|cause| input::read_failure(0, &cause))?;
         let Some(format) = layout::format_of(reading, &paths[file], &source.head)? else {
             // A file that only looks empty or binary because it is damaged must not pass for one that is.
             let read = io::copy(&mut source.rest.take(HEAD_BYTES as u64), &mut io::sink());
             read.map_err(|cause| input::read_failure(source.head.len() as u64, &cause))?;
             return Ok((Self::peek(Box::new(io::empty()), source.charset), Layout::Ignored));
         };
+        // Rows are named values, even if the first lacks its id or the table is empty.
+        let format = if source.table.is_some() && reading.format.is_none() { Format::Json } else { format };
         source = match (format, source.charset) {
             (Format::Xml, Charset::Marked) => source.decoded(UTF_8),
             (Format::Xml, Charset::Presumed(encoding)) => {
@@ -132,29 +158,4 @@ impl Source {
         let layout = Layout::new(reading, format, paths, file, &source.head)?;
         Ok((source, layout))
     }
-}
-
-/// The start of a file, if it holds records. Streams are taken to, since they can be read only once.
-pub(super) fn start_of_records(reading: &Reading, path: &Path) -> Option<Vec<u8>> {
-    if input::is_stream(path) {
-        return Some(Vec::new());
-    }
-    let opened = input::open_stored(path, &ProgressBar::hidden()).and_then(|stored| Source::start(reading, stored));
-    // What cannot be read is reported when it is indexed.
-    let Source { head: mut window, mut rest, .. } = opened.ok()?;
-    if layout::shows_records(reading, path, &window) {
-        return Some(window);
-    }
-    for _ in 0..crate::input::MAX_RECORD_BYTES / HEAD_BYTES {
-        // The end of each window is kept, in case a tag lies across the edge.
-        window.drain(..window.len().saturating_sub(OVERLAP_BYTES));
-        let count = rest.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut window).ok()?;
-        if count == 0 {
-            break;
-        }
-        if trec::occurs_in(&reading.tags, &window) {
-            return Some(Vec::new());
-        }
-    }
-    None
 }

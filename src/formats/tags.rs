@@ -187,6 +187,12 @@ impl TagRules {
         self.add_text(text, None, self.keys_of(name), document);
     }
 
+    /// Whether a tag is a field, a stored key, or one to process or skip.
+    pub(super) fn names(&self, tag: &str) -> bool {
+        let is_switch = self.switches.iter().any(|switch| switch.name.eq_ignore_ascii_case(tag));
+        is_switch || self.fields_of(tag) != 0 || self.keys_of(tag) != 0
+    }
+
     fn switch_of(&self, tag: &str) -> Option<usize> {
         self.switches.iter().position(|switch| self.same_name(tag.as_bytes(), &switch.name))
     }

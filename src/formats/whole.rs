@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::records::Records;
-use super::web;
+use super::{inline, web};
 use crate::document::escaped_docno;
 use crate::error::{Result, Setting, problem};
 use crate::input::compression::{inner_ending, without_compression};
@@ -73,7 +73,11 @@ pub(super) fn read(bytes: &[u8], records: &mut Records) -> Result<()> {
     } else if ["htm", "html", "xhtml", "xml", "nxml", "sgm", "sgml"].contains(&&*ending)
         || is_markup(&String::from_utf8_lossy(&bytes[..bytes.len().min(SAMPLE_BYTES)]))
     {
-        rules.add_markup(&records.decode_page(bytes, web::declared_in_page(bytes)), records.document);
+        let page = records.decode_page(bytes, web::declared_in_page(bytes));
+        // In HTML, Terrier parts words at every tag.
+        let is_xml = ["xml", "nxml"].contains(&&*ending);
+        let joined = if is_xml { inline::without_tags(&page, |name| rules.names(name)) } else { page.as_ref().into() };
+        rules.add_markup(&joined, records.document);
     } else {
         rules.add_plain(&records.decode(bytes), records.document);
     }

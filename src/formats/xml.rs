@@ -3,160 +3,18 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use quick_xml::events::{BytesStart, Event};
+use quick_xml::events::BytesStart;
 
+use super::inline;
+use super::outline::{Outline, PARTS, id_rank, is_among};
 use super::reading::Reading;
 use super::records::Records;
 use super::tags::OpenTags;
+use super::xml_pieces::{XmlPiece, attributes, key_of, pieces, text_of};
 use crate::error::{Cure, Result, Setting, problem};
-use crate::input::markup::{decode_entities, strip};
-
-/// What the start of a file shows.
-pub(super) struct Outline {
-    records: Vec<String>,
-    root: String,
-    /// The tags to index, or none for all.
-    wanted: Vec<String>,
-}
-
-/// Elements whose ids are anchors within one document.
-const PARTS: [&str; 12] =
-    ["head", "body", "div", "p", "span", "g", "sec", "section", "fig", "ref", "aff", "table-wrap"];
-
-fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
-    names.iter().any(|other| other.as_ref().eq_ignore_ascii_case(name))
-}
-
-#[derive(Clone)]
-enum XmlPiece<'a> {
-    Open(BytesStart<'a>),
-    Close,
-    /// Text with its entities still encoded.
-    Text(&'a str),
-    /// The contents of a CDATA section.
-    Verbatim(&'a str),
-}
-
-/// The elements and text of some XML, each with its extent and its tag's name. It ends at any fault.
-fn pieces(text: &str) -> impl Iterator<Item = (Range<usize>, &str, XmlPiece<'_>)> {
-    let unmarked = text.trim_start_matches('\u{feff}');
-    let mut reader = quick_xml::Reader::from_str(unmarked);
-    let base = text.len() - unmarked.len();
-    let mut queued = None;
-    let config = reader.config_mut();
-    config.check_end_names = false;
-    config.allow_unmatched_ends = true;
-    config.allow_dangling_amp = true;
-    let mut text_start = base;
-    std::iter::from_fn(move || {
-        loop {
-            if queued.is_some() {
-                return queued.take();
-            }
-            let start = base + reader.buffer_position() as usize;
-            let event = reader.read_event().ok()?;
-            let end = base + reader.buffer_position() as usize;
-            let markup = text.get(start..end)?;
-            let name = markup
-                .trim_start_matches(['<', '/'])
-                .split(|c: char| c.is_whitespace() || c == '/' || c == '>')
-                .next()?;
-            queued = match event {
-                Event::Text(_) | Event::GeneralRef(_) => continue,
-                Event::Eof => return None,
-                Event::Start(tag) | Event::Empty(tag) => Some((start..end, name, XmlPiece::Open(tag))),
-                Event::End(_) => Some((start..end, name, XmlPiece::Close)),
-                Event::CData(_) => {
-                    let contents = markup.get("<![CDATA[".len()..markup.len().saturating_sub("]]>".len()))?;
-                    Some((start..end, "", XmlPiece::Verbatim(contents)))
-                }
-                _ => None,
-            };
-            let before = text_start..start;
-            text_start = end;
-            if !before.is_empty() {
-                return Some((before.clone(), "", XmlPiece::Text(text.get(before)?)));
-            }
-        }
-    })
-    .flat_map(move |(range, name, piece)| {
-        let is_empty = matches!(piece, XmlPiece::Open(_)) && text[range.clone()].ends_with("/>");
-        let close = is_empty.then_some((range.end..range.end, name, XmlPiece::Close));
-        std::iter::once((range, name, piece)).chain(close)
-    })
-}
-
-fn attributes<'a>(tag: &'a BytesStart) -> impl Iterator<Item = (&'a str, Cow<'a, str>)> {
-    let mut attributes = tag.html_attributes();
-    attributes.with_checks(false);
-    attributes.map_while(Result::ok).map(|found| (found.key.0, decode_entities(&found.value).into_owned().into()))
-}
-
-/// What an element is known by. Solr's `<field name="title">` counts as `title`.
-fn key_of<'a>(name: &'a str, tag: &BytesStart) -> Cow<'a, str> {
-    let own = attributes(tag).find(|(key, _)| name == "field" && *key == "name");
-    own.map_or(name.into(), |(_, value)| value.into_owned().into())
-}
-
-/// How good a docno an attribute or child of `element` makes. Terrier writes an attribute as `element.name`.
-fn id_rank(reading: &Reading, element: &str, key: &str) -> Option<usize> {
-    reading.keys.id_rank(key).or_else(|| (reading.keys.id == format!("{element}.{key}")).then_some(0))
-}
-
-struct OutlineElement<'a> {
-    name: &'a str,
-    depth: usize,
-    has_id: bool,
-}
+use crate::input::markup::strip;
 
 impl Outline {
-    /// The first element with an id is a record, unless it is a root whose children all have ids too.
-    pub(super) fn find(reading: &Reading, head: &str) -> Option<Self> {
-        let mut elements = Vec::<OutlineElement>::new();
-        let mut open = Vec::<usize>::new();
-        for (_, name, piece) in pieces(head) {
-            match piece {
-                XmlPiece::Open(tag) => {
-                    let is_id = id_rank(reading, "", &key_of(name, &tag)).is_some();
-                    if let Some(&parent) = open.last() {
-                        elements[parent].has_id |= is_id;
-                    }
-                    let has_id = attributes(&tag).any(|(key, _)| id_rank(reading, name, key).is_some());
-                    elements.push(OutlineElement { name, depth: open.len(), has_id });
-                    open.push(elements.len() - 1);
-                }
-                XmlPiece::Close => {
-                    open.pop();
-                }
-                XmlPiece::Text(_) | XmlPiece::Verbatim(_) => {}
-            }
-        }
-        let root = elements.first()?.name;
-        let children: Vec<_> = elements.iter().filter(|element| element.depth == 1).collect();
-        let has_own_id = |element: &OutlineElement| element.has_id && !is_among(element.name, &PARTS);
-        let records = match &children[..] {
-            _ if !reading.xml_records.is_empty() => reading.xml_records.clone(),
-            _ if is_among(root, &["html", "svg", "article", "TEI"]) && !elements[0].has_id
-                || is_among(root, &PARTS) =>
-            {
-                return None;
-            }
-            // The last child may have been cut off before its id.
-            [first, rest @ .., _]
-                if has_own_id(first)
-                    && rest.iter().all(|child| child.has_id)
-                    && children.iter().all(|child| child.name == first.name) =>
-            {
-                vec![first.name.into()]
-            }
-            _ if root == "PubmedArticleSet" => vec!["MedlineCitation".into(), "BookDocument".into()],
-            _ => vec![elements.iter().find(|element| has_own_id(element))?.name.into()],
-        };
-        let is_wikipedia = root == "mediawiki" && reading.keys.text.is_empty();
-        let wanted = if is_wikipedia { vec!["title".into(), "text".into()] } else { reading.keys.text.clone() };
-        Some(Self { records, root: root.into(), wanted })
-    }
-
     /// How a piece changes the number of records that are open.
     fn nesting(&self, name: &str, piece: &XmlPiece) -> isize {
         match piece {
@@ -181,6 +39,14 @@ impl Outline {
     }
 
     pub(super) fn read(&self, text: &str, records: &mut Records) -> Result<()> {
+        let reading = records.reading;
+        let has_meaning = |name: &str| {
+            is_among(name, &self.records)
+                || is_among(name, &self.wanted)
+                || reading.keys.names(name)
+                || reading.tags.names(name)
+        };
+        let text = &*inline::without_tags(text, has_meaning);
         let mut record = Vec::new();
         let mut depth = 0;
         let mut end = 0;
@@ -270,6 +136,7 @@ impl Outline {
                 _ => rules.add_property(open_keys.last().map_or("", |key| key), &text_of(piece), records.document),
             }
         }
+        records.notes.add_id(&id.key);
         records.accept(&id.docno)
     }
 }
@@ -280,7 +147,18 @@ struct IdCandidate {
     rank: usize,
     /// Which of the record's inner pieces it takes up.
     pieces: Range<usize>,
+    key: String,
     docno: String,
+}
+
+/// An empty element that is named as an id has it in its only attribute, or in one that is named for it.
+fn id_in_attributes(tag: &BytesStart) -> Option<String> {
+    let all = Vec::from_iter(attributes(tag));
+    let is_named_for_it = |key: &str| {
+        let mut words = key.split(|c: char| !c.is_alphabetic());
+        words.any(|word| is_among(word, &["id", "value", "val", "string", "docno"])) && !key.ends_with("type")
+    };
+    all.iter().find(|(key, _)| all.len() == 1 || is_named_for_it(key)).map(|(_, value)| value.to_string())
 }
 
 /// The outermost candidate wins, and then the best named.
@@ -290,21 +168,30 @@ fn find_id(reading: &Reading, name: &str, tag: &BytesStart, inner: &[(&str, XmlP
     let mut candidates = Vec::new();
     for (key, value) in attributes(tag) {
         if let Some(rank) = id_rank(reading, name, key) {
-            candidates.push(IdCandidate { depth: 0, rank, pieces: 0..0, docno: value.into_owned() });
+            candidates.push(IdCandidate { depth: 0, rank, pieces: 0..0, key: key.into(), docno: value.into_owned() });
         }
     }
     let mut open = Vec::new();
     for (at, (name, piece)) in inner.iter().enumerate() {
         match piece {
-            XmlPiece::Open(tag) => open.push((key_of(name, tag), at)),
+            XmlPiece::Open(tag) => open.push((key_of(name, tag), at, tag)),
             XmlPiece::Close => {
-                let Some((key, start)) = open.pop() else { continue };
+                let Some((key, start, tag)) = open.pop() else { continue };
                 let contents = &inner[start + 1..at];
                 if let Some(rank) = id_rank(reading, "", &key)
                     && contents.len() <= MOST_ID_PIECES
                 {
-                    let docno = contents.iter().map(|(_, piece)| text_of(piece)).collect();
-                    candidates.push(IdCandidate { depth: open.len(), rank, pieces: start..at, docno });
+                    let mut docno: String = contents.iter().map(|(_, piece)| text_of(piece)).collect();
+                    if docno.trim().is_empty() {
+                        docno = id_in_attributes(tag).unwrap_or_default();
+                    }
+                    candidates.push(IdCandidate {
+                        depth: open.len(),
+                        rank,
+                        pieces: start..at,
+                        key: format!("<{key}>"),
+                        docno,
+                    });
                 }
             }
             XmlPiece::Text(_) | XmlPiece::Verbatim(_) => {}
@@ -367,12 +254,4 @@ fn without_markup(text: Cow<str>) -> Cow<str> {
 fn pieces_were_cut(rest: &str) -> bool {
     let rest = rest.trim();
     rest.contains('<') && !rest.ends_with('>')
-}
-
-fn text_of<'a>(piece: &XmlPiece<'a>) -> Cow<'a, str> {
-    match *piece {
-        XmlPiece::Verbatim(text) => text.into(),
-        XmlPiece::Text(text) => decode_entities(text),
-        _ => "".into(),
-    }
 }

@@ -17,7 +17,9 @@ impl Schema {
         if let Some(&setting) = differences.first() {
             let values = format!(" ('{}', where it has '{}')", self.value_of(setting), theirs.value_of(setting));
             Some(problem![setting, values])
-        } else if self.analysis != theirs.analysis {
+        } else if self.analysis.stopwords != theirs.analysis.stopwords
+            || self.analysis.term_filters != theirs.analysis.term_filters
+        {
             Some("their stop words".into())
         } else if self.dense != theirs.dense {
             Some("their dense vectors".into())

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::splits::{InputSplit, splits};
+use super::splits::{InputSplit, sizes, splits};
 use super::vectors::VectorFile;
 use crate::analysis::{Analysis, Analyzer};
 use crate::error::{Cure, Error, Result, Setting, problem};
@@ -149,7 +149,7 @@ impl Plan {
         if let Some(name) = &rules.reader {
             reader_named(name)?;
         } else if names_vectors || rules.format.is_none() && rules.morphline.is_none() {
-            let found_scale = reading.survey(&files);
+            let found_scale = reading.survey(&files, &sizes(&splits));
             if names_vectors || found_scale.is_some() && records.text.is_empty() {
                 settings.take_vectors(found_scale)?;
                 reading = Reading::new(&settings.schema)?;

@@ -25,6 +25,8 @@ pub(crate) struct Passage<'a> {
     pub(crate) fields: Vec<&'a str>,
     /// The terms.
     pub(crate) terms: Vec<String>,
+    /// What they were made of.
+    pub(crate) text: &'a str,
 }
 
 /// Calls `visit` with each document of a plan's files, on so many threads, and `sink` with what it gives, in order.
@@ -56,27 +58,30 @@ pub(crate) fn for_each_document<T: Send>(
 }
 
 /// The terms that a document gives, without the passages that have none.
-fn passages_of<'a>(plan: &'a Plan, analyzer: &Analyzer, document: &ParsedDocument) -> Vec<Passage<'a>> {
+fn passages_of<'a>(plan: &'a Plan, analyzer: &Analyzer, document: &'a ParsedDocument) -> Vec<Passage<'a>> {
     let mut passages = Vec::new();
     if plan.schema.vector_scale.is_some() {
         let weights = document.weights().filter(|&(_, weight)| weight > 0);
         let terms = weights.map(|(term, weight)| format!("{term}^{weight}")).collect();
-        passages.push(Passage { fields: Vec::new(), terms });
+        passages.push(Passage { fields: Vec::new(), terms, text: "" });
     } else {
         let mut room = plan.schema.max_terms();
         for (text, fields) in document.sections() {
             let names = plan.schema.fields.iter().enumerate().filter(|(field, _)| fields >> field & 1 == 1);
             let terms: Vec<String> = analyzer.terms(text).into_iter().take(room).collect();
             room -= terms.len();
-            passages.push(Passage { fields: names.map(|(_, name)| name.as_str()).collect(), terms });
+            passages.push(Passage { fields: names.map(|(_, name)| name.as_str()).collect(), terms, text });
         }
     }
     passages.retain(|passage| !passage.terms.is_empty());
     passages
 }
 
-/// Calls `show` with each document's docno and terms, failing where a build would. Nothing is written.
-pub(crate) fn preview(plan: &Plan, mut show: impl FnMut(&str, &[Passage]) -> Result<()>) -> Result<Counters> {
+/// Calls `show` with each document and its terms, failing where a build would. Nothing is written.
+pub(crate) fn preview(
+    plan: &Plan,
+    mut show: impl FnMut(&ParsedDocument, &[Passage]) -> Result<()>,
+) -> Result<Counters> {
     let analyzer = Analyzer::new(plan.schema.analysis.clone())?;
     let mut batch = Batch::default();
     let mut reader = BatchReader::new(&plan.reading, &plan.files, 0..plan.files.len(), ProgressBar::hidden());
@@ -109,7 +114,7 @@ pub(crate) fn preview(plan: &Plan, mut show: impl FnMut(&str, &[Passage]) -> Res
                 }
                 (_, Duplicates::KeepLast) => log::info!("{file}:{line}: this replaces the earlier {}", document.docno),
             }
-            show(&document.docno, &passages)
+            show(document, &passages)
         })?;
         tally.notes += &notes;
     }

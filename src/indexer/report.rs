@@ -1,5 +1,7 @@
 //! What the user must hear once every file has been read.
 
+use std::collections::BTreeSet;
+
 use super::map::file::Tally;
 use super::plan::Plan;
 use super::skipped;
@@ -46,11 +48,36 @@ pub(crate) fn review(plan: &Plan, tally: &mut Tally) -> Result<String> {
         let fact = format!(" names {tag}, which no document has; is it spelled as the tag is?");
         log::warn!("{}", problem![Setting::ProcessedTags, fact].reported());
     }
-    // Of a vector's record, only the vector is indexed.
-    if plan.schema.vector_scale.is_none() {
-        list_keys(notes);
-    }
+    describe(plan, notes, counters.documents);
     Ok(rows)
+}
+
+/// Says what was understood, so that a misreading shows.
+fn describe(plan: &Plan, notes: &Notes, documents: u64) {
+    let list = |names: &BTreeSet<String>| Vec::from_iter(names.iter().map(|name| excerpt(name))).join(", ");
+    if !notes.formats.is_empty() {
+        log::info!("format: {} ({} file(s), {documents} document(s))", list(&notes.formats), plan.files.len());
+    }
+    if !notes.ids.is_empty() {
+        log::info!("docno: {}", list(&notes.ids));
+    }
+    // Of a vector's record, only the vector is indexed.
+    if plan.schema.vector_scale.is_some() {
+        return;
+    }
+    list_keys(notes);
+    if let Some((_, docno, text)) = notes.first.as_ref().filter(|_| !notes.formats.is_empty()) {
+        log::info!(
+            "first document: {}: {}",
+            excerpt(docno),
+            excerpt(&Vec::from_iter(text.split_whitespace()).join(" "))
+        );
+    }
+    let [latin, other] = notes.letters;
+    if plan.is_whole && other > latin && plan.schema.analysis.is_for_english() {
+        let fact = "most of the text is not in Latin letters, but has had English analysis; name its language with ";
+        log::warn!("{}", problem![fact, Setting::Language].reported());
+    }
 }
 
 fn list_keys(notes: &Notes) {

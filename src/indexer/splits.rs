@@ -1,5 +1,6 @@
 //! Groups a collection's files into splits, and notes what would show that they have changed.
 
+use std::collections::HashMap;
 use std::fs::Metadata;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{IoContext, Result};
 use crate::input;
+use crate::input::archive::{ArchiveMember, outermost};
 use crate::store::remote::is_url;
 use crate::store::{digest, files, remote};
 
@@ -72,8 +74,30 @@ fn stamp_of(path: &Path, skip_bad: bool) -> Result<Option<InputStamp>> {
     Ok(file.is_file().then(|| local_stamp(&file)))
 }
 
+/// Each file's size, or 0 for a stream.
+pub(super) fn sizes(splits: &[InputSplit]) -> Vec<u64> {
+    let of_split = |split: &InputSplit| match &split.stamps {
+        Some(stamps) => stamps.iter().map(|stamp| stamp.size).collect(),
+        None => vec![0; split.files.len()],
+    };
+    splits.iter().flat_map(of_split).collect()
+}
+
 pub(super) fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<InputSplit>> {
-    let stamps = remote::askers(files)?.map(files.len(), |file| stamp_of(&files[file], skip_bad))?;
+    let members = Vec::from_iter(files.iter().map(|file| ArchiveMember::at(file).ok().flatten()));
+    let own_stamp = |file: usize| if members[file].is_some() { Ok(None) } else { stamp_of(&files[file], skip_bad) };
+    let mut stamps = remote::askers(files)?.map(files.len(), own_stamp)?;
+    // A member changes when its archive does.
+    let mut of_archives = HashMap::new();
+    for (stamp, member) in stamps.iter_mut().zip(&members) {
+        let Some(member) = member else { continue };
+        let path = &member.archive.path;
+        if !of_archives.contains_key(path) {
+            of_archives.insert(path, stamp_of(&outermost(path), skip_bad)?);
+        }
+        *stamp = of_archives[path].clone().map(|whole| InputStamp { size: member.size(), ..whole });
+    }
+    let tar_of = |file: usize| members[file].as_ref()?.tar();
     let total: u64 = stamps.iter().flatten().map(|stamp| stamp.size).sum();
     let split_bytes = (total / SPLITS).next_power_of_two().max(SPLIT_BYTES);
     let mut splits = Vec::<InputSplit>::new();
@@ -85,7 +109,8 @@ pub(super) fn splits(files: &[PathBuf], skip_bad: bool) -> Result<Vec<InputSplit
         };
         if let Some(last) = splits.last_mut()
             && let Some(stamps) = &mut last.stamps
-            && last.stored_bytes + stamp.size <= split_bytes
+            && (last.stored_bytes + stamp.size <= split_bytes
+                || tar_of(number).is_some_and(|own| Some(own) == tar_of(number - 1)))
         {
             last.files.end = files.end;
             last.stored_bytes += stamp.size;

@@ -1,14 +1,11 @@
 //! JSON: an object on each line, or objects spread over lines, in an array or not.
 
 use std::ops::Range;
-use std::path::Path;
 
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
+use serde_json::value::RawValue;
 
-use super::count_lines;
 pub(crate) use super::json_object::{Object, scalar};
-use super::table::find_column;
-use crate::error::{Error, Result};
 
 /// Whether `text` starts as a JSON object, or an array of them, does.
 pub(crate) fn starts(text: &str) -> bool {
@@ -135,21 +132,7 @@ impl Framing {
     }
 }
 
-/// Calls `visit` with the line of each object in a whole file, and its values for some sets of plain names.
-pub(crate) fn for_each_row<const N: usize>(
-    path: &Path,
-    text: &str,
-    names: [&[&str]; N],
-    mut visit: impl FnMut(u64, [Option<&str>; N]) -> Result<()>,
-) -> Result<()> {
-    let mut line = 1;
-    let mut counted = 0;
-    Framing::of(text).for_each_object(text, true, |offset, object| {
-        line += count_lines(&text.as_bytes()[counted..offset]);
-        counted = offset;
-        let Object(members) = object.map_err(|problem| Error::at(path, line, problem))?;
-        let keys: Vec<_> = members.iter().map(|(key, _)| key).collect();
-        let values = names.map(|names| scalar(members[find_column(&keys, names)?].1));
-        visit(line, values.each_ref().map(Option::as_deref))
-    })
+/// The items of a list, as they were written. Anything else has none.
+pub(crate) fn items(json: &str) -> Vec<&str> {
+    serde_json::from_str::<Vec<&RawValue>>(json).unwrap_or_default().into_iter().map(RawValue::get).collect()
 }

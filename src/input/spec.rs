@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super as input;
-use super::compression::inner_ending;
+use super::archive::{Archive, ArchiveMember, is_named_as_archive};
+use super::dataset::{self, DatasetPart};
 use crate::error::{Cure, Error, IoContext, Result, excerpt, problem};
 use crate::store::remote::is_url;
 use crate::store::{files, path_from, remote};
@@ -40,26 +41,114 @@ pub(crate) fn read(spec: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     Ok(remote::askers(&entries)?.map(entries.len(), listed)?.concat())
 }
 
-/// The file `entry`, or the files that it matches as a pattern or holds as a folder, in the byte order of their paths.
+/// The files of documents that `entry` is, matches as a pattern, or holds as a folder or an archive.
 pub(crate) fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     let entry = &*path_from(entry);
-    let mut files = match (entry.metadata(), entry.to_str()) {
-        _ if input::is_standard_input(entry) => vec![entry.into()],
-        _ if is_url(entry) => remote_files(entry, missing)?,
-        (Ok(found), _) if found.is_dir() => files_under(entry, missing)?,
-        (Ok(_), _) => vec![entry.into()],
-        (Err(_), Some(pattern)) if pattern.contains(['*', '?', '[']) => match matches(pattern, missing)? {
-            none if none.is_empty() && missing == Missing::Keep => vec![entry.into()],
-            none if none.is_empty() => return Err(Error::in_file(entry, "this pattern matches no file")),
-            files => files,
-        },
-        (Err(_), _) if missing == Missing::Keep => vec![entry.into()],
-        (Err(cause), _) => return Err(cause).failed_to("open", entry),
+    if let Some(files) = contents(entry, missing)? {
+        return Ok(documents_among(entry, files));
+    }
+    let matched = match (entry.metadata(), entry.to_str()) {
+        _ if input::is_standard_input(entry) || is_member(entry) => return Ok(vec![entry.into()]),
+        _ if is_url(entry) => {
+            let files = opened_out(in_order(remote_files(entry, missing)?), missing)?;
+            return Ok(if files.iter().all(|file| file.starts_with(entry)) {
+                documents_among(entry, files)
+            } else {
+                files
+            });
+        }
+        (Ok(_), _) => return Ok(vec![entry.into()]),
+        (Err(_), Some(pattern)) if pattern.contains(['*', '?', '[']) => matches(pattern)?,
+        (Err(_), _) if missing == Missing::Keep => return Ok(vec![entry.into()]),
+        (Err(cause), _) => return Err(ArchiveMember::at(entry).err().unwrap_or(cause)).failed_to("open", entry),
     };
+    let mut files = Vec::new();
+    for found in in_order(matched) {
+        files.extend(contents(&found, missing)?.map_or(vec![found.clone()], |own| documents_among(&found, own)));
+    }
+    // With `**`, both a folder and its files match.
+    let mut seen = foldhash::HashSet::default();
+    files.retain(|file| seen.insert(file.clone()));
+    match missing {
+        _ if !files.is_empty() => Ok(files),
+        Missing::Keep => Ok(vec![entry.into()]),
+        Missing::Refuse => Err(Error::in_file(entry, "this pattern matches no file")),
+    }
+}
+
+/// The file of topics or of judgments that `entry` is, or holds as a folder or an archive.
+pub(crate) fn find(entry: &Path, part: DatasetPart) -> Result<PathBuf> {
+    let Some(files) = contents(entry, Missing::Refuse)? else { return Ok(entry.into()) };
+    dataset::choose(entry, &files, part).map_err(|problem| Error::in_file(entry, problem))
+}
+
+fn is_member(path: &Path) -> bool {
+    matches!(ArchiveMember::at(path), Ok(Some(_)))
+}
+
+fn in_order(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
     files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     // As paths, two keys of S3 that differ by a doubled slash would be equal.
     files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
-    Ok(files)
+    files
+}
+
+fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX"
+}
+
+/// All the files in a local folder, an archive or a folder of an archive. `None` if `entry` is none of those.
+fn contents(entry: &Path, missing: Missing) -> Result<Option<Vec<PathBuf>>> {
+    if entry.is_dir() {
+        return opened_out(in_order(files_under(entry, missing)?), missing).map(Some);
+    }
+    let found = match Archive::at(entry) {
+        Ok(None) if is_member(entry) => return Ok(None),
+        Ok(None) => Archive::around(entry),
+        found => found,
+    };
+    // The build reports it, and goes on.
+    let found = if missing == Missing::Keep { Ok(found.unwrap_or(None)) } else { found };
+    let Some(archive) = found.failed_to("read", entry)? else { return Ok(None) };
+    let mut files = archive.paths();
+    files.retain(|file| file.strip_prefix(entry).is_ok_and(|rest| !rest.iter().any(is_hidden)));
+    if files.is_empty() && archive.path != entry {
+        return Ok(None);
+    }
+    opened_out(files, missing).map(Some)
+}
+
+/// These files, with the members of each archive in its place.
+fn opened_out(files: Vec<PathBuf>, missing: Missing) -> Result<Vec<PathBuf>> {
+    let mut all = Vec::with_capacity(files.len());
+    for file in files {
+        match if is_named_as_archive(&file) { contents(&file, missing)? } else { None } {
+            Some(members) => all.extend(members),
+            None => all.push(file),
+        }
+    }
+    Ok(all)
+}
+
+fn documents_among(root: &Path, files: Vec<PathBuf>) -> Vec<PathBuf> {
+    let parts = dataset::parts(root, &files);
+    let mut documents = Vec::new();
+    let mut left_out = Vec::new();
+    for (file, part) in files.into_iter().zip(parts) {
+        match part {
+            None => documents.push(file),
+            Some(_) => left_out.push(file.strip_prefix(root).unwrap_or(&file).display().to_string()),
+        }
+    }
+    report_left_out(root, "topic or judgment", left_out);
+    documents
+}
+
+fn report_left_out(root: &Path, kind: &str, mut names: Vec<String>) {
+    if !names.is_empty() {
+        names.sort();
+        log::info!("{}: leaving out {} {kind} file(s): {}", root.display(), names.len(), excerpt(&names.join(", ")));
+    }
 }
 
 /// Names that start with `.` or `_` are Hadoop's markers and unfinished files.
@@ -77,7 +166,7 @@ fn remote_files(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     let pattern = pattern.transpose().map_err(|cause| Error::in_file(entry, cause))?;
     let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
     let is_shown = |url: &PathBuf| {
-        let is_hidden = |name: &OsStr| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]);
+        let is_hidden = |name: &OsStr| is_hidden(name) || name.as_encoded_bytes().starts_with(b"_");
         let fits = |pattern: &glob::Pattern| {
             let url = url.to_string_lossy();
             let mut ends = url.match_indices('/').map(|(at, _)| at).chain([url.len()]);
@@ -89,66 +178,24 @@ fn remote_files(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     if let Some(hidden) = listed.iter().find(|object| pattern.is_none() && object.size > 0 && !is_shown(&object.url)) {
         log::info!("leaving out {}, and any other name that starts with . or _", hidden.url.display());
     }
-    let urls: Vec<PathBuf> = listed.into_iter().map(|object| object.url).filter(is_shown).collect();
-    let is_other = |url: &PathBuf| {
-        let is_beside = |part: &Path| {
-            let names = urls.iter().flat_map(|other| other.ancestors()).filter(|other| other.parent() == part.parent());
-            is_beside_corpus(part, || names.map(PathBuf::from).collect())
-        };
-        let is_other = pattern.is_none() && url.ancestors().take_while(|&part| part != folder).any(is_beside);
-        if is_other {
-            log::info!("leaving out {}, which holds topics or judgments", url.display());
-        }
-        is_other
-    };
-    match urls.iter().filter(|url| !is_other(url)).cloned().collect::<Vec<_>>() {
+    match Vec::from_iter(listed.into_iter().map(|object| object.url).filter(is_shown)) {
         none if none.is_empty() && missing == Missing::Keep => Ok(vec![entry.into()]),
         none if none.is_empty() => Err(Error::in_file(entry, "there is no such file, and none under it")),
         files => Ok(files),
     }
 }
 
-fn matches(pattern: &str, missing: Missing) -> Result<Vec<PathBuf>> {
+fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let mut files = Vec::new();
-    for found in glob::glob_with(pattern, options).map_err(|cause| Error::in_file(Path::new(pattern), cause))? {
-        let found = found.map_err(std::io::Error::from).failed_to("list", pattern)?;
-        if found.is_dir() {
-            files.extend(files_under(&found, missing)?);
-        } else {
-            files.push(found);
-        }
-    }
-    Ok(files)
-}
-
-/// A downloaded test collection has its topics and judgments beside its documents, and in the same formats.
-fn is_beside_corpus(path: &Path, siblings: impl FnOnce() -> Vec<PathBuf>) -> bool {
-    let words = |name: &OsStr| {
-        name.to_string_lossy().to_lowercase().split(|c: char| !c.is_alphabetic()).map(String::from).collect::<Vec<_>>()
-    };
-    let is_table = |path: &Path| ["tsv", "csv", "json", "jsonl"].contains(&&*inner_ending(path));
-    // Prose may have any word in its name, so only a table is told by a word after the first.
-    let is_named = |path: &Path, kinds: &[&str]| {
-        let words = words(path.file_name().unwrap_or_default());
-        words.iter().take(if is_table(path) { usize::MAX } else { 1 }).any(|word| kinds.contains(&&**word))
-    };
-    let is_query = |path: &Path| is_named(path, &["queries", "qrels", "topics"]);
-    let is_corpus = |path: &Path| {
-        let kinds: &[&str] =
-            if is_table(path) { &["corpus", "collection", "docs", "passages"] } else { &["corpus", "collection"] };
-        is_named(path, kinds) && !is_query(path)
-    };
-    is_query(path) && siblings().iter().any(|other| is_corpus(other))
+    let found = glob::glob_with(pattern, options).map_err(|cause| Error::in_file(Path::new(pattern), cause))?;
+    found.map(|found| found.map_err(std::io::Error::from).failed_to("list", pattern)).collect()
 }
 
 fn files_under(folder: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     let mut left_out = Vec::new();
     let is_wanted = |entry: &DirEntry| {
-        let siblings = || entry.path().parent().map(files::children).unwrap_or_default();
-        let is_other = entry.depth() > 0
-            && (entry.file_name().as_encoded_bytes().starts_with(b".") || is_beside_corpus(entry.path(), siblings));
+        let is_other = entry.depth() > 0 && is_hidden(entry.file_name());
         if is_other {
             left_out.push(entry.file_name().to_string_lossy().into_owned());
         }
@@ -167,11 +214,6 @@ fn files_under(folder: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
             }
         }
     }
-    if !left_out.is_empty() {
-        left_out.sort();
-        let count = left_out.len();
-        let names = excerpt(&left_out.join(", "));
-        log::info!("{}: leaving out {count} hidden, topic or judgment file(s): {names}", folder.display());
-    }
+    report_left_out(folder, "hidden", left_out);
     Ok(files)
 }

@@ -2,12 +2,9 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::path::Path;
 
 use csv::StringRecord;
 use memchr::{memchr, memchr3};
-
-use crate::error::{Error, Result, excerpt};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const STRAY_QUOTE: &str =
@@ -16,6 +13,12 @@ const STRAY_QUOTE: &str =
 /// A column's name as it is compared: `Doc-ID`, `doc id` and `doc_id` are the same.
 pub(crate) fn plain_name(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// An id as NIST's judgments write it: `051` is `51`.
+pub(crate) fn without_leading_zeros(id: &str) -> &str {
+    let zeros = id.bytes().take_while(|&byte| byte == b'0').count();
+    if id.bytes().all(|byte| byte.is_ascii_digit()) { &id[zeros.min(id.len().saturating_sub(1))..] } else { id }
 }
 
 /// The column that has the earliest of `names`, which are plain.
@@ -139,16 +142,15 @@ type Row = (u64, Result<Vec<String>, String>);
 /// The rows of a whole table that hold something.
 pub(crate) fn rows(text: &str, separator: u8) -> Box<dyn Iterator<Item = Row> + '_> {
     if separator == b'\t' {
-        let cells = |line: &str| line.split('\t').map(|cell| unquoted(cell.trim()).into()).collect();
+        let cells = |line: &str| {
+            line.trim_start_matches('\u{feff}').split('\t').map(|cell| unquoted(cell.trim()).into()).collect()
+        };
         let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
         return Box::new(lines.map(move |(number, line)| (number, Ok(cells(line)))));
     }
-    let mut line = 1;
-    let mut counted = 0;
+    let mut line_at = super::line_counter(text);
     Box::new(csv_rows(text, separator).map(move |(range, row)| {
-        line += super::count_lines(&text.as_bytes()[counted..range.start]);
-        counted = range.start;
-        (line, row.map(|row| row.iter().map(|cell| cell.trim().into()).collect()))
+        (line_at(range.start), row.map(|row| row.iter().map(|cell| cell.trim().into()).collect()))
     }))
 }
 
@@ -168,11 +170,17 @@ pub(crate) fn fitted(mut cells: Vec<String>, columns: usize) -> Result<Vec<Strin
 
 /// The separator and cells of a header line, if `is_header` accepts it when it is split in some usual way.
 pub(crate) fn header(line: &str, is_header: impl Fn(&[String]) -> bool) -> Option<(u8, Vec<String>)> {
-    [b'\t', b',', b';', b'|'].into_iter().find_map(|separator| {
-        let (_, row) = csv_rows(line, separator).next()?;
-        let cells: Vec<String> = row.ok()?.iter().map(|cell| cell.trim().into()).collect();
-        (cells.len() > 1 && is_header(&cells)).then_some((separator, cells))
-    })
+    [b'\t', b',', b';', b'|'].into_iter().filter(|separator| line.as_bytes().contains(separator)).find_map(
+        |separator| {
+            // A reader of CSV takes longer to set up than a small file takes to index.
+            let cells: Vec<String> = if line.contains(['"', '\u{feff}']) {
+                csv_rows(line, separator).next()?.1.ok()?.iter().map(|cell| cell.trim().into()).collect()
+            } else {
+                line.split(char::from(separator)).map(|cell| cell.trim().into()).collect()
+            };
+            (cells.len() > 1 && is_header(&cells)).then_some((separator, cells))
+        },
+    )
 }
 
 /// Whether a line is a comment, or Excel's note of the separator.
@@ -180,72 +188,10 @@ pub(crate) fn is_remark(line: &str) -> bool {
     line.starts_with('#') || line.len() == 5 && line.starts_with("sep=")
 }
 
-/// The columns of a table whose cells are single words, such as judgments.
-pub(crate) struct WordTable<const N: usize> {
-    /// The plain names by which a header may call each.
-    pub(crate) names: [&'static [&'static str]; N],
-    /// Without a header: each layout as a user would write it, and where it has the columns. The first is the usual one.
-    pub(crate) layouts: &'static [(&'static str, [usize; N])],
-}
-
-impl<const N: usize> WordTable<N> {
-    /// Calls `visit` with the line and the wanted cells of each row. The first line sets the layout for all.
-    pub(crate) fn for_each_row(
-        &self,
-        path: &Path,
-        text: &str,
-        mut visit: impl FnMut(u64, [&str; N]) -> Result<()>,
-    ) -> Result<()> {
-        let mut lines = super::lines(text).filter(|(_, line)| !is_remark(line)).peekable();
-        let first_line = lines.peek().map_or("", |&(_, line)| line);
-        let named = |cells: &[String]| -> Option<[usize; N]> {
-            self.names.iter().map(|names| find_column(cells, names)).collect::<Option<Vec<_>>>()?.try_into().ok()
-        };
-        let found = header(first_line, |cells| named(cells).is_some());
-        let is_spaced = match &found {
-            Some((separator, _)) => *separator == b'\t',
-            None => first_line.split_whitespace().count() >= N,
-        };
-        let split = |line| -> Vec<Cow<str>> {
-            if is_spaced {
-                str::split_whitespace(line).map(unquoted).collect()
-            } else {
-                str::split(line, [',', ';', '|']).map(|cell| unquoted(cell.trim())).collect()
-            }
-        };
-        let first_cells = match found {
-            Some((_, cells)) => cells,
-            None => split(first_line).into_iter().map(String::from).collect(),
-        };
-        let width_of = |form: &str| form.split(' ').count();
-        let fitting = self.layouts.iter().find(|(form, _)| width_of(form) == first_cells.len());
-        let &(layout_form, layout_columns) = fitting.unwrap_or(&self.layouts[0]);
-        let has_header = named(&first_cells).is_some();
-        let (form, width, columns) = match named(&first_cells) {
-            Some(columns) => (first_line, first_cells.len(), columns),
-            None => (layout_form, width_of(layout_form), layout_columns),
-        };
-        // Data frames write their row numbers in a first column that has no name.
-        let skipped = usize::from(has_header && text.starts_with('\t') && is_spaced);
-        for (number, line) in lines.filter(|&(_, line)| !(has_header && line == first_line)) {
-            let cells = split(line);
-            // With a header, cells that come after the wanted ones may be empty or hold spaces.
-            let is_fit = cells.len() == skipped + width
-                || has_header && width > N && columns.iter().all(|&column| column < N) && cells.len() >= skipped + N;
-            if cells.iter().all(|cell| cell.is_empty()) {
-                continue;
-            }
-            if !is_fit {
-                return Err(Error::at(
-                    path,
-                    number,
-                    format!("expected `{}`, not '{}'; is it the right file?", excerpt(form), excerpt(line)),
-                ));
-            }
-            visit(number, columns.map(|column| &*cells[skipped + column]))?;
-        }
-        Ok(())
-    }
+/// A trimmed line of `text`, with the tabs before it, which stand after empty cells.
+pub(crate) fn with_leading_tabs<'a>(text: &'a str, line: &str) -> &'a str {
+    let start = super::offset_in(text, line);
+    &text[text[..start].trim_end_matches('\t').len()..start + line.len()]
 }
 
 /// Users' text as a cell that a spreadsheet will not run as a formula.

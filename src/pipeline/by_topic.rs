@@ -1,6 +1,6 @@
 //! Files that hold something for each topic: judgments for feedback, and a run to re-score.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::{Ranking, Stage};
@@ -114,7 +114,10 @@ impl GivenRun {
 
 impl Stage for GivenRun {
     fn apply(&self, mut ranking: Ranking) -> Result<Ranking> {
-        ranking.start_with(&self.index, self.get(&ranking.topic.id)?.to_vec());
+        let excluded =
+            ranking.topic.excluded.iter().map(|docno| self.index.find(docno)).collect::<Result<HashSet<_>>>()?;
+        let hits = self.get(&ranking.topic.id)?.iter().filter(|hit| !excluded.contains(&Some(hit.doc)));
+        ranking.start_with(&self.index, hits.copied().collect());
         Ok(ranking)
     }
 

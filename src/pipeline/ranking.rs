@@ -159,7 +159,11 @@ impl Ranking {
     }
 
     /// Gives it what the topic's text says.
-    pub(crate) fn set_query(&mut self, index: &Index, query: Query) {
+    pub(crate) fn set_query(&mut self, index: &Index, mut query: Query) {
+        if !self.topic.excluded.is_empty() {
+            let excluded = Condition::Or(self.topic.excluded.iter().cloned().map(Condition::Docno).collect());
+            query.restrict(Condition::Without(Box::new(Condition::All), Box::new(excluded)));
+        }
         self.query = Some(IndexQuery { query: Arc::new(query), index: index.clone(), is_rewritten: false });
     }
 
@@ -245,7 +249,9 @@ impl Ranking {
     }
 
     /// The same, for docnos and their scores.
-    pub(crate) fn start_with_rows(&mut self, rows: Vec<(&str, f64)>) -> Result<()> {
+    pub(crate) fn start_with_rows(&mut self, mut rows: Vec<(&str, f64)>) -> Result<()> {
+        let excluded: HashSet<&str> = self.topic.excluded.iter().map(String::as_str).collect();
+        rows.retain(|(docno, _)| !excluded.contains(docno));
         let mut hits = Vec::with_capacity(rows.len());
         for (place, &(docno, score)) in (0..).zip(&rows) {
             check_score(|| Ok(docno.into()), score)?;

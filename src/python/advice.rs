@@ -23,6 +23,7 @@ fn keyword_for(setting: Setting) -> Option<&'static str> {
         Setting::StoredKeys => Some("store"),
         Setting::Positions => Some("positions"),
         Setting::Files => Some("files"),
+        Setting::Language => Some("language"),
         Setting::Encoder => Some("encoder"),
         Setting::DocumentVectors | Setting::QueryVectors => Some("vectors"),
         _ => None,

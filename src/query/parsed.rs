@@ -1,7 +1,6 @@
 //! A query in one of Terrier's languages, before its words are analysed.
 
-use super::entry::merge_repeats;
-use super::{Entry, Operator, Syntax, TextCursor, classic, matchop, rewrite};
+use super::{Entry, MAX_WORDS, Operator, Syntax, TextCursor, classic, matchop, rewrite};
 use crate::analysis::{Splitting, Tokeniser};
 use crate::document::vectors::term_weights;
 use crate::error::{Error, Result};
@@ -45,12 +44,28 @@ impl ParsedQuery {
     }
 
     fn plain(cursor: &mut TextCursor, tokeniser: &Tokeniser) -> Result<Self> {
-        let words = cursor.tokens(tokeniser, cursor.rest)?;
-        let mut entries = words.into_iter().map(|word| Entry::new(Operator::word(word))).collect();
-        // Terms that come ready made merge as stems do: only with their neighbours.
-        if tokeniser.splitting != Splitting::Whitespace {
-            entries = merge_repeats(entries);
-        }
+        // Learned sparse encoders weigh a term by repeating it, so only the distinct words count towards the limit.
+        let mut words = Vec::<(String, f64)>::new();
+        let mut places = foldhash::HashMap::default();
+        tokeniser.for_each_token(cursor.rest, |token| {
+            // Terms that come ready made merge as stems do: only with their neighbours.
+            let place = if tokeniser.splitting == Splitting::Whitespace {
+                words.last().filter(|(last, _)| last == token).map(|_| words.len() - 1)
+            } else {
+                places.get(token).copied()
+            };
+            match place {
+                Some(place) => words[place].1 += 1.0,
+                None if words.len() <= MAX_WORDS => {
+                    places.insert(token.clone(), words.len());
+                    words.push((token.clone(), 1.0));
+                }
+                None => {}
+            }
+        });
+        cursor.count_words(words.len())?;
+        let entries =
+            words.into_iter().map(|(word, weight)| Entry { weight, ..Entry::new(Operator::word(word)) }).collect();
         Ok(Self { entries, ..Self::default() })
     }
 

@@ -1,10 +1,10 @@
 //! Comparing two schemas, setting by setting.
 
-use super::{Abstract, ContentRules, FileDocno, Schema};
+use super::{Abstract, ContentRules, FileDocno, Normalisation, Schema, Splitting};
 use crate::error::Setting;
 
 /// How text becomes terms, apart from the list of stop words.
-pub(crate) const ANALYSIS_SETTINGS: [Setting; 7] = [
+pub(crate) const ANALYSIS_SETTINGS: [Setting; 8] = [
     Setting::Tokeniser,
     Setting::Lowercase,
     Setting::TermFilters,
@@ -12,6 +12,7 @@ pub(crate) const ANALYSIS_SETTINGS: [Setting; 7] = [
     Setting::MaxTermLength,
     Setting::MaxTermDigits,
     Setting::MaxTermRepeats,
+    Setting::Normalisation,
 ];
 
 /// What postings hold, and which values of a record make them.
@@ -127,6 +128,8 @@ impl Schema {
         let numbering = self.positions.unwrap_or_default();
         match setting {
             Setting::Tokeniser => Names(vec![tokeniser.splitting.name()]),
+            Setting::Normalisation if tokeniser.splitting != Splitting::Unicode => Unset,
+            Setting::Normalisation => Names(vec![name_of(tokeniser.normalisation, &Normalisation::NAMED)]),
             Setting::Lowercase => Flag(tokeniser.lowercase),
             Setting::TermFilters => Names(names(&self.analysis.term_filters)),
             Setting::UnfilteredWords => NameSet(names(&self.analysis.skip)),

@@ -17,6 +17,8 @@ pub(super) const COLLECTION_CLASSES: &[(&str, Format)] = &[
     ("JsonVectorCollection", Format::JsonVectors),
     ("TsvCollection", Format::Tsv),
     ("CsvCollection", Format::Csv),
+    ("SmartCollection", Format::Smart),
+    ("MedlineCollection", Format::Medline),
     ("SimpleXMLCollection", Format::Xml),
     ("SimpleFileCollection", Format::Whole),
 ];
@@ -33,6 +35,8 @@ pub(crate) fn property_for(setting: Setting) -> Option<&'static str> {
     Some(match setting {
         Setting::Tokeniser => keys::TOKENISER.name,
         Setting::Lowercase => keys::LOWERCASE.name,
+        Setting::Normalisation => keys::NORMALISATION.name,
+        Setting::Language => keys::LANGUAGE.name,
         Setting::MaxTermLength => keys::MAX_TERM_LENGTH.name,
         Setting::MaxTermDigits => keys::MAX_TERM_DIGITS.name,
         Setting::MaxTermRepeats => keys::MAX_TERM_REPEATS.name,
@@ -63,6 +67,7 @@ pub(crate) fn property_for(setting: Setting) -> Option<&'static str> {
         Setting::IdTag => keys::DOC_ID_TAG.name,
         Setting::Columns => keys::RECORD_COLUMNS.name,
         Setting::XmlRecords => keys::XML_RECORD.name,
+        Setting::RecordList => "records.list",
         Setting::XmlId => "xml.idtag",
         Setting::Files => keys::COLLECTION_SPEC.name,
         Setting::SkipBad => keys::SKIP_BAD.name,
@@ -177,6 +182,7 @@ impl Wording for CommandLine {
         let name = match setting {
             Setting::SkipBad => "--skip-bad",
             Setting::Shards => "--shards",
+            Setting::Language => "--language",
             Setting::Location => "-I",
             Setting::Append => "--append",
             Setting::Encoder => "--encoder",

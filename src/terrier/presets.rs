@@ -1,12 +1,16 @@
-//! What `preset=anserini` means for a build. Models and stages ask for the preset themselves.
+//! What `preset=anserini` and `language` mean for a build. Models and stages ask for the preset themselves.
 
-use crate::analysis::Splitting;
-use crate::config::{Preset, Properties, keys};
-use crate::error::{Error, Result};
-use crate::schema::Schema;
+use super::advice::SchemaProperty;
+use crate::analysis::{Analysis, Language, Splitting};
+use crate::config::{Origin, Preset, Properties, keys};
+use crate::error::{Error, Result, Setting};
+use crate::schema::{ANALYSIS_SETTINGS, Schema};
 
 /// How `stopwords.filename` names Lucene's list.
 pub(super) const LUCENE_STOP_LIST: &str = "resource:/stopwords-lucene.txt";
+
+/// And a language's, with its code after this.
+pub(super) const LANGUAGE_STOP_LISTS: &str = "resource:/stopwords/";
 
 #[rustfmt::skip]
 const ANSERINI: [(&str, &str); 7] = [
@@ -26,12 +30,42 @@ pub(super) fn apply_preset(properties: &mut Properties) -> Result<()> {
     else {
         return Ok(());
     };
-    for (name, value) in ANSERINI {
-        // The preset may be a control, which these must not be.
-        let origin = origin.min(crate::config::Origin::Argument);
-        if properties.origin_of(name) < Some(origin) {
-            properties.set(name, value, origin)?;
-        }
+    ANSERINI.into_iter().try_for_each(|(name, value)| set_default(properties, name, value, origin))
+}
+
+fn set_default(properties: &mut Properties, name: &str, value: &str, origin: Origin) -> Result<()> {
+    // What stands for it may be a control, which it must not be.
+    let origin = origin.min(Origin::Argument);
+    if properties.origin_of(name) < Some(origin) { properties.set(name, value, origin) } else { Ok(()) }
+}
+
+/// The same, for what the language stands for.
+pub(super) fn apply_language(properties: &mut Properties) -> Result<()> {
+    let name = properties.get(&keys::LANGUAGE);
+    let Some(origin) = properties.origin(&keys::LANGUAGE).filter(|_| !name.is_empty()) else { return Ok(()) };
+    let code = Language::named(&name)?.code;
+    if properties.get(&keys::PRESET) == Preset::Anserini {
+        let problem =
+            "the preset anserini has only Anserini's analysis of English; leave out either it or the language";
+        return if code == "en" { Ok(()) } else { Err(Error::invalid(problem)) };
+    }
+    let mut analysis = Analysis::of_language(code)?;
+    if properties.get(&keys::KEEP_ALL_TOKENS) && properties.origin(&keys::STOPWORDS).is_none() {
+        analysis.term_filters.retain(|name| name != "Stopwords");
+        analysis.tokeniser = analysis.tokeniser.without_limits();
+    } else if code != "en" {
+        set_default(properties, keys::STOPWORDS.name, &format!("{LANGUAGE_STOP_LISTS}{code}"), origin)?;
+    }
+    let schema = Schema { analysis, ..Schema::default() };
+    for setting in ANALYSIS_SETTINGS.into_iter().filter(|&setting| setting != Setting::UnfilteredWords) {
+        let property = SchemaProperty::of(&schema, setting);
+        set_default(properties, property.name, &property.value, origin)?;
+    }
+    // The usual properties file names it.
+    if code != "en" && properties.get(&keys::TERM_FILTERS).iter().any(|filter| filter.ends_with("PorterStemmer")) {
+        return Err(Error::invalid(format!(
+            "the language is {code}, but termpipelines has a stemmer for English; remove one of the two"
+        )));
     }
     Ok(())
 }

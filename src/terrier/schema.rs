@@ -2,8 +2,10 @@
 
 use super::advice::{COLLECTION_CLASSES, KEEPING_CLASS, SchemaProperty, built_in_classes, properties_of, property_for};
 use super::dense::check_dense;
-use super::presets::{LUCENE_STOP_LIST, apply_preset, check_preset};
-use crate::analysis::{Analysis, BUILT_IN_STOPWORDS, LUCENE_STOPWORDS, Splitting, TOKENISERS, Tokeniser};
+use super::presets::{LANGUAGE_STOP_LISTS, LUCENE_STOP_LIST, apply_language, apply_preset, check_preset};
+use crate::analysis::{
+    Analysis, BUILT_IN_STOPWORDS, LUCENE_STOPWORDS, Language, Normalisation, Splitting, TOKENISERS, Tokeniser,
+};
 use crate::config::{Home, Origin, Properties, is_for_indexing, keys, short_name};
 use crate::error::{Error, Result, Setting, choose, excerpt, unknown};
 use crate::formats::READERS;
@@ -14,10 +16,11 @@ use crate::schema::{
     ANALYSIS_SETTINGS, Abstract, ContentRules, FILE_DOCNOS, FileRules, Format, Positions, RecordRules, Schema,
 };
 
-/// The home, with the defaults that `tokens.keep.all` changes.
+/// The home, with the defaults that `language` and `tokens.keep.all` change.
 fn with_token_defaults(home: &Home) -> Result<Home> {
     let mut home = home.clone();
     let properties = &mut home.properties;
+    apply_language(properties)?;
     let Some(origin) = properties.origin(&keys::KEEP_ALL_TOKENS) else { return Ok(home) };
     if !properties.get(&keys::KEEP_ALL_TOKENS) {
         return Ok(home);
@@ -48,6 +51,7 @@ fn stop_list(home: &Home) -> Result<String> {
     }
     let read = |name: &String| match name.as_str() {
         LUCENE_STOP_LIST => Ok(LUCENE_STOPWORDS.into()),
+        _ if let Some(code) = name.strip_prefix(LANGUAGE_STOP_LISTS) => Language::named(code)?.stop_list(),
         _ => input::read_text(&home.in_share(name), home.properties.get(&keys::TEXT_ENCODING)),
     };
     Ok(named.iter().map(read).collect::<Result<Vec<_>>>()?.join("\n"))
@@ -57,7 +61,13 @@ fn analysis_without_stop_list(properties: &Properties) -> Result<Analysis> {
     let mut known = Vec::from(Splitting::NAMED);
     known.extend(TOKENISERS.names().into_iter().map(|name| (name, Splitting::Registered(name))));
     let splitting = choose("tokeniser", short_name(&properties.get(&keys::TOKENISER)), &known);
+    let term_filters = Vec::from_iter(properties.get(&keys::TERM_FILTERS).iter().map(|name| short_name(name).into()));
+    let normalisation = match properties.get(&keys::NORMALISATION).as_str() {
+        "" => Normalisation::for_filters(&term_filters),
+        name => choose(keys::NORMALISATION.name, name, &Normalisation::NAMED).map_err(Error::invalid)?,
+    };
     let tokeniser = Tokeniser {
+        normalisation,
         splitting: splitting.map_err(Error::invalid)?,
         lowercase: properties.get(&keys::LOWERCASE),
         max_length: properties.get(&keys::MAX_TERM_LENGTH),
@@ -66,7 +76,7 @@ fn analysis_without_stop_list(properties: &Properties) -> Result<Analysis> {
     };
     Ok(Analysis {
         tokeniser,
-        term_filters: properties.get(&keys::TERM_FILTERS).iter().map(|name| short_name(name).into()).collect(),
+        term_filters,
         skip: properties.get(&keys::UNFILTERED_WORDS).iter().map(|word| tokeniser.normalise(word)).collect(),
         stopwords: Vec::new(),
     })
@@ -203,6 +213,11 @@ pub(super) fn new_schema(home: &Home) -> Result<Schema> {
     };
     schema.records.keeps_fields |= schema.files.morphline.is_some();
     warn_of_idle_limits(&home.properties, &schema.analysis);
+    let language = home.properties.get(&keys::LANGUAGE);
+    if !language.is_empty() {
+        let Analysis { term_filters, stopwords, .. } = &schema.analysis;
+        log::info!("language {language}: {}, with {} stop words", term_filters.join(", "), stopwords.len());
+    }
     Ok(schema)
 }
 

@@ -40,7 +40,7 @@ fn no_topic_is_lost_silently() {
     for (text, start) in [
         ("1\tfish\n2 boat\n", ":2: the topic '2 boat' needs a tab"),
         ("1\tfish\n1\tboat\n", ":2: topic 1 is already at"),
-        ("<top><num>1<title>a\n<top><num>2<title>b</top>", ":1: this topic has no </TOP>"),
+        ("<top><num>1<title>a\n<top><num>2<title>b</title></top>", ":1: this topic has no </TOP>"),
         ("<top><num>1<title>a</top>\n<num>2<title>b</top>", ":2: <NUM> stands outside"),
         ("<top><title>a</top>", ":1: this topic has no <NUM>"),
         ("<top><num>1<gene>a</top>", ":1: no topic has any text"),
@@ -49,6 +49,9 @@ fn no_topic_is_lost_silently() {
         ("<top><num>1<title>a</top>\n<top><num>2<query>b</top>", ":2: this topic has no <title>"),
         ("<top><num>1<EN-title>a<DE-title>b</top>", ":1: the topics have both de-title and en-title"),
         ("qid,query\n1,red, fish\n", ":2: this row has 3"),
+        ("<top><num>1\n<top><num>2<title>b</top>", ":1: this topic has no </TOP>"),
+        ("0\t301\tfish\n1\t302\tboat\n", ":1: the first column may hold"),
+        ("<p><query><number>1</number><text>#uw8(a b)</text></query></p>", ":1: this query has Indri's operators"),
         ("\n", ": no topics"),
     ] {
         assert!(read(text, &[]).starts_with(start), "{}", read(text, &[]));
@@ -80,4 +83,34 @@ fn every_kind_of_topic_file_gives_the_same_topics_and_fields() {
         assert_eq!(read(text, &[]), "1=fish|2=a: b", "{text}");
         assert!(read(text, &[("TrecQueryTags.process", "title,desc")]).contains("no topic has any text in desc"));
     }
+}
+
+#[test]
+fn topics_are_found_in_any_usual_wrapping() {
+    for (text, expected) in [
+        (".I 001\n.T\nA paper\n.W\nred\nfish\n.I 002\n.W\nboat\n.I 0\n", "1=red fish|2=boat"),
+        ("who ate\t['a heron']\nwhat sank\t\"[\"\"a boat\"\"]\"\n", "0=who ate|1=what sank"),
+        (r#"[{"question": "who", "answers": ["a"], "positive_ctxs": [{"title": "t", "text": "x"}]}]"#, "0=who"),
+        (r#"{"q1": "fish", "q2": "boat"}"#, "q1=fish|q2=boat"),
+        (r#"{"301": {"title": "fish", "narrative": "boat"}}"#, "301=fish"),
+        (r#"{"version": 2, "data": {"topics": [{"id": 4, "query": "fish"}]}}"#, "4=fish"),
+        (
+            r#"{"conversation_id": "c", "turns": [{"question": "a"}, {"response": "b"}, {"question": "c"}]}"#,
+            "c_1=a|c_3=c",
+        ),
+        ("Nr;Anfrage\n1;Fisch\n2;Boot\n", "1=Fisch|2=Boot"),
+        (",topic,words\n0,A7,fish\n1,A9,boat\n", "A7=fish|A9=boat"),
+        ("red\tfish\nblue\tboat\n", "red=fish|blue=boat"),
+        (
+            "<parameters><query><type>indri</type><number>7</number><text>#combine( a b )</text></query></parameters>",
+            "7=a b",
+        ),
+        ("<queries>\n<query id='3'>fish</query>\n</queries>", "3=fish"),
+        ("<top><num>1<title>a\n<top><num>2<title>b</top>", "1=a|2=b"),
+    ] {
+        assert_eq!(read(text, &[]), expected);
+    }
+    let translated = r#"{"topic_id": 1, "topics": [{"lang": "eng", "topic_title": "fish"}, {"lang": "deu", "topic_title": "Fisch"}]}"#;
+    assert_eq!(read(translated, &[]), "1=fish");
+    assert_eq!(read(translated, &[("TrecQueryTags.process", "topics.deu.topic_title")]), "1=Fisch");
 }

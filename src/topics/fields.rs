@@ -1,10 +1,9 @@
 //! Which parts of a topic make its query. Title, description and narrative go by many names.
 
 use crate::error::{Problem, Setting, excerpt, problem};
+use crate::input::names;
 use crate::input::table::plain_name;
 
-/// The plain names of a topic's id.
-pub(crate) const ID_NAMES: [&str; 8] = ["qid", "queryid", "topicid", "id", "num", "number", "identifier", "topic"];
 /// One of the fields that topics usually have.
 struct UsualField {
     /// The plain names by which it can be asked for.
@@ -16,13 +15,9 @@ struct UsualField {
 }
 
 const USUAL_FIELDS: [UsualField; 3] = [
-    UsualField {
-        asked_as: &["title"],
-        names: &["title", "query", "text", "querytext", "contents", "question"],
-        is_required: false,
-    },
-    UsualField { asked_as: &["desc", "description"], names: &["desc", "description", "question"], is_required: true },
-    UsualField { asked_as: &["narr", "narrative"], names: &["narr", "narrative"], is_required: true },
+    UsualField { asked_as: &["title"], names: names::TOPIC_TITLE, is_required: false },
+    UsualField { asked_as: &["desc", "description"], names: names::TOPIC_DESCRIPTION, is_required: true },
+    UsualField { asked_as: &["narr", "narrative"], names: names::TOPIC_NARRATIVE, is_required: true },
 ];
 
 /// Which tags, keys or columns of a topic make its query.
@@ -81,6 +76,11 @@ impl TopicFields {
                 .flat_map(|name| present.iter().filter(move |tag| plain_name(without_language(tag)) == *name));
             let mut found: Vec<&String> = as_typed.chain(by_name).collect();
             found.dedup();
+            if found.is_empty() {
+                let is_inner =
+                    |tag: &&String, name: &str| tag.split_once('.').is_some_and(|(_, inner)| plain_name(inner) == name);
+                found.extend(names.iter().flat_map(|name| present.iter().filter(move |tag| is_inner(tag, name))));
+            }
             match found[..] {
                 [first, second, ..]
                     if !first.eq_ignore_ascii_case(field) && without_language(first) == without_language(second) =>

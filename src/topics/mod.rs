@@ -1,6 +1,8 @@
 //! Topic files.
 
 mod fields;
+mod json;
+mod lines;
 mod records;
 mod trec;
 
@@ -8,14 +10,15 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 pub(crate) use fields::TopicFields;
-use fields::{ID_NAMES, is_field};
-use records::{from_records, json_records, keys_with_text, table_records, vector_key};
+use json::json_records;
+use lines::{parse_lines, plain_lines, query_lines};
+use records::{TopicHeader, from_records, smart_records};
 use trec::TopicTags;
 
 use crate::error::{Error, Problem, Result, Setting, excerpt, problem};
 use crate::input;
-use crate::input::table::{find_column, unquoted};
-use crate::input::{json, table};
+use crate::input::dataset::DatasetPart;
+use crate::input::tagged::Tagging;
 use crate::query::Syntax;
 
 /// One information need.
@@ -29,6 +32,8 @@ pub struct Topic {
     pub syntax: Syntax,
     /// Its dense vector, which takes the place of what an index's encoder would make of the text.
     pub vector: Option<Vec<f32>>,
+    /// The docnos of documents that must not be retrieved for it.
+    pub excluded: Vec<String>,
     /// The file that it came from.
     pub file: PathBuf,
     /// The line there on which it starts.
@@ -38,10 +43,18 @@ pub struct Topic {
 impl Topic {
     /// A topic whose text is plain: nothing in it is an operator, unless `syntax` is then set.
     pub fn new(id: &str, text: &str) -> Self {
-        Self { id: id.into(), text: text.into(), syntax: Syntax::Plain, vector: None, file: PathBuf::new(), line: 0 }
+        Self {
+            id: id.into(),
+            text: text.into(),
+            syntax: Syntax::Plain,
+            vector: None,
+            excluded: Vec::new(),
+            file: PathBuf::new(),
+            line: 0,
+        }
     }
 
-    /// The topics of a file in TREC's format, XML, JSON or a table. Their titles make the queries.
+    /// The topics of a file or a data set, in any usual format. Their titles make the queries.
     pub fn read(file: impl AsRef<Path>) -> Result<Vec<Self>> {
         read(&[file.as_ref().into()], &TopicFormat::default())
     }
@@ -94,6 +107,57 @@ struct ParsedTopic {
     line: u64,
     id: String,
     text: String,
+    vector: Option<Vec<f32>>,
+    excluded: Vec<String>,
+}
+
+impl ParsedTopic {
+    fn new(line: u64, id: &str, text: &str) -> Self {
+        Self { line, id: id.into(), text: text.into(), vector: None, excluded: Vec::new() }
+    }
+}
+
+/// A file's topics, and how they were read.
+#[derive(Default)]
+struct TopicFile {
+    format: &'static str,
+    /// The key or tag of the ids, those that make the queries, and the others.
+    id: String,
+    used: Vec<String>,
+    left_out: Vec<String>,
+    /// Set if the file decides it.
+    syntax: Option<Syntax>,
+    topics: Vec<ParsedTopic>,
+}
+
+impl TopicFile {
+    fn of_lines(id: &str, topics: Vec<ParsedTopic>) -> Self {
+        Self { format: "a topic on each line", id: id.into(), used: vec!["the rest".into()], topics, ..Self::default() }
+    }
+
+    /// Says what was understood, so that a misreading shows.
+    fn describe(&self, file: &Path) {
+        let Self { format, id, topics, .. } = self;
+        let [used, left_out] = [&self.used, &self.left_out].map(|keys| excerpt(&keys.join(", ")));
+        let left_out = if left_out.is_empty() { left_out } else { format!("; left out: {left_out}") };
+        log::info!(
+            "{}: {} topic(s), as {format}; id: {}; query: {used}{left_out}",
+            file.display(),
+            topics.len(),
+            excerpt(id)
+        );
+        log::info!("first topic: {}: {}", excerpt(&topics[0].id), excerpt(&topics[0].text));
+        let mut damaged = topics.iter().filter(|topic| topic.text.contains(char::REPLACEMENT_CHARACTER));
+        if let Some(first) = damaged.next() {
+            let fact = format!(
+                "{}:{}: this topic and {} more have stray bytes, which part words; ",
+                file.display(),
+                first.line,
+                damaged.count()
+            );
+            log::warn!("{}", problem![fact, "save the file as UTF-8, or set ", Setting::Encoding].reported());
+        }
+    }
 }
 
 /// What is wrong at one line of a file.
@@ -121,7 +185,7 @@ pub(crate) fn add_vectors(topics: &mut [Topic], file: &Path) -> Result<()> {
 pub(crate) fn read(files: &[PathBuf], format: &TopicFormat) -> Result<Vec<Topic>> {
     let mut topics = Vec::new();
     for file in files {
-        read_file(file, format, &mut topics)?;
+        read_file(&input::spec::find(file, DatasetPart::Topics)?, format, &mut topics)?;
     }
     let mut seen = HashMap::new();
     for topic in &topics {
@@ -150,100 +214,51 @@ fn read_file(file: &Path, format: &TopicFormat, topics: &mut Vec<Topic>) -> Resu
     if input::has_old_line_ends(text.as_bytes()) {
         text = text.replace('\r', "\n");
     }
-    let wanted = &format.fields;
-    let is_single_line = format.is_single_line;
-    let mut syntax = format.syntax;
-    let mut vectors = Vec::new();
-    let (first_line_number, first_line) = query_lines(&text).next().unwrap_or_default();
-    let is_header = |cells: &[String]| {
-        let is_text = |cell: &String| is_field(cell) || fields::listed(&wanted.process, cell);
-        find_column(cells, &ID_NAMES).is_some() && cells.iter().any(is_text)
-    };
-    let parsed = if is_single_line && !format.has_ids {
-        let numbered = query_lines(&text).zip(topics.len() + 1..);
-        Ok(numbered.map(|((line, text), id)| ParsedTopic { line, id: id.to_string(), text: text.into() }).collect())
-    } else if let Some(tags) = TopicTags::found_in(&text, format) {
-        if is_single_line {
-            let fact = "these are TREC topics, not one topic on each line";
-            return Err(Error::in_file(file, problem![fact, "; leave out ", Setting::SingleLineTopics]));
-        }
-        tags.parse(&text, wanted)
-    } else if json::starts(&text) {
-        json_records(&text).and_then(|records| {
-            vectors = records.iter().map(|record| record.dense.clone()).collect();
-            let Some(key) = vector_key(&records, wanted) else {
-                return from_records(&records, wanted.among(&keys_with_text(&records)));
-            };
-            syntax = Syntax::Weighted;
-            from_records(&records, Ok(vec![key.into()]))
-        })
-    } else if let Some((separator, columns)) = table::header(first_line, is_header) {
-        table_records(&text, first_line_number, separator, &columns)
-            .and_then(|records| from_records(&records, wanted.among(&keys_with_text(&records))))
-    } else if is_single_line {
-        parse_lines(&text, &[' ', '\t', ':'], &"both an id and a query".into())
-    } else {
-        plain_lines(&text, first_line, wanted)
-    };
-    let parsed = parsed.map_err(|fault| Error::at(file, fault.line, fault.problem))?;
-    if parsed.is_empty() {
+    let parsed = parse(&text, format, topics.len()).map_err(|fault| match fault.line {
+        0 => Error::in_file(file, fault.problem),
+        line => Error::at(file, line, fault.problem),
+    })?;
+    if parsed.topics.is_empty() {
         return Err(Error::in_file(file, "no topics were found; is it the right file?"));
     }
-    let mut vectors = vectors.into_iter();
-    for ParsedTopic { line, id, text } in parsed {
-        let vector = vectors.next().flatten();
-        topics.push(Topic { id, syntax: syntax.unless_rewritten(&text), text, vector, file: file.into(), line });
+    parsed.describe(file);
+    for ParsedTopic { line, id, text, vector, excluded } in parsed.topics {
+        let syntax = parsed.syntax.unwrap_or(format.syntax).unless_rewritten(&text);
+        topics.push(Topic { id, syntax, text, vector, excluded, file: file.into(), line });
     }
     Ok(())
 }
 
-fn query_lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
-    input::lines(text).filter(|(_, line)| !table::is_remark(line))
-}
-
-/// `id<TAB>query` or `id:query`.
-fn plain_lines(text: &str, first_line: &str, wanted: &TopicFields) -> ParsedTopics {
-    wanted.among(&["title".into()]).map_err(|problem| TopicFault::at(1, problem))?;
-    let has_colon = first_line.split_once(':').is_some_and(|(id, _)| !id.trim_end().contains(char::is_whitespace));
-    if !has_colon || first_line.contains('\t') {
-        let needs = problem![
-            "a tab between its id and its text; add one, or use ",
-            Setting::SingleLineTopics,
-            " for `id text` lines"
-        ];
-        return parse_lines(text, &['\t'], &needs);
+/// `earlier` is how many topics other files have given.
+fn parse(text: &str, format: &TopicFormat, earlier: usize) -> Result<TopicFile, TopicFault> {
+    let wanted = &format.fields;
+    let first_line = query_lines(text).next().unwrap_or((0, text));
+    if format.is_single_line && !format.has_ids {
+        let numbered = query_lines(text).zip(earlier + 1..);
+        let topics = numbered.map(|((line, text), id)| ParsedTopic::new(line, &id.to_string(), text));
+        return Ok(TopicFile::of_lines("their order", topics.collect()));
     }
-    let mut topics = parse_lines(text, &[':'], &"a colon between its id and its text, as the first line has".into())?;
-    // The Million Query track's lines are `id:priority:query`.
-    let has_priority = |topic: &ParsedTopic| matches!(topic.text.as_bytes(), [b'1'..=b'4', b':', ..]);
-    if topics.len() > 1 && topics.iter().all(has_priority) {
-        for topic in &mut topics {
-            topic.text.drain(.."1:".len());
+    if let Some(tags) = TopicTags::found_in(text, format) {
+        if format.is_single_line {
+            let fact = "these are TREC topics, not one topic on each line";
+            return Err(TopicFault::at(0, problem![fact, "; leave out ", Setting::SingleLineTopics]));
         }
+        return tags.parse(text, wanted);
     }
-    Ok(topics)
-}
-
-/// Whether a tab follows `line`, which is a trimmed part of `text`.
-fn untrimmed_ends_in_tab(text: &str, line: &str) -> bool {
-    text[line.as_ptr().addr() - text.as_ptr().addr() + line.len()..].starts_with('\t')
-}
-
-fn parse_lines(text: &str, separators: &[char], needs: &Problem) -> ParsedTopics {
-    let mut topics = Vec::new();
-    for (number, line) in query_lines(text) {
-        let (id, query) = match line.split_once(separators) {
-            // Quotation marks around the id show that a spreadsheet put them around the query too.
-            Some((id, query)) if id.starts_with('"') => (unquoted(id).into(), unquoted(query.trim()).into()),
-            Some((id, query)) => (id.trim().into(), query.trim().into()),
-            // A query may be empty, as one of stop words is once it has been analysed.
-            None if untrimmed_ends_in_tab(text, line) => (line.into(), String::new()),
-            None => {
-                let problem = problem![format!("the topic '{}' needs ", excerpt(line)), needs.clone()];
-                return Err(TopicFault::at(number, problem));
-            }
-        };
-        topics.push(ParsedTopic { line: number, id, text: query });
+    if input::json::starts(text) {
+        return from_records("JSON or a binary table", json_records(text)?, wanted);
     }
-    Ok(topics)
+    if Tagging::of(text) == Some(Tagging::Smart) {
+        return from_records("SMART's records", smart_records(text), wanted);
+    }
+    if first_line.0 > 0
+        && let Some(header) = TopicHeader::of_questions(text).or_else(|| TopicHeader::find(text, first_line, wanted))
+    {
+        return from_records("a table", header.records(text)?, wanted);
+    }
+    let topics = match format.is_single_line {
+        true => parse_lines(text, &[' ', '\t', ':'], &"both an id and a query".into())?,
+        false => plain_lines(text, first_line.1, wanted)?,
+    };
+    Ok(TopicFile::of_lines("its start", topics))
 }

@@ -1,131 +1,170 @@
-//! Topics as JSON objects, or as the rows of a table.
+//! Topics as named values, whether of JSON, a table or SMART's tags.
 
 use std::collections::BTreeSet;
 
-use super::fields::{ID_NAMES, TopicFields, listed};
-use super::{ParsedTopic, ParsedTopics, TopicFault};
-use crate::error::Problem;
-use crate::input::json::Framing;
-use crate::input::table::find_column;
-use crate::input::{Object, count_lines, dense, json, table};
-
-/// The plain names of a key that holds a query as terms with weights.
-const VECTOR_NAMES: [&str; 3] = ["vector", "querytoks", "weights"];
+use super::fields::{TopicFields, is_field, listed};
+use super::{ParsedTopic, TopicFault, TopicFile};
+use crate::input::table::{self, find_column};
+use crate::input::tagged::Tagging;
+use crate::input::{line_counter, names};
+use crate::query::Syntax;
 
 /// One topic's keys and values, in order.
+#[derive(Clone, Default)]
 pub(super) struct TopicRecord {
-    line: u64,
-    values: Vec<TopicValue>,
+    pub(super) line: u64,
+    pub(super) values: Vec<(String, String)>,
     pub(super) dense: Option<Vec<f32>>,
-}
-
-struct TopicValue {
-    key: String,
-    text: String,
+    pub(super) excluded: Vec<String>,
 }
 
 impl TopicRecord {
-    fn push(&mut self, key: impl Into<String>, text: impl Into<String>) {
-        self.values.push(TopicValue { key: key.into(), text: text.into() });
+    pub(super) fn push(&mut self, key: impl Into<String>, text: impl Into<String>) {
+        self.values.push((key.into(), text.into()));
     }
 
-    /// The value whose key has one of some plain names.
-    fn find(&self, names: &[&str]) -> Option<&TopicValue> {
-        let keys: Vec<&String> = self.values.iter().map(|value| &value.key).collect();
+    /// The key that has one of some plain names, and its value.
+    pub(super) fn find(&self, names: &[&str]) -> Option<&(String, String)> {
+        let keys = Vec::from_iter(self.values.iter().map(|(key, _)| key));
         find_column(&keys, names).map(|place| &self.values[place])
     }
 
-    fn text_of(&self, key: &str) -> Option<&str> {
-        self.values.iter().find(|value| value.key == key).map(|value| value.text.as_str())
+    fn text_of(&self, wanted: &str) -> Option<&str> {
+        self.values.iter().find(|(key, _)| key == wanted).map(|(_, text)| text.as_str())
     }
 }
 
-/// The key that holds the queries as terms with weights, unless other fields were chosen.
-pub(super) fn vector_key<'a>(records: &'a [TopicRecord], wanted: &TopicFields) -> Option<&'a str> {
-    let key = &records.iter().find_map(|record| record.find(&VECTOR_NAMES))?.key;
-    (!wanted.is_explicit || listed(&wanted.process, key)).then_some(key)
+/// Questions with their answers and no ids, as DPR's, are numbered from 0 by all who use them.
+fn number_questions(records: &mut [TopicRecord]) -> bool {
+    let is_question =
+        |record: &TopicRecord| record.find(&["question"]).is_some() && record.find(&["answer", "answers"]).is_some();
+    let needs_numbers = records.iter().all(|record| record.find(names::TOPIC_ID).is_none() && is_question(record));
+    for (number, record) in records.iter_mut().enumerate().filter(|_| needs_numbers) {
+        record.push("id", number.to_string());
+    }
+    needs_numbers
 }
 
-pub(super) fn keys_with_text(records: &[TopicRecord]) -> Vec<String> {
-    let values = records.iter().flat_map(|record| &record.values);
-    let filled = values.filter(|value| !value.text.trim().is_empty());
-    let keys: BTreeSet<&String> = filled.map(|value| &value.key).collect();
-    keys.into_iter().cloned().collect()
-}
-
-/// The topics whose queries are made of the `chosen` keys.
-pub(super) fn from_records(records: &[TopicRecord], chosen: Result<Vec<String>, Problem>) -> ParsedTopics {
-    let chosen = chosen.map_err(|problem| TopicFault::at(1, problem))?;
+pub(super) fn from_records(
+    format: &'static str,
+    mut records: Vec<TopicRecord>,
+    wanted: &TopicFields,
+) -> Result<TopicFile, TopicFault> {
+    let is_numbered = number_questions(&mut records);
+    let filled = records.iter().flat_map(|record| &record.values).filter(|(_, text)| !text.trim().is_empty());
+    let present = Vec::from_iter(filled.map(|(key, _)| key).collect::<BTreeSet<_>>().into_iter().cloned());
+    let weights =
+        records.iter().find_map(|record| record.find(names::TOPIC_WEIGHTS)).filter(|(_, text)| text.starts_with('{'));
+    let weights = weights.map(|(key, _)| key.clone()).filter(|key| !wanted.is_explicit || listed(&wanted.process, key));
+    let syntax = weights.is_some().then_some(Syntax::Weighted);
+    let used = weights
+        .map_or_else(|| wanted.among(&present), |key| Ok(vec![key]))
+        .map_err(|problem| TopicFault::at(1, problem))?;
+    let id_key =
+        records.first().and_then(|record| record.find(names::TOPIC_ID)).map(|(key, _)| key.clone()).unwrap_or_default();
     let mut topics = Vec::new();
     for record in records {
         let line = record.line;
-        let Some(id) = record.find(&ID_NAMES) else {
+        let Some((_, id)) = record.find(names::TOPIC_ID) else {
             return Err(TopicFault::at(line, "this topic has no qid, query_id, _id or id; add one"));
         };
-        let parts: Vec<&str> = chosen.iter().filter_map(|key| record.text_of(key)).collect();
+        let parts: Vec<&str> = used.iter().filter_map(|key| record.text_of(key)).collect();
         if parts.is_empty() {
-            let problem = format!("this topic has no {}, as the others have; add it", chosen.join(" or "));
+            let problem = format!("this topic has no {}, as the others have; add it", used.join(" or "));
             return Err(TopicFault::at(line, problem));
         }
-        topics.push(ParsedTopic { line, id: id.text.trim().into(), text: parts.join(" ").trim().into() });
+        let topic = ParsedTopic::new(line, id.trim(), parts.join(" ").trim());
+        topics.push(ParsedTopic { vector: record.dense, excluded: record.excluded, ..topic });
     }
-    Ok(topics)
+    let left_out = present.into_iter().filter(|key| *key != id_key && !used.contains(key)).collect();
+    let id = if is_numbered { "their order, from 0".into() } else { id_key };
+    Ok(TopicFile { format, id, used, left_out, syntax, topics })
 }
 
-/// The members of an inner object are named `outer.inner`, unless it is a vector.
-fn json_record(line: u64, object: Object) -> TopicRecord {
-    let mut record = TopicRecord { line, values: Vec::new(), dense: None };
-    for (key, value) in object.0 {
-        if let Some(text) = json::scalar(value) {
-            record.push(key, text);
-            continue;
+/// A table's line of names.
+pub(super) struct TopicHeader {
+    line: u64,
+    separator: u8,
+    columns: Vec<String>,
+}
+
+impl TopicHeader {
+    /// `first` is the first line of `text` that has anything on it.
+    pub(super) fn find(text: &str, (line, first): (u64, &str), wanted: &TopicFields) -> Option<Self> {
+        let first = table::with_leading_tabs(text, first);
+        let is_text = |cell: &String| is_field(cell) || listed(&wanted.process, cell);
+        let is_usual = |cells: &[String]| find_column(cells, names::TOPIC_ID).is_some() && cells.iter().any(is_text);
+        if let Some((separator, columns)) = table::header(first, is_usual) {
+            return Some(Self { line, separator, columns });
         }
-        if dense::KEYS.contains(&&*key) && value.starts_with('[') {
-            record.dense = dense::parse(value);
+        let is_name =
+            |cell: &String| cell.split_whitespace().count() <= 3 && !cell.contains(|c: char| c.is_ascii_digit());
+        let (separator, mut columns) = table::header(first, |cells| cells.iter().all(is_name))?;
+        let id = find_column(&columns, names::TOPIC_ID);
+        let id_place = id.unwrap_or(usize::from(columns[0].is_empty()));
+        let has_number = |cells: Vec<String>| {
+            cells.get(id_place).is_some_and(|id| id.contains(|c: char| c.is_ascii_digit()) && !id.contains(' '))
+        };
+        let mut rows = table::rows(text, separator).filter(|(number, _)| *number > line).peekable();
+        rows.peek()?;
+        if !rows.all(|(_, cells)| cells.is_ok_and(has_number)) {
+            return None;
         }
-        let Ok(Object(members)) = Object::parse(value) else { continue };
-        if find_column(&[&key], &VECTOR_NAMES).is_some() {
-            record.push(key, value);
-            continue;
+        if id.is_none() {
+            columns[id_place] = "id".into();
         }
-        for (inner, value) in members {
-            if let Some(text) = json::scalar(value) {
-                record.push(format!("{key}.{inner}"), text);
+        let mut others = columns.iter_mut().enumerate().filter(|(place, name)| *place != id_place && !name.is_empty());
+        if let (Some((_, only)), None) = (others.next(), others.next())
+            && !is_text(only)
+        {
+            *only = "query".into();
+        }
+        Some(Self { line, separator, columns })
+    }
+
+    /// DPR's files have no header: each line is a question, a tab, and a list of answers.
+    pub(super) fn of_questions(text: &str) -> Option<Self> {
+        let has_answers = |cells: Vec<String>| matches!(&cells[..], [question, answers] if question.contains(' ') && answers.starts_with('[') && answers.ends_with(']'));
+        let is_one = table::rows(text, b'\t').take(3).all(|(_, cells)| cells.is_ok_and(has_answers));
+        is_one.then(|| Self { line: 0, separator: b'\t', columns: vec!["question".into(), "answers".into()] })
+    }
+
+    pub(super) fn records(&self, text: &str) -> Result<Vec<TopicRecord>, TopicFault> {
+        let mut records = Vec::new();
+        for (line, cells) in table::rows(text, self.separator).filter(|(line, _)| *line > self.line) {
+            let cells = cells.and_then(|cells| table::fitted(cells, self.columns.len()));
+            let cells = cells.map_err(|problem| TopicFault::at(line, problem))?;
+            // Files that were joined repeat their header.
+            if cells != self.columns {
+                let values = self.columns.iter().cloned().zip(cells).filter(|(name, _)| !name.is_empty()).collect();
+                records.push(TopicRecord { line, values, ..TopicRecord::default() });
             }
         }
+        Ok(records)
     }
-    record
 }
 
-pub(super) fn json_records(text: &str) -> Result<Vec<TopicRecord>, TopicFault> {
+/// The query is `.W`. A title is that of a paper which the query is the abstract of.
+pub(super) fn smart_records(text: &str) -> Vec<TopicRecord> {
+    const CRANFIELD_TOPICS: usize = 225;
+    const CRANFIELD_LAST_ID: &str = "365";
+    let mut line_at = line_counter(text);
     let mut records = Vec::new();
-    let mut line = 1;
-    let mut counted = 0;
-    Framing::of(text).for_each_object(text, true, |offset, object| {
-        line += count_lines(&text.as_bytes()[counted..offset]);
-        counted = offset;
-        let object = object.map_err(|problem| TopicFault::at(line, problem))?;
-        records.push(json_record(line, object));
-        Ok(())
-    })?;
-    Ok(records)
-}
-
-pub(super) fn table_records(
-    text: &str,
-    header_line: u64,
-    separator: u8,
-    columns: &[String],
-) -> Result<Vec<TopicRecord>, TopicFault> {
-    let mut records = Vec::new();
-    for (line, cells) in table::rows(text, separator).filter(|(line, _)| *line > header_line) {
-        let cells = cells.and_then(|cells| table::fitted(cells, columns.len()));
-        let cells = cells.map_err(|problem| TopicFault::at(line, problem))?;
-        let mut record = TopicRecord { line, values: Vec::new(), dense: None };
-        for (column, cell) in columns.iter().zip(cells) {
-            record.push(column, cell);
+    for (offset, fields) in Tagging::Smart.records(text) {
+        let mut record = TopicRecord { line: line_at(offset), ..TopicRecord::default() };
+        for field in fields {
+            let key = if field.key == "title" { "heading" } else { field.key };
+            record.push(key, Vec::from_iter(field.text.split_whitespace()).join(" "));
         }
         records.push(record);
     }
-    Ok(records)
+    // CACM's file ends with an empty record.
+    records.retain(|record| record.values.len() > 1);
+    if records.len() == CRANFIELD_TOPICS && records[CRANFIELD_TOPICS - 1].text_of("id") == Some(CRANFIELD_LAST_ID) {
+        log::info!("these are Cranfield's topics, which its judgments number in order, and so do we");
+        for (number, record) in (1u32..).zip(&mut records) {
+            record.values[0].1 = number.to_string();
+        }
+    }
+    records
 }

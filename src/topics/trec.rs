@@ -1,12 +1,15 @@
 //! TREC's topics: SGML, in which most closing tags are optional, and the XML of later tracks.
 
-use std::collections::HashSet;
+use std::borrow::Borrow;
+use std::collections::{BTreeSet, HashSet};
 
-use super::fields::{ID_NAMES, TopicFields, listed};
-use super::{ParsedTopic, ParsedTopics, TopicFault, TopicFormat};
+use super::fields::{TopicFields, listed};
+use super::{ParsedTopic, ParsedTopics, TopicFault, TopicFile, TopicFormat};
 use crate::error::{Problem, Setting, problem};
-use crate::input::count_lines;
 use crate::input::markup::{Event, Scanner, attribute, decode_entities};
+use crate::input::table::plain_name;
+use crate::input::{line_counter, names};
+use crate::query::Syntax;
 
 /// The words with which NIST has started fields.
 const LABELS: &[&str] =
@@ -27,6 +30,7 @@ pub(super) struct TopicTags {
     process: Vec<String>,
     skip: Vec<String>,
     drop_labels: bool,
+    is_plain: bool,
     /// The tags in `process` that the file has. Each topic needs one.
     fields: Vec<String>,
 }
@@ -49,6 +53,34 @@ fn without_label<'a>(tag: &str, text: &'a str) -> &'a str {
     LABELS.iter().find_map(strip).unwrap_or(text)
 }
 
+fn closed_tags<'a>(events: impl IntoIterator<Item = impl Borrow<Event<'a>>>) -> HashSet<String> {
+    let name = |event: &Event| if let Event::Close(name) = event { Some(name.to_lowercase()) } else { None };
+    events.into_iter().filter_map(|event| name(event.borrow())).collect()
+}
+
+/// Whether the last tag of a topic opens an element of a kind that others close.
+fn is_cut(events: &[Event], closed: &HashSet<String>) -> bool {
+    let last_tag = events.iter().rfind(|event| !matches!(event, Event::Text(_)));
+    matches!(last_tag, Some(Event::Open { name, .. }) if closed.contains(&name.to_lowercase()))
+}
+
+/// Indri's `#combine( )` is a bag of words. The names of its other operators must not become words of the query.
+fn without_combine(topic: &mut ParsedTopic) -> Result<(), TopicFault> {
+    if let Some(inner) =
+        topic.text.strip_prefix("#combine").and_then(|rest| rest.trim_start().strip_prefix('(')?.strip_suffix(')'))
+    {
+        topic.text = inner.trim().into();
+    }
+    let starts_operator = |rest: &str| rest.trim_start_matches(char::is_alphanumeric).trim_start().starts_with('(');
+    if topic.text.split('#').skip(1).any(|rest| rest.starts_with(char::is_alphanumeric) && starts_operator(rest)) {
+        return Err(TopicFault::at(
+            topic.line,
+            "this query has Indri's operators; take them out, or run it as matchop",
+        ));
+    }
+    Ok(())
+}
+
 impl TopicTags {
     /// The tags of the topics in `text`, unless it only has queries that mention a tag.
     pub(super) fn found_in(text: &str, format: &TopicFormat) -> Option<Self> {
@@ -61,13 +93,25 @@ impl TopicTags {
             |names: &[&str]| names.iter().find(|name| opened.contains(&name.to_lowercase())).map(|&name| name.into());
         let TopicFields { topic_tag, id_tag, .. } = &format.fields;
         // The last name of an id is the other name of a topic.
-        let id = present(&[id_tag]).or_else(|| present(&ID_NAMES[..ID_NAMES.len() - 1])).unwrap_or(id_tag.clone());
-        let Some(topic) = present(&[topic_tag, "topic"]) else {
+        let usual_ids = &names::TOPIC_ID[..names::TOPIC_ID.len() - 1];
+        let usual_id = usual_ids.iter().find_map(|name| opened.iter().find(|tag| plain_name(tag) == *name).cloned());
+        let id = present(&[id_tag]).or(usual_id).unwrap_or(id_tag.clone());
+        let is_markup = text.trim_start().starts_with('<');
+        let Some(topic) = present(&[topic_tag, "topic"]).or(present(&["query", "question"]).filter(|_| is_markup))
+        else {
             // CACM's topics are written as documents are, and all of their text is the query.
             let topic: String = present(&["DOC"]).filter(|_| opened.len() == 2)?;
             let process = vec![topic.clone()];
             let id = present(&["DOCNO"])?;
-            return Some(Self { topic, id, process, skip: Vec::new(), drop_labels: false, fields: Vec::new() });
+            return Some(Self {
+                topic,
+                id,
+                process,
+                skip: Vec::new(),
+                drop_labels: false,
+                is_plain: true,
+                fields: Vec::new(),
+            });
         };
         Some(Self {
             topic,
@@ -75,6 +119,7 @@ impl TopicTags {
             process: Vec::new(),
             skip: Vec::new(),
             drop_labels: format.drops_labels,
+            is_plain: format.syntax == Syntax::Plain,
             fields: Vec::new(),
         })
     }
@@ -99,33 +144,49 @@ impl TopicTags {
         }
     }
 
-    pub(super) fn parse(mut self, text: &str, wanted: &TopicFields) -> ParsedTopics {
-        if !self.process.is_empty() {
-            wanted.among(&["title".into()]).map_err(|problem| TopicFault::at(1, problem))?;
-            return self.read_topics(text);
-        }
-        let mut present = std::collections::BTreeSet::new();
-        let mut latest = None;
+    /// The tags that have text in them, or in the elements that they are closed around.
+    fn tags_with_text(&self, text: &str) -> Vec<String> {
+        let closed = closed_tags(Scanner::new(text));
+        let mut present = BTreeSet::new();
+        let mut open = Vec::<String>::new();
         for event in Scanner::new(text) {
             match event {
-                Event::Open { name, .. } => latest = Some(name.to_lowercase()),
-                Event::Text(text)
-                    if !text.trim().is_empty()
-                        && let Some(name) = latest.take() =>
-                {
-                    present.insert(name);
+                Event::Open { name, .. } if name.eq_ignore_ascii_case(&self.topic) => open = vec![name.to_lowercase()],
+                Event::Open { name, .. } if !open.is_empty() && open.len() <= MAX_NESTING => {
+                    open.pop_if(|tag| !closed.contains(tag) && !tag.eq_ignore_ascii_case(&self.topic));
+                    open.push(name.to_lowercase());
+                }
+                Event::Close(name) => {
+                    open.truncate(open.iter().rposition(|tag| tag.eq_ignore_ascii_case(name)).unwrap_or(open.len()))
+                }
+                Event::Text(text) if !text.trim().is_empty() => {
+                    present.extend(open.iter().skip(usize::from(open.len() > 1)).cloned())
                 }
                 _ => {}
             }
         }
-        let chosen = wanted.among(&Vec::from_iter(present));
+        Vec::from_iter(present)
+    }
+
+    pub(super) fn parse(mut self, text: &str, wanted: &TopicFields) -> Result<TopicFile, TopicFault> {
+        let described = TopicFile { format: "TREC's tags or XML", id: self.id.to_lowercase(), ..TopicFile::default() };
+        if !self.process.is_empty() {
+            wanted.among(&["title".into()]).map_err(|problem| TopicFault::at(1, problem))?;
+            return Ok(TopicFile { used: vec!["the rest".into()], topics: self.read_topics(text)?, ..described });
+        }
+        let mut present = self.tags_with_text(text);
+        let chosen = wanted.among(&present);
         self.fields = chosen.clone().unwrap_or_default();
         self.process = [&wanted.process[..], &self.fields].concat();
         self.skip.clone_from(&wanted.skip);
         // A fault in the structure explains more than a missing field does.
-        let topics = self.read_topics(text)?;
-        chosen.map_err(|problem| TopicFault::at(1, problem))?;
-        Ok(topics)
+        let mut topics = self.read_topics(text)?;
+        let used = chosen.map_err(|problem| TopicFault::at(1, problem))?;
+        if self.topic == "query" && self.is_plain {
+            topics.iter_mut().try_for_each(without_combine)?;
+        }
+        present.retain(|tag| !used.contains(tag) && *tag != described.id);
+        Ok(TopicFile { used, left_out: present, topics, ..described })
     }
 
     fn read_topics(&self, text: &str) -> ParsedTopics {
@@ -133,17 +194,29 @@ impl TopicTags {
         let mut topics = Vec::new();
         let mut open: Option<OpenTopic> = None;
         let mut line = 1;
-        let mut counted = 0;
+        let mut line_at = line_counter(text);
+        let closed = closed_tags(Scanner::new(text));
         let unclosed = |topic: &OpenTopic| {
             TopicFault::at(topic.line, format!("this topic has no </{}>; add it, or fetch the file again", self.topic))
         };
         while let Some(event) = scanner.next() {
-            let scanned = text.len() - scanner.remaining();
-            line += count_lines(&text.as_bytes()[counted..scanned]);
-            counted = scanned;
+            line = line_at(text.len() - scanner.remaining());
             let closes = matches!(event, Event::Close(name) if name.eq_ignore_ascii_case(&self.topic));
             match &mut open {
-                Some(topic) if self.opens_topic(&event) => return Err(unclosed(topic)),
+                Some(topic) if self.opens_topic(&event) => {
+                    // One that was cut off has an element left open, or lacks its id or its query.
+                    let parsed = self
+                        .read_topic(topic)
+                        .ok()
+                        .filter(|own| !own.text.is_empty() && !is_cut(&topic.events, &closed));
+                    topics.push(parsed.ok_or_else(|| unclosed(topic))?);
+                    log::warn!(
+                        "the topic on line {} has no </{}>, so it ends where the next begins",
+                        topic.line,
+                        self.topic
+                    );
+                    open = Some(OpenTopic { line, events: vec![event] });
+                }
                 Some(topic) if closes => {
                     topics.push(self.read_topic(topic).map_err(|problem| TopicFault::at(topic.line, problem))?);
                     open = None;
@@ -180,13 +253,13 @@ impl TopicTags {
                 format!("this topic has a second <{}>; add the tags that should separate the two", self.id).into()
             );
         }
-        let closed: HashSet<String> = events
-            .iter()
-            .filter_map(|event| if let Event::Close(name) = event { Some(name.to_lowercase()) } else { None })
-            .collect();
+        let closed = closed_tags(events);
         let [Event::Open { attributes, .. }, events @ ..] = events else { unreachable!("a topic starts with its tag") };
-        let mut id =
-            [&*self.id].iter().chain(&ID_NAMES).find_map(|name| Some(attribute(attributes, name)?.trim().to_owned()));
+        let mut id = [&*self.id]
+            .iter()
+            .chain(names::TOPIC_ID)
+            .chain(&["query_id", "topic_id"])
+            .find_map(|name| Some(attribute(attributes, name)?.trim().to_owned()));
         let mut query = String::new();
         let mut stack = Vec::<&str>::new();
         let mut at_start = false;
@@ -234,6 +307,6 @@ impl TopicTags {
         // The Microblog track's topic MB001 is 1 in its judgments.
         let id = id.strip_prefix("MB").filter(|number| number.parse::<u32>().is_ok()).unwrap_or(&id);
         let text = query.split_whitespace().collect::<Vec<_>>().join(" ");
-        Ok(ParsedTopic { line: topic.line, id: crate::eval::without_leading_zeros(id).into(), text })
+        Ok(ParsedTopic::new(topic.line, crate::eval::without_leading_zeros(id), &text))
     }
 }

@@ -6,7 +6,6 @@ import os
 import random
 import re
 import subprocess
-import tarfile
 from collections import defaultdict
 from pathlib import Path
 
@@ -40,9 +39,7 @@ def mean_ap(home, qrels, run):
 
 
 def test_cacm_has_anserinis_published_numbers(home):
-    with tarfile.open(PUBLISHED / "cacm/cacm.tar.gz") as archive:
-        archive.extractall(home.path / "pages", filter="data")
-    home.run("batchindexing", "--preset", "anserini", "pages")
+    home.run("batchindexing", "--preset", "anserini", PUBLISHED / "cacm/cacm.tar.gz")
     assert {"320968", "14363"} <= set(home.run("indexstats").split())
     search = ["batchretrieval", "--preset", "anserini", "-t", PUBLISHED / "cacm/topics.cacm.txt", "-o", "-"]
     for name, options, expected in [("bm25", [], 0.3123), ("ql", ["-w", "QL"], 0.3265), ("bm25-rm3", ["-q"], 0.3648)]:

@@ -77,7 +77,8 @@ def test_pdf_and_office_files(home):
     canvas = Canvas(str(folder / "e.pdf"))
     canvas.drawString(100, 700, "red fish café")
     canvas.save()
-    assert home.run("batchindexing", "--dry-run", "files", "-Dfiles.docno=stem").splitlines() == [
+    rows = home.run("batchindexing", "--dry-run", "files", "-Dfiles.docno=stem").splitlines()
+    assert [row.rpartition("\t")[0] for row in rows] == [
         "a\t-\tred fish café boat",
         "b\t-\tred fish 42 red",
         "c\t-\tred fish boat",

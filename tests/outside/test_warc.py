@@ -54,7 +54,7 @@ def write(home, name, records):
 
 def indexed(home, *arguments):
     rows = [line.split("\t") for line in home.run("batchindexing", "--dry-run", *arguments).splitlines()]
-    return {docno: terms for docno, _, terms in rows}
+    return {docno: terms for docno, _, terms, _ in rows}
 
 
 def test_codings_in_any_stack_and_bytes_after_them(home):

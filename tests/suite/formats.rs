@@ -14,12 +14,18 @@ fn sample(format: &str) -> Vec<u8> {
     std::fs::read(format!("{ROOT}/tests/forms/docs.{format}")).unwrap()
 }
 
+/// The docno, the fields and the terms of each row that `--dry-run` printed.
+pub fn terms_in(printed: &str) -> String {
+    let rows = printed.lines().map(|row| row.rsplit_once('\t').unwrap().0);
+    rows.filter(|row| !row.contains("\t=")).map(|row| format!("{row}\n")).collect()
+}
+
 /// What `--dry-run` prints for a file whose name says nothing, or the error.
-fn read(contents: impl AsRef<[u8]>, options: &str) -> String {
+pub fn read(contents: impl AsRef<[u8]>, options: &str) -> String {
     let home = Home::new();
     let (succeeded, printed, log) = home.write("docs", contents).attempt(&format!("bi --dry-run docs {options}"));
     assert_eq!(home.list(""), ["docs"]);
-    if succeeded { printed } else { log }
+    if succeeded { terms_in(&printed) } else { log }
 }
 
 fn compressed(name: &str, bytes: &[u8]) -> Vec<u8> {
@@ -199,7 +205,7 @@ fn keys_and_columns_are_chosen_as_their_publishers_meant() {
         ("name\ttext\na\tfish\n", "", "set records.id"),
         ("a\tfish\nb\tred\rc\tboat\n", "", "docs:2: a line ends in CR alone"),
         ("<all><a id='1'>fish</a>\n<b><id>2</id><t>boat</t></b></all>", "", "docs:2: this <b> has an id and text"),
-        (r#"{"data": {"id": "a"}}"#, "", "(it has data)"),
+        (r#"{"data": {"id": "a"}}"#, "", "(it has data.id)"),
         ("PK\x03\x04", "", "zip archive"),
     ] {
         assert!(read(contents, options).contains(mention), "{}", read(contents, options));
@@ -207,14 +213,17 @@ fn keys_and_columns_are_chosen_as_their_publishers_meant() {
 }
 
 #[test]
-fn each_file_is_a_document_only_when_none_holds_records() {
+fn each_file_is_a_document_unless_records_are_most_of_the_files_or_bytes() {
     let home = Home::new();
     home.write("c/a b.txt", "red <b>fish").write("c/sub/page.html", "<title>Boat</title><style>hill</style>");
     home.write("c/logo.png", b"\x89PNG\0\0")
         .write("c/.DS_Store", "hidden")
         .write("c/README", "<DOC><DOCNO>x</DOCNO></DOC>");
     let (printed, log) = home.run_noisily("bi --dry-run c");
-    assert_eq!(printed, "c/README\t-\tdoc docno x docno doc\nc/a%20b.txt\t-\tred b fish\nc/sub/page.html\t-\tboat\n");
+    assert_eq!(
+        terms_in(&printed),
+        "c/README\t-\tdoc docno x docno doc\nc/a%20b.txt\t-\tred b fish\nc/sub/page.html\t-\tboat\n"
+    );
     assert!(log.contains("c/logo.png: no documents"), "{log}");
 
     let (printed, log) = home.write("c/z", "prose\n".repeat(30_000) + FISH).run_noisily("bi --dry-run c");

@@ -31,7 +31,7 @@ fn run_case(home: &Home, folder: &str, case: &Value) -> Option<String> {
 fn every_case_gives_its_expected_result() {
     let folders: Vec<_> =
         fs::read_dir(format!("{ROOT}/tests/inputs")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert_eq!(folders.len(), 44);
+    assert_eq!(folders.len(), 80);
     for folder in folders.iter().map(|folder| folder.to_str().unwrap()) {
         let (home, case): (_, Value) =
             (Home::new(), serde_json::from_slice(&fs::read(format!("{folder}/expect.json")).unwrap()).unwrap());

@@ -8,6 +8,7 @@ mod conditions;
 mod corpus;
 mod dense;
 mod documents;
+mod downloads;
 mod evaluation;
 mod experiments;
 mod faults;

@@ -68,7 +68,7 @@ fn no_two_types_share_a_name() {
 const FRONT_ENDS: [&str; 8] = ["config", "terrier", "register", "server", "experiment", "cli", "python", "fuzzing"];
 
 /// Strings that look like our flags or properties, and are for another program or a file's format.
-const FOREIGN_WORDS: [&str; 7] = ["--conf", "--add-opens", "-c", "-cp", "-m", "--features", "termpipelines="];
+const FOREIGN_WORDS: [&str; 8] = ["-AH", "--conf", "--add-opens", "-c", "-cp", "-m", "--features", "termpipelines="];
 
 #[test]
 fn only_front_ends_name_flags_commands_and_properties() {

@@ -80,6 +80,10 @@ fn queries_may_be_very_long_and_deep_but_not_endless() {
     }
     assert_eq!(home.matches(&nested("(", 150), "-s"), "d2");
     assert_eq!(home.matches(&nested("#syn(", 150), "-s -m"), "d2");
-    home.write("q", format!("1\t{}", words(100_001))).refuses("br -t q", &["100000 words"]);
+    assert!(home.matches(&words(100_001), "").contains("d2"));
+    home.write("q", format!("1\t{}", words(100_001))).refuses("br -s -t q", &["100000 words"]);
+    let distinct: String = (0..100_001).map(|n| format!("{n} ")).collect();
+    let home = Home::indexing("a\t1\n", "-Dtokens.keep.all=true");
+    home.write("q", format!("1\t{distinct}")).refuses("br -t q", &["100000 words"]);
     home.write("q", format!("1 {}", nested("#combine(", 50_000))).refuses("br -s -m -t q", &["200 deep"]);
 }

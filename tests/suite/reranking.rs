@@ -52,9 +52,12 @@ fn a_program_is_started_once_and_must_score_every_pair() {
     assert_eq!(docnos(&home.search("fish", &format!("{options} -c rerank.passage.words:2"))), "bac");
     home.write("started", "").write("q", "1\tfish\n2\tboat\n3\tnothing\n").run(&format!("br -t q {options}"));
     assert_eq!(home.read("started"), "\n");
-    for (script, fault) in
-        [("exit 3", "failed"), ("echo 1 a 5", "has no score"), ("echo 1 a nan", "not a finite"), ("cat", "a score")]
-    {
+    for (script, fault) in [
+        ("exit 3", "failed"),
+        ("echo 1 a 5", "has no score"),
+        ("echo 1 a nan", "not a finite"),
+        ("cat", "one of score"),
+    ] {
         home.write("score", script).refuses(&format!("br -t q {options}"), &["sh score", fault]);
     }
     home.refuses("br -t q --rerank-depth 5", &["no effect"]);

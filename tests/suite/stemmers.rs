@@ -25,7 +25,7 @@ fn each_snowball_stemmer_follows_the_rules_of_its_own_language() {
         let home =
             Home::indexing(format!("a\t{words}\nb\tother\n"), &format!("-Dtermpipelines={language}SnowballStemmer"));
         let indexed = home.run(&format!("batchindexing --dry-run docs -Dtermpipelines={language}SnowballStemmer"));
-        assert_eq!(indexed.lines().next().unwrap(), format!("a\t-\t{stems}"), "{language}");
+        assert_eq!(indexed.lines().next().unwrap(), format!("a\t-\t{stems}\t{words}"), "{language}");
         for word in words.split(' ') {
             assert_eq!(home.matches(word, ""), "a", "queries must be stemmed as {language} too");
         }

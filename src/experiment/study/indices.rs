@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use super::file::{System, SystemSource};
 use super::{Study, in_system, key_of};
 use crate::config::{Origin, is_for_indexing, keys};
-use crate::error::{Error, IoContext, Result, excerpt};
+use crate::error::{Error, IoContext, Result, excerpt, problem};
+use crate::eval::cure_for_docnos;
 use crate::experiment::BatchRetrieval;
 use crate::index::{DocId, Index, Location};
 use crate::indexer::{Plan, Resources};
@@ -165,10 +166,12 @@ impl Study {
         let all = relevant.len();
         let example = excerpt(absent.first().unwrap_or(&"none"));
         if count == all {
-            let ours = excerpt(&index.docno(DocId(0))?);
-            let problem = format!(
-                "none of its relevant documents (such as {example}) is in the index (which has {ours}); do they belong together?"
-            );
+            let ours = index.docno(DocId(0))?;
+            let cure = cure_for_docnos(&ours, &example).unwrap_or("do they belong together?".into());
+            let ours = excerpt(&ours);
+            let fact =
+                format!("none of its relevant documents (such as {example}) is in the index (which has {ours}); ");
+            let problem = problem![fact, cure];
             return Err(Error::in_file(self.qrels.path(), problem));
         }
         let note = format!(

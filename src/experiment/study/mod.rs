@@ -33,6 +33,7 @@ struct Digests(BTreeMap<String, String>);
 
 impl Digests {
     fn of(&mut self, path: &Path) -> Result<String> {
+        let path = &crate::input::archive::outermost(path);
         let name = path.to_string_lossy().into_owned();
         if !self.0.contains_key(&name) {
             if !path.metadata().failed_to("open", path)?.is_file() {

@@ -5,10 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::eval::COLUMN_NAMES;
 use crate::index::{DocId, Index};
-use crate::input::json;
-use crate::input::table::WordTable;
+use crate::input::names;
+use crate::input::rows::WordTable;
 
 /// What a re-ranker reads of each document.
 pub(crate) struct PairTexts {
@@ -76,15 +75,12 @@ pub(crate) fn for_each_score(
     text: &str,
     mut visit: impl FnMut(u64, [&str; 5]) -> Result<()>,
 ) -> Result<()> {
-    if !json::starts(text) {
-        let layouts = &[("topic docno score", [0, 1, 2]), ("topic Q0 docno rank score tag", [0, 2, 4])];
-        let table = WordTable { names: [COLUMN_NAMES[0], COLUMN_NAMES[1], &["score"]], layouts };
-        return table
-            .for_each_row(path, text, |line, [topic, docno, score]| visit(line, [topic, docno, score, "", ""]));
-    }
-    let names = [COLUMN_NAMES[0], COLUMN_NAMES[1], &["score"], &["passage"], &["passages"]];
-    json::for_each_row(path, text, names, |line, values| match values {
-        [Some(_), Some(_), Some(_), ..] => visit(line, values.map(Option::unwrap_or_default)),
-        _ => Err(Error::at(path, line, "each line needs a qid, a docno and a score")),
-    })
+    let table =
+        WordTable { names: [names::TOPIC, names::DOCNO, names::SCORE, &["passage"], &["passages"]], required: 3 };
+    let layouts = ["topic docno score", "topic Q0 docno rank score tag"];
+    let scored = |line, row: [&str; 5]| match row {
+        [_, _, "", ..] => Err(Error::at(path, line, "each line needs a qid, a docno and a score")),
+        _ => visit(line, row),
+    };
+    table.for_each_row(path, text, &layouts, scored).map(drop)
 }
