@@ -154,7 +154,7 @@ pub(crate) fn read_failure(offset: u64, cause: &io::Error) -> String {
     format!("cannot be read past byte {offset} of its text ({cause}); if it is truncated or corrupt, fetch it again")
 }
 
-/// The whole text of a file, with stray bytes replaced.
+/// The whole text of a file, with stray bytes replaced, and with LF if its lines end in CR alone.
 pub(crate) fn read_text(path: &Path, encoding: &'static Encoding) -> Result<String> {
     const STEP: u64 = 4 << 20;
     let mut reader = open_text(path, encoding)?;
@@ -178,7 +178,8 @@ pub(crate) fn read_text(path: &Path, encoding: &'static Encoding) -> Result<Stri
         let problem = "this is not text, since it has zero bytes; save it as UTF-8, or fetch it again";
         return Err(Error::at(path, 1 + count_lines(&bytes[..at]), problem));
     }
-    Ok(String::from_utf8(bytes).unwrap_or_else(|stray| String::from_utf8_lossy(stray.as_bytes()).into_owned()))
+    let text = String::from_utf8(bytes).unwrap_or_else(|stray| String::from_utf8_lossy(stray.as_bytes()).into_owned());
+    Ok(if has_old_line_ends(text.as_bytes()) { text.replace('\r', "\n") } else { text })
 }
 
 /// The lines of `text` that hold something, trimmed and numbered from 1. Lines may end in LF, CRLF or CR.

@@ -143,6 +143,7 @@ pub(crate) fn properties_to_build(schema: &Schema) -> Vec<SchemaProperty> {
         let name = keys::COLLECTION_CLASS.name;
         properties.push(SchemaProperty { setting: Setting::Format, name, value: KEEPING_CLASS.into() });
     }
+    properties.retain(|property| property.setting != Setting::Normalisation || !property.value.is_empty());
     properties.retain(|property| !defaults.contains(property));
     properties
 }

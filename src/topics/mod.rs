@@ -210,10 +210,7 @@ pub(crate) fn read(files: &[PathBuf], format: &TopicFormat) -> Result<Vec<Topic>
 }
 
 fn read_file(file: &Path, format: &TopicFormat, topics: &mut Vec<Topic>) -> Result<()> {
-    let mut text = input::read_text(file, format.encoding)?;
-    if input::has_old_line_ends(text.as_bytes()) {
-        text = text.replace('\r', "\n");
-    }
+    let text = input::read_text(file, format.encoding)?;
     let parsed = parse(&text, format, topics.len()).map_err(|fault| match fault.line {
         0 => Error::in_file(file, fault.problem),
         line => Error::at(file, line, fault.problem),

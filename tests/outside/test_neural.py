@@ -7,9 +7,9 @@ which `export_cross_encoder.py` wrote.
 import csv
 import gzip
 import importlib.util
-import itertools
 import json
 import os
+import re
 import shutil
 import time
 import urllib.request
@@ -155,9 +155,11 @@ def test_the_manuals_experiment_gives_its_table(home):
     design, table = (manual.split(f"```{kind}\n")[1].split("```")[0] for kind in ["properties", "text"])
     (home.path / "nfcorpus").symlink_to(NFCORPUS)
     (home.path / "cross-encoder").symlink_to(CROSS_ENCODER)
-    assert table in home.run("experiment", home.write("neural.properties", design))
-    means = {
-        row.split()[0]: next(itertools.dropwhile(lambda word: "." not in word, row.split()))
-        for row in table.splitlines()[1:]
-    }
-    assert means["Dense"] == "0.3159" and means["Hybrid"] > max(means["BM25"], means["Dense"])
+    printed = home.run("experiment", home.write("neural.properties", design)).split("\n\n")[0]
+    number = re.compile(r"0\.\d+")
+    assert number.sub("", printed).split() == number.sub("", table).split()
+    found, shown = ([float(value) for value in number.findall(text)] for text in (printed, table))
+    # Another processor may change the last digits of a vector, and so a near tie.
+    assert found == pytest.approx(shown, abs=5e-4)
+    bm25, _, dense, hybrid, _ = found[::2]
+    assert dense == 0.3159 and hybrid > max(bm25, dense)

@@ -154,7 +154,7 @@ fn judgments_and_runs_mean_the_same_in_any_layout() {
         "1 7\n2 9\n",
         "01 007 0 0\n02 009 0 0\n",
         "1 Q0 7\n2 Q0 9\n",
-        "qid,pid\n1,7\n2,9\n",
+        "qid,pid\r1,7\r2,9\r",
         r#"{"1": ["7"], "2": [9]}"#,
         "C1 0 7 1\nC2 0 9 1\n",
         "1 1 7 0\n1 2 7 1\n2 1 9 1\n",

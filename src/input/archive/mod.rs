@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
@@ -45,8 +46,10 @@ pub(crate) struct Archive {
     members: Members,
 }
 
-/// Listing a tar takes a pass over it, so each archive is listed once.
-static LISTED: Mutex<BTreeMap<PathBuf, Arc<Archive>>> = Mutex::new(BTreeMap::new());
+/// Listing a tar takes a pass over it, so each archive is listed once. With it is when it was last seen unchanged.
+static LISTED: Mutex<BTreeMap<PathBuf, (Arc<Archive>, Instant)>> = Mutex::new(BTreeMap::new());
+/// Asking a store again for each member would take longer than reading it.
+const REMOTE_TRUST: Duration = Duration::from_secs(1);
 
 pub(crate) fn is_named_as_archive(path: &Path) -> bool {
     ["zip", "tar", "tgz", "taz", "tbz", "tbz2", "txz", "tzst"].contains(&&*inner_ending(path))
@@ -75,13 +78,17 @@ impl Archive {
         if !is_named_as_archive(path) || path.is_dir() {
             return Ok(None);
         }
+        if let Some((known, _)) = lock(&LISTED).get(path).filter(|(_, seen)| is_url(path) && seen.elapsed() < REMOTE_TRUST) {
+            return Ok(Some(Arc::clone(known)));
+        }
         let outer = ArchiveMember::at(path)?;
         let version = match (&outer, files::size_and_time(path)) {
             (Some(member), _) => member.archive.version,
             (None, Ok(version)) if is_url(path) || path.is_file() => version,
             _ => return Ok(None),
         };
-        if let Some(known) = lock(&LISTED).get(path).filter(|known| known.version == version) {
+        if let Some((known, seen)) = lock(&LISTED).get_mut(path).filter(|(known, _)| known.version == version) {
+            *seen = Instant::now();
             return Ok(Some(Arc::clone(known)));
         }
         if std::iter::successors(outer.clone(), |inner| inner.archive.as_member()).count() >= MAX_DEPTH {
@@ -91,7 +98,7 @@ impl Archive {
         }
         let size = outer.map_or(version.0, |member| member.size());
         let Some(archive) = Self::list(path, size, version)?.map(Arc::new) else { return Ok(None) };
-        lock(&LISTED).insert(path.into(), Arc::clone(&archive));
+        lock(&LISTED).insert(path.into(), (Arc::clone(&archive), Instant::now()));
         Ok(Some(archive))
     }
 
