@@ -86,15 +86,21 @@ impl Language {
 
     /// The filter that comes before stop words.
     fn normaliser(&self) -> Option<String> {
-        ["ar", "fa", "hi"].contains(&self.code).then(|| format!("{}Normaliser", self.name))
+        match self.code {
+            "ar" | "fa" | "hi" | "ro" => Some(format!("{}Normaliser", self.name)),
+            "ru" | "uk" => Some("CyrillicNormaliser".into()),
+            _ => None,
+        }
     }
 
     /// Its stop words, a line each, as its normaliser writes them.
     pub(crate) fn stop_list(&self) -> Result<String> {
         let words = match self.code {
             "en" => return Ok(BUILT_IN_STOPWORDS.into()),
+            // The crate's is of Ancient Greek.
+            "el" => return Ok(include_str!("../../share/stopwords-greek.txt").into()),
             // Their tokens are not words.
-            "zh" | "ja" | "ko" => &[],
+            "zh" | "ja" | "ko" | "vi" => &[],
             code => stop_words::lookup(code).unwrap_or_default(),
         };
         let analyzer =
@@ -169,8 +175,8 @@ mod tests {
                 "haus donaudampfschifffahrtsgesellschaft 1000000",
             ),
             ("French", "l'été des chevaux", "cheval"),
-            ("rus", "И книгами ёлки", "книг елк"),
-            ("el", "ΚΑΙ ΟΙ ΑΝΘΡΩΠΟΙ άνθρωπος", "ανθρωπ ανθρωπ"),
+            ("rus", "И её кни\u{301}гами ёлки", "книг елк"),
+            ("el", "της είναι ΚΑΙ ΟΙ ΑΝΘΡΩΠΟΙ άνθρωπος", "ανθρωπ ανθρωπ"),
             ("tr", "IRMAKLAR ve İstanbul'un 1234567", "ırmak istan un 1234567"),
             ("ar", "إلى والمَكتبـــات ١٩٩٠", "مكتب 1990"),
             ("fa", "از كتاب\u{200c}ها کتاب", "کتاب کتاب"),

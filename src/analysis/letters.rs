@@ -71,6 +71,16 @@ pub(super) fn normalise_hindi(term: &mut String) {
     );
 }
 
+/// Russian and Ukrainian mark stress only for learners, and seldom write `ё`.
+pub(super) fn normalise_cyrillic(term: &mut String) {
+    respell(term, |c| c == '\u{301}', |c| if c == 'ё' { 'е' } else { c });
+}
+
+/// Old fonts had only the cedilla.
+pub(super) fn normalise_romanian(term: &mut String) {
+    *term = term.replace('ş', "ș").replace('ţ', "ț");
+}
+
 /// Light stemming (Larkey, Ballesteros and Connell, 2007), for words that are normalised: one prefix, and some suffixes.
 pub(super) fn stem_arabic_lightly(term: &mut String) {
     const PREFIXES: [(&str, usize); 7] =

@@ -140,7 +140,8 @@ pub(super) fn compatible(run: &str) -> Cow<'_, str> {
 ///
 /// Single kana, syllables and Thai letters are in nearly every document, and would drown the words.
 pub(super) fn split_compatible(word: &str, emit: &mut impl FnMut(&str)) {
-    let is_letter = |c| is_stable(c) || is_token_char(c);
+    // Subscripts are parts of formulas. The modifier letter `ʼ` is one more way to write an apostrophe.
+    let is_letter = |c| is_stable(c) || is_token_char(c) && c != 'ʼ' || ('₀'..='₉').contains(&c);
     // Symbols are left out first, or `™` would end a word in `tm`.
     for run in word.split(|c| !is_letter(c) && !is_cosmetic(c)) {
         for (script, part) in compatible(run).split(|c| !is_letter(c)).flat_map(|run| parts(run, script_of)) {

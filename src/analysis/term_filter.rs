@@ -50,6 +50,8 @@ const REWRITES: &[(&str, Rewrite)] = &[
     (DIACRITICS, letters::remove_diacritics),
     ("ArabicNormaliser", letters::normalise_arabic),
     ("ArabicLightStemmer", letters::stem_arabic_lightly),
+    ("CyrillicNormaliser", letters::normalise_cyrillic),
+    ("RomanianNormaliser", letters::normalise_romanian),
     ("FirstFiveLetters", letters::keep_five_letters),
     ("HindiNormaliser", letters::normalise_hindi),
     ("PersianNormaliser", letters::normalise_persian),

@@ -13,12 +13,9 @@ pub(crate) const WIDEST: i16 = 2047;
 #[inline(always)]
 pub(crate) fn byte_sum(simd: Simd, codes: &[i8], query: &[i16]) -> i32 {
     match simd.level() {
-        // SAFETY: a `Simd` is only made for a level that was detected.
+        // SAFETY: a `Simd` is only made for a level that was detected, and both have AVX2.
         #[cfg(target_arch = "x86_64")]
-        crate::simd::Level::Avx2 => unsafe { x86::byte_sum_avx2(codes, query) },
-        // SAFETY: as above.
-        #[cfg(target_arch = "x86_64")]
-        crate::simd::Level::Avx512 => unsafe { x86::byte_sum_avx512(codes, query) },
+        crate::simd::Level::Avx2 | crate::simd::Level::Avx512 => unsafe { x86::byte_sum(codes, query) },
         _ => codes.iter().zip(query).map(|(&code, &weight)| i32::from(code) * i32::from(weight)).sum(),
     }
 }
@@ -49,7 +46,7 @@ mod x86 {
 
     crate::simd::avx2! {
         #[inline]
-        pub(super) fn byte_sum_avx2(codes: &[i8], query: &[i16]) -> i32 {
+        pub(super) fn byte_sum(codes: &[i8], query: &[i16]) -> i32 {
             let mut sums = _mm256_setzero_si256();
             for (codes, weights) in codes.as_chunks::<STRIDE>().0.iter().zip(query.as_chunks::<STRIDE>().0) {
                 let codes: [__m128i; 2] = cast(*codes);
@@ -59,17 +56,6 @@ mod x86 {
                 }
             }
             cast::<_, [i32; 8]>(sums).iter().sum()
-        }
-    }
-
-    crate::simd::avx512! {
-        #[inline]
-        pub(super) fn byte_sum_avx512(codes: &[i8], query: &[i16]) -> i32 {
-            let mut sums = _mm512_setzero_si512();
-            for (codes, weights) in codes.as_chunks::<STRIDE>().0.iter().zip(query.as_chunks::<STRIDE>().0) {
-                sums = _mm512_add_epi32(sums, _mm512_madd_epi16(_mm512_cvtepi8_epi16(cast(*codes)), cast(*weights)));
-            }
-            _mm512_reduce_add_epi32(sums)
         }
     }
 }

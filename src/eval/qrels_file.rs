@@ -1,5 +1,6 @@
 //! The layouts in which judgments come.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use foldhash::HashSet;
@@ -12,6 +13,7 @@ use crate::input::table::without_leading_zeros;
 const TABLE: WordTable<4> =
     WordTable { names: [names::TOPIC, names::DOCNO, names::GRADE, names::SUBTOPIC], required: 3 };
 const USUAL: &[&str] = &["topic iteration docno grade", "topic docno grade", "topic docno"];
+const HIGHEST_USUAL_GRADE: u64 = 10;
 const SMART: &[&str] = &["topic docno 0 0"];
 
 pub(super) struct Judgment<'a> {
@@ -26,6 +28,12 @@ pub(super) fn not_whole(grade: &str) -> String {
     format!("the grade '{}' is not a whole number", excerpt(grade))
 }
 
+fn ambiguous(one: &str, other: &str) -> String {
+    format!(
+        "its first column never repeats, so its rows may be `{one}` or `{other}`; put one of those as its first line"
+    )
+}
+
 /// What the columns of a file with no header must be, by all of its rows.
 fn layouts(text: &str) -> Result<&'static [&'static str], String> {
     let is_zero = |cell: &str| cell.parse() == Ok(0.0);
@@ -34,6 +42,17 @@ fn layouts(text: &str) -> Result<&'static [&'static str], String> {
     }
     if word_rows(text).all(|(_, cells)| matches!(&cells[..], [_, second, _] if second == "0" || second == "Q0")) {
         return Ok(&["topic iteration docno"]);
+    }
+    let is_probability = |cell: &str| cell.parse().is_ok_and(|share: f64| 0.0 < share && share < 1.0);
+    if word_rows(text).take_while(|(_, cells)| cells.len() == 5).any(|(_, cells)| is_probability(&cells[4])) {
+        return Ok(&["topic docno grade method probability"]);
+    }
+    let is_numbered_pair =
+        |(row, (_, cells)): (usize, (u64, Vec<Cow<str>>))| cells.len() == 3 && cells[0].parse() == Ok(row);
+    let is_no_grade =
+        |(_, cells): (u64, Vec<Cow<str>>)| cells[2].parse().is_ok_and(|value: u64| value > HIGHEST_USUAL_GRADE);
+    if word_rows(text).enumerate().all(is_numbered_pair) && word_rows(text).any(is_no_grade) {
+        return Err(ambiguous("number topic docno", "topic docno grade"));
     }
     let mut firsts = HashSet::default();
     let mut seconds = HashSet::default();
@@ -45,11 +64,7 @@ fn layouts(text: &str) -> Result<&'static [&'static str], String> {
         _ => false,
     });
     if is_numbered && firsts.len() > 2 && seconds.len() > 1 {
-        return Err(
-            "its first column never repeats and its second varies, so its rows may be `number topic docno grade` or \
-            `topic iteration docno grade`; put a first line that names the columns, such as one of those"
-                .into(),
-        );
+        return Err(ambiguous("number topic docno grade", USUAL[0]));
     }
     Ok(USUAL)
 }
@@ -64,7 +79,12 @@ pub(super) fn for_each_judgment(
         if TABLE.is_named_in(text) { USUAL } else { layouts(text).map_err(|problem| Error::in_file(path, problem))? };
     TABLE.for_each_row(path, text, layouts, |line, [topic, docno, grade, subtopic]| {
         let docno = if layouts == SMART { without_leading_zeros(docno) } else { docno };
-        let grade = if grade.is_empty() { Ok(1.0) } else { grade.parse().map_err(|_| not_whole(grade)) };
+        // NTCIR writes the grade 2 as L2.
+        let grade = if grade.is_empty() {
+            Ok(1.0)
+        } else {
+            grade.strip_prefix('L').unwrap_or(grade).parse().map_err(|_| not_whole(grade))
+        };
         grade
             .and_then(|grade| visit(Judgment { topic, docno, grade, subtopic }))
             .map_err(|problem| Error::at(path, line, problem))

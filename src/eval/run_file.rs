@@ -25,7 +25,9 @@ struct Direction {
     topic: String,
     /// The rank and the score of its last row.
     last: Option<(f64, f64)>,
+    /// How often a score has risen with its rank, and how often down the file where ranks say nothing.
     rises: usize,
+    unranked_rises: usize,
     has_fallen: bool,
 }
 
@@ -38,18 +40,25 @@ impl Direction {
         if self.has_fallen {
             return;
         }
-        let own = rank.parse::<f64>().ok().map(|rank| (rank, score));
+        let rank = rank.parse().unwrap_or(0.0);
         if self.topic != topic {
             topic.clone_into(&mut self.topic);
-        } else if let (Some((rank, score)), Some((last_rank, last_score))) = (own, self.last) {
-            let slope = (rank - last_rank) * (score - last_score);
-            self.rises += usize::from(slope > 0.0);
+        } else if let Some((last_rank, last_score)) = self.last {
+            let is_ranked = rank != last_rank;
+            let slope = (score - last_score) * if is_ranked { rank - last_rank } else { 1.0 };
+            *if is_ranked { &mut self.rises } else { &mut self.unranked_rises } += usize::from(slope > 0.0);
             self.has_fallen = slope < 0.0;
         }
-        self.last = own;
+        self.last = Some((rank, score));
     }
 
     fn check(&self, path: &Path) -> Result<()> {
+        if !self.has_fallen && self.unranked_rises >= Self::MANY_RISES {
+            log::warn!(
+                "{}: every topic lists its lowest score first; if those are distances, negate them",
+                path.display()
+            );
+        }
         if self.has_fallen || self.rises < Self::MANY_RISES {
             return Ok(());
         }
@@ -104,12 +113,17 @@ pub(super) fn for_each_trec_row<'a>(path: &Path, text: &'a str, mut visit: impl 
     direction.check(path)
 }
 
+/// Data frames write ranks as `1.0`.
+fn whole_number(cell: &str) -> Option<u32> {
+    cell.strip_suffix(".0").unwrap_or(cell).parse().ok()
+}
+
 /// What the third of three columns with no header is. Ranks are whole numbers that never repeat in a topic.
 fn third_column(text: &str) -> Result<&'static str, &'static str> {
     let mut last = HashMap::default();
     let mut does_rise = true;
     for (_, cells) in word_rows(text).take_while(|(_, cells)| cells.len() == 3) {
-        let Ok(value) = cells[2].parse::<u64>() else { return Ok("topic docno score") };
+        let Some(value) = whole_number(&cells[2]) else { return Ok("topic docno score") };
         does_rise &= last.insert(cells[0].clone(), value).map_or(value <= 1, |before| before < value);
     }
     does_rise.then_some("topic docno rank").ok_or(
@@ -128,11 +142,11 @@ pub(super) fn for_each_other_row(
     let layouts = [TREC, "topic docno rank score tag", "topic docno rank score", narrow];
     let mut direction = Direction::default();
     let form = TABLE.for_each_row(path, text, &layouts, |line, [topic, docno, score, rank, tag]| {
-        let place = rank.strip_suffix(".0").unwrap_or(rank).parse::<u32>();
+        let place = whole_number(rank);
         let score = match (score, place) {
-            ("", Ok(place)) => -f64::from(place),
-            ("", Err(_)) => return Err(Error::at(path, line, "this row has neither a score nor a rank; add one")),
-            (_, Err(_)) if !is_named && !rank.is_empty() => {
+            ("", Some(place)) => -f64::from(place),
+            ("", None) => return Err(Error::at(path, line, "this row has neither a score nor a rank; add one")),
+            (_, None) if !is_named && !rank.is_empty() => {
                 let problem = format!("expected `{TREC}`, or that without Q0, but '{}' is no rank", excerpt(rank));
                 return Err(Error::at(path, line, problem));
             }

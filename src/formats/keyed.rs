@@ -63,7 +63,7 @@ pub(crate) fn is_identifier(key: &str) -> bool {
 }
 
 fn is_metadata(key: &str) -> bool {
-    is_identifier(key) || METADATA.contains(&&*plain_name(key))
+    ["_index", "_type"].contains(&key) || is_identifier(key) || METADATA.contains(&&*plain_name(key))
 }
 
 /// Whether a value is a web address or a file's path.
@@ -347,7 +347,7 @@ impl Roles {
 
     /// Notes which keys were indexed.
     pub(crate) fn report(self, notes: &mut Notes) {
-        let others = self.all.iter().filter(|role| role.was_indexed || role.id_rank.is_none() && !role.path.is_empty());
+        let others = self.all.iter().filter(|role| role.was_indexed || !role.was_id && !role.path.is_empty());
         for role in others {
             notes.add_key(&role.path, role.was_indexed);
         }

@@ -21,6 +21,10 @@ pub(super) fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
 
 /// How good a docno an attribute or child of `element` makes. Terrier writes an attribute as `element.name`.
 pub(super) fn id_rank(reading: &Reading, element: &str, key: &str) -> Option<usize> {
+    // In Reuters' news, `id` is always `root`.
+    if element == "newsitem" && key == "itemid" && reading.keys.id.is_empty() {
+        return Some(0);
+    }
     reading.keys.id_rank(key).or_else(|| (reading.keys.id == format!("{element}.{key}")).then_some(0))
 }
 

@@ -12,6 +12,9 @@ use crate::schema::Dense;
 /// What Twitter's stream sends between tweets.
 const NOTICES: [&str; 5] = ["delete", "limit", "scrub_geo", "status_withheld", "user_withheld"];
 
+/// CORD-19's records have their titles only there.
+const METADATA: &str = "metadata";
+
 /// Parses one document after another, and remembers what their keys mean.
 pub(super) struct DocumentParser<'a> {
     reading: &'a Reading,
@@ -26,7 +29,11 @@ impl<'a> DocumentParser<'a> {
     /// Takes a JSON object of a file, or what is wrong with it.
     #[inline]
     fn accept_object(&mut self, object: Result<Object, String>, records: &mut Records) -> Result<()> {
+        let is_titled = object.as_ref().is_ok_and(|object| object.0.iter().any(|(name, _)| name == "title"));
         let looks_inside = |name: &str| {
+            if name == METADATA && !is_titled {
+                return true;
+            }
             let role = self.roles.number(self.reading, name);
             self.roles.all[role].has_useful_members || (name == vectors::KEY && self.reading.vector_scale.is_some())
         };
@@ -62,6 +69,16 @@ impl<'a> DocumentParser<'a> {
         let mut values = Vec::with_capacity(document.fields.len());
         for (name, value) in fields() {
             if !self.reading.keeps_fields || fields::is_searchable(name) {
+                self.gather(name, value, true, &mut values);
+            }
+        }
+        if let Some(FieldValue::Object(members)) = document.get(METADATA).filter(|_| !self.reading.keeps_fields) {
+            let is_only_there = |name: &str| {
+                ["title", "abstract"].contains(&name) && document.get("title").or(document.get(name)).is_none()
+            };
+            for (name, value) in
+                members.iter().filter(|(name, _)| is_only_there(name) && self.reading.keys.text.is_empty())
+            {
                 self.gather(name, value, true, &mut values);
             }
         }

@@ -86,7 +86,7 @@ fn list_keys(notes: &Notes) {
     for (key, &is_indexed) in &notes.keys {
         if is_indexed {
             indexed.push(excerpt(key));
-        } else {
+        } else if !notes.keys.iter().any(|(inner, &is_indexed)| is_indexed && inner.starts_with(&format!("{key}."))) {
             others.push(excerpt(key));
         }
     }

@@ -109,7 +109,7 @@ pub(crate) fn is_documentation(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_prose = ["", "txt", "md", "rst", "htm", "html", "doc", "pdf", "1st"].contains(&&*ending);
     let is_notice = stem.starts_with("readme") || ["readchg", "readfrcg", "license"].contains(&&*stem);
-    ["dtd", "readme"].contains(&&*ending) || is_prose && is_notice
+    ["dtd", "readme"].contains(&&*ending) || stem.starts_with("dataset_info") || is_prose && is_notice
 }
 
 /// Opens a file as UTF-8. An XML declaration comes before `encoding`.

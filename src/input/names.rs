@@ -21,6 +21,7 @@ pub(crate) const TOPIC_ID: &[&str] = &[
 #[rustfmt::skip]
 pub(crate) const TOPIC_TITLE: &[&str] = &[
     "title", "topictitle", "query", "text", "querytext", "contents", "question", "questiontext", "content", "rawutterance", "utterance",
+    "body", "input", "keywords",
 ];
 pub(crate) const TOPIC_DESCRIPTION: &[&str] = &["desc", "description", "topicdescription", "question"];
 pub(crate) const TOPIC_NARRATIVE: &[&str] = &["narr", "narrative", "topicnarrative"];
@@ -29,12 +30,16 @@ pub(crate) const TOPIC_WEIGHTS: &[&str] = &["vector", "querytoks", "weights"];
 pub(crate) const TOPIC_EXCLUSIONS: &[&str] = &["excludedids", "excludeids", "excludeddocids", "excludeddocnos"];
 pub(crate) const TURNS: &[&str] = &["turn", "turns", "utterances"];
 pub(crate) const TURN_ID: &[&str] = &["turnid", "turnnumber", "turnno", "number", "id", "qid"];
+/// So many of those can name nothing else.
+pub(crate) const CLEAR_TURN_IDS: usize = 3;
 pub(crate) const CONVERSATION_ID: &[&str] = &["conversationid", "conversationno", "sessionid", "dialogueid"];
 
 // The columns of judgments and of runs.
 pub(crate) const TOPIC: &[&str] = &["queryid", "qid", "topicid", "questionid", "topic", "query"];
-pub(crate) const DOCNO: &[&str] = &["corpusid", "docno", "docid", "pid", "passageid", "documentid", "document"];
-pub(crate) const GRADE: &[&str] = &["relevance", "label", "grade", "rel", "judgment", "judgement", "score"];
+pub(crate) const DOCNO: &[&str] =
+    &["corpusid", "docno", "docid", "pid", "passageid", "documentid", "cordid", "document"];
+pub(crate) const GRADE: &[&str] =
+    &["relevance", "label", "grade", "rel", "judgment", "judgement", "assessment", "score"];
 pub(crate) const SUBTOPIC: &[&str] = &["subtopic", "subtopicid", "intent", "iteration"];
 pub(crate) const SCORE: &[&str] = &["score", "sim", "similarity"];
 pub(crate) const RANK: &[&str] = &["rank"];

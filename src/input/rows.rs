@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::json::{Framing, Object, scalar};
 use super::table::{self, find_column, is_remark, unquoted};
-use super::{json, line_counter, offset_in};
+use super::{json, line_counter, names, offset_in};
 use crate::error::{Error, Result, excerpt};
 
 fn content_lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
@@ -39,7 +39,9 @@ impl<const N: usize> WordTable<N> {
     }
 
     fn is_header(&self, cells: &[impl AsRef<str>]) -> bool {
-        self.columns(cells).iter().take(self.required.min(cells.len().max(2))).all(Option::is_some)
+        let is_row_number = |name: &str| ["", "number", "index"].contains(&name);
+        let values = cells.iter().filter(|cell| !is_row_number(cell.as_ref())).count();
+        self.columns(cells).iter().take(self.required.min(values.max(2))).all(Option::is_some)
     }
 
     /// Whether a file says which column is which, so that it needs no layout.
@@ -71,6 +73,17 @@ impl<const N: usize> WordTable<N> {
         let mut rows = word_rows(text).peekable();
         let width = rows.peek().map_or(0, |(_, cells)| cells.len());
         let found = self.header(text);
+        if let Some((line, cells)) =
+            rows.peek().filter(|(_, cells)| found.is_none() && self.columns(cells)[0].is_some())
+        {
+            let lacking = self.columns(cells).iter().position(Option::is_none).unwrap_or(0);
+            let names = self.names[lacking].join(", ");
+            return Err(Error::at(
+                path,
+                *line,
+                format!("this header needs a column with one of the names {names}; rename one"),
+            ));
+        }
         let header = match &found {
             Some((.., cells)) => cells.clone(),
             None => {
@@ -131,9 +144,17 @@ impl<const N: usize> WordTable<N> {
                     let pairs = pairs_in(inner).ok_or_else(|| {
                         Error::at(path, line, format!("'{}' needs a dictionary of docnos and numbers", excerpt(outer)))
                     })?;
-                    pairs.iter().try_for_each(|(key, value)| {
-                        let cells: [&str; 3] = [outer, key, value];
-                        visit(line, std::array::from_fn(|column| cells.get(column).copied().unwrap_or_default()))
+                    let rank_column = self.names.iter().position(|names| *names == names::RANK);
+                    (1u32..).zip(&pairs).try_for_each(|(rank, (key, value))| {
+                        let rank = rank.to_string();
+                        let mut row = [""; N];
+                        for (cell, text) in row.iter_mut().zip([outer, key, value]) {
+                            *cell = text;
+                        }
+                        if let Some(column) = rank_column.filter(|_| value.is_empty()) {
+                            row[column] = &rank;
+                        }
+                        visit(line, row)
                     })
                 });
             }

@@ -9,7 +9,9 @@ use crate::error::{Setting, excerpt, problem};
 const KEY_BYTES: usize = 256;
 const MAX_DEPTH: usize = 64;
 /// The keys under which pages of results, one after another, have their records.
-const USUAL_LISTS: [&str; 8] = ["data", "results", "items", "docs", "documents", "records", "hits", "rows"];
+const USUAL_LISTS: [&str; 8] = ["documents", "docs", "records", "hits", "rows", "data", "results", "items"];
+/// So many of those hold records even in an object that has an id of its own.
+const CLEAR_LISTS: usize = 6;
 
 /// Follows the structure of JSON, a byte at a time.
 #[derive(Default)]
@@ -79,25 +81,31 @@ impl JsonScan {
     }
 }
 
-/// The key of the list of records, if `head` starts with an object that has no id but a list of objects that do.
+/// The key of the list of records, if `head` starts with an object that wraps a list of objects with ids.
 pub(crate) fn find_list(head: &[u8], is_id: impl Fn(&str) -> bool) -> Option<String> {
     let head = head.trim_ascii_start();
     head.first().filter(|&&first| first == b'{')?;
     let mut scan = JsonScan::default();
     let mut found = None;
+    let mut has_id = false;
+    let mut is_alone = true;
     for (at, &byte) in head.iter().enumerate() {
         match scan.step(byte) {
-            Some(KeyPlace::Outermost) if is_id(scan.key()) => return None,
+            Some(KeyPlace::Outermost) => has_id |= is_id(scan.key()),
             Some(KeyPlace::Item) if found.is_none() && is_id(scan.key()) => found = scan.list_key().map(String::from),
             _ if scan.depth > MAX_DEPTH => return None,
-            // Each of several such objects is more likely a record that lacks its id.
             _ if scan.depth == 0 => {
-                return found.filter(|key| head[at + 1..].trim_ascii().is_empty() || USUAL_LISTS.contains(&&**key));
+                is_alone = head[at + 1..].trim_ascii().is_empty();
+                break;
             }
             _ => {}
         }
     }
-    found
+    found.filter(|key| match has_id {
+        true => is_alone && USUAL_LISTS[..CLEAR_LISTS].contains(&&**key),
+        // Each of several such objects is more likely a record that lacks its id.
+        false => is_alone || USUAL_LISTS.contains(&&**key),
+    })
 }
 
 struct Unwrapped<F> {

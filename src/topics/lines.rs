@@ -9,9 +9,19 @@ pub(super) fn query_lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     input::lines(text).filter(|(_, line)| !table::is_remark(line))
 }
 
-/// `id<TAB>query` or `id:query`.
+/// `id<TAB>query`, `id:query` or `number,query`.
 pub(super) fn plain_lines(text: &str, first_line: &str, wanted: &TopicFields) -> ParsedTopics {
     wanted.among(&["title".into()]).map_err(|problem| TopicFault::at(1, problem))?;
+    if !first_line.contains('\t')
+        && first_line.split_once(',').is_some_and(|(id, _)| unquoted(id).parse::<u64>().is_ok())
+    {
+        let mut topics =
+            parse_lines(text, &[','], &"a comma between its id and its text, as the first line has".into())?;
+        for topic in &mut topics {
+            topic.text = unquoted(&topic.text).into();
+        }
+        return Ok(topics);
+    }
     let has_colon = first_line.split_once(':').is_some_and(|(id, _)| !id.trim_end().contains(char::is_whitespace));
     if !has_colon || first_line.contains('\t') {
         let needs = problem![

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::fields::{TopicFields, is_field, listed};
 use super::{ParsedTopic, TopicFault, TopicFile};
+use crate::error::excerpt;
 use crate::input::table::{self, find_column};
 use crate::input::tagged::Tagging;
 use crate::input::{line_counter, names};
@@ -45,11 +46,26 @@ fn number_questions(records: &mut [TopicRecord]) -> bool {
     needs_numbers
 }
 
+/// Mends records whose usual keys mean something else.
+fn name_plainly(record: &mut TopicRecord) {
+    let turn = record.find(&names::TURN_ID[..names::CLEAR_TURN_IDS]).filter(|_| record.find(names::TOPIC_ID).is_none());
+    if let (Some((_, conversation)), Some((_, turn))) = (record.find(names::CONVERSATION_ID), turn) {
+        record.push("qid", format!("{conversation}_{turn}"));
+    }
+    // In SQuAD, the title is that of the article with the answer.
+    if record.text_of("context").and(record.text_of("question")).is_some()
+        && let Some((key, _)) = record.values.iter_mut().find(|(key, _)| key == "title")
+    {
+        *key = "article".into();
+    }
+}
+
 pub(super) fn from_records(
     format: &'static str,
     mut records: Vec<TopicRecord>,
     wanted: &TopicFields,
 ) -> Result<TopicFile, TopicFault> {
+    records.iter_mut().for_each(name_plainly);
     let is_numbered = number_questions(&mut records);
     let filled = records.iter().flat_map(|record| &record.values).filter(|(_, text)| !text.trim().is_empty());
     let present = Vec::from_iter(filled.map(|(key, _)| key).collect::<BTreeSet<_>>().into_iter().cloned());
@@ -101,15 +117,18 @@ impl TopicHeader {
             |cell: &String| cell.split_whitespace().count() <= 3 && !cell.contains(|c: char| c.is_ascii_digit());
         let (separator, mut columns) = table::header(first, |cells| cells.iter().all(is_name))?;
         let id = find_column(&columns, names::TOPIC_ID);
-        let id_place = id.unwrap_or(usize::from(columns[0].is_empty()));
-        let has_number = |cells: Vec<String>| {
-            cells.get(id_place).is_some_and(|id| id.contains(|c: char| c.is_ascii_digit()) && !id.contains(' '))
+        let id_place = id.unwrap_or(usize::from(columns[0].is_empty() && columns.len() > 2));
+        let is_id = |cell: &String| match id {
+            Some(_) => cell.contains(|c: char| c.is_ascii_digit()) && !cell.contains(' '),
+            None => cell.parse::<f64>().is_ok(),
         };
+        let has_number = |cells: Vec<String>| cells.get(id_place).is_some_and(is_id);
         let mut rows = table::rows(text, separator).filter(|(number, _)| *number > line).peekable();
         rows.peek()?;
         if !rows.all(|(_, cells)| cells.is_ok_and(has_number)) {
             return None;
         }
+        log::info!("the line '{}' is taken for a header", excerpt(first.trim()));
         if id.is_none() {
             columns[id_place] = "id".into();
         }
@@ -124,8 +143,9 @@ impl TopicHeader {
 
     /// DPR's files have no header: each line is a question, a tab, and a list of answers.
     pub(super) fn of_questions(text: &str) -> Option<Self> {
-        let has_answers = |cells: Vec<String>| matches!(&cells[..], [question, answers] if question.contains(' ') && answers.starts_with('[') && answers.ends_with(']'));
-        let is_one = table::rows(text, b'\t').take(3).all(|(_, cells)| cells.is_ok_and(has_answers));
+        let rows = || table::rows(text, b'\t').take(10).map(|(_, cells)| cells.unwrap_or_default());
+        let has_answers = |cells: Vec<String>| matches!(&cells[..], [_, answers] if answers.starts_with('[') && answers.ends_with(']'));
+        let is_one = rows().all(has_answers) && rows().any(|cells| cells[0].contains(' '));
         is_one.then(|| Self { line: 0, separator: b'\t', columns: vec!["question".into(), "answers".into()] })
     }
 

@@ -175,7 +175,8 @@ impl TopicTags {
             return Ok(TopicFile { used: vec!["the rest".into()], topics: self.read_topics(text)?, ..described });
         }
         let mut present = self.tags_with_text(text);
-        let chosen = wanted.among(&present);
+        let is_bare = !wanted.is_explicit && present == [self.topic.to_lowercase()];
+        let chosen = if is_bare { Ok(present.clone()) } else { wanted.among(&present) };
         self.fields = chosen.clone().unwrap_or_default();
         self.process = [&wanted.process[..], &self.fields].concat();
         self.skip.clone_from(&wanted.skip);
@@ -258,7 +259,7 @@ impl TopicTags {
         let mut id = [&*self.id]
             .iter()
             .chain(names::TOPIC_ID)
-            .chain(&["query_id", "topic_id"])
+            .chain(&["query_id", "topic_id", "q"])
             .find_map(|name| Some(attribute(attributes, name)?.trim().to_owned()));
         let mut query = String::new();
         let mut stack = Vec::<&str>::new();

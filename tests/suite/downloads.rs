@@ -91,7 +91,17 @@ fn prose_that_is_named_like_topics_is_indexed() {
     home.write("c/topics/fish.txt", "red fish")
         .write("c/queries.txt", "a boat")
         .write("c/qrels-explained.txt", "how it is judged");
-    assert_eq!(home.run("bi --dry-run c").lines().count(), 3);
+    assert_eq!(home.write("c/corpus-linguistics.txt", "hill").run("bi --dry-run c").lines().count(), 4);
+}
+
+#[test]
+fn questions_and_judgments_under_any_name_are_no_documents() {
+    let home = Home::new();
+    home.write("c/documents/bio.jsonl", r#"{"id": "a", "content": "fish"}"#).write("c/more.tsv", "b\tboat\n");
+    home.write("c/examples/bio.jsonl", r#"{"id": "1", "query": "hill", "gold_ids": []}"#)
+        .write("c/dataset_infos.json", "{}");
+    home.write("c/data/test.tsv", "query-id\tcorpus-id\tscore\n1\ta\t1\n").write("c/devQueries.tsv", "2\twall\n");
+    assert_eq!(terms_in(&home.run("bi --dry-run c")), "a\t-\tfish\nb\t-\tboat\n");
 }
 
 #[test]
@@ -99,6 +109,11 @@ fn records_are_found_inside_objects() {
     let wrapped = r#"{"took": 1, "hits": {"tags": ["a]"], "hits": [{"_id": "a", "_source": {"body": "fish \"]}"}}]}, "more": false}"#;
     assert_eq!(read(wrapped, ""), "a\t-\tfish\n");
     assert!(read(&wrapped[..wrapped.len() - 9], "").contains("ends before"));
+    assert_eq!(read(r#"{"id": "export", "documents": [{"id": "a", "text": "fish"}]}"#, ""), "a\t-\tfish\n");
+    assert_eq!(
+        read(r#"{"paper_id": "a", "metadata": {"title": "Fish"}, "body_text": [{"text": "boat"}]}"#, ""),
+        "a\t-\tboat fish\n"
+    );
     let two = r#"{"docs": [{"id": "a", "text": "fish"}], "queries": [{"id": "q", "text": "boat"}]}"#;
     assert!(read(two, "").contains("both docs and queries are lists of records; choose with records.list"));
     assert_eq!(read(two, "-Drecords.list=docs"), "a\t-\tfish\n");
@@ -155,6 +170,9 @@ fn judgments_and_runs_mean_the_same_in_any_layout() {
         "01 007 0 0\n02 009 0 0\n",
         "1 Q0 7\n2 Q0 9\n",
         "qid,pid\r1,7\r2,9\r",
+        "1 7 L2\n1 8 L0\n2 9 L1\n",
+        "1 7 1 0 1\n2 9 1 1 0.5\n",
+        "number topic docno\n0 1 7\n1 2 9\n",
         r#"{"1": ["7"], "2": [9]}"#,
         "C1 0 7 1\nC2 0 9 1\n",
         "1 1 7 0\n1 2 7 1\n2 1 9 1\n",
@@ -167,6 +185,8 @@ fn judgments_and_runs_mean_the_same_in_any_layout() {
     );
     for run in [
         "1 7 1 2 x\n1 8 2 1 x\n2 8 1 2 x\n2 9 2 1 x\n",
+        "1 7 1.0\n1 8 2.0\n2 8 1.0\n2 9 2.0\n",
+        r#"{"1": [7, 8], "2": [8, 9]}"#,
         "1,7,0.9\n1,8,0.1\n2,8,0.9\n2,9,0.1\n",
         "\tqid\tquery\tdocno\trank\n0\t1\ta b\t7\t0\n1\t1\ta b\t8\t1\n2\t2\tc\t9\t1\n3\t2\tc\t8\t0\n",
         "{\"qid\": 1, \"docno\": 7, \"score\": 1}\n{\"qid\": 2, \"docno\": 8, \"score\": 2}\n{\"qid\": 2, \"docno\": 9, \"score\": 1}\n",
@@ -177,7 +197,8 @@ fn judgments_and_runs_mean_the_same_in_any_layout() {
         (qrels, "1 7 3\n1 8 2\n", "ranks or scores"),
         (qrels, "1.0 Q0 7 1 2 x\n2 Q0 9 1 2 x\n", "the id 1.0"),
         (qrels, "A1 Q0 7 1 2 x\nB2 Q0 9 1 2 x\n", "write them all alike"),
-        ("qid,docno,verdict\n1,7,0\n", run, "qrels:1"),
+        ("qid,docno,verdict\n1,7,0\n", run, "one of the names relevance"),
+        ("0 1 28\n1 1 40\n2 2 35\n", run, "`number topic docno` or"),
         ("1 1 7 0\n1 2 7 1\n1 2 7 2\n", run, "graded both 1 and 2"),
     ] {
         assert!(mean(qrels, run).2.contains(mention), "{qrels}{run}: {:?}", mean(qrels, run));

@@ -58,7 +58,13 @@ pub(crate) fn is_named_as_archive(path: &Path) -> bool {
 /// Collects the files of an archive, within the limit on inflating.
 struct FileList {
     files: Vec<ArchivedFile>,
+    numbers: HashMap<PathBuf, usize>,
     room: u64,
+}
+
+/// A member's name, with no way out of its archive.
+fn plain_path(name: &Path) -> PathBuf {
+    name.components().filter(|part| matches!(part, Component::Normal(_))).collect()
 }
 
 impl FileList {
@@ -66,7 +72,11 @@ impl FileList {
         self.room = self.room.checked_sub(size).ok_or_else(|| {
             io::Error::other(format!("it inflates to over {MAX_RATIO} times its size; if that is right, unpack it"))
         })?;
-        let name = name.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        let name = plain_path(name);
+        if self.numbers.insert(name.clone(), self.files.len()).is_some() {
+            let name = excerpt(&name.to_string_lossy());
+            return Err(io::Error::other(format!("it holds {name} twice; unpack it, and keep one")));
+        }
         self.files.push(ArchivedFile { name, size });
         Ok(())
     }
@@ -78,7 +88,9 @@ impl Archive {
         if !is_named_as_archive(path) || path.is_dir() {
             return Ok(None);
         }
-        if let Some((known, _)) = lock(&LISTED).get(path).filter(|(_, seen)| is_url(path) && seen.elapsed() < REMOTE_TRUST) {
+        if let Some((known, _)) =
+            lock(&LISTED).get(path).filter(|(_, seen)| is_url(path) && seen.elapsed() < REMOTE_TRUST)
+        {
             return Ok(Some(Arc::clone(known)));
         }
         let outer = ArchiveMember::at(path)?;
@@ -103,20 +115,17 @@ impl Archive {
     }
 
     fn list(path: &Path, size: u64, version: (u64, i64)) -> io::Result<Option<Self>> {
-        let mut listing = FileList { files: Vec::new(), room: FREE_BYTES + size.saturating_mul(MAX_RATIO) };
+        let mut listing = FileList {
+            files: Vec::new(),
+            numbers: HashMap::default(),
+            room: FREE_BYTES + size.saturating_mul(MAX_RATIO),
+        };
         let mut members = ZipMembers::list(path, &mut listing)?.map(Members::Zip);
         if members.is_none() {
             members = TarMembers::list(path, &mut listing)?.map(Members::Tar);
         }
         let Some(members) = members else { return Ok(None) };
-        let mut numbers = HashMap::default();
-        for (number, file) in listing.files.iter().enumerate() {
-            if numbers.insert(file.name.clone(), number).is_some() {
-                let name = excerpt(&file.name.to_string_lossy());
-                return Err(io::Error::other(format!("it holds {name} twice; unpack it, and keep one")));
-            }
-        }
-        Ok(Some(Self { path: path.into(), version, files: listing.files, numbers, members }))
+        Ok(Some(Self { path: path.into(), version, files: listing.files, numbers: listing.numbers, members }))
     }
 
     fn as_member(&self) -> Option<ArchiveMember> {

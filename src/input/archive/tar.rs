@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use indicatif::ProgressBar;
 
-use super::{Archive, FileList};
+use super::{Archive, FileList, plain_path};
 use crate::input::compression::decompress;
 use crate::input::{Reader, open_stored};
 use crate::parallel::lock;
@@ -58,16 +58,25 @@ impl TarMembers {
         let mut archive = tar::Archive::new(Cursor::new(first).chain(stream).take(limit));
         // Tars that were joined have the blocks that end one before the next.
         archive.set_ignore_zeros(true);
-        let mut entries = Vec::new();
+        let mut entries = Vec::<TarEntry>::new();
         let mut kept = 0;
         let mut end = 0;
         for entry in archive.entries()? {
             let mut entry = entry?;
             end = entry.raw_file_position() + entry.size().next_multiple_of(BLOCK_BYTES as u64);
             let kind = entry.header().entry_type();
-            if kind.is_hard_link() || kind.is_gnu_sparse() {
-                let name = entry.path()?.display().to_string();
-                return Err(io::Error::other(format!("{name} is a hard link or a sparse file; unpack the archive")));
+            if kind.is_gnu_sparse() {
+                return Err(io::Error::other(format!(
+                    "{} is a sparse file; unpack the archive",
+                    entry.path()?.display()
+                )));
+            }
+            if kind.is_hard_link() {
+                let target = entry.link_name()?.and_then(|name| listing.numbers.get(&plain_path(&name)).copied());
+                let target = target.ok_or_else(|| io::Error::other("a link in it leads to no file; unpack it"))?;
+                listing.add(&entry.path()?, listing.files[target].size)?;
+                entries.push(TarEntry { start: None, ..entries[target] });
+                continue;
             }
             if !(kind.is_file() || kind.is_contiguous()) || entry.path_bytes().ends_with(b"/") {
                 continue;
