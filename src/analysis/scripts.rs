@@ -95,14 +95,24 @@ fn parts<K: PartialEq>(mut run: &str, kind_of: impl Fn(char) -> K) -> impl Itera
     })
 }
 
-/// Calls `emit` with each pair of neighbouring characters, and with each character for which `stands_alone` holds.
-/// That is given the text from the character on. Marks stay with their characters.
+/// Where each character ends, with its marks.
 #[inline]
-fn emit_pairs(text: &str, stands_alone: impl Fn(&str) -> bool, emit: &mut impl FnMut(&str)) {
-    let later_starts = text.char_indices().skip(1).filter(|&(_, c)| starts_a_character(c)).map(|(at, _)| at);
+fn character_ends(text: &str) -> impl Iterator<Item = usize> {
+    text.char_indices().skip(1).filter(|&(_, c)| starts_a_character(c)).map(|(at, _)| at).chain([text.len()])
+}
+
+/// Calls `emit` with each pair of neighbouring units, and with each unit for which `stands_alone` holds. That is given
+/// the text from the unit on.
+#[inline]
+fn emit_pairs(
+    text: &str,
+    ends: impl Iterator<Item = usize>,
+    stands_alone: impl Fn(&str) -> bool,
+    emit: &mut impl FnMut(&str),
+) {
     let mut previous_start = None;
     let mut start = 0;
-    for end in later_starts.chain([text.len()]) {
+    for end in ends {
         if let Some(previous_start) = previous_start {
             emit(&text[previous_start..end]);
         }
@@ -119,7 +129,7 @@ pub(super) fn split_composed(word: &str, emit: &mut impl FnMut(&str)) {
     let composed: String = word.chars().filter(|&c| !is_invisible(c)).nfc().collect();
     let is_unspaced = |c| matches!(script_of(c), Script::Ideographic | Script::SouthEastAsian);
     for (is_unspaced, part) in composed.split(|c| !is_token_char(c)).flat_map(|run| parts(run, is_unspaced)) {
-        if is_unspaced { emit_pairs(part, |_| true, emit) } else { emit(part) }
+        if is_unspaced { emit_pairs(part, character_ends(part), |_| true, emit) } else { emit(part) }
     }
 }
 
@@ -138,7 +148,8 @@ pub(super) fn compatible(run: &str) -> Cow<'_, str> {
 
 /// The tokens of a word under the other normalisations.
 ///
-/// Single kana, syllables and Thai letters are in nearly every document, and would drown the words.
+/// Single kana, syllables and Thai letters are in nearly every document, and would drown the words. The
+/// dictionaries cut compounds and names into common syllables, which pairs join again.
 pub(super) fn split_compatible(word: &str, emit: &mut impl FnMut(&str)) {
     // Subscripts are parts of formulas. The modifier letter `ʼ` is one more way to write an apostrophe.
     let is_letter = |c| is_stable(c) || is_token_char(c) && c != 'ʼ' || ('₀'..='₉').contains(&c);
@@ -151,15 +162,9 @@ pub(super) fn split_compatible(word: &str, emit: &mut impl FnMut(&str)) {
             };
             match script {
                 Script::Spaced => emit(part),
-                Script::Ideographic => emit_pairs(part, is_han, emit),
-                Script::Hangul => emit_pairs(part, is_short_noun, emit),
-                Script::SouthEastAsian => {
-                    let mut start = 0;
-                    for end in DICTIONARIES.segment_str(part).skip(1) {
-                        emit(&part[start..end]);
-                        start = end;
-                    }
-                }
+                Script::Ideographic => emit_pairs(part, character_ends(part), is_han, emit),
+                Script::Hangul => emit_pairs(part, character_ends(part), is_short_noun, emit),
+                Script::SouthEastAsian => emit_pairs(part, DICTIONARIES.segment_str(part).skip(1), |_| true, emit),
             }
         }
     }

@@ -53,7 +53,7 @@ pub enum Normalisation {
     /// NFC. Scripts without spaces give each character and each pair. An index that records none has this one.
     #[default]
     Nfc,
-    /// NFKC, without joiners. Han, kana and Hangul give pairs, and the scripts of South-East Asia give words.
+    /// NFKC, without joiners. Han, kana and Hangul give pairs, and the scripts of South-East Asia words and their pairs.
     Nfkc,
     /// The same, where `I` is the capital of `ı`.
     Turkic,
@@ -340,7 +340,7 @@ mod tests {
         let text = "東京へGo2年。 학교에 강을 ภาษาไทยน้ำ ﬁsh Acme™ ﾃﾞｰﾀ";
         assert_eq!(
             tokens("UnicodeTokeniser", text),
-            "東 東京 京 京へ go2 年 학교 교에 강 강을 ภาษา ไทย น้ำ fish acme デー ータ"
+            "東 東京 京 京へ go2 年 학교 교에 강 강을 ภาษา ภาษาไทย ไทย ไทยน้ำ น้ำ fish acme デー ータ"
         );
         let composed = Tokeniser { normalisation: Normalisation::Nfc, ..Tokeniser::default() };
         assert_eq!(
