@@ -73,9 +73,10 @@ impl<const N: usize> WordTable<N> {
         let mut rows = word_rows(text).peekable();
         let width = rows.peek().map_or(0, |(_, cells)| cells.len());
         let found = self.header(text);
-        if let Some((line, cells)) =
-            rows.peek().filter(|(_, cells)| found.is_none() && self.columns(cells)[0].is_some())
-        {
+        let has_only_names = |cells: &[Cow<str>]| {
+            self.columns(cells)[0].is_some() && cells.iter().all(|cell| cell.parse::<f64>().is_err())
+        };
+        if let Some((line, cells)) = rows.peek().filter(|(_, cells)| found.is_none() && has_only_names(cells)) {
             let lacking = self.columns(cells).iter().position(Option::is_none).unwrap_or(0);
             let names = self.names[lacking].join(", ");
             return Err(Error::at(

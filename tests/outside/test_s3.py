@@ -2,8 +2,10 @@
 
 import json
 import random
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import services
@@ -39,6 +41,20 @@ def test_folder_markers_are_not_files_and_every_key_is_read(home, store):
             home.run("bi", f"{store.url}/odd", "--overwrite", "-I", f"{store.url}/made//index")
         assert docnos(home, f"{store.url}/made//index") == list("abcd")
     assert len(store.files(f"made/{EMPTY}/index")) == 2
+
+
+def test_archives_in_a_store_are_read_as_folders(home, store):
+    for kind, docno in [("zip", "a"), ("gztar", "b")]:
+        (home.path / kind).mkdir()
+        home.write(f"{kind}/corpus.tsv", f"{docno}\tfish\n")
+        home.write(f"{kind}/queries.tsv", "1\tfish\n")
+        archive = Path(shutil.make_archive(home.path / kind, kind, home.path / kind))
+        store.put(f"packed/{archive.name}", archive.read_bytes())
+    with proxy(store) as environment:
+        home.environment |= environment
+        for entry, expected in [("", ["a", "b"]), ("/zip.zip", ["a"]), ("/gztar.tar.gz/corpus.tsv", ["b"])]:
+            home.run("bi", f"{store.url}/packed{entry}", "--overwrite", "-I", "index")
+            assert docnos(home, "index") == expected
 
 
 def test_a_request_outlasts_a_long_run_of_errors(home, store):
