@@ -25,7 +25,7 @@ class Results(dict[str, NDArray[Any]]):
 
 def iterate(documents: Iterable[Any]) -> Iterator[Any]:
     if hasattr(documents, "docs_iter"):
-        return iter(documents.docs_iter())
+        documents = documents.docs_iter()
     if hasattr(documents, "itertuples") and hasattr(documents, "columns"):
         columns = list(documents.columns)
         return (dict(zip(columns, row, strict=True)) for row in documents.itertuples(index=False, name=None))
