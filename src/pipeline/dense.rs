@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use super::prose::prose;
 use super::{Ranking, Stage, apply_alone};
 use crate::error::{Error, Result, Setting, problem};
 use crate::index::{DocId, Index};
 use crate::input::dense;
 use crate::matching::FilterMatcher;
 use crate::neural::{Encoder, EncoderSettings};
-use crate::query::Syntax;
 use crate::rank::{DenseMatching, DenseQuery, dense_scores, nearest};
 
 /// So many queries make a scan wait for the processor, and not for memory.
@@ -24,16 +24,15 @@ pub(crate) struct DenseModel {
 impl DenseModel {
     fn topic_vector(&self, ranking: &Ranking) -> Result<Vec<f32>> {
         let topic = &ranking.topic;
-        let lacks_one = |reason: &str| {
-            Err(Error::invalid(problem![format!("{reason}; give the queries' vectors with "), Setting::QueryVectors]))
-        };
-        match (&topic.vector, &self.encoder, topic.syntax) {
-            (Some(vector), ..) => Ok(vector.clone()),
-            (None, None, _) => lacks_one("the index has no encoder to make a query's vector"),
-            (None, Some(_), Syntax::Weighted | Syntax::Matchop) => {
-                lacks_one("an encoder reads text, and not terms or operators")
-            }
-            (None, Some(settings), _) => Encoder::load(settings)?.query(&topic.text),
+        let under = |key: &str| topic.listed_vectors.iter().find(|(own, _)| own == key).map(|(_, vector)| vector);
+        let listed = under(&self.index.require_dense()?.key).or_else(|| dense::KEYS.into_iter().find_map(under));
+        match (&topic.vector, &self.encoder, listed) {
+            (Some(vector), ..) | (None, None, Some(vector)) => Ok(vector.clone()),
+            (None, Some(settings), _) => Encoder::load(settings)?.query(&prose(topic, &self.index)?),
+            (None, None, None) => Err(Error::invalid(problem![
+                "the index has no encoder to make a query's vector; give the queries' vectors with ",
+                Setting::QueryVectors
+            ])),
         }
     }
 

@@ -20,6 +20,7 @@ mod hybrid;
 mod learned;
 mod markov;
 mod passages;
+mod prose;
 mod proximity;
 mod ranking;
 mod rerank;

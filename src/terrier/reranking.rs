@@ -86,5 +86,12 @@ fn rerank(index: &Index, properties: &Properties) -> Result<Rerank> {
             properties.get(&keys::RERANK_CACHE),
         )?),
     };
-    Ok(Rerank { texts, depth: properties.get(&keys::RERANK_DEPTH), scorer })
+    let depth = properties.get(&keys::RERANK_DEPTH);
+    let retrieved = properties.clone().get(&keys::DEPTH);
+    if (1..depth).contains(&retrieved) && properties.origin(&keys::RERANK_DEPTH).is_some() {
+        return Err(Error::invalid(format!(
+            "{depth} documents are to be re-ranked, but only {retrieved} are retrieved; raise depth, and cut the run with the control end"
+        )));
+    }
+    Ok(Rerank { texts, depth, scorer })
 }

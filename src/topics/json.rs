@@ -38,13 +38,13 @@ fn record_of(line: u64, object: &Object) -> TopicRecord {
     for (key, value) in &object.0 {
         if let Some(text) = scalar(value) {
             record.push(&**key, text);
-        } else if dense::KEYS.contains(&&**key) && value.starts_with('[') {
-            record.dense = dense::parse(value);
         } else if is_named(key, names::TOPIC_WEIGHTS) && value.starts_with('{') || is_named(key, &["answer", "answers"])
         {
             record.push(&**key, *value);
         } else if is_named(key, names::TOPIC_EXCLUSIONS) {
             record.excluded.extend(items(value).into_iter().filter_map(scalar).map(String::from));
+        } else if let Some(vector) = dense::parse(value).filter(|own| !own.is_empty()) {
+            record.vectors.push((key.to_string(), vector));
         } else if !is_named(key, names::TURNS) {
             add_nested(key, value, &mut record);
         }

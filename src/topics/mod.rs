@@ -32,6 +32,8 @@ pub struct Topic {
     pub syntax: Syntax,
     /// Its dense vector, which takes the place of what an index's encoder would make of the text.
     pub vector: Option<Vec<f32>>,
+    /// The lists of numbers that its file has for it, by key. They serve an index that has no encoder.
+    pub listed_vectors: Vec<(String, Vec<f32>)>,
     /// The docnos of documents that must not be retrieved for it.
     pub excluded: Vec<String>,
     /// The file that it came from.
@@ -48,6 +50,7 @@ impl Topic {
             text: text.into(),
             syntax: Syntax::Plain,
             vector: None,
+            listed_vectors: Vec::new(),
             excluded: Vec::new(),
             file: PathBuf::new(),
             line: 0,
@@ -107,13 +110,13 @@ struct ParsedTopic {
     line: u64,
     id: String,
     text: String,
-    vector: Option<Vec<f32>>,
+    vectors: Vec<(String, Vec<f32>)>,
     excluded: Vec<String>,
 }
 
 impl ParsedTopic {
     fn new(line: u64, id: &str, text: &str) -> Self {
-        Self { line, id: id.into(), text: text.into(), vector: None, excluded: Vec::new() }
+        Self { line, id: id.into(), text: text.into(), vectors: Vec::new(), excluded: Vec::new() }
     }
 }
 
@@ -219,9 +222,18 @@ fn read_file(file: &Path, format: &TopicFormat, topics: &mut Vec<Topic>) -> Resu
         return Err(Error::in_file(file, "no topics were found; is it the right file?"));
     }
     parsed.describe(file);
-    for ParsedTopic { line, id, text, vector, excluded } in parsed.topics {
+    for ParsedTopic { line, id, text, vectors, excluded } in parsed.topics {
         let syntax = parsed.syntax.unwrap_or(format.syntax).unless_rewritten(&text);
-        topics.push(Topic { id, syntax, text, vector, excluded, file: file.into(), line });
+        topics.push(Topic {
+            id,
+            syntax,
+            text,
+            vector: None,
+            listed_vectors: vectors,
+            excluded,
+            file: file.into(),
+            line,
+        });
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::query::Syntax;
 pub(super) struct TopicRecord {
     pub(super) line: u64,
     pub(super) values: Vec<(String, String)>,
-    pub(super) dense: Option<Vec<f32>>,
+    pub(super) vectors: Vec<(String, Vec<f32>)>,
     pub(super) excluded: Vec<String>,
 }
 
@@ -90,7 +90,7 @@ pub(super) fn from_records(
             return Err(TopicFault::at(line, problem));
         }
         let topic = ParsedTopic::new(line, id.trim(), parts.join(" ").trim());
-        topics.push(ParsedTopic { vector: record.dense, excluded: record.excluded, ..topic });
+        topics.push(ParsedTopic { vectors: record.vectors, excluded: record.excluded, ..topic });
     }
     let left_out = present.into_iter().filter(|key| *key != id_key && !used.contains(key)).collect();
     let id = if is_numbered { "their order, from 0".into() } else { id_key };

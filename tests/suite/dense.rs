@@ -148,3 +148,23 @@ fn an_approximate_search_says_what_it_missed_and_threads_leave_no_trace() {
     assert_eq!(home.run(&format!("{search};dense.approximate:2000")), exact);
     home_with("").write("q", "1\tx\n").refuses(&format!("br -t q {DENSE} -c dense.approximate:9"), &["dense.graph"]);
 }
+
+#[test]
+fn topics_have_their_vectors_under_the_documents_key() {
+    let record = |id: &str, usual: i32| {
+        format!(r#"{{"id": "{id}", "text": "x", "embedding": [{usual}], "other": [{}]}}"#, -usual)
+    };
+    let home = Home::indexing(format!("{}\n{}\n", record("a", 1), record("b", -1)), "-Ddense.key=other");
+    assert!(home.write("q", record("1", 1)).run("br -t q -w Dense -o -").starts_with("1 Q0 a"));
+}
+
+#[test]
+fn each_system_of_an_experiment_can_have_its_own_vectors() {
+    let home = home_with("");
+    home.write("other.npy", npy(2, &VECTORS.map(|value| -value))).write("q", "1\tx\n").write("qrels", "1 0 c 1\n");
+    let data = "collection = docs.tsv\ntopics = q\nqrels = qrels\ntrec.topics.vectors = q.npy\nmeasures = AP\nsystems = a, b\n";
+    let system = |name, file| format!("system.{name}.model = Dense\nsystem.{name}.dense.vectors = {file}\n");
+    let table =
+        home.write("e", [data.into(), system("a", "docs.npy"), system("b", "other.npy")].concat()).run("experiment e");
+    assert!(table.contains("1.0000") && table.contains("0.2500"), "{table}");
+}

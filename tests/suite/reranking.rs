@@ -61,5 +61,9 @@ fn a_program_is_started_once_and_must_score_every_pair() {
         home.write("score", script).refuses(&format!("br -t q {options}"), &["sh score", fault]);
     }
     home.refuses("br -t q --rerank-depth 5", &["no effect"]);
+    home.refuses(&format!("br -t q {options} -c depth:1"), &["only 1 are retrieved"]);
+    home.write("score", "tee pairs | sed 's/}$/,\"score\":1}/'").search("+Fish boat^3 -hill", &format!("{options} -s"));
+    assert!(home.read("pairs").contains(r#""query":"Fish boat""#), "{}", home.read("pairs"));
+    home.write("q", "1\tapplypipeline:off fish^0.5\n").refuses(&format!("br -t q {options}"), &["as it was asked"]);
     Home::indexing(FISH, "").write("q", "1\tfish\n").refuses(&format!("br -t q {options}"), &["--store-text"]);
 }

@@ -135,6 +135,11 @@ impl Indices {
             terrier::check_model(&first.model(), &first, &plan.schema.fields)
                 .map_err(|error| in_system(system, error))?;
             let vectors = plan.vectors.as_ref().map(|file| digests.of(&file.path)).transpose()?;
+            if let Some(file) = &plan.vectors {
+                // It was for the build, and a search refuses to be given it.
+                system.home.properties.unset(keys::DOCUMENT_VECTORS.name);
+                system.home.properties.set(keys::DOCUMENT_VECTORS.name, &file.path.to_string_lossy(), Origin::File)?;
+            }
             let key = key_of(&(&program, plan.settings_digest(), &contents, vectors))?;
             keys.push(Some(key.clone()));
             plans.insert(key, plan);

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 pub(crate) use pairs::{PairTexts, for_each_score};
 
+use super::prose::prose;
 use super::{Ranking, Stage, apply_alone};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::neural::CrossEncoder;
-use crate::query::Syntax;
 
 pub(crate) enum PairScorer {
     Model(Arc<CrossEncoder>),
@@ -34,11 +34,12 @@ pub(crate) fn scores_below(lowest: f64) -> impl Iterator<Item = f64> {
 impl Rerank {
     /// A document scores as its best passage.
     fn by_model(&self, model: &CrossEncoder, ranking: &Ranking) -> Result<Vec<f64>> {
+        let query = prose(&ranking.topic, &self.texts.index)?;
         let mut scores = Vec::new();
         for hit in ranking.hits.iter().take(self.depth) {
             let best = scores.push_mut(f64::NEG_INFINITY);
             for passage in self.texts.passages(hit.doc)? {
-                *best = best.max(model.score(&ranking.topic.text, &passage)?);
+                *best = best.max(model.score(&query, &passage)?);
             }
         }
         Ok(scores)
@@ -54,11 +55,6 @@ impl Stage for Rerank {
         let index = &self.texts.index;
         for ranking in &mut rankings {
             ranking.hits(index)?;
-            if let Syntax::Weighted | Syntax::Matchop = ranking.topic.syntax {
-                return Err(Error::invalid(
-                    "a re-ranker reads text, and not terms or operators; give the query as it was asked",
-                ));
-            }
         }
         let scores = match &self.scorer {
             PairScorer::Model(model) => {

@@ -10,6 +10,7 @@ use super::{PairTexts, for_each_score};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::model::MAX_MAGNITUDE;
 use crate::pipeline::Ranking;
+use crate::pipeline::prose::prose;
 
 /// A query that is no topic's must still have an id in each line.
 fn id_of(ranking: &Ranking) -> &str {
@@ -34,8 +35,9 @@ pub(super) fn scores(command: &str, texts: &PairTexts, rankings: &[Ranking], dep
     let mut asked = HashMap::default();
     let mut scores = vec![Vec::new(); rankings.len()];
     for (topic, ranking) in rankings.iter().enumerate() {
+        let query = prose(&ranking.topic, &texts.index)?;
         for (rank, hit) in ranking.hits.iter().take(depth).enumerate() {
-            let lines = texts.lines(id_of(ranking), &ranking.topic.text, hit.doc)?;
+            let lines = texts.lines(id_of(ranking), &query, hit.doc)?;
             pairs.write_all(lines.concat().as_bytes()).failed_to("write in", scratch)?;
             asked.insert(
                 (id_of(ranking).to_owned(), texts.index.docno(hit.doc)?),
