@@ -28,6 +28,7 @@ __all__ = [
     "score_texts",
     "supply_stemmer",
     "supply_tokeniser",
+    "vectors",
 ]
 _Topic = tuple[str, str, str, bytes | None]
 _Table = str | tuple[list[str], list[str], list[float]]

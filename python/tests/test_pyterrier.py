@@ -100,7 +100,7 @@ def test_settings_are_never_ignored(index, topics, tmp_path):
         assert_same(stage(topics.head(2)), results)
     for stage, mention in [
         (index.expander("Bo1", {"qe_fb_docs": 5}, fb_docs=3), "give one"),
-        (index.features("WMODEL:BM25", {"bm25.b": 0.1}), "default parameters"),
+        (index.features("WMODEL:BM25", {"bm25.b": 0.1}), "its own parameters"),
         (plain_depth := index.retriever(controls={"end": 1999}), "num_results"),
     ]:
         with pytest.raises((PatterdaleError, ValueError), match=mention):
@@ -221,7 +221,7 @@ def test_a_scorer_scores_the_text_that_it_is_given(index, topics):
     with_feedback = index.scorer("BM25", feedback="Bo1")
     results = loaded(topics.head(2))
     assert_same(with_feedback(results), with_feedback(results.drop(columns="text")))
-    with pytest.raises(PatterdaleError, match="feedback cannot apply.*body_attr=None"):
+    with pytest.raises(PatterdaleError, match="feedback.*cannot apply.*body_attr=None"):
         with_feedback(given)
 
 
