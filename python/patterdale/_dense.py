@@ -21,6 +21,8 @@ Vectors = ArrayLike | Path | None
 
 def find_runtime() -> None:
     """Tells the library where ONNX Runtime is, if its package is installed. It is loaded only when a model is."""
+    # The runtime reports its start to Microsoft before any call can turn that off.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     package = importlib.util.find_spec("onnxruntime")
     for folder in (package and package.submodule_search_locations) or []:
         for library in pathlib.Path(folder, "capi").glob("*onnxruntime.*"):

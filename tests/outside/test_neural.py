@@ -130,7 +130,9 @@ def test_a_model_is_fetched_only_when_it_is_named_and_must_be_the_indexs(home):
         file.write("\n")
     assert "other weights" in home.attempt(*search, "--encoder", copy).stderr
     assert "how it pools" in home.attempt("batchindexing", documents, "--encoder", CROSS_ENCODER).stderr
-    assert "export it to ONNX" in home.attempt(*search, "--reranker", "cross-encoder/ms-marco-MiniLM-L6-v2").stderr
+    shutil.rmtree(copy / "onnx")
+    assert "export it to ONNX" in home.attempt(*search, "--reranker", copy).stderr
+    assert not (home.path / "cache/Microsoft").exists()
     home.environment["ORT_DYLIB_PATH"] = str(home.path / "none")
     assert "pip install onnxruntime" in home.attempt(*search).stderr
 
