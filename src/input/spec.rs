@@ -47,7 +47,7 @@ pub(crate) fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     if let Some(files) = contents(entry, missing)? {
         return Ok(documents_among(entry, files));
     }
-    let matched = match (entry.metadata(), entry.to_str()) {
+    let mut matched = match (entry.metadata(), entry.to_str()) {
         _ if input::is_standard_input(entry) || is_member(entry) => return Ok(vec![entry.into()]),
         _ if is_url(entry) => {
             let files = opened_out(in_order(remote_files(entry, missing)?), missing)?;
@@ -63,7 +63,9 @@ pub(crate) fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
         (Err(cause), _) => return Err(ArchiveMember::at(entry).err().unwrap_or(cause)).failed_to("open", entry),
     };
     let mut files = Vec::new();
-    for found in in_order(matched) {
+    // A folder's place in byte order is that of its files, whose paths go on with a slash.
+    matched.sort_by_cached_key(|found| if found.is_dir() { found.join("") } else { found.clone() }.into_os_string());
+    for found in matched {
         files.extend(contents(&found, missing)?.map_or(vec![found.clone()], |own| documents_among(&found, own)));
     }
     // With `**`, both a folder and its files match.

@@ -215,3 +215,10 @@ fn excluded_documents_make_room_and_are_in_no_given_run() {
         assert!(run.starts_with("1 Q0 b") && run.lines().count() == 1, "{options}: {run}");
     }
 }
+
+#[test]
+fn a_pattern_gives_its_files_in_the_byte_order_of_their_paths() {
+    let home = Home::new();
+    home.write("c/a/x.tsv", "second\tboat\n").write("c/a.tsv", "first\tfish\n");
+    assert_eq!(terms_in(&home.run("bi --dry-run c/*")), "first\t-\tfish\nsecond\t-\tboat\n");
+}
