@@ -8,6 +8,7 @@ use crate::config::{Home, Origin, Properties};
 use crate::index::{DocId, Index, Location};
 use crate::indexer::preview;
 use crate::input::compression::decompress;
+use crate::morphline::Morphline;
 use crate::pipeline::Stage;
 use crate::query::Syntax;
 use crate::select::Selection;
@@ -18,11 +19,12 @@ use crate::{terrier, topics};
 type Parser = fn(&[u8]);
 
 /// Each parser's name and function.
-pub const PARSERS: [(&str, Parser); 6] = [
+pub const PARSERS: [(&str, Parser); 7] = [
     ("documents", documents),
     ("topics", topics),
     ("queries", queries),
     ("formulas", formulas),
+    ("morphlines", morphlines),
     ("lzw", lzw),
     ("segments", segments),
 ];
@@ -145,6 +147,17 @@ fn queries(bytes: &[u8]) {
     let ranker = terrier::plain_ranker(&INDEX, &home.properties).unwrap();
     let page = Selection { query: text.into(), rows: 5, ..Selection::default() }.page(&ranker);
     assert!(page.iter().flat_map(|page| &page.hits).all(|hit| hit.score.is_finite()));
+}
+
+/// One that loads must also load from what an index saves of it.
+fn morphlines(bytes: &[u8]) {
+    let as_commands = [b"morphlines : [{ commands : [", bytes, b"] }]"].concat();
+    for file in [bytes, &as_commands] {
+        if let Ok(morphline) = Morphline::load(&saved("morphline.conf", file), "") {
+            let json = serde_json::to_string(&morphline).unwrap();
+            serde_json::from_str::<Morphline>(&json).unwrap();
+        }
+    }
 }
 
 fn lzw(bytes: &[u8]) {

@@ -177,7 +177,7 @@ impl Mapper {
         for RowPart { id, family, cells } in parts {
             let records = match &self.morphline {
                 Some(morphline) if !cells.keys().any(|column| morphline.reads_column(column)) => Vec::new(),
-                Some(morphline) => morphline.documents(Record::of_row(cells))?,
+                Some(morphline) => morphline.documents(Record::of_row(cells), &|_| true)?,
                 None => {
                     let mut record = Record::default();
                     for field in &self.fields {

@@ -1,18 +1,34 @@
 //! Feeds a file to a morphline. Its first reader gets the file in pieces, so that any size will do, on any thread.
 
+use std::io::Read;
 use std::path::Path;
 
 use super::parser::DocumentParser;
 use super::reading::Reading;
 use super::records::{Finding, Records};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::json::Framing;
-use crate::morphline::{BODY, Execution, FILE_FIELDS, FilePiece, Record, Value};
+use crate::input::{self, MAX_RECORD_BYTES};
+use crate::morphline::{BODY, FILE_FIELDS, FilePiece, Record, Value};
 use crate::store::files;
 
 pub(crate) struct Input {
     file: Record,
     framing: Framing,
+}
+
+/// A file is opened as text, which may change its line ends. So binary data are read again.
+fn unaltered_bytes(path: &Path) -> Result<Vec<u8>> {
+    if input::is_standard_input(path) {
+        return Err(Error::in_file(path, "readAvro cannot read standard input; save the data to a file"));
+    }
+    let mut bytes = Vec::new();
+    let read = input::open(path)?.take(MAX_RECORD_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.map_err(|cause| Error::in_file(path, input::read_failure(bytes.len() as u64, &cause)))?;
+    if bytes.len() > MAX_RECORD_BYTES {
+        return Err(Error::in_file(path, format!("readAvro takes up to {} MiB; split it", MAX_RECORD_BYTES >> 20)));
+    }
+    Ok(bytes)
 }
 
 impl Input {
@@ -28,17 +44,18 @@ impl Input {
 
     pub(crate) fn cut(&self, reading: &Reading, bytes: &[u8]) -> usize {
         let reader = reading.morphline.as_ref().and_then(|morphline| morphline.first_reader());
-        reader.map_or(0, |(_, reader)| reader.cut(self.framing, bytes))
+        reader.map_or(0, |reader| reader.cut(self.framing, bytes))
     }
 
     pub(crate) fn why_endless(reading: &Reading, bytes: &[u8]) -> Option<&'static str> {
-        let (_, reader) = reading.morphline.as_ref()?.first_reader()?;
+        let reader = reading.morphline.as_ref()?.first_reader()?;
         reader.why_endless(bytes)
     }
 
     pub(crate) fn read(&self, bytes: &[u8], records: &mut Records) -> Result<()> {
         let reading = records.reading;
         let Some(morphline) = &reading.morphline else { return Ok(()) };
+        let knows = &|_: &str| true;
         let mut parser = DocumentParser::new(reading);
         let as_documents = |made: Vec<Record>| -> Result<Vec<_>, String> {
             made.into_iter().map(|record| record.into_document(|name| reading.names(name))).collect()
@@ -48,32 +65,20 @@ impl Input {
             Ok(documents) => documents.iter().try_for_each(|document| parser.accept(document, records)),
             Err(problem) => records.reject(problem),
         };
-        if let Some((place, reader)) = morphline.first_reader() {
+        if let Some(reader) = morphline.first_reader() {
             let text = &records.decode(bytes);
             let is_first = records.place.line == 1;
             let piece = FilePiece { text, framing: self.framing, is_first, is_last: records.ends_file };
-            let before_reader = &morphline.commands[..place];
-            let after_reader = &morphline.commands[place + 1..];
             reader.read(&piece, |offset, item| {
                 records.begin(text.as_bytes(), offset);
-                let documents = item.and_then(|fields| {
-                    let mut run = Execution::default();
-                    let ends = run.chain(before_reader, vec![self.file.clone()]).and_then(|mut read| {
-                        for record in &mut read {
-                            for (name, value) in &fields {
-                                record.0.insert(name.clone(), vec![value.clone()]);
-                            }
-                        }
-                        run.chain(after_reader, read)
-                    });
-                    morphline.finish(run, ends)
-                });
+                let documents = item.and_then(|fields| morphline.documents_of_read(self.file.clone(), fields, knows));
                 send(documents, records)
             })?;
         } else {
             let mut whole = self.file.clone();
-            whole.add(BODY, [Value::Bytes(bytes.into())]);
-            send(morphline.documents(whole), records)?;
+            let body = if morphline.reads_binary() { unaltered_bytes(records.path)?.into() } else { bytes.into() };
+            whole.add(BODY, [Value::Bytes(body)]);
+            send(morphline.documents(whole, knows), records)?;
         }
         parser.report(records.notes);
         Ok(())

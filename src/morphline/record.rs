@@ -11,6 +11,10 @@ use crate::document::{Document, FieldValue};
 
 /// What readers read.
 pub(crate) const BODY: &str = "_attachment_body";
+pub(super) const MEDIA_TYPE: &str = "_attachment_mimetype";
+pub(super) const CHARSET: &str = "_attachment_charset";
+/// The body and what describes it. A reader uses them up.
+pub(super) const ATTACHMENT_FIELDS: [&str; 4] = [BODY, MEDIA_TYPE, CHARSET, "_attachment_name"];
 /// What a file's record starts with besides. They stay out of a document unless the settings name them.
 pub(crate) const FILE_FIELDS: [&str; 4] = ["file_path", "file_name", "file_length", "file_last_modified"];
 
@@ -54,20 +58,32 @@ impl Record {
         self.0.entry(name.into()).or_default().extend(values);
     }
 
-    pub(crate) fn describe(&self) -> String {
+    /// Puts what `change` makes of each of a field's values in its place.
+    pub(super) fn map_values<E>(&mut self, name: &str, change: impl Fn(&Value) -> Result<Value, E>) -> Result<(), E> {
+        for value in self.0.get_mut(name).into_iter().flatten() {
+            *value = change(value)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn without_attachment(&self) -> Self {
+        let others = self.0.iter().filter(|(name, _)| !ATTACHMENT_FIELDS.contains(&name.as_str()));
+        Self(others.map(|(name, values)| (name.clone(), values.clone())).collect())
+    }
+
+    fn describe(&self) -> String {
         let field = |(name, values): (&String, &Vec<Value>)| {
             format!("{name}=[{}]", values.iter().map(Value::text).collect::<Vec<_>>().join(", "))
         };
-        format!("{{{}}}", self.0.iter().map(field).collect::<Vec<_>>().join(", "))
+        let filled = self.0.iter().filter(|(_, values)| !values.is_empty());
+        format!("{{{}}}", filled.map(field).collect::<Vec<_>>().join(", "))
     }
 
-    /// What a parameter stands for: itself, each item of a list, or with `@{name}` in it, the record's values.
+    /// What a parameter stands for: itself, each item of a list as it is, or with `@{name}` in it, the record's values.
     pub(crate) fn evaluate(&self, expression: &Json) -> Result<Vec<Value>, String> {
         const MOST_COMBINATIONS: usize = 1 << 20;
         let mut rest = match expression {
-            Json::Array(items) => {
-                return Ok(items.iter().map(|item| self.evaluate(item)).collect::<Result<Vec<_>, _>>()?.concat());
-            }
+            Json::Array(items) => return Ok(items.iter().cloned().map(Value::Json).collect()),
             Json::String(text) => text.as_str(),
             other => return Ok(vec![Value::Json(other.clone())]),
         };

@@ -32,7 +32,7 @@ fn read_count(input: &mut impl Read) -> io::Result<usize> {
 }
 
 /// Takes out of a schema what the crate checks, though it has no bearing on how data were written.
-fn keep_only_layout(schema: &mut Json) {
+pub(super) fn keep_only_layout(schema: &mut Json) {
     match schema {
         Json::Array(items) => {
             for item in items {

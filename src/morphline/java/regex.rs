@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 
-use super::regex_syntax::translate;
+use super::regex_syntax::{GroupNames, translate};
+use crate::error::excerpt;
 
 /// Enough for any reasonable pattern on the longest document. Past it, a record is refused where Java would hang.
 const MAX_BACKTRACKS: usize = 1 << 29;
 
-pub(crate) struct Regex(fancy_regex::Regex);
+pub(crate) struct Regex {
+    compiled: fancy_regex::Regex,
+    group_names: GroupNames,
+}
 
 /// Where a match lies, and then where each of its groups does.
 type Groups = Vec<Option<Range<usize>>>;
@@ -23,12 +27,13 @@ impl Regex {
     }
 
     fn build(java: &str, wrap: fn(String) -> String) -> Result<Self, String> {
-        let compile = |translated: String| {
+        let compile = |(translated, group_names): (String, GroupNames)| {
             let built = fancy_regex::RegexBuilder::new(&wrap(translated)).backtrack_limit(MAX_BACKTRACKS).build();
-            built.map_err(|cause| cause.to_string().lines().last().unwrap_or_default().to_owned())
+            let compiled = built.map_err(|cause| cause.to_string().lines().last().unwrap_or_default().to_owned())?;
+            Ok(Self { compiled, group_names })
         };
         let regex = translate(java).and_then(compile);
-        regex.map(Self).map_err(|problem| format!("the pattern '{java}' cannot be used: {problem}"))
+        regex.map_err(|problem| format!("the pattern '{}' cannot be used: {problem}", excerpt(java)))
     }
 
     /// The pattern that matches `text` itself.
@@ -37,7 +42,7 @@ impl Regex {
     }
 
     fn find_from(&self, text: &str, from: usize) -> Result<Option<Groups>, String> {
-        let found = self.0.captures_from_pos(text, from);
+        let found = self.compiled.captures_from_pos(text, from);
         let found = found.map_err(|cause| format!("a pattern is too costly for this text ({cause}); simplify it"))?;
         Ok(found.map(|groups| groups.iter().map(|group| group.map(|group| group.range())).collect()))
     }
@@ -63,18 +68,38 @@ impl Regex {
         Ok(self.find_from(text, 0)?.is_some())
     }
 
-    /// The parts between matches. An empty match at the start of a part does not end it.
-    pub(crate) fn split<'a>(&self, text: &'a str) -> Result<Vec<&'a str>, String> {
+    /// Where the first match lies.
+    pub(crate) fn find(&self, text: &str) -> Result<Option<Range<usize>>, String> {
+        Ok(self.find_from(text, 0)?.and_then(|groups| groups[0].clone()))
+    }
+
+    /// Calls `visit` with the name and the text of each named group in each match. Returns whether there is a match.
+    pub(crate) fn for_each_named(&self, text: &str, mut visit: impl FnMut(&str, &str)) -> Result<bool, String> {
+        let mut has_match = false;
+        self.for_each_match(text, |_, groups| {
+            for (name, group) in self.group_names.iter().zip(&groups[1..]) {
+                if let (Some(name), Some(group)) = (name, group) {
+                    visit(name, &text[group.clone()]);
+                }
+            }
+            has_match = true;
+            true
+        })?;
+        Ok(has_match)
+    }
+
+    /// Where the parts between matches lie. An empty match at the start of a part does not end it.
+    pub(crate) fn split(&self, text: &str) -> Result<Vec<Range<usize>>, String> {
         let mut parts = Vec::new();
         let mut start = 0;
         self.for_each_match(text, |separator, _| {
             if separator.end > start {
-                parts.push(&text[start..separator.start]);
+                parts.push(start..separator.start);
                 start = separator.end;
             }
             true
         })?;
-        parts.push(&text[start..]);
+        parts.push(start..text.len());
         Ok(parts)
     }
 
@@ -122,7 +147,7 @@ impl Replacement {
                     ReplacementPiece::Literal(rest.next().ok_or_else(|| fault("ends in a backslash; write it twice"))?)
                 }
                 '$' => {
-                    let named = group_at_start(rest.as_str(), &regex.0);
+                    let named = group_at_start(rest.as_str(), regex);
                     let (number, after) =
                         named.ok_or_else(|| fault(r"names no group after a $; for the sign, write \$"))?;
                     rest = after.chars();
@@ -136,12 +161,12 @@ impl Replacement {
 }
 
 /// The number of the group that `text` starts by naming, and the rest. A number takes digits while it stays a group's.
-fn group_at_start<'a>(text: &'a str, regex: &fancy_regex::Regex) -> Option<(usize, &'a str)> {
+fn group_at_start<'a>(text: &'a str, regex: &Regex) -> Option<(usize, &'a str)> {
     if let Some(braced) = text.strip_prefix('{') {
         let (name, rest) = braced.split_once('}')?;
-        return Some((regex.capture_names().position(|own| own == Some(name))?, rest));
+        return Some((1 + regex.group_names.iter().position(|own| own.as_deref() == Some(name))?, rest));
     }
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     let numbered = |length: usize| Some((text[..length].parse().ok()?, &text[length..]));
-    (1..=digits).map_while(numbered).take_while(|(number, _)| *number < regex.captures_len()).last()
+    (1..=digits).map_while(numbered).take_while(|(number, _)| *number < regex.compiled.captures_len()).last()
 }

@@ -47,13 +47,17 @@ enum ClassItem {
 struct Translator<'a> {
     rest: &'a str,
     flags: Flags,
+    group_names: GroupNames,
 }
 
-pub(super) fn translate(java: &str) -> Result<String, String> {
+/// The name of each group that captures, from group 1. Kite allows any name, and the same one twice.
+pub(super) type GroupNames = Vec<Option<String>>;
+
+pub(super) fn translate(java: &str) -> Result<(String, GroupNames), String> {
     let unquoted = without_quotations(java);
-    let mut translator = Translator { rest: &unquoted, flags: Flags::default() };
+    let mut translator = Translator { rest: &unquoted, flags: Flags::default(), group_names: Vec::new() };
     let translated = translator.alternatives(0)?;
-    if translator.rest.is_empty() { Ok(translated) } else { Err("a ) closes nothing".into()) }
+    if translator.rest.is_empty() { Ok((translated, translator.group_names)) } else { Err("a ) closes nothing".into()) }
 }
 
 fn hex(c: char) -> String {
@@ -147,9 +151,7 @@ impl<'a> Translator<'a> {
             let limits = self.until('}')?;
             let (least, most) = limits.split_once(',').unwrap_or((limits, ""));
             if least.parse::<u32>().is_err() || !most.bytes().all(|byte| byte.is_ascii_digit()) {
-                return Err(format!(
-                    r"{{{limits}}} is no repetition; write \{{ for a brace. Grok's names are not known"
-                ));
+                return Err(format!(r"{{{limits}}} is no repetition; write \{{ for a brace"));
             }
             format!("{{{limits}}}")
         } else if let Some(sign) = ["*", "+", "?"].into_iter().find(|sign| self.eat(sign)) {
@@ -175,7 +177,9 @@ impl<'a> Translator<'a> {
         {
             kind.into()
         } else if self.eat("?<") {
-            format!("?P<{}>", self.until('>')?)
+            let name = self.until('>')?;
+            self.group_names.push(Some(name.into()));
+            String::new()
         } else if self.eat("?") {
             if self.set_flags()? == ')' {
                 // They last to the end of the group that they are in.
@@ -183,6 +187,7 @@ impl<'a> Translator<'a> {
             }
             "?:".into()
         } else {
+            self.group_names.push(None);
             String::new()
         };
         let inside = self.alternatives(depth + 1)?;

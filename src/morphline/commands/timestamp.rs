@@ -4,11 +4,13 @@ use std::sync::LazyLock;
 
 use jiff::fmt::strtime;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
-use serde::Deserialize;
 
-use super::java::time_pattern::TimePattern;
-use super::record::{Record, Value};
-use crate::error::excerpt;
+use super::Command;
+use crate::error::{Result, excerpt};
+use crate::morphline::execution::Halt;
+use crate::morphline::java::time_pattern::TimePattern;
+use crate::morphline::parameters::CommandParameters;
+use crate::morphline::record::Value;
 
 /// The forms of ISO 8601 with a time. Java's patterns have no way to say that a fraction may have any length.
 const ISO_FORMATS: [&str; 4] =
@@ -23,27 +25,21 @@ const USUAL_PATTERNS: [&str; 5] = [
 ];
 const SOLR_PATTERN: &str = "yyyy-MM-dd'T'HH:mm:ss.SSS'Z'";
 
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
 enum TimeFormat {
     /// So many milliseconds to a unit, counted from 1970.
     Unix(i64),
     Pattern(TimePattern),
 }
 
-impl TryFrom<String> for TimeFormat {
-    type Error = String;
-
-    fn try_from(java: String) -> Result<Self, String> {
-        match java.as_str() {
+impl TimeFormat {
+    fn new(java: &str) -> Result<Self, String> {
+        match java {
             "unixTimeInMillis" => Ok(Self::Unix(1)),
             "unixTimeInSeconds" => Ok(Self::Unix(1000)),
-            _ => TimePattern::new(&java).map(Self::Pattern),
+            _ => TimePattern::new(java).map(Self::Pattern),
         }
     }
-}
 
-impl TimeFormat {
     /// Milliseconds from 1970.
     fn parse(&self, text: &str, zone: &TimeZone) -> Option<i64> {
         match self {
@@ -53,59 +49,31 @@ impl TimeFormat {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct WrittenTimeFormat(TimeFormat);
-
-impl TryFrom<String> for WrittenTimeFormat {
-    type Error = String;
-
-    fn try_from(java: String) -> Result<Self, String> {
-        match TimeFormat::try_from(java)? {
-            TimeFormat::Pattern(pattern) if pattern.names_zone() => {
-                Err("outputFormat cannot have z; use Z or XXX".into())
-            }
-            format => Ok(Self(format)),
-        }
+fn output_format(java: &str) -> Result<TimeFormat, String> {
+    match TimeFormat::new(java)? {
+        TimeFormat::Pattern(pattern) if pattern.names_zone() => Err("outputFormat cannot have z; use Z or XXX".into()),
+        format => Ok(format),
     }
 }
 
 /// The zones are those built in, so that every machine agrees.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct Zone(TimeZone);
+fn zone_named(name: &str) -> Result<TimeZone, String> {
+    let fault = |_| format!("unknown time zone '{name}'; name one such as Europe/London");
+    TimeZoneDatabase::bundled().get(name).map_err(fault)
+}
 
-impl TryFrom<String> for Zone {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        TimeZoneDatabase::bundled()
-            .get(&name)
-            .map(Self)
-            .map_err(|_| format!("unknown time zone '{name}'; name one such as Europe/London"))
+fn check_locale(name: &str) -> Result<(), String> {
+    match name.split('_').next() {
+        Some("" | "en") => Ok(()),
+        _ => Err(format!("the locale '{name}' is not English; remove it, and put in English names with findReplace")),
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase", default)]
-pub(crate) struct ConvertTimestamp {
-    field: String,
+struct ConvertTimestamp {
     input_formats: Option<Vec<TimeFormat>>,
-    input_timezone: Zone,
-    output_timezone: Zone,
-    output_format: WrittenTimeFormat,
-}
-
-impl Default for ConvertTimestamp {
-    fn default() -> Self {
-        Self {
-            field: "timestamp".into(),
-            input_formats: None,
-            input_timezone: Zone(TimeZone::UTC),
-            output_timezone: Zone(TimeZone::UTC),
-            output_format: WrittenTimeFormat(TimeFormat::Pattern(constant_pattern(SOLR_PATTERN))),
-        }
-    }
+    input_timezone: TimeZone,
+    output_timezone: TimeZone,
+    output_format: TimeFormat,
 }
 
 fn constant_pattern(java: &str) -> TimePattern {
@@ -127,26 +95,37 @@ fn parse_usual(text: &str, zone: &TimeZone) -> Option<i64> {
 
 impl ConvertTimestamp {
     fn convert(&self, text: &str) -> Result<String, &'static str> {
-        let zone = &self.input_timezone.0;
+        let zone = &self.input_timezone;
         let instant = match &self.input_formats {
             Some(formats) => formats.iter().find_map(|format| format.parse(text, zone)),
             None => parse_usual(text, zone),
         };
         let instant = instant.ok_or("fits none of inputFormats; add its pattern")?;
-        match &self.output_format.0 {
+        match &self.output_format {
             TimeFormat::Unix(unit) => Ok((instant / unit).to_string()),
             TimeFormat::Pattern(pattern) => pattern
-                .format(instant, &self.output_timezone.0)
+                .format(instant, &self.output_timezone)
                 .ok_or("is not in the years from 1 to 9999; check inputFormats"),
         }
     }
+}
 
-    pub(super) fn apply(&self, record: &mut Record) -> Result<(), String> {
-        let Some(values) = record.0.get_mut(&self.field) else { return Ok(()) };
-        for value in values {
-            let fault = |problem| format!("convertTimestamp: '{}' in {} {problem}", excerpt(&value.text()), self.field);
-            *value = Value::of(self.convert(value.text().trim()).map_err(fault)?);
-        }
-        Ok(())
-    }
+pub(super) fn convert(given: &mut CommandParameters) -> Result<Command> {
+    let field = given.text_or("field", "timestamp")?;
+    given.parsed("inputLocale", check_locale)?;
+    given.parsed("outputLocale", check_locale)?;
+    let solr_format = || TimeFormat::Pattern(constant_pattern(SOLR_PATTERN));
+    let command = ConvertTimestamp {
+        input_formats: given.list("inputFormats", TimeFormat::new)?,
+        input_timezone: given.parsed("inputTimezone", zone_named)?.unwrap_or(TimeZone::UTC),
+        output_timezone: given.parsed("outputTimezone", zone_named)?.unwrap_or(TimeZone::UTC),
+        output_format: given.parsed("outputFormat", output_format)?.unwrap_or_else(solr_format),
+    };
+    Ok(Command::edit(move |record| {
+        record.map_values(&field, |value| {
+            let text = value.text();
+            let fault = |problem| Halt::Failed(format!("convertTimestamp: '{}' in {field} {problem}", excerpt(&text)));
+            command.convert(text.trim()).map(Value::of).map_err(fault)
+        })
+    }))
 }
