@@ -109,7 +109,7 @@ impl Morphline {
     }
 
     /// That of `loadSolr`, or else of the sanitizer. It is never saved, so only a morphline fresh from its file has one.
-    fn own_locator(&self) -> SolrLocator {
+    pub(crate) fn own_locator(&self) -> SolrLocator {
         let mut of_sink = None;
         let mut of_sanitizer = None;
         for command in commands::with_nested(&self.commands) {
@@ -136,7 +136,7 @@ impl Morphline {
         None
     }
 
-    /// Whether the first of its readers to take the body may need a file's very bytes.
+    /// Whether one of its readers may need a file's very bytes.
     pub(crate) fn reads_binary(&self) -> bool {
         let is_binary = |command: &&Command| matches!(command, Command::Read(reader) if reader.is_binary());
         commands::with_nested(&self.commands).iter().any(is_binary)

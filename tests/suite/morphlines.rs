@@ -176,9 +176,30 @@ fn a_large_file_gives_the_same_index_on_any_threads() {
 #[test]
 fn faults_are_named_when_the_file_loads_or_with_their_line() {
     for (commands, mentions) in [
-        ("{ readLine {} }, { grok { expressions : {} } }", &["m.conf", "command 2", "'grok'"][..]),
-        ("{ if { conditions : [ { java { code : x } } ] } }", &["'java'"]),
-        ("{ readLine { ignoreFirstline : true } }", &["readLine", "ignoreFirstline"]),
+        ("{ readLine {} }\n{ gork {} }", &["m.conf:3", "'gork'"][..]),
+        ("{ if { conditions : [ { java { code : x } } ] } }", &["m.conf:2", "'java'", "grok"]),
+        ("{ readLine {\n\nignoreFirstline : true } }", &["m.conf:4", "readLine", "'ignoreFirstLine'?"]),
+        (
+            "{ tryRules { rules : [{ commands : [\n{ toString {} }] }] } }",
+            &["m.conf:3", "toString", "field is missing"],
+        ),
+        ("{ readLine { ignoreFirstLine : perhaps } }", &["m.conf:2", "true or false"]),
+        ("{ grok { expressions {\na : \"%{WORD:w}\" } } }", &["m.conf:3", "%{WORD}", "dictionaryString"]),
+        ("{ grok { dictionaryString : \"A x%{A}\", expressions { a : \"%{A}\" } } }", &["m.conf:2", "by itself"]),
+        ("{ grok { dictionaryResources : [absent], expressions {} } }", &["m.conf:2", "'absent'", "beside"]),
+        ("{ grok { dictionaryFiles : [in.txt], expressions {} } }", &["in.txt:1", "a name, a space"]),
+        ("{ readAvro {} }", &["m.conf:2", "writerSchemaFile"]),
+        ("{ readAvroContainer { readerSchemaFile : in.txt } }", &["m.conf:2", "in.txt", "not a schema"]),
+        ("{ convertTimestamp { inputLocale : de_DE } }", &["m.conf:2", "de_DE"]),
+        ("{ loadSolr { boosts { text : 2 } } }", &["m.conf:2", "boosts"]),
+        ("{ setValues { a : \"@{b\" } }", &["m.conf:2", "never closed"]),
+        ("{ setValues { a : \"\"\"\n\n\"\"\"\nb : x@y } }", &["m.conf:5", "'@'", "quotation marks"]),
+        ("{ setValues {\na : ${NOWHERE} } }", &["m.conf:3", "${NOWHERE}"]),
+        ("{ include required(\"absent.conf\") }", &["m.conf:2", "absent.conf"]),
+        ("{ include classpath(\"a.conf\") }", &["m.conf:2", "only files"]),
+        ("{ readLine { supportedMimeTypes : [text/plain] } }", &["in.txt:1", "_attachment_mimetype"]),
+        ("{ readLine {} }, { translate { field : message, dictionary {} } }", &["in.txt:1", "fallback"]),
+        ("{ readLine {} }, { tryRules { rules : [] } }", &["in.txt:1", "no rule"]),
         ("{ convertTimestamp { inputTimezone : Mars } }", &["Mars"]),
         ("{ convertTimestamp { inputFormats : [\"YYYY\"] } }", &["YYYY"]),
         ("{ findReplace { field : a, pattern : \"(\", replacement : b, isRegex : true } }", &["findReplace", "'('"]),
@@ -193,4 +214,137 @@ fn faults_are_named_when_the_file_loads_or_with_their_line() {
     }
     with_commands("{ readLine {} }", "x")
         .refuses("bi in.txt --morphline-file m.conf --morphline-id m2", &["'m2'", "m1"]);
+}
+
+#[test]
+fn files_that_grow_without_bound_are_refused() {
+    let doubling = |first: &str, pair: fn(usize) -> String| {
+        (0..50).fold(format!("a0 : {first}\n"), |text, n| format!("{text}a{} : {}\n", n + 1, pair(n)))
+    };
+    let commands = |list: String| format!("morphlines : [{{ commands : [{list}] }}]");
+    let definitions: String = (0..25).map(|n| format!("A{} %{{A{n}}}%{{A{n}}}\n", n + 1)).collect();
+    let grok = format!(
+        r#"{{ grok {{ dictionaryString : """A0 x{}""", expressions.a : "%{{A25}}" }} }}"#,
+        "\n".to_owned() + &definitions
+    );
+    for (text, mention) in [
+        (format!("a : {}", "[".repeat(100_000)), "nest more than 64"),
+        (format!("{}a : 1", "a.".repeat(100_000)), "nest more than 64"),
+        ("a { b : ${a} }".into(), "nests more than 64"),
+        ("include \"m.conf\"".into(), "nest more than 64"),
+        ("a += 1\n".repeat(1000), "depend on each other"),
+        (doubling("text", |n| format!("${{a{n}}}${{a{n}}}")), "expands"),
+        (doubling("[1]", |n| format!("[${{a{n}}}, ${{a{n}}}]")), "expands"),
+        (commands("{ tryRules {} }\n".repeat(101)), "over 100"),
+        (commands(grok), "expands"),
+    ] {
+        let home = Home::new();
+        home.write("m.conf", text)
+            .write("in.txt", "x")
+            .refuses("bi in.txt --morphline-file m.conf", &["m.conf:", mention]);
+    }
+}
+
+#[test]
+fn an_included_file_is_found_beside_the_morphline_and_names_its_own_lines() {
+    let home = with_commands("{ include \"parts/read\" }", "a\n");
+    std::fs::create_dir(home.path("parts")).unwrap();
+    home.write("parts/read.conf", "# \"\"\"\ninclude \"csv.conf\"");
+    home.write("parts/csv.conf", "readCSV\n{ columns : id }");
+    home.refuses("bi in.txt --morphline-file m.conf", &["csv.conf:2", "a list"]);
+    home.write("parts/csv.conf", "readCSV\n{ columns : [id], columns += text }").write("in.txt", "a,red\n");
+    home.refuses("bi in.txt --morphline-file m.conf", &["csv.conf:2", "+="]);
+    home.write("parts/csv.conf", "readCSV\n{ columns : [id] [text] }").run("bi in.txt --morphline-file m.conf");
+    assert_eq!(home.matches("red", ""), "a");
+}
+
+#[test]
+fn the_log_example_gives_what_the_manual_says_and_keeps_its_dictionary() {
+    let manual = std::fs::read_to_string(format!("{ROOT}/docs/morphlines.md")).unwrap();
+    let section = manual.split("## Logs").nth(1).unwrap();
+    let blocks: Vec<&str> = section.split("\n\n").filter(|block| block.starts_with("    ")).collect();
+    let unindented = |block: &str| block.lines().map(|line| format!("{}\n", &line[4..])).collect::<String>();
+    let home = with_commands(blocks[2], unindented(blocks[0]));
+    home.write("patterns", blocks[1]).run("bi in.txt --morphline-file m.conf");
+    assert_eq!(kept_fields(&home, "var/index")[1], serde_json::from_str::<Value>(blocks[3]).unwrap());
+
+    std::fs::remove_file(home.path("patterns")).unwrap();
+    home.write("more.txt", "19 WARN late ferry\n").run("bi more.txt --append");
+    assert_eq!(home.matches("ferry", ""), "19");
+}
+
+#[test]
+fn records_of_several_lines_are_whole_however_the_file_is_cut() {
+    let entries: String = (0..20_000).map(|n| format!("r{n} start\n  middle of it\n  last line\n")).collect();
+    let commands = r#"{ readMultiLine { regex : " .*" } }
+        { grok { expressions { message : """(?<id>\w+) start\n  middle of it\n  last line""" } } }"#;
+    let home = with_commands(commands, entries);
+    home.run("bi in.txt --morphline-file m.conf -p 2 -Dindexing.memory=16Mi");
+    assert!(home.run("indexstats").contains("documents: 20000"));
+}
+
+const NOTE_SCHEMA: &str = r#"{"type": "record", "name": "Note", "fields": [{"name": "n", "type": "int"}, {"name": "text", "type": "string"}]}"#;
+
+#[test]
+fn bare_avro_keeps_its_bytes_and_is_refused_if_cut_short() {
+    let commands =
+        r#"{ readAvro { writerSchemaFile : note.avsc } }, { extractAvroPaths { paths { id : /n, text : /text } } }"#;
+    // The first byte is a carriage return, and the number -7.
+    let data = b"\r\x06red\x04\x08blue";
+    let home = with_commands(commands, data);
+    home.write("note.avsc", NOTE_SCHEMA).run("bi in.txt --morphline-file m.conf");
+    assert_eq!(kept_fields(&home, "var/index"), json!([{"id": -7, "text": "red"}, {"id": 2, "text": "blue"}]));
+    for length in 6..data.len() {
+        home.write("in.txt", &data[..length]);
+        home.refuses("bi in.txt --morphline-file m.conf -I cut", &["in.txt", "readAvro", "schema"]);
+    }
+}
+
+#[test]
+fn avro_in_a_cell_is_read_with_or_without_its_container() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
+    let tweets = std::fs::read(format!("{ROOT}/share/tweets/tweets.avro")).unwrap();
+    for (reader, cell, id, query, expected) in [
+        ("readAvro { writerSchemaFile : note.avsc }", &b"\x0e\x06red"[..], "/n", "red", "7"),
+        ("readAvroContainer {}", &tweets, "/id", "ice", "1003 1006"),
+    ] {
+        let commands = format!(
+            r#"{{ extractHBaseCells {{ mappings : [{{ inputColumn : "f:x", outputField : _attachment_body, type : "byte[]" }}] }} }}
+            {{ {reader} }}, {{ extractAvroPaths {{ paths {{ id : {id}, text : /text }} }} }}"#
+        );
+        let home = with_commands(&commands, "");
+        home.write("t.xml", r#"<indexer table="t"><param name="morphlineFile" value="m.conf"/></indexer>"#);
+        home.write("note.avsc", NOTE_SCHEMA).run("add-indexer -n t -c t.xml");
+        std::fs::remove_file(home.path("note.avsc")).unwrap();
+        let put = json!({"row": "r", "put": {"f:x": {"base64": BASE64_STANDARD.encode(cell)}}});
+        let (succeeded, log) = home.pipe("feed", &put.to_string());
+        assert!(succeeded, "{log}");
+        assert_eq!(home.matches(query, ""), expected);
+    }
+}
+
+#[test]
+fn a_readers_schema_applies_to_a_container_file() {
+    let home = Home::new();
+    let commands = "{ readAvroContainer { readerSchemaFile : r.avsc } }, { extractAvroPaths { paths { id : /key, text : /text, n_i : /n } } }";
+    home.write("m.conf", format!("morphlines : [{{ commands : [{commands}] }}]"));
+    let schema = |n: Value| json!({"type": "record", "name": "R", "fields": [{"name": "key", "aliases": ["id"], "type": "string"}, n]});
+    let line = format!("bi {ROOT}/share/tweets/tweets.avro --morphline-file m.conf");
+    home.write("r.avsc", schema(json!({"name": "n", "type": "int"})).to_string());
+    home.refuses(&line, &["tweets.avro:1", "n: it is missing"]);
+    home.write("r.avsc", schema(json!({"name": "n", "type": "int", "default": 4})).to_string()).run(&line);
+    assert_eq!(kept_fields(&home, "var/index")[0], json!({"id": "1001", "n_i": 4}));
+}
+
+/// HOCON allows these, though the version of Typesafe Config in Kite does not.
+#[test]
+fn objects_may_name_their_own_and_each_others_members() {
+    let home = Home::new();
+    let text = "one { a : ${two.d}, b : 1 }, one.b : 3
+        two { c : ${one.b}, d : 2 }, two.d : 4
+        all : ${one} ${two} { id : ${all.a}${all.c}, none : ${?NOWHERE}${?NOWHERE} }
+        morphlines : [{ commands : [{ setValues : ${all} }] }]";
+    home.write("m.conf", text).write("in.txt", "x").run("bi in.txt --morphline-file m.conf");
+    assert_eq!(kept_fields(&home, "var/index"), json!([{"id": "43", "a": 4, "b": 3, "c": 3, "d": 4}]));
 }

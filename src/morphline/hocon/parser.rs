@@ -15,9 +15,9 @@ const MAX_BYTES: usize = 16 << 20;
 const MAX_INCLUDES: usize = 1000;
 
 /// Each key's definitions, in the order in which they were written.
-pub(super) type Definitions = BTreeMap<String, Vec<Written>>;
+pub(super) type Definitions = BTreeMap<String, Vec<WrittenValue>>;
 
-pub(super) struct Written {
+pub(super) struct WrittenValue {
     pub(super) line: ConfigLine,
     pub(super) form: WrittenForm,
 }
@@ -26,10 +26,10 @@ pub(super) enum WrittenForm {
     Scalar(Json),
     /// What lies between two parts of a concatenation. It counts only between strings.
     Space(String),
-    List(Vec<Written>),
+    List(Vec<WrittenValue>),
     Object(Definitions),
     Substitution(Substitution),
-    Concatenation(Vec<Written>),
+    Concatenation(Vec<WrittenValue>),
 }
 
 pub(super) struct Substitution {
@@ -60,16 +60,16 @@ struct ConfigParser<'a> {
     totals: &'a mut IncludeTotals,
 }
 
-pub(super) fn parse_file(path: &Path, variables: &[(String, String)]) -> Result<Written> {
+pub(super) fn parse_file(path: &Path, variables: &[(String, String)]) -> Result<WrittenValue> {
     let mut root = Definitions::new();
     let place = TreePlace { path: Some(Vec::new()), depth: 0 };
     add_file(path, &place, &mut IncludeTotals::default(), &mut root)?;
     let line = ConfigLine { file: Some(path.into()), number: 1 };
     for (name, text) in variables {
         let keys: Vec<String> = name.splitn(MAX_NESTING, '.').map(String::from).collect();
-        define(&mut root, &keys, Written { line: line.clone(), form: WrittenForm::Scalar(text.as_str().into()) });
+        define(&mut root, &keys, WrittenValue { line: line.clone(), form: WrittenForm::Scalar(text.as_str().into()) });
     }
-    Ok(Written { line, form: WrittenForm::Object(root) })
+    Ok(WrittenValue { line, form: WrittenForm::Object(root) })
 }
 
 fn add_file(path: &Path, place: &TreePlace, totals: &mut IncludeTotals, object: &mut Definitions) -> Result<()> {
@@ -89,10 +89,10 @@ fn add_file(path: &Path, place: &TreePlace, totals: &mut IncludeTotals, object: 
 }
 
 /// `a.b : 1` is short for `a { b : 1 }`.
-fn define(object: &mut Definitions, keys: &[String], mut value: Written) {
+fn define(object: &mut Definitions, keys: &[String], mut value: WrittenValue) {
     for key in keys[1..].iter().rev() {
         let line = value.line.clone();
-        value = Written { line, form: WrittenForm::Object([(key.clone(), vec![value])].into()) };
+        value = WrittenValue { line, form: WrittenForm::Object([(key.clone(), vec![value])].into()) };
     }
     object.entry(keys[0].clone()).or_default().push(value);
 }
@@ -152,7 +152,7 @@ impl ConfigParser<'_> {
         } else {
             return Err(self.scanner.expected(&format!("a colon after '{}'", excerpt(&keys.join(".")))));
         };
-        define(object, &keys, Written { line, form });
+        define(object, &keys, WrittenValue { line, form });
         Ok(())
     }
 
@@ -162,25 +162,25 @@ impl ConfigParser<'_> {
         let item = self.value(&TreePlace { path: None, depth: place.depth + 1 })?;
         let path = place.path.ok_or_else(|| line.error("+= cannot be used within a list; write out the whole list"))?;
         let earlier = WrittenForm::Substitution(Substitution { scope: Vec::new(), path, is_optional: true });
-        let parts = [earlier, WrittenForm::List(vec![item])].map(|form| Written { line: line.clone(), form });
+        let parts = [earlier, WrittenForm::List(vec![item])].map(|form| WrittenValue { line: line.clone(), form });
         Ok(WrittenForm::Concatenation(parts.into()))
     }
 
     /// Reads all the parts that follow each other on a line.
-    fn value(&mut self, place: &TreePlace) -> Result<Written> {
+    fn value(&mut self, place: &TreePlace) -> Result<WrittenValue> {
         self.scanner.skip_blanks();
         let line = self.scanner.line.clone();
         let mut parts = Vec::new();
         let mut space = "";
         while let Some(form) = self.part(place)? {
             if !space.is_empty() {
-                parts.push(Written { line: line.clone(), form: WrittenForm::Space(space.into()) });
+                parts.push(WrittenValue { line: line.clone(), form: WrittenForm::Space(space.into()) });
             }
-            parts.push(Written { line: line.clone(), form });
+            parts.push(WrittenValue { line: line.clone(), form });
             space = self.scanner.space();
         }
         if parts.len() > 1 {
-            return Ok(Written { line, form: WrittenForm::Concatenation(parts) });
+            return Ok(WrittenValue { line, form: WrittenForm::Concatenation(parts) });
         }
         parts.pop().ok_or_else(|| self.scanner.expected("a value"))
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
-use super::parser::{Definitions, Substitution, Written, WrittenForm};
+use super::parser::{Definitions, Substitution, WrittenForm, WrittenValue};
 use super::{ConfigContent, ConfigValue, MAX_NESTING, scalar_text};
 use crate::error::{Result, excerpt};
 
@@ -21,28 +21,28 @@ const MAX_WAITING: usize = 200;
 /// The top level of a value.
 enum OuterLevel<'a> {
     Scalar(Json),
-    List(Vec<&'a Written>),
+    List(Vec<&'a WrittenValue>),
     /// The objects that merge into it, the earliest first.
     Object(Vec<&'a Definitions>),
 }
 
 struct ConfigResolver<'a> {
-    root: &'a Written,
-    waiting: Vec<&'a Written>,
+    root: &'a WrittenValue,
+    waiting: Vec<&'a WrittenValue>,
     values: usize,
 }
 
-pub(super) fn resolve(root: &Written) -> Result<ConfigValue> {
+pub(super) fn resolve(root: &WrittenValue) -> Result<ConfigValue> {
     let mut resolver = ConfigResolver { root, waiting: Vec::new(), values: 0 };
     Ok(resolver.value(&[root], 0)?.expect("the root is an object"))
 }
 
-fn definitions_of<'a>(objects: &[&'a Definitions], key: &str) -> Vec<&'a Written> {
+fn definitions_of<'a>(objects: &[&'a Definitions], key: &str) -> Vec<&'a WrittenValue> {
     objects.iter().filter_map(|object| object.get(key)).flatten().collect()
 }
 
 impl<'a> ConfigResolver<'a> {
-    fn count(&mut self, values: usize, at: &Written) -> Result<()> {
+    fn count(&mut self, values: usize, at: &WrittenValue) -> Result<()> {
         self.values += values;
         if self.values > MAX_VALUES {
             return Err(at.line.error(format!("the file expands to over {MAX_VALUES} values; substitute less")));
@@ -51,7 +51,7 @@ impl<'a> ConfigResolver<'a> {
     }
 
     /// The whole value that a key's definitions give. An optional substitution may give none.
-    fn value(&mut self, definitions: &[&'a Written], depth: usize) -> Result<Option<ConfigValue>> {
+    fn value(&mut self, definitions: &[&'a WrittenValue], depth: usize) -> Result<Option<ConfigValue>> {
         let (Some(last), Some(level)) = (definitions.last(), self.merged(definitions)?) else { return Ok(None) };
         if depth > MAX_NESTING {
             let problem = format!("this value nests more than {MAX_NESTING} deep; does it have itself within it?");
@@ -82,8 +82,8 @@ impl<'a> ConfigResolver<'a> {
     }
 
     /// The last definition wins. If it is an object, it merges with the objects just before it.
-    fn merged(&mut self, definitions: &[&'a Written]) -> Result<Option<OuterLevel<'a>>> {
-        let is_waiting = |definition: &Written| self.waiting.iter().any(|&other| std::ptr::eq(other, definition));
+    fn merged(&mut self, definitions: &[&'a WrittenValue]) -> Result<Option<OuterLevel<'a>>> {
+        let is_waiting = |definition: &WrittenValue| self.waiting.iter().any(|&other| std::ptr::eq(other, definition));
         let visible = definitions.iter().take_while(|definition| !is_waiting(definition)).count();
         let mut latest_first = Vec::new();
         for definition in definitions[..visible].iter().rev() {
@@ -98,7 +98,7 @@ impl<'a> ConfigResolver<'a> {
         Ok((!latest_first.is_empty()).then_some(OuterLevel::Object(latest_first)))
     }
 
-    fn outer_level(&mut self, written: &'a Written) -> Result<Option<OuterLevel<'a>>> {
+    fn outer_level(&mut self, written: &'a WrittenValue) -> Result<Option<OuterLevel<'a>>> {
         if self.waiting.len() == MAX_WAITING {
             let problem = format!("over {MAX_WAITING} substitutions depend on each other; write out some values");
             return Err(written.line.error(problem));
@@ -123,7 +123,11 @@ impl<'a> ConfigResolver<'a> {
         Ok(level)
     }
 
-    fn find<'k>(&mut self, path: impl Iterator<Item = &'k String>, at: &Written) -> Result<Option<OuterLevel<'a>>> {
+    fn find<'k>(
+        &mut self,
+        path: impl Iterator<Item = &'k String>,
+        at: &WrittenValue,
+    ) -> Result<Option<OuterLevel<'a>>> {
         let mut level = self.outer_level(self.root)?;
         for key in path {
             let Some(OuterLevel::Object(objects)) = level else { return Ok(None) };
@@ -134,7 +138,7 @@ impl<'a> ConfigResolver<'a> {
         Ok(level)
     }
 
-    fn substituted(&mut self, substitution: &Substitution, at: &Written) -> Result<Option<OuterLevel<'a>>> {
+    fn substituted(&mut self, substitution: &Substitution, at: &WrittenValue) -> Result<Option<OuterLevel<'a>>> {
         let Substitution { scope, path, is_optional } = substitution;
         if !scope.is_empty()
             && let Some(level) = self.find(scope.iter().chain(path), at)?
@@ -155,7 +159,7 @@ impl<'a> ConfigResolver<'a> {
         }
     }
 
-    fn concatenated(&mut self, parts: &'a [Written]) -> Result<Option<OuterLevel<'a>>> {
+    fn concatenated(&mut self, parts: &'a [WrittenValue]) -> Result<Option<OuterLevel<'a>>> {
         let mut levels = Vec::new();
         for part in parts {
             levels.extend(self.outer_level(part)?.map(|level| (part, level)));

@@ -11,11 +11,11 @@ import org.kitesdk.morphline.base.Compiler;
 
 /**
  * Runs Kite's own commands. Each line of the file given is a morphline's file and a value for the field `v_ss`, in base64.
- * Each line printed has the fields that come out, as `name=value` in base64, or else is `refused`.
+ * Each line printed has the records that come out, if any. Each is its fields as `name=value` in base64, and a semicolon.
  */
 public class Kite {
     static class Last implements Command {
-        Record record;
+        final StringBuilder records = new StringBuilder();
 
         public void notify(Record notification) {}
 
@@ -24,23 +24,26 @@ public class Kite {
         }
 
         public boolean process(Record result) {
-            record = result;
+            records.append(describe(result));
             return true;
         }
+    }
+
+    static String describe(Record record) {
+        List<String> fields = new ArrayList<>();
+        for (var field : record.getFields().entries()) {
+            if (!field.getKey().startsWith("_attachment")) {
+                byte[] bytes = (field.getKey() + "=" + field.getValue()).getBytes(StandardCharsets.UTF_8);
+                fields.add(Base64.getEncoder().encodeToString(bytes));
+            }
+        }
+        return String.join(" ", fields) + ";";
     }
 
     static String outcome(Command morphline, Last last, String value) {
         Record record = new Record();
         record.put("v_ss", value);
-        if (!morphline.process(record)) {
-            return "refused";
-        }
-        List<String> fields = new ArrayList<>();
-        for (var field : last.record.getFields().entries()) {
-            byte[] bytes = (field.getKey() + "=" + field.getValue()).getBytes(StandardCharsets.UTF_8);
-            fields.add(Base64.getEncoder().encodeToString(bytes));
-        }
-        return String.join(" ", fields);
+        return morphline.process(record) ? last.records.toString() : "";
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -54,7 +57,7 @@ public class Kite {
                 Command morphline = new Compiler().compile(new File(words[0]), null, context, last);
                 System.out.println(outcome(morphline, last, value));
             } catch (RuntimeException refusal) {
-                System.out.println("refused");
+                System.out.println();
             }
         }
     }
