@@ -19,15 +19,22 @@ use crate::{terrier, topics};
 type Parser = fn(&[u8]);
 
 /// Each parser's name and function.
-pub const PARSERS: [(&str, Parser); 7] = [
+pub const PARSERS: [(&str, Parser); 8] = [
     ("documents", documents),
     ("topics", topics),
     ("queries", queries),
     ("formulas", formulas),
     ("morphlines", morphlines),
+    ("javabin", javabin),
     ("lzw", lzw),
     ("segments", segments),
 ];
+
+fn javabin(bytes: &[u8]) {
+    // Few inputs would get past the version by chance.
+    #[cfg(feature = "server")]
+    let _ = crate::server::read_javabin(&[&[2], bytes].concat());
+}
 
 thread_local! {
     static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap();

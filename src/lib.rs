@@ -35,6 +35,7 @@ mod ciff;
 pub mod cli;
 mod cluster;
 mod codec;
+mod collections;
 mod config;
 mod document;
 pub mod error;

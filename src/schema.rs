@@ -1,14 +1,18 @@
 //! All that decides how a document becomes postings. An index records it, and every later writer obeys it.
 
 mod compare;
+mod solr_analysis;
+mod solr_config;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub(crate) use compare::{ANALYSIS_SETTINGS, FILE_DOCNOS, name_of};
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Analysis;
 pub use crate::analysis::{Normalisation, Splitting, Tokeniser};
+use crate::document::catalog::Catalog;
 use crate::document::fields::is_named_as_text;
 use crate::morphline::Morphline;
 use crate::neural::EncoderSettings;
@@ -82,6 +86,8 @@ pub struct RecordRules {
     pub text: Vec<String>,
     /// Whether documents are kept whole, and can be found by any field.
     pub keeps_fields: bool,
+    #[serde(default, skip_serializing_if = "Catalog::is_empty")]
+    pub(crate) catalog: Arc<Catalog>,
 }
 
 /// Which of a document's text is indexed and stored.
@@ -226,6 +232,11 @@ impl FileRules {
 }
 
 impl Schema {
+    /// The fields that it declares.
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.records.catalog
+    }
+
     /// The most terms that are indexed of one document.
     pub(crate) fn max_terms(&self) -> usize {
         match &self.content {
@@ -266,7 +277,9 @@ impl Schema {
 
     /// Whether even a number under this key of a kept document is indexed as text.
     pub(crate) fn is_always_text(&self, key: &str) -> bool {
-        if self.records.text.is_empty() {
+        if self.catalog().is_collection() {
+            self.catalog().feeds_text(key)
+        } else if self.records.text.is_empty() {
             self.fields_naming(key) != 0 || is_named_as_text(key) || key.eq_ignore_ascii_case("contents")
         } else {
             self.records.text.iter().any(|named| named.eq_ignore_ascii_case(key))

@@ -82,6 +82,15 @@ impl Analysis {
         self
     }
 
+    /// The start of a word, spelled as terms are. It is not stemmed.
+    pub(crate) fn normalise_prefix(&self, typed: &str) -> String {
+        let mut start = self.tokeniser.normalise(typed);
+        if self.term_filters.iter().any(|name| name == term_filter::DIACRITICS) {
+            letters::remove_accents(&mut start);
+        }
+        start
+    }
+
     /// Whether it has the filter that drops stop words.
     pub(crate) fn has_stop_filter(&self) -> bool {
         self.term_filters.iter().any(|name| name == term_filter::STOPWORDS)
@@ -115,6 +124,8 @@ pub(crate) struct Analyzer {
     analysis: Analysis,
     term_filters: Vec<TermFilter>,
     skip: HashSet<String>,
+    /// Whether a token that a filter drops becomes an empty term.
+    marks_gaps: bool,
 }
 
 impl Analyzer {
@@ -128,7 +139,11 @@ impl Analyzer {
             term_filters.push(TermFilter::named(name, &analysis)?);
         }
         let skip = analysis.skip.iter().cloned().collect();
-        Ok(Self { analysis, term_filters, skip })
+        Ok(Self { analysis, term_filters, skip, marks_gaps: false })
+    }
+
+    pub(crate) fn marking_gaps(self) -> Self {
+        Self { marks_gaps: true, ..self }
     }
 
     /// Whether words with the same term are known to start with the same letter, if it is in ASCII and case is ignored.
@@ -144,7 +159,12 @@ impl Analyzer {
 
     /// Runs the term filters on a token in place. Returns whether it survives.
     pub(crate) fn filter_term(&self, token: &mut String) -> bool {
-        self.skip.contains(token) || self.term_filters.iter().all(|filter| filter.apply(token) && !token.is_empty())
+        let survives = self.skip.contains(token)
+            || self.term_filters.iter().all(|filter| filter.apply(token) && !token.is_empty());
+        if !survives && self.marks_gaps {
+            token.clear();
+        }
+        survives || self.marks_gaps
     }
 
     /// Calls `emit` with each term of `text`. Returns how many tokens the tokeniser's limits dropped.

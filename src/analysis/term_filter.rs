@@ -12,7 +12,7 @@ use crate::registry::{Registry, lasting};
 
 pub(super) const STOPWORDS: &str = "Stopwords";
 const CROP: &str = "CropTerm";
-const DIACRITICS: &str = "RemoveDiacritics";
+pub(super) const DIACRITICS: &str = "RemoveDiacritics";
 
 /// Terrier's names, with an early Snowball. An index records only the name, so these stems must never change.
 const SNOWBALL: &[(&str, Algorithm)] = &[

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Stdout, Write};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
-use log::Level;
+use log::{Level, LevelFilter};
 
 use crate::error::{IoContext, Result};
 use crate::parallel::lock;
@@ -36,12 +36,17 @@ pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+static MORPHLINE_LEVEL: OnceLock<LevelFilter> = OnceLock::new();
+
 /// Gives each distinct warning once.
 struct Logger(Mutex<BTreeSet<String>>);
 
 impl log::Log for Logger {
     fn enabled(&self, metadata: &log::Metadata) -> bool {
-        metadata.target().starts_with(env!("CARGO_CRATE_NAME"))
+        match metadata.target() {
+            "morphline" => metadata.level() <= *MORPHLINE_LEVEL.get().unwrap_or(&LevelFilter::Info),
+            target => metadata.level() <= Level::Info && target.starts_with(env!("CARGO_CRATE_NAME")),
+        }
     }
 
     fn log(&self, record: &log::Record) {
@@ -50,7 +55,8 @@ impl log::Log for Logger {
             Level::Warn => format!("warning: {}\n", record.args()),
             _ => format!("{}\n", record.args()),
         };
-        if self.enabled(record.metadata()) && (record.level() != Level::Warn || lock(&self.0).insert(line.clone())) {
+        let is_repeatable = record.level() != Level::Warn || record.target() == "morphline";
+        if self.enabled(record.metadata()) && (is_repeatable || lock(&self.0).insert(line.clone())) {
             // There is nowhere left to report a failure here.
             let _ = io::stderr().write_all(line.as_bytes());
         }
@@ -62,6 +68,11 @@ impl log::Log for Logger {
 pub(super) fn log_to_stderr() {
     static LOGGER: Logger = Logger(Mutex::new(BTreeSet::new()));
     if log::set_logger(&LOGGER).is_ok() {
-        log::set_max_level(log::LevelFilter::Info);
+        log::set_max_level(LevelFilter::Info);
     }
+}
+
+/// Has a morphline's log commands of this level and above print.
+pub(super) fn show_morphline_from(level: LevelFilter) {
+    log::set_max_level(*MORPHLINE_LEVEL.get_or_init(|| level).max(&LevelFilter::Info));
 }

@@ -6,8 +6,16 @@ use clap::{Args, Subcommand, ValueEnum};
 
 use super::console::printable;
 use super::{Common, Context, definition};
-use crate::error::{Error, Result};
+use crate::collections::Collections;
+use crate::config::Home;
+use crate::error::{Error, Result, excerpt, unknown};
 use crate::feed::{self, Definition, Indexers};
+use crate::index::Location;
+use crate::input::read_text;
+use crate::input::xml_tree::Element;
+use crate::{server, terrier};
+
+const QUORUM: &str = "hbase.zookeeper.quorum";
 
 #[derive(Subcommand)]
 pub(super) enum IndexerCommand {
@@ -24,20 +32,34 @@ pub(super) enum IndexerCommand {
         #[arg(short, long)]
         name: String,
         #[command(flatten)]
-        common: Common,
+        site: Site,
     },
     /// Print the indexers
     #[command(name = "list-indexers")]
-    List(Common),
+    List(Site),
     /// Run an indexer, on its database or on mutations from standard input
-    #[command(visible_alias = "server")]
-    Feed {
-        /// The indexer, if there are several
-        #[arg(short, long)]
-        name: Option<String>,
-        #[command(flatten)]
-        common: Common,
-    },
+    Feed(Running),
+    /// Run every indexer that follows HBase, and those that are added later
+    Server(Running),
+}
+
+/// Where the indexers are.
+#[derive(Args)]
+pub(super) struct Site {
+    /// The server's HOST:PORT or the folder of its index; or else the ZooKeeper of HBase
+    #[arg(short, long, value_name = "ADDRESS")]
+    zookeeper: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+pub(super) struct Running {
+    /// Only this indexer
+    #[arg(short, long)]
+    name: Option<String>,
+    #[command(flatten)]
+    site: Site,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -55,7 +77,7 @@ pub(super) struct Settings {
     /// Lily's indexer XML
     #[arg(short = 'c', long, value_name = "FILE")]
     indexer_conf: Option<PathBuf>,
-    /// How to reach the database, such as hbase.zookeeper.quorum=HOST. An empty value removes it. Also written -cp
+    /// Such as solr.collection=NAME, or hbase.zookeeper.quorum=HOST. An empty value removes it. Also written -cp
     #[arg(long, value_name = "NAME=VALUE", value_parser = definition)]
     connection_param: Vec<(String, String)>,
     /// Whether changes are indexed, or wait
@@ -65,16 +87,99 @@ pub(super) struct Settings {
     #[arg(long, value_name = "STATE", value_parser = ["BUILD_REQUESTED"])]
     batch: Option<String>,
     #[command(flatten)]
-    common: Common,
+    site: Site,
+}
+
+/// An indexer, and the collection that it is kept with.
+struct PlacedIndexer {
+    name: String,
+    collection: String,
+    location: Location,
+    definition: Definition,
+}
+
+fn all_indexers(collections: &Collections) -> Result<Vec<PlacedIndexer>> {
+    let mut all = Vec::new();
+    for collection in collections.names()? {
+        let location = collections.location(&collection)?;
+        for (name, definition) in Indexers::read(&location)?.0 {
+            all.push(PlacedIndexer { name, collection: collection.clone(), location: location.clone(), definition });
+        }
+    }
+    Ok(all)
+}
+
+fn find_indexer(collections: &Collections, name: &str) -> Result<PlacedIndexer> {
+    let mut all = all_indexers(collections)?;
+    match all.iter().position(|own| own.name == name) {
+        Some(place) => Ok(all.swap_remove(place)),
+        None if all.is_empty() => {
+            Err(Error::invalid("this index has no indexer; add one with `patterdale add-indexer`"))
+        }
+        None => Err(Error::invalid(unknown("indexer", name, all.iter().map(|own| own.name.as_str())))),
+    }
+}
+
+/// A property of Lily's `conf/hbase-indexer-site.xml`, if there is that file and it has one.
+fn site_property(name: &str) -> Result<Option<String>> {
+    let folder = std::env::var_os("HBASE_INDEXER_CONF_DIR").map_or("conf".into(), PathBuf::from);
+    let path = folder.join("hbase-indexer-site.xml");
+    if !path.exists() {
+        return Ok(None);
+    }
+    let root =
+        Element::parse(&read_text(&path, encoding_rs::UTF_8)?).map_err(|problem| Error::in_file(&path, problem))?;
+    let part = |property: &Element, tag: &str| {
+        Some(property.children.iter().find(|own| own.name == tag)?.text.trim().to_owned())
+    };
+    Ok(root
+        .children
+        .iter()
+        .find(|property| part(property, "name").as_deref() == Some(name))
+        .and_then(|own| part(own, "value")))
+}
+
+/// What the addresses of a command come to.
+struct Reached {
+    home: Home,
+    collections: Collections,
+    /// One that is not ours, and so should be HBase's.
+    quorum: Option<String>,
+}
+
+impl Site {
+    fn reach(&self, context: &Context, solr: Option<&str>) -> Result<Reached> {
+        let address = self
+            .zookeeper
+            .clone()
+            .map_or_else(|| site_property("hbaseindexer.zookeeper.connectstring"), |own| Ok(Some(own)))?;
+        let (ours, quorum) = match address {
+            Some(address) if server::is_ours(&address) => (Some(address), None),
+            other => (None, other),
+        };
+        let (home, collections) = context.collections(&self.common, solr.or(ours.as_deref()))?;
+        Ok(Reached { home, collections, quorum })
+    }
 }
 
 impl Settings {
+    /// The last value of one of Solr's connection parameters.
+    fn solr(&self, wanted: &str) -> Option<&str> {
+        self.connection_param
+            .iter()
+            .rfind(|(name, _)| name.eq_ignore_ascii_case(wanted))
+            .map(|(_, value)| value.as_str())
+    }
+
     fn apply(&self, definition: &mut Definition) -> Result<()> {
         if let Some(path) = &self.indexer_conf {
             definition.configure(path)?;
         }
         for (name, value) in &self.connection_param {
-            definition.set_parameter(name, value)?;
+            match (&*name.to_lowercase(), value.as_str()) {
+                ("solr.zk" | "solr.collection", _) | ("solr.mode", "cloud") => {}
+                _ => definition.set_parameter(name, value)?,
+            }
         }
         if let Some(state) = self.incremental {
             definition.is_paused = state == Incremental::SubscribeDoNotConsume;
@@ -84,6 +189,78 @@ impl Settings {
         }
         Ok(())
     }
+
+    /// Lily's indexers always follow HBase. Here they do if anything says where it is.
+    fn find_hbase(&self, quorum: Option<String>, definition: &mut Definition) -> Result<()> {
+        if !definition.parameters.contains_key(QUORUM)
+            && let Some(quorum) = site_property(QUORUM)?.or(quorum)
+        {
+            definition.set_parameter(QUORUM, quorum.split('/').next().unwrap_or_default())?;
+        }
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let has_client = std::env::split_paths(&path).any(|folder| folder.join("hbase").is_file());
+        if self.site.zookeeper.is_some() && has_client && !definition.is_hbase() {
+            definition.use_local_hbase();
+        }
+        Ok(())
+    }
+
+    fn add(&self, context: &Context) -> Result<()> {
+        let Reached { home, collections, quorum } = self.site.reach(context, self.solr("solr.zk"))?;
+        let mut definition = Definition::default();
+        self.apply(&mut definition)?;
+        self.find_hbase(quorum, &mut definition)?;
+        let collection = self.solr("solr.collection").unwrap_or(&collections.main.prefix);
+        if let Some(other) =
+            all_indexers(&collections)?.iter().find(|own| own.name == self.name && own.collection != collection)
+        {
+            return Err(Error::invalid(format!(
+                "there is an indexer {} already, for {}; choose another name",
+                other.name, other.collection
+            )));
+        }
+        let location = collections.location(collection)?;
+        let is_new = location != collections.main && !location.has_index()?;
+        if is_new {
+            collections.create(collection, terrier::for_collection(&home)?)?;
+        }
+        let source = if definition.is_hbase() { "HBase" } else { "standard input" };
+        Indexers::add(&home, &location, &self.name, definition).inspect_err(|_| {
+            if is_new {
+                let _ = collections.delete(collection);
+            }
+        })?;
+        log::info!("added {}, from {source} to {collection}; run it with `patterdale feed`", self.name);
+        Ok(())
+    }
+
+    fn update(&self, context: &Context) -> Result<()> {
+        let found = find_indexer(&self.site.reach(context, self.solr("solr.zk"))?.collections, &self.name)?;
+        if let Some(other) = self.solr("solr.collection").filter(|&wanted| wanted != found.collection) {
+            let fact = format!("{} fills {}, and cannot move to '{}'", found.name, found.collection, excerpt(other));
+            return Err(Error::invalid(format!("{fact}; delete it, and add a new one")));
+        }
+        Indexers::update(&found.location, &self.name, |definition| self.apply(definition))
+    }
+}
+
+impl Running {
+    /// With `waits`, there need be no indexer yet.
+    fn run(self, context: &Context, waits: bool) -> Result<()> {
+        let Reached { home, collections, .. } = self.site.reach(context, None)?;
+        let all = all_indexers(&collections)?;
+        let name = match (self.name, &all[..]) {
+            (Some(name), _) => name,
+            (None, []) if !waits => String::new(),
+            (None, [only]) if !(waits && only.definition.is_hbase()) => only.name.clone(),
+            (None, _) if all.iter().all(|own| own.definition.is_hbase()) => return feed::run_all(&home, &collections),
+            (None, _) => {
+                let names = Vec::from_iter(all.iter().map(|own| own.name.as_str()));
+                return Err(Error::invalid(format!("choose an indexer with -n: {}", names.join(", "))));
+            }
+        };
+        feed::run(&home, &find_indexer(&collections, &name)?.location, &name)
+    }
 }
 
 impl IndexerCommand {
@@ -92,34 +269,24 @@ impl IndexerCommand {
             Self::Add(Settings { indexer_conf: None, .. }) => {
                 Err(Error::invalid("give the indexer's XML with -c FILE"))
             }
-            Self::Add(settings) => {
-                let (home, location) = context.home(&settings.common)?;
-                let mut definition = Definition::default();
-                settings.apply(&mut definition)?;
-                Indexers::add(&home, &location, &settings.name, definition)
-                    .map(|()| log::info!("added {}; run it with `patterdale feed`", settings.name))
+            Self::Add(settings) => settings.add(context),
+            Self::Update(settings) => settings.update(context),
+            Self::Delete { name, site } => {
+                Indexers::delete(&find_indexer(&site.reach(context, None)?.collections, &name)?.location, &name)
             }
-            Self::Update(settings) => {
-                Indexers::update(&context.home(&settings.common)?.1, &settings.name, |definition| {
-                    settings.apply(definition)
-                })
-            }
-            Self::Delete { name, common } => Indexers::delete(&context.home(&common)?.1, &name),
-            Self::List(common) => {
-                Indexers::read(&context.home(&common)?.1)?.0.iter().try_for_each(|(name, definition)| {
+            Self::List(site) => {
+                for PlacedIndexer { name, collection, definition, .. } in
+                    all_indexers(&site.reach(context, None)?.collections)?
+                {
                     let source = if definition.is_hbase() { "HBase" } else { "standard input" };
                     let state = if definition.is_paused { "SUBSCRIBE_DO_NOT_CONSUME" } else { "SUBSCRIBE_AND_CONSUME" };
-                    context.out.line(format_args!("{name}\t{}\t{source}\t{state}", printable(&definition.table()?)))
-                })
-            }
-            Self::Feed { name, common } => {
-                let (home, location) = context.home(&common)?;
-                let names: Vec<String> = Indexers::read(&location)?.0.into_keys().collect();
-                if name.is_none() && names.len() > 1 {
-                    return Err(Error::invalid(format!("choose an indexer with -n: {}", names.join(", "))));
+                    let table = printable(&definition.table()?);
+                    context.out.line(format_args!("{name}\t{table}\t{source}\t{state}\t{collection}"))?;
                 }
-                feed::run(&home, &location, name.as_ref().or(names.first()).map_or("", String::as_str))
+                Ok(())
             }
+            Self::Feed(running) => running.run(context, false),
+            Self::Server(running) => running.run(context, true),
         }
     }
 }

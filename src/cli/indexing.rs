@@ -101,6 +101,9 @@ pub(super) struct BatchIndexing {
     /// Which morphline in that file [default: the first]
     #[arg(long, value_name = "ID")]
     pub(super) morphline_id: Option<String>,
+    /// A folder with Solr's conf/schema.xml or conf/managed-schema, which types the fields
+    #[arg(long, value_name = "FOLDER")]
+    pub(super) solr_home_dir: Option<String>,
     /// Only write a plan file, whose tasks `patterdale task` runs
     #[arg(long, value_name = "FILE", conflicts_with_all = ["go_live", "dry_run"])]
     pub(super) plan: Option<PathBuf>,
@@ -131,6 +134,7 @@ impl BatchIndexing {
         set_flag(home, &keys::REORDER, self.reorder.then_some("true"))?;
         set_flag(home, &keys::MORPHLINE_FILE, self.morphline_file.as_deref())?;
         set_flag(home, &keys::MORPHLINE_ID, self.morphline_id.as_deref())?;
+        set_flag(home, &keys::SOLR_HOME, self.solr_home_dir.as_deref())?;
         set_flag(home, &keys::POSITIONS, self.blocks.then_some("true"))?;
         set_flag(home, &keys::FIELDS, self.fields.as_deref())?;
         set_flag(home, &keys::COLLECTION_CLASS, self.collection.as_deref())?;
@@ -213,7 +217,7 @@ impl BatchIndexing {
     }
 }
 
-fn report(counters: &Counters, location: &Location, started: Instant) -> Result<()> {
+pub(super) fn report(counters: &Counters, location: &Location, started: Instant) -> Result<()> {
     log::info!("indexed into {}", location.manifest().display());
     let is_always_shown = |label| ALWAYS_SHOWN.contains(&label) && (label != "terms" || counters.shard_terms == 0);
     for (label, count) in counters.rows().into_iter().filter(|&(label, count)| count > 0 || is_always_shown(label)) {
@@ -252,7 +256,7 @@ impl RunTask {
     }
 }
 
-fn print_documents(plan: &Plan, out: &mut Console) -> Result<()> {
+pub(super) fn print_documents(plan: &Plan, out: &mut Console) -> Result<()> {
     let one_line = |text: &str| printable(&Vec::from_iter(text.split_whitespace()).join(" ")).to_string();
     let counters = preview(plan, |document, passages| {
         let docno = &document.docno;

@@ -15,15 +15,23 @@ use crate::config::keys;
 use crate::error::Result;
 use crate::experiment::Naming;
 
-/// Spells out `-id` and `-cp`, which would otherwise be read as two flags.
+/// Spells out `-id` and `-cp`, which would otherwise be read as two flags, and drops Hadoop's `jar FILE`.
 pub(super) fn respell(arguments: impl IntoIterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    let mut arguments = Vec::from_iter(arguments);
+    if arguments.len() > 3 && arguments[1] == "jar" {
+        arguments.drain(1..3);
+    }
     arguments.into_iter().scan(None, |spelling, argument| {
         match argument.to_str() {
             Some("trec_terrier") => *spelling = Some(("-id", "--inverted2direct")),
             Some("add-indexer" | "update-indexer") => *spelling = Some(("-cp", "--connection-param")),
             _ => {}
         }
-        Some(spelling.filter(|(short, _)| argument == *short).map_or(argument, |(_, long)| long.into()))
+        Some(
+            spelling
+                .filter(|(short, _)| argument.eq_ignore_ascii_case(short))
+                .map_or(argument, |(_, long)| long.into()),
+        )
     })
 }
 

@@ -75,7 +75,13 @@ pub(super) struct Serve {
     /// Take updates, making an empty index if there is none
     #[arg(long)]
     writable: bool,
-    /// The model for requests that name none (trec.model) [default: DPH]
+    /// A folder with Solr's conf/schema.xml, for the index and the collections that the server makes
+    #[arg(long, value_name = "FOLDER")]
+    solr_home_dir: Option<String>,
+    /// The folder of the collections [default: collections, in the index's folder]
+    #[arg(long, value_name = "FOLDER")]
+    collections: Option<String>,
+    /// The model for requests that name none (trec.model) [default: SolrBM25 if the server made the index, or else DPH]
     #[arg(short, long, value_name = "MODEL")]
     wmodel: Option<String>,
     /// That model as a formula. Set its parameters with -D
@@ -92,16 +98,18 @@ impl Serve {
         let (mut home, location) = context.home(&self.common)?;
         set_flag(&mut home, &keys::MODEL, self.wmodel.as_deref())?;
         set_flag(&mut home, &keys::FORMULA, self.formula.as_deref())?;
+        set_flag(&mut home, &keys::SOLR_HOME, self.solr_home_dir.as_deref())?;
+        set_flag(&mut home, &keys::COLLECTIONS_PATH, self.collections.as_deref())?;
         self.neural.apply(&mut home)?;
         let token = self.token_file.map(|path| read_text(&path, encoding_rs::UTF_8)).transpose()?;
         let token = token.or_else(|| std::env::var("PATTERDALE_TOKEN").ok()).map(|token| token.trim().into());
         let address = SocketAddr::new(self.host, self.terrier_port.unwrap_or(self.port));
-        serve(&home, &location, &Options { address, writable: self.writable, token }, |address| {
+        serve(&home, &location, &Options { address, writable: self.writable, token }, |address, names| {
             let mode = if self.writable { "writable" } else { "read-only" };
-            log::info!(
-                "Solr's protocol is at http://{address}/solr/{} ({mode}), and the search page at:",
-                location.prefix
-            );
+            for name in names {
+                log::info!("Solr's protocol is at http://{address}/solr/{name} ({mode})");
+            }
+            log::info!("The search page is at:");
             context.out.line(format_args!("http://{address}/")).and_then(|()| context.out.flush())
         })
     }
@@ -187,7 +195,7 @@ impl Queries {
                 let monitor = Monitor::new(&index, stored)?;
                 let mut settings = terrier::updating(&home, &index)?;
                 settings.schema.records.keeps_fields |= monitor.needs_fields();
-                let plan = Plan::of_files(settings, files.concat())?;
+                let plan = Plan::of_files(settings, files.concat())?.for_matching();
                 for_each_document(
                     &plan,
                     &Workers::new(threads.count())?,

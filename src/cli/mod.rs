@@ -1,5 +1,6 @@
 //! The command line. It parses arguments, calls the library, and prints.
 
+mod collections;
 mod console;
 mod evaluation;
 mod exchange;
@@ -9,6 +10,7 @@ mod indexing;
 mod inspect;
 mod legacy;
 mod live;
+mod map_reduce;
 mod paths;
 mod properties;
 mod querying;
@@ -56,6 +58,11 @@ enum CliCommand {
     /// Commit a freshly built index to one that is being searched
     #[command(name = "go-live")]
     GoLive(restructure::GoLive),
+    /// Build shards with a morphline and go live, with the flags of Solr's MapReduceIndexerTool
+    #[command(aliases = ["MapReduceIndexerTool", "org.apache.solr.hadoop.MapReduceIndexerTool"])]
+    MapReduceIndexerTool(map_reduce::MapReduceIndexer),
+    /// Create, list, empty and delete the server's collections
+    Collection(collections::ManageCollection),
     /// Delete documents
     Delete(live::Delete),
     /// Run topics and write a TREC run
@@ -186,6 +193,8 @@ impl CliCommand {
             Self::BatchIndexing(command) => command.run(context),
             Self::Task(command) => command.run(),
             Self::GoLive(command) => command.run(context),
+            Self::MapReduceIndexerTool(command) => command.run(context),
+            Self::Collection(command) => command.run(context),
             Self::Delete(command) => command.run(context),
             Self::Serve(command) => command.run(context),
             Self::Queries(command) => command.run(context),

@@ -226,7 +226,8 @@ impl Cluster {
         if is_url(&folder)
             && let Some(segment) = &mut done.segment
         {
-            segment.path = self.location.future_segment(plan.shards, number, self.base.next_file, done.checksum);
+            segment.path =
+                self.location.future_segment(plan.layout, plan.shards, number, self.base.next_file, done.checksum);
             files::publish(&path, &segment.path)?;
         }
         let mut receipt = ContainerWriter::create(&folder.join("finished"))?;

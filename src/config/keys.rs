@@ -58,6 +58,7 @@ declare! {
         SETUP: String = "terrier.setup", PATH, "terrier.properties", "The properties file, under `etc`. Only as `-D`.";
         SHARE_FOLDER: String = "terrier.share", PATH, "share", "The folder of stop lists, under the home.";
         VAR: String = "terrier.var", PATH, "var", "The folder of indices and runs, under the home.";
+        COLLECTIONS_PATH: String = "collections.path", PATH, "", "The folder of the server's collections. Empty means `collections`, in the index's folder.";
         INDEX_PATH: String = "terrier.index.path", PATH, "index", "The index's folder, under `var`, or an `s3://` or `hdfs://` URL.";
         INDEX_PREFIX: String = "terrier.index.prefix", TEXT, "data", "The name of the index within its folder.";
         RESULTS: String = "trec.results", PATH, "results", "The folder of runs, under `var`.";
@@ -79,6 +80,7 @@ declare! {
         XML_RECORD: Vec<String> = "xml.doctag", LIST, "", "The elements that are XML records, or the keys of the lists of records in a JSON object. Empty finds the first with ids.";
         FILE_DOCNO: String = "files.docno", TEXT, "path", "The docno of a file that is one document: its `path` as listed, its `name`, or its `stem`.";
         VECTOR_SCALE: Option<usize> = "vectors.scale", OPTIONAL_COUNT, "", "What term weights are multiplied by before rounding. Empty means 1 if the first document's are whole numbers, and otherwise 1000.";
+        SOLR_HOME: String = "solr.home.dir", PATH, "", "A folder with Solr's `conf/schema.xml` or `conf/managed-schema`, which makes the index a collection (`--solr-home-dir`).";
         MORPHLINE_FILE: String = "morphline.file", PATH, "", "A morphline that turns files into documents (`--morphline-file`).";
         MORPHLINE_ID: String = "morphline.id", TEXT, "", "Which morphline in that file to run (`--morphline-id`). Empty means the first.";
         SKIP_BAD: bool = "indexing.skip.bad", FLAG, "false", "Leave out bad records and unreadable files, and list them (`--skip-bad`).";

@@ -6,9 +6,11 @@ use std::borrow::Cow;
 use std::ops::{Bound, Range};
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::FieldValue;
+use super::catalog::Catalog;
 use crate::codec::varint::put_bytes;
 use crate::error::excerpt;
 
@@ -28,10 +30,12 @@ const KIND_BYTES: usize = 2;
 const SIGN_BIT: u64 = 1 << 63;
 
 /// What a field's values are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "they are Solr's types")]
 pub(crate) enum FieldType {
     Exact,
+    /// A string that matches whole, in any letter case.
+    Lowercase,
     Int,
     Long,
     Float,
@@ -51,7 +55,7 @@ const SUFFIXES: [(&str, FieldType); 7] = [
 ];
 
 /// The type that a field's name gives it, and whether it may have several values.
-pub(crate) fn kind_of(name: &str) -> Option<(FieldType, bool)> {
+pub(crate) fn suffix_kind(name: &str) -> Option<(FieldType, bool)> {
     let (_, suffix) = name.rsplit_once('_')?;
     let find = |suffix: &str| SUFFIXES.iter().find(|(known, _)| *known == suffix).map(|&(_, kind)| kind);
     if let Some(kind) = find(suffix) {
@@ -64,11 +68,6 @@ pub(crate) fn kind_of(name: &str) -> Option<(FieldType, bool)> {
 /// Whether a field's name marks it as text.
 pub(crate) fn is_named_as_text(name: &str) -> bool {
     ["_t", "_txt", "_txt_en"].iter().any(|suffix| name.ends_with(suffix))
-}
-
-/// Whether a field's name gives it several values, so that even one is returned as a list.
-pub(crate) fn is_multivalued(name: &str) -> bool {
-    name.ends_with("_txt") || kind_of(name).is_some_and(|(_, is_multiple)| is_multiple)
 }
 
 /// Whether a kept field is more than stored. Solr keeps names in underscores for itself.
@@ -115,16 +114,16 @@ fn exact_key(name: &str, text: &str) -> Vec<u8> {
 }
 
 /// A value of a typed field.
-struct TypedValue {
-    key: Vec<u8>,
-    stored: Value,
+pub(super) struct TypedValue {
+    pub(super) key: Vec<u8>,
+    pub(super) stored: Value,
 }
 
 impl FieldType {
     /// What its values must be, for a message.
     fn wanted(self) -> &'static str {
         match self {
-            Self::Exact => "at most 32766 bytes",
+            Self::Exact | Self::Lowercase => "at most 32766 bytes",
             Self::Int => "a whole number of 32 bits",
             Self::Long => "a whole number of 64 bits",
             Self::Float | Self::Double => "a finite number",
@@ -139,8 +138,9 @@ impl FieldType {
         let real =
             |number: f64| number.is_finite().then(|| TypedValue { key: real_key(name, number), stored: json!(number) });
         match self {
-            Self::Exact if text.len() > MAX_EXACT_BYTES => None,
+            Self::Exact | Self::Lowercase if text.len() > MAX_EXACT_BYTES => None,
             Self::Exact => Some(TypedValue { key: exact_key(name, text), stored: json!(text) }),
+            Self::Lowercase => Some(TypedValue { key: exact_key(name, &text.to_lowercase()), stored: json!(text) }),
             Self::Int => whole_number(text).filter(|&number| i32::try_from(number).is_ok()).map(whole),
             Self::Long => whole_number(text).map(whole),
             Self::Float => {
@@ -161,20 +161,44 @@ impl FieldType {
                 let rounding =
                     jiff::TimestampRound::new().smallest(jiff::Unit::Millisecond).mode(jiff::RoundMode::Floor);
                 let time = trimmed.parse::<jiff::Timestamp>().ok()?.round(rounding).ok()?;
-                Some(TypedValue { key: whole_key(name, time.as_millisecond()), stored: json!(time.to_string()) })
+                Some(TypedValue {
+                    key: whole_key(name, time.as_millisecond()),
+                    stored: json!(time_text(time.as_millisecond())),
+                })
             }
         }
     }
 
-    fn parse(self, name: &str, text: &str) -> Result<TypedValue, String> {
+    pub(super) fn parse(self, name: &str, text: &str) -> Result<TypedValue, String> {
         let mismatch = || format!("the field {} takes {}, not '{}'", excerpt(name), self.wanted(), excerpt(text));
         self.typed(name, text).ok_or_else(mismatch)
+    }
+
+    pub(crate) fn is_string(self) -> bool {
+        matches!(self, Self::Exact | Self::Lowercase)
+    }
+
+    /// A value as it is kept, which is the same however it was written.
+    pub(crate) fn canonical(self, text: &str) -> Option<String> {
+        self.typed("", text).map(|value| value.stored.to_string())
+    }
+
+    /// A value as Solr writes it in a list of counts, from its key less the field's name.
+    pub(crate) fn label(self, key: &[u8]) -> String {
+        let whole = key.last_chunk().map_or(0, |&bytes| (u64::from_be_bytes(bytes) ^ SIGN_BIT) as i64);
+        match self {
+            Self::Exact | Self::Lowercase => string_of("", key),
+            Self::Int | Self::Long => whole.to_string(),
+            Self::Float | Self::Double => json!(number_of("", key)).to_string(),
+            Self::Flag => (whole != 0).to_string(),
+            Self::Date => time_text(whole),
+        }
     }
 
     /// The keys of the values between two ends.
     pub(crate) fn keys(self, name: &str, low: Bound<&str>, high: Bound<&str>) -> Result<Range<Vec<u8>>, String> {
         let letter = match self {
-            Self::Exact => STRING,
+            Self::Exact | Self::Lowercase => STRING,
             Self::Float | Self::Double => REAL,
             _ => WHOLE,
         };
@@ -191,6 +215,17 @@ impl FieldType {
         };
         Ok(start_key..end_key)
     }
+}
+
+/// Like [`FieldType::label`], in a field that has no type.
+pub(crate) fn untyped_label(key: &[u8]) -> String {
+    number_of("", key).map_or_else(|| string_of("", key), |number| number.to_string())
+}
+
+/// So many milliseconds after 1970, as Solr writes a time: with three decimals, or none.
+pub(crate) fn time_text(milliseconds: i64) -> String {
+    let time = jiff::Timestamp::from_millisecond(milliseconds).unwrap_or_default();
+    if time.subsec_millisecond() == 0 { time.to_string() } else { format!("{time:.3}") }
 }
 
 /// The keys of the exact strings that start with `prefix`.
@@ -243,9 +278,9 @@ pub(crate) fn is_one_kind(keys: &Range<Vec<u8>>) -> bool {
     }
 }
 
-/// The field whose numbers, flags or times a range of keys is of, if it is of those.
-pub(crate) fn field_of_numbers(keys: &Range<Vec<u8>>) -> Option<&str> {
-    let [name @ .., 0, WHOLE | REAL] = kind_key(&keys.start) else { return None };
+/// The field whose values of one type a range of keys is of, if it is of those.
+pub(crate) fn field_of_values(keys: &Range<Vec<u8>>) -> Option<&str> {
+    let [name @ .., 0, WHOLE | REAL | STRING] = kind_key(&keys.start) else { return None };
     str::from_utf8(name).ok().filter(|_| keys.end.starts_with(&keys.start[..=name.len()]))
 }
 
@@ -257,7 +292,6 @@ pub(crate) fn number_keys(name: &str) -> Range<Vec<u8>> {
 /// Adds the key for one value of a field that has no type: what is not indexed as text can be looked up whole.
 pub(crate) fn keep_untyped(name: &str, text: &str, is_string: bool, is_text: bool, kept: &mut Vec<u8>) {
     match text.parse::<f64>().ok().filter(|_| !is_string) {
-        _ if kind_of(name).is_some() => {}
         Some(number) => put_bytes(kept, &real_key(name, number)),
         None if is_text => put_bytes(kept, &text_key(name)),
         None if text.len() > MAX_EXACT_BYTES => put_bytes(kept, &long_string_keys(name).start),
@@ -265,18 +299,33 @@ pub(crate) fn keep_untyped(name: &str, text: &str, is_string: bool, is_text: boo
     }
 }
 
-fn put_json(json: &mut Vec<u8>, value: &impl serde::Serialize) {
+pub(super) fn put_json(json: &mut Vec<u8>, value: &impl serde::Serialize) {
     serde_json::to_writer(json, value).expect("a plain value can be written to memory");
 }
 
+/// Appends a name to the members of an object, and opens the list if its value is one.
+pub(super) fn begin_member(json: &mut Vec<u8>, name: &str, is_list: bool) {
+    if json != b"{" {
+        json.push(b',');
+    }
+    put_json(json, &name);
+    json.extend_from_slice(if is_list { b":[" } else { b":" });
+}
+
 /// Appends a field as it is stored, if it has a value, to the members of an object. Adds the keys of typed values and flags.
-fn put_member(name: &str, value: &FieldValue, json: &mut Vec<u8>, keys: &mut Vec<u8>) -> Result<(), String> {
+fn put_member(
+    catalog: &Catalog,
+    name: &str,
+    value: &FieldValue,
+    json: &mut Vec<u8>,
+    keys: &mut Vec<u8>,
+) -> Result<(), String> {
     let items = || value.items().iter().filter(|item| **item != FieldValue::Null);
     if items().any(|item| item.text().is_none()) {
         let name = excerpt(name);
-        return Err(format!("the field {name} nests, as atomic updates and child documents do; give plain values"));
+        return Err(format!("the field {name} nests, as child documents do; give plain values"));
     }
-    let kind = kind_of(name);
+    let kind = catalog.kind_of(name);
     let is_list = match (kind, items().count()) {
         (_, 0) => return Ok(()),
         (Some((_, false)), 2..) => {
@@ -285,11 +334,7 @@ fn put_member(name: &str, value: &FieldValue, json: &mut Vec<u8>, keys: &mut Vec
         (Some((_, is_multiple)), _) => is_multiple,
         (None, _) => matches!(value, FieldValue::List(_)),
     };
-    if json != b"{" {
-        json.push(b',');
-    }
-    put_json(json, &name);
-    json.extend_from_slice(if is_list { b":[" } else { b":" });
+    begin_member(json, name, is_list);
     for (place, item) in items().enumerate() {
         if place > 0 {
             json.push(b',');
@@ -317,6 +362,7 @@ fn put_member(name: &str, value: &FieldValue, json: &mut Vec<u8>, keys: &mut Vec
 
 /// Starts what a document keeps: its fields with their values checked, and the keys of the typed ones.
 pub(crate) fn keep<'a>(
+    catalog: &Catalog,
     fields: impl Iterator<Item = &'a (Cow<'a, str>, FieldValue<'a>)>,
     kept: &mut Vec<u8>,
 ) -> Result<(), String> {
@@ -332,7 +378,7 @@ pub(crate) fn keep<'a>(
         } else if name == "_version_" {
             return Err("_version_ is given by the index, and is not checked on updates; remove it".into());
         }
-        put_member(name, value, &mut json, &mut keys)?;
+        put_member(catalog, name, value, &mut json, &mut keys)?;
     }
     json.push(b'}');
     put_bytes(kept, &json);

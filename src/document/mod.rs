@@ -1,13 +1,20 @@
 //! A document as programs hand it to the indexer: named values.
 
+pub(crate) mod catalog;
+pub(crate) mod date_math;
+mod declared;
 mod docno;
+pub(crate) mod field_terms;
 pub(crate) mod fields;
+mod guess;
 mod parsed;
 pub(crate) mod vectors;
 
 use std::borrow::Cow;
 
+pub(crate) use declared::MAX_DOCUMENT_FIELDS;
 pub(crate) use docno::{docno_fault, escaped_docno};
+pub(crate) use guess::NewFields;
 pub(crate) use parsed::ParsedDocument;
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -157,7 +164,7 @@ impl<'a> FieldValue<'a> {
         }
     }
 
-    fn into_owned(self) -> FieldValue<'static> {
+    pub(crate) fn into_owned(self) -> FieldValue<'static> {
         match self {
             Self::Null => FieldValue::Null,
             Self::Flag(flag) => FieldValue::Flag(flag),

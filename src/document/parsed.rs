@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::field_terms;
 use crate::codec::varint::take_bytes;
 use crate::input::Object;
 
@@ -26,6 +27,10 @@ pub(crate) struct ParsedDocument {
     weighted_terms: String,
     /// The value of each is its weight.
     weights: Vec<PieceEnd>,
+    /// For each value that gets terms of its own field: the field's name, and then the text.
+    field_texts: String,
+    /// The value of each is the length of the name.
+    field_ends: Vec<PieceEnd>,
 }
 
 /// A piece of a string, which starts where the one before ends.
@@ -47,12 +52,18 @@ impl ParsedDocument {
         self.value_ends.clear();
         self.weighted_terms.clear();
         self.weights.clear();
+        self.field_texts.clear();
+        self.field_ends.clear();
+    }
+
+    /// Its fields as a JSON object, if it keeps them.
+    pub(crate) fn kept_json(&self) -> Option<&str> {
+        str::from_utf8(take_bytes(&mut &self.kept[..])?).ok()
     }
 
     /// The name of each kept field, and its value as JSON.
     pub(crate) fn kept_values(&self) -> Vec<(Cow<'_, str>, Cow<'_, str>)> {
-        let json = take_bytes(&mut &self.kept[..]).and_then(|json| str::from_utf8(json).ok());
-        let members = json.and_then(|json| Object::parse(json).ok()).map_or(Vec::new(), |object| object.0);
+        let members = self.kept_json().and_then(|json| Object::parse(json).ok()).map_or(Vec::new(), |object| object.0);
         members.into_iter().map(|(name, value)| (name, value.into())).collect()
     }
 
@@ -66,6 +77,28 @@ impl ParsedDocument {
         self.text.push_str(text);
         self.text.push(' ');
         self.sections.push(PieceEnd { end: self.text.len(), value: fields });
+    }
+
+    /// Adds a whole value to the text of a document that has field terms too, which no term of it may pass for.
+    pub(crate) fn push_apart_from_fields(&mut self, text: &str) {
+        if text.contains(field_terms::MARK) {
+            self.push(&text.replace(field_terms::MARK, " "), 0);
+        } else {
+            self.push(text, 0);
+        }
+        self.end_value();
+    }
+
+    /// Adds a value that gets [terms of its own field](field_terms).
+    pub(crate) fn push_field(&mut self, name: &str, text: &str) {
+        self.field_texts.push_str(name);
+        self.field_texts.push_str(text);
+        self.field_ends.push(PieceEnd { end: self.field_texts.len(), value: name.len() as u32 });
+    }
+
+    /// The field and the text of each such value.
+    pub(crate) fn field_values(&self) -> impl Iterator<Item = (&str, &str)> {
+        pieces(&self.field_texts, &self.field_ends).map(|(both, name_length)| both.split_at(name_length as usize))
     }
 
     /// Marks the end of one of a record's values.

@@ -210,6 +210,8 @@ pub enum Cure {
     AddDirect,
     /// Write the plan of a cluster's build again.
     WritePlan,
+    /// Make the collection first.
+    CreateCollection,
     /// Add an indexer of a database's table.
     AddIndexer,
     /// Change the indexer that is there.
@@ -260,6 +262,7 @@ impl fmt::Display for Cure {
             }
             Self::AddDirect => "add it with add_direct, or build with Indexing::direct",
             Self::WritePlan => "write one with Cluster::save",
+            Self::CreateCollection => "make it first",
             Self::AddIndexer => "add one with Indexers::add",
             Self::UpdateIndexer => "change it with Indexers::update",
             Self::GiveToken => "give the server one",

@@ -8,12 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::hbase;
 use super::mapper::Mapper;
-use super::settings::{self, COLLECTION, morphline_of};
+use super::settings::{self, morphline_of};
 use crate::config::Home;
 use crate::error::{Cure, Error, IoContext, Result, Setting, excerpt, problem, unknown};
 use crate::index::Location;
 use crate::input::read_text;
-use crate::input::xml_tree::Element;
 use crate::morphline::Morphline;
 use crate::store::{Version, files, lock_file};
 use crate::terrier;
@@ -49,9 +48,11 @@ impl Definition {
     pub(crate) fn configure(&mut self, path: &Path) -> Result<()> {
         let xml = read_text(path, encoding_rs::UTF_8)?;
         let fault = |problem: String| Error::in_file(path, problem);
-        let root = Element::parse(&xml).map_err(fault)?;
+        let root = settings::parse_xml(&xml).map_err(fault)?;
         settings::check_xml(&root).map_err(fault)?;
-        let load = |(file, id)| Morphline::load(&path.parent().unwrap_or(Path::new("")).join(file), id);
+        let variables = settings::morphline_variables(&root);
+        let load =
+            |(file, id)| Morphline::load_with(&path.parent().unwrap_or(Path::new("")).join(file), id, &variables);
         let morphline = morphline_of(&root).map(load).transpose()?;
         if morphline.as_ref().is_some_and(|morphline| !morphline.reads_cells()) {
             return Err(fault("its morphline must start with extractHBaseCells".into()));
@@ -76,6 +77,11 @@ impl Definition {
         Mapper::new(self).map(|mapper| mapper.table)
     }
 
+    /// Has mutations come from the HBase that this machine's own client is set up for.
+    pub(crate) fn use_local_hbase(&mut self) {
+        self.parameters.entry("hbase.replication".into()).or_insert_with(|| "true".into());
+    }
+
     /// Whether mutations come from HBase. Otherwise they come on standard input.
     pub(crate) fn is_hbase(&self) -> bool {
         self.parameters.keys().any(|name| name.starts_with("hbase."))
@@ -91,10 +97,6 @@ impl Definition {
             self.parameters.insert(name.into(), value.into());
         }
         Ok(())
-    }
-
-    fn collection(&self) -> Option<&str> {
-        self.parameters.get(COLLECTION).map(String::as_str)
     }
 
     fn check_source(&self) -> Result<()> {
@@ -130,27 +132,6 @@ impl Indexers {
         self.0.get(name).ok_or_else(|| Error::invalid(unknown("indexer", name, self.0.keys().map(String::as_str))))
     }
 
-    /// Whether an indexer names this collection. The index answers to that name as well as to its prefix.
-    pub(crate) fn name_collection(&self, collection: &str) -> bool {
-        self.0.values().any(|definition| definition.collection() == Some(collection))
-    }
-
-    /// An index is one collection, so its indexers must agree on the name.
-    fn check_collection(&self, name: &str, definition: &Definition) -> Result<()> {
-        let Some(wanted) = definition.collection() else { return Ok(()) };
-        for (other_name, other) in &self.0 {
-            if let Some(held) = other.collection()
-                && held != wanted
-                && other_name != name
-            {
-                let fact = format!("this index is the collection {held}, as the indexer {other_name} says; ");
-                let cure = format!("give the collection {wanted} an index of its own with ");
-                return Err(Error::invalid(problem![fact, cure, Setting::Location, " FOLDER"]));
-            }
-        }
-        Ok(())
-    }
-
     fn edit(location: &Location, edit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let path = location.file("indexers.json");
         let busy = || Error::in_file(&path, "another process is changing the indexers; try again");
@@ -181,7 +162,6 @@ impl Indexers {
                 let fact = format!("there is an indexer {name} already; ");
                 return Err(Error::invalid(problem![fact, Cure::UpdateIndexer]));
             }
-            all.check_collection(name, &definition)?;
             definition.id = unique();
             if definition.is_hbase() {
                 hbase::subscribe(&mut definition)?;
@@ -202,9 +182,6 @@ impl Indexers {
             let mut new = all.get(name)?.clone();
             change(&mut new)?;
             new.check_source()?;
-            if new.collection() != old.collection() {
-                all.check_collection(name, &new)?;
-            }
             if old.is_hbase() != new.is_hbase() {
                 return Err(Error::invalid("an indexer cannot move to another source; delete it, and add a new one"));
             }
@@ -226,5 +203,13 @@ impl Indexers {
             all.0.remove(name);
             Ok(())
         })
+    }
+}
+
+/// Fails if an index has an indexer for which HBase keeps its logs, as it would for ever once the index was gone.
+pub(crate) fn check_unfed(location: &Location) -> Result<()> {
+    match Indexers::read(location)?.0.into_iter().find(|(_, definition)| definition.is_hbase()) {
+        Some((name, _)) => Err(Error::invalid(format!("the indexer {name} feeds it from HBase; delete that first"))),
+        None => Ok(()),
     }
 }

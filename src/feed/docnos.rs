@@ -5,14 +5,10 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Indexers;
+use crate::document::catalog::{LOAD_FIELD, ROW_FIELD};
 use crate::error::Result;
 use crate::index::{DocId, Index};
 use crate::store::digest;
-
-/// The field that says which row a document came from, as `scope/key`.
-pub(super) const ROW_FIELD: &str = "_row_s";
-/// The field that says which load of the table was the latest when a document was made.
-pub(super) const LOAD_FIELD: &str = "_load_s";
 
 /// What marks an indexer's documents and rows, and those of an earlier indexer of the same name, source and table.
 pub(super) fn scope_of(name: &str, is_hbase: bool, table: &str) -> String {

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::Definition;
 use super::rows::docno_of;
 use crate::document::Document;
+use crate::document::catalog::Catalog;
 use crate::error::{Error, Problem, Result, excerpt};
 use crate::formats::Reading;
 use crate::input::xml_tree::Element;
@@ -13,11 +14,12 @@ use crate::morphline::{Cells, Mapping, Morphline, Record, Value};
 use crate::schema::Schema;
 use crate::writer::name_as_solr_does;
 
-const ATTRIBUTES: [&str; 8] = [
+const ATTRIBUTES: [&str; 9] = [
     "table",
     "mapping-type",
     "read-row",
     "unique-key-field",
+    "unique-key-formatter",
     "row-field",
     "column-family-field",
     "table-name-field",
@@ -28,6 +30,8 @@ pub(super) struct Mapper {
     pub(super) table: String,
     /// Whether each cell is a document.
     by_column: bool,
+    /// Whether ids are written in hexadecimal.
+    has_hex_ids: bool,
     /// The field, if it is not `id`, that has the id too.
     key_field: Option<String>,
     row_field: Option<String>,
@@ -52,9 +56,9 @@ pub(super) struct RowDocument {
 
 impl RowDocument {
     /// Gives the document another docno.
-    pub(super) fn rename(&mut self, docno: String) {
-        for (_, value) in self.document.fields.iter_mut().filter(|(name, _)| name == "id") {
-            *value = docno.clone().into();
+    pub(super) fn rename(&mut self, docno: String, catalog: &Catalog) {
+        for (_, value) in self.document.fields.iter_mut().filter(|(name, _)| name == catalog.unique_key()) {
+            *value = catalog.id_of(&docno).into_owned().into();
         }
         self.document.docno = Some(docno.clone());
         self.docno = docno;
@@ -80,7 +84,7 @@ impl Mapper {
     }
 
     pub(super) fn parse(xml: &str, morphline: Option<Morphline>) -> Result<Self, String> {
-        let root = Element::parse(xml)?;
+        let root = super::settings::parse_xml(xml)?;
         root.allow_only(&ATTRIBUTES)?;
         let table = root
             .attribute("table")
@@ -108,10 +112,21 @@ impl Mapper {
         if fields.is_empty() == morphline.is_none() || !root.attribute("mapper").is_none_or(is_known_mapper) {
             return Err(r#"give either <field> elements, or <param name="morphlineFile" value="…"/>; no other mapper is supported"#.into());
         }
+        let has_hex_ids = match root.attribute("unique-key-formatter").and_then(|class| class.rsplit('.').next()) {
+            None | Some("StringUniqueKeyFormatter") => false,
+            Some("HexUniqueKeyFormatter") => true,
+            Some(other) => {
+                return Err(format!(
+                    "the formatter {} is not supported; use StringUniqueKeyFormatter or HexUniqueKeyFormatter",
+                    excerpt(other)
+                ));
+            }
+        };
         let label = |attribute| root.attribute(attribute).filter(|&name| name != "id").map(String::from);
         Ok(Self {
             table: table.trim_start_matches("literal:").into(),
             by_column: choice("mapping-type", ["row", "column"])?,
+            has_hex_ids,
             key_field: label("unique-key-field"),
             row_field: label("row-field"),
             family_field: label("column-family-field"),
@@ -119,6 +134,15 @@ impl Mapper {
             fields,
             morphline,
         })
+    }
+
+    /// A row's key, a family or a qualifier, as it stands in an id. In a collection, text stays as it is.
+    fn formatted(&self, bytes: &[u8], catalog: &Catalog) -> String {
+        match str::from_utf8(bytes) {
+            _ if self.has_hex_ids => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
+            Ok(text) if catalog.is_collection() && !text.contains(char::is_control) => text.into(),
+            _ => docno_of(bytes),
+        }
     }
 
     /// The id that the mapping itself gives a record, if any.
@@ -162,10 +186,16 @@ impl Mapper {
         marks: &[(&str, &str)],
         schema: &Schema,
         reading: &Reading,
-    ) -> Result<Vec<RowDocument>, Problem> {
+    ) -> Result<Vec<Document<'static>>, Problem> {
+        let catalog = schema.catalog();
+        let row = &self.formatted(&Vec::from_iter(percent_encoding::percent_decode_str(row)), catalog);
         let one_cell = |(column, cell): (String, _)| {
             let (family, qualifier) = column.split_once(':').unwrap_or_default();
-            let id = format!("{row}-{}-{}", docno_of(family.as_bytes()), docno_of(qualifier.as_bytes()));
+            let id = format!(
+                "{row}-{}-{}",
+                self.formatted(family.as_bytes(), catalog),
+                self.formatted(qualifier.as_bytes(), catalog)
+            );
             RowPart { id, family: Some(family.to_owned()), cells: Cells::from([(column, cell)]) }
         };
         let parts = if self.by_column {
@@ -177,7 +207,7 @@ impl Mapper {
         for RowPart { id, family, cells } in parts {
             let records = match &self.morphline {
                 Some(morphline) if !cells.keys().any(|column| morphline.reads_column(column)) => Vec::new(),
-                Some(morphline) => morphline.documents(Record::of_row(cells), &|_| true)?,
+                Some(morphline) => morphline.documents(Record::of_row(cells), &|name| reading.knows(name))?,
                 None => {
                     let mut record = Record::default();
                     for field in &self.fields {
@@ -195,9 +225,17 @@ impl Mapper {
                 for &(name, value) in marks {
                     record.0.insert(name.into(), vec![Value::of(value)]);
                 }
+                // A collection may have another unique key than `id`, and no field of that name.
+                if let Some(id) = record.0.remove("id") {
+                    let is_lacking = record.get(catalog.unique_key()).is_empty();
+                    let name = if is_lacking { catalog.unique_key() } else { "id" };
+                    if is_lacking || catalog.field("id").is_some() {
+                        record.0.insert(name.into(), id);
+                    }
+                }
                 let mut document = record.into_document(|name| reading.names(name))?;
                 name_as_solr_does(schema, &mut document)?;
-                documents.push(RowDocument { docno: reading.parse(&document)?.docno, document });
+                documents.push(document);
             }
         }
         Ok(documents)

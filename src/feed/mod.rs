@@ -9,21 +9,26 @@ mod hbase;
 mod mapper;
 mod rows;
 mod settings;
+mod supervisor;
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
-pub(crate) use definition::{Definition, Indexers};
-use docnos::{DocnoClaims, LOAD_FIELD, ROW_FIELD, scope_of};
+pub(crate) use definition::{Definition, Indexers, check_unfed};
+use docnos::{DocnoClaims, scope_of};
 use hbase::Bridge;
 use mapper::{Mapper, RowDocument};
 use rows::{Mutation, RowStore};
 use serde::{Deserialize, Serialize};
+pub(crate) use supervisor::run_all;
 
 use crate::config::Home;
-use crate::error::{Error, Result, excerpt};
+use crate::document::catalog::{LOAD_FIELD, ROW_FIELD};
+use crate::document::{Document, NewFields};
+use crate::error::{Error, Problem, Result, excerpt};
+use crate::formats::Reading;
 use crate::index::{Index, Location, field_names};
 use crate::input::MAX_RECORD_BYTES;
 use crate::morphline::Cells;
@@ -183,6 +188,26 @@ impl Feed<'_> {
         }
     }
 
+    /// Gives a row's documents their docnos, or says what is wrong with them. They may bring a collection new fields.
+    fn named(
+        &self,
+        documents: Vec<Document<'static>>,
+        reading: &mut Reading,
+    ) -> Result<Result<Vec<RowDocument>, Problem>> {
+        if documents.iter().any(|document| !NewFields::of(&reading.catalog, document).is_empty()) {
+            let mut changes = Vec::from_iter(documents.iter().cloned().map(Change::Add));
+            match self.writer.declare_fields(&mut changes, &self.writer.latest().get()) {
+                Err(error) if error.is_bad_request() => return Ok(Err(error.reported().into())),
+                declared => _ = declared?,
+            }
+            *reading = self.writer.reading(&self.writer.latest().get())?;
+        }
+        Ok(documents
+            .into_iter()
+            .map(|document| Ok(RowDocument { docno: reading.parse(&document)?.docno, document }))
+            .collect())
+    }
+
     /// The changes that replace the documents of some rows. Each says which row and which load it came from.
     fn changes(&mut self, index: &Index, rows: Vec<(String, Cells)>) -> Result<Vec<Change>> {
         let owner = |key: &str| format!("{}/{key}", self.scope);
@@ -191,11 +216,14 @@ impl Feed<'_> {
             let owners = Vec::from_iter(some.iter().map(|(key, _)| escape(&owner(key))));
             changes.push(Change::DeleteMatching(format!("{ROW_FIELD}:({})", owners.join(" "))));
         }
-        let reading = self.writer.reading(index)?;
+        let mut reading = self.writer.reading(index)?;
         let mut mapped = Vec::new();
         for (key, cells) in rows {
             let marks = [(ROW_FIELD, &*owner(&key)), (LOAD_FIELD, &self.definition.load)];
-            let documents = self.mapper.documents(&key, cells, &marks, index.schema(), &reading);
+            let documents = match self.mapper.documents(&key, cells, &marks, index.schema(), &reading) {
+                Ok(documents) => self.named(documents, &mut reading)?,
+                Err(problem) => Err(problem),
+            };
             let documents = documents.unwrap_or_else(|problem| {
                 log::error!("the row {} is left out, until it is put again: {}", excerpt(&key), problem.reported());
                 self.bad_rows += 1;
@@ -219,7 +247,7 @@ impl Feed<'_> {
             for mut document in documents {
                 let docno = docnos.claim(&key, &document.docno)?;
                 if docno != document.docno {
-                    document.rename(docno);
+                    document.rename(docno, index.schema().catalog());
                     renamed += 1;
                 }
                 changes.push(Change::Add(document.document));

@@ -2,12 +2,10 @@
 //!
 //! They are checked when they are given, so an indexer that is saved goes on running.
 
-use super::docnos::{LOAD_FIELD, ROW_FIELD};
-use crate::error::{Error, Result, Setting, excerpt, problem, unknown};
+use crate::document::catalog::{LOAD_FIELD, ROW_FIELD};
+use crate::error::{Error, Result, excerpt, unknown};
 use crate::input::xml_tree::Element;
 
-/// The name under which the server offers the index, besides its prefix.
-pub(super) const COLLECTION: &str = "solr.collection";
 /// Where region servers reach the feed.
 pub(super) const LISTEN: &str = "listen";
 /// HBase's jars and ours.
@@ -15,6 +13,7 @@ pub(super) const CLASSPATH: &str = "java.classpath";
 
 const MORPHLINE_FILE: &str = "morphlineFile";
 const MORPHLINE_ID: &str = "morphlineId";
+const MORPHLINE_VARIABLE: &str = "morphlineVariable.";
 
 /// Whether a parameter means something only when mutations come from HBase.
 pub(super) fn is_for_hbase(name: &str) -> bool {
@@ -26,24 +25,18 @@ fn is_address(text: &str) -> bool {
     !host.is_empty() && port.parse::<u16>().is_ok_and(|port| port > 0)
 }
 
-fn is_collection_name(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
-}
-
 /// Checks one connection parameter. An empty value stands for its removal.
 pub(super) fn check_parameter(name: &str, value: &str) -> Result<()> {
     let problem = match name {
-        COLLECTION if is_collection_name(value) => return Ok(()),
-        COLLECTION => format!("the collection '{}' must be of letters, digits, ., _ and -", excerpt(value)),
         LISTEN if !value.is_empty() && !is_address(value) => {
             format!("listen must be HOST:PORT, with a port from 1 to 65535, not '{}'", excerpt(value))
         }
         _ if is_for_hbase(name) => return Ok(()),
-        _ if name.starts_with("solr.") => {
-            let fact = format!("{} is for reaching Solr, and there is none", excerpt(name));
-            return Err(Error::invalid(problem![fact, "; remove it, and choose the index with ", Setting::Location]));
-        }
-        _ => unknown("connection parameter", name, [COLLECTION, LISTEN, CLASSPATH, "hbase.zookeeper.quorum"]),
+        _ => unknown(
+            "connection parameter",
+            name,
+            ["solr.collection", "solr.zk", LISTEN, CLASSPATH, "hbase.zookeeper.quorum"],
+        ),
     };
     Err(Error::invalid(problem))
 }
@@ -53,6 +46,28 @@ pub(super) fn morphline_of(root: &Element) -> Option<(&str, &str)> {
     let is_named = |name: &str, child: &Element| child.name == "param" && child.attribute("name") == Some(name);
     let parameter = |name| root.children.iter().find(|child| is_named(name, child))?.attribute("value");
     Some((parameter(MORPHLINE_FILE)?, parameter(MORPHLINE_ID).unwrap_or_default()))
+}
+
+/// The values that it gives to the morphline's substitutions.
+pub(super) fn morphline_variables(root: &Element) -> Vec<(String, String)> {
+    let variable = |param: &Element| {
+        Some((param.attribute("name")?.strip_prefix(MORPHLINE_VARIABLE)?.into(), param.attribute("value")?.into()))
+    };
+    root.children.iter().filter(|child| child.name == "param").filter_map(variable).collect()
+}
+
+/// An indexer's XML, as it is after being copied from a web page: with curly quotation marks, and stray spaces in values.
+pub(super) fn parse_xml(text: &str) -> Result<Element, String> {
+    fn trim(element: &mut Element) {
+        for (_, value) in &mut element.attributes {
+            *value = value.trim().into();
+        }
+        element.children.iter_mut().for_each(trim);
+    }
+    let mut root =
+        Element::parse(text).or_else(|problem| Element::parse(&text.replace(['“', '”'], "\"")).map_err(|_| problem))?;
+    trim(&mut root);
+    Ok(root)
 }
 
 /// Checks an indexer's XML.
@@ -75,7 +90,7 @@ fn check_params(root: &Element) -> Result<(), String> {
         let (Some(name), Some(_)) = (param.attribute("name"), param.attribute("value")) else {
             return Err("each <param> needs a name and a value".into());
         };
-        if name != MORPHLINE_FILE && name != MORPHLINE_ID {
+        if name != MORPHLINE_FILE && name != MORPHLINE_ID && !name.starts_with(MORPHLINE_VARIABLE) {
             return Err(unknown("<param>", name, [MORPHLINE_FILE, MORPHLINE_ID]));
         }
         if seen.contains(&name) {
@@ -83,8 +98,8 @@ fn check_params(root: &Element) -> Result<(), String> {
         }
         seen.push(name);
     }
-    if seen == [MORPHLINE_ID] {
-        return Err(format!("the <param> {MORPHLINE_ID} needs {MORPHLINE_FILE}; add that, or remove it"));
+    if let Some(name) = seen.first().filter(|_| !seen.contains(&MORPHLINE_FILE)) {
+        return Err(format!("the <param> {name} needs {MORPHLINE_FILE}; add that, or remove it"));
     }
     Ok(())
 }

@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::parser::accept_declared;
 use super::reading::Reading;
 use super::records::{Notes, Records};
 use super::tags::TagRules;
-use crate::document::{FieldValue, fields, vectors};
+use crate::document::{Document, FieldValue, fields, vectors};
 use crate::error::{Error, Problem, Result, Setting, excerpt, problem, unknown};
 use crate::input::names;
 use crate::input::table::plain_name;
@@ -151,6 +152,7 @@ pub(crate) struct KeyRole {
     pub(crate) path: String,
     id_rank: Option<usize>,
     usage: KeyUse,
+    is_typed: bool,
     is_html: bool,
     is_in_contents: bool,
     marks_tweet: bool,
@@ -177,7 +179,8 @@ impl KeyRole {
         let tweet_rank = TWEET_TEXT.iter().position(|known| *known == path).filter(|_| rules.text.is_empty());
         let outermost = path.split('.').next().unwrap_or(path);
         let fields = tags.fields_of(path) | tags.fields_of(outermost);
-        let is_own_metadata = id_rank.is_some() || fields::kind_of(path).is_some() || is_metadata(path);
+        let is_typed = reading.catalog.kind_of(path).is_some();
+        let is_own_metadata = id_rank.is_some() || is_typed || is_metadata(path);
         // Elasticsearch has a record's own fields in `_source`.
         let steps = || path.split('.').filter(|&step| step != "_source");
         let is_in_metadata = steps().any(|step| is_metadata(step) || NESTED_METADATA.contains(&&*plain_name(step)));
@@ -201,6 +204,7 @@ impl KeyRole {
             path: path.into(),
             id_rank,
             usage,
+            is_typed,
             is_html: path == WAPO_HTML,
             is_in_contents: covers("contents", path),
             marks_tweet: path == "id_str" && rules.text.is_empty(),
@@ -262,7 +266,10 @@ impl Roles {
         let named =
             |cell: &KeyedValue| (Cow::from(self.all[cell.role].path.clone()), FieldValue::from(cell.text.to_string()));
         let named: Vec<_> = cells.iter().map(named).collect();
-        match fields::keep(named.iter(), &mut records.document.kept) {
+        if records.reading.has_declared_fields() {
+            return accept_declared(&Document { docno: None, fields: named }, records);
+        }
+        match fields::keep(&records.reading.catalog, named.iter(), &mut records.document.kept) {
             Ok(()) => self.accept_named(None, &cells, records),
             Err(problem) => records.reject(problem),
         }
@@ -328,7 +335,11 @@ impl Roles {
                 _ => None,
             };
             role.was_indexed |= fields.is_some();
-            if !records.document.kept.is_empty() && role.path != "id" {
+            let is_kept = !records.document.kept.is_empty();
+            if is_kept && fields.is_some() && records.reading.catalog.has_field_terms() {
+                records.document.push_field(&role.path, &value.text);
+            }
+            if is_kept && role.path != "id" && !role.is_typed {
                 fields::keep_untyped(
                     &role.path,
                     &value.text,

@@ -55,7 +55,7 @@ impl Input {
     pub(crate) fn read(&self, bytes: &[u8], records: &mut Records) -> Result<()> {
         let reading = records.reading;
         let Some(morphline) = &reading.morphline else { return Ok(()) };
-        let knows = &|_: &str| true;
+        let knows = &|name: &str| reading.knows(name);
         let mut parser = DocumentParser::new(reading);
         let as_documents = |made: Vec<Record>| -> Result<Vec<_>, String> {
             made.into_iter().map(|record| record.into_document(|name| reading.names(name))).collect()

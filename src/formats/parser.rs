@@ -3,6 +3,7 @@
 use super::keyed::{KeyedValue, Roles};
 use super::reading::Reading;
 use super::records::{Notes, Records};
+use crate::codec::varint::put_bytes;
 use crate::document::{Document, FieldValue, fields, vectors};
 use crate::error::Result;
 use crate::input::Object;
@@ -46,6 +47,9 @@ impl<'a> DocumentParser<'a> {
 
     #[inline]
     pub(super) fn accept(&mut self, document: &Document, records: &mut Records) -> Result<()> {
+        if self.reading.has_declared_fields() {
+            return accept_declared(document, records);
+        }
         let has_vector = self.reading.vector_scale.is_some();
         let dense = self.reading.dense.as_ref();
         let is_vector = |name: &str| has_vector && name == vectors::KEY || dense.is_some_and(|dense| dense.key == name);
@@ -62,7 +66,7 @@ impl<'a> DocumentParser<'a> {
             return records.reject(problem);
         }
         if self.reading.keeps_fields
-            && let Err(problem) = fields::keep(fields(), &mut records.document.kept)
+            && let Err(problem) = fields::keep(&self.reading.catalog, fields(), &mut records.document.kept)
         {
             return records.reject(problem);
         }
@@ -117,6 +121,23 @@ impl<'a> DocumentParser<'a> {
     /// Notes which keys were indexed.
     pub(super) fn report(self, notes: &mut Notes) {
         self.roles.report(notes);
+    }
+}
+
+/// Takes a document of a collection.
+pub(super) fn accept_declared(document: &Document, records: &mut Records) -> Result<()> {
+    let Reading { catalog, drops_undeclared, .. } = records.reading;
+    if records.reading.is_survey {
+        put_bytes(&mut records.document.kept, document.to_json().as_bytes());
+        return records.accept("unnamed");
+    }
+    let known_part = drops_undeclared.then(|| {
+        let fields = document.fields.iter().filter(|(name, _)| catalog.field(name).is_some());
+        Document { docno: document.docno.clone(), fields: fields.cloned().collect() }
+    });
+    match catalog.parse(known_part.as_ref().unwrap_or(document), records.document) {
+        Ok(docno) => records.accept(&docno),
+        Err(problem) => records.reject(problem),
     }
 }
 

@@ -1,6 +1,7 @@
 //! A schema, as the readers use it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +11,7 @@ use super::records::{Finding, Notes, Place, Records};
 use super::source::Charset;
 use super::survey;
 use super::tags::TagRules;
+use crate::document::catalog::{Catalog, Undeclared};
 use crate::document::{Document, ParsedDocument, vectors};
 use crate::error::{Error, Problem, Result, excerpt};
 use crate::morphline::Morphline;
@@ -38,6 +40,11 @@ pub(crate) struct Reading {
     pub(crate) file_docno: FileDocno,
     /// Whether records are stored whole, and found by their fields.
     pub(crate) keeps_fields: bool,
+    pub(crate) catalog: Arc<Catalog>,
+    /// Whether a field that a collection lacks is passed over, as it is in a document that is only matched.
+    pub(crate) drops_undeclared: bool,
+    /// Whether documents only keep their fields as they came, unchecked, so that the types of those can be guessed.
+    pub(crate) is_survey: bool,
     pub(crate) morphline: Option<Morphline>,
 }
 
@@ -73,6 +80,9 @@ impl Reading {
             xml_records: files.xml_records.clone(),
             file_docno: schema.content.as_ref().map_or(FileDocno::Path, |content| content.file_docno),
             keeps_fields: records.keeps_fields,
+            catalog: Arc::clone(&records.catalog),
+            drops_undeclared: false,
+            is_survey: false,
             morphline: files.morphline.clone(),
         })
     }
@@ -100,6 +110,21 @@ impl Reading {
     /// This reading, for documents whose dense vectors come from elsewhere or are of no use.
     pub(crate) fn without_dense(self) -> Self {
         Self { dense: None, ..self }
+    }
+
+    /// This reading, for documents that stored queries are to be run on.
+    pub(crate) fn for_matching(self) -> Self {
+        Self { drops_undeclared: true, ..self.without_dense() }
+    }
+
+    /// Whether its documents are those of a collection.
+    pub(super) fn has_declared_fields(&self) -> bool {
+        self.catalog.is_collection() || self.is_survey
+    }
+
+    /// Whether a morphline's sanitizer keeps a field.
+    pub(crate) fn knows(&self, name: &str) -> bool {
+        self.catalog.undeclared != Undeclared::Refused || self.catalog.field(name).is_some()
     }
 
     /// What a document becomes, or what is wrong with it.

@@ -57,7 +57,8 @@ fn check_postings(segment: &Segment, has_own_lengths: bool) -> Result<Vec<u32>> 
     let mut distinct = vec![0u32; documents];
     let mut postings = 0;
     for found in segment.lexicon.terms() {
-        let (_, info) = found?;
+        let (term, info) = found?;
+        let is_of_document = u32::from(!crate::document::field_terms::is_field_term(term.as_bytes()));
         let mut df = 0;
         let mut cf = 0;
         let mut last = None;
@@ -66,8 +67,8 @@ fn check_postings(segment: &Segment, has_own_lengths: bool) -> Result<Vec<u32>> 
                 let is_in_order = last < Some(doc) && (doc as usize) < documents;
                 last = Some(doc);
                 expect(segment, is_in_order, "a posting list is out of order")?;
-                lengths[doc as usize] += u64::from(tf);
-                distinct[doc as usize] += 1;
+                lengths[doc as usize] += u64::from(is_of_document * tf);
+                distinct[doc as usize] += is_of_document;
                 df += 1;
                 cf += u64::from(tf);
             }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::draft::{Draft, Slot};
 use super::location::{DELETED, Location, SEGMENT};
 use super::manifest::{FileId, Header, Manifest};
-use super::{Index, cache};
+use super::{Index, ShardLayout, cache};
 use crate::error::{Error, IoContext, Result};
 use crate::store::remote::is_url;
 use crate::store::{AtomicFile, LockGuard, Version, files, lock_file};
@@ -160,7 +160,7 @@ impl WriteLock {
         let shards = manifest.header.shards;
         let filled: HashSet<usize> = manifest.segments.iter().map(|entry| entry.shard).collect();
         for shard in (0..shards).filter(|shard| filled.contains(shard)) {
-            files::sync_folder(&location.shard(shard).folder)?;
+            files::sync_folder(&manifest.header.folder_of(location, shard).folder)?;
         }
         files::sync_folder(&location.folder)?;
         let unused = self.unused_files(manifest, old);
@@ -174,10 +174,10 @@ impl WriteLock {
         for path in unused {
             let _ = files::remove(&path);
         }
-        for shard in shards..old.map_or(0, |old| old.header.shards) {
+        for home in manifest.folders_given_up(old, location) {
             if self.verify().is_ok() {
-                let _ = files::remove(&location.shard(shard).manifest());
-                files::remove_if_empty(&location.shard(shard).folder);
+                let _ = files::remove(&home.manifest());
+                files::remove_if_empty(&home.folder);
             }
         }
         Ok(())
@@ -191,9 +191,10 @@ impl WriteLock {
         // A writer that takes the lease over numbers on from here, and may come to a name that is lying about.
         let could_be_reused =
             |file: FileId| self.is_leased() && old.is_some() && file.number >= manifest.header.next_file;
-        let shards = manifest.header.shards.max(old.map_or(0, |old| old.header.shards));
         let mut unused = Vec::new();
-        for home in (0..shards).map(|shard| location.shard(shard)).chain([location.clone()]) {
+        for home in
+            manifest.shard_folders(location).chain(manifest.folders_given_up(old, location)).chain([location.clone()])
+        {
             for (file, path) in home.data_files() {
                 if !used.contains(&path) && !could_be_reused(file) {
                     unused.push(path);
@@ -205,7 +206,7 @@ impl WriteLock {
 
     fn write_shard_manifests(&self, manifest: &Manifest) -> Result<()> {
         for shard in 0..manifest.header.shards {
-            let home = self.location.shard(shard);
+            let home = manifest.header.folder_of(&self.location, shard);
             let own = manifest.of_shard(shard);
             if Manifest::read(&home).ok().as_ref() != Some(&own) {
                 self.write_manifest(&home, &Version::of(&home.manifest())?, &own)?;
@@ -242,8 +243,15 @@ impl Drop for WriteLock {
 impl Location {
     /// Where a commit will put a shard's only new segment, if `next_file` is still that of the index. A store that
     /// cannot rename has it put there at once.
-    pub(crate) fn future_segment(&self, shards: usize, shard: usize, next_file: u64, checksum: u32) -> PathBuf {
-        let header = Header { shards, ..Header::default() };
+    pub(crate) fn future_segment(
+        &self,
+        layout: ShardLayout,
+        shards: usize,
+        shard: usize,
+        next_file: u64,
+        checksum: u32,
+    ) -> PathBuf {
+        let header = Header { shards, layout, ..Header::default() };
         header.folder_of(self, shard).named(FileId { number: next_file, checksum }, SEGMENT)
     }
 }

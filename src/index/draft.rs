@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::manifest::{FileId, Header, SegmentEntry};
 use super::member::SegmentReader;
-use super::{DocId, Index, shard_of};
-use crate::error::Result;
+use super::{DocId, Index, ShardLayout, shard_of};
+use crate::error::{Error, Result, problem};
 use crate::schema::Schema;
 use crate::segment::Segment;
 use crate::store::digest;
@@ -60,6 +60,23 @@ impl Draft {
         Self { header: Header { schema: schema.clone(), shards, ..Header::default() }, slots: Vec::new() }
     }
 
+    pub(crate) fn laid_out(mut self, layout: ShardLayout) -> Self {
+        self.header.layout = layout;
+        self
+    }
+
+    /// Declares the fields that a schema has gained since it was this one's.
+    pub(crate) fn absorb(&mut self, schema: &Schema) -> Result<()> {
+        let changed = |respect| {
+            Error::invalid(problem![
+                "the index has come to differ from the new documents in ",
+                respect,
+                "; index them again"
+            ])
+        };
+        self.header.schema.absorb(schema).map_err(changed)
+    }
+
     pub(crate) fn of(index: &Index) -> Self {
         let slots =
             index.members.iter().map(|member| Slot { member: member.clone(), staged: None, to_delete: Vec::new() });
@@ -74,7 +91,13 @@ impl Draft {
     pub(crate) fn begin_lineage(&mut self, next_file: u64) {
         let checksums: Vec<u32> = self.segments().map(Segment::checksum).collect();
         let beginning = serde_json::to_vec(&(next_file, checksums, &self.header.schema)).unwrap_or_default();
-        self.header.lineage = digest(&beginning)[..LINEAGE_DIGITS].into();
+        // A server must tell a collection that was deleted and made again, and a shard that was moved in again.
+        let name = if self.header.layout.is_default() {
+            digest(&beginning)
+        } else {
+            uuid::Uuid::new_v4().simple().to_string()
+        };
+        self.header.lineage = name[..LINEAGE_DIGITS].into();
     }
 
     /// Whether a document with this docno was there before this draft, or has been added.

@@ -1,6 +1,9 @@
 //! Whether an index fits what is asked of it, and how to get one that does.
 
-use super::Index;
+use std::sync::Arc;
+
+use super::{Index, has_keys};
+use crate::document::fields;
 use crate::error::{Cure, Error, Problem, Rebuild, Result, Setting, excerpt, problem};
 use crate::schema::{Dense, Positions, Schema};
 use crate::store::remote::is_url;
@@ -8,6 +11,9 @@ use crate::store::remote::is_url;
 impl Schema {
     /// In what respect documents that were indexed with these settings differ from those of `theirs`.
     fn misfit(&self, theirs: &Self) -> Option<Problem> {
+        if let Err(respect) = theirs.catalog().clone().absorb(self.catalog()) {
+            return Some(respect.into());
+        }
         let mut differences = self.differences(theirs);
         // Solr's `id` is one of the usual names, so naming it changes little.
         let has_usual_id = |schema: &Self| ["", "id"].contains(&schema.records.id.as_str());
@@ -32,9 +38,30 @@ impl Schema {
         }
     }
 
+    /// Takes in the fields that another has declared, if its documents can join this one's. Otherwise says how they differ.
+    pub(super) fn absorb(&mut self, other: &Self) -> Result<(), Problem> {
+        if let Some(respect) = other.misfit(self) {
+            return Err(respect);
+        }
+        Ok(Arc::make_mut(&mut self.records.catalog).absorb(other.catalog())?)
+    }
+
+    /// A field to which it gives a type, and that documents of `index` have without that type.
+    pub(crate) fn field_typed_apart_from(&self, index: &Index) -> Result<Option<&String>> {
+        let kind = |schema: &Self, name| schema.catalog().kind_of(name).map(|(kind, _)| kind);
+        for name in self.catalog().fields.keys() {
+            if kind(self, name) != kind(index.schema(), name) && has_keys(index, &fields::all_keys(name))? {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+
     /// Fails unless documents that were indexed with these settings can join `index`.
     pub(crate) fn check_fits(&self, index: &Index) -> Result<()> {
-        let Some(respect) = self.misfit(index.schema()) else { return Ok(()) };
+        let typed_apart =
+            self.field_typed_apart_from(index)?.map(|name| format!("the type of {}", excerpt(name)).into());
+        let Some(respect) = self.misfit(index.schema()).or(typed_apart) else { return Ok(()) };
         let cure = Cure::IndexAlike(Box::new(index.schema().clone()));
         let problem = problem!["the new documents differ from this index in ", respect, "; ", cure];
         Err(Error::in_file(&index.location().manifest(), problem))

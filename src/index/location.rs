@@ -54,11 +54,6 @@ impl Location {
         self.prefix == other.prefix && real(&self.folder) == real(&other.folder)
     }
 
-    /// Where one shard is. It opens as an index by itself.
-    pub(crate) fn shard(&self, number: usize) -> Self {
-        Self { folder: self.folder.join(format!("part-{number:05}")), prefix: self.prefix.clone() }
-    }
-
     /// Whether there is an index here.
     pub(crate) fn has_index(&self) -> Result<bool> {
         files::exists(&self.manifest())

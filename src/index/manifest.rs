@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::layout::{ResultPart, ShardLayout};
 use super::location::{DELETED, Location, SEGMENT};
 use crate::error::{Cure, Error, IoContext, Result, problem};
 use crate::schema::Schema;
@@ -59,12 +60,20 @@ pub(crate) struct Header {
     /// A digest of how the index began, which tells it from others that have been in its place. Format 1 has none.
     #[serde(default)]
     pub(crate) lineage: String,
+    #[serde(default, skip_serializing_if = "ShardLayout::is_default")]
+    pub(crate) layout: ShardLayout,
+    /// If it describes one shard that is made to be moved into a collection: which.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) result_part: Option<ResultPart>,
+    /// The lineage of the last such shard that each of a collection's own was replaced with.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) placed: BTreeMap<usize, String>,
 }
 
 impl Header {
     /// Where a shard's files are.
     pub(crate) fn folder_of(&self, index: &Location, shard: usize) -> Location {
-        if self.shards == 0 { index.clone() } else { index.shard(shard) }
+        if self.shards == 0 { index.clone() } else { self.layout.shard(index, shard) }
     }
 
     /// Changing a shard alone would take files from under the index that it is part of.
@@ -89,10 +98,29 @@ impl Manifest {
     /// The manifest by which one shard opens alone. It changes only when the shard does.
     pub(crate) fn of_shard(&self, shard: usize) -> Self {
         let own = self.segments.iter().filter(|entry| entry.shard == shard);
-        Self {
-            segments: own.map(|entry| SegmentEntry { shard: 0, ..entry.clone() }).collect(),
-            header: Header { is_shard: true, schema: self.header.schema.clone(), ..Header::default() },
+        let mut header = Header { is_shard: true, schema: self.header.schema.clone(), ..Header::default() };
+        if self.header.layout == ShardLayout::Results {
+            let Header { shards, next_file, arrivals, ref lineage, .. } = self.header;
+            header = Header {
+                result_part: Some(ResultPart { shard, shards }),
+                next_file,
+                arrivals,
+                lineage: lineage.clone(),
+                ..header
+            };
         }
+        Self { segments: own.map(|entry| SegmentEntry { shard: 0, ..entry.clone() }).collect(), header }
+    }
+
+    pub(crate) fn shard_folders(&self, location: &Location) -> impl Iterator<Item = Location> {
+        (0..self.header.shards).map(|shard| self.header.layout.shard(location, shard))
+    }
+
+    /// The folders of the shards that an older manifest has, and that this one does not use.
+    pub(crate) fn folders_given_up(&self, old: Option<&Self>, location: &Location) -> Vec<Location> {
+        let Some(old) = old else { return Vec::new() };
+        let kept = if old.header.layout == self.header.layout { self.header.shards } else { 0 };
+        old.shard_folders(location).skip(kept).collect()
     }
 
     /// Every file that it names.
@@ -148,6 +176,9 @@ impl Manifest {
         let shards = manifest.header.shards;
         if shards > MAX_SHARDS || manifest.segments.iter().any(|entry| entry.shard >= shards.max(1)) {
             return Err(Error::corrupt(&path, "a segment is in no shard"));
+        }
+        if manifest.header.layout == ShardLayout::Cores {
+            return manifest.with_placed_shards(location);
         }
         Ok(manifest)
     }

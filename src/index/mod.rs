@@ -8,6 +8,7 @@ mod draft;
 mod fingerprint;
 mod fit;
 mod latest;
+mod layout;
 mod location;
 mod manifest;
 mod member;
@@ -24,15 +25,17 @@ use std::sync::{Arc, OnceLock};
 pub(crate) use commit::WriteLock;
 pub(crate) use draft::{Draft, Staged, StagedIndex};
 pub(crate) use latest::{Latest, Stamp, stamp};
+pub(crate) use layout::ShardLayout;
 pub(crate) use location::Location;
 use manifest::Header;
 pub(crate) use manifest::{JOURNAL_POSITION, MAX_SHARDS};
 pub(crate) use member::SegmentReader;
 pub use postings::Posting;
-pub(crate) use stored_fields::{document_fields, document_texts, field_names, has_keys};
+pub(crate) use stored_fields::{document_fields, document_texts, field_names, has_keys, returned_fields};
 pub use terms::Term;
 
 use crate::analysis::Analyzer;
+use crate::document::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::formats::VALUE_BREAK;
 use crate::schema::Schema;
@@ -123,6 +126,17 @@ impl Index {
     /// How many shards it was asked to have, or 0.
     pub(crate) fn shards(&self) -> usize {
         self.header.shards
+    }
+
+    pub(crate) fn layout(&self) -> ShardLayout {
+        self.header.layout
+    }
+
+    /// This index as it would be with more fields declared.
+    pub(crate) fn with_catalog(&self, catalog: Catalog) -> Self {
+        let mut header = Header::clone(&self.header);
+        header.schema.records.catalog = Arc::new(catalog);
+        Self { header: Arc::new(header), ..self.clone() }
     }
 
     /// How far a feed had been read at the last commit.

@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::Index;
 use super::deleted::Counts;
+use crate::document::field_terms::is_field_term;
 use crate::error::Result;
 use crate::segment::TermInfo;
 use crate::segment::lexicon::Lexicon;
@@ -42,7 +43,7 @@ impl Term {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Census {
     terms: u64,
-    /// It is counted only if there are deletes.
+    /// It is counted only if the segments' own totals are not those of the index.
     postings: u64,
 }
 
@@ -67,6 +68,16 @@ impl Index {
         self.members.iter().any(|member| !member.deleted.docs.is_empty())
     }
 
+    /// Whether the segments' totals of terms and postings count only what documents as a whole hold.
+    fn has_plain_totals(&self) -> Result<bool> {
+        for member in self.members.iter() {
+            if !member.segment.field_length_terms()?.is_empty() {
+                return Ok(false);
+            }
+        }
+        Ok(!self.has_deletes())
+    }
+
     /// Looks up a term as it is stored, with no analysis.
     pub fn term(&self, term: &str) -> Result<Option<Term>> {
         self.surviving(self.members.iter().map(|member| member.segment.lexicon.get(term)).collect::<Result<_>>()?)
@@ -85,7 +96,7 @@ impl Index {
         Ok(most)
     }
 
-    /// All terms, in byte order.
+    /// All terms, in byte order, apart from those that belong to one field.
     pub(crate) fn terms(&self) -> impl Iterator<Item = Result<(String, Term)>> {
         self.terms_with_prefix("")
     }
@@ -109,6 +120,9 @@ impl Index {
                 }
             }
             let Some(Reverse((text, first))) = heap.pop() else { return Ok(None) };
+            if is_field_term(text.as_bytes()) && !is_field_term(prefix.as_bytes()) {
+                return Ok(None);
+            }
             spent.push(first);
             while let Some(Reverse((next_text, source))) = heap.peek()
                 && *next_text == text
@@ -138,6 +152,7 @@ impl Index {
         for member in self.members.iter() {
             member.segment.lexicon.find_terms(prefix, automaton, &mut found)?;
         }
+        found.retain(|term| is_field_term(term.as_bytes()) == is_field_term(prefix.as_bytes()));
         found.sort_unstable();
         found.dedup();
         if !self.has_deletes() {
@@ -157,7 +172,7 @@ impl Index {
             return Ok(known);
         }
         let mut census = Census::default();
-        if self.has_deletes() {
+        if !self.has_plain_totals()? {
             for found in self.terms() {
                 census.terms += 1;
                 census.postings += found?.1.df();
@@ -171,14 +186,14 @@ impl Index {
     /// How many distinct terms there are. With several segments, or deletes, they have to be counted.
     pub(crate) fn vocabulary(&self) -> Result<u64> {
         match &self.members[..] {
-            [only] if !self.has_deletes() => Ok(only.segment.lexicon.len() as u64),
+            [only] if self.has_plain_totals()? => Ok(only.segment.lexicon.len() as u64),
             _ => Ok(self.census()?.terms),
         }
     }
 
     /// How many pairs of term and document there are. With deletes, they have to be counted.
     pub(crate) fn postings(&self) -> Result<u64> {
-        if self.has_deletes() {
+        if !self.has_plain_totals()? {
             return Ok(self.census()?.postings);
         }
         Ok(self.members.iter().map(|member| member.segment.posting_count()).sum())

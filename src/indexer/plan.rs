@@ -2,17 +2,22 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::preview::for_each_document;
 use super::splits::{InputSplit, sizes, splits};
 use super::vectors::VectorFile;
 use crate::analysis::{Analysis, Analyzer};
+use crate::document::catalog::{Catalog, SavedAnalysis, Undeclared};
+use crate::document::{Document, NewFields};
 use crate::error::{Cure, Error, Result, Setting, problem};
 use crate::formats::{Finding, Place, Reading, reader_named};
-use crate::index::{Index, MAX_SHARDS};
+use crate::index::{Index, MAX_SHARDS, ShardLayout};
 use crate::input;
 use crate::neural::EncoderSettings;
+use crate::parallel::{Workers, cores};
 use crate::schema::{Format, Schema};
 use crate::segment::FORMAT;
 use crate::store::digest;
@@ -84,6 +89,48 @@ impl Indexing {
         Ok(Self { shards: index.shards(), direct: needs_direct(index, self.direct), ..self })
     }
 
+    /// In a new index that keeps its fields and drops no token, each field of text gets terms of its own.
+    fn give_fields_terms(&mut self) -> Result<()> {
+        /// As in Solr's usual schemas.
+        const GAP: u32 = 100;
+        let schema = &mut self.schema;
+        let is_plain = schema.fields.is_empty() && schema.vector_scale.is_none() && schema.max_terms() == usize::MAX;
+        let keeps_words = !schema.analysis.drops_tokens() && !schema.analysis.tokeniser.takes_tokens_whole();
+        if self.is_new && schema.records.keeps_fields && is_plain && keeps_words && !schema.catalog().has_field_terms()
+        {
+            let saved = SavedAnalysis { analysis: schema.analysis.clone(), synonyms: Default::default(), gap: GAP };
+            Arc::make_mut(&mut schema.records.catalog).untyped_text = Some(saved.try_into()?);
+        }
+        Ok(())
+    }
+
+    /// Tasks cannot agree on the type of a new field, so the files are read once before, to fix them all.
+    fn guess_fields(&mut self, files: &[PathBuf]) -> Result<()> {
+        if self.schema.catalog().undeclared != Undeclared::Guessed || files.iter().any(|path| input::is_stream(path)) {
+            return Ok(());
+        }
+        let mut untyped = Self { is_new: false, skip_bad: true, ..self.clone() };
+        untyped.schema.records.catalog = Arc::default();
+        let mut survey = Plan::of_files(untyped, files.into())?;
+        survey.reading.is_survey = true;
+        let catalog = self.schema.catalog();
+        let mut found = NewFields::default();
+        let new_fields = |parsed: &crate::document::ParsedDocument| {
+            Ok(parsed
+                .kept_json()
+                .and_then(|json| Document::from_json(json).ok())
+                .map(|own| NewFields::of(catalog, &own)))
+        };
+        for_each_document(&survey, &Workers::new(cores())?, new_fields, |more| {
+            found.extend(more.unwrap_or_default());
+            Ok(())
+        })?;
+        let mut catalog = Catalog::clone(catalog);
+        found.add_to(&mut catalog).map_err(Error::invalid)?;
+        self.schema.records.catalog = Arc::new(catalog);
+        Ok(())
+    }
+
     fn take_vectors(&mut self, found_scale: Option<u32>) -> Result<()> {
         if self.schema.vector_scale.is_some() {
             return Ok(());
@@ -114,6 +161,7 @@ pub(crate) struct Plan {
     pub(crate) direct: bool,
     /// How many shards to route documents to. With 0, the index has no folders of shards.
     pub(crate) shards: usize,
+    pub(crate) layout: ShardLayout,
     pub(crate) reorder: bool,
     /// Whether the documents are all that there will be, so that a key which none of them has must be misspelt.
     pub(crate) is_whole: bool,
@@ -143,6 +191,7 @@ impl Plan {
     /// The plan for indexing `files`.
     pub(crate) fn of_files(mut settings: Indexing, files: Vec<PathBuf>) -> Result<Self> {
         let splits = splits(&files, settings.skip_bad)?;
+        settings.guess_fields(&files)?;
         let mut reading = Reading::new(&settings.schema)?;
         let Schema { files: rules, records, .. } = &settings.schema;
         let names_vectors = rules.format == Some(Format::JsonVectors);
@@ -150,7 +199,7 @@ impl Plan {
             reader_named(name)?;
         } else if names_vectors || rules.format.is_none() && rules.morphline.is_none() {
             let found_scale = reading.survey(&files, &sizes(&splits));
-            if names_vectors || found_scale.is_some() && records.text.is_empty() {
+            if names_vectors || found_scale.is_some() && records.text.is_empty() && !records.catalog.is_collection() {
                 settings.take_vectors(found_scale)?;
                 reading = Reading::new(&settings.schema)?;
             }
@@ -187,7 +236,12 @@ impl Plan {
     pub(crate) fn fitted_to(self, index: &Index) -> Result<Self> {
         self.schema.check_fits(index)?;
         check_shards(index, self.shards)?;
-        Ok(Self { shards: index.shards(), direct: needs_direct(index, self.direct), ..self })
+        Ok(Self { shards: index.shards(), layout: index.layout(), direct: needs_direct(index, self.direct), ..self })
+    }
+
+    /// This plan, for documents that stored queries are to be run on.
+    pub(crate) fn for_matching(self) -> Self {
+        Self { reading: self.reading.for_matching(), ..self }
     }
 
     /// How files become documents.
@@ -200,7 +254,9 @@ impl Plan {
         self.schema.dense.as_ref()?.encoder.as_ref().filter(|_| self.vectors.is_none())
     }
 
-    fn new(settings: Indexing, mut reading: Reading, files: Vec<PathBuf>, splits: Vec<InputSplit>) -> Result<Self> {
+    fn new(mut settings: Indexing, mut reading: Reading, files: Vec<PathBuf>, splits: Vec<InputSplit>) -> Result<Self> {
+        settings.give_fields_terms()?;
+        reading.catalog = Arc::clone(&settings.schema.records.catalog);
         let Indexing { schema, is_new, direct, shards, reorder, skip_bad, duplicates, .. } = settings;
         let mut vectors = None;
         if let Some(dense) = &schema.dense {
@@ -229,6 +285,7 @@ impl Plan {
             direct,
             is_whole: is_new,
             shards,
+            layout: ShardLayout::Parts,
             reorder,
             reading,
             vectors,

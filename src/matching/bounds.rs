@@ -323,8 +323,8 @@ impl BoundTable {
                 // Numbers that are not negative are in the order of their bits.
                 let bits_at = |cell: u16| envelope[usize::from(cell) % CELLS].to_bits();
                 let highest_in = |frontier: [u16; POINTS]| frontier.into_iter().map(bits_at).fold(0, u32::max);
-                let bound = |skip: &Skip| block_bound(positive * f32::from_bits(highest_in(skip.frontier)));
-                self.blocks.extend(list.skips().iter().map(bound));
+                let bound = |frontier| block_bound(positive * f32::from_bits(highest_in(frontier)));
+                self.blocks.extend(list.frontiers().map(bound));
             }
         }
         self.highest = self.blocks.iter().fold(0, |most, &bound| bound.max(most));
@@ -354,6 +354,6 @@ impl BoundTable {
         let bound = |frontier: [u16; POINTS]| {
             frontier.into_iter().fold(0, |most, cell| envelope[usize::from(cell) % CELLS].max(most))
         };
-        self.blocks.extend(clause.list.skips().iter().map(|skip| bound(skip.frontier)));
+        self.blocks.extend(clause.list.frontiers().map(bound));
     }
 }

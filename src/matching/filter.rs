@@ -215,10 +215,7 @@ fn add_in(index: &Index, member: &SegmentReader, condition: &Condition, set: &mu
         Condition::Prefix { start, .. } => {
             segment.lexicon.for_each_with_prefix(start, |term| segment.add_holders(term, set))?
         }
-        Condition::Keys(keys) => match fields::field_of_numbers(keys) {
-            Some(name) => segment.add_range(name, keys, set)?,
-            None => segment.attributes.add_holders(keys, set)?,
-        },
+        Condition::Keys(keys) => segment.add_key_holders(keys, set)?,
         Condition::Filled(field) => {
             for doc in 0..segment.documents() {
                 if segment.lengths[1 + field].get(doc)? > 0 {

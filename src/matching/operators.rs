@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use super::clause::{FieldTfs, Scoring, ScoringList};
 use super::spans;
 use crate::codec::BLOCK;
+use crate::document::field_terms;
 use crate::error::Result;
 use crate::index::Term;
 use crate::model::{FieldScorer, Scorer};
@@ -46,9 +47,21 @@ impl Node {
         self.field().is_some() || self.members().iter().any(Self::names_a_field)
     }
 
+    /// The field that its terms belong to, if they are those of one field alone.
+    #[inline]
+    pub(crate) fn own_field(&self) -> Option<&str> {
+        match self {
+            Self::Term { text, .. } => field_terms::split(text).map(|(field, _)| field),
+            _ => self.members().first()?.own_field(),
+        }
+    }
+
     /// The lengths that it is scored by.
-    pub(crate) fn lengths_in<'a>(&self, segment: &'a Segment) -> &'a Lengths {
-        &segment.lengths[self.field().map_or(0, |field| 1 + field)]
+    pub(crate) fn lengths_in<'a>(&self, segment: &'a Segment) -> Result<&'a Lengths> {
+        match self.own_field() {
+            Some(name) => segment.field_lengths(name),
+            None => Ok(&segment.lengths[self.field().map_or(0, |field| 1 + field)]),
+        }
     }
 
     /// Whether it has a frequency in each field.
@@ -144,7 +157,7 @@ impl<'a> Evaluator<'a> {
                 }
                 None => Scoring::Plain(scorer),
             };
-            return Ok(Some(ScoringList { list: segment.list(info)?, scoring }));
+            return Ok(Some(ScoringList { list: segment.list(info)?.scored_by(node.lengths_in(segment)?), scoring }));
         }
         self.listed_clause(node, scorer, by_field, within)
     }
@@ -169,7 +182,7 @@ impl<'a> Evaluator<'a> {
             tfs: FieldTfs::Listed(found.field_tfs),
             lengths,
         });
-        Ok(Some(ScoringList { list: List::from_postings(docs, found.tfs, node.lengths_in(segment))?, scoring }))
+        Ok(Some(ScoringList { list: List::from_postings(docs, found.tfs, node.lengths_in(segment)?)?, scoring }))
     }
 
     /// The documents that `node` matches, among `within` if that is given.

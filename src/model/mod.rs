@@ -91,7 +91,7 @@ impl Statistics {
     }
 
     /// Lucene's idf, which is never negative.
-    fn lucene_idf(&self) -> f64 {
+    pub(crate) fn lucene_idf(&self) -> f64 {
         (1.0 + (self.documents - self.df + 0.5).max(0.5) / (self.df + 0.5)).ln()
     }
 

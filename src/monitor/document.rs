@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::analysis::Token;
 use crate::codec::varint::put_bytes;
-use crate::document::{ParsedDocument, fields};
+use crate::document::{ParsedDocument, field_terms, fields};
 use crate::error::{Error, Result};
 use crate::index::Index;
 use crate::query::kept::{Scope, StoredRecord};
@@ -79,6 +79,10 @@ impl<'a> MemoryDocument<'a> {
                 index.analyzer().for_each_term(text, |term| add(term, fields));
             }
         }
+        index.schema().catalog().for_each_field_term(document, |field, word, position| {
+            terms.entry(field_terms::term(field, word)).or_default().positions.push(position);
+            terms.entry(field_terms::length_term(field)).or_default();
+        });
         for value in &document.stored {
             put_bytes(&mut record, value.as_bytes());
         }

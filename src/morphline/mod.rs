@@ -102,14 +102,8 @@ impl Morphline {
         Self::new(chosen.member("commands").ok_or_else(lacking)?.clone())
     }
 
-    /// Where a file's morphline says that Solr is.
-    #[allow(dead_code)]
-    pub(crate) fn locator(path: &Path, id: &str) -> Result<SolrLocator> {
-        Ok(Self::load(path, id)?.own_locator())
-    }
-
-    /// That of `loadSolr`, or else of the sanitizer. It is never saved, so only a morphline fresh from its file has one.
-    pub(crate) fn own_locator(&self) -> SolrLocator {
+    /// Where `loadSolr`, or else the sanitizer, says that Solr is. It is never saved, so only a morphline fresh from its file has one.
+    pub(crate) fn locator(&self) -> SolrLocator {
         let mut of_sink = None;
         let mut of_sanitizer = None;
         for command in commands::with_nested(&self.commands) {

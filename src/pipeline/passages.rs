@@ -58,7 +58,7 @@ impl PassageScores {
                 }
             }
         }
-        query.add_for_lengths(segment, &lengths, &mut scores);
+        query.add_for_lengths(segment, &lengths, &mut scores)?;
         if let Some(faulty) = scores.iter().position(|&score| score == NO_SCORE) {
             let with = |tf| DocumentCounts { tf, length: lengths[faulty], ..DocumentCounts::default() };
             let counts: Vec<DocumentCounts> = positions.iter().map(|own| with(tf(own, &passages[faulty]))).collect();

@@ -26,7 +26,7 @@ static WARNINGS: Warnings = Warnings(Mutex::new(Vec::new()));
 
 impl log::Log for Warnings {
     fn enabled(&self, metadata: &log::Metadata) -> bool {
-        metadata.target().starts_with("patterdale")
+        metadata.target().starts_with("patterdale") || metadata.target() == "morphline"
     }
 
     fn log(&self, record: &log::Record) {

@@ -18,7 +18,7 @@ use crate::indexer::Plan;
 use crate::monitor::{CurrentQueries, MonitorCache, StoredQueries};
 use crate::pipeline::DocnoList;
 use crate::select::Selection;
-use crate::terrier::{self, SearchFiles, SearchJob, Searcher, default_model_for};
+use crate::terrier::{self, SearchFiles, SearchJob, Searcher};
 use crate::writer::parse_document;
 use crate::{Error, Result, index, input};
 
@@ -254,7 +254,7 @@ impl Snapshot {
         let WantedMatches { query, filters, controls, rows, shard } = wanted;
         let (docs, scores): (Vec<_>, Vec<_>) = call(py, || {
             let mut home = home(&NamedValues::new(), &controls)?;
-            default_model_for(index, &mut home.properties)?;
+            terrier::default_solr_model_for(index, &mut home.properties)?;
             if !self.searcher(&home, SearchJob::Retrieve)?.is_plain() {
                 return Err(Error::invalid(
                     "only the model and its parameters apply to a query in Solr's syntax; remove the other controls",
@@ -293,7 +293,7 @@ impl Snapshot {
     fn matcher(&self, py: Python) -> PyResult<Matcher> {
         call(py, || {
             let plan = Plan::of_updates(&self.index, None)?;
-            Ok(Matcher { reading: plan.reading().clone().without_dense(), monitor: self.monitors.get(&self.index)? })
+            Ok(Matcher { reading: plan.reading().clone().for_matching(), monitor: self.monitors.get(&self.index)? })
         })
     }
 }

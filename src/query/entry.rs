@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::SharedCondition;
+use super::{Condition, SharedCondition};
+use crate::document::field_terms;
 
 /// Which terms of the lexicon count as near a word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -84,6 +85,9 @@ impl Operator {
 impl fmt::Display for Operator {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Word { text, .. } if let Some((field, word)) = field_terms::split(text) => {
+                return write!(out, "{word}.{field}");
+            }
             Self::Word { text, field: None } => return out.write_str(text),
             Self::Word { text, field: Some(field) } => return write!(out, "{text}.{field}"),
             Self::Prefix(text) => return write!(out, "#prefix({text})"),
@@ -173,6 +177,17 @@ impl fmt::Display for Entry {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}{}^{:.9}", self.requirement.sign(), self.operator, self.weight)
     }
+}
+
+/// A score that is the same for every document that meets a condition, as Solr gives for a number or a string.
+#[derive(Clone, Debug)]
+pub(crate) struct Bonus {
+    pub(crate) condition: Condition,
+    pub(crate) weight: f64,
+    /// If it grows with how rare the matches are, as a term's score does: the documents that could have matched.
+    pub(crate) rare_among: Option<Condition>,
+    /// The only documents that it scores, if it stands in a group that not every match meets.
+    pub(crate) among: Option<SharedCondition>,
 }
 
 /// A word that comes again, anywhere, adds its weight to its first entry.

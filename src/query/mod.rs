@@ -19,11 +19,12 @@ use std::sync::Arc;
 
 pub(crate) use condition::{Check, Condition, SharedCondition};
 pub(crate) use cursor::TextCursor;
-pub(crate) use entry::{Entry, Fuzziness, Operator, Requirement, merge_repeats};
+pub(crate) use entry::{Bonus, Entry, Fuzziness, Operator, Requirement, merge_repeats};
 pub(crate) use parsed::ParsedQuery;
 pub(crate) use pattern::{Pattern, Spacing};
 pub(crate) use rewrite::rewritten;
 
+use crate::document::field_terms;
 use crate::error::{Error, Result, excerpt};
 use crate::model::{MAX_MAGNITUDE, Model};
 
@@ -59,6 +60,8 @@ pub enum Syntax {
 pub struct Query {
     /// What scores. Their words are terms.
     pub(crate) entries: Vec<Entry>,
+    /// What scores besides them.
+    pub(crate) bonuses: Vec<Bonus>,
     /// What a document must meet, if anything. It includes what the entries require and forbid.
     pub(crate) filter: Option<Arc<Condition>>,
     /// Whether a document that meets the filter is retrieved even if no entry matches it, as by `year_i:2001 OR fish`.
@@ -75,7 +78,9 @@ impl Query {
         let retrieves = self.retrieves();
         let mut terms = Vec::new();
         for entry in self.entries.iter().filter(|entry| retrieves(entry)) {
-            if let Operator::Word { text, field: None } = &entry.operator {
+            if let Operator::Word { text, field: None } = &entry.operator
+                && !field_terms::is_field_term(text.as_bytes())
+            {
                 terms.push((text.as_str(), entry.weight));
             }
         }
@@ -106,6 +111,11 @@ impl Query {
         let operator = Operator::word(term.into());
         let retrieves = self.retrieves();
         self.entries.retain(|entry| !(entry.operator == operator && retrieves(entry)));
+    }
+
+    /// Whether nothing scores, so that all matches are equal.
+    pub(crate) fn is_level(&self) -> bool {
+        self.entries.is_empty() && self.bonuses.is_empty()
     }
 
     fn has_tags(&self) -> bool {

@@ -10,21 +10,29 @@ use crate::analysis::{Analyzer, Token};
 pub(crate) struct Spacing {
     /// For each word, the last place before it that has the same one.
     repeats: Vec<Option<usize>>,
+    /// For each word, how far it stands from the first.
+    offsets: Vec<u32>,
     slop: u32,
 }
 
 impl Spacing {
     pub(crate) fn new<'a>(words: impl Iterator<Item = &'a String>, slop: u32) -> Self {
         let mut last = HashMap::default();
-        Self { repeats: words.enumerate().map(|(place, word)| last.insert(word, place)).collect(), slop }
+        let repeats = Vec::from_iter(words.enumerate().map(|(place, word)| last.insert(word, place)));
+        Self { offsets: (0..repeats.len() as u32).collect(), repeats, slop }
+    }
+
+    /// For a phrase that has gaps where words were dropped. The offsets must rise from 0.
+    pub(crate) fn with_offsets(self, offsets: Vec<u32>) -> Self {
+        Self { offsets, ..self }
     }
 
     /// Lucene's phrase: each word has a position of its own, and less their places in the phrase, all are within the slop.
     pub(crate) fn is_met_by(&self, positions: &[&[u32]]) -> bool {
-        let mut start = -(positions.len() as i64);
+        let mut start = -1 - i64::from(self.offsets.last().copied().unwrap_or(0));
         let mut taken = Vec::<i64>::new();
         while let Some(own) = positions.get(taken.len()) {
-            let place = taken.len() as i64;
+            let place = i64::from(self.offsets[taken.len()]);
             let least = self.repeats[taken.len()].map_or(0, |earlier| taken[earlier] + 1).max(start + place);
             let Some(&at) = own.get(own.partition_point(|&at| i64::from(at) < least)) else { return false };
             // No phrase can start before this, since a later start never moves a word back.

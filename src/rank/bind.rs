@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::Prior;
 use super::listed::{ListedPostings, list_postings};
+use crate::document::field_terms;
 use crate::error::{Error, Result, excerpt};
 use crate::index::{Index, Term};
-use crate::matching::{FilterMatcher, LookUp, Node, resolve_with};
+use crate::matching::{DocumentSet, FilterMatcher, LookUp, Node, resolve_with};
 use crate::model::expression::TermExpression;
 use crate::model::tabulated::{PostingsFunction, ScoreTable};
 use crate::model::{FieldScorer, Likelihood, Model, Scorer, Statistics};
-use crate::query::{Entry, Operator, Query, Requirement};
+use crate::query::{Bonus, Entry, Operator, Query, Requirement};
 
 /// An entry that occurs in the index.
 pub(crate) struct BoundEntry<'a> {
@@ -45,6 +46,8 @@ pub(crate) struct BoundQuery<'a> {
     pub(crate) parts: Vec<BoundEntry<'a>>,
     /// A formula that has a part for each document.
     pub(crate) document_part: Option<TermExpression>,
+    /// The documents that each of the query's bonuses is for, and what it adds.
+    pub(super) bonuses: Vec<(DocumentSet, f64)>,
     pub(crate) prior: Option<&'a Prior>,
     pub(crate) is_exhaustive: bool,
     pub(super) filter_matcher: RefCell<FilterMatcher<'a>>,
@@ -97,6 +100,14 @@ fn find_entries<'a: 'm, 'm>(
             ModelChoice::Only(model, is_wanted) => (model, is_wanted(entry)),
         };
         let Some(node) = resolve_with(index, &entry.operator, look_up)? else { continue };
+        if let (Some(_), Node::Window { members, .. }) = (node.own_field(), &node) {
+            // Lucene weighs a phrase by the sum of its words' idfs, which is to score it once as each of them.
+            for member in members {
+                let (df, cf) = (member.sum(&Term::df) as f64, member.sum(&Term::cf) as f64);
+                found.push(FoundEntry { entry, model, node: node.clone(), df, cf, scores, listed: None });
+            }
+            continue;
+        }
         let df = frequency(&node, documents, WINDOW_DF_PERCENT, Term::df);
         let cf = frequency(&node, documents, WINDOW_CF_PERCENT, Term::cf);
         found.push(FoundEntry { entry, model, node, df, cf, scores, listed: None });
@@ -145,6 +156,13 @@ impl<'a> BoundQuery<'a> {
                 window: if let Operator::Unordered(width, _) = entry.operator { width.into() } else { 1.0 },
                 ..shared
             };
+            if let Some(lengths) =
+                node.own_field().map(|name| look_up(&field_terms::length_term(name))).transpose()?.flatten()
+            {
+                statistics.documents = lengths.df() as f64;
+                statistics.tokens = lengths.cf() as f64;
+                statistics.mean_length = statistics.tokens / statistics.documents;
+            }
             let mut scorer = model.scorer(&statistics);
             // Below 100 documents a window's statistics are 0. Models that cannot take that get those of 100.
             if df == 0.0 && !scorer.raw_score(1, 2).is_finite() {
@@ -177,8 +195,10 @@ impl<'a> BoundQuery<'a> {
         let in_each_field = || fields.map(|field| shared.in_fields(index.field_tokens(field) as f64, 1.0)).collect();
         let expression = model.expression.as_ref().filter(|own| own.has_document_part());
         let document_part = expression.map(|own| own.for_term(&shared, in_each_field));
-        let filter_matcher = RefCell::new(FilterMatcher::new(index));
-        Ok(Self { index, query, parts, document_part, prior: None, is_exhaustive: false, filter_matcher })
+        let mut matcher = FilterMatcher::new(index);
+        let bonuses = query.bonuses.iter().map(|bonus| worked_out(bonus, &mut matcher)).collect::<Result<_>>()?;
+        let filter_matcher = RefCell::new(matcher);
+        Ok(Self { index, query, parts, document_part, bonuses, prior: None, is_exhaustive: false, filter_matcher })
     }
 
     /// Gives scorers to the entries whose models are functions over all of their postings.
@@ -204,6 +224,22 @@ impl<'a> BoundQuery<'a> {
     }
 }
 
+/// The documents that a bonus is for, and what it adds.
+fn worked_out(bonus: &Bonus, matcher: &mut FilterMatcher) -> Result<(DocumentSet, f64)> {
+    /// What Lucene's BM25 gives one occurrence in a field of the mean length.
+    const ONE_OCCURRENCE: f64 = 1.0 / 2.2;
+    let mut docs = matcher.meeting(&bonus.condition, None)?;
+    let mut score = bonus.weight;
+    if let Some(population) = &bonus.rare_among {
+        let documents = matcher.meeting(population, None)?.len() as f64;
+        score *= Statistics::new(documents, documents, docs.len() as f64, 1.0).lucene_idf() * ONE_OCCURRENCE;
+    }
+    if let Some(among) = &bonus.among {
+        docs = matcher.meeting(&among.0, Some(&docs))?;
+    }
+    Ok((docs, score))
+}
+
 /// Terrier does not count a window's matches. It assumes so many for each hundred documents.
 const WINDOW_DF_PERCENT: f64 = 1.0;
 const WINDOW_CF_PERCENT: f64 = 2.0;
@@ -214,6 +250,10 @@ fn frequency(node: &Node, documents: f64, per_hundred: f64, of: fn(&Term) -> u64
         // A stand-in counts as occurring once.
         Node::Term { term, .. } => of(term).max(1) as f64,
         Node::Window { .. } => per_hundred * (documents / 100.0).floor(),
+        // Lucene gives synonyms the frequency of the commonest.
+        Node::Any(members) if node.own_field().is_some() => {
+            members.iter().map(|own| own.sum(&of)).max().unwrap_or(1) as f64
+        }
         _ => node.members().iter().map(|member| frequency(member, documents, per_hundred, of)).sum(),
     }
 }

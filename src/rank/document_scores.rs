@@ -1,4 +1,4 @@
-//! The parts of a score that need no posting: smoothing, a formula's other parts, and a prior.
+//! The parts of a score that need no posting: smoothing, a formula's other parts, bonuses, and a prior.
 
 use super::{BoundQuery, Prior};
 use crate::error::Result;
@@ -6,8 +6,8 @@ use crate::index::SegmentReader;
 use crate::matching::DocumentScore;
 use crate::model::expression::TermProgram;
 use crate::model::{BoundRow, Statistics};
-use crate::segment::Segment;
 use crate::segment::lengths::Lengths;
+use crate::segment::{DocSet, Segment};
 
 /// The part of query likelihood that comes from smoothing: `constant - weight × ln(length + mu)`.
 struct Smoothing<'a> {
@@ -86,11 +86,27 @@ impl DocumentScore for SegmentPrior<'_> {
     }
 }
 
+/// What a clause that is not text adds to the documents that it matches.
+struct SegmentBonus<'a>(&'a DocSet, f64);
+
+impl DocumentScore for SegmentBonus<'_> {
+    fn add(&self, docs: &[u32], totals: &mut [f64]) -> Result<()> {
+        for (total, _) in totals.iter_mut().zip(docs).filter(|&(_, &doc)| self.0.contains(doc)) {
+            *total += self.1;
+        }
+        Ok(())
+    }
+
+    fn limits(&self) -> (f64, f64) {
+        (0.0, self.1)
+    }
+}
+
 impl BoundQuery<'_> {
-    fn smoothings<'a>(&self, segment: &'a Segment) -> Vec<Smoothing<'a>> {
+    fn smoothings<'a>(&self, segment: &'a Segment) -> Result<Vec<Smoothing<'a>>> {
         let mut smoothings = Vec::<Smoothing>::new();
         for (part, likelihood) in self.scoring_parts().filter_map(|part| Some((part, part.likelihood?))) {
-            let lengths = part.node.lengths_in(segment);
+            let lengths = part.node.lengths_in(segment)?;
             let Statistics { raw_weight: weight, .. } = part.statistics;
             let smoothing = match smoothings.iter().position(|other| std::ptr::eq(other.lengths, lengths)) {
                 Some(same) => &mut smoothings[same],
@@ -99,43 +115,47 @@ impl BoundQuery<'_> {
             smoothing.weight += weight;
             smoothing.constant += weight * likelihood.pseudo_count(&part.statistics).ln();
         }
-        smoothings
+        Ok(smoothings)
     }
 
-    fn formula_parts<'a>(&self, segment: &'a Segment) -> Vec<FormulaPart<'a>> {
+    fn formula_parts<'a>(&self, segment: &'a Segment) -> Result<Vec<FormulaPart<'a>>> {
         let mut found = Vec::new();
         for part in self.scoring_parts() {
             if let Some(program) = part.expression.as_ref().and_then(|own| own.absent()) {
-                found.push(FormulaPart { program, lengths: part.node.lengths_in(segment), segment });
+                found.push(FormulaPart { program, lengths: part.node.lengths_in(segment)?, segment });
             }
         }
         if let Some(program) = self.document_part.as_ref().and_then(|own| own.document()) {
             found.push(FormulaPart { program, lengths: &segment.lengths[0], segment });
         }
-        found
+        Ok(found)
     }
 
-    pub(super) fn document_scores<'a>(&'a self, member: &'a SegmentReader) -> Vec<Box<dyn DocumentScore + 'a>> {
+    /// Those of the segment with this number.
+    pub(super) fn document_scores<'a>(&'a self, number: usize) -> Result<Vec<Box<dyn DocumentScore + 'a>>> {
+        let member = &self.index.members()[number];
         let mut all = Vec::<Box<dyn DocumentScore>>::new();
-        all.extend(self.smoothings(&member.segment).into_iter().map(|own| Box::new(own) as _));
-        all.extend(self.formula_parts(&member.segment).into_iter().map(|own| Box::new(own) as _));
+        all.extend(self.smoothings(&member.segment)?.into_iter().map(|own| Box::new(own) as _));
+        all.extend(self.formula_parts(&member.segment)?.into_iter().map(|own| Box::new(own) as _));
+        all.extend(self.bonuses.iter().map(|(docs, score)| Box::new(SegmentBonus(&docs.0[number], *score)) as _));
         all.extend(self.prior.map(|prior| Box::new(SegmentPrior { prior, member }) as _));
-        all
+        Ok(all)
     }
 
     /// Adds those parts, apart from a prior, to the scores of passages of these lengths.
-    pub(crate) fn add_for_lengths(&self, segment: &Segment, lengths: &[u32], totals: &mut [f64]) {
-        for smoothing in self.smoothings(segment) {
+    pub(crate) fn add_for_lengths(&self, segment: &Segment, lengths: &[u32], totals: &mut [f64]) -> Result<()> {
+        for smoothing in self.smoothings(segment)? {
             for (total, &length) in totals.iter_mut().zip(lengths) {
                 *total += smoothing.at(length.into());
             }
         }
         let mut values = vec![0.0; lengths.len()];
-        for part in self.formula_parts(segment) {
+        for part in self.formula_parts(segment)? {
             part.program.of_lengths(lengths, &[], &mut values);
             for (total, value) in totals.iter_mut().zip(&values) {
                 *total += value;
             }
         }
+        Ok(())
     }
 }

@@ -38,7 +38,7 @@ impl ListedPostings {
         let mut tfs = Vec::with_capacity(self.df());
         let mut lengths = vec![0; self.df()];
         for (own, member) in self.0.iter().zip(index.members()) {
-            node.lengths_in(&member.segment).gather(&own.docs, &mut lengths[tfs.len()..][..own.docs.len()])?;
+            node.lengths_in(&member.segment)?.gather(&own.docs, &mut lengths[tfs.len()..][..own.docs.len()])?;
             tfs.extend(&own.tfs);
         }
         Ok((tfs, lengths))
@@ -56,7 +56,7 @@ impl ListedPostings {
         if docs.is_empty() {
             return Ok(None);
         }
-        let list = List::from_postings(docs, tfs, node.lengths_in(segment))?;
+        let list = List::from_postings(docs, tfs, node.lengths_in(segment)?)?;
         Ok(Some(ScoringList { list, scoring: Scoring::Plain(scorer) }))
     }
 }

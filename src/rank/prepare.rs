@@ -28,7 +28,7 @@ impl Query {
     }
 
     pub(crate) fn of_solr(index: &Index, text: &str, defaults: &Defaults) -> Result<Self> {
-        let ResolvedQuery { condition, scorings } = solr::resolve(index, text, defaults)?;
+        let ResolvedQuery { condition, scorings, mut bonuses } = solr::resolve(index, text, defaults)?;
         let mut words = Vec::new();
         let mut terms = Vec::new();
         let mut limited = Vec::new();
@@ -48,8 +48,11 @@ impl Query {
         let mut entries = prepare(index, merge_repeats(words), false)?;
         entries.extend(merge_repeats(terms));
         entries.extend(limited);
+        if entries.is_empty() && bonuses.len() == 1 {
+            bonuses.clear();
+        }
         let retrieves_unscored = !condition.always_scores();
-        Ok(Self { entries, filter: Some(Arc::new(condition)), retrieves_unscored, ..Self::default() })
+        Ok(Self { entries, bonuses, filter: Some(Arc::new(condition)), retrieves_unscored, ..Self::default() })
     }
 
     /// Fails if `index` lacks a field or the positions that an entry needs.

@@ -83,7 +83,7 @@ impl BoundQuery<'_> {
         let deleted = &member.deleted;
         Ok(SegmentQuery {
             clauses: clauses.into_iter().map(|(_, clause)| clause).collect(),
-            document_scores: self.document_scores(member),
+            document_scores: self.document_scores(number)?,
             eligible: if deleted.docs.is_empty() { Eligible::All } else { Eligible::AllBut(&deleted.set) },
             documents: segment.documents(),
             arrivals: &segment.arrivals,
@@ -99,7 +99,8 @@ impl BoundQuery<'_> {
     pub(crate) fn retrieve_among(&self, allowed: Option<&DocumentSet>, depth: usize) -> Result<Vec<Hit>> {
         let limits = self.limits(allowed)?;
         let hits = self.best_scored(allowed, &limits, depth)?;
-        let Some(allowed) = allowed.filter(|_| self.may_lack_unscored(&hits, depth)) else { return Ok(hits) };
+        let may_lack_unscored = self.may_lack_unscored(&hits, depth)?;
+        let Some(allowed) = allowed.filter(|_| may_lack_unscored) else { return Ok(hits) };
         self.best_of_segments(depth, |number, _| {
             let docs = allowed.0[number].to_vec();
             let query = self.in_segment(number, Some(&docs), &limits)?;
@@ -109,13 +110,13 @@ impl BoundQuery<'_> {
     }
 
     /// Whether a document that meets the filter, and matches no entry, could belong among `hits`.
-    fn may_lack_unscored(&self, hits: &[Hit], depth: usize) -> bool {
+    fn may_lack_unscored(&self, hits: &[Hit], depth: usize) -> Result<bool> {
         if !self.query.retrieves_unscored {
-            return false;
+            return Ok(false);
         }
-        let it_scores_zero = self.index.members().first().is_none_or(|member| self.document_scores(member).is_empty());
+        let it_scores_zero = self.index.members().is_empty() || self.document_scores(0)?.is_empty();
         let are_all_better = hits.len() == depth && hits.last().is_none_or(|last| last.score > 0.0);
-        self.is_exhaustive || !(it_scores_zero && are_all_better)
+        Ok(self.is_exhaustive || !(it_scores_zero && are_all_better))
     }
 
     /// The best of the allowed documents that match an entry.

@@ -79,6 +79,16 @@ impl Attributes {
         })
     }
 
+    /// The same, but it gives up after so many. Returns whether it has added them all.
+    pub(super) fn add_few_holders(&self, keys: &Range<Vec<u8>>, mut allowance: u32, set: &mut DocSet) -> Result<bool> {
+        self.scan(keys, |_, doc| {
+            set.insert(doc);
+            allowance -= 1;
+            allowance > 0
+        })?;
+        Ok(allowance > 0)
+    }
+
     /// Calls `visit` with each key in `keys` and a document that has it, for as long as it returns true.
     pub(crate) fn scan(&self, keys: &Range<Vec<u8>>, mut visit: impl FnMut(&[u8], u32) -> bool) -> Result<()> {
         for section in &self.0 {

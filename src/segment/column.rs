@@ -1,10 +1,11 @@
-//! Each document's value in one field, as its place among the field's sorted values, for sorts and wide ranges.
+//! Each document's value in one field, as its place among the field's sorted values, for sorts, counts and wide ranges.
 //!
 //! A column is made in memory when it is first needed, and the last few are kept.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use super::list::gallop;
 use super::{DocSet, Segment};
 use crate::error::Result;
 use crate::parallel::lock;
@@ -47,11 +48,18 @@ pub(crate) struct ValueColumn {
     lowest: Vec<u32>,
     /// That of its highest, if any document has several.
     highest: Option<Vec<u32>>,
+    /// A document and an ordinal, for each value that is not its document's lowest. The documents rise.
+    others: Vec<[u32; 2]>,
 }
 
 impl ValueColumn {
     fn empty(documents: u32) -> Self {
-        Self { values: ValueList::default(), lowest: vec![MISSING; documents as usize], highest: None }
+        Self {
+            values: ValueList::default(),
+            lowest: vec![MISSING; documents as usize],
+            highest: None,
+            others: Vec::new(),
+        }
     }
 
     /// A document's values must come in rising order.
@@ -63,6 +71,9 @@ impl ValueColumn {
             Some(&MISSING) => self.lowest[doc] = number,
             Some(_) if self.highest.is_none() => self.highest = Some(self.lowest.clone()),
             Some(_) => {}
+        }
+        if self.lowest[doc] != number {
+            self.others.push([doc as u32, number]);
         }
         if let Some(highest) = &mut self.highest {
             highest[doc] = number;
@@ -79,7 +90,9 @@ impl ValueColumn {
         for number in order {
             ordinals[number as usize] = values.add(self.values.get(number));
         }
-        for number in self.lowest.iter_mut().chain(self.highest.iter_mut().flatten()) {
+        self.others.sort_unstable();
+        let others = self.others.iter_mut().map(|[_, number]| number);
+        for number in self.lowest.iter_mut().chain(self.highest.iter_mut().flatten()).chain(others) {
             *number = ordinals.get(*number as usize).copied().unwrap_or(MISSING);
         }
         Self { values, ..self }
@@ -100,11 +113,30 @@ impl ValueColumn {
         self.highest.as_ref().filter(|_| is_falling).unwrap_or(&self.lowest)
     }
 
-    /// The documents whose values are in a range, unless some have several values.
-    fn within(&self, start: &[u8], end: &[u8]) -> Option<DocSet> {
-        if self.highest.is_some() {
-            return None;
+    /// How many of some documents have each value, and last, how many have none.
+    pub(crate) fn counts(&self, docs: &DocSet) -> Vec<u32> {
+        let mut counts = vec![0; self.len() as usize + 1];
+        let none = self.len();
+        docs.for_each(|doc| counts[self.lowest[doc as usize].min(none) as usize] += 1);
+        const OTHERS_PER_SEARCH: u64 = 16;
+        if docs.len() * OTHERS_PER_SEARCH < self.others.len() as u64 {
+            let mut rest = &self.others[..];
+            docs.for_each(|doc| {
+                rest = &rest[gallop(rest, |&[own, _]| own < doc)..];
+                for &[_, ordinal] in rest.iter().take_while(|&&[own, _]| own == doc) {
+                    counts[ordinal as usize] += 1;
+                }
+            });
+        } else {
+            for &[doc, ordinal] in &self.others {
+                counts[ordinal as usize] += u32::from(docs.contains(doc));
+            }
         }
+        counts
+    }
+
+    /// The documents that have a value in a range.
+    fn within(&self, start: &[u8], end: &[u8]) -> DocSet {
         let below = |limit: &[u8]| first_failing(0..self.len(), |ordinal| self.value(ordinal) < limit);
         let first = below(start);
         let count = below(end).saturating_sub(first);
@@ -119,7 +151,10 @@ impl ValueColumn {
                 }
             },
         );
-        Some(DocSet::from_words(words))
+        let mut found = DocSet::from_words(words);
+        found
+            .extend(self.others.iter().filter(|[_, ordinal]| ordinal.wrapping_sub(first) < count).map(|&[doc, _]| doc));
+        found
     }
 }
 
@@ -180,25 +215,16 @@ impl Segment {
         Ok(column.sorted())
     }
 
-    /// Adds the documents that have one of `keys`, which must be numbers in the field `name`.
-    pub(crate) fn add_range(&self, name: &str, keys: &Range<Vec<u8>>, set: &mut DocSet) -> Result<()> {
+    /// Adds the documents that have one of `keys`, which must be values of the field `name`.
+    pub(super) fn add_range(&self, name: &str, keys: &Range<Vec<u8>>, set: &mut DocSet) -> Result<()> {
         // Reading one key costs as much as reading so many ordinals, and making them costs as much as all keys.
         const ORDINALS_PER_KEY: u32 = 1024;
         const SHARE_WORTH_A_COLUMN: u32 = 16;
         let source = ColumnSource::Field(name.into());
         let is_made = lock(&self.columns.0).iter().any(|(known, _)| *known == source);
-        let mut allowance = 1 + self.documents / if is_made { ORDINALS_PER_KEY } else { SHARE_WORTH_A_COLUMN };
-        self.attributes.scan(keys, |_, doc| {
-            set.insert(doc);
-            allowance -= 1;
-            allowance > 0
-        })?;
-        if allowance > 0 {
-            return Ok(());
-        }
-        match self.column(&source)?.within(&keys.start[name.len()..], &keys.end[name.len()..]) {
-            Some(found) => set.add_all(&found),
-            None => self.attributes.add_holders(keys, set)?,
+        let allowance = 1 + self.documents / if is_made { ORDINALS_PER_KEY } else { SHARE_WORTH_A_COLUMN };
+        if !self.attributes.add_few_holders(keys, allowance, set)? {
+            set.add_all(&self.column(&source)?.within(&keys.start[name.len()..], &keys.end[name.len()..]));
         }
         Ok(())
     }

@@ -72,8 +72,7 @@ impl LengthGroup {
     }
 }
 
-/// Writes one column, given in chunks. It holds none of them in memory.
-pub(crate) fn write_column(chunks: &[&[u32]], out: &mut ContainerWriter) -> Result<LengthSummary> {
+fn summarise(chunks: &[&[u32]]) -> LengthSummary {
     let mut bins = [LengthGroup { shortest: u32::MAX, longest: 0, count: 0 }; BINS];
     let mut tokens = 0;
     for &length in chunks.iter().copied().flatten() {
@@ -97,12 +96,16 @@ pub(crate) fn write_column(chunks: &[&[u32]], out: &mut ContainerWriter) -> Resu
     }
     let count_from = |first: usize| bins[first..].iter().map(|bin| bin.count).sum::<u64>();
     let outliers = count_from(bin(OUTLIER));
-    let summary = LengthSummary {
+    LengthSummary {
         tokens,
         classes: groups.iter().map(|group| (group.shortest, group.longest)).collect(),
         has_outliers: outliers > 0 && outliers * DOCUMENTS_PER_OUTLIER < count_from(0),
-    };
+    }
+}
 
+/// Writes one column, given in chunks. It holds none of them in memory.
+pub(crate) fn write_column(chunks: &[&[u32]], out: &mut ContainerWriter) -> Result<LengthSummary> {
+    let summary = summarise(chunks);
     out.begin(EXACT);
     for chunk in chunks {
         match summary.width() {
@@ -127,7 +130,10 @@ pub(crate) struct Lengths {
     pub(crate) class_limits: BoundRow,
     pub(crate) class_count: usize,
     width: usize,
+    documents: usize,
     exact: Section,
+    /// In place of that section, for a field whose lengths are a posting list.
+    listed: Option<Vec<u32>>,
     /// Each outlier's document and length.
     outliers: Option<Section>,
     class_of_bin: [u8; BINS],
@@ -142,11 +148,22 @@ impl Lengths {
         container
             .sections(EXACT)
             .zip(summaries)
-            .map(|(exact, summary)| Self::open(exact, outliers.next(), summary))
+            .map(|(exact, summary)| Self::open(exact, outliers.next(), None, summary))
             .collect()
     }
 
-    fn open(exact: Section, outliers: Option<Section>, summary: LengthSummary) -> Result<Self> {
+    /// Another column of the same segment, in memory.
+    pub(super) fn beside(&self, lengths: Vec<u32>) -> Result<Self> {
+        let summary = LengthSummary { has_outliers: false, ..summarise(&[&lengths]) };
+        Self::open(self.exact.clone(), None, Some(lengths), summary)
+    }
+
+    fn open(
+        exact: Section,
+        outliers: Option<Section>,
+        listed: Option<Vec<u32>>,
+        summary: LengthSummary,
+    ) -> Result<Self> {
         if summary.classes.len() > LENGTH_CLASSES || summary.has_outliers && outliers.is_none() {
             return Err(exact.malformed());
         }
@@ -158,7 +175,8 @@ impl Lengths {
             class_of_bin[bin(shortest)..].fill(class as u8);
         }
         let width = summary.width();
-        let windows = vec![OnceLock::new(); (exact.len() / width).div_ceil(WINDOW)].into();
+        let documents = listed.as_ref().map_or(exact.len() / width, Vec::len);
+        let windows = vec![OnceLock::new(); documents.div_ceil(WINDOW)].into();
         let class_count = summary.classes.len();
         let outliers = outliers.filter(|_| summary.has_outliers);
         let shapes = Shapes::default();
@@ -167,7 +185,9 @@ impl Lengths {
             class_limits,
             class_count,
             width,
+            documents,
             exact,
+            listed,
             outliers,
             class_of_bin,
             windows,
@@ -191,6 +211,12 @@ impl Lengths {
 
     /// Writes the length of each of `docs`.
     pub(crate) fn gather(&self, docs: &[u32], lengths: &mut [u32]) -> Result<()> {
+        if let Some(listed) = &self.listed {
+            for (length, &doc) in lengths.iter_mut().zip(docs) {
+                *length = *listed.get(doc as usize).ok_or_else(|| self.malformed())?;
+            }
+            return Ok(());
+        }
         match self.width {
             1 => self.exact.gather::<u8>(docs, lengths)?,
             2 => self.exact.gather::<u16>(docs, lengths)?,
@@ -249,7 +275,7 @@ impl Lengths {
 
     #[cold]
     fn classify(&self, window: usize) -> Result<Box<[u8; WINDOW]>> {
-        let end = (self.exact.len() / self.width).min((window + 1) * WINDOW);
+        let end = self.documents.min((window + 1) * WINDOW);
         let docs: Vec<u32> = ((window * WINDOW) as u32..end as u32).collect();
         let mut classes: Box<[u8; WINDOW]> = bytemuck::zeroed_box();
         self.gather_classes(&docs, &mut classes[..])?;

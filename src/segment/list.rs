@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use byteorder::{ByteOrder, LE};
 
-use super::frontier::{POINTS, tf_class};
+use super::frontier::{POINTS, TF_CLASSES, tf_class};
 use super::lengths::Lengths;
 use super::list_writer::ListWriter;
 use super::presence::{Presence, Presences};
 use super::{Detail, TermInfo};
 use crate::codec::{self, BLOCK, Block, Effort, Restore, sequence};
 use crate::error::Result;
+use crate::model::LENGTH_CLASSES;
 use crate::simd::{Simd, prefetch};
 use crate::store::Section;
 
@@ -89,6 +90,8 @@ pub(crate) struct List<'a> {
     pub(crate) max_tf: u32,
     /// The column whose classes the frontiers refer to.
     pub(crate) lengths: &'a Lengths,
+    /// Whether they refer to another column, and so say nothing of lengths.
+    ignores_lengths: bool,
     /// A list that is short, or only in memory, has none.
     bitmap: Option<BitmapSlot<'a>>,
 }
@@ -135,7 +138,27 @@ impl<'a> List<'a> {
     fn with_skips(bytes: Cow<'a, [u8]>, term: &TermInfo, lengths: &'a Lengths) -> Option<Self> {
         let end = bytes.len().checked_sub(tf_class(term.max_tf) as usize + 1)?;
         let start = end.checked_sub((term.df as usize).div_ceil(BLOCK) * size_of::<Skip>())?;
-        Some(Self { bytes, skips: start..end, df: term.df, max_tf: term.max_tf, lengths, bitmap: None })
+        Some(Self {
+            bytes,
+            skips: start..end,
+            df: term.df,
+            max_tf: term.max_tf,
+            lengths,
+            ignores_lengths: false,
+            bitmap: None,
+        })
+    }
+
+    /// This list, to be scored by other lengths than it was written with.
+    pub(crate) fn scored_by(self, lengths: &'a Lengths) -> Self {
+        Self { ignores_lengths: !std::ptr::eq(self.lengths, lengths), lengths, ..self }
+    }
+
+    /// The frontier of each block.
+    #[inline(always)]
+    pub(crate) fn frontiers(&self) -> impl Iterator<Item = [u16; POINTS]> {
+        let mask = if self.ignores_lengths { !(LENGTH_CLASSES as u16 - 1) } else { u16::MAX };
+        self.skips().iter().map(move |skip| { skip.frontier }.map(|cell| cell & mask))
     }
 
     pub(crate) fn blocks(&self) -> usize {
@@ -149,7 +172,8 @@ impl<'a> List<'a> {
 
     /// For each class of frequency up to the highest, the shortest class of length that it occurs with.
     pub(crate) fn shortest(&self) -> &[u8] {
-        &self.bytes[self.skips.end..]
+        let stored = &self.bytes[self.skips.end..];
+        if self.ignores_lengths { &[0; TF_CLASSES][..stored.len()] } else { stored }
     }
 
     #[inline]

@@ -10,7 +10,9 @@ pub(crate) mod direct;
 mod doc_set;
 mod docno_block;
 pub(crate) mod docnos;
+mod field_lengths;
 pub(crate) mod frontier;
+mod key_sets;
 pub(crate) mod lengths;
 pub(crate) mod lexicon;
 pub(crate) mod list;
@@ -35,6 +37,8 @@ use self::column::Columns;
 use self::dense::DenseVectors;
 use self::direct::Direct;
 use self::docnos::Docnos;
+use self::field_lengths::FieldLengths;
+use self::key_sets::KeySets;
 use self::lengths::{LengthSummary, Lengths};
 use self::lexicon::Lexicon;
 use self::list::{List, SideStream};
@@ -104,6 +108,8 @@ pub(crate) struct Segment {
     pub(crate) arrivals: Arrivals,
     pub(crate) attributes: Attributes,
     columns: Columns,
+    key_sets: KeySets,
+    field_lengths: FieldLengths,
     presences: Presences,
 }
 
@@ -136,6 +142,8 @@ impl Segment {
             arrivals: Arrivals::open(&container, meta.documents, meta.is_reordered),
             attributes: Attributes::open(&container),
             columns: Columns::default(),
+            key_sets: KeySets::default(),
+            field_lengths: FieldLengths::default(),
             presences: Presences::default(),
             container,
         })

@@ -1,16 +1,18 @@
 //! Solr's `select`: a count, and one page of the matches in some order.
 
 mod contenders;
+mod facets;
 mod order;
 
 use std::collections::BinaryHeap;
 
 use contenders::Reach;
+pub(crate) use facets::FieldFacet;
 pub(crate) use order::Order;
 
 use crate::error::{Error, Result};
-use crate::index::DocId;
-use crate::matching::DocumentSet;
+use crate::index::{DocId, Index};
+use crate::matching::{DocumentSet, FilterMatcher};
 use crate::query::{Condition, Query};
 use crate::rank::{BoundQuery, Hit, Ranker};
 use crate::segment::DocSet;
@@ -38,8 +40,10 @@ pub(crate) struct Selection {
 }
 
 /// What was selected.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Page {
+    /// All the documents that match.
+    pub(crate) matches: DocumentSet,
     /// How many documents match.
     pub(crate) count: u64,
     /// Those that were asked for.
@@ -89,21 +93,27 @@ impl Selection {
         }
         let count = matches.len();
         if self.rows == 0 || count == 0 {
-            return Ok(Page { count, hits: Vec::new(), max_score: None, cursor: self.cursor.clone() });
+            return Ok(Page { matches, count, hits: Vec::new(), max_score: None, cursor: self.cursor.clone() });
         }
-        if self.order != Order::default() || query.entries.is_empty() || ranker.is_exhaustive {
-            return self.sorted(&matches, &bound);
+        if self.order != Order::default() || query.is_level() || ranker.is_exhaustive {
+            return self.sorted(matches, &bound);
         }
         let is_unfiltered = self.shard.is_none() && query.filter.as_deref().is_some_and(Condition::is_bag_of_words);
         let allowed = if is_unfiltered { None } else { Some(&matches) };
         let hits = bound.retrieve_among(allowed, self.start.saturating_add(self.rows))?;
         let max_score = hits.first().map(|best| best.score);
-        Ok(Page { count, hits: hits.into_iter().skip(self.start).collect(), max_score, cursor: None })
+        Ok(Page { matches, count, hits: hits.into_iter().skip(self.start).collect(), max_score, cursor: None })
+    }
+
+    /// How many of a page's matches also match another query.
+    pub(crate) fn count_within(&self, index: &Index, page: &Page, query: &str) -> Result<u64> {
+        let condition = solr::condition(index, query, &self.defaults, Purpose::Filtering)?;
+        Ok(FilterMatcher::new(index).meeting(&condition, Some(&page.matches))?.len())
     }
 
     /// Some of the matches, which include those on the page, unless there is no quick way to leave any out.
     fn contenders(&self, matches: &DocumentSet, bound: &BoundQuery, depth: usize) -> Result<Option<DocumentSet>> {
-        let is_level = bound.query.entries.is_empty();
+        let is_level = bound.query.is_level();
         let Some(key) = self.order.leading_key(is_level).filter(|_| !bound.is_exhaustive) else { return Ok(None) };
         let reach = Reach { cursor: self.cursor.as_deref().filter(|mark| !mark.is_empty()), depth };
         let Some(source) = &key.column else { return contenders::by_score(bound, &key, matches, reach) };
@@ -122,10 +132,11 @@ impl Selection {
     }
 
     /// Scores and orders the matches.
-    fn sorted(&self, matches: &DocumentSet, bound: &BoundQuery) -> Result<Page> {
+    fn sorted(&self, all: DocumentSet, bound: &BoundQuery) -> Result<Page> {
+        let matches = &all;
         let index = bound.index;
         let depth = self.start.saturating_add(self.rows);
-        let is_level = bound.query.entries.is_empty();
+        let is_level = bound.query.is_level();
         let is_by_arrival = is_level && self.order == Order::default();
         let mut best = BinaryHeap::<Placed>::new();
         let mut max_score = f64::NEG_INFINITY;
@@ -167,6 +178,7 @@ impl Selection {
             hits: best.iter().skip(self.start).map(hit).collect(),
             max_score: Some(max_score),
             cursor: self.cursor.as_ref().map(|mark| best.last().map_or(mark, |last| &last.place).clone()),
+            matches: all,
         })
     }
 }

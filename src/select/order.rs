@@ -13,7 +13,18 @@ enum SortKey {
     Score,
     Docno,
     Arrival,
-    Field(String),
+    Field {
+        name: String,
+        is_typed: bool,
+    },
+    /// A unique key that is a number.
+    Numbered(String),
+}
+
+impl SortKey {
+    fn field(&self) -> Option<&String> {
+        if let Self::Field { name, .. } | Self::Numbered(name) = self { Some(name) } else { None }
+    }
 }
 
 /// Keys, each with whether the highest comes first. Ties are in the order of indexing.
@@ -63,8 +74,9 @@ fn score_bytes(score: f64) -> [u8; 8] {
 }
 
 /// Whole numbers that are too large for keys of their own are told apart by their stored digits.
-fn is_inexact(name: &str, value: &[u8]) -> bool {
-    fields::kind_of(name).is_none() && fields::number_of("", value).is_some_and(|number| number.abs() >= FIRST_INEXACT)
+fn is_inexact(index: &Index, name: &str, value: &[u8]) -> bool {
+    index.schema().catalog().kind_of(name).is_none()
+        && fields::number_of("", value).is_some_and(|number| number.abs() >= FIRST_INEXACT)
 }
 
 fn digits_of(index: &Index, stored: &mut StoredReader, doc: u32, name: &str, is_falling: bool) -> Result<Vec<u8>> {
@@ -92,16 +104,20 @@ impl Order {
             let has_values = || {
                 Ok::<_, Error>(has_keys(index, &fields::all_keys(name))? && !has_keys(index, &fields::text_keys(name))?)
             };
+            let catalog = index.schema().catalog();
+            let kind = catalog.kind_of(name).map(|(kind, _)| kind);
+            let is_indexed = catalog.field(name).is_none_or(|declared| declared.field.is_indexed);
             let key = match name {
                 "score" => SortKey::Score,
-                "id" => SortKey::Docno,
-                "_version_" => SortKey::Arrival,
-                _ if !name.contains('(') && (fields::kind_of(name).is_some() || has_values()?) => {
-                    SortKey::Field(name.into())
+                "_version_" | "_docid_" => SortKey::Arrival,
+                _ if name == catalog.unique_key() && kind.is_none_or(|kind| kind.is_string()) => SortKey::Docno,
+                _ if name == catalog.unique_key() => SortKey::Numbered(name.into()),
+                _ if !name.contains('(') && is_indexed && (kind.is_some() || has_values()?) => {
+                    SortKey::Field { name: name.into(), is_typed: kind.is_some() }
                 }
                 _ => {
                     return Err(Error::invalid(format!(
-                        "cannot sort by {}; use score, id, or a field with a suffix such as _s",
+                        "cannot sort by {}; use score, id, or an indexed field that is not text, such as one that ends in _s",
                         excerpt(name)
                     )));
                 }
@@ -116,7 +132,7 @@ impl Order {
     }
 
     pub(crate) fn is_total(&self) -> bool {
-        self.0.iter().any(|key| key.0 == SortKey::Docno)
+        self.0.iter().any(|key| matches!(key.0, SortKey::Docno | SortKey::Numbered(_)))
     }
 
     /// What starts every place, so that a cursor of another order can be told.
@@ -136,9 +152,9 @@ impl Order {
                 SortKey::Score if is_falling => None,
                 SortKey::Score | SortKey::Arrival => return None,
                 SortKey::Docno => Some(ColumnSource::Docno),
-                SortKey::Field(name) => Some(ColumnSource::Field(name.clone())),
+                SortKey::Field { name, .. } | SortKey::Numbered(name) => Some(ColumnSource::Field(name.clone())),
             };
-            let is_typed = matches!(key, SortKey::Field(name) if fields::kind_of(name).is_some());
+            let is_typed = matches!(key, SortKey::Field { is_typed: true, .. });
             let ties_by_arrival = is_typed && place + 1 == self.0.len();
             return Some(LeadingKey { column, is_falling, before, ties_by_arrival });
         }
@@ -157,7 +173,7 @@ impl Order {
         let segment = &*member.segment;
         let mut columns = Vec::new();
         for (key, _) in &self.0 {
-            let SortKey::Field(name) = key else { continue };
+            let Some(name) = key.field() else { continue };
             columns.push(segment.column(&ColumnSource::Field(name.clone()))?);
         }
         let mut stored = segment.stored.reader();
@@ -174,7 +190,7 @@ impl Order {
                     SortKey::Score => value.extend(score_bytes(scores[at])),
                     SortKey::Docno => segment.docnos.append(doc, &mut value)?,
                     SortKey::Arrival => value.extend(member.arrival(doc)?.to_be_bytes()),
-                    SortKey::Field(name) => {
+                    SortKey::Field { name, .. } | SortKey::Numbered(name) => {
                         let column = columns.next().expect("there is one for each field");
                         let ordinal = column.ordinals(is_falling)[doc as usize];
                         if ordinal == MISSING {
@@ -182,7 +198,7 @@ impl Order {
                             continue;
                         }
                         value.extend_from_slice(column.value(ordinal));
-                        if is_inexact(name, &value) {
+                        if is_inexact(index, name, &value) {
                             value.extend(digits_of(index, &mut stored, doc, name, is_falling)?);
                         }
                     }

@@ -54,7 +54,8 @@ impl AccessControl {
 
     pub(super) fn admit(&self, head: &Parts) -> Outcome<()> {
         let header = |name| head.headers.get(name).map(|value| value.to_str().unwrap_or("?"));
-        let host = header("host").unwrap_or("localhost");
+        // HTTP/2 has the host in the address, and not in a header.
+        let host = head.uri.authority().map(Authority::as_str).or(header("host")).unwrap_or("localhost");
         // A link from elsewhere may open the page. The page that links cannot read it.
         let opens_page = head.method == "GET"
             && header("sec-fetch-dest") == Some("document")

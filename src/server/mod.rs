@@ -1,32 +1,45 @@
 //! The search page, and as much of Solr's protocol as its clients need.
 //!
 //! `http` turns each connection into a plain [`Request`] once the `guard` has admitted it, and [`Server::answer`]
-//! routes that. Handlers block, and know nothing of sockets.
+//! routes that. Handlers block, know nothing of sockets, and give values that `wire` writes in the form asked for.
 
+mod admin;
+mod client;
+mod commits;
+mod documents;
+mod facets;
 mod guard;
 mod http;
 mod page;
 mod queries;
 mod request;
+mod schema;
 mod select;
+mod served;
 mod targets;
 mod term_vectors;
 mod update;
+mod wire;
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+pub(crate) use client::{collections_at, is_ours};
 use guard::AccessControl;
-use request::{Failure, JsonMembers, Outcome, Parameters, Reply, Request};
-use serde::Serialize;
+use request::{Failure, Outcome, Reply, Request};
+use served::ServedIndex;
+pub(crate) use update::read_javabin;
+use wire::{Datum, Members, WireFormat, members};
 
-use crate::config::{self, Home, Origin, keys};
-use crate::error::{Error, Result, excerpt};
-use crate::index::{Index, Latest, Location};
-use crate::monitor::MonitorCache;
-use crate::schema::Schema;
-use crate::terrier::{self, SearchFiles, SearchJob, Searcher};
+use crate::collections::Collections;
+use crate::config::Home;
+use crate::error::{Result, excerpt};
+use crate::index::Location;
+use crate::parallel::lock;
+use crate::store::remote::is_url;
+use crate::terrier;
 use crate::writer::IndexWriter;
 
 /// Where to listen, and what to allow.
@@ -40,44 +53,31 @@ pub(crate) struct Options {
     pub(crate) token: Option<String>,
 }
 
-#[derive(Serialize)]
-struct ResponseHeader {
-    status: u8,
-    #[serde(rename = "QTime")]
-    time: u128,
-    params: serde_json::Value,
-}
-
 struct Server {
-    /// Nothing is read from it, so that a copy can tell which of a request's parameters had no effect.
     home: Home,
-    latest: Arc<Latest>,
-    /// For what an index of format 1 did not record.
-    assumed: Schema,
-    files: SearchFiles,
-    /// Whether the search page's pipeline uses the model that a request names.
-    takes_model: bool,
-    updates: Option<update::Updates>,
-    monitor: MonitorCache,
+    collections: Collections,
+    writable: bool,
+    /// By name. Each is opened when it is first asked for.
+    served: Mutex<BTreeMap<String, Arc<ServedIndex>>>,
+    /// It is held while one is opened, made or deleted.
+    changing: Mutex<()>,
 }
 
-/// Serves an index until the process is told to stop, and then commits. `ready` is given the address.
+/// Serves an index and the collections that go with it until the process is told to stop, and then commits.
+/// `ready` is given the address, and the names.
 pub(crate) fn serve(
     home: &Home,
     location: &Location,
     options: &Options,
-    ready: impl FnOnce(SocketAddr) -> Result<()>,
+    ready: impl FnOnce(SocketAddr, &[String]) -> Result<()>,
 ) -> Result<()> {
     let guard = AccessControl::new(options)?;
     let listener = http::bind(options.address)?;
     let server = Arc::new(Server::open(home, location, options.writable)?);
-    std::thread::scope(|scope| {
-        if let Some(updates) = &server.updates {
-            scope.spawn(|| updates.commit_when_due());
-        }
-        let served = http::run(listener, guard, Arc::clone(&server), ready);
-        served.and(server.updates.iter().try_for_each(update::Updates::stop))
-    })
+    let names = server.collections.names()?;
+    let served = http::run(listener, guard, Arc::clone(&server), |address| ready(address, &names));
+    let open = std::mem::take(&mut *lock(&server.served));
+    open.values().filter_map(|own| own.updates.as_ref()).map(|updates| updates.stop()).fold(served, Result::and)
 }
 
 impl Server {
@@ -85,123 +85,111 @@ impl Server {
         if writable && !location.has_index()? {
             IndexWriter::create_at(location, terrier::for_records(home)?)?;
         }
-        let index = Index::open_at(location)?;
-        let settings = terrier::updating(home, &index)?;
-        let mut writer = None;
-        if writable {
-            let resources = terrier::resources(&home.properties, 1);
-            writer = Some(IndexWriter::with_settings(index.clone(), &settings, resources)?.with_journal()?);
+        let collections = terrier::collections(&home.clone(), location);
+        let names = collections.names()?;
+        let server =
+            Self { home: home.clone(), collections, writable, served: Mutex::default(), changing: Mutex::default() };
+        if names.is_empty() || names.contains(&location.prefix) {
+            server.open_index(&location.prefix, location)?;
         }
-        let latest = match &writer {
-            Some(writer) => Arc::clone(writer.latest()),
-            None => Arc::new(Latest::new(index)),
-        };
-        if !writable && location.has_backlog() {
-            log::warn!(
-                "this index has updates that are not committed; they show at the next change, or once it is served with --writable"
-            );
-        }
-        let index = latest.get();
-        let files = SearchFiles::default();
-        let checked = home.clone();
-        if !files.unchecked_searcher(&index, &checked, SearchJob::Retrieve)?.is_plain() {
-            log::warn!(
-                "only the model and its parameters apply to Solr's select; the other settings are for the search page"
-            );
-        }
-        checked.properties.check_applied()?;
-        Ok(Self {
-            home: home.clone(),
-            latest,
-            assumed: settings.schema,
-            files,
-            takes_model: checked.properties.used().contains_key(keys::MODEL.name)
-                || checked.properties.get(&keys::PIPELINE).is_empty(),
-            updates: writer.map(update::Updates::start),
-            monitor: MonitorCache::default(),
-        })
-    }
-
-    fn searcher(&self, index: &Index, home: &Home) -> Result<Searcher> {
-        self.files.unchecked_searcher(index, home, SearchJob::Retrieve)
-    }
-
-    /// The settings, with the model and the parameters that a request names.
-    fn home_for(&self, index: &Index, parameters: &Parameters) -> Result<Home> {
-        let mut home = self.home.clone();
-        terrier::default_model_for(index, &mut home.properties)?;
-        let mut others = Vec::new();
-        for (name, value) in parameters.iter() {
-            match config::declared(name) {
-                _ if select::PARAMETERS.contains(&name) => {}
-                Some(row) if row.name == keys::MODEL.name || config::is_model_parameter(name) => {
-                    terrier::refuse_formula_file(value)?;
-                    home.properties.set(name, parameters.one(name)?.unwrap_or(value), Origin::Control)?;
-                }
-                Some(_) => {
-                    return Err(Error::invalid(format!(
-                        "a request can set only wmodel and its parameters, not {name}"
-                    )));
-                }
-                None => others.push((name, value)),
+        // One that cannot be opened must not keep the others from being served.
+        for name in &names {
+            if let Err(failure) = server.served(name) {
+                log::warn!("the collection {name} is not served until this is mended: {}", failure.message);
             }
         }
-        // Clients send names of their own, so only those that the formula has are its parameters.
-        let formula = terrier::formula_of(&home.properties)?.unwrap_or_default();
-        for (name, value) in others {
-            if config::could_be_parameter(name) && config::mentions(&formula, name) {
-                home.properties.set(name, parameters.one(name)?.unwrap_or(value), Origin::Control)?;
-            } else {
-                config::check_for_slip(name)?;
-            }
+        Ok(server)
+    }
+
+    fn open_index(&self, name: &str, location: &Location) -> Result<Arc<ServedIndex>> {
+        let open = if *location == self.collections.main { ServedIndex::main } else { ServedIndex::collection };
+        let served = Arc::new(open(&self.home, location, self.writable)?);
+        lock(&self.served).insert(name.into(), Arc::clone(&served));
+        Ok(served)
+    }
+
+    /// One that is open, unless another process has since deleted it, or deleted it and made it again.
+    fn still_served(&self, name: &str) -> Option<Arc<ServedIndex>> {
+        let served = lock(&self.served).get(name).cloned()?;
+        if name == self.collections.main.prefix {
+            return Some(served);
         }
-        Ok(home)
+        let location = self.collections.location(name).ok()?;
+        let is_there = is_url(&location.folder) || location.manifest().exists();
+        (is_there && served.latest.get().lineage() == served.lineage).then_some(served)
+    }
+
+    fn served(&self, name: &str) -> Outcome<Arc<ServedIndex>> {
+        if let Some(served) = self.still_served(name) {
+            return Ok(served);
+        }
+        let _turn = lock(&self.changing);
+        if let Some(served) = self.still_served(name) {
+            return Ok(served);
+        }
+        let stale = lock(&self.served).remove(name);
+        drop(stale);
+        let location = self.collections.find(name).map_err(|error| Failure { status: 404, ..error.into() })?;
+        Ok(self.open_index(name, &location)?)
+    }
+
+    /// The page is of the server's own index, or if there is none, of its first collection.
+    fn page(&self, request: &Request, path: &str) -> Outcome<Reply> {
+        let main = &self.collections.main.prefix;
+        let first = || Ok::<_, Failure>(self.collections.names()?.into_iter().next().unwrap_or_else(|| main.clone()));
+        let served = self.served(main).or_else(|_| self.served(&first()?))?;
+        Ok(page::answer(&served, request, path))
     }
 
     fn answer(&self, request: &Request) -> Reply {
         let started = Instant::now();
         let path = request.path.trim_end_matches('/');
-        let Some(rest) = path.strip_prefix("/solr/") else { return page::answer(self, request, path) };
-        let reply = |members| {
-            let time = started.elapsed().as_millis();
-            let header = ResponseHeader { status: 0, time, params: request.parameters.to_json() };
-            let whole = JsonMembers::of("responseHeader", &header)?.followed_by(members);
-            Ok(Reply::json(200, serde_json::to_string(&whole).map_err(Error::invalid)?))
+        let parameters = &request.parameters;
+        let Some(rest) = path.strip_prefix("/solr/") else {
+            return self.page(request, path).unwrap_or_else(|failure| failure.reply(WireFormat::PLAIN));
         };
-        self.solr(request, rest).and_then(reply).unwrap_or_else(Reply::from)
+        let format = match parameters.wire_format() {
+            Ok(format) => format,
+            Err(error) => return Failure::from(error).reply(WireFormat::PLAIN),
+        };
+        let reply = || {
+            let has_header = parameters.flag("omitHeader")? != Some(true);
+            let mut reply = self.solr(request, rest)?;
+            if has_header {
+                let time = Datum::count(started.elapsed().as_millis() as u64);
+                let header = Datum::map([("status", Datum::Int(0)), ("QTime", time), ("params", parameters.echoed())]);
+                reply.insert(0, ("responseHeader".into(), header));
+            }
+            Ok(Reply::of(200, format, reply))
+        };
+        reply().unwrap_or_else(|failure: Failure| failure.reply(format))
     }
 
     /// The members of the reply that follow its header.
-    fn solr(&self, request: &Request, path: &str) -> Outcome<JsonMembers> {
-        let index = self.latest.get();
-        let (collection, handler) = path.split_once('/').unwrap_or((path, ""));
-        if collection != index.location().prefix
-            && !crate::feed::Indexers::read(index.location())?.name_collection(collection)
-        {
-            return Err(Failure::new(
-                404,
-                format!("there is no collection '{}'; use /solr/{}", excerpt(collection), index.location().prefix),
-            ));
-        } else if let Some(format) = request.parameters.one("wt")?.filter(|&format| format != "json") {
-            return Err(Failure::new(400, format!("replies are JSON, not '{}'; use wt=json", excerpt(format))));
+    fn solr(&self, request: &Request, path: &str) -> Outcome<Members> {
+        let (name, handler) = path.split_once('/').unwrap_or((path, ""));
+        if name == "admin" {
+            return admin::answer(self, handler, request);
         }
+        let served = &*self.served(name)?;
+        let index = served.latest.get();
         match handler {
-            "select" | "query" | "tvrh" => select::answer(self, &index, request, handler == "tvrh"),
-            "admin/ping" => Ok(JsonMembers::of("status", &"OK")?),
-            "update" | "update/json" => update::answer(self, &index, request),
-            "queries" => queries::list_or_change(self, &index, request),
-            "match" => queries::matches(self, &index, &update::documents(&index, request)?),
+            "select" | "query" | "tvrh" => select::answer(served, &index, request, handler == "tvrh"),
+            "get" => documents::real_time_get(served, &index, request),
+            "admin/ping" => Ok(members([("status", "OK".into())])),
+            "update" | "update/json" | "update/json/docs" | "update/csv" => {
+                update::answer(served, &index, request, handler)
+            }
+            "queries" => queries::list_or_change(served, &index, request),
+            "match" => queries::matches(served, &index, &update::documents(&index, request)?),
+            _ if let Some(part) = handler.strip_prefix("schema") => schema::answer(&index, request, part),
             _ => Err(Failure::new(
                 404,
                 format!(
-                    "there is no handler '{}'; use select, tvrh, update, queries, match or admin/ping",
+                    "there is no handler '{}'; use select, get, tvrh, update, schema, queries, match or admin/ping",
                     excerpt(handler)
                 ),
             )),
         }
-    }
-
-    fn updates(&self) -> Outcome<&update::Updates> {
-        self.updates.as_ref().ok_or_else(|| Failure::new(403, "this server is read-only; start it with --writable"))
     }
 }

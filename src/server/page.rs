@@ -7,7 +7,7 @@ use std::time::Instant;
 use markup::{Paging, SearchForm, ShownDocument, ShownHit};
 use maud::Markup;
 
-use super::Server;
+use super::ServedIndex;
 use super::request::{Failure, Outcome, Parameters, Reply, Request};
 use crate::config::{Home, keys};
 use crate::error::{Result, excerpt};
@@ -23,13 +23,13 @@ const PAGE_SIZE: usize = 10;
 const SNIPPET_BYTES: usize = 100_000;
 
 #[rustfmt::skip]
-const OFFERED_MODELS: [&str; 25] = [
+const OFFERED_MODELS: [&str; 26] = [
     "DPH", "BM25", "PL2", "DirichletLM", "TF_IDF", "BB2", "BM25+", "DFIC", "DFIZ", "DFR_BM25", "DFRee", "DFReeKLIM", "DLH", "DLH13",
-    "Hiemstra_LM", "IFB2", "InB2", "InL2", "In_expB2", "In_expC2", "Js_KLs", "LGD", "LemurTF_IDF", "LuceneBM25", "XSqrA_M",
+    "Hiemstra_LM", "IFB2", "InB2", "InL2", "In_expB2", "In_expC2", "Js_KLs", "LGD", "LemurTF_IDF", "LuceneBM25", "SolrBM25", "XSqrA_M",
 ];
 
 struct PageView<'a> {
-    server: &'a Server,
+    server: &'a ServedIndex,
     index: &'a Index,
     home: Home,
     parameters: &'a Parameters,
@@ -145,10 +145,11 @@ impl PageView<'_> {
     }
 }
 
-pub(super) fn answer(server: &Server, Request { parameters, .. }: &Request, path: &str) -> Reply {
+pub(super) fn answer(server: &ServedIndex, Request { parameters, .. }: &Request, path: &str) -> Reply {
     let index = &server.latest.get();
     let query = parameters.all("q").next().unwrap_or("").trim();
-    let mut model = server.home.clone().properties.model();
+    let mut model =
+        server.home_for(index, &Parameters::default()).map_or(String::new(), |home| home.properties.model());
     let content = server.home_for(index, parameters).map_err(Failure::from).and_then(|home| {
         model = home.properties.model();
         let view = PageView { server, index, home, parameters, query };
@@ -169,5 +170,5 @@ pub(super) fn answer(server: &Server, Request { parameters, .. }: &Request, path
     let models = if server.takes_model { offered_models(index, &model) } else { Vec::new() };
     let form = SearchForm { query, models, chosen_model: &model };
     let body = markup::page(&form, &content).into_string();
-    Reply { status, content_type: "text/html; charset=utf-8", body }
+    Reply { status, content_type: "text/html; charset=utf-8", body: body.into() }
 }

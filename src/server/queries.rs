@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use serde_json::value::to_raw_value;
+use serde::Deserialize;
 
-use super::Server;
-use super::request::{JsonMembers, Outcome, Request};
+use super::ServedIndex;
+use super::request::{Outcome, Request};
 use super::select::check_size;
+use super::wire::{Datum, Members, members};
 use crate::document::Document;
 use crate::error::Error;
 use crate::index::Index;
@@ -23,38 +23,35 @@ struct Changes {
     delete: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct DocumentMatches<'a> {
-    id: &'a str,
-    queries: Vec<&'a str>,
-}
-
-pub(super) fn list_or_change(server: &Server, index: &Index, request: &Request) -> Outcome<JsonMembers> {
+pub(super) fn list_or_change(served: &ServedIndex, index: &Index, request: &Request) -> Outcome<Members> {
     if !request.is_post {
         let StoredQueries(queries) = StoredQueries::read(index.location())?;
-        return Ok(JsonMembers::of("queries", &queries)?);
+        return Ok(members([(
+            "queries",
+            Datum::Map(queries.into_iter().map(|(id, query)| (id, query.into())).collect()),
+        )]));
     }
-    server.updates()?;
+    served.updates()?;
     let malformed = |cause| Error::invalid(format!(r#"{cause}; send {{"add": {{"ID": "QUERY"}}, "delete": ["ID"]}}"#));
-    let Changes { add, delete } = serde_json::from_str(&request.body).map_err(malformed)?;
+    let Changes { add, delete } = serde_json::from_str(request.text()?).map_err(malformed)?;
     let added = add.len();
     let deleted = StoredQueries::change(index, add, &delete)?;
-    server.monitor.clear();
-    Ok(JsonMembers::of("added", &added)?.with("deleted", &deleted)?)
+    served.monitor.clear();
+    Ok(members([("added", Datum::count(added as u64)), ("deleted", Datum::count(deleted as u64))]))
 }
 
-pub(super) fn matches(server: &Server, index: &Index, documents: &[Document]) -> Outcome<JsonMembers> {
-    let monitor = server.monitor.get(index)?;
-    let reading = crate::writer::reading_of_updates(index, &server.assumed)?.without_dense();
+pub(super) fn matches(served: &ServedIndex, index: &Index, documents: &[Document]) -> Outcome<Members> {
+    let monitor = served.monitor.get(index)?;
+    let reading = crate::writer::reading_of_updates(index, &served.assumed)?.for_matching();
     let mut matches = Vec::new();
     let mut size = 0;
     for (document, number) in documents.iter().zip(1..) {
         let document = parse_document(&reading, document, number)?;
-        let row = DocumentMatches { id: &document.docno, queries: monitor.matches(&document)? };
-        let row = to_raw_value(&row).map_err(|cause| Error::invalid(cause.to_string()))?;
-        size += row.get().len();
+        let id = index.schema().catalog().id_of(&document.docno).into_owned();
+        let row = Datum::map([("id", id.into()), ("queries", Datum::texts(monitor.matches(&document)?))]);
+        size += row.size();
         check_size(size)?;
         matches.push(row);
     }
-    Ok(JsonMembers::of("matches", &matches)?)
+    Ok(members([("matches", Datum::List(matches))]))
 }

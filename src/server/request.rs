@@ -3,10 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Value, json};
-
+use super::wire::{Datum, Members, WireFormat, members};
 use crate::error::{Error, Result, excerpt};
 
 const MAX_PARAMETERS: usize = 1024;
@@ -17,8 +14,19 @@ pub(super) struct Request {
     pub(super) is_post: bool,
     pub(super) path: String,
     pub(super) parameters: Parameters,
+    /// In lower case.
+    pub(super) content_type: String,
     /// It is empty if it was a form.
-    pub(super) body: String,
+    pub(super) body: Vec<u8>,
+}
+
+impl Request {
+    /// The body, without a byte order mark.
+    pub(super) fn text(&self) -> Result<&str> {
+        let text = str::from_utf8(&self.body)
+            .map_err(|cause| Error::invalid(format!("the body is not UTF-8 ({cause}); convert it")))?;
+        Ok(text.trim_start_matches('\u{feff}'))
+    }
 }
 
 /// Those of the URL, and then those of a form.
@@ -75,15 +83,24 @@ impl Parameters {
         self.one(name)?.map(|text| flag(name, text)).transpose()
     }
 
-    pub(super) fn to_json(&self) -> Value {
+    pub(super) fn wire_format(&self) -> Result<WireFormat> {
+        let pairs_as_map = match self.one("json.nl")? {
+            None | Some("flat") => false,
+            Some("map") => true,
+            Some(other) => {
+                return Err(Error::invalid(format!("json.nl must be flat or map, not '{}'", excerpt(other))));
+            }
+        };
+        WireFormat::named(self.one("wt")?.unwrap_or("json"), self.flag("indent")?.unwrap_or(false), pairs_as_map)
+    }
+
+    pub(super) fn echoed(&self) -> Datum {
         let mut lists = BTreeMap::<&str, Vec<&str>>::new();
         for (name, value) in self.iter() {
             lists.entry(name).or_default().push(value);
         }
-        lists
-            .into_iter()
-            .map(|(name, list)| (name, if let [only] = list[..] { json!(only) } else { json!(list) }))
-            .collect()
+        let value = |list: Vec<&str>| if let [only] = list[..] { only.into() } else { Datum::texts(list) };
+        Datum::Map(lists.into_iter().map(|(name, list)| (name.into(), value(list))).collect())
     }
 }
 
@@ -98,47 +115,12 @@ pub(super) fn flag(name: &str, text: &str) -> Result<bool> {
 pub(super) struct Reply {
     pub(super) status: u16,
     pub(super) content_type: &'static str,
-    pub(super) body: String,
+    pub(super) body: Vec<u8>,
 }
 
 impl Reply {
-    pub(super) fn json(status: u16, body: String) -> Self {
-        Self { status, content_type: "application/json; charset=utf-8", body }
-    }
-}
-
-/// A JSON object whose members keep their order. Each is written as it is added, so its size is known.
-#[derive(Default)]
-pub(super) struct JsonMembers(Vec<(String, Box<RawValue>)>);
-
-impl JsonMembers {
-    pub(super) fn of(name: &str, value: &impl Serialize) -> Result<Self> {
-        Self::default().with(name, value)
-    }
-
-    pub(super) fn with(mut self, name: &str, value: &impl Serialize) -> Result<Self> {
-        self.push(name, to_raw_value(value).map_err(Error::invalid)?);
-        Ok(self)
-    }
-
-    pub(super) fn push(&mut self, name: &str, value: Box<RawValue>) {
-        self.0.push((name.into(), value));
-    }
-
-    pub(super) fn followed_by(mut self, more: Self) -> Self {
-        self.0.extend(more.0);
-        self
-    }
-
-    /// About how many bytes it takes.
-    pub(super) fn size(&self) -> usize {
-        self.0.iter().map(|(name, value)| name.len() + value.get().len()).sum()
-    }
-}
-
-impl Serialize for JsonMembers {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    pub(super) fn of(status: u16, format: WireFormat, reply: Members) -> Self {
+        Self { status, content_type: format.content_type(), body: format.write(reply) }
     }
 }
 
@@ -166,31 +148,11 @@ impl From<Error> for Failure {
     }
 }
 
-#[derive(Serialize)]
-struct FailureBody {
-    #[serde(rename = "responseHeader")]
-    header: FailureHeader,
-    error: FailureDetail,
-}
-
-#[derive(Serialize)]
-struct FailureHeader {
-    status: u16,
-    #[serde(rename = "QTime")]
-    milliseconds: u64,
-}
-
-#[derive(Serialize)]
-struct FailureDetail {
-    msg: String,
-    code: u16,
-}
-
-impl From<Failure> for Reply {
-    fn from(Failure { status, message }: Failure) -> Self {
-        let header = FailureHeader { status, milliseconds: 0 };
-        let error = FailureDetail { msg: message, code: status };
-        let body = serde_json::to_string(&FailureBody { header, error }).expect("it is only text and numbers");
-        Self::json(status, body)
+impl Failure {
+    pub(super) fn reply(self, format: WireFormat) -> Reply {
+        let code = Datum::Int(self.status.into());
+        let header = Datum::map([("status", code.clone()), ("QTime", Datum::Int(0))]);
+        let error = Datum::map([("msg", self.message.into()), ("code", code)]);
+        Reply::of(self.status, format, members([("responseHeader", header), ("error", error)]))
     }
 }

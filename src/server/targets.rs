@@ -73,6 +73,8 @@ impl Escaper {
     fn advance(&mut self, piece: &[u8]) {
         match self.part {
             RequestPart::Start if piece.trim_ascii().is_empty() => {}
+            // HTTP/2 is binary, and starts so.
+            RequestPart::Start if piece.starts_with(b"PRI ") => self.part = RequestPart::Unknown,
             RequestPart::Start | RequestPart::Line => {
                 self.part = if piece.ends_with(b"\n") { RequestPart::Headers } else { RequestPart::Line }
             }

@@ -2,14 +2,13 @@
 
 use std::ops::Bound;
 
+use crate::document::catalog::ALL_TEXT;
+use crate::document::date_math;
 use crate::error::{Error, Result};
 use crate::query::{Requirement, TextCursor};
 
 /// The most words, phrases and ranges in one query.
 pub(crate) const MAX_CLAUSES: usize = 1024;
-
-/// Solr's name for all the text of a document.
-pub(crate) const ALL_TEXT: &str = "_text_";
 
 /// What is asked of one field.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +23,30 @@ pub(crate) enum ClauseValue {
     Prefix(String),
     /// Its two ends.
     Range(Bound<String>, Bound<String>),
+}
+
+impl ClauseValue {
+    pub(super) fn is_any(&self) -> bool {
+        matches!(self, Self::Any | Self::Range(Bound::Unbounded, Bound::Unbounded))
+    }
+
+    /// The same, with each of its texts rewritten.
+    pub(super) fn rewritten(&self, rewrite: impl Fn(&str) -> Result<String>) -> Result<Self> {
+        let end = |end: &Bound<String>| {
+            Ok::<_, Error>(match end {
+                Bound::Included(text) => Bound::Included(rewrite(text)?),
+                Bound::Excluded(text) => Bound::Excluded(rewrite(text)?),
+                Bound::Unbounded => Bound::Unbounded,
+            })
+        };
+        Ok(match self {
+            Self::Any => Self::Any,
+            Self::Word(text) => Self::Word(rewrite(text)?),
+            Self::Phrase(text, slop) => Self::Phrase(rewrite(text)?, *slop),
+            Self::Prefix(text) => Self::Prefix(rewrite(text)?),
+            Self::Range(low, high) => Self::Range(end(low)?, end(high)?),
+        })
+    }
 }
 
 /// A parsed query.
@@ -49,13 +72,31 @@ pub(crate) enum Clause {
 pub(crate) struct Defaults {
     /// The field of clauses that name none.
     pub(crate) field: Option<String>,
-    /// Whether clauses are required unless OR says otherwise.
-    pub(crate) requires_all: bool,
+    /// Whether clauses are required unless OR says otherwise. Without it, the schema says.
+    pub(crate) requires_all: Option<bool>,
+    /// What `NOW` stands for, if not the time of day.
+    pub(crate) now: Option<jiff::Timestamp>,
+}
+
+const FIXED_TIME: &str = "{!NOW=";
+
+/// A query that will mean the same whenever it is run, as a delete in a journal must.
+pub(crate) fn at_this_time(query: &str) -> String {
+    if query.contains("NOW") && !query.starts_with(FIXED_TIME) {
+        return format!("{FIXED_TIME}{}}}{query}", date_math::now());
+    }
+    query.into()
+}
+
+/// The time that [`at_this_time`] gave a query, and the query itself.
+pub(super) fn fixed_time(text: &str) -> Option<(jiff::Timestamp, &str)> {
+    let (time, query) = text.strip_prefix(FIXED_TIME)?.split_once('}')?;
+    Some((time.parse().ok()?, query))
 }
 
 /// Parses a query.
-pub(crate) fn parse(text: &str, defaults: &Defaults) -> Result<Clause> {
-    let mut parser = SolrParser { text: TextCursor::new(text)?, requires_all: defaults.requires_all };
+pub(crate) fn parse(text: &str, requires_all: bool) -> Result<Clause> {
+    let mut parser = SolrParser { text: TextCursor::new(text)?, requires_all };
     let group = parser.group(None, 0)?;
     if parser.text.rest.is_empty() {
         Ok(group)

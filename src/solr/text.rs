@@ -3,7 +3,7 @@
 
 use super::MAX_CLAUSES;
 use crate::analysis::{MAX_TOKEN_BYTES, Token};
-use crate::document::fields;
+use crate::document::{field_terms, fields};
 use crate::error::{Error, Problem, Result, excerpt, problem};
 use crate::index::Index;
 use crate::query::kept::Scope;
@@ -54,8 +54,19 @@ impl TextQuery<'_> {
         self.index.schema().max_terms() != usize::MAX && self.looks_past_limits()
     }
 
+    /// The kept field that it is about, if that has terms of its own.
+    pub(super) fn own_field(&self) -> Option<&str> {
+        let Scope::Key(key) = &self.scope else { return None };
+        (self.is_indexed() && self.index.schema().catalog().has_field_terms()).then_some(key)
+    }
+
+    /// A term as the lexicon has it for this scope.
+    pub(super) fn in_scope(&self, term: &str) -> String {
+        self.own_field().map_or_else(|| term.into(), |field| field_terms::term(field, term))
+    }
+
     fn term(&self, text: &str) -> Condition {
-        Condition::Term { text: text.into(), field: self.field() }
+        Condition::Term { text: self.in_scope(text), field: self.field() }
     }
 
     /// The operator that scores a term.
@@ -115,9 +126,8 @@ impl TextQuery<'_> {
         let pattern = Pattern::phrase(self.index.analyzer(), typed, slop);
         self.check_size(typed, &pattern)?;
         let terms: Vec<String> = pattern.tokens.iter().filter_map(|token| token.term.clone()).collect();
-        if let ([term], true, Scope::All | Scope::Field(_)) =
-            (&terms[..], pattern.is_all_terms() && self.is_indexed(), &self.scope)
-        {
+        let postings_tell = !matches!(self.scope, Scope::Key(_)) || self.own_field().is_some();
+        if let ([term], true) = (&terms[..], pattern.is_all_terms() && self.is_indexed() && postings_tell) {
             return Ok(self.term(term));
         }
         if pattern.tokens.is_empty() && !pattern.has_literals() && !matches!(self.scope, Scope::Key(_)) {
@@ -140,6 +150,7 @@ impl TextQuery<'_> {
             candidates.extend(terms.iter().map(|term| self.term(term)));
         }
         if uses_positions {
+            let terms = Vec::from_iter(terms.iter().map(|term| self.in_scope(term)));
             candidates.push(Condition::Phrase { spacing: Spacing::new(terms.iter(), slop), terms });
         }
         Ok(self.checked(candidates, pattern, reason.map(|reason| self.refusal(typed, &reason))))
@@ -148,9 +159,9 @@ impl TextQuery<'_> {
     /// A word of prose. If it is several tokens, as `band-pass` is, any of them will do.
     pub(super) fn any_word(&self, typed: &str) -> Condition {
         let analyzer = self.index.analyzer();
-        let Scope::Key(_) = self.scope else {
+        if !matches!(self.scope, Scope::Key(_)) || self.own_field().is_some() {
             return Condition::any_of(analyzer.terms(typed).iter().map(|term| self.term(term)));
-        };
+        }
         Condition::any_of(analyzer.all_tokens(typed).into_iter().filter_map(|token| {
             let candidates = self.term(token.term.as_ref()?);
             Some(self.checked(vec![candidates], Pattern::of_token(token), None))

@@ -26,6 +26,9 @@ pub(super) fn typed(name: &str, kind: FieldType, value: &ClauseValue) -> Result<
     let (low, high) = ends(value);
     let keys = match value {
         ClauseValue::Prefix(prefix) if kind == FieldType::Exact => Ok(fields::prefix_keys(name, prefix)),
+        ClauseValue::Prefix(prefix) if kind == FieldType::Lowercase => {
+            Ok(fields::prefix_keys(name, &prefix.to_lowercase()))
+        }
         ClauseValue::Prefix(_) => {
             Err(format!("the field {} is not a string, so it takes no *; use a range", excerpt(name)))
         }

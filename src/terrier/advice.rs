@@ -226,6 +226,7 @@ impl Wording for CommandLine {
             ),
             Cure::AddDirect => "add it with `patterdale inverted2direct` (-j and -H leave it out)",
             Cure::WritePlan => "write one with `batchindexing --plan`",
+            Cure::CreateCollection => "make it with `patterdale collection --create NAME`",
             Cure::AddIndexer => "add one with `patterdale add-indexer`",
             Cure::UpdateIndexer => "change it with update-indexer",
             Cure::GiveToken => "set PATTERDALE_TOKEN, or give --token-file",

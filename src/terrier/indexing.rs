@@ -1,10 +1,13 @@
 //! The settings of builds and updates.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::dense::{new_dense, vector_file};
-use super::schema::{Occasion, new_schema, schema_for};
+use super::schema::{Occasion, new_schema, schema_for, solr_home};
+use crate::collections::Collections;
 use crate::config::{Home, Origin, Properties, keys};
+use crate::document::catalog::Catalog;
 use crate::error::{Error, Result, choose};
 use crate::index::{Index, Location};
 use crate::indexer::{Duplicates, Indexing, Plan, Resources};
@@ -39,6 +42,9 @@ fn indexing(home: &Home) -> Result<Indexing> {
 
 /// The same, where the first of `files` may show that its records have dense vectors.
 pub(crate) fn indexing_of_files(home: &Home, files: &[PathBuf]) -> Result<Indexing> {
+    if let Some(catalog) = solr_home(&home.properties)? {
+        return collection_of(home, catalog);
+    }
     let mut schema = new_schema(home)?;
     schema.dense = new_dense(&home.properties, &schema, files)?;
     with_schema(&home.properties, schema, true)
@@ -72,16 +78,58 @@ pub(crate) fn resources(properties: &Properties, threads: usize) -> Resources {
         .with_threads(threads)
 }
 
-/// How to make an index in which records are looked up, as Solr's clients expect: it keeps every token,
-/// phrases work, and the docno is the `id`. The home's own settings come first.
-pub(crate) fn for_records(home: &Home) -> Result<Indexing> {
+/// The home, with the defaults of an index in which records are looked up, as Solr's clients expect: it keeps every
+/// token, phrases work, and the docno is the `id`.
+fn with_record_defaults(home: &Home) -> Result<Home> {
     let mut home = home.clone();
     for (name, value) in
         [(keys::KEEP_ALL_TOKENS.name, "true"), (keys::POSITIONS.name, "true"), (keys::RECORD_ID.name, "id")]
     {
         home.properties.set(name, value, Origin::DefaultControl)?;
     }
-    indexing(&home)
+    Ok(home)
+}
+
+/// How to make such an index. The home's own settings come first.
+pub(crate) fn for_records(home: &Home) -> Result<Indexing> {
+    indexing(&with_record_defaults(home)?)
+}
+
+/// How to make a collection. Of the home's settings, only the analysis of all the text and how files are read apply.
+fn collection_of(home: &Home, catalog: Catalog) -> Result<Indexing> {
+    let home = with_record_defaults(home)?;
+    let Schema { analysis, files, .. } = new_schema(&home)?;
+    let ruled_by_schema = [
+        keys::FIELDS.name,
+        keys::STORED_KEYS.name,
+        keys::RECORD_ID.name,
+        keys::RECORD_TEXT.name,
+        keys::MAX_TOKENS.name,
+        keys::ENCODER.name,
+        keys::DOCUMENT_VECTORS.name,
+    ];
+    if let Some(name) = ruled_by_schema.into_iter().find(|name| home.properties.origin_of(name) > Some(Origin::File)) {
+        return Err(Error::invalid(format!(
+            "{name} does not apply to a collection, whose schema says what its fields are; remove it"
+        )));
+    }
+    let mut schema = Schema { analysis, files, positions: Some(Default::default()), ..Indexing::default().schema };
+    schema.records.keeps_fields = true;
+    schema.records.catalog = Arc::new(catalog);
+    with_schema(&home.properties, schema, true)
+}
+
+/// How to make a collection: with the Solr home that is named, or else with no schema.
+pub(crate) fn for_collection(home: &Home) -> Result<Indexing> {
+    collection_of(home, solr_home(&home.properties)?.unwrap_or_else(Catalog::schemaless))
+}
+
+/// The collections that go with an index.
+pub(crate) fn collections(home: &Home, main: &Location) -> Collections {
+    match home.properties.get(&keys::COLLECTIONS_PATH).as_str() {
+        "" => Collections::beside(main),
+        path => Collections::in_folder(crate::store::path_from(path.as_ref()), main),
+    }
 }
 
 /// Opens an index for changing. Properties that contradict its own settings are refused.

@@ -23,7 +23,8 @@ pub(crate) use files::SearchFiles;
 pub(crate) use formulas::{formula_files, refuse_formula_file};
 pub(crate) use imported::imported_analysis;
 pub(crate) use indexing::{
-    for_records, indexing_for, indexing_of_files, location, open_writer, plan, resources, updating,
+    collections, for_collection, for_records, indexing_for, indexing_of_files, location, open_writer, plan, resources,
+    updating,
 };
 pub(crate) use models::{
     REGISTERED_MODELS, check_model, check_model_name, formula_of, model_tag, register_model, registered_models,
@@ -34,5 +35,5 @@ pub(crate) use pipeline::{MakeStage, REGISTERED_STAGES, register_stage, stage_na
 pub(crate) use reranking::{TO_LEARN, added_stages};
 pub(crate) use schema::{analysis, check_against, check_schema};
 pub use searcher::Searcher;
-pub(crate) use searcher::{SearchJob, default_model_for, plain_ranker, searcher};
+pub(crate) use searcher::{SearchJob, default_model_for, default_solr_model_for, plain_ranker, searcher};
 pub(crate) use stages::{depth, fusion};

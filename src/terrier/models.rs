@@ -51,6 +51,7 @@ const MODELS: &[(&str, Constructor)] = &[
     ("Null", |_| Ok(trivial::null())),
     ("PL2", |given| dfr_c(given).map(dfr::pl2)),
     ("QL", |given| given.get_or_c(&keys::DIRICHLET_MU).map(dirichlet::query_likelihood)),
+    ("SolrBM25", |given| Ok(anserini::bm25(given.get(&keys::BM25_K1), given.get_or_c(&keys::BM25_B)?))),
     ("TF_IDF", |given| Ok(tf_idf::tf_idf(given.get(&keys::TF_IDF_K1), given.get_or_c(&keys::TF_IDF_B)?))),
     ("Tf", |_| Ok(trivial::tf())),
     (UNWEIGHTED_MRF, |given| Ok(proximity::unweighted_mrf(given.get(&keys::MRF_MU)))),

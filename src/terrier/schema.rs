@@ -7,6 +7,7 @@ use crate::analysis::{
     Analysis, BUILT_IN_STOPWORDS, LUCENE_STOPWORDS, Language, Normalisation, Splitting, TOKENISERS, Tokeniser,
 };
 use crate::config::{Home, Origin, Properties, is_for_indexing, keys, short_name};
+use crate::document::catalog::Catalog;
 use crate::error::{Error, Result, Setting, choose, excerpt, unknown};
 use crate::formats::READERS;
 use crate::index::Index;
@@ -194,10 +195,17 @@ fn without_files(properties: &Properties) -> Result<Schema> {
             id: properties.get(&keys::RECORD_ID),
             text: properties.get(&keys::RECORD_TEXT),
             keeps_fields: properties.get(&keys::COLLECTION_CLASS) == KEEPING_CLASS,
+            ..RecordRules::default()
         },
         content: Some(content_rules(properties)?),
         ..Schema::default()
     })
+}
+
+/// The fields that a Solr home declares, if one is named.
+pub(super) fn solr_home(properties: &Properties) -> Result<Option<Catalog>> {
+    let folder = properties.get(&keys::SOLR_HOME);
+    (!folder.is_empty()).then(|| Catalog::of_solr_home(folder.as_ref())).transpose()
 }
 
 /// The schema of a new index. Whether its documents are vectors is not known until they are seen.
@@ -327,6 +335,15 @@ pub(crate) fn check_schema(home: &Home, own: &Schema) -> Result<()> {
 pub(super) fn schema_for(given: &Home, own: &Schema, index: &str, purpose: Occasion) -> Result<Schema> {
     let home = inheriting(given, own)?;
     let asked = check_fixed(&home, own, index, purpose)?;
+    if let Some(catalog) = solr_home(&home.properties)?
+        && let Err(respect) = { catalog }.absorb(own.catalog())
+    {
+        let respect = respect.replacen("their", "its", 1);
+        let name = keys::SOLR_HOME.name;
+        return Err(Error::invalid(format!(
+            "{index} differs from the Solr home in {respect}; leave out --solr-home-dir ({name})"
+        )));
+    }
     let mut files = file_rules(&home, own.files.reader.as_deref())?;
     let is_given = |name| given.properties.origin_of(name).is_some();
     if !is_given(keys::COLLECTION_CLASS.name) && !is_given(keys::MORPHLINE_FILE.name) {

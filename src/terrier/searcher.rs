@@ -49,6 +49,14 @@ pub(crate) fn default_model_for(index: &Index, properties: &mut Properties) -> R
     properties.set(keys::MODEL.name, "DotProduct", Origin::DefaultControl)
 }
 
+/// The same for Solr's syntax. Where fields have terms of their own, it is Solr's BM25, by which no match lowers a score.
+pub(crate) fn default_solr_model_for(index: &Index, properties: &mut Properties) -> Result<()> {
+    if index.schema().catalog().has_field_terms() {
+        properties.set(keys::MODEL.name, "SolrBM25", Origin::DefaultControl)?;
+    }
+    default_model_for(index, properties)
+}
+
 /// Whether a control says that the query's words are terms already. Any other stages must be the index's own.
 fn takes_terms(index: &Index, properties: &Properties) -> Result<bool> {
     if properties.origin(&keys::TERM_FILTERS) != Some(Origin::Control) {

@@ -27,6 +27,11 @@ fn stage(index: &Index, work: &Path) -> Result<Vec<PathBuf>> {
 
 fn check_fits(new: &Index, index: &Index) -> Result<()> {
     new.schema().check_fits(index)?;
+    if let Some(name) = index.schema().field_typed_apart_from(new)? {
+        let problem =
+            format!("it gives {} a type, which the new documents lack; add them to it directly", excerpt(name));
+        return Err(Error::in_file(&index.location().manifest(), problem));
+    }
     let theirs = new.shards().max(1);
     let ours = index.shards().max(1);
     if theirs != ours {
@@ -112,6 +117,7 @@ impl Adoption {
         if self.mode != Mode::Append || !location.has_index()? {
             let lock = WriteLock::to_create(location, self.mode == Mode::Overwrite)?;
             let mut draft = Draft::empty(first.schema(), first.shards());
+            others.iter().try_for_each(|part| draft.absorb(part.schema()))?;
             let replaced = draft.add_indices(&stage_all(&lock)?)?;
             commit_new(lock, location, draft)?;
             return Ok(replaced);
@@ -127,6 +133,7 @@ impl Adoption {
         let staged = stage_all(&transaction.lock)?;
         let transaction = transaction.hold_journal()?;
         let mut draft = Draft::of(&transaction.index);
+        parts.iter().try_for_each(|part| draft.absorb(part.schema()))?;
         let replaced = draft.add_indices(&staged)?;
         transaction.commit(draft)?;
         Ok(replaced)

@@ -5,14 +5,16 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::changes::Change;
+use super::recent::{Newest, RecentChanges};
 use crate::document::Document;
 use crate::error::{Error, IoContext, Result, Setting, problem};
-use crate::index::{Index, JOURNAL_POSITION, Location};
+use crate::index::{Index, JOURNAL_POSITION, Latest, Location};
 use crate::store::remote::is_url;
 use crate::store::{AtomicFile, LockGuard, files, lock_file};
 
@@ -27,7 +29,7 @@ const CHECKSUM_BYTES: usize = 9;
 
 /// A change as the file has it.
 #[derive(Serialize, Deserialize)]
-enum Logged {
+pub(super) enum Logged {
     Add(String),
     Delete(String),
     DeleteMatching(String),
@@ -35,12 +37,12 @@ enum Logged {
 
 /// Changes that were submitted together, each with the docno that it adds.
 #[derive(Serialize, Deserialize)]
-struct JournalEntry {
-    number: u64,
+pub(super) struct JournalEntry {
+    pub(super) number: u64,
     /// The index that acknowledged them. Format 1 had none, here or in the manifest.
     #[serde(default)]
     lineage: String,
-    changes: Vec<(Logged, String)>,
+    pub(super) changes: Vec<(Logged, String)>,
 }
 
 impl JournalEntry {
@@ -58,7 +60,7 @@ impl JournalEntry {
     }
 }
 
-fn committed_position(index: &Index) -> u64 {
+pub(super) fn committed_position(index: &Index) -> u64 {
     index.position(JOURNAL_POSITION).and_then(|number| number.parse().ok()).unwrap_or(0)
 }
 
@@ -181,6 +183,8 @@ pub(crate) struct JournalWriter {
     /// Whether the file ends in part of an entry that could not be taken off again.
     is_torn: bool,
     owner: LockGuard,
+    /// It is kept from the first time that it is asked for.
+    recent: Option<RecentChanges>,
 }
 
 impl JournalWriter {
@@ -201,12 +205,30 @@ impl JournalWriter {
         if backlog.len() > 0 {
             log::info!("{} update(s) were acknowledged before the last stop, and are not committed yet", backlog.len());
         }
-        Ok(Self { location, next_number: backlog.end().unwrap_or(0), is_torn: false, owner })
+        Ok(Self { location, next_number: backlog.end().unwrap_or(0), is_torn: false, owner, recent: None })
     }
 
     /// How many bytes of entries wait.
     pub(crate) fn size(&self) -> u64 {
         self.location.file("journal").metadata().map_or(0, |file| file.len())
+    }
+
+    /// What waits for a docno, and the last commit, of which that is true.
+    pub(super) fn newest(&mut self, docno: &str, latest: &Latest) -> Result<(Newest, Arc<Index>)> {
+        let recent = match &mut self.recent {
+            Some(recent) => recent,
+            None => {
+                let journal = JournalLock::take(&self.location)?;
+                let index = latest.refresh()?;
+                let mut recent = RecentChanges::of(&index);
+                for entry in journal.backlog(&index)?.entries {
+                    recent.add(entry, &index);
+                }
+                self.recent.insert(recent)
+            }
+        };
+        let index = latest.get();
+        Ok((recent.newest(docno, &index), index))
     }
 
     /// Returns true once the changes would survive a power cut. Each added document must have its docno.
@@ -215,7 +237,7 @@ impl JournalWriter {
         &mut self,
         changes: &[Change],
         checked: &Index,
-        latest: impl FnOnce() -> Result<std::sync::Arc<Index>>,
+        latest: impl FnOnce() -> Result<Arc<Index>>,
     ) -> Result<bool> {
         let logged = |change: &Change| match change {
             Change::Add(document) => (Logged::Add(document.to_json()), document.docno.clone().unwrap_or_default()),
@@ -231,7 +253,8 @@ impl JournalWriter {
             return Ok(false);
         }
         let number = self.next_number.max(committed_position(&index));
-        let line = JournalEntry { number, lineage: index.lineage().into(), changes }.encode()?;
+        let entry = JournalEntry { number, lineage: index.lineage().into(), changes };
+        let line = entry.encode()?;
 
         let path = &journal.path;
         let is_new = !path.exists();
@@ -247,6 +270,9 @@ impl JournalWriter {
             return Err(cause).failed_to("write", path);
         }
         self.next_number = number + 1;
+        if let Some(recent) = &mut self.recent {
+            recent.add(entry, &index);
+        }
         journal.guard.verify()?;
         if is_new {
             files::sync_folder(&self.location.folder)?;

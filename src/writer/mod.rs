@@ -9,6 +9,7 @@ mod journal;
 mod losses;
 mod merge;
 mod merger;
+mod recent;
 mod session;
 mod transaction;
 
@@ -24,19 +25,21 @@ pub(crate) use import::{ImportTarget, ImportedRuns};
 pub(crate) use journal::JournalWriter;
 pub(crate) use merge::merge_segments;
 use merger::Merger;
+use recent::Newest;
 pub use session::Mode;
 pub(crate) use session::{Session, keep_or_discard};
 pub(crate) use transaction::{Transaction, commit_new, open_with_updates};
 
-use crate::document::{Document, ParsedDocument};
+use crate::document::catalog::Catalog;
+use crate::document::{Document, NewFields, ParsedDocument};
 use crate::error::{Error, Result};
 use crate::formats::Reading;
-use crate::index::{Draft, Index, Latest, Location, WriteLock};
+use crate::index::{DocId, Draft, Index, Latest, Location, ShardLayout, WriteLock};
 use crate::indexer::{Indexing, Plan, Resources};
 use crate::input::MAX_RECORD_BYTES;
 use crate::parallel::lock;
 use crate::schema::Schema;
-use crate::solr::check_delete;
+use crate::solr::{at_this_time, check_delete};
 
 /// Changes are committed unasked once so many bytes of them wait.
 const MOST_PENDING_BYTES: u64 = 64 << 20;
@@ -70,6 +73,19 @@ pub struct IndexWriter {
     pending: Mutex<Pending>,
     /// It is held throughout a commit, while `pending` is not.
     merger: Mutex<Merger>,
+}
+
+/// A document as it was last acknowledged.
+pub(crate) enum NewestDocument {
+    Absent,
+    Committed(Arc<Index>, DocId),
+    Waiting(ParsedDocument),
+}
+
+impl NewestDocument {
+    pub(crate) fn in_index(index: Arc<Index>, docno: &str) -> Result<Self> {
+        Ok(index.find(docno)?.map_or(Self::Absent, |doc| Self::Committed(index, doc)))
+    }
 }
 
 impl Change {
@@ -112,13 +128,18 @@ impl IndexWriter {
     }
 
     /// Makes an empty index, whose documents will keep their fields, unless there is an index already. Returns whether it did.
-    pub(crate) fn create_at(location: &Location, mut settings: Indexing) -> Result<bool> {
+    pub(crate) fn create_at(location: &Location, settings: Indexing) -> Result<bool> {
+        Self::create_laid_out(location, settings, ShardLayout::Parts)
+    }
+
+    pub(crate) fn create_laid_out(location: &Location, mut settings: Indexing, layout: ShardLayout) -> Result<bool> {
         if location.has_index()? {
             return Ok(false);
         }
         settings.schema.records.keeps_fields = true;
         let plan = Plan::of_documents(settings, "")?;
-        commit_new(WriteLock::to_create(location, false)?, location, Draft::empty(&plan.schema, plan.shards))?;
+        let draft = Draft::empty(&plan.schema, plan.shards).laid_out(layout);
+        commit_new(WriteLock::to_create(location, false)?, location, draft)?;
         log::info!("made an empty index in {}", location.folder.display());
         Ok(true)
     }
@@ -173,10 +194,18 @@ impl IndexWriter {
             match change {
                 Change::Add(document) => {
                     documents += 1;
+                    if reading.catalog.is_collection() {
+                        // Defaults and times are fixed now, and not whenever the journal comes to be read.
+                        let completed = reading.catalog.settle(document);
+                        completed.map_err(|problem| Error::invalid(problem).within(format!("document {documents}")))?;
+                    }
                     document.docno = Some(parse_document(&reading, document, documents)?.docno);
                 }
                 Change::Delete(docno) => *docno = docno.trim().into(),
-                Change::DeleteMatching(query) => check_delete(index, query, had_waiting || documents > 0)?,
+                Change::DeleteMatching(query) => {
+                    *query = at_this_time(query);
+                    check_delete(index, query, had_waiting || documents > 0)?;
+                }
             }
         }
         if let Some(settings) = index.schema().dense.as_ref().and_then(|dense| dense.encoder.as_ref())
@@ -185,6 +214,50 @@ impl IndexWriter {
             crate::neural::Encoder::load(settings)?;
         }
         Ok(())
+    }
+
+    /// Commits the types of the fields that some changes bring to a schemaless collection, if the changes are good.
+    /// Returns whether there were any.
+    pub(crate) fn declare_fields(&self, changes: &mut [Change], index: &Index) -> Result<bool> {
+        let mut new_fields = NewFields::default();
+        for change in &*changes {
+            if let Change::Add(document) = change {
+                new_fields.extend(NewFields::of(index.schema().catalog(), document));
+            }
+        }
+        if new_fields.is_empty() {
+            return Ok(false);
+        }
+        let with_fields = |index: &Index| {
+            let mut catalog = Catalog::clone(index.schema().catalog());
+            new_fields.add_to(&mut catalog).map_err(Error::invalid).map(|()| index.with_catalog(catalog))
+        };
+        self.check(changes, &with_fields(index)?)?;
+        let _turn = lock(&self.merger);
+        let transaction = Transaction::begin(index.location(), Some(index), Some(&self.assumed), &self.resources)?;
+        let transaction = transaction.hold_journal()?;
+        let draft = Draft::of(&with_fields(&transaction.index)?);
+        transaction.commit(draft)?;
+        self.latest.refresh().map(|_| true)
+    }
+
+    /// The document with this docno as it was last acknowledged, whether or not that is committed.
+    pub(crate) fn newest(&self, docno: &str) -> Result<NewestDocument> {
+        let found = match &mut *lock(&self.pending) {
+            Pending::Journal(Some(journal)) => journal.newest(docno, &self.latest)?,
+            _ => (Newest::Committed, self.latest.get()),
+        };
+        match found {
+            (Newest::Committed, index) => NewestDocument::in_index(index, docno),
+            (Newest::Unknown, _) => NewestDocument::in_index(self.commit()?, docno),
+            (Newest::Waiting(None), _) => Ok(NewestDocument::Absent),
+            (Newest::Waiting(Some(json)), index) => {
+                let document =
+                    Document { docno: Some(docno.into()), ..Document::from_json(&json).map_err(Error::invalid)? };
+                let parsed = parse_document(&self.reading(&index)?, &document, 1)?;
+                Ok(NewestDocument::Waiting(parsed))
+            }
+        }
     }
 
     fn waiting_bytes(&self) -> u64 {
@@ -204,6 +277,9 @@ impl IndexWriter {
         }
         loop {
             let index = self.latest.get();
+            if self.declare_fields(&mut changes, &index)? {
+                continue;
+            }
             self.check(&mut changes, &index)?;
             match &mut *lock(&self.pending) {
                 Pending::Memory { changes: waiting, bytes } => {
@@ -263,7 +339,8 @@ impl IndexWriter {
 
 /// Gives a document the docno that Solr's clients expect: its `id`, unless it has the key that the index names.
 pub(crate) fn name_as_solr_does(schema: &Schema, document: &mut Document) -> Result<(), String> {
-    if document.fields.iter().any(|(name, _)| name.eq_ignore_ascii_case(&schema.records.id)) {
+    let has_own_key = document.fields.iter().any(|(name, _)| name.eq_ignore_ascii_case(&schema.records.id));
+    if has_own_key || schema.catalog().is_collection() {
         return Ok(());
     }
     let id = document.fields.iter().find(|(name, _)| name.eq_ignore_ascii_case("id"));

@@ -111,10 +111,11 @@ impl Session {
         let (turn, mut draft) = match self.turn {
             Turn::Append(transaction) => {
                 let transaction = transaction.hold_journal()?;
-                let draft = Draft::of(&transaction.index);
+                let mut draft = Draft::of(&transaction.index);
+                draft.absorb(&self.plan.schema)?;
                 (Turn::Append(Box::new(transaction)), draft)
             }
-            new => (new, Draft::empty(&self.plan.schema, self.plan.shards)),
+            new => (new, Draft::empty(&self.plan.schema, self.plan.shards).laid_out(self.plan.layout)),
         };
         self.counters.replaced = draft.add(&self.segments, self.arrivals)?;
         if self.counters.replaced > 0 && self.plan.duplicates != Duplicates::KeepLast {
@@ -127,7 +128,8 @@ impl Session {
                 log::warn!("the field {name} is empty in every document; is it spelled as the tag or key is?");
             }
         }
-        if draft.segments().all(|segment| segment.lengths[0].tokens == 0) {
+        if !self.plan.schema.catalog().is_collection() && draft.segments().all(|segment| segment.lengths[0].tokens == 0)
+        {
             log::warn!("{}", problem!["no document has any terms; ", Cure::Preview].reported());
         }
         self.skipped.finish()?;

@@ -14,7 +14,7 @@ const ORDER: &[&str] = &[
     "analysis", "model", "neural", "eval", "document", "morphline", "schema", "formats",
     "segment", "index", "indexer",
     "query", "topics", "matching", "solr", "rank", "pipeline", "select", "monitor",
-    "writer", "cluster", "ciff", "terrier_index", "report",
+    "writer", "collections", "cluster", "ciff", "terrier_index", "report",
     "terrier", "register", "feed", "server", "experiment", "cli", "python", "fuzzing", "kernels", "tests",
 ];
 

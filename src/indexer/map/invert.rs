@@ -4,6 +4,7 @@
 //! the occurrences by term. That costs less than appending to a list for each term, which would touch
 //! a different part of memory for every token.
 
+use super::fields::{FieldInverter, FieldRun};
 use crate::analysis::{Analyzer, TermCache};
 use crate::document::ParsedDocument;
 use crate::formats::Place;
@@ -34,12 +35,13 @@ pub(crate) struct ShardRun {
     token_fields: Vec<u32>,
     /// How many tokens each document has.
     token_counts: Vec<u32>,
+    fields: FieldRun,
 }
 
 impl ShardRun {
     /// Its size, counting other data as the tokens that would take as much memory.
     fn load(&self) -> usize {
-        self.tokens.len() + (self.token_fields.len() + self.run.document_bytes() / 4) / 2
+        self.tokens.len() + 2 * self.fields.tokens + (self.token_fields.len() + self.run.document_bytes() / 4) / 2
     }
 }
 
@@ -63,6 +65,7 @@ pub(crate) struct Inverter<'a> {
     slots: Vec<u32>,
     /// The document, fields and position of each token, grouped by term.
     sorted: BigArray<u32>,
+    fields: FieldInverter<'a>,
 }
 
 impl<'a> Inverter<'a> {
@@ -73,6 +76,7 @@ impl<'a> Inverter<'a> {
             tokens: Vec::new(),
             token_fields: Vec::new(),
             token_counts: Vec::new(),
+            fields: FieldRun::default(),
         };
         Self {
             plan,
@@ -83,6 +87,7 @@ impl<'a> Inverter<'a> {
             greatest_load: 0,
             slots: Vec::new(),
             sorted: BigArray::default(),
+            fields: FieldInverter::new(plan.schema.catalog()),
         }
     }
 
@@ -131,6 +136,7 @@ impl<'a> Inverter<'a> {
                 part.run.arrivals.push(self.documents as u64);
             }
             self.documents += 1;
+            self.fields.add(document, part.token_counts.len() as u32, &mut part.fields);
             part.token_counts.push(length as u32);
             part.run.lengths[0].push(if is_vector { part.token_fields[start..].iter().sum() } else { length as u32 });
             for (field, column) in part.run.lengths[1..].iter_mut().enumerate() {
@@ -178,7 +184,9 @@ impl<'a> Inverter<'a> {
             part.tokens.clear();
             part.token_fields.clear();
             part.token_counts.clear();
+            self.fields.invert(&mut part.fields, detail, &mut part.run);
         }
+        self.fields.trim_caches();
     }
 
     /// A token's record is its document, then its fields if there are any, then its position if those are stored.
@@ -222,23 +230,33 @@ impl<'a> Inverter<'a> {
                 }));
             }
             if let Some(numbering) = self.plan.schema.positions {
-                let mut last_doc = u32::MAX;
-                let mut last_position = 0;
-                postings.position_gaps.extend(occurrences.iter().map(|record| {
-                    let doc = record[0];
-                    let place = record[WIDTH - 1];
+                postings.position_gaps.extend(position_gaps(occurrences, |place| {
                     let position = if numbering.size == 1 { place } else { place / numbering.size };
-                    let position = position.min(numbering.max);
-                    let gap = position - std::hint::select_unpredictable(doc == last_doc, last_position, 0);
-                    last_doc = doc;
-                    last_position = position;
-                    gap
+                    position.min(numbering.max)
                 }));
             }
             part.run.add_list(simd, self.cache.terms().get(term), &postings);
             slots[term as usize] = 0;
         }
     }
+}
+
+/// The distance of each of one term's occurrences from the one before it in its document.
+#[inline]
+pub(super) fn position_gaps<const WIDTH: usize>(
+    occurrences: &[[u32; WIDTH]],
+    position_of: impl Fn(u32) -> u32,
+) -> impl Iterator<Item = u32> {
+    let mut last_doc = u32::MAX;
+    let mut last_position = 0;
+    occurrences.iter().map(move |record| {
+        let doc = record[0];
+        let position = position_of(record[WIDTH - 1]);
+        let gap = position - std::hint::select_unpredictable(doc == last_doc, last_position, 0);
+        last_doc = doc;
+        last_position = position;
+        gap
+    })
 }
 
 /// A record's fields, or its weight. The remainder lets this compile for records that have neither.
@@ -253,7 +271,7 @@ fn count_in_field(token_fields: &[u32], field: usize) -> u32 {
 
 /// Turns one term's occurrences into documents and frequencies, without a branch on either.
 #[inline]
-fn group_by_document<const WIDTH: usize>(occurrences: &[[u32; WIDTH]], postings: &mut Postings) {
+pub(super) fn group_by_document<const WIDTH: usize>(occurrences: &[[u32; WIDTH]], postings: &mut Postings) {
     let Postings { docs, tfs, .. } = postings;
     docs.resize(occurrences.len(), 0);
     tfs.resize(occurrences.len(), 0);

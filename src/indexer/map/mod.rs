@@ -4,6 +4,7 @@
 //! one that is under way: threads take turns to decompress, and index their batches side by side.
 //! So one large file keeps every core busy, whether it is compressed or not.
 
+mod fields;
 pub(crate) mod file;
 pub(crate) mod invert;
 

@@ -6,6 +6,7 @@ use super::finish::Written;
 use super::transpose::Transposer;
 use crate::codec::varint::{put, take_u32};
 use crate::codec::{Effort, Restore, sequence};
+use crate::document::field_terms::is_field_term;
 use crate::error::Result;
 use crate::indexer::{RESULTS_AHEAD, Resources};
 use crate::parallel::Workers;
@@ -62,7 +63,10 @@ pub(crate) fn with_direct(
         Ok(())
     };
     for (number, found) in segment.lexicon.terms().enumerate() {
-        let (_, info) = found?;
+        let (term, info) = found?;
+        if is_field_term(term.as_bytes()) {
+            break;
+        }
         let list = segment.list(&info)?;
         for block_number in 0..list.blocks() {
             list.decode(simd, block_number, &mut block)?;

@@ -3,6 +3,7 @@
 //! Lists come in term order, so each document's terms arrive sorted.
 
 use super::Reduced;
+use crate::document::field_terms::is_field_term;
 use crate::error::Result;
 use crate::indexer::run::PostingRun;
 use crate::schema::Schema;
@@ -88,10 +89,12 @@ pub(crate) fn transpose(
     }
     let mut transposer = Transposer::new(&sizes, scratch);
     let mut reader = run.lists(0, run.term_count())?;
-    for range in ranges {
+    'ranges: for range in ranges {
         for term in range.term_numbers(index)? {
             postings.clear();
-            reader.next_term();
+            if reader.next_term().is_some_and(is_field_term) {
+                break 'ranges;
+            }
             reader.read_postings(simd, 0, &mut postings)?;
             transposer.add(term, &postings.docs, &postings.tfs);
         }

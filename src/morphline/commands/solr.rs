@@ -7,7 +7,6 @@ use crate::morphline::record::{ATTACHMENT_FIELDS, FILE_FIELDS, Record};
 
 /// Where a morphline says that Solr is.
 #[derive(Clone, Default)]
-#[allow(dead_code)]
 pub(crate) struct SolrLocator {
     pub(crate) collection: Option<String>,
     pub(crate) zk_host: Option<String>,
