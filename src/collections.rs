@@ -59,15 +59,11 @@ impl Collections {
 
     /// Those that there are, in order.
     pub(crate) fn names(&self) -> Result<Vec<String>> {
-        let mut candidates =
-            files::if_present(files::names(&self.folder)).failed_to("list", &self.folder)?.unwrap_or_default();
-        candidates.push(self.main.prefix.clone());
-        candidates.sort();
-        candidates.dedup();
+        let mut candidates = files::folder_names(&self.folder).failed_to("list", &self.folder)?;
+        candidates.insert(self.main.prefix.clone());
         let mut names = Vec::new();
         for name in candidates {
             if let Ok(location) = self.location(&name)
-                && !location.folder.is_file()
                 && location.has_index()?
             {
                 names.push(name);

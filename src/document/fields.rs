@@ -396,7 +396,7 @@ mod tests {
     fn untyped_values_are_kept_as_written_and_typed_ones_as_their_type_has_them() {
         let given = r#"{"a": 10.0, "b": [1.0, null, 2e3], "c": null, "d": "x\"y", "e": true, "f": [], "n_i": "7", "t_ss": "u"}"#;
         let mut kept = Vec::new();
-        keep(Document::from_json(given).unwrap().fields.iter(), &mut kept).unwrap();
+        keep(&Catalog::default(), Document::from_json(given).unwrap().fields.iter(), &mut kept).unwrap();
         let json = str::from_utf8(take_bytes(&mut &kept[..]).unwrap()).unwrap();
         assert_eq!(json, r#"{"a":10.0,"b":[1.0,2e3],"d":"x\"y","e":true,"n_i":7,"t_ss":["u"]}"#);
     }

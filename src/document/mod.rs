@@ -95,7 +95,7 @@ impl<'a> Document<'a> {
 
     /// The fields as one line of JSON.
     pub(crate) fn to_json(&self) -> String {
-        object_json(&self.fields)
+        json_text(self.size() + 4 * self.fields.len(), |json| put_object(json, &self.fields))
     }
 
     /// About how many bytes it holds.
@@ -108,10 +108,23 @@ fn owned_fields(fields: Fields) -> Fields<'static> {
     fields.into_iter().map(|(name, value)| (name.into_owned().into(), value.into_owned())).collect()
 }
 
-fn object_json(fields: &Fields) -> String {
-    let members: Vec<String> =
-        fields.iter().map(|(name, value)| format!("{}:{}", json!(name), value.to_json())).collect();
-    format!("{{{}}}", members.join(","))
+fn put_object(json: &mut Vec<u8>, members: &Fields) {
+    json.push(b'{');
+    for (place, (name, value)) in members.iter().enumerate() {
+        if place > 0 {
+            json.push(b',');
+        }
+        fields::put_json(json, name);
+        json.push(b':');
+        value.put_json(json);
+    }
+    json.push(b'}');
+}
+
+fn json_text(capacity: usize, put: impl FnOnce(&mut Vec<u8>)) -> String {
+    let mut json = Vec::with_capacity(capacity);
+    put(&mut json);
+    String::from_utf8(json).expect("it is made of strings")
 }
 
 fn fields_size(fields: &Fields) -> usize {
@@ -177,13 +190,26 @@ impl<'a> FieldValue<'a> {
 
     /// The value as JSON.
     pub(crate) fn to_json(&self) -> String {
+        json_text(self.size(), |json| self.put_json(json))
+    }
+
+    fn put_json(&self, json: &mut Vec<u8>) {
         match self {
-            Self::Null => "null".into(),
-            Self::Flag(flag) => flag.to_string(),
-            Self::Number(digits) => digits.to_string(),
-            Self::Text(text) => json!(text).to_string(),
-            Self::List(items) => format!("[{}]", items.iter().map(Self::to_json).collect::<Vec<_>>().join(",")),
-            Self::Object(fields) => object_json(fields),
+            Self::Null => json.extend_from_slice(b"null"),
+            Self::Flag(flag) => fields::put_json(json, flag),
+            Self::Number(digits) => json.extend_from_slice(digits.as_bytes()),
+            Self::Text(text) => fields::put_json(json, text),
+            Self::Object(members) => put_object(json, members),
+            Self::List(items) => {
+                json.push(b'[');
+                for (place, item) in items.iter().enumerate() {
+                    if place > 0 {
+                        json.push(b',');
+                    }
+                    item.put_json(json);
+                }
+                json.push(b']');
+            }
         }
     }
 

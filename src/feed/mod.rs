@@ -214,7 +214,7 @@ impl Feed<'_> {
         let mut changes = Vec::new();
         for some in rows.chunks(MAX_CLAUSES) {
             let owners = Vec::from_iter(some.iter().map(|(key, _)| escape(&owner(key))));
-            changes.push(Change::DeleteMatching(format!("{ROW_FIELD}:({})", owners.join(" "))));
+            changes.push(Change::DeleteMatching(format!("{ROW_FIELD}:({})", owners.join(" OR "))));
         }
         let mut reading = self.writer.reading(index)?;
         let mut mapped = Vec::new();

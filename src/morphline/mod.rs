@@ -185,12 +185,12 @@ mod tests {
             LOAD : { loadSolr { solrLocator { collection : second, solrUrl : "http://me:secret@solr", batchSize : 9 } } }
             morphlines : [{ id : both, commands : [${SANITIZE}, ${LOAD}] }, { id : one, commands : [${SANITIZE}] }]"#,
         );
-        let SolrLocator { collection, zk_host, solr_url, solr_home_dir } = Morphline::locator(file.path(), "").unwrap();
+        let SolrLocator { collection, zk_host, solr_url, solr_home_dir } = Morphline::load(file.path(), "").unwrap().locator();
         assert_eq!(
             json!([collection, zk_host, solr_url, solr_home_dir]),
             json!(["second", null, "http://me:secret@solr", null])
         );
-        assert_eq!(Morphline::locator(file.path(), "one").unwrap().solr_home_dir.as_deref(), Some("home"));
+        assert_eq!(Morphline::load(file.path(), "one").unwrap().locator().solr_home_dir.as_deref(), Some("home"));
         let saved = Json::from(Morphline::load(file.path(), "").unwrap());
         assert_eq!(saved, json!([{"sanitizeUnknownSolrFields": {}}, {"loadSolr": {}}]));
     }

@@ -35,6 +35,7 @@ fn refuse_lacking(parameters: &Parameters) -> Result<()> {
             |lacking: &&str| name.strip_prefix(lacking).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
         let is_lacking = match name {
             "defType" => value != "lucene",
+            "json.nl" => false,
             "TZ" => !["UTC", "GMT", "Z"].contains(&value),
             "qt" => !["select", "tvrh"].contains(&value.trim_start_matches('/')),
             _ if LACKING_SWITCHES.contains(&name) => flag(name, value).unwrap_or(true),

@@ -1,5 +1,6 @@
 //! Whole files and folders, wherever they are: on a disk, or at a URL.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -53,6 +54,15 @@ pub(crate) fn names(folder: &Path) -> io::Result<Vec<String>> {
     let Some(entries) = if_present(fs::read_dir(folder))? else { return Ok(Vec::new()) };
     let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
     Ok(if_present(names.collect())?.unwrap_or_default())
+}
+
+/// The names of the folders that are directly in one, which may be missing. A remote one counts only if it has files.
+pub(crate) fn folder_names(folder: &Path) -> io::Result<BTreeSet<String>> {
+    if !is_url(folder) {
+        return Ok(names(folder)?.into_iter().filter(|name| folder.join(name).is_dir()).collect());
+    }
+    let outermost = |file: &Path| Some(file.parent()?.strip_prefix(folder).ok()?.iter().next()?.to_str()?.to_owned());
+    Ok(if_present(remote::list(folder))?.iter().flatten().filter_map(|object| outermost(&object.url)).collect())
 }
 
 /// What is directly in a folder, as far as it can be listed. It is for cleaning up.

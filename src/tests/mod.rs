@@ -1,6 +1,7 @@
 //! Tests that need more than the public API, and span several modules. `tests/suite` has the others.
 
 mod built;
+mod collections;
 #[allow(dead_code, reason = "the integration tests use the rest")]
 #[path = "../../tests/suite/corpus.rs"]
 mod corpus;

@@ -8,11 +8,14 @@ import random
 import socket
 import subprocess
 import time
+import urllib.error
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
 import boto3
 import pyspark
+import solr_home
 
 JAVA = Path(__file__).resolve().parent / "java"
 SECRET = "not-for-logs-4f1c"
@@ -112,9 +115,63 @@ def hdfs(folder):
         yield Hdfs(*ports)
 
 
+class Collection:
+    """One collection of a server that speaks Solr's protocol."""
+
+    def __init__(self, url):
+        self.url = url
+
+    def ask(self, handler, body=None, kind="application/json", **parameters):
+        """The status, and the reply if that is JSON. A _ stands for the . in a parameter's name."""
+        pairs = {name.replace("_", ".") if name.count(".") == 0 else name: value for name, value in parameters.items()}
+        if body is not None and not isinstance(body, str):
+            body = json.dumps(body)
+        url = f"{self.url}/{handler}?{urllib.parse.urlencode(pairs, doseq=True)}"
+        request = urllib.request.Request(url, body and body.encode(), {"Content-Type": kind} if body else {})
+        try:
+            with urllib.request.urlopen(request) as reply:
+                return reply.status, json.load(reply)
+        except urllib.error.HTTPError as refusal:
+            return refusal.code, refusal.read().decode()[:600]
+
+    def ok(self, *arguments, **parameters):
+        status, reply = self.ask(*arguments, **parameters)
+        assert status == 200, reply
+        return reply
+
+    def documents(self, query="*:*", **parameters):
+        found = self.ok("select", q=query, sort="id asc", rows=10000, **parameters)["response"]["docs"]
+        return [{name: value for name, value in document.items() if name != "_version_"} for document in found]
+
+
+@contextlib.contextmanager
+def solr(folder):
+    """Gives the address under which its cores are."""
+    options = solr_home.write(folder / "home")
+    with java("Solr", f"{os.environ['JARS']}/solr/*", folder / "home", options=options, log=folder / "log") as (
+        _,
+        ports,
+    ):
+        yield f"http://127.0.0.1:{ports[0]}/solr"
+
+
+@contextlib.contextmanager
+def served(home, *options):
+    """Our own server. Gives its HOST:PORT."""
+    with (home.path / "serve.log").open("a") as log:
+        process = home.start("serve", "--port", 0, *options, stderr=log)
+        try:
+            url = process.stdout.readline().strip()
+            assert url, (home.path / "serve.log").read_text()
+            yield urllib.parse.urlsplit(url).netloc
+        finally:
+            process.terminate()
+            process.wait()
+
+
 class HBase:
     def __init__(self, process, port, classpath):
-        self.process = process
+        self.process, self.port, self.classpath = process, port, classpath
         settings = ["hbase.zookeeper.quorum=127.0.0.1", f"hbase.zookeeper.property.clientPort={port}"]
         self.connection = [word for pair in [*settings, f"java.classpath={classpath}"] for word in ("-cp", pair)]
 

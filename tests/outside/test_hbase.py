@@ -1,9 +1,13 @@
 """A real HBase, under random puts and deletes, while the indexer is killed and restarted."""
 
+import base64
+import io
 import json
+import os
 import random
 import time
 
+import fastavro
 import pytest
 import services
 
@@ -98,6 +102,114 @@ def test_the_index_ends_equal_to_a_batch_build_of_the_table(home, hbase):
             assert (feeder.wait(60), hbase.dump()[1]) == (0, 0)
         finally:
             feeder.kill()
+
+
+PAGES = """<indexer table=“pages” mapper="com.ngdata.hbaseindexer.morphline.MorphlineResultToSolrMapper"
+    mapping-type="row" unique-key-field="id" row-field="keyword">
+<param name="morphlineFile" value="pages.conf"/>
+</indexer>"""
+PAGES_MORPHLINE = """morphlines : [ { id : pages, importCommands : ["org.kitesdk.**", "com.ngdata.**"], commands : [
+  { extractHBaseCells { mappings : [
+    { inputColumn : "meta:record", outputField : "_attachment_body", type : "byte[]", source : value } ] } }
+  { readAvroContainer {} }
+  { extractAvroPaths { paths { headline : /headline, visits : /visits, private : /private } } }
+  { sanitizeUnknownSolrFields { solrLocator { collection : pages } } }
+  { logTrace { format : "made {}", args : ["@{}"] } }
+] } ]"""
+PAGES_SCHEMA = """<schema name="pages" version="1.5"><uniqueKey>id</uniqueKey>
+  <fields><field name="id" type="string"/><field name="keyword" type="string"/>
+    <field name="headline" type="text"/><field name="visits" type="int"/></fields>
+  <types><fieldType name="string" class="solr.StrField"/><fieldType name="int" class="solr.TrieIntField"/>
+    <fieldType name="text" class="solr.TextField">
+      <analyzer class="org.apache.lucene.analysis.standard.StandardAnalyzer"/>
+    </fieldType></types></schema>"""
+PEOPLE = """<?xml version= "1.0"?>
+<indexer table="demo-people" unique-key-formatter="com.ngdata.hbaseindexer.uniquekey.StringUniqueKeyFormatter">
+  <field name="given_s" value="info:given"/>
+  <field name=" age_i "value=" info:age " type="int"/>
+  <field name="town" value="info:town"/>
+</indexer>"""
+
+
+def test_lilys_two_guides_fill_two_collections(home, hbase):
+    def store(table, row, column, value):
+        hbase.send("store", table, row, *column.split(":"), base64.b64encode(value).decode())
+
+    def page(headline, visits):
+        kinds = {"headline": "string", "visits": "int", "private": "string"}
+        schema = {
+            "type": "record",
+            "name": "Page",
+            "fields": [{"name": name, "type": kind} for name, kind in kinds.items()],
+        }
+        fastavro.writer(cell := io.BytesIO(), schema, [{"headline": headline, "visits": visits, "private": "no"}])
+        return cell.getvalue()
+
+    for folder in ["bin", "pages/conf"]:
+        (home.path / folder).mkdir(parents=True)
+    # HBase's own command, as far as it is used.
+    launcher = f'#!/bin/sh\nexec java --add-opens=java.base/java.nio=ALL-UNNAMED -cp "{hbase.classpath}" "$@"\n'
+    home.write("bin/hbase", launcher).chmod(0o755)
+    home.environment["PATH"] = f"{home.path}/bin:{os.environ['PATH']}"
+    files = {
+        "pages.xml": PAGES,
+        "pages.conf": PAGES_MORPHLINE,
+        "pages/conf/schema.xml": PAGES_SCHEMA,
+        "people.xml": PEOPLE,
+    }
+    for name, text in files.items():
+        home.write(name, text)
+    hbase.send("create", "pages", "meta")
+    hbase.send("create", "demo-people", "info")
+    store("pages", "old boats", "meta:record", page("A red boat", 3))
+    peers = hbase.dump()[1]
+    zookeeper = f"127.0.0.1:{hbase.port}"
+
+    with services.served(home, "--writable") as address, (home.path / "feed.log").open("w") as log:
+        home.run("collection", "--create", "pages", "--solr-home-dir", "pages")
+        indexers = home.start("server", stderr=log)
+        try:
+            solr = f"solr.zk={address}/solr"
+            home.run(
+                *["add-indexer", "--name", "page_indexer", "--indexer-conf", "pages.xml", "--connection-param", solr],
+                *["--connection-param", "solr.collection=pages", "--zookeeper", zookeeper],
+            )
+            home.run(
+                "add-indexer",
+                "-n",
+                "people",
+                "-c",
+                "people.xml",
+                "-cp",
+                solr,
+                "-cp",
+                "solr.collection=collection1",
+                "-z",
+                zookeeper,
+            )
+            store("pages", "fish", "meta:record", page("Blue fish", 7))
+            for column, value in [
+                ("info:given", b"Kim"),
+                ("info:age", (41).to_bytes(4)),
+                ("info:town", b"Glen Ridding"),
+            ]:
+                store("demo-people", "row1", column, value)
+            pages, people = (services.Collection(f"http://{address}/solr/{name}") for name in ["pages", "collection1"])
+            person = {"id": "row1", "given_s": "Kim", "age_i": 41, "town": ["Glen Ridding"]}
+            services.wait_for(
+                lambda: indexers.poll() or len(pages.documents()) == 2 and people.documents() == [person], 90
+            )
+            assert indexers.poll() is None, (home.path / "feed.log").read_text()
+            old = {"id": "old boats", "keyword": "old boats", "headline": "A red boat", "visits": 3}
+            assert pages.documents("headline:boat AND visits:[* TO 5]") == [old]
+            assert people.documents("town:ridding") == [person]
+            assert "feeds it from HBase" in home.attempt("collection", "--delete", "pages").stderr
+            for name in ["page_indexer", "people"]:
+                home.run("delete-indexer", "-n", name, "-z", address)
+            assert hbase.dump()[1] == peers
+        finally:
+            indexers.kill()
+            indexers.wait()
 
 
 def test_a_user_who_may_only_read_sees_every_change(home, hbase, folder):

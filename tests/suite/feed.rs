@@ -119,16 +119,6 @@ fn named(row: &str, name: &str) -> String {
 }
 
 #[test]
-fn an_index_is_one_collection() {
-    let home = Home::new();
-    home.write("x.xml", INDEXER).run("add-indexer -n cats -c x.xml -cp solr.collection=cats");
-    home.refuses("add-indexer -n dogs -c x.xml -cp solr.collection=dogs", &["collection cats", "-I"]);
-    home.run("add-indexer -n kittens -c x.xml -cp solr.collection=cats");
-    home.refuses("update-indexer -n kittens -cp solr.collection=dogs", &["collection cats"]);
-    assert_eq!(home.run("list-indexers").lines().count(), 2);
-}
-
-#[test]
 fn rows_that_share_a_key_are_all_kept() {
     let home = Home::new();
     add(&home, "cats", r#"table="cats""#, NAME);
@@ -193,7 +183,7 @@ fn settings_that_would_do_nothing_are_refused() {
     let home = Home::new();
     home.write("x.xml", INDEXER);
     for (parameter, mention) in [
-        ("solr.zk=localhost/solr", "remove it"),
+        ("solr.zk=127.0.0.1:1/solr", "no ZooKeeper"),
         ("solr.colection=books", "solr.colection"),
         ("solr.collection=a/b", "letters"),
         ("lisetn=", "listen"),

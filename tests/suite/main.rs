@@ -3,6 +3,7 @@
 mod addresses;
 mod baselines;
 mod ciff;
+mod collections;
 mod commands;
 mod conditions;
 mod corpus;

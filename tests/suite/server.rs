@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::home::{FISH, Home};
 
-pub struct Server(Child, String);
+/// Its process, its address, and the collection that is asked.
+pub struct Server(Child, pub String, pub &'static str);
 
 impl Server {
     pub fn start(home: &Home, options: &str) -> Self {
@@ -20,7 +21,7 @@ impl Server {
             command.env_remove("PATTERDALE_TOKEN").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut url = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
-        Self(child, url.trim().trim_start_matches("http://").trim_end_matches('/').into())
+        Self(child, url.trim().trim_start_matches("http://").trim_end_matches('/').into(), "data")
     }
 
     pub fn id(&self) -> u32 {
@@ -37,7 +38,8 @@ impl Server {
     pub fn ask(&self, path: &str, body: &str) -> (u16, Value) {
         let method = if body.is_empty() { "GET" } else { "POST" };
         let path = path.replace(' ', "+");
-        self.send(&format!("{method} /solr/data/{path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()))
+        let collection = self.2;
+        self.send(&format!("{method} /solr/{collection}/{path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()))
     }
 
     #[track_caller]
@@ -82,7 +84,7 @@ fn select_gives_the_scores_of_a_batch_run_and_refuses_what_it_lacks() {
     );
     #[rustfmt::skip]
     let refused = [
-        "facet=true", "defType=edismax", "qf=title", "mm=2", "wt=xml", "rows=-1", "rows=100001", "q=blue", "wmodel=BM52", "wmodle=PL2",
+        "facet=true&facet.range=x", "defType=edismax", "qf=title", "mm=2", "wt=csv", "rows=-1", "rows=100001", "q=blue", "wmodel=BM52", "wmodle=PL2",
         "bm25.b=0.3", "qe=on", "fq=colour:red", "fq=(", "fq=red~2", "fq=%7B!frange%7Dx", "sort=score", "fl=x:*", "cursorMark=*", "json.facet=x",
     ];
     for parameter in refused {
@@ -97,16 +99,6 @@ fn select_gives_the_scores_of_a_batch_run_and_refuses_what_it_lacks() {
 }
 
 #[test]
-fn an_index_answers_to_the_collection_that_its_indexer_names() {
-    let home = Home::new();
-    home.write("cats.xml", r#"<indexer table="cats"><field name="name_t" value="f:n"/></indexer>"#);
-    home.run("add-indexer -n cats -c cats.xml -cp solr.collection=cats");
-    let server = Server::start(&home, "");
-    let status = |collection| server.send(&format!("GET /solr/{collection}/select?q=*:* HTTP/1.0\r\n\r\n")).0;
-    assert_eq!(["cats", "data", "dogs"].map(status), [200, 200, 404]);
-}
-
-#[test]
 fn updates_are_all_or_none_and_survive_a_kill() {
     let home = Home::new();
     let server = Server::start(&home, "--writable");
@@ -114,7 +106,7 @@ fn updates_are_all_or_none_and_survive_a_kill() {
     server.ok("update", r#"<add><doc><field name="id">c</field><field name="t_ss">x &amp; y</field><field name="t_ss">z</field></doc></add>"#);
     #[rustfmt::skip]
     let refused = [
-        r#"[{"id": "d"}, {"n_i": 1}]"#, r#"[{"id": "d", "n_i": {"set": 1}}]"#, r#"[{"id": "d", "n_i": 1.5}]"#, r#"{"id": "d"}"#, "[{", "d",
+        r#"[{"id": "d"}, {"n_i": 1}]"#, r#"[{"id": "d", "n_i": {"put": 1}}]"#, r#"[{"id": "d", "n_i": 1.5}]"#, r#"{"id": "d"}"#, "[{", "d",
         r#"{"add": {"doc": {"id": "d"}, "boost": 2}}"#, r#"{"delete": {"query": "("}}"#, "<rollback/>", "<delete><id>b</id>",
         r#"<add><doc><field name="id" boost="2">d</field></doc></add>"#, r#"<add overwrite="false"/>"#,
     ];

@@ -8,7 +8,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 use super::{Datum, Members, NO_NAME};
 use crate::document::fields::time_text;
 
-type Output = Writer<Vec<u8>>;
+type XmlWriter = Writer<Vec<u8>>;
 
 /// XML cannot hold most control characters, even escaped. Solr writes them as `#1;`.
 fn representable(text: &str) -> String {
@@ -16,13 +16,13 @@ fn representable(text: &str) -> String {
     text.chars().map(|c| if is_foreign(c) { format!("#{};", u32::from(c)) } else { c.into() }).collect()
 }
 
-fn write_members(out: &mut Output, named: &Members) -> io::Result<()> {
+fn write_members(out: &mut XmlWriter, named: &Members) -> io::Result<()> {
     named
         .iter()
         .try_for_each(|(name, value)| write_datum(out, Some(name.as_str()).filter(|&name| name != NO_NAME), value))
 }
 
-fn write_datum(out: &mut Output, name: Option<&str>, datum: &Datum) -> io::Result<()> {
+fn write_datum(out: &mut XmlWriter, name: Option<&str>, datum: &Datum) -> io::Result<()> {
     let (tag, text) = match datum {
         Datum::Kept(json, kind) => return write_datum(out, name, &Datum::of_kept(json, *kind)),
         Datum::Null => ("null", String::new()),
@@ -41,7 +41,7 @@ fn write_datum(out: &mut Output, name: Option<&str>, datum: &Datum) -> io::Resul
     };
     let name = name.map(representable);
     let element = out.create_element(tag).with_attributes(name.as_deref().map(|name| ("name", name)));
-    let items = |items: &[Datum], out: &mut Output| items.iter().try_for_each(|item| write_datum(out, None, item));
+    let items = |items: &[Datum], out: &mut XmlWriter| items.iter().try_for_each(|item| write_datum(out, None, item));
     match datum {
         Datum::Null => element.write_empty(),
         Datum::List(own) => element.write_inner_content(|out| items(own, out)),

@@ -17,7 +17,8 @@ import org.apache.log4j.*;
 /**
  * HBase on loopback, with the table `notes`, which the user `reader` may only read. It prints ZooKeeper's port, and then
  * obeys lines of tab-separated words: `put ROW FAMILY COLUMN VALUE`, `delete ROW [FAMILY [COLUMN]]`, `roll` for a new
- * log, `unsubscribe` to remove every peer, and `dump`.
+ * log, `unsubscribe` to remove every peer, and `dump`. `create TABLE FAMILY` makes a table whose changes are replicated,
+ * and `store TABLE ROW FAMILY COLUMN BASE64` puts bytes in one.
  */
 public class HBase {
   /** Holds a change to the row `slow` when it is in the log, and cannot yet be read. */
@@ -78,6 +79,13 @@ public class HBase {
       } else if (line.startsWith("delete")) {
         Delete row = new Delete(words[1]);
         table.delete(words.length == 4 ? row.addColumns(words[2], words[3]) : words.length == 3 ? row.addFamily(words[2]) : row);
+      } else if (line.startsWith("create")) {
+        var family = ColumnFamilyDescriptorBuilder.newBuilder(words[2]).setScope(1).build();
+        var other = TableDescriptorBuilder.newBuilder(TableName.valueOf(words[1])).setColumnFamily(family);
+        cluster.getAdmin().createTable(other.build());
+      } else if (line.startsWith("store")) {
+        Put put = new Put(words[2]).addColumn(words[3], words[4], java.util.Base64.getDecoder().decode(words[5]));
+        cluster.getConnection().getTable(TableName.valueOf(words[1])).put(put);
       } else if (line.equals("roll")) {
         cluster.getAdmin().rollWALWriter(cluster.getHBaseCluster().getRegionServer(0).getServerName());
       } else if (line.equals("unsubscribe")) {
