@@ -24,6 +24,47 @@ pub enum Change {
     DeleteMatching(String),
 }
 
+/// A document that waits for a commit.
+pub(super) enum Addition {
+    Given(Document<'static>),
+    /// As the journal has it, which takes a third of the memory. It is read when its turn comes.
+    Json { docno: String, json: String },
+}
+
+impl Addition {
+    fn docno(&self) -> &str {
+        match self {
+            Self::Given(document) => document.docno.as_deref().unwrap_or_default(),
+            Self::Json { docno, .. } => docno,
+        }
+    }
+
+    fn into_document(self) -> Result<Document<'static>> {
+        match self {
+            Self::Given(document) => Ok(document),
+            Self::Json { docno, json } => {
+                Ok(Document { docno: Some(docno), ..Document::from_json(&json).map_err(Error::invalid)?.into_owned() })
+            }
+        }
+    }
+}
+
+pub(super) enum WaitingChange {
+    Add(Addition),
+    Delete(String),
+    DeleteMatching(String),
+}
+
+impl From<Change> for WaitingChange {
+    fn from(change: Change) -> Self {
+        match change {
+            Change::Add(document) => Self::Add(Addition::Given(document)),
+            Change::Delete(docno) => Self::Delete(docno),
+            Change::DeleteMatching(query) => Self::DeleteMatching(query),
+        }
+    }
+}
+
 /// What to do about a delete that cannot be run.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Unrunnable {
@@ -35,7 +76,7 @@ pub(crate) enum Unrunnable {
 /// The documents that a list of changes adds, as far as it has been gone through.
 #[derive(Default)]
 struct Additions {
-    documents: Vec<Option<Document<'static>>>,
+    documents: Vec<Option<Addition>>,
     places: HashMap<String, usize>,
 }
 
@@ -46,8 +87,8 @@ impl Additions {
         }
     }
 
-    fn push(&mut self, document: Document<'static>) {
-        let docno = document.docno.clone().unwrap_or_default();
+    fn push(&mut self, document: Addition) {
+        let docno = document.docno().to_owned();
         self.remove(&docno);
         self.places.insert(docno, self.documents.len());
         self.documents.push(Some(document));
@@ -61,8 +102,8 @@ struct Sweep {
 }
 
 /// Each added document must have its docno. `draft` must be of `index`, and `work` is a folder for the build.
-pub(crate) fn apply(
-    changes: Vec<Change>,
+pub(super) fn apply(
+    changes: impl Iterator<Item = WaitingChange>,
     unrunnable: Unrunnable,
     index: &Index,
     plan: &Plan,
@@ -74,12 +115,12 @@ pub(crate) fn apply(
     let mut sweeps = Vec::new();
     for change in changes {
         match change {
-            Change::Add(document) => added.push(document),
-            Change::Delete(docno) => {
+            WaitingChange::Add(document) => added.push(document),
+            WaitingChange::Delete(docno) => {
                 added.remove(&docno);
                 draft.delete(&docno)?;
             }
-            Change::DeleteMatching(query) => {
+            WaitingChange::DeleteMatching(query) => {
                 let found = solr::condition(index, &query, &Defaults::default(), Purpose::Committing)
                     .and_then(|condition| Ok((matching_documents(index, &condition)?, condition)));
                 match found {
@@ -101,24 +142,24 @@ pub(crate) fn apply(
             }
         }
     }
-    let mut survivors = Vec::new();
-    for (place, document) in added.documents.into_iter().enumerate() {
-        let Some(document) = document else { continue };
+    let Additions { mut documents, .. } = added;
+    for (place, slot) in documents.iter_mut().enumerate() {
         let later = &sweeps[sweeps.partition_point(|sweep| sweep.reach <= place)..];
-        if !later.is_empty() {
-            let parsed = plan.reading().parse(&document).map_err(Error::invalid)?;
-            if is_swept(index, &parsed, later)? {
-                // The version that it was to replace goes too.
-                draft.delete(&parsed.docno)?;
-                continue;
-            }
+        let Some(addition) = slot.take_if(|_| !later.is_empty()) else { continue };
+        let document = addition.into_document()?;
+        let parsed = plan.reading().parse(&document).map_err(Error::invalid)?;
+        if is_swept(index, &parsed, later)? {
+            // The version that it was to replace goes too.
+            draft.delete(&parsed.docno)?;
+        } else {
+            *slot = Some(Addition::Given(document));
         }
-        survivors.push(document);
     }
-    if survivors.is_empty() {
+    if documents.iter().all(Option::is_none) {
         return Ok(());
     }
-    add_documents(plan, Box::new(survivors.into_iter().map(Ok)), resources, work, draft)
+    let survivors = documents.into_iter().flatten().map(Addition::into_document);
+    add_documents(plan, Box::new(survivors), resources, work, draft)
 }
 
 fn is_swept(index: &Index, document: &ParsedDocument, sweeps: &[Sweep]) -> Result<bool> {

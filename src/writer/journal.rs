@@ -3,16 +3,15 @@
 //! The file is the only record of them, so any writer can commit them before its own change.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::changes::Change;
+use super::changes::{Addition, Change, WaitingChange};
 use super::recent::{Newest, RecentChanges};
-use crate::document::Document;
 use crate::error::{Error, IoContext, Result, Setting, problem};
 use crate::index::{Index, JOURNAL_POSITION, Latest, Location};
 use crate::store::remote::is_url;
@@ -89,16 +88,12 @@ impl Backlog {
         self.entries.last().map(|last| last.number + 1)
     }
 
-    pub(crate) fn into_changes(self) -> Result<Vec<Change>> {
-        let change = |(logged, docno): (Logged, String)| match logged {
-            Logged::Add(json) => {
-                let document = Document::from_json(&json).map_err(Error::invalid)?.into_owned();
-                Ok(Change::Add(Document { docno: Some(docno), ..document }))
-            }
-            Logged::Delete(docno) => Ok(Change::Delete(docno)),
-            Logged::DeleteMatching(query) => Ok(Change::DeleteMatching(query)),
-        };
-        self.entries.into_iter().flat_map(|entry| entry.changes).map(change).collect()
+    pub(super) fn into_changes(self) -> impl Iterator<Item = WaitingChange> {
+        self.entries.into_iter().flat_map(|entry| entry.changes).map(|(logged, docno)| match logged {
+            Logged::Add(json) => WaitingChange::Add(Addition::Json { docno, json }),
+            Logged::Delete(docno) => WaitingChange::Delete(docno),
+            Logged::DeleteMatching(query) => WaitingChange::DeleteMatching(query),
+        })
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -128,21 +123,26 @@ impl JournalLock {
         Ok(Self { path, guard })
     }
 
-    fn bytes(&self) -> Result<Vec<u8>> {
-        Ok(files::if_present(fs::read(&self.path)).failed_to("read", &self.path)?.unwrap_or_default())
-    }
-
     /// The entries that `index` acknowledged and has not committed.
     pub(crate) fn backlog(&self, index: &Index) -> Result<Backlog> {
-        let bytes = self.bytes()?;
+        const BUFFER_BYTES: usize = 256 << 10;
         let committed = committed_position(index);
         let mut backlog = Backlog::default();
-        // A line that a crash cut short was never acknowledged.
-        for (line, number) in bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")).zip(1..)
-        {
+        let Some(file) = files::if_present(File::open(&self.path)).failed_to("read", &self.path)? else {
+            return Ok(backlog);
+        };
+        let mut lines = BufReader::with_capacity(BUFFER_BYTES, file);
+        let mut line = Vec::new();
+        for number in 1.. {
+            line.clear();
+            lines.read_until(b'\n', &mut line).failed_to("read", &self.path)?;
+            // A line that a crash cut short was never acknowledged.
+            if !line.ends_with(b"\n") {
+                break;
+            }
             let damaged =
                 || Error::at(&self.path, number, "this update is damaged; remove the line to go on without it");
-            let entry = JournalEntry::decode(line).ok_or_else(damaged)?;
+            let entry = JournalEntry::decode(&line).ok_or_else(damaged)?;
             backlog.size += line.len() as u64;
             if entry.lineage == index.lineage() && entry.number >= committed {
                 backlog.entries.push(entry);
@@ -168,7 +168,10 @@ impl JournalLock {
             return self.clear();
         }
         let mut file = AtomicFile::create(&self.path)?;
-        file.write(self.bytes()?.get(size as usize..).unwrap_or_default())?;
+        let mut rest = Vec::new();
+        let mut old = File::open(&self.path).failed_to("read", &self.path)?;
+        old.seek(SeekFrom::Start(size)).and_then(|_| old.read_to_end(&mut rest)).failed_to("read", &self.path)?;
+        file.write(&rest)?;
         file.sync()?;
         self.guard.verify()?;
         file.commit()?;

@@ -267,6 +267,11 @@ impl IndexWriter {
         }
     }
 
+    /// Whether a commit should start, so that it is over before anyone must wait for one.
+    pub(crate) fn is_filling(&self) -> bool {
+        self.waiting_bytes() > MOST_PENDING_BYTES / 2
+    }
+
     /// Takes some changes, or if any is bad, none. They show at the next commit.
     pub fn submit(&self, mut changes: Vec<Change>) -> Result<()> {
         if changes.is_empty() {

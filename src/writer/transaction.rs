@@ -1,7 +1,7 @@
 //! One writer's turn at an index. Writes apply in the order in which they were acknowledged, so what a server's
 //! journal holds is committed first, and nothing more is acknowledged between the last look at it and the commit.
 
-use super::changes::{Change, Unrunnable};
+use super::changes::{Change, Unrunnable, WaitingChange};
 use super::journal::JournalLock;
 use super::{changes, losses};
 use crate::error::Result;
@@ -50,7 +50,7 @@ impl Transaction {
         let backlog = self.with_journal(|journal| journal.backlog(&self.index))?.unwrap_or_default();
         let size = backlog.size();
         if let Some(end) = backlog.end() {
-            let mut draft = self.draft_with(backlog.into_changes()?, Unrunnable::Drop)?;
+            let mut draft = self.draft_with(backlog.into_changes(), Unrunnable::Drop)?;
             draft.positions().insert(JOURNAL_POSITION.into(), end.to_string());
             self.lock = self.lock.commit_and_hold(draft)?;
             self.index = Index::open_in_place(self.index.location(), Some(&self.index))?;
@@ -62,7 +62,7 @@ impl Transaction {
         Ok(self)
     }
 
-    fn draft_with(&self, changes: Vec<Change>, unrunnable: Unrunnable) -> Result<Draft> {
+    fn draft_with(&self, changes: impl Iterator<Item = WaitingChange>, unrunnable: Unrunnable) -> Result<Draft> {
         let plan = Plan::of_updates(&self.index, self.assumed.as_ref())?;
         let work = self.lock.work().join("changes");
         files::discard(&work);
@@ -73,7 +73,7 @@ impl Transaction {
 
     /// The index with some changes. Each added document must have its docno.
     pub(crate) fn draft(&self, changes: Vec<Change>) -> Result<Draft> {
-        self.draft_with(changes, Unrunnable::Fail)
+        self.draft_with(changes.into_iter().map(WaitingChange::from), Unrunnable::Fail)
     }
 
     /// Commits a draft that was made after [`hold_journal`](Self::hold_journal).

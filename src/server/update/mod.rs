@@ -191,6 +191,9 @@ pub(super) fn answer(served: &ServedIndex, index: &Index, request: &Request, han
     if let Some(within) = message.within {
         updates.commit_after(within / 2);
     }
+    if updates.writer.is_filling() {
+        updates.commit_after(Duration::ZERO);
+    }
     if message.commits {
         let kept = |error: Error| {
             let cause = error.worded(&crate::terrier::CommandLine);
