@@ -1,6 +1,6 @@
 //! The fields that an index declares, as Solr's schema does: their types, and what is made of a name that it lacks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -150,6 +150,9 @@ pub(crate) struct Catalog {
     /// Patterns such as `*_i`, the longest first.
     pub(crate) dynamic_fields: Vec<(String, FieldDefinition)>,
     pub(crate) copies: Vec<CopyField>,
+    /// For each field that a table's column has filled, the types that the column has had, as Spark names them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) column_types: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// What the `*` of a pattern stands for in a name. A pattern without one matches only itself.
@@ -303,6 +306,9 @@ impl Catalog {
             || other.copies.iter().any(|copy| !self.copies.contains(copy))
         {
             return Err("their copyField rules".into());
+        }
+        for (name, types) in &other.column_types {
+            self.column_types.entry(name.clone()).or_default().extend(types.iter().cloned());
         }
         Ok(())
     }

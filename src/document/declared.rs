@@ -193,7 +193,7 @@ impl DeclaredParser<'_> {
             }
             return Ok(());
         };
-        let value = kind.parse(name, text)?;
+        let value = self.catalog.typed_value(*kind, name, text)?;
         // Docnos have an index of their own, which holds them as strings.
         let is_docno = name == self.catalog.unique_key() && *kind == FieldType::Exact;
         if declared.field.is_indexed && !is_docno && name != VERSION {

@@ -217,6 +217,21 @@ impl FieldType {
     }
 }
 
+impl Catalog {
+    /// One value of a typed field. A table's column must get its times back whole, so only their keys are rounded.
+    pub(super) fn typed_value(&self, kind: FieldType, name: &str, text: &str) -> Result<TypedValue, String> {
+        let mut value = kind.parse(name, text)?;
+        if kind == FieldType::Date
+            && self.column_types.contains_key(name)
+            && let Ok(time) = text.trim().parse::<jiff::Timestamp>()
+            && time.subsec_microsecond() % 1000 != 0
+        {
+            value.stored = json!(format!("{time:.6}"));
+        }
+        Ok(value)
+    }
+}
+
 /// Like [`FieldType::label`], in a field that has no type.
 pub(crate) fn untyped_label(key: &[u8]) -> String {
     number_of("", key).map_or_else(|| string_of("", key), |number| number.to_string())
@@ -342,7 +357,7 @@ fn put_member(
         let text = item.text().unwrap_or_default();
         match (kind, item) {
             (Some((kind, _)), _) => {
-                let value = kind.parse(name, text)?;
+                let value = catalog.typed_value(kind, name, text)?;
                 put_bytes(keys, &value.key);
                 put_json(json, &value.stored);
             }

@@ -106,11 +106,20 @@ impl NewFields {
                 continue;
             }
             catalog.declare(name, FieldDefinition::of_type(guess.type_name(), true))?;
-            let destination = format!("{name}_str");
-            if *guess == Guess::Text && catalog.field(&destination).is_some() {
-                catalog.copies.push(CopyField { source: name.clone(), destination, max_chars: COPIED_CHARS });
+            if *guess == Guess::Text {
+                catalog.copy_to_string(name);
             }
         }
         Ok(())
+    }
+}
+
+impl Catalog {
+    /// Has the start of a new field of text copied to `NAME_str`, if the schema has such fields.
+    pub(crate) fn copy_to_string(&mut self, name: &str) {
+        let destination = format!("{name}_str");
+        if self.field(&destination).is_some() {
+            self.copies.push(CopyField { source: name.into(), destination, max_chars: COPIED_CHARS });
+        }
     }
 }

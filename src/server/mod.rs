@@ -17,7 +17,7 @@ mod schema;
 mod select;
 mod served;
 mod targets;
-mod term_vectors;
+pub(crate) mod term_vectors;
 mod update;
 mod wire;
 

@@ -14,7 +14,7 @@ use crate::index::{DocId, Index};
 use crate::rank::Hit;
 
 /// A field that a request names.
-struct VectorField<'a> {
+pub(crate) struct VectorField<'a> {
     name: &'a str,
     scope: VectorScope,
 }
@@ -51,7 +51,7 @@ fn terms_apart(index: &Index, doc: DocId, name: &str) -> Result<BTreeMap<String,
 }
 
 impl VectorField<'_> {
-    fn terms(&self, index: &Index, doc: DocId) -> Result<Vec<(String, Occurring)>> {
+    pub(crate) fn terms(&self, index: &Index, doc: DocId) -> Result<Vec<(String, Occurring)>> {
         if self.scope == VectorScope::Apart {
             return Ok(terms_apart(index, doc, self.name)?.into_iter().collect());
         }
@@ -62,7 +62,7 @@ impl VectorField<'_> {
         Ok(index.document_postings(doc)?.into_iter().filter_map(own).collect())
     }
 
-    fn document_frequency(&self, index: &Index, term: &str) -> Result<u64> {
+    pub(crate) fn document_frequency(&self, index: &Index, term: &str) -> Result<u64> {
         match self.scope {
             VectorScope::Whole => document_frequency(index, term, None),
             VectorScope::Numbered(field) => document_frequency(index, term, Some(field)),
@@ -92,7 +92,7 @@ fn document_frequency(index: &Index, term: &str, field: Option<usize>) -> Result
     Ok(count)
 }
 
-fn field_named<'a>(index: &Index, name: &'a str) -> Result<VectorField<'a>> {
+pub(crate) fn field_named<'a>(index: &Index, name: &'a str) -> Result<VectorField<'a>> {
     let catalog = index.schema().catalog();
     let is_apart = catalog.text_of(name).is_some() && (catalog.is_collection() || name != "text") && name != "_text_";
     match index.field(name) {
