@@ -3,18 +3,28 @@
 import datetime
 import json
 import os
+import random
+import runpy
+import subprocess
 import sys
+import urllib.request
+from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 import pyspark
 import pytest
 from conftest import STOPWORDS, command
 from pyspark.ml.clustering import KMeans
 from pyspark.ml.feature import HashingTF
-from pyspark.sql import SparkSession, functions
+from pyspark.sql import SparkSession, datasource, functions, types
+from pyspark.sql.pandas.types import to_arrow_schema
 
-from patterdale import Index
-from patterdale.spark import staging_folder, with_matching_queries, with_term_vectors
+from patterdale import Index, PatterdaleError, _native
+from patterdale.spark import PatterdaleSource, read_where, with_matching_queries, with_term_vectors
+from patterdale.spark._options import FILTERS_FILE, VALUE_TESTS
+from patterdale.spark._writing import staging_folder
 
 os.environ |= {"SPARK_HOME": str(Path(pyspark.__file__).parent), "PYSPARK_PYTHON": sys.executable}
 os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}
@@ -215,3 +225,299 @@ def test_a_commit_that_keeps_the_counts_is_noticed_by_a_query(spark, tmp_path):
     save(spark.createDataFrame([("b", "oak")], "id string, text string"), tmp_path)
     with pytest.raises(Exception, match="the index has changed"):
         hits.count()
+
+
+def moment(*parts):
+    return datetime.datetime(*parts, tzinfo=datetime.UTC)
+
+
+# For each column, its type and some awkward values, in order.
+AWKWARD = {
+    "tiny": (types.ByteType(), [-128, 0, 127]),
+    "small": (types.ShortType(), [-32768, 1, 32767]),
+    "whole": (types.IntegerType(), [-(2**31), 0, 7, 2**31 - 1]),
+    "large": (types.LongType(), [-(2**63), 2**53, 2**53 + 1, 2**63 - 1]),
+    "single": (types.FloatType(), [float(np.float32(value)) for value in (-3.4e38, 1e-45, 0.1, 0.10000001, 2**24)]),
+    "real": (types.DoubleType(), [-1.7976931348623157e308, -0.0, 5e-324, 0.1, 0.30000000000000004, 1.0, 1e22]),
+    "price": (types.DecimalType(15, 8), [Decimal("-9999999.99999999"), Decimal("1e-8"), Decimal(100)]),
+    "vast": (
+        types.DecimalType(38, 18),
+        [Decimal(0), Decimal(f"{'9' * 20}.{'9' * 17}8"), Decimal(f"{'9' * 20}.{'9' * 18}")],
+    ),
+    "flag": (types.BooleanType(), [False, True]),
+    "day": (types.DateType(), [datetime.date(1, 1, 1), datetime.date(1969, 12, 31), datetime.date(2024, 2, 29)]),
+    "seen": (
+        types.TimestampType(),
+        [moment(1969, 12, 31, 23, 59, 59, 999999), moment(2001, 2, 3), moment(2001, 2, 3, 0, 0, 0, 1)],
+    ),
+    "seen_dt": (
+        types.TimestampType(),
+        [moment(1800, 1, 1), moment(2001, 2, 3, 4, 5, 6, 7), moment(2001, 2, 3, 4, 5, 6, 8000)],
+    ),
+    "local": (types.TimestampNTZType(), [datetime.datetime(2001, 2, 3), datetime.datetime(2001, 2, 3, 0, 0, 0, 500)]),
+    "words": (types.StringType(), [" ", "007", "Red fish", "red", "true"]),
+    "code_s": (types.StringType(), ['"', "*", "A", "NOW", "a", "a\0", "a OR b", "a\\", "ab", "é", "\U0010ffff"]),
+    "user_id": (types.StringType(), ["1", "1.0", "u 1", "x" * 40_000]),
+    "count_l": (types.IntegerType(), [-1, 5]),
+}
+
+
+def awkward_table(with_arrays):
+    chance = random.Random(4)
+    columns = {"id": (types.StringType(), [f"d{number}" for number in range(120)])}
+    for name, (kind, values) in AWKWARD.items():
+        columns[name] = (kind, chance.choices([*values, None], k=120))
+        if with_arrays and "_" not in name:
+            columns[f"{name}_list"] = (types.ArrayType(kind), chance.choices([values, values[:1], None], k=120))
+    columns["nothing"] = (types.DecimalType(5, 2), [None] * 120)
+    schema = types.StructType([types.StructField(name, kind) for name, (kind, _) in columns.items()])
+    return schema, pa.table([values for _, values in columns.values()], schema=to_arrow_schema(schema, timezone="UTC"))
+
+
+def source(**options):
+    """The data source without Spark, for tests that ask it many things."""
+    return PatterdaleSource({name: str(value) for name, value in options.items()})
+
+
+def write_directly(path, schema, table, **options):
+    writer = source(path=path, **options).writer(schema, overwrite=False)
+    writer.commit([writer.write(iter(table.to_batches()))])
+
+
+def append(path, **columns):
+    """One row. Each column is a type and a value."""
+    schema = types.StructType([types.StructField(name, kind) for name, (kind, _) in columns.items()])
+    table = pa.table([[value] for _, value in columns.values()], schema=to_arrow_schema(schema, timezone="UTC"))
+    write_directly(path, schema, table)
+
+
+def read_directly(path, **options):
+    own = source(path=path, **options)
+    reader = own.reader(own.schema())
+    return [row for part in reader.partitions() for batch in reader.read(part) for row in batch.to_pylist()]
+
+
+def new_collection(folder, name, *options):
+    command("collection", "--create", name, "-I", folder, *options)
+    return folder / "collections" / name
+
+
+@pytest.fixture(params=["index", "collection"])
+def empty_place(request, tmp_path):
+    return new_collection(tmp_path, "things") if request.param == "collection" else tmp_path / "things"
+
+
+def test_columns_come_back_as_they_went_in(spark, empty_place, monkeypatch):
+    schema, table = awkward_table(with_arrays=True)
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Kathmandu")
+    try:
+        save(spark.createDataFrame(table, schema), empty_place)
+        found = load(spark, empty_place).select(schema.names)
+        assert found.schema == schema
+        rows = {row["id"]: row for row in found.toArrow().to_pylist()}
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+    assert rows == {row["id"]: row for row in table.to_pylist()}
+    monkeypatch.delattr(_native.Snapshot, "field_kinds")
+    assert set(source(path=empty_place).schema().names) == {"docno", *schema.names}
+
+
+def test_what_no_field_holds_is_refused_or_null(empty_place):
+    name = (types.StringType(), "a")
+    for value in [float("nan"), float("inf")]:
+        with pytest.raises(PatterdaleError, match="size has NaN or an infinity"):
+            append(empty_place, id=name, size=(types.DoubleType(), value))
+        with pytest.raises(PatterdaleError, match="sizes has NaN or an infinity"):
+            append(empty_place, id=name, sizes=(types.ArrayType(types.FloatType()), [1, value]))
+    numbers = types.ArrayType(types.LongType())
+    append(empty_place, id=name, none=(numbers, []), gaps=(numbers, [1, None]), blank=(types.StringType(), ""))
+    blank = None if "collections" in empty_place.parts else ""
+    assert read_directly(empty_place) == [{"docno": "a", "id": "a", "none": None, "gaps": [1], "blank": blank}]
+
+
+def test_a_column_widens_and_an_older_index_takes_appends(tmp_path):
+    append(tmp_path / "new", id=(types.LongType(), 1), size=(types.IntegerType(), 1), count=(types.ByteType(), 1))
+    append(tmp_path / "new", id=(types.LongType(), 2), size=(types.DoubleType(), 1.5), count=(types.LongType(), 2**60))
+    assert source(path=tmp_path / "new").schema().simpleString() == (
+        "struct<docno:string,count:bigint,id:bigint,size:double>"
+    )
+    older = [{"id": "a", "size": 1.5, "day": "soon"}]
+    Index.build(tmp_path / "old", older, text="day", properties={"trec.collection.class": "JsonFieldsCollection"})
+    when = moment(2001, 2, 3, 4, 5, 6, 7)
+    day = (types.DateType(), datetime.date(2001, 2, 3))
+    append(
+        tmp_path / "old",
+        id=(types.LongType(), 2),
+        size=(types.IntegerType(), 2),
+        day=day,
+        seen=(types.TimestampType(), when),
+    )
+    assert read_directly(tmp_path / "old") == [
+        {"docno": "a", "id": "a", "size": 1.5, "day": "soon", "seen": None},
+        {"docno": "2", "id": "2", "size": 2.0, "day": "2001-02-03", "seen": when},
+    ]
+
+
+def random_filter(chance):
+    """A filter, and whether a row passes it in SQL."""
+    name = chance.choice([*AWKWARD, "docno", "id"])
+    values = AWKWARD[name][1] if name in AWKWARD else ["d1", "d17", "d 1", "D1"]
+    value = chance.choice(values)
+    some = tuple(chance.sample(values, 2))
+    column = (name,)
+    choices = [
+        (datasource.EqualTo(column, value), lambda own: own == value),
+        (datasource.In(column, some), lambda own: own in some),
+        (datasource.GreaterThan(column, value), lambda own: own > value),
+        (datasource.GreaterThanOrEqual(column, value), lambda own: own >= value),
+        (datasource.LessThan(column, value), lambda own: own < value),
+        (datasource.LessThanOrEqual(column, value), lambda own: own <= value),
+        (datasource.IsNull(column), lambda own: own is None),
+        (datasource.IsNotNull(column), lambda own: own is not None),
+        (datasource.EqualNullSafe(column, value), lambda own: own == value),
+    ]
+    if isinstance(value, str):
+        choices += 2 * [(datasource.StringStartsWith(column, value[:1]), lambda own: own.startswith(value[:1]))]
+    wanted, holds = chance.choice(choices)
+    takes_null = isinstance(wanted, datasource.IsNull | datasource.IsNotNull | datasource.EqualNullSafe)
+    is_negated = chance.random() < 0.3
+
+    def passes(row):
+        return (takes_null or row[name] is not None) and holds(row[name]) != is_negated
+
+    return datasource.Not(wanted) if is_negated else wanted, passes
+
+
+def test_pushed_filters_never_hold_back_a_row_that_passes(empty_place, tmp_path):
+    write_directly(empty_place, *awkward_table(with_arrays=False))
+    rows = read_directly(empty_place)
+    recorder = source(path=empty_place, **{FILTERS_FILE: tmp_path / "tests"})
+    recorder = recorder.reader(recorder.schema())
+
+    def candidates(filters):
+        recorder.pushFilters(filters)
+        tests = {VALUE_TESTS: (tmp_path / "tests").read_text()}
+        return {row["docno"] for row in read_directly(empty_place, fields="docno", **tests)}
+
+    chance = random.Random(7)
+    for _ in range(400):
+        filters, checks = zip(*(random_filter(chance) for _ in range(chance.randint(1, 2))), strict=True)
+        assert candidates(filters) >= {row["docno"] for row in rows if all(check(row) for check in checks)}, filters
+    # They do narrow it, too.
+    for name in ["whole", "single", "real", "price", "flag", "day", "seen_dt", "code_s", "count_l", "docno"]:
+        value = next(row[name] for row in rows if row[name] is not None)
+        assert candidates([datasource.EqualTo((name,), value)]) == {row["docno"] for row in rows if row[name] == value}
+
+
+def test_pushdown_gives_the_rows_that_spark_would(spark, tmp_path):
+    write_directly(tmp_path, *awkward_table(with_arrays=False), shards=2)
+    chance = random.Random(2)
+
+    def random_condition(name):
+        kind, values = AWKWARD[name]
+        column = functions.col(name)
+        low, high = (functions.lit(values[place]).cast(kind) for place in sorted(chance.sample(range(len(values)), 2)))
+        choices = [
+            column.between(low, high),
+            column != low,
+            column.isin(low, high),
+            column > low,
+            ~column.isin(high, None) | column.isNull(),
+        ]
+        return chance.choice(choices)
+
+    groups = [("single", "seen"), ("price", "code_s"), ("day", "large"), ("flag", "real")]
+    conditions = [random_condition(first) & random_condition(second) for first, second in groups]
+    conditions.append(functions.expr("local > TIMESTAMP_NTZ '2001-02-03' AND code_s LIKE 'a%' AND tiny IS NOT NULL"))
+    verdicts = load(spark, tmp_path).select("docno", functions.array(*conditions)).collect()
+    for place, condition in enumerate(conditions):
+        expected = {docno for docno, passes in verdicts if passes[place]}
+        assert (
+            expected
+            and {row.docno for row in read_where(spark, condition, tmp_path).select("docno").collect()} == expected
+        )
+
+    # Spark would lose rows here if the reader took each query's filters.
+    spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
+    try:
+        best = read_where(spark, "flag", tmp_path, max_rows=50, fields="docno,flag,tiny")
+        first = read_directly(tmp_path, max_rows=50)
+        assert best.where("tiny = 0").count() == sum(bool(row["flag"]) and row["tiny"] == 0 for row in first)
+        assert best.count() == sum(bool(row["flag"]) for row in first)
+    finally:
+        spark.conf.unset("spark.sql.python.filterPushdown.enabled")
+
+
+def test_pushdown_leaves_other_rows_unread(spark, tmp_path):
+    append(tmp_path, id=(types.StringType(), "a"), year_i=(types.IntegerType(), 1960), size=(types.LongType(), 1))
+    Index(tmp_path).add([{"id": "b", "year_i": 1970, "size": "huge"}])
+    with pytest.raises(PatterdaleError, match="size has a value that is not int64"):
+        read_directly(tmp_path)
+    assert [row.size for row in read_where(spark, "year_i < 1965", tmp_path).collect()] == [1]
+
+
+STRICT = """<schema name="strict" version="1.6"><uniqueKey>sku</uniqueKey>
+<fieldType name="string" class="solr.StrField"/><fieldType name="pint" class="solr.IntPointField"/>
+<field name="sku" type="string"/><field name="stock" type="pint"/><field name="made" type="string"/>
+<dynamicField name="*_note" type="string" indexed="false"/></schema>"""
+
+
+def test_a_strict_collection_gives_its_own_columns_and_takes_no_others(spark, tmp_path):
+    (tmp_path / "schema.xml").write_text(STRICT)
+    path = new_collection(tmp_path / "index", "parts", "--solr-home-dir", tmp_path)
+    place = {"zkhost": tmp_path / "index", "collection": "parts"}
+    assert source(**place).schema().simpleString() == "struct<docno:string,made:string,sku:string,stock:int>"
+    Index(path).add([{"sku": "a 1", "stock": 3, "old_note": "x"}])
+    append(path, sku=(types.StringType(), "b"), stock=(types.ByteType(), 4))
+    assert read_directly(path) == [
+        {"docno": "a%201", "sku": "a 1", "stock": 3, "made": None, "old_note": "x"},
+        {"docno": "b", "sku": "b", "stock": 4, "made": None, "old_note": None},
+    ]
+    with pytest.raises(PatterdaleError, match="schema has no field colour"):
+        append(path, sku=(types.StringType(), "c"), colour=(types.StringType(), None))
+    frame = spark.createDataFrame([("c", 0, "red"), ("d", 9, "red")], "sku string, stock int, colour string")
+    with pytest.raises(PatterdaleError, match="would lose its schema"):
+        source(**place).writer(frame.schema, overwrite=True)
+    Index(path).store_queries({"sold-out": "stock:0"})
+    assert [row.queries for row in with_matching_queries(frame.coalesce(1), path).collect()] == [["sold-out"], []]
+
+
+def test_the_four_jobs_run_against_a_server(spark, tmp_path):
+    path = new_collection(tmp_path / "index", "posts")
+    words = [Path(sys.executable).parent / "patterdale", "serve", "--writable", "--port", "0", "-I", tmp_path / "index"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().split("/")[2]
+
+            def ask(request, body=None):
+                url = f"http://{address}/solr/posts/{request}"
+                request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+                with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+                    return json.load(reply)
+
+            # This one is acknowledged, and not committed, when the stream starts.
+            ask("update", b'[{"id": "early", "title_t": "hello", "mood": "glad"}]')
+            jobs = runpy.run_path(Path(__file__).parents[1] / "examples/spark_jobs.py")
+            results = jobs["run"](spark, address, "posts", tmp_path)
+            assert ask("select?q=*:*")["response"]["numFound"] == 201
+            assert ask("select?q=likes:7")["response"]["docs"][0]["id"] == "post 7"
+            assert {tuple(row.values()) for row in results["counts"].toArrow().to_pylist()} == {
+                ("sailing", 50, moment(2024, 5, 1, 12, 18, 0, 198)),
+                ("baking", 50, moment(2024, 5, 1, 12, 19, 0, 199)),
+            }
+            clusters = results["clusters"].collect()
+            assert sorted((row.prediction, row["count"]) for row in clusters) == [(0, 100), (1, 100)]
+            expected = ask("select?q=text_t:boat&fq=likes:[180+TO+*]&rows=20")["response"]["docs"]
+            assert expected and {row.id for row in results["alerts"].collect()} == {post["id"] for post in expected}
+            ask("update?commit=true", b'[{"id": "late", "likes": 1000}]')
+        finally:
+            server.terminate()
+    rows = {row["id"]: row for row in read_directly(path, rows=10)}
+    assert (rows["early"]["title_t"], rows["early"]["mood"], rows["late"]["likes"]) == ("hello", ["glad"], 1000)
+    hasher = _native.TermHasher(Index(path)._now(), "title_t", 1024)
+    assert (hasher.vector("early"), hasher.vector("post%207")) == (
+        {HashingTF(numFeatures=1024).indexOf("hello"): 1},
+        {},
+    )
+    with pytest.raises(PatterdaleError, match="no document has terms of a field titel"):
+        with_term_vectors(results["alerts"], path, field="titel")

@@ -9,6 +9,21 @@ use crate::document::{Document, FieldValue, Fields};
 
 const MAX_DEPTH: usize = 32;
 
+/// A number with more digits than a float has.
+#[pyclass(frozen)]
+pub(super) struct Digits(String);
+
+#[pymethods]
+impl Digits {
+    #[new]
+    fn new(digits: String) -> PyResult<Self> {
+        match serde_json::from_str::<serde_json::Number>(&digits) {
+            Ok(_) => Ok(Self(digits.trim().into())),
+            Err(_) => Err(PatterdaleError::new_err(format!("'{digits:.100}' is not a number"))),
+        }
+    }
+}
+
 fn object_of<'py>(
     members: impl Iterator<Item = PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)>>,
     depth: usize,
@@ -37,6 +52,8 @@ fn value_of(value: &Bound<PyAny>, depth: usize) -> PyResult<FieldValue<'static>>
         Ok(FieldValue::Number(value.py().get_type::<PyInt>().call1((value,))?.to_string().into()))
     } else if let Ok(number) = value.cast::<PyFloat>() {
         Ok(number.value().into())
+    } else if let Ok(digits) = value.cast::<Digits>() {
+        Ok(FieldValue::Number(digits.get().0.clone().into()))
     } else if let Ok(bytes) = value.cast::<PyBytes>() {
         Ok(String::from_utf8_lossy(bytes.as_bytes()).into_owned().into())
     } else if value.is_instance_of::<PyTuple>() && value.hasattr("_fields")? {

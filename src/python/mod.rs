@@ -4,11 +4,14 @@ mod advice;
 mod arrays;
 mod calls;
 mod columns;
+mod declare;
 mod documents;
 mod evaluate;
 mod functions;
+mod hashing;
 mod read;
 mod search;
+mod table;
 mod write;
 
 use std::ffi::OsString;
@@ -37,7 +40,14 @@ pub fn fill(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<read::Snapshot>()?;
     module.add_class::<functions::Supplied>()?;
     module.add_class::<arrays::TermList>()?;
+    module.add_class::<documents::Digits>()?;
+    module.add_class::<hashing::TermHasher>()?;
     let functions = [
+        wrap_pyfunction!(declare::fields_for_columns, module),
+        wrap_pyfunction!(table::candidates, module),
+        wrap_pyfunction!(table::cells, module),
+        wrap_pyfunction!(table::stored_fields, module),
+        wrap_pyfunction!(write::find_collection, module),
         wrap_pyfunction!(arrays::lengths, module),
         wrap_pyfunction!(arrays::vectors, module),
         wrap_pyfunction!(functions::analysis_names, module),

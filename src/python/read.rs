@@ -11,8 +11,10 @@ use pyo3::types::{PyIterator, PyString};
 
 use super::calls::{NamedValues, call, home};
 use super::columns::{Kinds, kinds_by_field};
+use super::declare::{TableColumn, declare_columns};
 use super::documents::document_of;
 use crate::config::Home;
+use crate::document::catalog::Undeclared;
 use crate::index::{DocId, Index, document_fields, shard_of};
 use crate::indexer::Plan;
 use crate::monitor::{CurrentQueries, MonitorCache, StoredQueries};
@@ -106,6 +108,9 @@ struct RecordReading {
     text: Vec<String>,
     has_vectors: bool,
     is_imported: bool,
+    /// That of a collection.
+    unique_key: Option<String>,
+    is_schemaless: bool,
 }
 
 #[derive(IntoPyObject)]
@@ -145,11 +150,14 @@ impl Snapshot {
 
     fn reading(&self) -> RecordReading {
         let schema = self.index.schema();
+        let catalog = schema.catalog();
         RecordReading {
             id: schema.records.id.clone(),
             text: schema.records.text.clone(),
             has_vectors: schema.vector_scale.is_some(),
             is_imported: schema.is_imported,
+            unique_key: catalog.is_collection().then(|| catalog.unique_key().into()),
+            is_schemaless: catalog.undeclared == Undeclared::Guessed,
         }
     }
 
@@ -212,22 +220,9 @@ impl Snapshot {
         })
     }
 
-    /// Each term's tf over its df, summed into the slot that Spark's HashingTF gives it.
-    fn hashed_vector(&self, py: Python, docno: &str, slots: std::num::NonZeroU32) -> PyResult<BTreeMap<i64, f64>> {
-        let terms = self.term_vector(py, docno)?;
-        call(py, || {
-            let mut vector = BTreeMap::new();
-            for (term, tf) in terms {
-                let hash = murmur3::murmur3_32(&mut term.as_bytes(), 42).map_err(Error::invalid)? as i32;
-                let df = self.index.term(&term)?.map_or(1, |term| term.df());
-                *vector.entry(i64::from(hash).rem_euclid(slots.get().into())).or_default() += f64::from(tf) / df as f64;
-            }
-            Ok(vector)
-        })
-    }
-
-    fn field_names(&self, py: Python) -> PyResult<Vec<String>> {
-        call(py, || crate::index::field_names(&self.index).map(Vec::from_iter))
+    /// Whether the schema has the field, by its name or by a pattern.
+    fn declares(&self, name: &str) -> bool {
+        self.index.schema().catalog().field(name).is_some()
     }
 
     fn field_kinds(&self, py: Python) -> PyResult<BTreeMap<String, Kinds>> {
@@ -290,9 +285,13 @@ impl Snapshot {
         Ok(count)
     }
 
-    fn matcher(&self, py: Python) -> PyResult<Matcher> {
+    /// Documents are read as they would be if the index had `columns`.
+    #[pyo3(signature = (columns = Vec::new()))]
+    fn matcher(&self, py: Python, columns: Vec<TableColumn>) -> PyResult<Matcher> {
         call(py, || {
-            let plan = Plan::of_updates(&self.index, None)?;
+            let mut catalog = self.index.schema().catalog().clone();
+            declare_columns(&mut catalog, Some(&self.index), &columns)?;
+            let plan = Plan::of_updates(&self.index.with_catalog(catalog), None)?;
             Ok(Matcher { reading: plan.reading().clone().for_matching(), monitor: self.monitors.get(&self.index)? })
         })
     }

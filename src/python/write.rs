@@ -1,6 +1,8 @@
 //! Building and changing an index.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 use std::time::Duration;
 
@@ -8,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
 use super::calls::{NamedValues, TICK, call, home};
+use super::declare::{TableColumn, declare_columns};
 use super::documents::document_of;
 use crate::config::Home;
 use crate::document::Document;
@@ -95,6 +98,9 @@ pub(super) struct BuildOptions {
     is_whole: bool,
     /// An index whose settings the documents get.
     like: Option<PathBuf>,
+    /// Those of the table whose rows the documents are.
+    #[pyo3(default)]
+    columns: Vec<TableColumn>,
 }
 
 fn plan(home: &Home, files: Option<Vec<PathBuf>>, options: &BuildOptions) -> Result<Plan> {
@@ -104,6 +110,7 @@ fn plan(home: &Home, files: Option<Vec<PathBuf>>, options: &BuildOptions) -> Res
         if options.mode == TEXTS_ONLY {
             settings.schema.dense = None;
         }
+        declare_columns(Arc::make_mut(&mut settings.schema.records.catalog), Some(&index), &options.columns)?;
         return Plan::of_documents(settings, "documents");
     }
     let expand = |entries: Vec<PathBuf>| {
@@ -112,6 +119,7 @@ fn plan(home: &Home, files: Option<Vec<PathBuf>>, options: &BuildOptions) -> Res
     let files = files.map(expand).transpose()?.map(|lists| lists.concat());
     let mut settings = terrier::indexing_of_files(home, files.as_deref().unwrap_or_default())?;
     settings.direct = options.direct;
+    declare_columns(Arc::make_mut(&mut settings.schema.records.catalog), None, &options.columns)?;
     let mut plan = match files {
         Some(files) => Plan::of_files(settings, files)?,
         None => Plan::of_documents(settings, "documents")?,
@@ -193,6 +201,13 @@ pub(super) fn delete(py: Python, path: PathBuf, docnos: Vec<String>, query: Opti
 #[pyfunction]
 pub(super) fn exists(py: Python, path: PathBuf) -> PyResult<bool> {
     call(py, || Location::from_reference(&path)?.has_index())
+}
+
+/// The path of a collection, given a server's address or a folder.
+#[pyfunction]
+pub(super) fn find_collection(py: Python, address: &str, name: &str) -> PyResult<OsString> {
+    let location = call(py, || crate::server::collections_at(address)?.find(name))?;
+    Ok(if location.prefix == "data" { location.folder } else { location.manifest() }.into())
 }
 
 /// Removes a folder, which may be remote.
