@@ -36,6 +36,10 @@ pub(super) fn stored_fields(py: Python, snapshot: &Snapshot) -> PyResult<(BTreeM
         names.extend(index.find_terms(&lengths)?.iter().filter_map(|term| term.strip_prefix(&lengths)).map(Into::into));
         // Updates replace whole rows, so a version would only go stale in them.
         names.retain(|name| is_returned(catalog, name) && name != VERSION);
+        // Vectors are kept apart from the fields.
+        if let Some(dense) = &index.schema().dense {
+            names.remove(&dense.key);
+        }
         let may_have_others = if catalog.is_collection() {
             catalog.dynamic_fields.iter().any(|(pattern, field)| !field.is_indexed && is_returned(catalog, pattern))
         } else {
