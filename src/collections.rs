@@ -30,7 +30,10 @@ fn is_name(name: &str) -> bool {
 }
 
 fn check_name(name: &str) -> Result<()> {
-    if is_name(name) && ![ADMIN, CONFIG_SETS].contains(&name) {
+    if [ADMIN, CONFIG_SETS].contains(&name) {
+        return Err(Error::invalid(format!("the name {name} is reserved; choose another")));
+    }
+    if is_name(name) {
         return Ok(());
     }
     Err(Error::invalid(format!(

@@ -276,12 +276,12 @@ impl IndexerCommand {
             }
             Self::List(site) => {
                 let collections = site.reach(context, None)?.collections;
-for PlacedIndexer { name, collection, location, definition } in all_indexers(&collections)?
-                {
+                for PlacedIndexer { name, collection, location, definition } in all_indexers(&collections)? {
                     let source = if definition.is_hbase() { "HBase" } else { "standard input" };
                     let state = if definition.is_paused { "SUBSCRIBE_DO_NOT_CONSUME" } else { "SUBSCRIBE_AND_CONSUME" };
                     let table = printable(&definition.table()?);
-                    let collection = if location == collections.main { String::new() } else { format!("\t{collection}") };
+                    let collection =
+                        if location == collections.main { String::new() } else { format!("\t{collection}") };
                     context.out.line(format_args!("{name}\t{table}\t{source}\t{state}{collection}"))?;
                 }
                 Ok(())

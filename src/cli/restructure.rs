@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::index::{Index, Location};
 use crate::indexer::Resources;
 use crate::terrier;
-use crate::writer::{add_direct, go_live, join, merge_segments, open_with_updates};
+use crate::writer::{Mode, add_direct, go_live, join, merge_segments, open_with_updates};
 
 #[derive(Args, Default)]
 pub(super) struct AddDirect {
@@ -40,6 +40,9 @@ impl AddDirect {
 pub(super) struct GoLive {
     /// The index that is being searched. The new one is named by -I
     live: PathBuf,
+    /// Replace that index whole, with its schema and shards, and not only the documents with the same docno
+    #[arg(long)]
+    overwrite: bool,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
@@ -47,7 +50,7 @@ pub(super) struct GoLive {
 }
 
 pub(super) fn make_live(built: &Location, live: &Location, resources: &Resources) -> Result<()> {
-    let replaced = go_live(built, live)?;
+    let replaced = go_live(built, live, Mode::Append)?;
     log::info!("went live in {}, replacing {replaced} document(s)", live.manifest().display());
     tidy(live, resources);
     Ok(())
@@ -65,7 +68,11 @@ impl GoLive {
         let (home, built) = context.home(&self.common)?;
         let resources = terrier::resources(&home.properties, self.threads.count());
         crate::terrier::check_against(&home, &Index::open_in_place(&built, None)?)?;
-        make_live(&built, &Location::from_reference(&self.live)?, &resources)
+        let live = Location::from_reference(&self.live)?;
+        if self.overwrite {
+            return go_live(&built, &live, Mode::Overwrite).map(drop);
+        }
+        make_live(&built, &live, &resources)
     }
 }
 

@@ -196,7 +196,10 @@ impl Catalog {
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<Declared<'_>> {
-        let dynamic = || self.dynamic_fields.iter().find(|(pattern, _)| starred(pattern, name).is_some());
+        // The last bytes rule out most patterns.
+        let could_match = |pattern: &str| [Some(b'*'), name.bytes().last()].contains(&pattern.bytes().last());
+        let dynamic =
+            || self.dynamic_fields.iter().find(|(pattern, _)| could_match(pattern) && starred(pattern, name).is_some());
         let field = self.fields.get(name).or_else(|| dynamic().map(|(_, field)| field))?;
         Some(Declared { field, kind: &self.types.get(&field.type_name)?.kind })
     }

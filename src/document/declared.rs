@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::catalog::{Catalog, Declared, Undeclared, VERSION, ValueKind};
+use super::catalog::{Catalog, Declared, FieldDefinition, Undeclared, VERSION, ValueKind};
 use super::fields::{self, FieldType};
 use super::{Document, FieldValue, Fields, ParsedDocument, date_math, escaped_docno};
 use crate::codec::varint::put_bytes;
@@ -11,17 +11,28 @@ use crate::error::excerpt;
 /// The most fields in one document.
 pub(crate) const MAX_DOCUMENT_FIELDS: usize = 4096;
 
-/// Solr's schemaless mode changes what a query could not name.
-fn as_field_name(name: &str) -> Cow<'_, str> {
-    let is_foreign = |c: char| !(c.is_alphanumeric() || "_-.".contains(c));
-    if name.contains(is_foreign) { name.replace(is_foreign, "_").into() } else { name.into() }
-}
+/// The value that asks for a random UUID.
+const NEW_UUID: &str = "NEW";
 
 fn one_or_list(mut values: Vec<FieldValue>) -> FieldValue {
     if values.len() == 1 { values.swap_remove(0) } else { FieldValue::List(values) }
 }
 
 impl Catalog {
+    /// The field that a document means by a name. Solr's schemaless mode changes what a query could not name.
+    pub(crate) fn field_name<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        let is_foreign = |c: char| !(c.is_alphanumeric() || "_-.".contains(c));
+        if self.undeclared == Undeclared::Guessed && name.contains(is_foreign) {
+            name.replace(is_foreign, "_").into()
+        } else {
+            name.into()
+        }
+    }
+
+    fn is_uuid(&self, field: &FieldDefinition) -> bool {
+        self.types.get(&field.type_name).is_some_and(|own| own.class.ends_with("UUIDField"))
+    }
+
     /// The docno of the document with this id. Solr's ids may have white space, and docnos may not.
     pub(crate) fn docno_of<'a>(&self, id: &'a str) -> Cow<'a, str> {
         if !self.is_collection() {
@@ -45,9 +56,12 @@ impl Catalog {
         }
     }
 
-    /// One value as it is to be kept: a time is worked out now, so that reading it again later gives the same.
+    /// One value as it is to be kept: a time or a new UUID is worked out now, so that reading it again later gives the same.
     fn settled<'a>(&self, name: &str, value: &'a FieldValue) -> FieldValue<'a> {
         let FieldValue::Text(text) = value else { return value.clone() };
+        if text == NEW_UUID && self.usable(name).is_ok_and(|declared| self.is_uuid(declared.field)) {
+            return uuid::Uuid::new_v4().to_string().into();
+        }
         let could_be_time = text.starts_with(|c: char| c == 'N' || c.is_ascii_digit());
         let time = match could_be_time.then(|| self.kind_of(name)).flatten() {
             Some((FieldType::Date, _)) if date_math::is_expression(text) => date_math::evaluate(text, date_math::now()),
@@ -67,7 +81,7 @@ impl Catalog {
         let guesses = self.undeclared == Undeclared::Guessed;
         let mut fields = Fields::with_capacity(document.fields.len() + 1);
         for (name, value) in &document.fields {
-            let name = if guesses { as_field_name(name) } else { name.as_ref().into() };
+            let name = self.field_name(name);
             let is_given = |item: &&FieldValue| **item != FieldValue::Null && !(guesses && item.text() == Some(""));
             let mut values = value.items().iter().filter(is_given).map(|item| self.settled(&name, item)).peekable();
             let Some(first) = values.next() else { continue };
@@ -89,23 +103,17 @@ impl Catalog {
             let Some(default) = given.or(field.default.as_deref()) else {
                 return Err(format!("it lacks the required field {}; give every document one", excerpt(name)));
             };
-            let value = match self.kind_of(name) {
-                Some(_) if default == "NEW" && self.types[&field.type_name].class.ends_with("UUIDField") => {
-                    uuid::Uuid::new_v4().to_string().into()
-                }
-                _ => self.settled(name, &default.into()).into_owned(),
-            };
-            fields.push((name.into(), value));
+            fields.push((name.into(), self.settled(name, &default.into()).into_owned()));
         }
         Ok(fields)
     }
 
     /// Gives a document its [completed](Self::completed) fields, if reading it at another time could give others.
     pub(crate) fn settle(&self, document: &mut Document<'static>) -> Result<(), String> {
-        let has_now = |value: &FieldValue| {
-            value.items().iter().any(|item| item.text().is_some_and(|text| text.starts_with("NOW")))
+        let varies = |value: &FieldValue| {
+            value.items().iter().any(|item| item.text().is_some_and(|text| text.starts_with("NOW") || text == NEW_UUID))
         };
-        if document.fields.iter().any(|(_, value)| has_now(value))
+        if document.fields.iter().any(|(_, value)| varies(value))
             || self.fields.values().any(|field| field.default.is_some())
         {
             *document = Document { docno: document.docno.clone(), fields: self.completed(document)? }.into_owned();
@@ -194,6 +202,12 @@ impl DeclaredParser<'_> {
             return Ok(());
         };
         let value = self.catalog.typed_value(*kind, name, text)?;
+        if *kind == FieldType::Exact
+            && self.catalog.is_uuid(declared.field)
+            && text.parse::<uuid::fmt::Hyphenated>().is_err()
+        {
+            return Err(format!("the field {} takes a UUID or NEW, not '{}'", excerpt(name), excerpt(text)));
+        }
         // Docnos have an index of their own, which holds them as strings.
         let is_docno = name == self.catalog.unique_key() && *kind == FieldType::Exact;
         if declared.field.is_indexed && !is_docno && name != VERSION {

@@ -12,6 +12,8 @@ const COPIED_CHARS: usize = 256;
 enum Guess {
     Flag,
     Whole,
+    /// A whole number whose last digits a real one would lose.
+    Long,
     Real,
     Time,
     Text,
@@ -31,8 +33,8 @@ impl Guess {
         let is_number = !is_code && digits.starts_with(|c: char| c.is_ascii_digit());
         Some(if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") {
             Self::Flag
-        } else if is_number && text.parse::<i64>().is_ok() {
-            Self::Whole
+        } else if is_number && let Ok(number) = text.parse::<i64>() {
+            if number.unsigned_abs() >> f64::MANTISSA_DIGITS == 0 { Self::Whole } else { Self::Long }
         } else if is_number && !is_whole && text.parse::<f64>().is_ok_and(f64::is_finite) {
             Self::Real
         } else if date_math::loosely(text).is_some() {
@@ -47,6 +49,7 @@ impl Guess {
         match (self, other) {
             _ if self == other => self,
             (Self::Whole, Self::Real) | (Self::Real, Self::Whole) => Self::Real,
+            (Self::Whole, Self::Long) | (Self::Long, Self::Whole) => Self::Long,
             _ => Self::Text,
         }
     }
@@ -54,7 +57,7 @@ impl Guess {
     fn type_name(self) -> &'static str {
         match self {
             Self::Flag => "booleans",
-            Self::Whole => "plongs",
+            Self::Whole | Self::Long => "plongs",
             Self::Real => "pdoubles",
             Self::Time => "pdates",
             Self::Text => "text_general",

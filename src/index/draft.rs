@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::manifest::{FileId, Header, SegmentEntry};
+use foldhash::HashSet;
+
+use super::manifest::{FileId, Header, SegmentEntry, lineage_of};
 use super::member::SegmentReader;
 use super::{DocId, Index, ShardLayout, shard_of};
 use crate::error::{Error, Result, problem};
@@ -42,9 +44,6 @@ pub(crate) struct StagedIndex<'a> {
     /// The documents to leave out, so that no two share a docno.
     pub(crate) left_out: Vec<DocId>,
 }
-
-/// The hexadecimal digits in a lineage.
-const LINEAGE_DIGITS: usize = 16;
 
 fn staged_slot(path: &Path, shard: usize, first_arrival: u64) -> Result<Slot> {
     let segment = Arc::new(Segment::open(path)?);
@@ -97,7 +96,7 @@ impl Draft {
         } else {
             uuid::Uuid::new_v4().simple().to_string()
         };
-        self.header.lineage = name[..LINEAGE_DIGITS].into();
+        self.header.lineage = lineage_of(&name);
     }
 
     /// Whether a document with this docno was there before this draft, or has been added.
@@ -165,18 +164,50 @@ impl Draft {
         self.adopt(slots, arrivals)
     }
 
-    fn adopt(&mut self, slots: Vec<Slot>, arrivals: u64) -> Result<u64> {
-        let mut replaced = 0;
+    /// Like [`delete`](Self::delete), with many docnos of one shard. Returns how many there were.
+    fn delete_all(&mut self, shard: usize, mut docnos: HashSet<Vec<u8>>) -> Result<u64> {
+        /// Looking one docno up costs as much as reading so many in their order.
+        const READS_PER_SEARCH: usize = 16;
+        let count = docnos.len();
         let mut docno = Vec::new();
-        for Slot { member, to_delete, .. } in &slots {
-            if self.slots.iter().any(|slot| slot.member.shard() == member.shard()) {
-                for doc in (0..member.segment.documents()).filter(|doc| to_delete.binary_search(doc).is_err()) {
+        for Slot { member, to_delete, .. } in self.slots.iter_mut().rev().filter(|slot| slot.member.shard() == shard) {
+            let known = to_delete.len();
+            if READS_PER_SEARCH * docnos.len() > member.segment.documents() as usize {
+                for doc in (0..member.segment.documents()).filter(|&doc| !member.deleted.set.contains(doc)) {
                     docno.clear();
                     member.segment.docnos.append(doc, &mut docno)?;
-                    if self.delete(&String::from_utf8_lossy(&docno))? {
-                        replaced += 1;
-                    }
+                    to_delete.extend(docnos.contains(&docno).then_some(doc));
                 }
+            } else {
+                for docno in &docnos {
+                    to_delete.extend(member.find(&String::from_utf8_lossy(docno))?);
+                }
+            }
+            for &doc in &to_delete[known..] {
+                docno.clear();
+                member.segment.docnos.append(doc, &mut docno)?;
+                docnos.remove(&docno);
+            }
+        }
+        Ok((count - docnos.len()) as u64)
+    }
+
+    fn adopt(&mut self, slots: Vec<Slot>, arrivals: u64) -> Result<u64> {
+        const DOCNOS_AT_ONCE: usize = 1 << 17;
+        let mut replaced = 0;
+        for Slot { member, to_delete, .. } in &slots {
+            if self.slots.iter().all(|slot| slot.member.shard() != member.shard()) {
+                continue;
+            }
+            let docno_of = |doc| {
+                let mut docno = Vec::new();
+                member.segment.docnos.append(doc, &mut docno).map(|()| docno)
+            };
+            let mut docs =
+                (0..member.segment.documents()).filter(|doc| to_delete.binary_search(doc).is_err()).peekable();
+            while docs.peek().is_some() {
+                let docnos = docs.by_ref().take(DOCNOS_AT_ONCE).map(docno_of).collect::<Result<_>>()?;
+                replaced += self.delete_all(member.shard(), docnos)?;
             }
         }
         self.slots.extend(slots);

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Location;
-use super::manifest::{Manifest, SegmentEntry};
+use super::manifest::{Manifest, SegmentEntry, lineage_of};
 use crate::error::{Error, Result, problem};
-use crate::store::files;
+use crate::store::{digest, files};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum ShardLayout {
@@ -76,6 +76,11 @@ impl Manifest {
         self.segments.retain(|entry| placed.iter().all(|(shard, _)| *shard != entry.shard));
         if self.segments.is_empty() {
             self.header.schema = first.header.schema.clone();
+        }
+        if placed.len() == self.header.shards {
+            // It is another index now, to which the updates in the journal do not belong.
+            let parts = String::from_iter(placed.iter().map(|(_, own)| &*own.header.lineage));
+            self.header.lineage = lineage_of(&digest(format!("{}{parts}", self.header.lineage).as_bytes()));
         }
         let first_arrival = self.header.arrivals;
         for (shard, Self { segments, header }) in placed {

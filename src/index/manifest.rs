@@ -70,6 +70,12 @@ pub(crate) struct Header {
     pub(crate) placed: BTreeMap<usize, String>,
 }
 
+/// A lineage, from hexadecimal digits that are as good as random.
+pub(super) fn lineage_of(digits: &str) -> String {
+    const LINEAGE_DIGITS: usize = 16;
+    digits[..LINEAGE_DIGITS].into()
+}
+
 impl Header {
     /// Where a shard's files are.
     pub(crate) fn folder_of(&self, index: &Location, shard: usize) -> Location {

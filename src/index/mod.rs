@@ -128,6 +128,12 @@ impl Index {
         self.header.shards
     }
 
+    /// The `_version_` of a document that was given none. To a collection's clients, 1 stands for any version.
+    pub(crate) fn implied_version(&self, doc: DocId) -> Result<u64> {
+        let first = if self.schema().catalog().is_collection() { 2 } else { 1 };
+        Ok(first + self.arrival(doc)?)
+    }
+
     pub(crate) fn layout(&self) -> ShardLayout {
         self.header.layout
     }

@@ -1,6 +1,6 @@
 //! BM25 and query likelihood as Anserini has them from Lucene: with lengths of one byte, and in single precision.
 
-use super::{BoundRow, Interval, LENGTH_CLASSES, Model, Real, Scorer};
+use super::{BoundRow, Interval, LENGTH_CLASSES, Model, Real, ScoreForm, Scorer};
 use crate::simd::Simd;
 
 /// How far single precision can move a score, as a share of the numbers that it is made of.
@@ -35,34 +35,70 @@ fn widen_by(
     );
 }
 
-struct SingleBm25 {
+/// BM25 for a term whose weight is 1.
+struct SingleSaturation {
     k1: f32,
     b: f32,
     mean_length: f32,
+}
+
+impl SingleSaturation {
+    fn weighted(&self, weight: f32, tf: u32, length: u32) -> f64 {
+        let Self { k1, b, mean_length } = *self;
+        let inverse_knee = 1.0 / (k1 * ((1.0 - b) + b * one_byte(length) as f32 / mean_length));
+        (weight - weight / (1.0 + tf as f32 * inverse_knee)).into()
+    }
+
+    fn constants(&self) -> [f64; 3] {
+        [self.k1, self.b, self.mean_length].map(f64::from)
+    }
+
+    #[inline(always)]
+    fn range(&self, weight: f64, tf: Interval, length: Interval) -> Interval {
+        let [k1, b, mean_length] = self.constants();
+        let error = weight * ROUNDING + f64::from(f32::MIN_POSITIVE);
+        (super::bm25::pivoted(length, mean_length, b) * k1 / tf + 1.0).under(weight) + Interval::new(-error, error)
+    }
+}
+
+impl Scorer for SingleSaturation {
+    fn raw_score(&self, tf: u32, length: u32) -> f64 {
+        self.weighted(1.0, tf, length)
+    }
+
+    fn widen(&self, simd: Simd, tf: Interval, lengths: &BoundRow, first_class: usize, bounds: &mut BoundRow) {
+        widen_by(simd, lengths, first_class, bounds, |length| self.range(1.0, tf, length));
+    }
+}
+
+struct SingleBm25 {
+    saturation: SingleSaturation,
     weight: f32,
 }
 
 impl Scorer for SingleBm25 {
     fn raw_score(&self, tf: u32, length: u32) -> f64 {
-        let Self { k1, b, mean_length, weight } = *self;
-        let inverse_knee = 1.0 / (k1 * ((1.0 - b) + b * one_byte(length) as f32 / mean_length));
-        (weight - weight / (1.0 + tf as f32 * inverse_knee)).into()
+        self.saturation.weighted(self.weight, tf, length)
     }
 
     fn widen(&self, simd: Simd, tf: Interval, lengths: &BoundRow, first_class: usize, bounds: &mut BoundRow) {
-        let [k1, b, mean_length, weight] = [self.k1, self.b, self.mean_length, self.weight].map(f64::from);
-        let error = weight * ROUNDING + f64::from(f32::MIN_POSITIVE);
-        widen_by(simd, lengths, first_class, bounds, |length| {
-            (super::bm25::pivoted(length, mean_length, b) * k1 / tf + 1.0).under(weight) + Interval::new(-error, error)
-        });
+        widen_by(simd, lengths, first_class, bounds, |length| self.saturation.range(self.weight.into(), tf, length));
+    }
+
+    fn form(&self) -> ScoreForm<'_> {
+        // Below this, rounding is no longer in proportion to the weight.
+        const LEAST_SCALED: f32 = 1e-20;
+        if self.weight < LEAST_SCALED {
+            return ScoreForm::General;
+        }
+        let key = ("BM25 in single precision", self.saturation.constants());
+        ScoreForm::Scaled { shape: &self.saturation, key, factor: self.weight.into() }
     }
 }
 
 pub(crate) fn bm25(k1: f64, b: f64) -> Model {
     Model::of_scorer(move |term| SingleBm25 {
-        k1: k1 as f32,
-        b: b as f32,
-        mean_length: term.mean_length as f32,
+        saturation: SingleSaturation { k1: k1 as f32, b: b as f32, mean_length: term.mean_length as f32 },
         weight: term.raw_weight as f32 * term.lucene_idf() as f32,
     })
 }

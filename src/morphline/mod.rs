@@ -185,7 +185,8 @@ mod tests {
             LOAD : { loadSolr { solrLocator { collection : second, solrUrl : "http://me:secret@solr", batchSize : 9 } } }
             morphlines : [{ id : both, commands : [${SANITIZE}, ${LOAD}] }, { id : one, commands : [${SANITIZE}] }]"#,
         );
-        let SolrLocator { collection, zk_host, solr_url, solr_home_dir } = Morphline::load(file.path(), "").unwrap().locator();
+        let SolrLocator { collection, zk_host, solr_url, solr_home_dir } =
+            Morphline::load(file.path(), "").unwrap().locator();
         assert_eq!(
             json!([collection, zk_host, solr_url, solr_home_dir]),
             json!(["second", null, "http://me:secret@solr", null])

@@ -13,9 +13,11 @@ const MOST_KEPT: usize = 64;
 /// Fewer documents are as quick to find again.
 const LEAST_WORTH_KEEPING: u32 = 256;
 
+type KeptSet = (Range<Vec<u8>>, Arc<DocSet>);
+
 /// With the one used last at the end.
 #[derive(Default)]
-pub(super) struct KeySets(Mutex<Vec<(Range<Vec<u8>>, Arc<DocSet>)>>);
+pub(super) struct KeySets(Mutex<Vec<KeptSet>>);
 
 impl KeySets {
     fn get(&self, keys: &Range<Vec<u8>>) -> Option<Arc<DocSet>> {

@@ -16,6 +16,7 @@ use crate::matching::{DocumentSet, FilterMatcher};
 use crate::query::{Condition, Query};
 use crate::rank::{BoundQuery, Hit, Ranker};
 use crate::segment::DocSet;
+use crate::segment::column::ColumnSource;
 use crate::solr::{self, Defaults, Purpose};
 
 /// What to select.
@@ -48,7 +49,7 @@ pub(crate) struct Page {
     pub(crate) count: u64,
     /// Those that were asked for.
     pub(crate) hits: Vec<Hit>,
-    /// The highest score of any match, if there is one and any rows were asked for.
+    /// The highest score of any match, if the page could not be made without finding it.
     pub(crate) max_score: Option<f64>,
     /// Where the next page starts, if a cursor was given.
     pub(crate) cursor: Option<Vec<u8>>,
@@ -122,7 +123,7 @@ impl Selection {
             // A few docnos are quicker to read than their column is to make.
             const DOCUMENTS_PER_MATCH: u64 = 64;
             let are_few = matches.len() * DOCUMENTS_PER_MATCH < member.segment.documents().into();
-            if are_few {
+            if are_few && *source == ColumnSource::Docno {
                 kept.add_all(matches);
             } else {
                 kept.extend(contenders::by_column(&member.segment, source, &key, matches, reach)?);
@@ -141,10 +142,6 @@ impl Selection {
         let mut best = BinaryHeap::<Placed>::new();
         let mut max_score = f64::NEG_INFINITY;
         let contenders = self.contenders(matches, bound, depth)?;
-        if contenders.is_some() {
-            let best_score = || Ok::<_, Error>(bound.retrieve_among(Some(matches), 1)?.first().map(|hit| hit.score));
-            max_score = if is_level { 1.0 } else { best_score()?.unwrap_or(max_score) };
-        }
         for (set, member) in contenders.as_ref().unwrap_or(matches).0.iter().zip(index.members()) {
             let needed = if is_by_arrival && !member.segment.arrivals.is_reordered { depth } else { usize::MAX };
             let docs: Vec<u32> = set.iter().take(needed).collect();
@@ -176,7 +173,7 @@ impl Selection {
         Ok(Page {
             count: matches.len(),
             hits: best.iter().skip(self.start).map(hit).collect(),
-            max_score: Some(max_score),
+            max_score: if is_level { Some(1.0) } else { contenders.is_none().then_some(max_score) },
             cursor: self.cursor.as_ref().map(|mark| best.last().map_or(mark, |last| &last.place).clone()),
             matches: all,
         })

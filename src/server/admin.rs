@@ -56,6 +56,9 @@ fn create(server: &Server, parameters: &Parameters) -> Result<()> {
     }
     let mut settings = terrier::for_collection(&home)?;
     settings.shards = parameters.number("numShards", 1, MAX_SHARDS)?;
+    if settings.shards == 0 {
+        return Err(Error::invalid("numShards must be at least 1"));
+    }
     server.collections.create(name_in(parameters)?, settings).map(drop)
 }
 

@@ -77,7 +77,7 @@ impl<'a> FieldList<'a> {
     /// A document of an index.
     pub(super) fn document(&self, index: &Index, doc: DocId, score: Option<f64>) -> Result<Datum> {
         let stored = if self.needs_stored { document_fields(index, doc)? } else { Vec::new() };
-        Ok(self.chosen(&index.docno(doc)?, stored, Some(index.arrival(doc)? + 1), score))
+        Ok(self.chosen(&index.docno(doc)?, stored, Some(index.implied_version(doc)?), score))
     }
 
     /// `stored` has each field's value as JSON. `version` is for a document that has none among those.

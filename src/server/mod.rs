@@ -30,6 +30,7 @@ pub(crate) use client::{collections_at, is_ours};
 use guard::AccessControl;
 use request::{Failure, Outcome, Reply, Request};
 use served::ServedIndex;
+#[cfg(any(test, feature = "internals"))]
 pub(crate) use update::read_javabin;
 use wire::{Datum, Members, WireFormat, members};
 

@@ -17,8 +17,14 @@ const MAX_START: usize = 1_000_000;
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
 /// Solr's names, where a property has the same one.
-pub(super) const PARAMETERS: [&str; 11] =
-    ["q", "fq", "fl", "df", "wt", "q.op", "sort", "rows", "start", "page", "docno"];
+const PARAMETERS: [&str; 11] = ["q", "fq", "fl", "df", "wt", "q.op", "sort", "rows", "start", "page", "docno"];
+
+/// Whether a parameter is surely Solr's, and so no slip for one of the model's.
+pub(super) fn is_solrs(name: &str) -> bool {
+    PARAMETERS.contains(&name)
+        || ["version", "indent", "cursorMark", "facet"].contains(&name)
+        || name.starts_with("facet.")
+}
 
 /// What Solr would act on. So would it on `NAME.anything`, unless `NAME` is a switch, and is off.
 #[rustfmt::skip]

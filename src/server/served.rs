@@ -62,7 +62,7 @@ impl ServedIndex {
             );
         }
         let (latest, updates) = if writable {
-            let resources = terrier::resources(&home.clone().properties, 1);
+            let resources = terrier::resources_of_server(&home.clone().properties);
             let writer = IndexWriter::with_settings(index, &settings, resources)?.with_journal()?;
             (Arc::clone(writer.latest()), Some(Updates::start(writer)))
         } else {
@@ -91,7 +91,7 @@ impl ServedIndex {
         let mut others = Vec::new();
         for (name, value) in parameters.iter() {
             match config::declared(name) {
-                _ if select::PARAMETERS.contains(&name) => {}
+                _ if select::is_solrs(name) => {}
                 Some(row) if row.name == keys::MODEL.name || config::is_model_parameter(name) => {
                     terrier::refuse_formula_file(value)?;
                     home.properties.set(name, parameters.one(name)?.unwrap_or(value), Origin::Control)?;

@@ -78,6 +78,18 @@ pub(crate) fn resources(properties: &Properties, threads: usize) -> Resources {
         .with_threads(threads)
 }
 
+/// What a server's commits and merges may use. They are small, and share the machine with its searches.
+#[cfg(feature = "server")]
+pub(crate) fn resources_of_server(properties: &Properties) -> Resources {
+    const MOST_THREADS: usize = 2;
+    const USUAL_MEMORY: usize = 96 << 20;
+    let mut resources = resources(properties, crate::parallel::cores().min(MOST_THREADS));
+    if properties.origin_of(keys::MEMORY.name).is_none() {
+        resources.memory = USUAL_MEMORY;
+    }
+    resources
+}
+
 /// The home, with the defaults of an index in which records are looked up, as Solr's clients expect: it keeps every
 /// token, phrases work, and the docno is the `id`.
 fn with_record_defaults(home: &Home) -> Result<Home> {

@@ -22,6 +22,8 @@ pub(crate) use experiments::{protocol, topic_format};
 pub(crate) use files::SearchFiles;
 pub(crate) use formulas::{formula_files, refuse_formula_file};
 pub(crate) use imported::imported_analysis;
+#[cfg(feature = "server")]
+pub(crate) use indexing::resources_of_server;
 pub(crate) use indexing::{
     collections, for_collection, for_records, indexing_for, indexing_of_files, location, open_writer, plan, resources,
     updating,

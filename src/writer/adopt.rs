@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::session::Mode;
 use super::transaction::{Transaction, commit_new, open_with_updates};
 use crate::error::{Cure, Error, IoContext, Result, Setting, excerpt, problem};
-use crate::index::{DocId, Draft, Index, Location, SegmentReader, StagedIndex, WriteLock};
+use crate::index::{DocId, Draft, Index, Location, SegmentReader, ShardLayout, StagedIndex, WriteLock};
 use crate::indexer::Resources;
 use crate::store::{AtomicFile, Container, files};
 
@@ -116,7 +116,8 @@ impl Adoption {
         };
         if self.mode != Mode::Append || !location.has_index()? {
             let lock = WriteLock::to_create(location, self.mode == Mode::Overwrite)?;
-            let mut draft = Draft::empty(first.schema(), first.shards());
+            let layout = if first.layout().is_default() { ShardLayout::Parts } else { ShardLayout::Cores };
+            let mut draft = Draft::empty(first.schema(), first.shards()).laid_out(layout);
             others.iter().try_for_each(|part| draft.absorb(part.schema()))?;
             let replaced = draft.add_indices(&stage_all(&lock)?)?;
             commit_new(lock, location, draft)?;
@@ -141,8 +142,8 @@ impl Adoption {
 }
 
 /// Adds all of `built` to the index at `live` in one commit, making that if there is none. Documents replace those
-/// with the same docno. Returns how many they replace.
-pub(crate) fn go_live(built: &Location, live: &Location) -> Result<u64> {
+/// with the same docno, or with [`Mode::Overwrite`] the whole index. Returns how many they replace by docno.
+pub(crate) fn go_live(built: &Location, live: &Location, mode: Mode) -> Result<u64> {
     let built = open_with_updates(built)?;
     if built.location().is_same_as(live) {
         let cure = problem!["build it elsewhere with ", Setting::Location, ", or use ", Setting::Append];
@@ -151,7 +152,7 @@ pub(crate) fn go_live(built: &Location, live: &Location) -> Result<u64> {
     if !live.has_index()? {
         log::info!("there is no index in {} yet, so one is made", live.folder.display());
     }
-    Adoption { mode: Mode::Append, keeps_last: false }.commit(&[built], live)
+    Adoption { mode, keeps_last: false }.commit(&[built], live)
 }
 
 /// Makes an index at `location` whose documents are those of each of `parts` in turn.

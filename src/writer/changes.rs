@@ -28,7 +28,10 @@ pub enum Change {
 pub(super) enum Addition {
     Given(Document<'static>),
     /// As the journal has it, which takes a third of the memory. It is read when its turn comes.
-    Json { docno: String, json: String },
+    Json {
+        docno: String,
+        json: String,
+    },
 }
 
 impl Addition {

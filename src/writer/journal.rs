@@ -2,7 +2,7 @@
 //!
 //! The file is the only record of them, so any writer can commit them before its own change.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -187,7 +187,7 @@ pub(crate) struct JournalWriter {
     is_torn: bool,
     owner: LockGuard,
     /// It is kept from the first time that it is asked for.
-    recent: Option<RecentChanges>,
+    recent: Option<Box<RecentChanges>>,
 }
 
 impl JournalWriter {
@@ -227,7 +227,7 @@ impl JournalWriter {
                 for entry in journal.backlog(&index)?.entries {
                     recent.add(entry, &index);
                 }
-                self.recent.insert(recent)
+                self.recent.insert(Box::new(recent))
             }
         };
         let index = latest.get();

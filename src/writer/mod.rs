@@ -44,6 +44,9 @@ use crate::solr::{at_this_time, check_delete};
 /// Changes are committed unasked once so many bytes of them wait.
 const MOST_PENDING_BYTES: u64 = 64 << 20;
 
+/// How many segments a shard may gather before merges go on during a load.
+const MOST_UNMERGED: usize = 24;
+
 /// Where changes wait for the next commit.
 enum Pending {
     /// Only a commit acknowledges them.
@@ -79,7 +82,7 @@ pub struct IndexWriter {
 pub(crate) enum NewestDocument {
     Absent,
     Committed(Arc<Index>, DocId),
-    Waiting(ParsedDocument),
+    Waiting(Box<ParsedDocument>),
 }
 
 impl NewestDocument {
@@ -255,7 +258,7 @@ impl IndexWriter {
                 let document =
                     Document { docno: Some(docno.into()), ..Document::from_json(&json).map_err(Error::invalid)? };
                 let parsed = parse_document(&self.reading(&index)?, &document, 1)?;
-                Ok(NewestDocument::Waiting(parsed))
+                Ok(NewestDocument::Waiting(Box::new(parsed)))
             }
         }
     }
@@ -337,8 +340,13 @@ impl IndexWriter {
         } else {
             drop(transaction);
         }
-        merger.wake();
-        self.latest.refresh()
+        let index = self.latest.refresh()?;
+        // During a load, one merge of many segments saves writing each document several times.
+        let is_loading = self.waiting_bytes() > MOST_PENDING_BYTES / 8;
+        if !is_loading || index.members().len() > MOST_UNMERGED * index.shards().max(1) {
+            merger.wake();
+        }
+        Ok(index)
     }
 }
 

@@ -47,7 +47,14 @@ fn collections_are_made_listed_emptied_and_deleted_by_command_and_by_request() {
     assert_eq!(server.ask("select?q=*:*", "").0, 404);
     home.run(&format!("collection --create cats --zk {}/solr", server.1));
     assert_eq!(admin(&server, "collections?action=CREATE&name=dogs&numShards=2").0, 200);
-    for refused in ["name=dogs", "name=../up", "name=admin", "name=x&replicationFactor=3", "name=x&collection.configName=none"] {
+    for refused in [
+        "name=dogs",
+        "name=x&numShards=0",
+        "name=../up",
+        "name=admin",
+        "name=x&replicationFactor=3",
+        "name=x&collection.configName=none",
+    ] {
         assert_eq!(admin(&server, &format!("collections?action=CREATE&{refused}")).0, 400, "{refused}");
     }
     assert_eq!(admin(&server, "collections?action=LIST").1["collections"], json!(["cats", "data", "dogs"]));
@@ -87,6 +94,57 @@ fn a_type_is_fixed_only_by_an_update_that_is_taken() {
 }
 
 #[test]
+fn an_atomic_update_finds_a_field_by_the_name_that_it_was_given() {
+    let home = Home::new();
+    home.run("collection --create shop");
+    let server = serving(&home, "shop");
+    let first = r#"{"id": "a", "full name": "Ann", "unit price": 5, "my tags": ["x", "y"]}"#;
+    let change = r#"{"id": "a", "full name": {"set": "Bea"}, "unit price": {"inc": 1}, "my tags": {"remove": "x"}}"#;
+    for updates in [vec![format!("[{first}]"), format!("[{change}]")], vec![format!("[{first}, {change}]")]] {
+        for update in updates {
+            server.ok("update", &update);
+        }
+        let found = server.ok("get?id=a&fl=full_name,unit_price,my_tags", "");
+        assert_eq!(found["doc"], json!({"full_name": ["Bea"], "unit_price": [6], "my_tags": ["y"]}));
+    }
+}
+
+#[test]
+fn csv_as_people_save_it_is_read_whole_or_refused() {
+    let home = Home::new();
+    home.run("collection --create shop");
+    let server = serving(&home, "shop");
+    for (options, body, advice) in [
+        ("", "id,name\r\n\r\n1,\"Big nail\r\n2,screw\r\n", "line 3: a quotation mark"),
+        ("?encapsulator='", "id,name\n1,5\" nail\n2,'Big\n3,screw\n", "line 3: a quotation mark"),
+        ("", "id;name\n1;nail\n", "separator=%3B"),
+        ("", "id,name\n1,nail\n2\n", "row 2 has 1 cell"),
+    ] {
+        let (status, reply) = server.ask(&format!("update/csv{options}"), body);
+        assert!(status == 400 && reply["error"]["msg"].as_str().unwrap().contains(advice), "{reply}");
+    }
+    server.ok("update/csv?commit=true", "sep=;\nid;name;account\n1;\"5\"\"\nnail\";1.5\n2;screw;12345678901234567\n");
+    assert_eq!(
+        server.ok("select?q=*:*&fl=name,account", "")["response"]["docs"],
+        json!([{"name": ["5\"\nnail"], "account": ["1.5"]}, {"name": ["screw"], "account": ["12345678901234567"]}])
+    );
+}
+
+#[test]
+fn a_uuid_is_checked_and_a_new_one_is_made_once() {
+    let home = Home::new();
+    let fields = r#"<field name="u" type="uuid"/><fieldType name="uuid" class="solr.UUIDField"/>"#;
+    home.write("solr/conf/schema.xml", schema(fields));
+    home.run("collection --create things --solr-home-dir solr");
+    let server = serving(&home, "things");
+    assert_eq!(server.ask("update", r#"[{"key": 1, "u": "no uuid"}]"#).0, 400);
+    server.ok("update", r#"[{"key": 1, "u": "NEW"}]"#);
+    let made = server.ok("get?id=1", "")["doc"]["u"].as_str().unwrap().to_owned();
+    server.ok("update?commit=true", "[]");
+    assert_eq!((made.len(), &server.ok(&format!("select?q=u:{made}"), "")["response"]["numFound"]), (36, &json!(1)));
+}
+
+#[test]
 fn a_common_word_never_ranks_backwards_and_each_field_has_its_own_statistics() {
     let home = Home::new();
     home.run("collection --create books");
@@ -120,11 +178,15 @@ fn a_schema_is_obeyed_and_what_it_has_that_we_lack_is_named() {
     home.write("var/index/collections/configsets/own/conf/managed-schema", schema(fields));
     let server = serving(&home, "notes");
     assert_eq!(admin(&server, "collections?action=CREATE&name=notes&collection.configName=own").0, 200);
-    assert!(server.ask("update", r#"[{"key": 1, "x_p": "a"}]"#).1["error"]["msg"].as_str().unwrap().contains("Phonetic"));
+    assert!(
+        server.ask("update", r#"[{"key": 1, "x_p": "a"}]"#).1["error"]["msg"].as_str().unwrap().contains("Phonetic")
+    );
     server.ok("update", r#"[{"key": 10, "words": "Red"}, {"key": "9", "words": "red"}]"#);
     let first = server.ok("get?id=10&fl=at", "")["doc"].clone();
     server.ok("update?commit=true", r#"[{"key": 10, "n": {"inc": 2}}]"#);
-    let found = |query: &str| server.ok(&format!("select?q={query}&sort=key asc&fl=key,n,words"), "")["response"]["docs"].clone();
+    let found = |query: &str| {
+        server.ok(&format!("select?q={query}&sort=key asc&fl=key,n,words"), "")["response"]["docs"].clone()
+    };
     assert_eq!(found("words:Red"), json!([{"key": 10, "n": 2}]));
     assert_eq!(found("at:[NOW-1HOUR TO NOW]"), json!([{"key": 9}, {"key": 10, "n": 2}]));
     assert_eq!(server.ok("get?id=10&fl=at", "")["doc"], first);
@@ -155,6 +217,11 @@ fn the_tool_goes_live_with_the_newest_file_of_each_id() {
     admin(&server, "collections?action=CREATE&name=notes&numShards=3");
     home.run(&format!("{TOOL} -D mapred.child.java.opts=-Xmx1g --mappers -1 --go-live --input-list list"));
     assert_eq!([server.ids("words:new"), server.ids("n:[* TO 1]")], ["2 3", "0 1"]);
+    let versions = server.ok("select?q=*:*&fl=id,_version_", "")["response"]["docs"].clone();
+    for old in versions.as_array().unwrap() {
+        let update = json!([{"id": old["id"], "_version_": old["_version_"], "n": {"inc": 1}}]).to_string();
+        assert_eq!([(); 2].map(|()| server.ask("update", &update).0), [200, 409], "{old}");
+    }
     home.refuses(&format!("{TOOL} --go-live --shards 2 in"), &["3 shard(s)"]);
     home.refuses(&format!("{TOOL} --go-live --zk-host 127.0.0.1:1/solr in"), &["no ZooKeeper"]);
     // The server's own index, which is no collection, takes them too.
@@ -186,6 +253,8 @@ fn shards_that_are_moved_into_place_are_served_and_can_then_be_changed() {
         server.ok("update?commit=true", r#"{"add": {"doc": {"key": 7, "words": "again"}}, "delete": ["8"]}"#);
         assert_eq!([count("*:*"), count("words:again")], [39, 1]);
         home.run("indexcheck -I var/index/collections/notes");
+        // This waits in the journal when the server is killed, and must not reach the next shards.
+        server.ok("update", r#"{"delete": {"query": "*:*"}}"#);
     }
 }
 
@@ -197,9 +266,18 @@ fn a_backup_holds_what_was_acknowledged_and_restores_it() {
     server.ok("update", r#"[{"id": "a", "name": "oak table"}, {"id": "b", "name": "oak chair"}]"#);
     home.run("go-live backup -I var/index/collections/shop");
     server.ok("update?commit=true", r#"{"add": {"doc": {"id": "c", "later": 1}}, "delete": ["a"]}"#);
-    home.run("collection --deletedocs shop");
-    home.run("go-live var/index/collections/shop -I backup");
-    assert_eq!([server.ids("*:*"), server.ids("name:table")], ["a b", "a"]);
+    server.ok("update", r#"[{"id": "d"}]"#);
+    let restore = || {
+        home.run("go-live var/index/collections/shop -I backup --overwrite");
+        server.ok("update?commit=true", "[]");
+        assert_eq!([server.ids("*:*"), server.ids("name:table")], ["a b", "a"]);
+        assert!(home.path("var/index/collections/shop/core_node2/data/index").is_dir());
+    };
+    restore();
+    home.run("collection --delete shop");
+    home.run("collection --create shop -s 3");
+    server.ok("update?commit=true", r#"[{"id": "z", "name": 7}]"#);
+    restore();
 }
 
 #[test]
@@ -208,12 +286,18 @@ fn indexers_fill_the_collections_that_they_name() {
     let server = serving(&home, "cats");
     let hexadecimal = r#"unique-key-formatter="com.ngdata.hbaseindexer.uniquekey.HexUniqueKeyFormatter""#;
     for (name, attribute) in [("cats", ""), ("dogs", hexadecimal)] {
-        home.write("i.xml", format!(r#"<indexer table=“{name}” {attribute}><field name="name" value=" f:n "/></indexer>"#));
+        home.write(
+            "i.xml",
+            format!(r#"<indexer table=“{name}” {attribute}><field name="name" value=" f:n "/></indexer>"#),
+        );
         home.run(&format!("add-indexer -n {name} -c i.xml -cp solr.zk={}/solr -cp solr.collection={name}", server.1));
         let (is_fed, log) = home.pipe(&format!("feed -n {name}"), r#"{"row": "r 1", "put": {"f:n": "Old Tom"}}"#);
         assert!(is_fed, "{log}");
     }
-    assert_eq!(server.ok("select?q=name:tom&fl=id,name,_*_s", "")["response"]["docs"], json!([{"id": "r 1", "name": ["Old Tom"]}]));
+    assert_eq!(
+        server.ok("select?q=name:tom&fl=id,name,_*_s", "")["response"]["docs"],
+        json!([{"id": "r 1", "name": ["Old Tom"]}])
+    );
     let mut server = server;
     server.2 = "dogs";
     assert_eq!(server.ids("name:tom"), "722031");

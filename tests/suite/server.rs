@@ -39,7 +39,10 @@ impl Server {
         let method = if body.is_empty() { "GET" } else { "POST" };
         let path = path.replace(' ', "+");
         let collection = self.2;
-        self.send(&format!("{method} /solr/{collection}/{path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()))
+        self.send(&format!(
+            "{method} /solr/{collection}/{path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        ))
     }
 
     #[track_caller]

@@ -24,15 +24,15 @@ struct Previous {
 }
 
 fn previous(writer: &IndexWriter, docno: &str) -> Outcome<Option<Previous>> {
-    let (json, arrival) = match writer.newest(docno)? {
+    let (json, implied) = match writer.newest(docno)? {
         NewestDocument::Absent => return Ok(None),
-        NewestDocument::Committed(index, doc) => (index.kept_fields(doc)?, index.arrival(doc)?),
+        NewestDocument::Committed(index, doc) => (index.kept_fields(doc)?, index.implied_version(doc)?),
         NewestDocument::Waiting(parsed) => (parsed.kept_json().map(String::from), 0),
     };
     let fields =
         json.map(|json| Document::from_json(&json).map(Document::into_owned)).transpose().map_err(Error::invalid)?;
     let own = fields.as_ref().and_then(|fields| whole_number(fields.get(VERSION)?.text()?));
-    Ok(Some(Previous { fields, version: Some(own.unwrap_or(arrival as i64 + 1)) }))
+    Ok(Some(Previous { fields, version: Some(own.unwrap_or(implied as i64)) }))
 }
 
 /// 0 expects nothing, 1 that the document is there, a negative number that it is not, and any other that version.
@@ -98,7 +98,10 @@ fn operate(
         }
         "inc" => {
             let wrong = || {
-                format!("inc takes a number that suits the field {}, which must have one number or none", excerpt(name))
+                format!(
+                    "the field {} must have one number or none, and inc a step whose sum its type can hold",
+                    excerpt(name)
+                )
             };
             *values = vec![increased(kind, values, operand).ok_or_else(wrong)?];
         }
@@ -123,9 +126,10 @@ fn updated(
         return Err("it has too many fields; send it in parts".into());
     }
     for (name, change) in &update.fields {
-        let old = document.fields.iter().position(|(own, _)| own == name);
+        let name = &*catalog.field_name(name);
+        let old = document.fields.iter().position(|(own, _)| catalog.field_name(own) == name);
         let place = old.unwrap_or_else(|| {
-            document.fields.push((name.clone(), FieldValue::List(Vec::new())));
+            document.fields.push((name.to_owned().into(), FieldValue::List(Vec::new())));
             document.fields.len() - 1
         });
         let value = &mut document.fields[place].1;

@@ -3,6 +3,7 @@
 use super::{Message, add_value, unsupported};
 use crate::document::Document;
 use crate::error::{Error, Result, excerpt};
+use crate::input::table::stray_quote;
 use crate::server::request::Parameters;
 use crate::writer::Change;
 
@@ -48,6 +49,38 @@ impl CsvColumn {
     }
 }
 
+/// The rows of some CSV. `lines_before` is how many lines of the body are not in it.
+fn rows(text: &str, separator: u8, quote: u8, lines_before: usize) -> impl Iterator<Item = Result<csv::StringRecord>> {
+    // Stray marks are looked for in a copy whose mark is the usual one.
+    let usual = |byte| match byte {
+        _ if byte == quote => b'"',
+        b'"' => quote,
+        other => other,
+    };
+    let plain = Vec::from_iter(text.bytes().map(usual));
+    let mut reader = csv::ReaderBuilder::new();
+    reader.has_headers(false).flexible(true).delimiter(separator).quote(quote);
+    reader.from_reader(text.as_bytes()).into_records().map(move |row| {
+        let row = row.map_err(|cause| Error::invalid(cause.to_string()))?;
+        let after_last = row.position().map_or(0, |place| place.byte() as usize);
+        let start = after_last + plain[after_last..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        match stray_quote(&plain[start..], separator) {
+            None => Ok(row),
+            Some(problem) => {
+                let line = lines_before + 1 + text[..start].matches('\n').count();
+                Err(Error::invalid(format!("line {line}: {problem}")))
+            }
+        }
+    })
+}
+
+/// Refuses a header that is in one piece only because it has another separator than was said.
+fn check_separator(names: &[String]) -> Result<()> {
+    let [only] = names else { return Ok(()) };
+    let Some(other) = only.bytes().find(|byte| b",;\t|".contains(byte)) else { return Ok(()) };
+    Err(Error::invalid(format!("the header '{}' has one column; give separator=%{other:02X}", excerpt(only))))
+}
+
 impl Message {
     pub(super) fn read_csv(&mut self, text: &str, parameters: &Parameters) -> Result<()> {
         let is_lacking = |name: &str| {
@@ -57,37 +90,38 @@ impl Message {
         if let Some((name, _)) = parameters.iter().find(|(name, _)| is_lacking(name)) {
             return Err(unsupported(name));
         }
-        let skipped_lines = parameters.number("skipLines", 0, usize::MAX)?;
+        let mut skipped_lines = parameters.number("skipLines", 0, usize::MAX)?;
+        let mut separator = character(parameters, "separator")?;
+        // Excel's note of the separator.
+        if let Some(&[noted]) = text.lines().next().and_then(|line| line.strip_prefix("sep=")).map(str::as_bytes) {
+            separator = separator.or(Some(noted));
+            skipped_lines = skipped_lines.max(1);
+        }
         let start: usize = text.split_inclusive('\n').take(skipped_lines).map(str::len).sum();
-        let quote = character(parameters, "encapsulator")?;
-        let mut reader = csv::ReaderBuilder::new();
-        reader
-            .has_headers(false)
-            .delimiter(character(parameters, "separator")?.unwrap_or(b','))
-            .quote(quote.unwrap_or(b'"'));
-        let malformed = |cause: csv::Error| Error::invalid(format!("{cause}; give every row a cell for each column"));
-        let mut rows = reader.from_reader(&text.as_bytes()[start..]).into_records();
+        let quote = character(parameters, "encapsulator")?.unwrap_or(b'"');
+        let mut rows = rows(&text[start..], separator.unwrap_or(b','), quote, skipped_lines);
 
         let given = parameters.one("fieldnames")?;
         let mut names = Vec::new();
         if parameters.flag("header")?.unwrap_or(given.is_none()) {
-            names.extend(rows.next().transpose().map_err(malformed)?.iter().flatten().map(String::from));
+            names.extend(rows.next().transpose()?.iter().flatten().map(String::from));
         }
         if let Some(given) = given {
             names = given.split(',').map(String::from).collect();
         }
+        check_separator(&names)?;
         let skipped = Vec::from_iter(parameters.names("skip"));
         let column = |name: &String| {
             let name = name.trim();
             (!name.is_empty() && !skipped.contains(&name)).then(|| CsvColumn::named(name, parameters)).transpose()
         };
         let columns = names.iter().map(column).collect::<Result<Vec<_>>>()?;
-        for row in rows {
-            let row = row.map_err(malformed)?;
+        for (row, number) in rows.zip(1..) {
+            let row = row?;
             if row.len() != columns.len() {
                 let (cells, names) = (row.len(), excerpt(&names.join(",")));
                 return Err(Error::invalid(format!(
-                    "a row has {cells} cells, and the columns are '{names}'; mend fieldnames"
+                    "row {number} has {cells} cell(s), and the columns are '{names}'; give it one for each"
                 )));
             }
             let mut document = Document::default();

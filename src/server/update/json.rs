@@ -106,7 +106,12 @@ impl Message {
             }
             return Ok(());
         }
-        for (command, value) in members(json)? {
+        let is_in_lines = || json.split_once('\n').is_some_and(|(first, _)| members(first.trim()).is_ok());
+        let advised = |error| match is_in_lines() {
+            true => Error::invalid("there are several objects; put documents in [ ], or send them to update/json/docs"),
+            false => error,
+        };
+        for (command, value) in members(json).map_err(advised)? {
             let is_list = value.starts_with('[');
             match &*command {
                 "add" if is_list => self.read_json(value)?,
