@@ -281,6 +281,10 @@ impl IndexWriter {
             return Ok(());
         }
         if self.waiting_bytes() > MOST_PENDING_BYTES {
+            // A commit that is under way may make room.
+            drop(lock(&self.merger));
+        }
+        if self.waiting_bytes() > MOST_PENDING_BYTES {
             self.commit()?;
         }
         loop {
