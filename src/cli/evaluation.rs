@@ -1,15 +1,15 @@
-//! `batchevaluate`, `compare` and `experiment`.
+//! `batchevaluate` and `compare`.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::indexing::Threads;
-use super::{Common, Context, definition, set_flag};
-use crate::config::{Home, keys};
-use crate::error::{Error, IoContext, Result};
+use super::experiments::TableFlags;
+use super::{Common, Context, set_flag};
+use crate::config::{Home, Origin, keys};
+use crate::error::{Error, Result};
 use crate::eval::{Comparison, Measure, Qrels, judge};
-use crate::experiment::{Naming, judge_together, read_run, run_files, study, write_eval};
+use crate::experiment::{judge_together, read_run, run_files, write_eval};
 use crate::input::compression::without_compression;
 use crate::report::{TableFormat, render};
 use crate::terrier;
@@ -36,7 +36,7 @@ pub(super) struct Judging {
 }
 
 impl Judging {
-    fn read(&self, home: &mut Home) -> Result<(Qrels, Vec<Measure>)> {
+    pub(super) fn read(&self, home: &mut Home) -> Result<(Qrels, Vec<Measure>)> {
         set_flag(home, &keys::QRELS, self.qrels.as_deref())?;
         set_flag(home, &keys::MEASURES, Some(&*self.measures.join(",")).filter(|list| !list.is_empty()))?;
         set_flag(home, &keys::DROP_SELF_MATCHES, self.drop_self_matches.then_some("true"))?;
@@ -138,6 +138,8 @@ pub(super) struct Compare {
     /// How to write the tables
     #[arg(long, default_value = "text")]
     format: TableFormat,
+    #[command(flatten)]
+    style: TableFlags,
     /// Only the table of means, without that of tests
     #[arg(long)]
     brief: bool,
@@ -152,7 +154,7 @@ pub(super) struct Compare {
 }
 
 /// The files' names without their endings, unless that would make two alike.
-fn short_names(runs: &[PathBuf]) -> Vec<String> {
+pub(super) fn short_names(runs: &[PathBuf]) -> Vec<String> {
     let short = |run: &PathBuf| {
         let name = without_compression(run).file_name().unwrap_or_default().to_string_lossy().into_owned();
         [".res", ".run", ".txt", ".trec"]
@@ -176,6 +178,10 @@ impl Compare {
         set_flag(&mut home, &keys::TRIALS, self.trials.as_deref())?;
         set_flag(&mut home, &keys::SEED, self.seed.as_deref())?;
         let protocol = terrier::protocol(&home.properties)?;
+        for (name, value) in self.style.definitions() {
+            home.properties.set(&name, &value, Origin::Argument)?;
+        }
+        let style = terrier::table_style(&home.properties)?;
         let names = if self.names.is_empty() { short_names(&self.runs) } else { self.names };
         if names.len() != self.runs.len() {
             return Err(Error::invalid(format!(
@@ -185,36 +191,6 @@ impl Compare {
         }
         let runs: Vec<PathBuf> = self.runs.iter().map(|run| find_run(&home, run)).collect();
         let systems: Vec<_> = names.into_iter().zip(judge_together(&runs, &qrels, &home.properties)?).collect();
-        context.out.text(render(&Comparison::new(&systems, measures, protocol)?, self.format, !self.brief)?)
-    }
-}
-
-#[derive(Args)]
-pub(super) struct Experiment {
-    /// The experiment's properties file. Its paths start from its own folder
-    file: PathBuf,
-    /// The folder for indices, runs and the report [default: the file's name with .results]
-    #[arg(short, long, value_name = "FOLDER")]
-    output: Option<PathBuf>,
-    /// Set a property for all systems, overriding the file
-    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
-    definitions: Vec<(String, String)>,
-    #[command(flatten)]
-    threads: Threads,
-}
-
-impl Experiment {
-    pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let absolute = |path: &Path| std::path::absolute(path).failed_to("find", path);
-        let file = absolute(&self.file)?;
-        let mut definitions = [&self.definitions[..], &context.definitions].concat();
-        if let Some(output) = &self.output {
-            definitions.push(("output".into(), absolute(output)?.to_string_lossy().into()));
-        }
-        file.parent().map_or(Ok(()), std::env::set_current_dir).failed_to("open", &self.file)?;
-        let name = Path::new(file.file_name().unwrap_or_default());
-        let (comparison, report) = study::run(name, &definitions, &self.threads.batch(Naming::Terrier5))?;
-        context.out.line(render(&comparison, TableFormat::Text, false)?)?;
-        context.out.line(format_args!("The report is {}", absolute(&report)?.display()))
+        context.out.text(render(&Comparison::new(&systems, measures, protocol)?, self.format, &style, !self.brief)?)
     }
 }

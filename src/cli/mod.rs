@@ -4,6 +4,7 @@ mod collections;
 mod console;
 mod evaluation;
 mod exchange;
+mod experiments;
 mod imports;
 mod indexers;
 mod indexing;
@@ -81,7 +82,9 @@ enum CliCommand {
     /// Join runs into one
     Fuse(exchange::FuseRuns),
     /// Run a whole experiment from one file, and write its report
-    Experiment(evaluation::Experiment),
+    Experiment(experiments::Experiment),
+    /// Show why a topic failed: two rankings side by side, and the reason for each missed document
+    Why(experiments::Why),
     /// Write a run's queries and passages for a re-ranker
     #[command(name = "export-pairs")]
     ExportPairs(exchange::ExportPairs),
@@ -206,6 +209,7 @@ impl CliCommand {
             Self::Tune(command) => command.run(context),
             Self::Fuse(command) => command.run(context),
             Self::Experiment(command) => command.run(context),
+            Self::Why(command) => command.run(context),
             Self::ExportPairs(command) => command.run(context),
             Self::ImportScores(command) => command.run(context),
             Self::ExportCiff(command) => command.run(context),

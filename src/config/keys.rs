@@ -268,6 +268,15 @@ declare! {
         SEED: usize = "eval.seed", COUNT, "1", "The seed of that test, and of folds.";
         FOLDS: String = "eval.folds", TEXT, "5", "How many folds to tune on, or a file that gives each topic's fold.";
     }
+    "Tables and reports" {
+        TABLE_DIGITS: usize = "table.digits", DIGITS, "4", "The decimal places of measures in tables (`--digits`). CSV and JSON always have them all.";
+        TABLE_CAPTION: String = "table.caption", TEXT, "", "The start of the caption of the table of means (`--caption`). What its marks mean follows.";
+        TABLE_LABEL: String = "table.label", TEXT, "", "That table's `\\label` in LaTeX (`--label`). The table of tests has the same with `-tests`.";
+        TABLE_BOOKTABS: bool = "table.booktabs", FLAG, "false", "Use the rules of LaTeX's `booktabs` package (`--booktabs`).";
+        TABLE_WIDE: bool = "table.wide", FLAG, "false", "Write `table*`, which spans both columns of a page (`--wide`).";
+        TABLE_MATHS: bool = "table.maths", FLAG, "false", "In LaTeX, keep `$…$` in names and in the caption as maths (`--maths`).";
+        REPORT_TOPICS: usize = "report.topics", COUNT, "500", "The most topics that a report analyses, with their documents' snippets. 0 keeps all documents' text out of it.";
+    }
     "Fusion" {
         FUSION: String = "fusion.method", TEXT, "rrf", "`rrf`, `combsum`, `combmnz`, or `wsum`, which needs weights.";
         FUSION_NORMALISATION: String = "fusion.normalise", TEXT, "minmax", "How each topic's scores are scaled before they are added: `minmax`, `zscore`, `sum` or `none`.";

@@ -67,6 +67,11 @@ pub(super) const POSITIVE_COUNT: PropertyType<usize> = PropertyType {
     parse: |text| count(text).ok().filter(|&count| count > 0).ok_or_else(|| expected("a whole number above 0", text)),
 };
 
+pub(super) const DIGITS: PropertyType<usize> = PropertyType {
+    name: "1 to 12",
+    parse: |text| count(text).ok().filter(|count| (1..=12).contains(count)).ok_or_else(|| expected("1 to 12", text)),
+};
+
 pub(super) const OPTIONAL_COUNT: PropertyType<Option<usize>> =
     PropertyType { name: COUNT.name, parse: |text| optional(text, count) };
 

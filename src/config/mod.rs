@@ -374,6 +374,7 @@ impl Properties {
 }
 
 /// One entry of a Java properties file.
+#[derive(Clone)]
 pub(crate) struct PropertyLine {
     pub(crate) line: u64,
     pub(crate) name: String,
@@ -381,7 +382,11 @@ pub(crate) struct PropertyLine {
 }
 
 pub(crate) fn read_pairs(path: &Path) -> Result<Vec<PropertyLine>> {
-    let text = input::read_text(path, encoding_rs::UTF_8)?;
+    parse_pairs(path, &input::read_text(path, encoding_rs::UTF_8)?)
+}
+
+/// The same, for the text of the file at `path`.
+pub(crate) fn parse_pairs(path: &Path, text: &str) -> Result<Vec<PropertyLine>> {
     let mut pairs = Vec::new();
     for line in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
         let line = line.map_err(|cause| {

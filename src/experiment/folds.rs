@@ -89,6 +89,19 @@ fn read_assignments(path: &Path) -> Result<HashMap<String, String>> {
     Ok(folds)
 }
 
+fn first_best(points: usize, merit: impl Fn(usize) -> f64) -> usize {
+    let mut point = 0;
+    let mut best = merit(0);
+    for other in 1..points {
+        let own = merit(other);
+        if own > best + ROUNDING {
+            point = other;
+            best = own;
+        }
+    }
+    point
+}
+
 impl<'a> Folds<'a> {
     pub(super) fn configured(properties: &Properties, ids: &'a [&'a str], qrels: &Qrels) -> Result<Self> {
         let is_judged: Vec<bool> = ids.iter().map(|id| qrels.judged_id(id).is_some()).collect();
@@ -155,16 +168,7 @@ impl<'a> Folds<'a> {
         let best_on = |topics: &Vec<usize>| {
             let merit =
                 |point: usize| measure.direction() * measure.combine(topics.iter().map(|&topic| scores[point][topic]));
-            let mut point = 0;
-            let mut best = merit(0);
-            for other in 1..scores.len() {
-                let own = merit(other);
-                if own > best + ROUNDING {
-                    point = other;
-                    best = own;
-                }
-            }
-            point
+            first_best(scores.len(), merit)
         };
         self.with_choices(grid, measure, scores, self.training_sets().iter().map(best_on).collect())
     }
@@ -209,6 +213,12 @@ impl Tuning {
     /// The files of each fold's choice and of each point's training score.
     pub(super) fn paths_for(run: &Path) -> [PathBuf; 2] {
         ["folds.tsv", "grid.tsv"].map(|ending| eval_path(run).with_extension(ending))
+    }
+
+    /// The point that is best on all the topics, for use on others. Of equals, the first.
+    pub(crate) fn best_point(&self) -> Result<usize> {
+        let direction = self.measure.parse::<Measure>()?.direction();
+        Ok(first_best(self.training.len(), |point| direction * self.training[point]))
     }
 
     /// A header, and a row for each fold.

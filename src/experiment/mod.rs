@@ -2,6 +2,8 @@
 
 mod ascent;
 mod batch;
+#[cfg(feature = "plots")]
+pub(crate) mod diagnosis;
 mod evaluate;
 mod folds;
 mod fusion;

@@ -15,6 +15,7 @@ use crate::output::Output;
 use crate::store::{AtomicFile, files};
 use crate::topics::Topic;
 
+const INDEX_NOTE: &str = "indexref:";
 const TOPIC_IDS: &str = "# topic ids:";
 
 pub(super) fn path_for(run: &Path) -> PathBuf {
@@ -43,7 +44,7 @@ impl RunSettings {
         let mut notes: Vec<String> =
             topics.iter().map(|topic| format!("topicfile: {}", topic.file.display())).collect();
         notes.dedup();
-        notes.push(format!("indexref:{}", index.location().manifest().display()));
+        notes.push(format!("{INDEX_NOTE}{}", index.location().manifest().display()));
         notes.push(format!("index tokeniser: {}", serde_json::to_string(&analysis.tokeniser).map_err(Error::invalid)?));
         notes.push(format!(
             "index termpipelines: {} ({} stop words)",
@@ -112,6 +113,37 @@ pub(super) fn recorded(run: &Path, name: &str) -> Result<Option<String>> {
         return Ok(None);
     }
     Ok(crate::config::read_pairs(&path)?.into_iter().find(|own| own.name == name).map(|own| own.value))
+}
+
+/// The properties that a run was made with, over those of `home`, and its index. `None` if it has no record of a retrieval.
+#[cfg(feature = "plots")]
+pub(super) fn recorded_retrieval(
+    run: &Path,
+    home: &crate::config::Home,
+) -> Result<Option<(crate::config::Home, PathBuf)>> {
+    use crate::config::{Origin, declared, parse_pairs};
+    let path = path_for(run);
+    if !path.exists() {
+        return Ok(None);
+    }
+    let text = input::read_text(&path, encoding_rs::UTF_8)?;
+    let Some(index) = text.lines().find_map(|line| line.strip_prefix("# ")?.strip_prefix(INDEX_NOTE)) else {
+        return Ok(None);
+    };
+    let mut home = home.clone();
+    for own in parse_pairs(&path, &text)? {
+        if declared(&own.name).is_none_or(|row| row.group != "Folders and files") {
+            home.properties
+                .set(&own.name, &own.value, Origin::File)
+                .map_err(|error| Error::at(&path, own.line, error))?;
+        }
+    }
+    // The record has the default of the one, even where the other overrode it.
+    let processed = home.properties.get(&keys::TOPIC_PROCESS);
+    let mut skipped = home.properties.get(&keys::TOPIC_SKIP);
+    skipped.retain(|tag| !processed.iter().any(|other| other.eq_ignore_ascii_case(tag)));
+    home.properties.set(keys::TOPIC_SKIP.name, &skipped.join(","), Origin::File)?;
+    Ok(Some((home, index.into())))
 }
 
 /// The topics that a run was asked, if it has a record of them.

@@ -36,6 +36,7 @@ impl HybridSum {
             .map(|(lexical, dense)| (1.0 - self.dense_share) * lexical + self.dense_share * dense);
         ranking.set_hits(index, docs.into_iter().zip(sums).map(|(doc, score)| Hit { doc, score }).collect())?;
         ranking.scored_by = None;
+        ranking.retrieved_by = None;
         ranking.hits.truncate(self.depth);
         Ok(ranking)
     }

@@ -29,6 +29,8 @@ pub struct Ranking {
     /// The query's dense vector, once a stage has needed it.
     pub(super) vector: Option<Arc<[f32]>>,
     pub(super) scored_by: Option<ScoredBy>,
+    /// The retrieval that chose its documents, if one did.
+    pub(super) retrieved_by: Option<(Arc<Ranker>, Arc<Query>)>,
     pub(crate) features: FeatureTable,
     pub(super) postings_scored: u64,
 }
@@ -83,6 +85,7 @@ impl Ranking {
             query: None,
             vector: None,
             scored_by: None,
+            retrieved_by: None,
             features: FeatureTable::default(),
             postings_scored: 0,
         }
@@ -267,6 +270,7 @@ impl Ranking {
         self.is_searched = true;
         self.numbering = numbering;
         self.scored_by = None;
+        self.retrieved_by = None;
         self.features = FeatureTable::default();
     }
 

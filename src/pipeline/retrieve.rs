@@ -69,6 +69,7 @@ impl Stage for Retrieve {
         ranking.postings_scored += postings_scored() - scored_before;
         ranking.start_with(index, hits);
         ranking.credit(&self.ranker)?;
+        ranking.retrieved_by = Some((Arc::clone(&self.ranker), Arc::clone(&query)));
         Ok(ranking)
     }
 

@@ -83,3 +83,18 @@ pub(crate) fn snippet<'a>(analyzer: &Analyzer, query: &Query, text: &'a str) -> 
     }
     pieces
 }
+
+/// Of some texts' snippets, the one with the most matches, and of those the longest.
+pub(crate) fn best_snippet<'a>(
+    analyzer: &Analyzer,
+    query: &Query,
+    texts: impl Iterator<Item = &'a str>,
+) -> Vec<SnippetPiece<'a>> {
+    const SEARCHED_BYTES: usize = 100_000;
+    let merit = |pieces: &Vec<SnippetPiece>| {
+        let matches = pieces.iter().filter(|piece| piece.is_match).count();
+        (matches, pieces.iter().map(|piece| piece.text.len()).sum::<usize>())
+    };
+    let snippets = texts.map(|text| snippet(analyzer, query, &text[..text.floor_char_boundary(SEARCHED_BYTES)]));
+    snippets.max_by_key(merit).unwrap_or_default()
+}

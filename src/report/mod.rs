@@ -2,9 +2,17 @@
 //!
 //! Names and topics are users' text, and stay text in every format.
 
+mod canvas;
+mod diagnosis;
+mod latex;
+mod overview;
 mod page;
 pub(crate) mod plots;
 mod tables;
 
-pub(crate) use page::ReportPage;
-pub(crate) use tables::{Table, TableFormat, per_topic_csv, render};
+pub(crate) use canvas::Svg;
+pub(crate) use diagnosis::{Diagnosis, DiagnosisPanel, Reason, ShownText, SystemView};
+pub(crate) use latex::check_maths;
+pub(crate) use overview::Overview;
+pub(crate) use page::{Figure, ReportPage};
+pub(crate) use tables::{Table, TableFormat, TableStyle, per_topic_csv, render};

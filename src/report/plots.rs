@@ -1,246 +1,291 @@
-//! Plots, as SVG.
+//! Plots, as SVG. A mark that stands for a topic has its number in `data-topic`, for the page's script.
 
-use std::ops::Range;
+use foldhash::HashSet;
+use maud::{Markup, html};
 
-use plotters::coord::Shift;
-use plotters::coord::types::RangedCoordf64;
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use super::canvas::{
+    INK, LINE_HEIGHT, PlotFrame, PlotScale, Svg, WIDTH, centred, colour, marker, paragraph, printable, rounded,
+    text_width, x_axis,
+};
 
-use crate::error::{Error, Result};
-
-const WIDTH: u32 = 820;
-const LEGEND_WIDTH: u32 = 210;
-const LONGEST_NAME: usize = 24;
+const GAIN: usize = 0;
+const LOSS: usize = 1;
 /// Thousands of topics would be thinner than a pixel each.
-const MOST_BARS: usize = 600;
-const FONT: (&str, u32) = ("sans-serif", 16);
-/// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const COLOURS: [RGBColor; 7] = [
-    RGBColor(0, 114, 178),
-    RGBColor(213, 94, 0),
-    RGBColor(0, 158, 115),
-    RGBColor(204, 121, 167),
-    RGBColor(230, 159, 0),
-    RGBColor(86, 180, 233),
-    RGBColor(60, 60, 60),
-];
+const MOST_BARS: usize = 300;
+const MOST_LABELS: usize = 30;
 
-/// The ends of a heat map's scale.
-const PALE: RGBColor = RGBColor(244, 248, 253);
-const DARK: RGBColor = RGBColor(8, 69, 148);
-
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
-type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
-
-/// A finished plot, in which all text is escaped.
-pub(crate) struct Svg(String);
-
-impl Svg {
-    /// The SVG.
-    pub(crate) fn text(&self) -> &str {
-        &self.0
-    }
-}
-
-/// One axis of a plot.
-pub(crate) struct Axis<'a> {
-    title: &'a str,
-    range: Range<f64>,
-    /// What the whole numbers stand for, if the axis is not numeric.
-    names: &'a [String],
-}
-
-impl<'a> Axis<'a> {
-    /// An axis that covers some values.
-    pub(crate) fn covering(title: &'a str, values: impl IntoIterator<Item = f64>) -> Self {
-        let Range { start: low, end: high } = extremes(values);
-        let margin = if high > low { (high - low) / 40.0 } else { high.abs().max(1.0) / 100.0 };
-        Self { title, range: if low > high { 0.0..1.0 } else { low - margin..high + margin }, names: &[] }
-    }
-
-    /// An axis on which 0, 1 and so on stand for `names`.
-    pub(crate) fn named(title: &'a str, names: &'a [String]) -> Self {
-        Self { title, range: -0.5..names.len() as f64 - 0.5, names }
-    }
-
-    fn label(&self, value: f64) -> String {
-        match self.names {
-            [] => ((value * 1e6).round() / 1e6 + 0.0).to_string(),
-            names if (value - value.round()).abs() < 1e-6 => {
-                names.get(value.round() as usize).map_or(String::new(), |name| shortened(name))
-            }
-            _ => String::new(),
-        }
-    }
-
-    fn ticks(&self, most_names: usize) -> usize {
-        if self.names.is_empty() { 9 } else { self.names.len().min(most_names) + 1 }
-    }
-}
-
-/// From the least value to the greatest. With no values, its start is above its end.
-fn extremes(values: impl IntoIterator<Item = f64>) -> Range<f64> {
-    let mut low = f64::MAX;
-    let mut high = f64::MIN;
-    for value in values {
-        low = low.min(value);
-        high = high.max(value);
-    }
-    low..high
-}
-
-fn shortened(name: &str) -> String {
-    let mut short: String = name.chars().take(LONGEST_NAME).map(|c| if c.is_control() { ' ' } else { c }).collect();
-    if name.chars().count() > LONGEST_NAME {
-        short.push('…');
-    }
-    short
-}
-
-fn draw(height: u32, paint: impl FnOnce(&Area) -> Drawn) -> Result<Svg> {
-    let mut svg = String::new();
-    let area = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
-    let painted = || {
-        area.fill(&WHITE)?;
-        paint(&area)?;
-        area.present()
-    };
-    painted().map_err(|cause| Error::invalid(cause.to_string()))?;
-    drop(area);
-    Ok(Svg(svg))
-}
-
-fn chart<'a, 'b>(area: &'a Area<'b>, x: &Axis, y: &Axis) -> Drawn<Chart<'a, 'b>> {
-    let longest = y.names.iter().map(|name| shortened(name).chars().count()).max().unwrap_or(6) as u32;
-    let mut builder = ChartBuilder::on(area);
-    builder.margin(14).x_label_area_size(46).y_label_area_size(34 + 8 * longest);
-    let mut chart = builder.build_cartesian_2d(x.range.clone(), y.range.clone())?;
-    let x_label = |value: &f64| x.label(*value);
-    let y_label = |value: &f64| y.label(*value);
-    let mut mesh = chart.configure_mesh();
-    mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.08)).label_style(FONT).axis_desc_style(FONT);
-    mesh.x_desc(x.title).x_labels(x.ticks(14)).x_label_formatter(&x_label);
-    mesh.y_desc(y.title).y_labels(y.ticks(40)).y_label_formatter(&y_label).draw()?;
-    Ok(chart)
-}
-
-fn legend(area: &Area, entries: impl Iterator<Item = (String, RGBColor)>) -> Drawn {
-    for ((name, colour), top) in entries.zip((18..).step_by(22)) {
-        area.draw(&Rectangle::new([(0, top), (14, top + 12)], colour.filled()))?;
-        area.draw(&Text::new(shortened(&name), (20, top), FONT))?;
-    }
-    Ok(())
-}
-
-/// A line for each series. Past seven, colours come again with hollow points.
-pub(crate) fn lines(x: &Axis, y: &Axis, series: &[(String, Vec<(f64, f64)>)]) -> Result<Svg> {
-    draw(400.max(40 + 22 * series.len() as u32), |area| {
-        let (left, right) = area.split_horizontally(WIDTH - LEGEND_WIDTH);
-        let mut chart = chart(&left, x, y)?;
-        let colours = COLOURS.into_iter().cycle();
-        for (number, ((_, points), colour)) in series.iter().zip(colours.clone()).enumerate() {
-            let style = ShapeStyle { filled: number < COLOURS.len(), ..colour.stroke_width(2) };
-            chart.draw_series(LineSeries::new(points.iter().copied(), style).point_size(3))?;
-        }
-        let name = |(number, (name, _)): (usize, &(String, _))| {
-            if number < COLOURS.len() { name.clone() } else { format!("○ {name}") }
-        };
-        legend(&right, series.iter().enumerate().map(name).zip(colours))
-    })
-}
-
-/// A bar for each topic's difference, from the highest to the lowest.
-pub(crate) fn differences(title: &str, mut values: Vec<f64>) -> Result<Svg> {
-    values.sort_by(|a, b| b.total_cmp(a));
-    let x = Axis { title: "Topics, in order of difference", range: 0.0..values.len() as f64, names: &[] };
-    let y = Axis::covering(title, values.iter().copied().chain([0.0]));
-    draw(280, |area| {
-        let step = values.len().div_ceil(MOST_BARS).max(1);
-        let bars = values.chunks(step).zip((0..).step_by(step)).map(|(values, start): (_, usize)| {
-            let value = if values[0] > 0.0 { values[0] } else { values[values.len() - 1] };
-            let end = start as f64 + if step == 1 { 0.85 } else { values.len() as f64 };
-            let colour = if value < 0.0 { COLOURS[1] } else { COLOURS[0] };
-            Rectangle::new([(start as f64, 0.0), (end, value)], colour.filled())
-        });
-        chart(area, &x, &y)?.draw_series(bars).map(drop)
-    })
-}
-
-/// `values` has a row for each of `y`'s names, with a value for each of `x`'s. `marked` cells get a frame.
-pub(crate) fn heat_map(x: &Axis, y: &Axis, values: &[Vec<f64>], marked: &[(usize, usize)]) -> Result<Svg> {
-    let Range { start: low, end: high } = extremes(values.iter().flatten().copied());
-    let share = |value: f64| if high > low { (value - low) / (high - low) } else { 1.0 };
-    let colour = |share: f64| {
-        let mix = |pale: u8, dark: u8| (f64::from(pale) + (f64::from(dark) - f64::from(pale)) * share) as u8;
-        RGBColor(mix(PALE.0, DARK.0), mix(PALE.1, DARK.1), mix(PALE.2, DARK.2))
-    };
-    draw((90 + 30 * values.len() as u32).clamp(200, 640), |area| {
-        let (left, right) = area.split_horizontally(WIDTH - 100);
-        let mut chart = chart(&left, x, y)?;
-        let has_room = x.names.len() <= 12 && y.names.len() <= 24;
-        let corners = |column: usize, row: usize| [-0.5, 0.5].map(|half| (column as f64 + half, row as f64 + half));
-        for (row, values) in values.iter().enumerate() {
-            for (column, &value) in values.iter().enumerate() {
-                let ink = if share(value) > 0.55 { &WHITE } else { &BLACK };
-                let style =
-                    TextStyle::from((FONT.0, 14).into_font()).color(ink).pos(Pos::new(HPos::Center, VPos::Center));
-                chart.draw_series([Rectangle::new(corners(column, row), colour(share(value)).filled())])?;
-                if has_room {
-                    chart.draw_series([Text::new(format!("{value:.4}"), (column as f64, row as f64), style)])?;
+/// A line for each series. Each is a group, which the page's style can single out.
+pub(crate) fn lines(x_title: &str, y_title: &str, series: &[(String, Vec<(f64, f64)>)]) -> Svg {
+    const MOST_MARKERS: usize = 40;
+    let points = || series.iter().flat_map(|(_, points)| points);
+    let frame = PlotFrame::new(points().map(|point| point.0), points().map(|point| point.1), y_title, 230.0);
+    let mut bottom = frame.bottom();
+    let content = html! {
+        (frame.y_axis())
+        (x_axis(&frame.x, x_title, frame.y.end, &mut bottom))
+        @for (number, (name, points)) in series.iter().enumerate() {
+            @let pixels = Vec::from_iter(points.iter().map(|&(x, y)| (frame.x.at(x), frame.y.at(y))));
+            @let path = Vec::from_iter(pixels.iter().map(|(x, y)| format!("{x},{y}"))).join(" ");
+            g.series {
+                title { (printable(name)) }
+                polyline points=(path) fill="none" stroke=(colour(number)) stroke-width="1.5" {}
+                @for &(x, y) in pixels.iter().filter(|_| pixels.len() <= MOST_MARKERS) { (marker(number, x, y)) }
+                @if series.len() > 1 {
+                    path d={ "M4 " (bottom + 8.0) "h22" } stroke=(colour(number)) stroke-width="1.5" {}
+                    (marker(number, 15.0, bottom + 8.0))
+                    (paragraph(name, 32.0, &mut bottom))
                 }
             }
         }
-        chart.draw_series(
-            marked.iter().map(|&(column, row)| Rectangle::new(corners(column, row), COLOURS[4].stroke_width(3))),
-        )?;
-        legend(
-            &right,
-            [1.0, 0.75, 0.5, 0.25, 0.0]
-                .into_iter()
-                .map(|share| (format!("{:.4}", low + (high - low) * share), colour(share))),
-        )
-    })
+    };
+    Svg::new(bottom + 4.0, &format!("{y_title} against {x_title}"), &content)
 }
 
-/// The percentiles that a box and its whiskers show.
-struct BoxPlot {
-    least: f64,
-    lower: f64,
-    median: f64,
-    upper: f64,
-    most: f64,
+/// One measure of two systems, on each topic.
+pub(crate) struct TopicPairs<'a> {
+    pub(crate) measure: &'a str,
+    pub(crate) ids: &'a [String],
+    pub(crate) baseline: (&'a str, &'a [f64]),
+    pub(crate) system: (&'a str, &'a [f64]),
 }
 
-impl BoxPlot {
-    fn of(sample: &[f64]) -> Self {
-        let mut sorted = sample.to_vec();
-        sorted.sort_by(f64::total_cmp);
-        let percentile = |percent: usize| sorted.get(sorted.len() * percent / 100).copied().unwrap_or(0.0);
-        Self {
-            least: percentile(5),
-            lower: percentile(25),
-            median: percentile(50),
-            upper: percentile(75),
-            most: percentile(95),
+impl TopicPairs<'_> {
+    fn difference(&self, topic: usize) -> f64 {
+        self.system.1[topic] - self.baseline.1[topic]
+    }
+
+    fn colour(&self, topic: usize) -> String {
+        match self.difference(topic) {
+            0.0 => "#8a8a8a".into(),
+            difference => colour(if difference > 0.0 { GAIN } else { LOSS }),
         }
+    }
+
+    fn tooltip(&self, topic: usize) -> Markup {
+        let values = format!("{:.4} → {:.4}", self.baseline.1[topic], self.system.1[topic]);
+        html! { title { (printable(&self.ids[topic])) ": " (values) } }
+    }
+
+    /// The topics, from the greatest key to the least.
+    fn ordered_by(&self, key: impl Fn(f64) -> f64) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..self.ids.len());
+        order.sort_by(|&a, &b| key(self.difference(b)).total_cmp(&key(self.difference(a))));
+        order
+    }
+
+    /// A point for each topic. Those that differ most get their ids first, while there is room.
+    pub(crate) fn scatter(&self) -> Svg {
+        let values = || self.baseline.1.iter().chain(self.system.1).copied();
+        let title = |(name, _): (&str, _)| format!("{} of {name}", self.measure);
+        let frame = PlotFrame::new(values(), values(), &title(self.system), 260.0);
+        let mut bottom = frame.bottom();
+        let mut covered = HashSet::default();
+        let mut points = Vec::new();
+        for topic in self.ordered_by(f64::abs) {
+            let x = frame.x.at(self.baseline.1[topic]);
+            let y = frame.y.at(self.system.1[topic]);
+            // A point that would hide behind another only adds to the file.
+            if covered.insert(((x / 2.0) as i32, (y / 2.0) as i32)) {
+                points.push((topic, x, y));
+            }
+        }
+        let mut labels = PointLabels::new(&frame, &points);
+        let content = html! {
+            (frame.y_axis())
+            (x_axis(&frame.x, &title(self.baseline), frame.y.end, &mut bottom))
+            path d={ "M" (frame.x.start) " " (frame.y.start) "L" (frame.x.end) " " (frame.y.end) } stroke="#8a8a8a" {}
+            @for &(topic, x, y) in points.iter().rev() {
+                circle cx=(x) cy=(y) r="3.5" fill=(self.colour(topic)) opacity=".75" data-topic=(topic) { (self.tooltip(topic)) }
+            }
+            @for &(topic, x, y) in points.iter().take(MOST_LABELS) {
+                @let id = printable(&self.ids[topic]);
+                @if let Some((left, baseline)) = labels.place(x, y, text_width(&id)) {
+                    text x=(left) y=(baseline) data-topic=(topic) { (id) }
+                }
+            }
+        };
+        Svg::new(bottom + 4.0, &format!("{} against {}", title(self.system), title(self.baseline)), &content)
+    }
+
+    /// A bar for each topic's difference, from the highest to the lowest.
+    pub(crate) fn differences(&self) -> Svg {
+        const NAMED: usize = 8;
+        const LEAST_SLOT_FOR_ID: f64 = 11.0;
+        const LONGEST_UPRIGHT_ID: f64 = 60.0;
+        let order = self.ordered_by(|difference| difference);
+        // Of the topics that share a bar, the one that differs most stands for them.
+        let extreme =
+            |topics: &[usize]| if self.difference(topics[0]) > 0.0 { topics[0] } else { topics[topics.len() - 1] };
+        let bars = Vec::from_iter(order.chunks(order.len().div_ceil(MOST_BARS).max(1)).map(extreme));
+        let heights = order.iter().map(|&topic| self.difference(topic)).chain([0.0]);
+        let title = format!("Difference in {}", self.measure);
+        let frame = PlotFrame::new([], heights, &title, 220.0);
+        let slot = (PlotFrame::RIGHT - PlotFrame::LEFT) / bars.len() as f64;
+        let longest = self.ids.iter().map(|id| text_width(id)).fold(0.0, f64::max);
+        let names_all = slot >= LEAST_SLOT_FOR_ID && longest <= LONGEST_UPRIGHT_ID;
+        let mut bottom = frame.bottom() + 4.0 + if names_all { longest } else { 0.0 };
+        let named = |topics: &mut dyn Iterator<Item = &usize>, sign: f64| {
+            let differing = topics.filter(|&&topic| sign * self.difference(topic) > 0.0).take(NAMED);
+            Vec::from_iter(differing.map(|&topic| self.ids[topic].as_str())).join(", ")
+        };
+        let ends = [("Leftmost", named(&mut order.iter(), 1.0)), ("Rightmost", named(&mut order.iter().rev(), -1.0))];
+        let content = html! {
+            (frame.y_axis())
+            @for (place, &topic) in bars.iter().enumerate() {
+                @let left = PlotFrame::LEFT + slot * place as f64;
+                @let end = frame.y.at(self.difference(topic));
+                @let zero = frame.y.at(0.0);
+                rect x=(rounded(left)) y=(end.min(zero)) width=(rounded(slot * 0.9)) height=(rounded((end - zero).abs()))
+                    fill=(self.colour(topic)) data-topic=(topic) { (self.tooltip(topic)) }
+                @if names_all {
+                    @let turn = format!("translate({} {}) rotate(-90)", rounded(left + slot / 2.0 + 3.0), frame.bottom() + 3.0);
+                    text transform=(turn) text-anchor="end" data-topic=(topic) { (printable(&self.ids[topic])) }
+                }
+            }
+            (centred("Topics, in order of difference", &frame.x, &mut bottom))
+            @for (end, ids) in ends.iter().filter(|(_, ids)| !names_all && !ids.is_empty()) {
+                (paragraph(&format!("{end}: {ids}"), 2.0, &mut bottom))
+            }
+        };
+        Svg::new(bottom + 4.0, &title, &content)
     }
 }
 
-/// For each name, a box from the lower quartile to the upper, with the median, and whiskers to the 5th and 95th percentiles.
-pub(crate) fn spreads(title: &str, names: &[String], samples: &[&[f64]]) -> Result<Svg> {
-    // The axis counts upwards, and the first name belongs at the top.
-    let names: Vec<String> = names.iter().rev().cloned().collect();
-    let boxes: Vec<BoxPlot> = samples.iter().rev().map(|sample| BoxPlot::of(sample)).collect();
-    let x = Axis::covering(title, boxes.iter().map(|plot| plot.most).chain([0.0]));
-    draw(90 + 34 * names.len() as u32, |area| {
-        let mut chart = chart(area, &x, &Axis::named("", &names))?;
-        for (row, &BoxPlot { least, lower, median, upper, most }) in (0..).map(f64::from).zip(&boxes) {
-            chart.draw_series([Rectangle::new([(lower, row - 0.3), (upper, row + 0.3)], COLOURS[5].filled())])?;
-            let lines = [vec![(least, row), (most, row)], vec![(median, row - 0.3), (median, row + 0.3)]];
-            chart.draw_series(lines.map(|line| PathElement::new(line, COLOURS[6].stroke_width(2))))?;
+/// Finds room for labels beside points.
+struct PointLabels<'a> {
+    frame: &'a PlotFrame,
+    /// The left, top, right and bottom of each point and label.
+    taken: Vec<[f64; 4]>,
+}
+
+impl<'a> PointLabels<'a> {
+    const HEIGHT: f64 = 11.0;
+    const GAP: f64 = 5.0;
+
+    fn new(frame: &'a PlotFrame, points: &[(usize, f64, f64)]) -> Self {
+        Self { frame, taken: points.iter().map(|&(_, x, y)| [x - 2.0, y - 2.0, x + 2.0, y + 2.0]).collect() }
+    }
+
+    /// Where a label's text starts, if it fits on any side of its point.
+    fn place(&mut self, x: f64, y: f64, width: f64) -> Option<(f64, f64)> {
+        let level = y - Self::HEIGHT / 2.0;
+        let corners = [
+            (x + Self::GAP, level),
+            (x - Self::GAP - width, level),
+            (x - width / 2.0, y - Self::GAP - Self::HEIGHT),
+            (x - width / 2.0, y + Self::GAP),
+        ];
+        let is_free = |[left, top, right, bottom]: &[f64; 4]| {
+            let overlaps =
+                |other: &[f64; 4]| *left < other[2] && other[0] < *right && *top < other[3] && other[1] < *bottom;
+            let is_inside = *left >= self.frame.x.start && *right <= WIDTH && *top >= self.frame.y.end - 6.0;
+            is_inside && *bottom <= self.frame.bottom() + 2.0 && !self.taken.iter().any(overlaps)
+        };
+        let area =
+            corners.map(|(left, top)| [left, top, left + width, top + Self::HEIGHT]).into_iter().find(is_free)?;
+        self.taken.push(area);
+        Some((rounded(area[0]), rounded(area[3] - 1.0)))
+    }
+}
+
+/// One side of a heat map: its parameter, and that one's values.
+pub(crate) type HeatAxis<'a> = (&'a str, &'a [String]);
+
+/// Values that are too long for an axis are numbered there, and listed under the plot.
+fn short_names((title, names): HeatAxis, key: &mut Vec<String>) -> Vec<String> {
+    if names.iter().all(|name| text_width(name) < PlotFrame::LEFT - 6.0) {
+        return names.iter().map(|name| printable(name)).collect();
+    }
+    key.extend(names.iter().zip(1..).map(|(name, number)| format!("{title} #{number}: {name}")));
+    (1..=names.len()).map(|number| format!("#{number}")).collect()
+}
+
+/// `values` has a row for each of `y`'s names, with a value for each of `x`'s. `marked` cells get a frame.
+pub(crate) fn heat_map(x: HeatAxis, y: HeatAxis, values: &[Vec<f64>], marked: &[(usize, usize)]) -> Svg {
+    const PALE: [f64; 3] = [244.0, 248.0, 253.0];
+    const DARK: [f64; 3] = [8.0, 69.0, 148.0];
+    let low = values.iter().flatten().copied().fold(f64::MAX, f64::min);
+    let high = values.iter().flatten().copied().fold(f64::MIN, f64::max);
+    let share = |value: f64| if high > low { (value - low) / (high - low) } else { 1.0 };
+    let shade = |value: f64| {
+        let [red, green, blue] = [0, 1, 2].map(|part| (PALE[part] + (DARK[part] - PALE[part]) * share(value)) as u8);
+        format!("#{red:02x}{green:02x}{blue:02x}")
+    };
+    let mut key = vec![format!("From {low:.4} (pale) to {high:.4} (dark)")];
+    let x_names = short_names(x, &mut key);
+    let y_names = short_names(y, &mut key);
+    let frame = PlotFrame::new([], [], y.0, (26.0 * y_names.len() as f64).min(300.0));
+    let width = (PlotFrame::RIGHT - PlotFrame::LEFT) / x_names.len() as f64;
+    let height = (frame.bottom() - frame.y.end) / y_names.len() as f64;
+    let left = |column: usize| rounded(PlotFrame::LEFT + width * column as f64);
+    let top = |row: usize| rounded(frame.bottom() - height * (row + 1) as f64);
+    let x_step = (x_names.iter().map(|name| text_width(name) + 6.0).fold(0.0, f64::max) / width).ceil() as usize;
+    let has_room = width >= text_width("0.000") && height >= LINE_HEIGHT;
+    let mut bottom = frame.bottom() + LINE_HEIGHT + 5.0;
+    let content = html! {
+        (paragraph(y.0, 2.0, &mut 2.0))
+        @for (row, values) in values.iter().enumerate() {
+            @for (column, &value) in values.iter().enumerate() {
+                rect x=(left(column)) y=(top(row)) width=(rounded(width + 0.2)) height=(rounded(height + 0.2)) fill=(shade(value)) {
+                    title { (printable(&format!("{}, {}: {value:.4}", x.1[column], y.1[row]))) }
+                }
+                @if has_room {
+                    text x=(rounded(left(column) + width / 2.0)) y=(rounded(top(row) + height / 2.0 + 4.0)) text-anchor="middle"
+                        fill=(if share(value) > 0.55 { "#fff" } else { INK }) { (format!("{value:.3}")) }
+                }
+            }
         }
-        Ok(())
+        @for &(column, row) in marked {
+            rect x=(left(column)) y=(top(row)) width=(rounded(width)) height=(rounded(height)) fill="none" stroke="#e69f00" stroke-width="3" {}
+        }
+        @for (column, name) in x_names.iter().enumerate().step_by(x_step.max(1)) {
+            text x=(rounded(left(column) + width / 2.0)) y=(frame.bottom() + LINE_HEIGHT) text-anchor="middle" { (name) }
+        }
+        @for (row, name) in y_names.iter().enumerate().step_by((LINE_HEIGHT / height).ceil() as usize) {
+            text x=(PlotFrame::LEFT - 5.0) y=(rounded(top(row) + height / 2.0 + 4.0)) text-anchor="end" { (name) }
+        }
+        (centred(x.0, &frame.x, &mut bottom))
+        @for line in &key { (paragraph(line, 2.0, &mut bottom)) }
+    };
+    Svg::new(bottom + 4.0, &format!("Scores by {} and {}", x.0, y.0), &content)
+}
+
+/// A row for each name, written out above what `draw` makes of its number, the scale and its middle.
+fn rows(title: &str, names: &[String], values: Vec<f64>, draw: impl Fn(usize, &PlotScale, f64) -> Markup) -> Svg {
+    const ROW_HEIGHT: f64 = 16.0;
+    let scale = PlotScale::covering(values, 18.0, PlotFrame::RIGHT - 4.0);
+    let mut bottom = 2.0;
+    let mut rows = Vec::new();
+    for (number, name) in names.iter().enumerate() {
+        rows.push(paragraph(name, 2.0, &mut bottom));
+        rows.push(draw(number, &scale, bottom + ROW_HEIGHT / 2.0 - 1.0));
+        bottom += ROW_HEIGHT;
+    }
+    let content = html! {
+        (x_axis(&scale, title, 2.0, &mut bottom))
+        @for row in rows { (row) }
+    };
+    Svg::new(bottom + 4.0, title, &content)
+}
+
+/// A point for each name's value.
+pub(crate) fn dots(title: &str, names: &[String], values: &[f64]) -> Svg {
+    rows(title, names, values.into(), |number, scale, y| marker(0, scale.at(values[number]), y))
+}
+
+/// For each name, a box from the lower quartile to the upper, with the median, and whiskers to the 5th and 95th percentiles.
+pub(crate) fn spreads(title: &str, names: &[String], samples: &[&[f64]]) -> Svg {
+    let percentiles = |sample: &&[f64]| {
+        let mut sorted = sample.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        [5, 25, 50, 75, 95].map(|percent| sorted.get(sorted.len() * percent / 100).copied().unwrap_or(0.0))
+    };
+    let boxes = Vec::from_iter(samples.iter().map(percentiles));
+    rows(title, names, boxes.iter().flatten().copied().chain([0.0]).collect(), |number, scale, y| {
+        let [least, lower, median, upper, most] = boxes[number].map(|value| scale.at(value));
+        html! {
+            rect x=(lower) y=(y - 5.0) width=(rounded(upper - lower)) height="10" fill="#56b4e9" {}
+            path d={ "M" (least) " " (y) "H" (most) "M" (median) " " (y - 5.0) "v10" } stroke=(INK) stroke-width="1.5" {}
+        }
     })
 }

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use super::latex;
 use crate::error::{Error, Result};
-use crate::eval::{Comparison, Contrast, SystemScore};
+use crate::eval::{Comparison, Contrast, Measure};
 use crate::input::table::inert_cell;
 
 /// What stands for bold in plain text. It is a word, since readers take any star or dagger for significance.
@@ -17,12 +18,39 @@ pub(crate) enum TableFormat {
     Text,
     /// Markdown tables.
     Markdown,
-    /// LaTeX tables, which need no packages.
+    /// LaTeX tables.
     Latex,
     /// A row for each system and measure.
     Csv,
     /// Everything, with each topic's values.
     Json,
+}
+
+/// How tables look.
+#[derive(Clone, Debug)]
+pub(crate) struct TableStyle {
+    /// The decimal places of measures.
+    pub(crate) digits: usize,
+    /// What the caption of the means starts with.
+    pub(crate) caption: String,
+    /// The rest is for LaTeX alone. This is the key of `\label`, unless it is empty.
+    pub(crate) label: String,
+    pub(crate) has_booktabs: bool,
+    /// Whether a table spans both columns of a page.
+    pub(crate) is_wide: bool,
+    /// Whether names and the caption have maths between dollar signs.
+    pub(crate) has_maths: bool,
+}
+
+impl TableStyle {
+    /// The user's caption, and then ours.
+    pub(super) fn captioned(&self, explanation: &str) -> String {
+        match self.caption.as_str() {
+            "" => explanation.into(),
+            own if own.ends_with(['.', '?', '!']) => format!("{own} {explanation}"),
+            own => format!("{own}. {explanation}"),
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -40,9 +68,38 @@ pub(crate) struct Table {
     pub(super) rows: Vec<Vec<TableCell>>,
     /// How many columns, from the left, hold words rather than numbers.
     pub(super) labels: usize,
+    /// Headings above the header, if any, each over so many of the columns of numbers.
+    pub(super) groups: Vec<(String, usize)>,
 }
 
-fn plain(text: impl AsRef<str>) -> TableCell {
+/// A column of means. All that print as the best does are the best.
+pub(super) fn mean_cells(means: &[f64], measure: &Measure, digits: usize) -> Vec<TableCell> {
+    let text = |mean: f64| format!("{mean:.digits$}");
+    let best = means.iter().map(|mean| measure.direction() * mean).fold(f64::MIN, f64::max) * measure.direction();
+    let cell = |&mean: &f64| TableCell { is_best: means.len() > 1 && text(mean) == text(best), ..plain(text(mean)) };
+    means.iter().map(cell).collect()
+}
+
+/// The same for one measure of a comparison, with the marks of its tests.
+pub(super) fn marked_cells(comparison: &Comparison, measure: usize, digits: usize) -> Vec<TableCell> {
+    let scores = &comparison.cells[measure];
+    let means = Vec::from_iter(scores.iter().map(|score| score.mean));
+    let mut cells = mean_cells(&means, &comparison.measures[measure], digits);
+    for (cell, score) in cells.iter_mut().zip(scores) {
+        let contrast = score.contrast.as_ref().filter(|contrast| contrast.significant);
+        cell.is_above = contrast.map(|contrast| contrast.difference > 0.0);
+    }
+    cells
+}
+
+/// The end of a caption: how the best are shown, and what the marks mean.
+pub(super) fn legend(comparison: &Comparison, format: TableFormat) -> String {
+    let [baseline, _, ..] = &comparison.systems[..] else { return ".".into() };
+    let best = if format == TableFormat::Text { "labelled" } else { "in bold" };
+    format!(", with the best {best}. ▲ and ▼ mark a significant difference from {baseline} ({}).", comparison.method())
+}
+
+pub(super) fn plain(text: impl AsRef<str>) -> TableCell {
     TableCell { text: text.as_ref().replace(char::is_control, " "), ..TableCell::default() }
 }
 
@@ -67,39 +124,50 @@ impl Table {
     /// A table whose first row is its header, and whose first `labels` columns are words.
     pub(crate) fn new(caption: &str, labels: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
         let rows = rows.into_iter().map(|row| row.into_iter().map(plain).collect()).collect();
-        Self { caption: plain(caption).text, rows, labels }
+        Self { caption: plain(caption).text, rows, labels, groups: Vec::new() }
     }
 
-    /// Each system's means. `best` says how the best are shown.
-    pub(super) fn of_means(comparison: &Comparison, best: &str) -> Self {
-        let Comparison { systems, measures, topics, cells, .. } = comparison;
-        let mut caption = format!("Means over {} topic{}", topics.len(), if topics.len() == 1 { "" } else { "s" });
-        caption += &match &systems[..] {
-            [baseline, _, ..] => {
-                format!(
-                    ", with the best {best}. ▲ and ▼ mark a significant difference from {baseline} ({}).",
-                    comparison.method()
-                )
-            }
-            _ => ".".into(),
-        };
-        let header = ["System"].into_iter().chain(measures.iter().map(|measure| measure.name()));
-        let mut table = Self::new(&caption, 1, [header.map(String::from).collect()]);
-        let entry = |cell: &SystemScore| TableCell {
-            text: format!("{:.4}", cell.mean),
-            is_best: cell.best && systems.len() > 1,
-            is_above: cell
-                .contrast
-                .as_ref()
-                .filter(|contrast| contrast.significant)
-                .map(|contrast| contrast.difference > 0.0),
-        };
-        for (system, name) in systems.iter().enumerate() {
-            let mut row = vec![plain(name)];
-            row.extend(cells.iter().map(|of_measure| entry(&of_measure[system])));
-            table.rows.push(row);
+    /// Each system's means.
+    pub(super) fn of_means(comparison: &Comparison, format: TableFormat, style: &TableStyle) -> Self {
+        let count = comparison.topics.len();
+        let caption =
+            format!("Means over {count} topic{}{}", if count == 1 { "" } else { "s" }, legend(comparison, format));
+        let mut table = Self::of_systems(&style.captioned(&caption), &comparison.systems);
+        for (number, measure) in comparison.measures.iter().enumerate() {
+            table.add_column(measure.name(), marked_cells(comparison, number, style.digits));
         }
         table
+    }
+
+    /// A table with a row for each system, and no numbers yet.
+    pub(super) fn of_systems(caption: &str, systems: &[String]) -> Self {
+        let names = ["System".to_owned()].into_iter().chain(systems.iter().cloned());
+        Self::new(caption, 1, names.map(|name| vec![name]))
+    }
+
+    pub(super) fn add_column(&mut self, heading: &str, cells: Vec<TableCell>) {
+        for (row, cell) in self.rows.iter_mut().zip([plain(heading)].into_iter().chain(cells)) {
+            row.push(cell);
+        }
+    }
+
+    /// The header, in which each column also has the name of its group.
+    pub(super) fn full_header(&self) -> Vec<TableCell> {
+        let mut header = self.rows[0].clone();
+        let groups = self.groups.iter().flat_map(|(name, size)| std::iter::repeat_n(name, *size));
+        for (cell, group) in header[self.labels..].iter_mut().zip(groups) {
+            cell.text = format!("{group} {}", cell.text);
+        }
+        header
+    }
+
+    /// The table in one of the formats that are for people.
+    pub(super) fn written(&self, format: TableFormat, style: &TableStyle) -> Result<String> {
+        match format {
+            TableFormat::Latex => latex::table(self, style),
+            TableFormat::Markdown => Ok(self.markdown()),
+            _ => Ok(self.text()),
+        }
     }
 
     /// Each test, if there is any.
@@ -136,7 +204,15 @@ impl Table {
             let best = if entry.is_best { BEST } else { "" };
             format!("{}{}{best:width$}", entry.text, entry.mark().unwrap_or(' '), width = BEST.len())
         };
-        let rows: Vec<Vec<String>> = self.rows.iter().map(|row| row.iter().enumerate().map(cell).collect()).collect();
+        let mut rows: Vec<Vec<String>> =
+            self.rows.iter().map(|row| row.iter().enumerate().map(cell).collect()).collect();
+        if !self.groups.is_empty() {
+            let mut above = vec![TableCell::default(); self.labels];
+            for (name, size) in &self.groups {
+                above.extend(std::iter::repeat_n(plain(name), *size));
+            }
+            rows.insert(0, above.iter().enumerate().map(cell).collect());
+        }
         let widths: Vec<usize> = (0..rows[0].len())
             .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
             .collect();
@@ -164,40 +240,13 @@ impl Table {
             }
             text
         };
-        let mut lines: Vec<Vec<String>> = self.rows.iter().map(|row| row.iter().map(cell).collect()).collect();
+        let header = self.full_header();
+        let rows = [&header].into_iter().chain(&self.rows[1..]);
+        let mut lines: Vec<Vec<String>> = rows.map(|row| row.iter().map(cell).collect()).collect();
         let alignment = |column: usize| if column < self.labels { "---".into() } else { "---:".into() };
         lines.insert(1, (0..lines[0].len()).map(alignment).collect());
         let table: String = lines.iter().map(|line| format!("| {} |\n", line.join(" | "))).collect();
         format!("{table}\n{}\n", markdown(&self.caption))
-    }
-
-    fn latex(&self) -> String {
-        let is_marked = |column: usize| self.rows.iter().any(|row| row[column].is_above.is_some());
-        let cell = |(column, entry): (usize, &TableCell)| {
-            let mut text = latex(&entry.text);
-            if column >= self.labels && entry.text.starts_with(['+', '-', '[']) {
-                text = format!("${}$", text.replace(['{', '}'], ""));
-            } else if entry.is_best {
-                text = format!("\\textbf{{{text}}}");
-            }
-            if let Some(mark) = entry.mark() {
-                // Marks take no width, so that digits line up.
-                text += &format!("\\rlap{{{}}}", latex(&mark.to_string()));
-            }
-            if is_marked(column) {
-                text += "\\enspace";
-            }
-            text
-        };
-        let line = |row: &Vec<TableCell>| row.iter().enumerate().map(cell).collect::<Vec<_>>().join(" & ") + " \\\\\n";
-        let columns = "l".repeat(self.labels) + &"r".repeat(self.rows[0].len() - self.labels);
-        let caption = latex(&self.caption);
-        let header = line(&self.rows[0]);
-        let body = self.rows[1..].iter().map(line).collect::<String>();
-        let size = if self.rows[0].len() > 6 { "\\footnotesize" } else { "" };
-        format!(
-            "\\begin{{table}}\n\\centering{size}\n\\caption{{{caption}}}\n\\begin{{tabular}}{{{columns}}}\n\\hline\n{header}\\hline\n{body}\\hline\n\\end{{tabular}}\n\\end{{table}}\n"
-        )
     }
 }
 
@@ -216,22 +265,6 @@ fn markdown(text: &str) -> String {
         escaped.push(c);
     }
     escaped
-}
-
-fn latex(text: &str) -> String {
-    let escape = |c: char| match c {
-        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{c}"),
-        '\\' => "\\textbackslash{}".into(),
-        '~' => "\\textasciitilde{}".into(),
-        '^' => "\\textasciicircum{}".into(),
-        '<' | '>' | '|' => format!("\\ensuremath{{{c}}}"),
-        // After the end of a row, the first two would be read as its options. The last joins into dashes.
-        '[' | '*' | '-' => format!("{{{c}}}"),
-        '▲' => "\\ensuremath{\\uparrow}".into(),
-        '▼' => "\\ensuremath{\\downarrow}".into(),
-        _ => c.into(),
-    };
-    text.chars().map(escape).collect()
 }
 
 /// Rows as CSV.
@@ -298,11 +331,14 @@ pub(crate) fn per_topic_csv(comparison: &Comparison, queries: &[&str]) -> Result
 }
 
 /// The means and, if `with_tests` is set, a second table of the tests. CSV and JSON always have both.
-pub(crate) fn render(comparison: &Comparison, format: TableFormat, with_tests: bool) -> Result<String> {
-    let write = match format {
-        TableFormat::Text => Table::text,
-        TableFormat::Markdown => Table::markdown,
-        TableFormat::Latex => Table::latex,
+pub(crate) fn render(
+    comparison: &Comparison,
+    format: TableFormat,
+    style: &TableStyle,
+    with_tests: bool,
+) -> Result<String> {
+    match format {
+        TableFormat::Text | TableFormat::Markdown | TableFormat::Latex => {}
         TableFormat::Csv => return summary_csv(comparison),
         TableFormat::Json => {
             let Comparison { systems, topics, protocol, .. } = comparison;
@@ -312,12 +348,12 @@ pub(crate) fn render(comparison: &Comparison, format: TableFormat, with_tests: b
             let all = json!({"systems": systems, "topics": topics, "protocol": protocol, "method": comparison.method(), "measures": measures});
             return Ok(format!("{all}\n"));
         }
-    };
-    let means = Table::of_means(comparison, if format == TableFormat::Text { "labelled" } else { "in bold" });
-    let mut text = write(&means);
+    }
+    let mut text = Table::of_means(comparison, format, style).written(format, style)?;
     if with_tests && let Some(tests) = Table::of_tests(comparison) {
+        let label = if style.label.is_empty() { String::new() } else { format!("{}-tests", style.label) };
         text.push('\n');
-        text += &write(&tests);
+        text += &tests.written(format, &TableStyle { label, ..style.clone() })?;
     }
     Ok(text)
 }

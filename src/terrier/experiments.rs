@@ -74,3 +74,20 @@ pub(crate) fn protocol(properties: &Properties) -> Result<Protocol> {
         seed: properties.get(&keys::SEED) as u64,
     })
 }
+
+/// How `properties` ask for tables to look.
+#[cfg(feature = "plots")]
+pub(crate) fn table_style(properties: &Properties) -> Result<crate::report::TableStyle> {
+    let label = properties.get(&keys::TABLE_LABEL);
+    if !label.chars().all(|c| c.is_ascii_alphanumeric() || ":._-/".contains(c)) {
+        return Err(Error::invalid("table.label may have only letters, digits and :._-/, as in tab:main"));
+    }
+    Ok(crate::report::TableStyle {
+        digits: properties.get(&keys::TABLE_DIGITS),
+        caption: properties.get(&keys::TABLE_CAPTION),
+        label,
+        has_booktabs: properties.get(&keys::TABLE_BOOKTABS),
+        is_wide: properties.get(&keys::TABLE_WIDE),
+        has_maths: properties.get(&keys::TABLE_MATHS),
+    })
+}

@@ -18,6 +18,8 @@ mod stages;
 
 pub(crate) use advice::{CommandLine, SchemaProperty, built_in_classes, class_for, properties_to_build, property_for};
 pub(crate) use dense_stages::DENSE_MODELS;
+#[cfg(feature = "plots")]
+pub(crate) use experiments::table_style;
 pub(crate) use experiments::{protocol, topic_format};
 pub(crate) use files::SearchFiles;
 pub(crate) use formulas::{formula_files, refuse_formula_file};
@@ -34,7 +36,7 @@ pub(crate) use models::{
 #[cfg(test)]
 pub(crate) use models::{model, plain_model_names};
 pub(crate) use pipeline::{MakeStage, REGISTERED_STAGES, register_stage, stage_names, uses_positions};
-pub(crate) use reranking::{TO_LEARN, added_stages};
+pub(crate) use reranking::{TO_LEARN, added_stages, without_reranker};
 pub(crate) use schema::{analysis, check_against, check_schema};
 pub use searcher::Searcher;
 pub(crate) use searcher::{SearchJob, default_model_for, default_solr_model_for, plain_ranker, searcher};

@@ -28,6 +28,17 @@ pub(crate) fn added_stages(properties: &Properties) -> Vec<&'static str> {
     asked.map(|(stage, _)| stage).collect()
 }
 
+/// The settings of the stages before a re-ranker, which is too slow to run again. `None` if a pipeline names it among others.
+pub(crate) fn without_reranker(home: &Home) -> Option<Home> {
+    if crate::config::mentions(home.properties.text(keys::PIPELINE.name).unwrap_or_default(), RERANK) {
+        return None;
+    }
+    let mut home = home.clone();
+    home.properties.unset(keys::RERANKER.name);
+    home.properties.unset(keys::RERANK_PROGRAM.name);
+    Some(home)
+}
+
 /// Adds one of these stages, by its name.
 pub(super) fn add(name: &str, maker: &mut StageMaker, home: &Home, pipeline: &mut Pipeline) -> Result<()> {
     if name == LEARNED {

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::datasets::DatasetLines;
 use crate::config::{
-    Home, Origin, Properties, PropertyLine, could_be_parameter, declared, is_for_indexing, keys, main_name, read_pairs,
+    Home, Origin, Properties, PropertyLine, could_be_parameter, declared, is_for_indexing, keys, main_name,
 };
 use crate::error::{Error, Result, excerpt, nearest, problem, unknown};
 use crate::experiment::Grid;
@@ -20,7 +21,8 @@ const SHORT: [(&str, &str); 5] = [
     ("model", keys::MODEL.name),
     ("features", keys::FEATURES.name),
 ];
-const OWN: [&str; 4] = ["collection", "index", "systems", "output"];
+pub(super) const TUNE_ON: &str = "tune.on";
+const OWN: [&str; 5] = ["collection", "index", "systems", "output", TUNE_ON];
 
 /// Where a system's run comes from.
 pub(super) enum SystemSource {
@@ -52,18 +54,38 @@ pub(super) struct System {
     pub(super) label: String,
     pub(super) source: SystemSource,
     pub(super) home: Home,
+    /// The data set that its parameters are chosen on, if that is another.
+    pub(super) tunes_on: Option<String>,
 }
 
+/// The experiment on one data set.
 pub(super) struct Design {
+    /// The data set's, which is empty if the file names none.
+    pub(super) name: String,
+    pub(super) label: String,
+    /// Whether it is in the tables, and not only for tuning.
+    pub(super) is_reported: bool,
     /// The settings that all systems start from.
     pub(super) home: Home,
     pub(super) collection: Vec<PathBuf>,
     pub(super) index: Option<PathBuf>,
+    /// The whole experiment's folder.
     pub(super) output: PathBuf,
     pub(super) systems: Vec<System>,
 }
 
-fn long_name(name: &str) -> Cow<'_, str> {
+/// A name becomes part of paths, and must differ from the `earlier` ones on any file system.
+pub(super) fn check_name(kind: &str, name: &str, earlier: &[impl AsRef<str>]) -> Result<()> {
+    let is_unfit =
+        name.is_empty() || name.contains(|c: char| c.is_whitespace() || c.is_control() || "./\\".contains(c));
+    if is_unfit || earlier.iter().any(|earlier| earlier.as_ref().eq_ignore_ascii_case(name)) {
+        let problem = "must be its own, with no space, dot or slash; a label can be anything";
+        return Err(Error::invalid(format!("the {kind} name '{}' {problem}", excerpt(name))));
+    }
+    Ok(())
+}
+
+pub(super) fn long_name(name: &str) -> Cow<'_, str> {
     main_name(SHORT.iter().find(|short| short.0 == name).map_or(name, |short| short.1))
 }
 
@@ -72,7 +94,7 @@ fn set(properties: &mut Properties, name: &str, value: &str, origin: Origin) -> 
     let name = &*long_name(name);
     let short = SHORT.iter().map(|short| short.0);
     if declared(name).is_none() {
-        let meant = nearest(name, OWN.into_iter().chain(short).chain(["label", "run", "fuse"]));
+        let meant = nearest(name, OWN.into_iter().chain(short).chain(["label", "run", "fuse", "datasets"]));
         let as_property =
             [format!("eval.{name}"), format!("fusion.{name}")].into_iter().find(|long| declared(long).is_some());
         // Whether a formula has this parameter is known once the systems are.
@@ -99,6 +121,7 @@ impl System {
         let is_plain = matches!(&self.source, SystemSource::Retrieval(grid) if grid.axes.is_empty());
         match (name, name.strip_prefix("grid."), &mut self.source) {
             ("label", ..) => self.label = value.into(),
+            (TUNE_ON, ..) => self.tunes_on = Some(value.into()),
             ("run", ..) if is_plain => self.source = SystemSource::File(value.into()),
             ("fuse", ..) if is_plain => {
                 let find = |part| {
@@ -126,22 +149,40 @@ impl System {
     }
 }
 
+/// The names of the systems that are tuned on a data set, and of those that they fuse.
+fn tuned_on(dataset: &str, names: &[String], lines: &[PropertyLine]) -> Vec<String> {
+    let value = |name: &str| lines.iter().find(|line| line.name == name).map(|line| line.value.as_str());
+    let mut needed: Vec<&str> = Vec::new();
+    for name in names.iter().rev() {
+        let prefix = format!("system.{name}.");
+        let asks_to_tune = |line: &PropertyLine| {
+            let own = line.name.strip_prefix(&prefix);
+            own.is_some_and(|own| {
+                own.starts_with("grid.") || line.value == terrier::TO_LEARN && own.ends_with(".weights")
+            })
+        };
+        let shared = value(TUNE_ON).filter(|_| lines.iter().any(asks_to_tune));
+        if value(&format!("{prefix}{TUNE_ON}")).or(shared) == Some(dataset) || needed.contains(&name.as_str()) {
+            needed.push(name);
+            needed.extend(value(&format!("{prefix}fuse")).into_iter().flat_map(split_outside_brackets));
+        }
+    }
+    names.iter().filter(|name| needed.contains(&name.as_str())).cloned().collect()
+}
+
 impl Design {
-    /// Reads an experiment file. `arguments` override what it sets for all systems.
-    pub(super) fn read(path: &Path, arguments: &[(String, String)]) -> Result<Self> {
-        let pairs = read_pairs(path)?;
-        let mut lines = HashMap::new();
+    /// The folder of its runs, tables and plots.
+    pub(super) fn folder(&self) -> PathBuf {
+        if self.name.is_empty() { self.output.clone() } else { self.output.join("datasets").join(&self.name) }
+    }
+
+    /// Reads the lines of the file at `path`. `arguments` override what they set for all systems.
+    pub(super) fn read(path: &Path, dataset: &DatasetLines, arguments: &[(String, String)]) -> Result<Self> {
         let mut properties = Properties::default();
         let mut own = HashMap::new();
         let mut of_systems = Vec::new();
-        for PropertyLine { line, name, value } in &pairs {
-            if let Some(first) = lines.insert(long_name(name), line) {
-                return Err(Error::at(
-                    path,
-                    *line,
-                    format!("{} is already set at line {first}; keep one", excerpt(name)),
-                ));
-            } else if let Some((system, name)) = name.strip_prefix("system.").and_then(|rest| rest.split_once('.')) {
+        for PropertyLine { line, name, value } in &dataset.lines {
+            if let Some((system, name)) = name.strip_prefix("system.").and_then(|rest| rest.split_once('.')) {
                 of_systems.push((*line, system, name, value));
             } else if OWN.contains(&&**name) {
                 own.insert(name.as_str(), value.as_str());
@@ -151,7 +192,9 @@ impl Design {
             }
         }
         for (name, value) in arguments {
-            if OWN.contains(&&**name) {
+            if [TUNE_ON, "datasets"].contains(&name.as_str()) {
+                return Err(Error::invalid(format!("{name} can be set only in the experiment's file")));
+            } else if OWN.contains(&&**name) {
                 own.insert(name, value);
             } else {
                 set(&mut properties, name, value, Origin::Argument)?;
@@ -169,27 +212,33 @@ impl Design {
             }
             names.push(system.into());
         }
+        if !dataset.is_reported {
+            names = tuned_on(&dataset.name, &names, &dataset.lines);
+        }
         let home = Home::new(Path::new(""), properties);
         let mut systems = Vec::new();
         for (number, name) in names.iter().enumerate() {
-            let is_unfit =
-                name.is_empty() || name.contains(|c: char| c.is_whitespace() || c.is_control() || "./\\".contains(c));
-            if is_unfit || names[..number].iter().any(|earlier| earlier.eq_ignore_ascii_case(name)) {
-                let problem = "must be its own, with no space, dot or slash; a label can be anything";
-                return Err(Error::in_file(path, format!("the system name '{}' {problem}", excerpt(name))));
-            }
+            check_name("system", name, &names[..number]).map_err(|error| Error::in_file(path, error))?;
             let mut system = System {
                 name: name.clone(),
                 label: name.clone(),
                 source: SystemSource::Retrieval(Grid::default()),
                 home: home.clone(),
+                tunes_on: None,
             };
             for &(line, _, key, value) in of_systems.iter().filter(|setting| setting.1 == name) {
                 system.set(key, value, &names[..number]).map_err(|error| Error::at(path, line, error))?;
             }
             system.load_formulas()?;
             system.settle_model().map_err(|error| Error::in_file(path, error))?;
+            system.settle_tuning(dataset, own.get(TUNE_ON).copied()).map_err(|error| Error::in_file(path, error))?;
             systems.push(system);
+        }
+        if own.contains_key(TUNE_ON) && !systems.iter().any(System::is_tuned) {
+            return Err(Error::in_file(
+                path,
+                "tune.on has no effect, since no system has a grid; add one, or remove it",
+            ));
         }
 
         let collection: Vec<PathBuf> = own
@@ -208,14 +257,48 @@ impl Design {
             (_, index) => {
                 let output = own.get("output").map_or_else(|| path.with_extension("results"), PathBuf::from);
                 let output = crate::store::path_from(&output);
-                return Ok(Self { home, collection, index: index.map(PathBuf::from), output, systems });
+                return Ok(Self {
+                    name: dataset.name.clone(),
+                    label: dataset.label.clone(),
+                    is_reported: dataset.is_reported,
+                    home,
+                    collection,
+                    index: index.map(PathBuf::from),
+                    output,
+                    systems,
+                });
             }
         };
-        Err(Error::in_file(path, problem))
+        if dataset.name.is_empty() {
+            return Err(Error::in_file(path, problem));
+        }
+        Err(Error::in_file(path, format!("for the data set {}, {problem}", dataset.name)))
     }
 }
 
 impl System {
+    fn is_tuned(&self) -> bool {
+        match &self.source {
+            SystemSource::Retrieval(grid) => !grid.axes.is_empty(),
+            SystemSource::Fusion(_) => self.home.properties.text(keys::FUSION_WEIGHTS.name) == Some(terrier::TO_LEARN),
+            SystemSource::File(_) => false,
+        }
+    }
+
+    /// `shared` is the data set that systems are tuned on unless they name another.
+    fn settle_tuning(&mut self, dataset: &DatasetLines, shared: Option<&str>) -> Result<()> {
+        if self.tunes_on.is_some() && !self.is_tuned() {
+            return Err(Error::invalid(format!(
+                "system.{}.tune.on has no effect, since it has no grid; add one",
+                self.name
+            )));
+        }
+        let named = self.tunes_on.take().or(shared.filter(|_| self.is_tuned()).map(String::from));
+        // On the data set that it is tuned on, it is cross-validated.
+        self.tunes_on = named.filter(|name| *name != dataset.name && dataset.is_reported);
+        Ok(())
+    }
+
     /// It takes only those that it names, so that a change to another does not run it again.
     fn load_formulas(&mut self) -> Result<()> {
         let SystemSource::Retrieval(grid) = &self.source else { return Ok(()) };

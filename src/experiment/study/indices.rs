@@ -40,11 +40,6 @@ fn needs_positions(system: &System) -> bool {
         || terrier::uses_positions(&properties.get(&keys::PIPELINE))
 }
 
-fn needs_text(system: &System) -> bool {
-    let reranks = |name: &&str| [keys::RERANKER.name, keys::RERANK_PROGRAM.name].iter().any(|own| name.ends_with(own));
-    system.home.properties.given().keys().any(reranks)
-}
-
 /// Opens the index that was built under `key`, or builds it. An opened one checks its own pages.
 fn open_or_build(plan: &Plan, folder: PathBuf, key: &str, resources: &Resources) -> Result<Index> {
     let note = folder.join("key");
@@ -65,6 +60,11 @@ fn open_or_build(plan: &Plan, folder: PathBuf, key: &str, resources: &Resources)
 impl Indices {
     pub(super) fn of(&self, system: usize) -> Option<(&Index, &str)> {
         self.keys[system].as_ref().map(|key| (&self.by_key[key], key.as_str()))
+    }
+
+    /// That of the first system that retrieves, or else the one that is given.
+    pub(super) fn first(&self) -> Option<&Index> {
+        self.keys.iter().flatten().next().map(|key| &self.by_key[key]).or(self.by_key.values().next())
     }
 
     pub(super) fn prepare(study: &mut Study, batch: &BatchRetrieval) -> Result<Self> {
@@ -111,7 +111,6 @@ impl Indices {
         let contents =
             files.iter().map(|file| Ok((file.as_os_str(), digests.of(file)?))).collect::<Result<Vec<_>>>()?;
         let wants_positions = design.systems.iter().any(needs_positions);
-        let wants_text = design.systems.iter().any(needs_text);
         let mut plans = BTreeMap::new();
         let mut keys = Vec::new();
         for system in &mut design.systems {
@@ -122,9 +121,8 @@ impl Indices {
             if wants_positions {
                 system.home.properties.set(keys::POSITIONS.name, "true", Origin::DefaultControl)?;
             }
-            if wants_text {
-                system.home.properties.set(keys::STORED_KEYS.name, "text", Origin::DefaultControl)?;
-            }
+            // Snippets and re-rankers need it.
+            system.home.properties.set(keys::STORED_KEYS.name, "text", Origin::DefaultControl)?;
             let plan = terrier::plan(&system.home, files.clone())?;
             let properties = system.home.properties.clone();
             // A slip in a model's name should not wait for the build.

@@ -3,48 +3,60 @@
 //! Each index and run has a key: a digest of the program, the settings, and the contents of every input.
 //! It is used again only under the same key, and only if its own files still have their digests.
 
+mod datasets;
 mod file;
 mod indices;
-mod summary;
+mod outputs;
+mod sections;
+mod transfer;
+mod whole;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use file::{Design, System, SystemSource};
 use indices::Indices;
 use serde::{Deserialize, Serialize};
+use transfer::Transfer;
+pub(crate) use whole::WholeExperiment;
 
 use super::batch::{check_queries, settled};
+use super::diagnosis::{Inquiry, Subject, usual_top};
 use super::{BatchRetrieval, Tuning, configured_topics, fuse, read_run, record, tune};
 use crate::config::{Home, Origin, declared, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
-use crate::eval::{Comparison, Measure, Qrels, judge};
+use crate::eval::{Comparison, Evaluation, Measure, Protocol, Qrels, judge};
 use crate::index::Index;
 use crate::neural::{Fetching, ModelFolder};
-use crate::store::{LockGuard, digest, digest_file, lock_file, write_atomically};
+use crate::store::{digest, digest_file, write_atomically};
 use crate::terrier;
 use crate::topics::Topic;
 
 /// The digest of each file that was read.
-#[derive(Default, Serialize)]
-struct Digests(BTreeMap<String, String>);
+#[derive(Default)]
+struct Digests {
+    own: BTreeMap<String, String>,
+    /// Those of other data sets, which need not be worked out again.
+    known: BTreeMap<String, String>,
+}
 
 impl Digests {
     fn of(&mut self, path: &Path) -> Result<String> {
         let path = &crate::input::archive::outermost(path);
         let name = path.to_string_lossy().into_owned();
-        if !self.0.contains_key(&name) {
+        if !self.known.contains_key(&name) {
             if !path.metadata().failed_to("open", path)?.is_file() {
                 return Err(Error::in_file(
                     path,
                     "an experiment reads its inputs more than once, so they must be files",
                 ));
             }
-            self.0.insert(name.clone(), digest_file(path)?);
+            self.known.insert(name.clone(), digest_file(path)?);
         }
-        Ok(self.0[&name].clone())
+        let digest = self.known[&name].clone();
+        self.own.insert(name, digest.clone());
+        Ok(digest)
     }
 }
 
@@ -68,85 +80,108 @@ struct SystemOutcome {
     is_reused: bool,
 }
 
+/// An experiment's work on one data set.
 struct Study {
     design: Design,
     topics: Vec<Topic>,
     qrels: Qrels,
+    measures: Vec<Measure>,
+    protocol: Protocol,
     /// The digest of this program, since two builds of one version may differ.
     program: String,
     digests: Digests,
     /// What the checks found that did not stop the experiment.
     notes: Vec<String>,
+    /// By the systems' names.
+    transfers: BTreeMap<String, Transfer>,
+    /// These have an item for each system, once it has run.
+    outcomes: Vec<SystemOutcome>,
+    evaluations: Vec<(String, Evaluation)>,
+    subjects: Vec<Subject>,
 }
 
-/// Runs the experiment in `path`, whose own paths are taken from the working directory. `arguments`
-/// override its settings. Returns the results, and the path of the report.
-pub(crate) fn run(
-    path: &Path,
-    arguments: &[(String, String)],
-    batch: &BatchRetrieval,
-) -> Result<(Comparison, PathBuf)> {
-    let design = Design::read(path, arguments)?;
-    let properties = design.home.properties.clone();
-    let measures = Measure::list(&[properties.get(&keys::MEASURES)])?;
-    let protocol = terrier::protocol(&properties)?;
-    let topics = configured_topics(&properties)?;
-    let qrels = Qrels::read(Path::new(&properties.get(&keys::QRELS)))?;
-    for measure in &measures {
-        measure.require_mean()?;
-        measure.check(&qrels)?;
-    }
-    let program = digest_file(&crate::program::file()?)?;
-    let mut study = Study { design, topics, qrels, program, digests: Digests::default(), notes: Vec::new() };
-    study.check_topics()?;
-    for input in [path, study.qrels.path()].into_iter().chain(study.topics.iter().map(|topic| topic.file.as_path())) {
-        study.digests.of(input)?;
+impl Study {
+    /// Reads and checks the topics and the judgments. `path` is the experiment's file.
+    fn new(path: &Path, design: Design, program: &str) -> Result<Self> {
+        let properties = design.home.properties.clone();
+        let mut study = Self {
+            measures: Measure::list(&[properties.get(&keys::MEASURES)])?,
+            protocol: terrier::protocol(&properties)?,
+            topics: configured_topics(&properties)?,
+            qrels: Qrels::read(Path::new(&properties.get(&keys::QRELS)))?,
+            design,
+            program: program.into(),
+            digests: Digests::default(),
+            notes: Vec::new(),
+            transfers: BTreeMap::new(),
+            outcomes: Vec::new(),
+            evaluations: Vec::new(),
+            subjects: Vec::new(),
+        };
+        if study.measures.is_empty() {
+            return Err(Error::in_file(path, "it has no measures; add a line such as `measures = AP, nDCG@10`"));
+        }
+        for measure in &study.measures {
+            measure.require_mean()?;
+            measure.check(&study.qrels)?;
+        }
+        study.check_topics()?;
+        for input in [path, study.qrels.path()].into_iter().chain(study.topics.iter().map(|topic| topic.file.as_path()))
+        {
+            study.digests.of(input)?;
+        }
+        Ok(study)
     }
 
-    let _lock = claim(&study.design.output)?;
-    let indices = Indices::prepare(&mut study, batch)?;
-    check_systems(&study.design, &indices)?;
-    let mut outcomes = Vec::new();
-    let mut evaluations = Vec::new();
-    let asked: Vec<String> = study.topics.iter().map(|topic| topic.id.clone()).collect();
-    for number in 0..study.design.systems.len() {
-        let outcome = study.make(number, &indices, &outcomes, batch);
-        let system = &study.design.systems[number];
-        let outcome = outcome.map_err(|error| in_system(system, error))?;
-        let run = read_run(&outcome.run, &properties)?;
-        let mut evaluation = judge(&run, &study.qrels, Some(run.asked.as_ref().unwrap_or(&asked)))?;
-        let wanted: HashSet<&str> = asked.iter().filter_map(|id| study.qrels.judged_id(id)).collect();
-        evaluation.topics.retain(|id, _| wanted.contains(id.as_str()));
-        evaluations.push((system.label.clone(), evaluation));
-        outcomes.push(outcome);
+    /// One that leaves out no document and no rank.
+    fn inquiry(&self, top: Option<usize>) -> Inquiry<'_> {
+        let top = top.unwrap_or_else(|| usual_top(&self.measures[0]));
+        Inquiry { qrels: &self.qrels, measures: &self.measures, top, most_missed: usize::MAX, depth: usize::MAX }
     }
-    // Topics that were only for training are in no system's results.
-    let training: Vec<&Tuning> = outcomes.iter().filter_map(|outcome| outcome.made.tuning.as_ref()).collect();
-    for tuning in training {
-        let tested = tuning.choices.iter().flat_map(|choice| &choice.topics).filter_map(|id| study.qrels.judged_id(id));
-        let tested: HashSet<&str> = tested.collect();
-        for (_, evaluation) in &mut evaluations {
-            evaluation.topics.retain(|id, _| tested.contains(id.as_str()));
+
+    /// Makes or reuses each system's run, and judges it. `top` is how much of each ranking a diagnosis may show.
+    fn run(&mut self, batch: &BatchRetrieval, top: Option<usize>) -> Result<()> {
+        let indices = Indices::prepare(self, batch)?;
+        check_systems(&self.design, &indices)?;
+        let asked: Vec<String> = self.topics.iter().map(|topic| topic.id.clone()).collect();
+        for number in 0..self.design.systems.len() {
+            let outcome = self.make(number, &indices, batch);
+            let system = &self.design.systems[number];
+            let outcome = outcome.map_err(|error| in_system(system, error))?;
+            let run = read_run(&outcome.run, &self.design.home.properties.clone())?;
+            let mut evaluation = judge(&run, &self.qrels, Some(run.asked.as_ref().unwrap_or(&asked)))?;
+            let wanted: HashSet<&str> = asked.iter().filter_map(|id| self.qrels.judged_id(id)).collect();
+            evaluation.topics.retain(|id, _| wanted.contains(id.as_str()));
+
+            let own_index = indices.of(number).map(|(index, _)| index);
+            let topics = configured_topics(&system.home.properties.clone())?;
+            let subject = Subject::of_run(&run, &evaluation, &self.inquiry(top));
+            let mut subject = subject.with_data(topics, own_index.or(indices.first()), &self.qrels);
+            if own_index.is_some() {
+                subject.retrieved_by(&system.home, outcome.made.tuning.as_ref())?;
+            }
+            self.subjects.push(subject);
+            self.evaluations.push((system.label.clone(), evaluation));
+            self.outcomes.push(outcome);
         }
+        // Topics that were only for training are in no system's results.
+        for tuning in self.outcomes.iter().filter_map(|outcome| outcome.made.tuning.as_ref()) {
+            let tested = tuning.choices.iter().flat_map(|choice| &choice.topics);
+            let tested: HashSet<&str> = tested.filter_map(|id| self.qrels.judged_id(id)).collect();
+            for (_, evaluation) in &mut self.evaluations {
+                evaluation.topics.retain(|id, _| tested.contains(id.as_str()));
+            }
+        }
+        Ok(())
     }
-    let comparison = Comparison::new(&evaluations, measures, protocol)?;
-    let report = summary::write(&study, path, &comparison, &evaluations, &outcomes)?;
-    Ok((comparison, report))
+
+    fn comparison(&self) -> Result<Comparison> {
+        Comparison::new(&self.evaluations, self.measures.clone(), self.protocol.clone())
+    }
 }
 
 fn in_system(system: &System, error: Error) -> Error {
     if error.is_bad_request() { error.within(format!("system {}", system.name)) } else { error }
-}
-
-/// Takes the output folder, which must be new or an experiment's.
-fn claim(output: &Path) -> Result<LockGuard> {
-    let marker = output.join(".experiment");
-    if !marker.exists() && fs::read_dir(output).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(Error::in_file(output, "this folder holds other work; set `output` to a new one"));
-    }
-    fs::create_dir_all(output).failed_to("create", output)?;
-    let busy = || Error::in_file(output, "another experiment is writing here; wait for it to end");
-    lock_file(&marker, Duration::ZERO)?.ok_or_else(busy)
 }
 
 /// Fails if a system could not be run, or if a table would show a setting that was never applied.
@@ -158,10 +193,11 @@ fn check_systems(design: &Design, indices: &Indices) -> Result<()> {
     }
     let is_for_ranking = |name: &str| declared(name).is_none_or(|row| keys::RANKING_GROUPS.contains(&row.group));
     match shared.into_keys().find(|name| is_for_ranking(name) && !used.contains_key(*name)) {
-        Some(name) => {
+        // A data set for tuning lacks the systems that are not tuned on it.
+        Some(name) if design.is_reported => {
             Err(Error::invalid(format!("{name} has no effect on any system; remove it, or set what it depends on")))
         }
-        None => Ok(()),
+        _ => Ok(()),
     }
 }
 
@@ -197,7 +233,10 @@ fn check_system(
 
 impl Study {
     fn note(&mut self, note: String) {
-        log::warn!("{note}");
+        match self.design.name.as_str() {
+            "" => log::warn!("{note}"),
+            name => log::warn!("{name}: {note}"),
+        }
         self.notes.push(note);
     }
 
@@ -258,14 +297,9 @@ impl Study {
         files.map(|path| self.digests.of(path)).chain(models.into_iter().map(Ok)).collect()
     }
 
-    fn make(
-        &mut self,
-        number: usize,
-        indices: &Indices,
-        earlier: &[SystemOutcome],
-        batch: &BatchRetrieval,
-    ) -> Result<SystemOutcome> {
+    fn make(&mut self, number: usize, indices: &Indices, batch: &BatchRetrieval) -> Result<SystemOutcome> {
         let inputs = self.input_digests(number)?;
+        let earlier = &self.outcomes;
         let System { name, source, home, .. } = &self.design.systems[number];
         let upstream = match source {
             SystemSource::File(run) => {
@@ -277,7 +311,7 @@ impl Study {
                 key_of(&Vec::from_iter(parts.iter().map(|&part| &earlier[part].made.files)))?
             }
         };
-        let run = std::path::absolute(self.design.output.join(format!("runs/{name}.res"))).failed_to("find", name)?;
+        let run = std::path::absolute(self.design.folder().join(format!("runs/{name}.res"))).failed_to("find", name)?;
         let note = run.with_extension("json");
         let files = || [run.clone(), record::path_for(&run)].map(|file| digest_file(&file).unwrap_or_default());
         let key = key_of(&(&self.program, name, upstream, ranking_settings(&self.design.systems[number]), inputs))?;
@@ -316,7 +350,10 @@ fn ranking_settings(system: &System) -> BTreeMap<&str, &str> {
     let of_tests = [keys::TEST.name, keys::CORRECTION.name, keys::FAMILY.name, keys::ALPHA.name, keys::TRIALS.name];
     let mut settings = system.home.properties.given();
     settings.retain(|name, _| {
-        !of_tests.contains(name) && (is_tuned || !(name.starts_with("eval.") || *name == keys::QRELS.name))
+        let is_for_show = name.starts_with("table.") || *name == keys::REPORT_TOPICS.name;
+        !is_for_show
+            && !of_tests.contains(name)
+            && (is_tuned || !(name.starts_with("eval.") || *name == keys::QRELS.name))
     });
     settings
 }
