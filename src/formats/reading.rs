@@ -124,7 +124,8 @@ impl Reading {
 
     /// Whether a morphline's sanitizer keeps a field.
     pub(crate) fn knows(&self, name: &str) -> bool {
-        self.catalog.undeclared != Undeclared::Refused || self.catalog.field(name).is_some()
+        let is_docno = name == "id" && !self.catalog.is_collection();
+        is_docno || self.catalog.undeclared != Undeclared::Refused || self.catalog.field(name).is_some()
     }
 
     /// What a document becomes, or what is wrong with it.

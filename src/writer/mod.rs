@@ -14,7 +14,7 @@ mod session;
 mod transaction;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, TryLockError};
 
 pub(crate) use add_direct::add_direct;
 pub(crate) use adopt::{Adoption, go_live, join};
@@ -272,7 +272,8 @@ impl IndexWriter {
 
     /// Whether a commit should start, so that it is over before anyone must wait for one.
     pub(crate) fn is_filling(&self) -> bool {
-        self.waiting_bytes() > MOST_PENDING_BYTES / 2
+        let is_committing = matches!(self.merger.try_lock(), Err(TryLockError::WouldBlock));
+        !is_committing && self.waiting_bytes() > MOST_PENDING_BYTES / 2
     }
 
     /// Takes some changes, or if any is bad, none. They show at the next commit.
@@ -325,6 +326,7 @@ impl IndexWriter {
             Pending::Memory { changes, .. } => changes.clone(),
             Pending::Journal(_) => Vec::new(),
         };
+        let is_large = self.waiting_bytes() > MOST_PENDING_BYTES / 2;
         let known = self.latest.get();
         let has_own = !own.is_empty() || !positions.is_empty();
         if !has_own && !known.location().has_backlog() {
@@ -346,7 +348,7 @@ impl IndexWriter {
         }
         let index = self.latest.refresh()?;
         // During a load, one merge of many segments saves writing each document several times.
-        let is_loading = self.waiting_bytes() > MOST_PENDING_BYTES / 8;
+        let is_loading = is_large && self.waiting_bytes() > 0;
         if !is_loading || index.members().len() > MOST_UNMERGED * index.shards().max(1) {
             merger.wake();
         }

@@ -31,7 +31,7 @@ struct ArchivedFile {
     size: u64,
 }
 
-enum Members {
+enum ArchiveMembers {
     Tar(TarMembers),
     Zip(ZipMembers),
 }
@@ -43,7 +43,7 @@ pub(crate) struct Archive {
     version: (u64, i64),
     files: Vec<ArchivedFile>,
     numbers: HashMap<PathBuf, usize>,
-    members: Members,
+    members: ArchiveMembers,
 }
 
 /// Listing a tar takes a pass over it, so each archive is listed once. With it is when it was last seen unchanged.
@@ -120,9 +120,9 @@ impl Archive {
             numbers: HashMap::default(),
             room: FREE_BYTES + size.saturating_mul(MAX_RATIO),
         };
-        let mut members = ZipMembers::list(path, &mut listing)?.map(Members::Zip);
+        let mut members = ZipMembers::list(path, &mut listing)?.map(ArchiveMembers::Zip);
         if members.is_none() {
-            members = TarMembers::list(path, &mut listing)?.map(Members::Tar);
+            members = TarMembers::list(path, &mut listing)?.map(ArchiveMembers::Tar);
         }
         let Some(members) = members else { return Ok(None) };
         Ok(Some(Self { path: path.into(), version, files: listing.files, numbers: listing.numbers, members }))
@@ -140,7 +140,7 @@ impl Archive {
     /// Its files' paths. A tar's keep their order, in which alone it can be read.
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
         let mut paths = Vec::from_iter(self.files.iter().map(|file| self.path.join(&file.name)));
-        if matches!(self.members, Members::Zip(_)) {
+        if matches!(self.members, ArchiveMembers::Zip(_)) {
             paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         }
         paths
@@ -169,22 +169,22 @@ impl ArchiveMember {
 
     /// The outermost tar that it lies in. All that is in one is read in one pass.
     pub(crate) fn tar(&self) -> Option<PathBuf> {
-        let own = matches!(self.archive.members, Members::Tar(_)).then(|| self.archive.path.clone());
+        let own = matches!(self.archive.members, ArchiveMembers::Tar(_)).then(|| self.archive.path.clone());
         self.archive.as_member().and_then(|outer| outer.tar()).or(own)
     }
 
     /// Whether its start can be read without inflating what comes before it.
     pub(crate) fn is_at_hand(&self) -> bool {
         match &self.archive.members {
-            Members::Tar(tar) => tar.has_start_of(self.number),
-            Members::Zip(_) => true,
+            ArchiveMembers::Tar(tar) => tar.has_start_of(self.number),
+            ArchiveMembers::Zip(_) => true,
         }
     }
 
     pub(crate) fn open(&self) -> io::Result<Reader> {
         match &self.archive.members {
-            Members::Tar(tar) => Ok(tar.open(&self.archive, self.number)),
-            Members::Zip(zip) => zip.open(self.number, self.size()),
+            ArchiveMembers::Tar(tar) => Ok(tar.open(&self.archive, self.number)),
+            ArchiveMembers::Zip(zip) => zip.open(self.number, self.size()),
         }
     }
 }

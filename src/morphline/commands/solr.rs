@@ -21,7 +21,7 @@ pub(in crate::morphline) struct FieldSanitizer {
 
 impl FieldSanitizer {
     pub(in crate::morphline) fn apply(&self, record: &mut Record, knows: &dyn Fn(&str) -> bool) {
-        let unknown: Vec<_> = record.0.extract_if(.., |name, _| name != "id" && !knows(name)).collect();
+        let unknown: Vec<_> = record.0.extract_if(.., |name, _| !knows(name)).collect();
         let Some(prefix) = &self.prefix else { return };
         for (name, values) in unknown {
             // Under another name, these would get into the document.
