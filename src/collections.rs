@@ -30,7 +30,10 @@ fn is_name(name: &str) -> bool {
 }
 
 fn check_name(name: &str) -> Result<()> {
-    if [ADMIN, CONFIG_SETS].contains(&name) {
+    // macOS and Windows ignore case in a folder's name, and Windows a dot at its end.
+    let is_alias = cfg!(any(target_os = "macos", windows)) && name.eq_ignore_ascii_case(CONFIG_SETS)
+        || cfg!(windows) && name.ends_with('.');
+    if is_alias || [ADMIN, CONFIG_SETS].contains(&name) {
         return Err(Error::invalid(format!("the name {name} is reserved; choose another")));
     }
     if is_name(name) {

@@ -241,6 +241,20 @@ impl CliCommand {
 
 /// Runs the command line `arguments`, of which the first is the program's name. Returns the status to exit with.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    const STACK_BYTES: usize = 8 << 20;
+    let arguments = Vec::from_iter(arguments);
+    if !cfg!(windows) {
+        return run(arguments);
+    }
+    // Windows gives the first thread 1 MiB of stack, and deeply nested input is tested with what Linux gives.
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(arguments));
+    thread
+        .expect("a process can start its second thread")
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn run(arguments: Vec<OsString>) -> u8 {
     let cli = paths::parse::<Cli>(legacy::respell(arguments));
     console::log_to_stderr();
     crate::error::word_reports_with(&terrier::CommandLine);

@@ -120,6 +120,10 @@ pub(crate) fn build_on_spark(
     location: &Location,
     mode: Mode,
 ) -> Result<Counters> {
+    // The executors would be sent a Windows program, and the driver watches us by Unix's signals.
+    if cfg!(windows) {
+        return Err(Error::invalid("a build on Spark cannot be started from Windows; start it from Linux or WSL"));
+    }
     if properties.get("spark.submit.deployMode") == Some(&"cluster") {
         return Err(Error::invalid("the driver must run here, to report to us; leave out spark.submit.deployMode"));
     }

@@ -111,6 +111,11 @@ pub(super) fn tag_or(properties: &Properties, default: &str) -> Result<String> {
     Ok(if given.is_empty() { default.into() } else { given })
 }
 
+/// Whether this system keeps a character out of a file's name.
+fn is_barred_from_names(c: char) -> bool {
+    std::path::is_separator(c) || cfg!(windows) && r#"<>:"|?*"#.contains(c)
+}
+
 /// The file for a new run, or `None` for standard output. Takes the next number if it needs one.
 pub(super) fn run_path(home: &Home, tag: &str) -> Result<Option<PathBuf>> {
     let properties = &home.properties;
@@ -126,7 +131,7 @@ pub(super) fn run_path(home: &Home, tag: &str) -> Result<Option<PathBuf>> {
     fs::create_dir_all(&folder).failed_to("create", &folder)?;
     loop {
         let number = if is_random { random_number() } else { next_number(&folder.join("querycounter"))?.to_string() };
-        let path = folder.join(format!("{}_{number}{suffix}", tag.replace(std::path::is_separator, "_")));
+        let path = folder.join(format!("{}_{number}{suffix}", tag.replace(is_barred_from_names, "_")));
         if !path.exists() {
             return Ok(Some(path));
         }

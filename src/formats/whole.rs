@@ -8,6 +8,7 @@ use crate::document::escaped_docno;
 use crate::error::{Result, Setting, problem};
 use crate::input::compression::{inner_ending, without_compression};
 use crate::schema::FileDocno;
+use crate::store::with_slashes;
 
 /// How much of a file or a page shows whether it is text, and whether it is markup.
 pub(super) const SAMPLE_BYTES: usize = 1 << 10;
@@ -21,7 +22,7 @@ impl FileDocno {
             Self::Name => path.file_name().unwrap_or_default(),
             Self::Stem => plain.file_stem().unwrap_or_default(),
         };
-        escaped_docno(name.as_encoded_bytes(), &[])
+        escaped_docno(&with_slashes(name.as_ref()), &[])
     }
 }
 

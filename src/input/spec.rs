@@ -10,7 +10,7 @@ use super::archive::{Archive, ArchiveMember, is_named_as_archive};
 use super::dataset::{self, DatasetPart};
 use crate::error::{Cure, Error, IoContext, Result, excerpt, problem};
 use crate::store::remote::is_url;
-use crate::store::{files, path_from, remote};
+use crate::store::{files, path_from, remote, with_slashes};
 
 /// What to do about an entry that names nothing.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +64,9 @@ pub(crate) fn expand(entry: &Path, missing: Missing) -> Result<Vec<PathBuf>> {
     };
     let mut files = Vec::new();
     // A folder's place in byte order is that of its files, whose paths go on with a slash.
-    matched.sort_by_cached_key(|found| if found.is_dir() { found.join("") } else { found.clone() }.into_os_string());
+    matched.sort_by_cached_key(|found| {
+        with_slashes(&if found.is_dir() { found.join("") } else { found.clone() }).into_owned()
+    });
     for found in matched {
         files.extend(contents(&found, missing)?.map_or(vec![found.clone()], |own| documents_among(&found, own)));
     }
@@ -89,7 +91,7 @@ fn is_member(path: &Path) -> bool {
 }
 
 fn in_order(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
-    files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    files.sort_by(|a, b| with_slashes(a).cmp(&with_slashes(b)));
     // As paths, two keys of S3 that differ by a doubled slash would be equal.
     files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
     files

@@ -1,5 +1,6 @@
 //! Paths as people give them, which around Hadoop are often URLs.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 /// The schemes that Hadoop's users write with one slash, for want of a host. Any other word may be a folder's name.
@@ -17,12 +18,22 @@ pub(crate) fn path_from(given: &Path) -> PathBuf {
         None => ("", rest),
     };
     if scheme == "file" && (host.is_empty() || host.eq_ignore_ascii_case("localhost")) {
-        format!("/{path}").into()
+        let has_drive = cfg!(windows) && path.get(1..2) == Some(":");
+        if has_drive { path.into() } else { format!("/{path}").into() }
     } else if ONE_SLASH.contains(&&*scheme) {
         format!("{scheme}://{host}/{path}").into()
     } else {
         given.into()
     }
+}
+
+/// A path's bytes with `/` between its names, so that the order of files and their docnos are the same on any system.
+pub(crate) fn with_slashes(path: &Path) -> Cow<'_, [u8]> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    if !cfg!(windows) {
+        return bytes.into();
+    }
+    bytes.iter().map(|&byte| if byte == b'\\' { b'/' } else { byte }).collect()
 }
 
 #[cfg(test)]

@@ -75,7 +75,9 @@ impl AtomicFile {
             self.remove_abandoned();
             return files::publish(self.temporary.path(), &self.path);
         }
-        self.temporary.persist(&self.path).map(drop).map_err(|failure| failure.error).failed_to("write", &self.path)
+        // On Windows, `persist` cannot replace a file that somebody has open, and `rename` can.
+        let (_held, hidden) = self.temporary.keep().map_err(|failure| failure.error).failed_to("write", &self.path)?;
+        fs::rename(&hidden, &self.path).inspect_err(|_| drop(fs::remove_file(&hidden))).failed_to("write", &self.path)
     }
 }
 

@@ -11,7 +11,7 @@ pub(crate) mod owned;
 pub(crate) mod remote;
 mod sparse;
 
-pub(crate) use address::path_from;
+pub(crate) use address::{path_from, with_slashes};
 pub(crate) use atomic::{AtomicFile, write_atomically};
 pub(crate) use container::{Container, ContainerWriter, Section};
 pub(crate) use digest::{digest, digest_file};

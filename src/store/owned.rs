@@ -3,20 +3,16 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
 use super::files;
 use super::lock::owner;
-use super::lock::owner::Liveness;
-use super::lock::system::{Attempt, try_lock};
 
 const PREFIX: &str = ".patterdale-";
-/// With no locks, only age shows that a file of another machine's is abandoned.
-const GREAT_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// Makes a file with Unix's permissions `mode`, which is removed when dropped.
+#[cfg_attr(windows, expect(unused_variables))]
 pub(crate) fn create(folder: &Path, ending: &str, mode: u32) -> io::Result<NamedTempFile> {
     let prefix = format!("{PREFIX}{}-", owner::this_process());
     let mut builder = tempfile::Builder::new();
@@ -24,11 +20,27 @@ pub(crate) fn create(folder: &Path, ending: &str, mode: u32) -> io::Result<Named
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
     let file = builder.prefix(&prefix).suffix(ending).tempfile_in(folder)?;
     // Where there are no locks, the name has to do.
-    try_lock(file.as_file(), file.path());
+    #[cfg(unix)]
+    super::lock::system::try_lock(file.as_file(), file.path());
     Ok(file)
 }
 
+/// On Windows a lock would keep readers out. But a file opens without sharing only if no process has it open.
+#[cfg(windows)]
+fn is_abandoned(path: &Path, _owner: &str) -> io::Result<bool> {
+    std::os::windows::fs::OpenOptionsExt::share_mode(File::options().read(true), 0).open(path).map(|_| true)
+}
+
+#[cfg(unix)]
 fn is_abandoned(path: &Path, owner: &str) -> io::Result<bool> {
+    use std::time::Duration;
+
+    use super::lock::owner::Liveness;
+    use super::lock::system::{Attempt, try_lock};
+
+    /// With no locks, only age shows that a file of another machine's is abandoned.
+    const GREAT_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
     match owner::liveness(owner) {
         Liveness::Running => return Ok(false),
         Liveness::Ended => return Ok(true),

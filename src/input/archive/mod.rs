@@ -17,8 +17,8 @@ use super::Reader;
 use super::compression::inner_ending;
 use crate::error::excerpt;
 use crate::parallel::lock;
-use crate::store::files;
 use crate::store::remote::is_url;
+use crate::store::{files, with_slashes};
 
 /// Archives within archives.
 const MAX_DEPTH: usize = 3;
@@ -141,7 +141,7 @@ impl Archive {
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
         let mut paths = Vec::from_iter(self.files.iter().map(|file| self.path.join(&file.name)));
         if matches!(self.members, Members::Zip(_)) {
-            paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+            paths.sort_by(|a, b| with_slashes(a).cmp(&with_slashes(b)));
         }
         paths
     }

@@ -17,6 +17,22 @@ fn id_of(ranking: &Ranking) -> &str {
     if ranking.topic.id.is_empty() { "1" } else { &ranking.topic.id }
 }
 
+#[cfg(unix)]
+fn in_shell(command: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", command]);
+    shell
+}
+
+#[cfg(windows)]
+fn in_shell(command: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+    let mut shell = Command::new("cmd");
+    // It knows no escapes. With /S it takes off the outer quotes, and leaves the rest as typed.
+    shell.raw_arg(format!("/D /S /C \"{command}\""));
+    shell
+}
+
 /// A document that was sent.
 struct Asked {
     topic: usize,
@@ -51,7 +67,7 @@ pub(super) fn scores(command: &str, texts: &PairTexts, rankings: &[Ranking], dep
     }
     pairs.rewind().failed_to("write in", scratch)?;
     let (pairs, _) = pairs.into_parts();
-    let ended = Command::new("sh").args(["-c", command]).stdin(pairs).stderr(Stdio::inherit()).output();
+    let ended = in_shell(command).stdin(pairs).stderr(Stdio::inherit()).output();
     let ended = ended.failed_to("get", output)?;
     if !ended.status.success() {
         return Err(Error::in_file(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, is_separator};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use async_trait::async_trait;
@@ -63,9 +63,10 @@ pub(super) fn failure(message: &str) -> io::Error {
 static RUNTIME: LazyLock<io::Result<Runtime>> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build());
 
-fn key_of(url: &Path) -> io::Result<&str> {
+fn key_of(url: &Path) -> io::Result<String> {
     let (_, _, key) = parts(url).ok_or(ErrorKind::InvalidInput)?;
-    Ok(key.strip_suffix('/').unwrap_or(key))
+    // On Windows, joining a name to a URL puts a backslash between them.
+    Ok(key.strip_suffix(is_separator).unwrap_or(key).replace(is_separator, "/"))
 }
 
 fn call<T>(url: &Path, request: impl AsyncFnOnce(&dyn Store, &str) -> io::Result<T>) -> io::Result<T> {
@@ -81,7 +82,7 @@ fn call<T>(url: &Path, request: impl AsyncFnOnce(&dyn Store, &str) -> io::Result
         None => Arc::new(Hdfs::connect(&root, host, runtime.handle())?),
     };
     lock(&STORES).insert(root, Arc::clone(&store));
-    runtime.block_on(request(&*store, key_of(url)?))
+    runtime.block_on(request(&*store, &key_of(url)?))
 }
 
 pub(crate) fn stat(url: &Path) -> io::Result<RemoteObject> {
@@ -127,7 +128,7 @@ pub(crate) fn write_if(url: &Path, old: Option<&RemoteObject>, bytes: &[u8]) -> 
 
 /// Renames a file in HDFS, if `to` was still the version `old` a moment before, or is still absent.
 pub(crate) fn rename_if(from: &Path, to: &Path, old: Option<&RemoteObject>) -> io::Result<()> {
-    call(to, async |store, key| store.rename_if(key_of(from)?, key, old).await)
+    call(to, async |store, key| store.rename_if(&key_of(from)?, key, old).await)
 }
 
 /// Removes a file, or in HDFS an empty folder.

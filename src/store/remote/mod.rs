@@ -39,8 +39,10 @@ pub(crate) struct RemoteObject {
 /// A URL's scheme, its host or bucket, and the rest.
 fn parts(path: &Path) -> Option<(&str, &str, &str)> {
     let (scheme, rest) = path.to_str()?.split_once("://")?;
-    let (host, key) = rest.split_once('/').unwrap_or((rest, ""));
-    (!scheme.is_empty() && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric())).then_some((scheme, host, key))
+    let (host, key) = rest.split_once(std::path::is_separator).unwrap_or((rest, ""));
+    let is_drive = cfg!(windows) && scheme.len() == 1;
+    (!scheme.is_empty() && !is_drive && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+        .then_some((scheme, host, key))
 }
 
 /// Whether a path is a URL.
