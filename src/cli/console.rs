@@ -38,7 +38,7 @@ pub(super) fn printable(text: &str) -> String {
 
 static MORPHLINE_LEVEL: OnceLock<LevelFilter> = OnceLock::new();
 
-/// Gives each distinct warning once.
+/// Gives each distinct warning once, and so too what is said of topics, which one command may read many times.
 struct Logger(Mutex<BTreeSet<String>>);
 
 impl log::Log for Logger {
@@ -55,7 +55,8 @@ impl log::Log for Logger {
             Level::Warn => format!("warning: {}\n", record.args()),
             _ => format!("{}\n", record.args()),
         };
-        let is_repeatable = record.level() != Level::Warn || record.target() == "morphline";
+        let is_once = record.level() == Level::Warn || record.target().contains("::topics");
+        let is_repeatable = !is_once || record.target() == "morphline";
         if self.enabled(record.metadata()) && (is_repeatable || lock(&self.0).insert(line.clone())) {
             // There is nowhere left to report a failure here.
             let _ = io::stderr().write_all(line.as_bytes());

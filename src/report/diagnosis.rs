@@ -36,7 +36,7 @@ pub(crate) struct SystemView {
     pub(crate) facts: Vec<(&'static str, String)>,
     /// The best documents, by their places in [`Diagnosis::documents`], with their scores.
     pub(crate) top: Vec<(usize, f64)>,
-    /// One for each of [`Diagnosis::missed`].
+    /// One for each missed document.
     pub(crate) reasons: Vec<Reason>,
 }
 
@@ -50,8 +50,8 @@ pub(crate) struct Diagnosis {
     /// How many of each ranking's documents are shown.
     pub(crate) top: usize,
     pub(crate) documents: Vec<ShownText>,
-    /// The relevant documents that some system does not have among those, by their places in `documents`.
-    pub(crate) missed: Vec<usize>,
+    /// So many of the first of those are the relevant ones that some system does not show.
+    pub(crate) missed: usize,
     /// How many more there are.
     pub(crate) unlisted: usize,
     pub(crate) systems: Vec<SystemView>,
@@ -146,13 +146,12 @@ impl Diagnosis {
         lines.push(String::new());
         lines.extend(self.rankings(labels));
         let whose = if labels.len() > 1 { "either" } else { "the" };
-        let count = self.missed.len();
+        let count = self.missed;
         lines.push(format!(
             "\nRelevant documents that are missing from {whose} top {}: {count} of {}",
             self.top, self.relevant
         ));
-        for (number, &document) in self.missed.iter().enumerate() {
-            let document = &self.documents[document];
+        for (number, document) in self.documents[..count].iter().enumerate() {
             lines.push(format!("\n{}", document.heading()));
             lines.extend(document.snippet_lines(LINE_WIDTH - 2).iter().map(|line| format!("  {line}")));
             for (label, system) in labels.iter().zip(&self.systems) {

@@ -79,11 +79,11 @@ function rankings(diagnosis, views) {
 
 function missedDocuments(diagnosis, views, labels) {
   const cards = [];
-  diagnosis.missed.forEach((place, number) => {
+  diagnosis.documents.slice(0, diagnosis.missed).forEach((shown, number) => {
     const reasons = views.map((view) => view.reasons[number]);
     if (reasons.every(({ rank }) => rank !== null && rank <= diagnosis.top)) return;
     const cells = reasons.map(({ text }, side) => make("div", "", make("b", "", `${labels[side]}: `), text));
-    cards.push(make("div", "missed", documentCard(diagnosis.documents[place], "", ""), make("div", "pair", ...cells)));
+    cards.push(make("div", "missed", documentCard(shown, "", ""), make("div", "pair", ...cells)));
   });
   const count = `${diagnosis.unlisted ? "at least " : ""}${cards.length} of ${diagnosis.relevant}`;
   const whose = views.length > 1 ? "either" : "the";

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::corpus::Random;
 use crate::home::{FISH, Home, ROOT, assert_close};
 
-fn sample() -> Home {
+pub fn sample() -> Home {
     let home = Home::new();
     home.run(&format!("bi --store-text '{ROOT}/share/sample/collection'"));
     for name in ["topics.trec", "qrels"] {
@@ -15,7 +15,7 @@ fn sample() -> Home {
 }
 
 /// The topic, docno and score of each row.
-fn rows(run: &str) -> Vec<(&str, &str, f64)> {
+pub fn rows(run: &str) -> Vec<(&str, &str, f64)> {
     run.lines()
         .map(|row| row.split(' ').collect::<Vec<_>>())
         .map(|row| (row[0], row[2], row[4].parse().unwrap()))
@@ -42,6 +42,31 @@ fn a_comparison_marks_the_best_and_the_significant_and_keeps_names_as_text() {
     assert_eq!(["wins", "ties", "losses"].iter().map(|key| cell[key].as_u64().unwrap()).sum::<u64>(), 25);
     home.write("few", "1\tlight\n").run("br -t few -o c.res");
     home.refuses("compare -q qrels a.res c.res", &["other topics"]);
+}
+
+#[test]
+fn latex_has_the_rules_digits_label_caption_and_maths_that_are_asked_for() {
+    let home = sample();
+    home.run("br -t topics.trec -w BM25 -o a.res");
+    home.run("br -t topics.trec -w DPH -o b.res");
+    let compare = r"compare -q qrels a.res b.res -m AP --format latex --name 'k_1 $k_1=\beta$' --name μ";
+    let plain = home.run(compare);
+    assert!(plain.contains(r"k\_1 \$k\_1=\textbackslash{}beta\$ & \textbf{0.3937}") && !plain.contains("rule"));
+    let styled =
+        home.run(&format!("{compare} --booktabs --wide --maths --digits 2 --label tab:a --caption '5% of $x$'"));
+    for part in [
+        "\\begin{table*}\n\\centering\n\\caption{5\\% of $x$. Means over 25 topics",
+        "\\label{tab:a}\n",
+        "\\label{tab:a-tests}\n",
+        "\\midrule\nk\\_1 $k_1=\\beta$ & \\textbf{0.39} \\\\\n\\ensuremath{\\mu} & \\textbf{0.39} \\\\\n\\bottomrule",
+    ] {
+        assert!(styled.contains(part), "{part} is not in {styled}");
+    }
+    for caption in ["$x", "$}{$", "$a & b$", r"$a\\b$"] {
+        home.refuses(&format!("{compare} --maths --caption '{caption}'"), &["would not compile"]);
+    }
+    home.refuses(&format!("{compare} --label 'a}}b'"), &["table.label"]);
+    home.refuses(&format!("{compare} --digits 99"), &["1 to 12"]);
 }
 
 #[test]
@@ -241,6 +266,9 @@ fn an_experiment_reuses_only_what_has_not_changed() {
         "differences-tuned",
         "precision-recall",
         "query-times",
+        "topics-both",
+        "topics-raw",
+        "topics-tuned",
         "tuning-both",
         "tuning-tuned",
     ];

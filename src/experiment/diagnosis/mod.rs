@@ -203,7 +203,7 @@ impl Inquiry<'_> {
             relevant,
             top: self.top,
             documents: docnos.iter().map(shown).collect::<Result<_>>()?,
-            missed: (0..missed.len()).collect(),
+            missed: missed.len(),
             unlisted,
             systems,
         })

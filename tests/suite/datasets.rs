@@ -1,0 +1,100 @@
+//! Experiments on several data sets.
+
+use serde_json::Value;
+
+use crate::experiments::sample;
+use crate::home::{Home, ROOT, assert_close};
+
+const SYSTEMS: &str = "measures=AP\nmodel=BM25\nsystems=BM25,DPH,tuned\nsystem.tuned.grid.bm25.b=0:1:0.25\n";
+
+/// The sample's topics in two halves, `odd` and `even`, and a collection of its own called `pond`.
+fn with_datasets() -> (Home, String) {
+    let home = sample();
+    let topics = home.read("topics.trec");
+    let topics = Vec::from_iter(topics.split_inclusive("</top>"));
+    home.write("odd", topics.iter().step_by(2).copied().collect::<String>());
+    home.write("even", topics.iter().skip(1).step_by(2).copied().collect::<String>());
+    home.write("pond.tsv", "a\tfish fish reed\nb\tfish\nc\treed\nd\tmud\ne\tfrog\nf\tnewt\n");
+    home.write("pond-topics", "1\tfish\n2\treed\n").write("pond-qrels", "1 0 b 1\n2 0 c 1\n");
+    let file = format!(
+        "collection={ROOT}/share/sample/collection\nqrels=qrels\n{SYSTEMS}dataset.odd.topics=odd\ndataset.even.topics=even\n\
+         dataset.pond.collection=pond.tsv\ndataset.pond.topics=pond-topics\ndataset.pond.qrels=pond-qrels\n"
+    );
+    (home, file)
+}
+
+fn mean(home: &Home, dataset: Option<&str>, system: &str) -> f64 {
+    let results: Value = serde_json::from_str(&home.read("e.results/results.json")).unwrap();
+    let is_wanted = |row: &&Value| row["dataset"].as_str() == dataset && row["system"] == system;
+    results["means"].as_array().unwrap().iter().find(is_wanted).unwrap()["mean"].as_f64().unwrap()
+}
+
+/// The mean AP of a run that is made without an experiment.
+fn alone(home: &Home, options: &str) -> f64 {
+    home.run(&format!("br {options} -o alone.res"));
+    let compared: Value = serde_json::from_str(&home.run("compare -q qrels alone.res -m AP --format json")).unwrap();
+    compared["measures"][0]["systems"][0]["mean"].as_f64().unwrap()
+}
+
+#[test]
+fn parameters_come_from_the_set_for_tuning_and_the_average_is_of_the_others() {
+    let (home, file) = with_datasets();
+    let (table, log) =
+        home.write("e.properties", file + "datasets=even,pond\ntune.on=odd\n").run_noisily("experiment e.properties");
+    assert_eq!(log.matches("indexing into").count(), 2);
+    assert_eq!(Vec::from_iter(table.lines().next().unwrap().split_whitespace()), ["System", "even", "pond", "Average"]);
+    assert!(table.contains("The parameters of tuned were chosen on odd."));
+    assert_eq!(home.list("e.results/datasets/odd/runs").iter().filter(|name| name.ends_with(".res")).count(), 1);
+
+    let on = |topics: &str, b: f64| alone(&home, &format!("-t {topics} -w BM25 -c bm25.b={b}"));
+    let training = [1.0, 0.75, 0.5, 0.25, 0.0].map(|b| (on("odd", b), b));
+    let (_, best) = training.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+    assert_close(mean(&home, Some("even"), "tuned"), on("even", best));
+    assert!(home.read("e.results/datasets/pond/runs/tuned.res.settings").contains(&format!("bm25.b={best:.2}\n")));
+    assert_close(mean(&home, Some("even"), "DPH"), alone(&home, "-t even -w DPH"));
+    assert_close(mean(&home, None, "DPH"), (mean(&home, Some("even"), "DPH") + mean(&home, Some("pond"), "DPH")) / 2.0);
+
+    let (_, log) = home.run_noisily("experiment e.properties --digits 3 --booktabs");
+    assert!(!log.contains("running") && home.read("e.results/table.tex").contains("\\toprule"));
+    assert!(home.run("why 2 -e e.properties --dataset pond").starts_with("Topic 2: reed"));
+    home.refuses("why 2 -e e.properties", &["--dataset", "even, pond"]);
+}
+
+#[test]
+fn a_set_for_tuning_that_is_in_the_table_shows_its_held_out_score() {
+    let (home, file) = with_datasets();
+    let own = "datasets=even,odd\ntune.on=odd\ndataset.even.measures=AP,P@5\ndataset.odd.label=$\\beta$\ntable.maths=true\n\
+               system.both.fuse=BM25,DPH\nsystem.both.fusion.weights=tune\n";
+    let file = file.split("dataset.pond").next().unwrap().replace("DPH,tuned", "DPH,tuned,both") + own;
+    home.write("e.properties", file).run("experiment e.properties");
+    let record: Value = serde_json::from_str(&home.read("e.results/record.json")).unwrap();
+    for (number, name) in [(2, "tuned"), (3, "both")] {
+        let held_out = record["datasets"]["odd"]["systems"][number]["tuning"]["held_out"].as_f64().unwrap();
+        assert_close(mean(&home, Some("$\\beta$"), name), held_out);
+        let elsewhere = &record["datasets"]["even"]["systems"][number];
+        assert!(elsewhere["tuning"].is_null() && elsewhere["tuned_on"]["settings"].is_string());
+    }
+    let groups = r"\multicolumn{2}{c}{even} & \multicolumn{1}{c}{$\beta$} & \multicolumn{1}{c}{Average}";
+    assert!(home.read("e.results/table.tex").contains(groups));
+}
+
+#[test]
+fn a_file_whose_table_would_mislead_is_refused() {
+    let (home, file) = with_datasets();
+    for (change, mention) in [
+        ("datasets=odd,even", "unknown data set 'pond'"),
+        ("tune.on=od", "did you mean 'odd'"),
+        ("dataset.all.topics=topics.trec\ntune.on=all", "tested on what it was tuned on"),
+        ("system.DPH.tune.on=odd", "has no grid"),
+        ("dataset.odd.eval.test=wilcoxon", "the same for all data sets"),
+        ("dataset.odd.trec.topics=even", "already set"),
+        ("dataset.more.label=More", "for the data set more, it has no topics"),
+        ("system.DPH.run=theirs.res", "dataset.odd.system.DPH.run"),
+        (
+            "system.tuned.tune.on=odd\nsystem.DPH.grid.wmodel=DPH,PL2\nsystem.DPH.tune.on=even",
+            "each tuned on the other",
+        ),
+    ] {
+        home.write("e.properties", file.clone() + change).refuses("experiment e.properties", &[mention]);
+    }
+}
