@@ -32,11 +32,11 @@ pub(super) enum IndexerCommand {
         #[arg(short, long)]
         name: String,
         #[command(flatten)]
-        site: Site,
+        site: IndexerSite,
     },
     /// Print the indexers
     #[command(name = "list-indexers")]
-    List(Site),
+    List(IndexerSite),
     /// Run an indexer, on its database or on mutations from standard input
     Feed(Running),
     /// Run every indexer that follows HBase, and those that are added later
@@ -45,7 +45,7 @@ pub(super) enum IndexerCommand {
 
 /// Where the indexers are.
 #[derive(Args)]
-pub(super) struct Site {
+pub(super) struct IndexerSite {
     /// The server's HOST:PORT or the folder of its index; or else the ZooKeeper of HBase
     #[arg(short, long, value_name = "ADDRESS")]
     zookeeper: Option<String>,
@@ -59,7 +59,7 @@ pub(super) struct Running {
     #[arg(short, long)]
     name: Option<String>,
     #[command(flatten)]
-    site: Site,
+    site: IndexerSite,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -87,7 +87,7 @@ pub(super) struct Settings {
     #[arg(long, value_name = "STATE", value_parser = ["BUILD_REQUESTED"])]
     batch: Option<String>,
     #[command(flatten)]
-    site: Site,
+    site: IndexerSite,
 }
 
 /// An indexer, and the collection that it is kept with.
@@ -140,15 +140,15 @@ fn site_property(name: &str) -> Result<Option<String>> {
 }
 
 /// What the addresses of a command come to.
-struct Reached {
+struct FeedTarget {
     home: Home,
     collections: Collections,
     /// One that is not ours, and so should be HBase's.
     quorum: Option<String>,
 }
 
-impl Site {
-    fn reach(&self, context: &Context, solr: Option<&str>) -> Result<Reached> {
+impl IndexerSite {
+    fn reach(&self, context: &Context, solr: Option<&str>) -> Result<FeedTarget> {
         let address = self
             .zookeeper
             .clone()
@@ -158,7 +158,7 @@ impl Site {
             other => (None, other),
         };
         let (home, collections) = context.collections(&self.common, solr.or(ours.as_deref()))?;
-        Ok(Reached { home, collections, quorum })
+        Ok(FeedTarget { home, collections, quorum })
     }
 }
 
@@ -206,7 +206,7 @@ impl Settings {
     }
 
     fn add(&self, context: &Context) -> Result<()> {
-        let Reached { home, collections, quorum } = self.site.reach(context, self.solr("solr.zk"))?;
+        let FeedTarget { home, collections, quorum } = self.site.reach(context, self.solr("solr.zk"))?;
         let mut definition = Definition::default();
         self.apply(&mut definition)?;
         self.find_hbase(quorum, &mut definition)?;
@@ -247,7 +247,7 @@ impl Settings {
 impl Running {
     /// With `waits`, there need be no indexer yet.
     fn run(self, context: &Context, waits: bool) -> Result<()> {
-        let Reached { home, collections, .. } = self.site.reach(context, None)?;
+        let FeedTarget { home, collections, .. } = self.site.reach(context, None)?;
         let all = all_indexers(&collections)?;
         let name = match (self.name, &all[..]) {
             (Some(name), _) => name,

@@ -130,7 +130,7 @@ pub(super) fn candidates<'py>(
 
 /// Values are text, so that a number keeps every digit.
 #[derive(IntoPyObject)]
-pub(super) enum Cell {
+pub(super) enum FrameValue {
     One(String),
     Several(Vec<Option<String>>),
 }
@@ -150,11 +150,11 @@ pub(super) fn cells(
     snapshot: &Snapshot,
     docs: Vec<u64>,
     names: Vec<String>,
-) -> PyResult<Vec<Vec<Option<Cell>>>> {
-    let cell = |json: &str| -> Result<Option<Cell>> {
+) -> PyResult<Vec<Vec<Option<FrameValue>>>> {
+    let cell = |json: &str| -> Result<Option<FrameValue>> {
         Ok(match FieldValue::parse(json, true, 0).map_err(Error::invalid)? {
-            FieldValue::List(items) => Some(Cell::Several(items.iter().map(text_of).collect())),
-            one => text_of(&one).map(Cell::One),
+            FieldValue::List(items) => Some(FrameValue::Several(items.iter().map(text_of).collect())),
+            one => text_of(&one).map(FrameValue::One),
         })
     };
     call(py, || {

@@ -5,6 +5,7 @@
 const PHONE_WIDTH = 640;
 const PAPER_WIDTH = 700;
 const LONGEST_OPTION = 70;
+const collator = new Intl.Collator("en", { numeric: true });
 
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
@@ -18,7 +19,6 @@ const headerOf = (table) => [...table.tHead.rows[table.tHead.rows.length - 1].ce
 function sortBy(table, heading) {
   const column = heading.cellIndex;
   const isRising = heading.getAttribute("aria-sort") !== "ascending";
-  const collator = new Intl.Collator("en", { numeric: true });
   const compare = heading.classList.contains("l") ? collator.compare : (a, b) => a - b;
   const keyed = [...table.tBodies[0].rows].map((row) => [row.cells[column].textContent, row]);
   keyed.sort(([a], [b]) => (isRising ? compare(a, b) : compare(b, a)));
@@ -102,16 +102,18 @@ class Panel {
     this.data = JSON.parse(section.querySelector("script").textContent);
     const topics = this.data.topics.map(([id, , query]) => `${id}: ${[...query].slice(0, LONGEST_OPTION).join("")}`);
     const systems = this.data.systems.map(([label]) => label);
-    const choices = [["Topic", topics], ["System", systems], ["Against", systems]];
+    const choices = [["Topic", topics], ["System A", systems], ["System B", systems]];
     const form = make("form", "");
     this.selects = choices.map(([name, options]) => {
       const select = make("select", "");
-      for (const text of options) select.add(new Option(text));
+      const elements = options.map((text, place) => new Option(text, place));
+      if (name === "Topic") elements.sort((a, b) => collator.compare(a.text, b.text));
+      for (const element of elements) select.add(element);
       if (name === "Topic" || systems.length > 1) form.append(make("label", "", name, select));
       return select;
     });
     form.addEventListener("change", () => {
-      const chosen = this.selects.map((select) => select.selectedIndex);
+      const chosen = this.selects.map((select) => Number(select.value));
       history.replaceState(null, "", this.address(...chosen));
       this.show(...chosen);
     });
@@ -130,7 +132,7 @@ class Panel {
 
   show(topic, left, right) {
     if (!this.data.topics[topic] || !this.data.systems[left] || !this.data.systems[right]) return;
-    [topic, left, right].forEach((chosen, place) => (this.selects[place].selectedIndex = chosen));
+    [topic, left, right].forEach((chosen, place) => (this.selects[place].value = chosen));
     const systems = left === right ? [left] : [left, right];
     const [id, idAsWord, query] = this.data.topics[topic];
     const labels = systems.map((system) => this.data.systems[system][0]);
@@ -181,11 +183,15 @@ for (const table of document.querySelectorAll(".topics")) {
     link.href = panel.address(row.dataset.topic, 0, panel.lastSystem(1));
     row.cells[0].append(link);
   }
+  sortBy(table, headerOf(table)[0]);
 }
 document.addEventListener("click", openTopic);
 document.addEventListener("toggle", fitToScreen, true);
 addEventListener("hashchange", followAddress);
-addEventListener("beforeprint", () => fitTables(PAPER_WIDTH));
+addEventListener("beforeprint", () => {
+  for (const folded of document.querySelectorAll("details:not(:has(.topics))")) folded.open = true;
+  fitTables(PAPER_WIDTH);
+});
 addEventListener("afterprint", fitToScreen);
 // A phone's address bar changes the height as it scrolls, which must not move the tables.
 let fittedWidth = innerWidth;

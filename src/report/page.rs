@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::eval::Comparison;
 
 const STYLE: &str = include_str!("page.css");
+const MOST_OPEN_TESTS: usize = 12;
 const SCRIPT: &str = include_str!("page.js");
 
 /// A plot and its caption.
@@ -124,18 +125,20 @@ impl ReportPage {
         });
     }
 
+    /// Puts the last thing that was added under a name, by which it can be folded away.
+    pub(crate) fn fold_last(&mut self, name: &str, is_open: bool) {
+        if let Some(last) = self.blocks.last_mut() {
+            *last = html! { details open[is_open] { summary { (name) } (last) } };
+        }
+    }
+
     pub(crate) fn table(&mut self, table: &Table) {
         self.blocks.push(table_markup(table, None));
     }
 
-    /// Adds a table that can be folded away. It has a row for each topic, and its last columns are the last systems.
-    pub(crate) fn topic_table(&mut self, name: &str, table: &Table, is_open: bool) {
-        self.blocks.push(html! {
-            details open[is_open] {
-                summary { (name) }
-                (table_markup(table, Some(self.panels)))
-            }
-        });
+    /// Adds a table that has a row for each topic, and whose last columns are the last systems.
+    pub(crate) fn topic_table(&mut self, table: &Table) {
+        self.blocks.push(table_markup(table, Some(self.panels)));
     }
 
     /// Adds the tables of means and of tests.
@@ -143,6 +146,7 @@ impl ReportPage {
         self.table(&Table::of_means(comparison, TableFormat::Markdown, style));
         if let Some(tests) = Table::of_tests(comparison) {
             self.table(&tests);
+            self.fold_last("Tests", tests.rows.len() <= MOST_OPEN_TESTS);
         }
     }
 

@@ -176,8 +176,9 @@ impl<'a> PointLabels<'a> {
             (x - width / 2.0, y + Self::GAP),
         ];
         let is_free = |[left, top, right, bottom]: &[f64; 4]| {
-            let overlaps =
-                |other: &[f64; 4]| *left < other[2] && other[0] < *right && *top < other[3] && other[1] < *bottom;
+            let overlaps = |other: &[f64; 4]| {
+                *left < other[2] + 2.0 && other[0] < *right + 2.0 && *top < other[3] && other[1] < *bottom
+            };
             let is_inside = *left >= self.frame.x.start && *right <= WIDTH && *top >= self.frame.y.end - 6.0;
             is_inside && *bottom <= self.frame.bottom() + 2.0 && !self.taken.iter().any(overlaps)
         };

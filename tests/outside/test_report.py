@@ -16,6 +16,10 @@ MARKUP = "</td></script><script>document.title='run'</script>"
 LONG_LABEL = "BM25 with a length normalisation of {:.2f}, and a name that goes on"
 WIDTHS = [390, 1280]
 
+UNFOLD = """async () => {
+    for (const folded of document.querySelectorAll('details:not(:has(.topics))')) folded.open = true;
+    await new Promise(done => setTimeout(() => requestAnimationFrame(done)));
+}"""
 OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll('.scroll')]
     .filter(box => box.checkVisibility() && box.scrollWidth > box.clientWidth + 1).length"""
 PLOT_TEXTS = """() => [...document.querySelectorAll('svg text')].map(text => {
@@ -98,6 +102,7 @@ def test_the_report_shows_names_and_topics_as_text(hostile, show):
 @pytest.mark.parametrize("name", ["two", "twenty", "hostile"])
 def test_everything_fits_and_can_be_read(request, show, name, width):
     page = show(request.getfixturevalue(name), width)
+    page.evaluate(UNFOLD)
     # On a wide screen, a table of twenty systems scrolls under its heading and beside its topics' ids.
     assert page.evaluate(OVERFLOWING) == (2 if (name, width) == ("twenty", 1280) else 0)
     assert not [text for text, size, is_inside in page.evaluate(PLOT_TEXTS) if size < 11 or not is_inside]
@@ -143,13 +148,14 @@ def test_topics_sort_and_a_click_says_why(two, show, width):
 
 def test_a_point_or_a_cell_leads_to_its_own_data_set_and_system(twenty, show):
     page = show(twenty)
+    page.evaluate(UNFOLD)
     panel = page.locator(".why").nth(1)
     label = page.locator("figure[data-panel='1'][data-system='7'] text[data-topic]").first
     label.click()
     expect(panel.locator("h4").first).to_contain_text(f"Topic {label.text_content()}: ")
-    expect(panel.get_by_label("Against")).to_have_value(LONG_LABEL.format(7 / 20))
+    expect(panel.locator("select").nth(2)).to_have_value("7")
     page.locator("figure[data-panel='1'] tbody tr").first.locator("td").nth(2 + 3).click()
-    expect(panel.get_by_label("Against")).to_have_value(LONG_LABEL.format(3 / 20))
+    expect(panel.locator("select").nth(2)).to_have_value("3")
     panel.locator("select").nth(1).select_option(index=19)
     page.reload()
     expect(panel.locator(".pair b").first).to_have_text(LONG_LABEL.format(19 / 20))

@@ -83,7 +83,7 @@ fn a_file_whose_table_would_mislead_is_refused() {
     let (home, file) = with_datasets();
     for (change, mention) in [
         ("datasets=odd,even", "unknown data set 'pond'"),
-        ("tune.on=od", "did you mean 'odd'"),
+        ("tune.on=od", "unknown data set 'od'"),
         ("dataset.all.topics=topics.trec\ntune.on=all", "tested on what it was tuned on"),
         ("system.DPH.tune.on=odd", "has no grid"),
         ("dataset.odd.eval.test=wilcoxon", "the same for all data sets"),

@@ -17,6 +17,8 @@ use crate::store::write_atomically;
 
 /// Only this many inputs are listed. The record has them all.
 const LISTED_INPUTS: usize = 12;
+/// With more, the plots of all but one are folded away.
+const MOST_OPEN_SYSTEMS: usize = 4;
 const LONGEST_QUERY: usize = 300;
 
 /// These keep a report to some tens of megabytes: its missed documents, and the reasons given for them.
@@ -131,7 +133,8 @@ impl<'a> StudyReport<'a> {
         self.page.section("Results");
         self.page.comparison(comparison, style);
         self.page.section("Plots");
-        let mut figures = vec![self.precision_and_recall()?];
+        let figure = self.precision_and_recall()?;
+        self.page.figures(&[figure]);
         let of =
             |system: usize| (comparison.systems[system].as_str(), comparison.cells[0][system].per_topic.as_slice());
         for (number, system) in self.study.design.systems.iter().enumerate().skip(1) {
@@ -146,12 +149,14 @@ impl<'a> StudyReport<'a> {
                     format!("{measure} of {} minus that of {baseline}.", system.label),
                 ),
             ];
+            let mut figures = Vec::new();
             for (kind, plot, caption) in plots {
                 let figure = self.figure(&format!("{kind}-{}", system.name), plot, caption)?;
                 figures.push(Figure { system: Some(number), ..figure });
             }
+            self.page.figures(&figures);
+            self.page.fold_last(&system.label, number == 1 || comparison.systems.len() <= MOST_OPEN_SYSTEMS);
         }
-        self.page.figures(&figures);
         Ok(())
     }
 
@@ -168,7 +173,8 @@ impl<'a> StudyReport<'a> {
         let advice = "Click a heading to sort, or a value to see why.";
         for (number, (measure, scores)) in comparison.measures.iter().zip(&comparison.cells).enumerate() {
             let value = |topic: usize, system: usize| format!("{:.4}", scores[system].per_topic[topic]);
-            self.page.topic_table(measure.name(), &table(advice, 0, &value), number == 0);
+            self.page.topic_table(&table(advice, 0, &value));
+            self.page.fold_last(measure.name(), number == 0);
             if number == 0 && scores.len() > 1 {
                 let difference =
                     |topic: usize, system: usize| match scores[system].per_topic[topic] - scores[0].per_topic[topic] {
@@ -176,7 +182,8 @@ impl<'a> StudyReport<'a> {
                         difference => format!("{difference:+.4}"),
                     };
                 let name = format!("{}, minus that of {}", measure.name(), comparison.systems[0]);
-                self.page.topic_table(&name, &table(advice, 1, &difference), false);
+                self.page.topic_table(&table(advice, 1, &difference));
+                self.page.fold_last(&name, false);
             }
         }
     }
@@ -245,7 +252,7 @@ impl<'a> StudyReport<'a> {
                 "{label}: each fold's choice, made on the other folds. The held-out {} is {:.4}.",
                 tuning.measure, tuning.held_out
             );
-            self.page.table(&Table::new(&caption, 1, tuning.fold_rows()));
+            self.page.table(&Table::new(&caption, 0, tuning.fold_rows()));
         }
         Ok(())
     }
