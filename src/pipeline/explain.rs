@@ -4,9 +4,41 @@ use super::Ranking;
 use super::ranking::ScoredBy;
 use crate::error::Result;
 use crate::index::{DocId, Index};
+use crate::matching::Node;
 use crate::model::Statistics;
 use crate::query::Entry;
 use crate::rank::Hit;
+
+/// Where an entry's df and cf came from. As in Terrier, those of operators are not counted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum FrequencySource {
+    Counted,
+    Summed,
+    Assumed,
+}
+
+impl FrequencySource {
+    fn of(entry: &Entry, node: &Node) -> Self {
+        fn holds_window(node: &Node) -> bool {
+            matches!(node, Node::Window { .. }) || node.members().iter().any(holds_window)
+        }
+        match node {
+            _ if entry.is_counted || node.own_field().is_some() => Self::Counted,
+            _ if holds_window(node) => Self::Assumed,
+            _ if node.members().len() > 1 => Self::Summed,
+            _ => Self::Counted,
+        }
+    }
+
+    /// What follows such a number in a table.
+    pub(crate) fn mark(self) -> &'static str {
+        match self {
+            Self::Counted => "",
+            Self::Summed => "†",
+            Self::Assumed => "*",
+        }
+    }
+}
 
 /// What one entry of the query did.
 #[derive(Clone, Debug)]
@@ -15,6 +47,8 @@ pub(crate) struct EntryScore {
     pub(crate) entry: Entry,
     /// What its model was told, or `None` if it is not in the index.
     pub(crate) statistics: Option<Statistics>,
+    /// Whether the df and cf among those are true counts.
+    pub(crate) frequencies: FrequencySource,
     /// Its frequency in the document.
     pub(crate) tf: u32,
     /// Its frequency in each field, under a field model.
@@ -55,6 +89,22 @@ impl Explanation {
             ("total", Some(self.total)),
         ];
         parts.into_iter().filter_map(|(name, score)| Some((name, score?))).collect()
+    }
+
+    /// A footnote for each mark that its entries' frequencies have.
+    pub(crate) fn frequency_notes(&self) -> Vec<String> {
+        let notes = [
+            (
+                FrequencySource::Assumed,
+                "Assumed, not counted: as in Terrier, a phrase or window has a df of N/100, rounded down, and twice that cf.",
+            ),
+            (
+                FrequencySource::Summed,
+                "Summed, not counted: as in Terrier, a set has the sums of its members' df and cf.",
+            ),
+        ];
+        let needed = notes.iter().filter(|(source, _)| self.entries.iter().any(|own| own.frequencies == *source));
+        needed.map(|(source, note)| format!("{} {note}", source.mark())).collect()
     }
 }
 
@@ -99,6 +149,7 @@ fn by_model(scored_by: &ScoredBy, doc: DocId) -> Result<Explanation> {
         let row = entries.push_mut(EntryScore {
             entry: entry.clone(),
             statistics: None,
+            frequencies: FrequencySource::Counted,
             tf: 0,
             field_tfs: Vec::new(),
             length: lengths[0],
@@ -110,6 +161,7 @@ fn by_model(scored_by: &ScoredBy, doc: DocId) -> Result<Explanation> {
         row.field_tfs = counts.field_tfs;
         row.length = counts.length;
         row.statistics = Some(part.statistics);
+        row.frequencies = FrequencySource::of(entry, &part.node);
         bound.parts = vec![part];
         row.score = bound.score(&[doc])?[0];
     }

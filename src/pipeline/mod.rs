@@ -9,6 +9,7 @@
 //!
 //! Any stage can follow any other. `examples/own_stage.rs` has one of your own.
 
+mod absence;
 mod by_topic;
 mod dense;
 mod docnos;
@@ -32,11 +33,12 @@ mod thin;
 
 use std::sync::Arc;
 
+pub(crate) use absence::absence;
 pub(crate) use by_topic::{GivenRun, Judgments};
 pub(crate) use dense::{DenseModel, DenseRocchio, DenseScores, DenseSearch};
 pub use docnos::DocnoList;
 pub use expand::{Expand, Expansion};
-pub(crate) use explain::{Explanation, explain};
+pub(crate) use explain::{EntryScore, Explanation, explain};
 pub use features::Features;
 pub(crate) use features::{EntryKind, Feature};
 pub(crate) use fuse::Pool;

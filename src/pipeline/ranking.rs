@@ -24,6 +24,8 @@ pub struct Ranking {
     pub(crate) hits: Vec<Hit>,
     /// Whether any stage has looked for documents, even in vain.
     pub(super) is_searched: bool,
+    /// The depth at which a search or a cut-off stopped, if there may have been more documents.
+    pub(crate) cut: Option<usize>,
     numbering: Numbering,
     query: Option<IndexQuery>,
     /// The query's dense vector, once a stage has needed it.
@@ -79,6 +81,7 @@ impl Ranking {
             topic,
             hits: Vec::new(),
             is_searched: false,
+            cut: None,
             numbering: Numbering::Listed(Arc::default()),
             query: None,
             vector: None,
@@ -265,6 +268,7 @@ impl Ranking {
     fn replace(&mut self, numbering: Numbering, hits: Vec<Hit>) {
         self.hits = hits;
         self.is_searched = true;
+        self.cut = None;
         self.numbering = numbering;
         self.scored_by = None;
         self.features = FeatureTable::default();

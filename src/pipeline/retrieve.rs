@@ -68,6 +68,7 @@ impl Stage for Retrieve {
             if self.ranker.orders_as_lucene { bound.retrieve_as_lucene(depth)? } else { bound.retrieve(depth)? };
         ranking.postings_scored += postings_scored() - scored_before;
         ranking.start_with(index, hits);
+        ranking.cut = (ranking.hits.len() == depth).then_some(depth);
         ranking.credit(&self.ranker)?;
         Ok(ranking)
     }

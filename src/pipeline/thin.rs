@@ -12,7 +12,10 @@ pub(crate) struct Cutoff {
 
 impl Stage for Cutoff {
     fn apply(&self, mut ranking: Ranking) -> Result<Ranking> {
-        ranking.hits.truncate(self.end);
+        if ranking.hits.len() > self.end {
+            ranking.hits.truncate(self.end);
+            ranking.cut = Some(self.end);
+        }
         ranking.hits.drain(..self.start.min(ranking.hits.len()));
         Ok(ranking)
     }

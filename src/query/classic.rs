@@ -34,6 +34,19 @@ fn is_quote(c: char) -> bool {
     matches!(c, '"' | '“' | '”')
 }
 
+/// Whether a text has a quotation mark that [`parse`] takes as punctuation. One after a digit, as in 12", is meant so.
+pub(crate) fn has_unpaired_quote(text: &str) -> bool {
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once(is_quote) {
+        rest = match after.split_once(is_quote) {
+            _ if before.ends_with(char::is_numeric) => after,
+            Some((_phrase, after)) if !before.ends_with(char::is_alphabetic) => after,
+            _ => return true,
+        };
+    }
+    false
+}
+
 fn is_in_word(c: char) -> bool {
     !c.is_whitespace() && !is_quote(c) && !"(){}^".contains(c)
 }

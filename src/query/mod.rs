@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use classic::has_unpaired_quote;
 pub(crate) use condition::{Check, Condition, SharedCondition};
 pub(crate) use cursor::TextCursor;
 pub(crate) use entry::{Bonus, Entry, Fuzziness, Operator, Requirement, merge_repeats};

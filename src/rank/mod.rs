@@ -19,7 +19,7 @@ pub(crate) use lucene_order::order_as_lucene;
 pub(crate) use prepare::plain_terms;
 pub(crate) use prior::Prior;
 pub(crate) use retrieve::by_segment;
-pub(crate) use snippet::{SnippetPiece, snippet};
+pub(crate) use snippet::{SnippetPiece, highlighted, snippet};
 
 use crate::error::Result;
 use crate::index::{DocId, Index};

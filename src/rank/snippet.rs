@@ -51,6 +51,19 @@ fn words_of(analyzer: &Analyzer, query: &Query, text: &str) -> Vec<TextWord> {
     words
 }
 
+/// All of `text`, in pieces that do and do not match the query's terms.
+pub(crate) fn highlighted<'a>(analyzer: &Analyzer, query: &Query, text: &'a str) -> Vec<SnippetPiece<'a>> {
+    let mut pieces = Vec::new();
+    let mut shown = 0;
+    for word in words_of(analyzer, query, text).into_iter().filter(|word| word.term.is_some()) {
+        pieces.push(SnippetPiece { text: &text[shown..word.place.start], is_match: false });
+        shown = word.place.end;
+        pieces.push(SnippetPiece { text: &text[word.place], is_match: true });
+    }
+    pieces.push(SnippetPiece { text: &text[shown..], is_match: false });
+    pieces
+}
+
 /// The 30 words of `text` that hold the most of the query's terms.
 pub(crate) fn snippet<'a>(analyzer: &Analyzer, query: &Query, text: &'a str) -> Vec<SnippetPiece<'a>> {
     let words = words_of(analyzer, query, text);
