@@ -8,7 +8,7 @@ use crate::error::{Error, Result, excerpt};
 const MAX_LENGTH: usize = 64;
 
 pub(crate) struct Language {
-    pub(super) name: &'static str,
+    pub(crate) name: &'static str,
     /// That of ISO 639-1.
     pub(crate) code: &'static str,
     other_codes: &'static str,
@@ -18,7 +18,7 @@ const fn language(name: &'static str, code: &'static str, other_codes: &'static 
     Language { name, code, other_codes }
 }
 
-pub(super) const LANGUAGES: &[Language] = &[
+pub(crate) const LANGUAGES: &[Language] = &[
     language("Arabic", "ar", "ara"),
     language("Armenian", "hy", "hye arm"),
     language("Azerbaijani", "az", "aze"),

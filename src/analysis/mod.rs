@@ -19,7 +19,7 @@ mod words;
 pub(crate) use cache::TermCache;
 pub(crate) use exact::Token;
 use foldhash::HashSet;
-pub(crate) use languages::Language;
+pub(crate) use languages::{LANGUAGES, Language};
 use serde::{Deserialize, Serialize};
 use term_filter::TermFilter;
 pub(crate) use term_filter::{TERM_FILTERS, register_term_filter};

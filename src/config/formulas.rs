@@ -93,7 +93,7 @@ impl Properties {
     }
 
     /// Whether any formula that is set, in use or not, has this name in it.
-    pub(super) fn is_in_a_formula(&self, parameter: &str) -> bool {
+    pub(crate) fn is_in_a_formula(&self, parameter: &str) -> bool {
         self.values.iter().any(|(name, held)| holds_a_formula(name) && mentions(&held.text, parameter))
     }
 

@@ -150,7 +150,7 @@ declare! {
         MODEL: String = "trec.model", TEXT, "DPH", "The weighting model (`-w`, or the control `wmodel`).";
         PIPELINE: String = "pipeline", TEXT, "", "The stages to run, such as `BM25 >> RM3 >> BM25` (`--pipeline`). `stage.LABEL.NAME` sets the property `NAME` for [one of them](pipelines.md).";
         MATCHING: Vec<String> = "trec.matching", LIST, "daat.Full", "`daat.Full` and `taat.Full` both prune safely. `Exhaustive` scores every posting, with the same result.";
-        DEPTH: usize = "matching.retrieved_set_size", COUNT, "1000", "How many documents to rank. 0 means all.";
+        DEPTH: usize = "matching.retrieved_set_size", COUNT, "1000", "How many documents to rank (`--depth`). 0 means all.";
         START: usize = "start", COUNT, "0", "The first rank to return.";
         END: Option<usize> = "end", OPTIONAL_COUNT, "", "The last rank to return, in place of the depth.";
         IGNORE_IDENTICAL_IDS: bool = "ignore.identical.ids", FLAG, "false", "Leave out of each ranking the document whose docno is the topic's id, as BEIR does.";

@@ -9,6 +9,7 @@ mod home;
 pub(crate) mod keys;
 mod kinds;
 mod registered;
+mod slips;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -20,9 +21,10 @@ pub(crate) use home::Home;
 use java_properties::{LineContent, PropertiesIter};
 pub(crate) use kinds::Preset;
 use kinds::PropertyType;
-pub(crate) use registered::{all_declarations, declare_number};
+pub(crate) use registered::{all_declarations, declare_number, registered_parameters};
+pub(crate) use slips::ask_of_any_parameter;
 
-use crate::error::{Error, Result, excerpt, nearest};
+use crate::error::{Error, Result, excerpt};
 use crate::input;
 use crate::parallel::lock;
 
@@ -42,6 +44,11 @@ impl<T> Key<T> {
     pub(crate) fn defaulting_to(self, default: &'static str) -> Self {
         Self { default, ..self }
     }
+
+    /// Its default, as it would be typed.
+    pub(crate) fn default_text(&self) -> &'static str {
+        self.default
+    }
 }
 
 /// One row of the table of properties.
@@ -57,6 +64,13 @@ pub(crate) struct Declaration {
     /// What it does.
     pub(crate) help: &'static str,
     check: fn(&str) -> Result<(), String>,
+}
+
+impl Declaration {
+    /// Whether its values are numbers, and so cannot name anything.
+    pub(crate) fn is_number(&self) -> bool {
+        (self.check)("text").is_err() && ["1", "0.5"].iter().any(|number| (self.check)(number).is_ok())
+    }
 }
 
 /// Where a value came from. Later origins override earlier ones.
@@ -305,10 +319,22 @@ impl Properties {
         }
     }
 
+    /// Decides about a name that was held in case a formula read it, once it is known what was read instead.
+    fn admit_unread(&self, name: &str, origin: Origin) -> Result<()> {
+        let Some(question) = self.ask_of_parameters_in_use(name) else { return admit_undeclared(name, "", origin) };
+        let message = format!("{} has no parameter '{}'; {question}", self.system(), excerpt(name));
+        // A properties file may hold it for a formula that another run names.
+        if origin <= Origin::File {
+            log::warn!("{message}");
+            return Ok(());
+        }
+        Err(Error::invalid(message))
+    }
+
     fn no_effect(&self, control: &str) -> Error {
         if declared(control).is_none()
             && !self.is_in_a_formula(split_stage(control).map_or(control, |(_, plain)| plain))
-            && let Err(unknown) = admit_undeclared(control, "", Origin::Control)
+            && let Err(unknown) = self.admit_unread(control, Origin::Control)
         {
             return unknown;
         }
@@ -340,7 +366,7 @@ impl Properties {
                         "the formula has no effect with {model}; name the model {FORMULA_MODEL}, or leave one of them out"
                     )));
                 }
-                _ if declaration(name).is_none() && !self.is_in_a_formula(name) => admit_undeclared(name, "", *origin)?,
+                _ if declaration(name).is_none() && !self.is_in_a_formula(name) => self.admit_unread(name, *origin)?,
                 Origin::Argument if is_parameter(name) || declaration(name).is_none() => {
                     log::warn!("{name} has no effect with {model} and the other settings")
                 }
@@ -426,16 +452,12 @@ pub(crate) fn main_name(name: &str) -> Cow<'_, str> {
     }
 }
 
-fn meant_by(typed: &str) -> Option<&'static str> {
-    nearest(typed, all_declarations().map(|row| row.name).chain(keys::ALIASES.iter().map(|(alias, _)| *alias)))
-}
-
 /// Fails if a name that would be ignored looks like a slip for the model or one of its parameters.
 pub(crate) fn check_for_slip(typed: &str) -> Result<()> {
     let ranks = |meant: &&str| {
         declared(meant).is_some_and(|row| row.name == keys::MODEL.name || row.group == keys::MODEL_PARAMETERS)
     };
-    meant_by(typed).filter(ranks).map_or(Ok(()), |meant| {
+    slips::misspelt(typed).filter(ranks).map_or(Ok(()), |meant| {
         Err(Error::invalid(format!("unknown parameter '{}'; did you mean '{meant}'?", excerpt(typed))))
     })
 }
@@ -446,7 +468,7 @@ fn admit_undeclared(name: &str, value: &str, origin: Origin) -> Result<()> {
         return verdict.map_err(Error::invalid);
     }
     if name.starts_with(STAGE_PREFIX) {
-        let meant = split_stage(name).and_then(|(_, plain)| meant_by(plain).filter(|meant| *meant != plain));
+        let meant = split_stage(name).and_then(|(_, plain)| slips::misspelt(plain).filter(|meant| *meant != plain));
         let cure = meant.map_or("write stage.LABEL.NAME, as in stage.BM25.bm25.b".into(), |meant| {
             format!("did you mean '{meant}'?")
         });
@@ -454,13 +476,16 @@ fn admit_undeclared(name: &str, value: &str, origin: Origin) -> Result<()> {
     }
     let kind = if origin == Origin::Control { "control" } else { "property" };
     let name = excerpt(name);
-    match meant_by(&name) {
-        Some(meant) => Err(Error::invalid(format!("unknown {kind} '{name}'; did you mean '{meant}'?"))),
-        None if origin == Origin::Control => {
-            Err(Error::invalid(format!("unknown control '{name}'; `patterdale properties` lists them all")))
+    match (slips::misspelt(&name), ask_of_any_parameter(&name)) {
+        (Some(meant), _) => Err(Error::invalid(format!("unknown {kind} '{name}'; did you mean '{meant}'?"))),
+        (None, question) if origin == Origin::Control => {
+            let cure =
+                question.unwrap_or_else(|| "`patterdale list` shows the parameters of each model and stage".into());
+            Err(Error::invalid(format!("unknown control '{name}'; {cure}")))
         }
-        None => {
-            log::warn!("ignoring the unknown property '{name}'");
+        (None, question) => {
+            let question = question.map(|question| format!("; {question}")).unwrap_or_default();
+            log::warn!("ignoring the unknown property '{name}'{question}");
             Ok(())
         }
     }

@@ -5,7 +5,8 @@ use super::{Declaration, Key, keys};
 use crate::error::{Error, Result};
 use crate::registry::Registry;
 
-static PARAMETERS: Registry<&'static Declaration> = Registry::new("property");
+/// Each with the name of its model or stage.
+static PARAMETERS: Registry<(&'static Declaration, String)> = Registry::new("property");
 
 /// Declares a property that holds a number. `group` is the heading that it is listed under.
 pub(crate) fn declare_number(name: &'static str, default: f64, group: &'static str, owner: &str) -> Result<Key<f64>> {
@@ -18,12 +19,18 @@ pub(crate) fn declare_number(name: &'static str, default: f64, group: &'static s
     let help = format!("A parameter of {owner}.").leak();
     let check = |text: &str| (NUMBER.parse)(text).map(drop);
     let row = Box::leak(Box::new(Declaration { name, group, kind: NUMBER.name, default, help, check }));
-    PARAMETERS.add(name, row, keys::ALL.iter().map(|row| row.name))?;
+    PARAMETERS.add(name, (row, owner.into()), keys::ALL.iter().map(|row| row.name))?;
     Ok(Key { name, kind: NUMBER, default })
 }
 
 pub(super) fn find(name: &str) -> Option<&'static Declaration> {
-    PARAMETERS.get(name)
+    PARAMETERS.get(name).map(|(row, _)| row)
+}
+
+/// The parameters of one registered model or stage.
+pub(crate) fn registered_parameters(owner: &str) -> impl Iterator<Item = &'static Declaration> {
+    let all = PARAMETERS.names().into_iter().filter_map(|name| PARAMETERS.get(name));
+    all.filter(move |(_, own)| own == owner).map(|(row, _)| row)
 }
 
 /// Every property: the built-in ones, and then the registered.

@@ -147,3 +147,8 @@ impl FromStr for Measure {
         Ok(measure)
     }
 }
+
+/// Each name with its formula, and whether it needs a cut-off.
+pub(super) fn known_names() -> impl Iterator<Item = (&'static str, MeasureFormula, bool)> {
+    known().into_iter().map(|known| (known.name, known.formula, known.needs_cut_off))
+}

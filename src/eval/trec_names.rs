@@ -193,6 +193,12 @@ pub(crate) fn columns(arguments: &[impl AsRef<str>]) -> Result<Vec<TrecColumn>, 
     Ok(columns)
 }
 
+/// trec_eval's names, apart from the two that are not measures.
+pub(crate) fn trec_measure_names() -> Vec<&'static str> {
+    let measures = families().into_iter().filter(|(_, family)| !matches!(family, TrecFamily::Tag | TrecFamily::Grades));
+    measures.map(|(name, _)| name).collect()
+}
+
 /// What Terrier's evaluator prints.
 pub(crate) fn terrier_columns() -> Vec<TrecColumn> {
     let as_in_version_9 = |column| match column {

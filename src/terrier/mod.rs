@@ -8,6 +8,7 @@ mod files;
 mod formulas;
 mod imported;
 mod indexing;
+mod listing;
 mod models;
 mod pipeline;
 mod presets;
@@ -28,6 +29,7 @@ pub(crate) use indexing::{
     collections, for_collection, for_records, indexing_for, indexing_of_files, location, open_writer, plan, resources,
     updating,
 };
+pub(crate) use listing::{ListedPart, listed_models, listed_stages};
 pub(crate) use models::{
     REGISTERED_MODELS, check_model, check_model_name, formula_of, model_tag, register_model, registered_models,
 };
@@ -38,4 +40,4 @@ pub(crate) use reranking::{TO_LEARN, added_stages};
 pub(crate) use schema::{analysis, check_against, check_schema};
 pub use searcher::Searcher;
 pub(crate) use searcher::{SearchJob, default_model_for, default_solr_model_for, plain_ranker, searcher};
-pub(crate) use stages::{depth, fusion};
+pub(crate) use stages::{depth, expansion_model, expansion_names, fusion};

@@ -285,7 +285,24 @@ pub(crate) fn check_model_name(text: &str, given: &Properties) -> Result<()> {
 fn unknown_model(name: &str, given: &Properties) -> Error {
     let built_in = model_names().chain(staged_model_names());
     let known: Vec<&str> = built_in.map(|name| -> &str { name }).chain(given.formula_names()).collect();
-    Error::invalid(unknown("model", name, known))
+    let is_slip = known.iter().any(|model| model.eq_ignore_ascii_case(name));
+    let as_stage = cure_for_stage(name).filter(|_| !is_slip);
+    Error::invalid(as_stage.unwrap_or_else(|| unknown("model", name, known)))
+}
+
+/// For a stage that is named as a model, alone or as in `BM25+RM3`.
+fn cure_for_stage(typed: &str) -> Option<String> {
+    let (first, last) = typed.rsplit_once(['+', '_', '-', '>', ' ']).unwrap_or(("BM25", typed));
+    let first = first.trim_end_matches(['+', '>', ' ']);
+    let model = model_names().find(|model| model.eq_ignore_ascii_case(first))?;
+    let is_meant = |name: &&str| name.eq_ignore_ascii_case(last);
+    if let Some(name) = super::stages::expansion_names().find(is_meant) {
+        return Some(format!(
+            "{name} is query expansion, not a weighting model; write -w {model} -q -c qemodel={name}, or set the pipeline to '{model} >> {name} >> {model}'"
+        ));
+    }
+    let name = super::listed_stages().into_iter().map(|stage| stage.name).find(|name| is_meant(&name.as_str()))?;
+    Some(format!("{name} is a stage, not a weighting model; put it in a pipeline, as `patterdale list stages` shows"))
 }
 
 fn named_model(name: &str, arguments: &[&str], given: &Properties, fields: &[String]) -> Result<Model> {

@@ -43,12 +43,12 @@ pub(super) const PASSAGE_STAGES: [(&str, PassageChoice); 3] =
 pub(super) const TERRIER_RM3: &str = "TerrierRM3";
 
 /// The expansion model that is meant where none is named in place.
-pub(super) fn expansion_model(properties: &Properties) -> String {
+pub(crate) fn expansion_model(properties: &Properties) -> String {
     let is_anserini = properties.get(&keys::PRESET) == Preset::Anserini;
     properties.get(&if is_anserini { keys::EXPANSION_MODEL.defaulting_to("RM3") } else { keys::EXPANSION_MODEL })
 }
 
-pub(super) fn expansion_names() -> impl Iterator<Item = &'static str> {
+pub(crate) fn expansion_names() -> impl Iterator<Item = &'static str> {
     DIVERGENCES.iter().map(|(name, _)| *name).chain(["RM3", TERRIER_RM3, "AnseriniRM3", "Rocchio"])
 }
 

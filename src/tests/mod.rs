@@ -10,6 +10,7 @@ mod dense;
 mod errors;
 mod expressions;
 mod indexing;
+mod listing;
 mod measures;
 mod operators;
 mod pruning;
