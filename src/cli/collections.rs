@@ -32,7 +32,7 @@ pub(super) struct ManageCollection {
     /// With --create: a folder with Solr's conf/schema.xml or conf/managed-schema [default: no schema]
     #[arg(long, value_name = "FOLDER", requires = "create")]
     solr_home_dir: Option<String>,
-    /// With --create: the same, by its name in the collections' folder configsets
+    /// With --create: take the schema from configsets/NAME, in the folder of the collections
     #[arg(short, long, value_name = "NAME", requires = "create", conflicts_with = "solr_home_dir")]
     config: Option<String>,
     /// The server's HOST:PORT, or the folder of its index [default: the home's index]

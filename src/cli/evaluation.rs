@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::indexing::Threads;
+use super::options::{DepthOption, output_path};
 use super::{Common, Context, definition, set_flag};
 use crate::config::{Home, keys};
 use crate::error::{Error, IoContext, Result};
@@ -27,7 +28,7 @@ pub(super) struct Judging {
     /// The relevance judgments (trec.qrels)
     #[arg(short, long, value_name = "FILE")]
     qrels: Option<String>,
-    /// Measures, such as nDCG@10 or 'AP,R(rel=2)@1000'
+    /// Measures, such as nDCG@10 or 'AP,R(rel=2)@1000' (see `patterdale list measures`)
     #[arg(short, long = "measure", alias = "measures", value_name = "LIST")]
     measures: Vec<String>,
     /// Ignore a document whose docno is its topic's id
@@ -123,7 +124,7 @@ pub(super) struct Compare {
     /// holm, bonferroni, bh or none [default: holm]
     #[arg(long)]
     correction: Option<String>,
-    /// Correct together the tests of each `measure`, or `all` [default: measure]
+    /// Which tests are corrected as one family: those of each `measure`, or `all` [default: measure]
     #[arg(long)]
     family: Option<String>,
     /// The level of significance [default: 0.05]
@@ -141,7 +142,7 @@ pub(super) struct Compare {
     /// Only the table of means, without that of tests
     #[arg(long)]
     brief: bool,
-    /// What to call the next run, once for each [default: the files' names]
+    /// A run's name in the tables. Give it once for each run, in order [default: the files' names]
     #[arg(long = "name", value_name = "NAME", allow_hyphen_values = true)]
     names: Vec<String>,
     /// The baseline, then the other runs
@@ -193,9 +194,12 @@ impl Compare {
 pub(super) struct Experiment {
     /// The experiment's properties file. Its paths start from its own folder
     file: PathBuf,
-    /// The folder for indices, runs and the report [default: the file's name with .results]
-    #[arg(short, long, value_name = "FOLDER")]
-    output: Option<PathBuf>,
+    /// The folder for the indices, runs and report: NAME is under var/results, and ./NAME and /NAME are paths
+    /// [default: beside the file, with the ending .results]
+    #[arg(short, long, value_name = "NAME")]
+    output: Option<String>,
+    #[command(flatten)]
+    depth: DepthOption,
     /// Set a property for all systems, overriding the file
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
     definitions: Vec<(String, String)>,
@@ -208,9 +212,12 @@ impl Experiment {
         let absolute = |path: &Path| std::path::absolute(path).failed_to("find", path);
         let file = absolute(&self.file)?;
         let mut definitions = [&self.definitions[..], &context.definitions].concat();
-        if let Some(output) = &self.output {
-            definitions.push(("output".into(), absolute(output)?.to_string_lossy().into()));
+        if let Some(name) = &self.output {
+            let folder = output_path(&Home::locate(&[])?.load()?, Some(name));
+            let folder = folder.ok_or_else(|| Error::invalid("an experiment writes a folder; give -o a name"))?;
+            definitions.push(("output".into(), absolute(&folder)?.to_string_lossy().into()));
         }
+        definitions.extend(self.depth.depth.map(|depth| (keys::DEPTH.name.into(), depth.to_string())));
         file.parent().map_or(Ok(()), std::env::set_current_dir).failed_to("open", &self.file)?;
         let name = Path::new(file.file_name().unwrap_or_default());
         let (comparison, report) = study::run(name, &definitions, &self.threads.batch(Naming::Terrier5))?;

@@ -1,11 +1,12 @@
 //! `fuse`, and the commands that exchange data with other programs.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::evaluation::find_run;
+use super::options::{DepthOption, output_help, output_path};
 use super::retrieval::{Topics, Validation, print_tuning};
 use super::{Common, Context, set_flag};
 use crate::config::{Home, Origin, keys};
@@ -20,10 +21,9 @@ use crate::topics::Topic;
 /// Where a new run goes.
 #[derive(Args)]
 struct NewRun {
-    /// The run's file: under var/results unless it starts with / or ./ [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "NAME", help = output_help!("the run", "-"))]
     output: Option<String>,
-    /// Its last column (trec.runtag)
+    /// The run's tag, which is its last column (trec.runtag)
     #[arg(long)]
     tag: Option<String>,
 }
@@ -31,7 +31,7 @@ struct NewRun {
 impl NewRun {
     fn path(&self, home: &mut Home) -> Result<Option<PathBuf>> {
         set_flag(home, &keys::RUN_TAG, self.tag.as_deref())?;
-        Ok(self.output.as_deref().filter(|name| *name != "-").map(|name| home.in_results(name)))
+        Ok(output_path(home, self.output.as_deref()))
     }
 }
 
@@ -43,21 +43,20 @@ fn log_written(path: Option<&PathBuf>) {
 
 #[derive(Args)]
 pub(super) struct FuseRuns {
-    /// rrf, combsum, combmnz or wsum [default: rrf]
+    /// rrf (reciprocal rank fusion), combsum, combmnz, or wsum (a weighted sum) [default: rrf]
     #[arg(long)]
     method: Option<String>,
     /// How scores are scaled: minmax, zscore, sum or none [default: minmax]
     #[arg(long, alias = "normalize", value_name = "HOW")]
     normalise: Option<String>,
-    /// A weight for each run, separated by commas, or `tune`
+    /// A weight for each run, separated by commas, or `tune` to choose them by cross-validation
     #[arg(long, value_name = "LIST")]
     weights: Option<String>,
-    /// What RRF adds to each rank [default: 60]
+    /// The k in RRF's 1 / (k + rank) [default: 60]
     #[arg(short)]
     k: Option<String>,
-    /// How many documents to keep for each topic, or 0 for all [default: 1000]
-    #[arg(long, value_name = "N")]
-    depth: Option<String>,
+    #[command(flatten)]
+    depth: DepthOption,
     #[command(flatten)]
     new_run: NewRun,
     #[command(flatten)]
@@ -73,14 +72,9 @@ impl FuseRuns {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (mut home, _) = context.home(&self.common)?;
         self.validation.apply(&mut home)?;
-        let names = [
-            keys::FUSION.name,
-            keys::FUSION_NORMALISATION.name,
-            keys::FUSION_WEIGHTS.name,
-            keys::RRF_K.name,
-            keys::DEPTH.name,
-        ];
-        for (name, value) in names.into_iter().zip([self.method, self.normalise, self.weights, self.k, self.depth]) {
+        self.depth.apply(&mut home)?;
+        let names = [keys::FUSION.name, keys::FUSION_NORMALISATION.name, keys::FUSION_WEIGHTS.name, keys::RRF_K.name];
+        for (name, value) in names.into_iter().zip([self.method, self.normalise, self.weights, self.k]) {
             if let Some(value) = value {
                 home.properties.set(name, &value, Origin::Control)?;
             }
@@ -93,14 +87,17 @@ impl FuseRuns {
     }
 }
 
+/// Re-rankers are slow, so they get fewer documents than a run has.
+const PAIRS_DEPTH: usize = 100;
+
 #[derive(Args)]
+#[command(mut_arg("depth", |depth| depth.help("How many documents to write for each query, or 0 for all [default: 100]")))]
 pub(super) struct ExportPairs {
     #[command(flatten)]
     topics: Topics,
-    /// How many of each topic's best documents
-    #[arg(long, default_value = "100", value_name = "N")]
-    depth: NonZeroUsize,
-    /// The stored keys that make the text
+    #[command(flatten)]
+    depth: DepthOption,
+    /// Which stored values make a document's text, such as title,body
     #[arg(long, default_value = "text", value_delimiter = ',', value_name = "LIST")]
     keys: Vec<String>,
     /// Cut documents into passages of N words. A document then scores as its best passage
@@ -109,9 +106,8 @@ pub(super) struct ExportPairs {
     /// The words between the starts of passages [default: half a passage]
     #[arg(long, value_name = "N", requires = "passage_words")]
     stride: Option<NonZeroUsize>,
-    /// The JSONL file [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[arg(short, long, value_name = "NAME", help = output_help!("the pairs, as JSONL", "-"))]
+    output: Option<String>,
     /// The run
     run: PathBuf,
     #[command(flatten)]
@@ -123,10 +119,14 @@ impl ExportPairs {
         let (mut home, index) = context.open(&self.common)?;
         self.topics.apply(&mut home)?;
         let [words, stride] = [self.passage_words, self.stride].map(|count| count.map(usize::from));
-        let passages = Passages { depth: self.depth.get(), keys: self.keys, words, stride };
-        let mut out = output(self.output.as_ref())?;
+        let depth = self.depth.of_run(&mut home, PAIRS_DEPTH)?;
+        let passages = Passages { depth, keys: self.keys, words, stride };
+        let path = output_path(&home, self.output.as_deref());
+        let mut out = Output::create(path.as_deref())?;
         let count = export_pairs(&index, &home.properties, &find_run(&home, &self.run), &passages, &mut out)?;
-        out.commit().map(|()| log::info!("wrote {count} pair(s)"))
+        out.commit()?;
+        log::info!("wrote {count} pair(s) to {}", path.as_deref().unwrap_or(Path::new("standard output")).display());
+        Ok(())
     }
 }
 
@@ -135,11 +135,14 @@ fn output(path: Option<&PathBuf>) -> Result<Output> {
 }
 
 #[derive(Args)]
+#[command(mut_arg("depth", |depth| depth.help("How many documents to keep for each query, or 0 for all [default: all]")))]
 pub(super) struct ImportScores {
     /// The run that the pairs came from
     run: PathBuf,
     /// The pairs with a `score` added, or lines of `topic docno score`
     scores: PathBuf,
+    #[command(flatten)]
+    depth: DepthOption,
     #[command(flatten)]
     new_run: NewRun,
     #[command(flatten)]
@@ -150,8 +153,10 @@ impl ImportScores {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (mut home, _) = context.home(&self.common)?;
         let path = self.new_run.path(&mut home)?;
-        import_scores(&find_run(&home, &self.run), &self.scores, &home.properties, path.as_deref())
-            .map(|()| log_written(path.as_ref()))
+        let depth = self.depth.of_run(&mut home, usize::MAX)?;
+        let run = find_run(&home, &self.run);
+        let scores = find_run(&home, &self.scores);
+        import_scores(&run, &scores, depth, &home.properties, path.as_deref()).map(|()| log_written(path.as_ref()))
     }
 }
 
@@ -159,7 +164,7 @@ impl ImportScores {
 pub(super) struct ExportCiff {
     /// The CIFF file, or - for standard output. A name that ends in .gz compresses it
     file: PathBuf,
-    /// Also write the topics of -t here, as `id<TAB>terms` lines
+    /// Also write the topics of -t to this file, stemmed and stopped, as `id<TAB>terms` lines
     #[arg(long, value_name = "FILE")]
     queries: Option<PathBuf>,
     #[command(flatten)]

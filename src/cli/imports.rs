@@ -60,7 +60,7 @@ fn report(counters: &Counters, location: &Location) {
 pub(super) struct ImportCiff {
     /// The CIFF file, compressed or not
     file: PathBuf,
-    /// Give queries this home's tokeniser and termpipelines. Without it, they must be terms already
+    /// Tokenise, stop and stem queries as the properties say. Without this, their words must already be the index's terms
     #[arg(long, alias = "analyze")]
     analyse: bool,
     #[command(flatten)]

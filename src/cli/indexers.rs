@@ -19,7 +19,7 @@ const QUORUM: &str = "hbase.zookeeper.quorum";
 
 #[derive(Subcommand)]
 pub(super) enum IndexerCommand {
-    /// Define how a database's rows become documents
+    /// Add an indexer, which says how a database's rows become documents
     #[command(name = "add-indexer")]
     Add(Settings),
     /// Change an indexer, pause it, or load its table again
@@ -39,14 +39,14 @@ pub(super) enum IndexerCommand {
     List(Site),
     /// Run an indexer, on its database or on mutations from standard input
     Feed(Running),
-    /// Run every indexer that follows HBase, and those that are added later
+    /// Run all the indexers that follow HBase, as Lily's server does. For the search server, see `serve`
     Server(Running),
 }
 
 /// Where the indexers are.
 #[derive(Args)]
 pub(super) struct Site {
-    /// The server's HOST:PORT or the folder of its index; or else the ZooKeeper of HBase
+    /// Where the index is, as a Patterdale server's HOST:PORT or as a folder. Any other address is taken as HBase's ZooKeeper
     #[arg(short, long, value_name = "ADDRESS")]
     zookeeper: Option<String>,
     #[command(flatten)]
@@ -74,13 +74,13 @@ pub(super) struct Settings {
     /// The indexer
     #[arg(short, long)]
     name: String,
-    /// Lily's indexer XML
+    /// The indexer's definition, in the XML of the Lily HBase Indexer
     #[arg(short = 'c', long, value_name = "FILE")]
     indexer_conf: Option<PathBuf>,
-    /// Such as solr.collection=NAME, or hbase.zookeeper.quorum=HOST. An empty value removes it. Also written -cp
+    /// A connection setting, such as solr.collection=NAME or hbase.zookeeper.quorum=HOST. An empty value removes it. Also written -cp
     #[arg(long, value_name = "NAME=VALUE", value_parser = definition)]
     connection_param: Vec<(String, String)>,
-    /// Whether changes are indexed, or wait
+    /// Index the table's changes as they come, or pause and let them queue
     #[arg(long, value_name = "STATE")]
     incremental: Option<Incremental>,
     /// Load the whole table again

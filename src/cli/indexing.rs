@@ -48,27 +48,27 @@ pub(super) struct BatchIndexing {
     /// Leave out the direct index, which only feedback needs
     #[arg(short = 'j', long)]
     pub(super) singlepass: bool,
-    /// The MapReduce job: like -j, and on Spark if spark.master is set
+    /// Index as Terrier's MapReduce job does: with no direct index, and on Spark if spark.master is set
     #[arg(short = 'H', long)]
     pub(super) hadoop: bool,
-    /// Store positions
+    /// Store term positions, which phrases and proximity need
     #[arg(short, long)]
     pub(super) blocks: bool,
     #[command(flatten)]
     pub(super) threads: Threads,
-    /// The fields, such as TITLE,TEXT (FieldTags.process)
+    /// The tags to index as fields, such as TITLE,TEXT (FieldTags.process)
     #[arg(short = 'F', long, value_name = "LIST")]
     pub(super) fields: Option<String>,
-    /// The reader for every file (trec.collection.class)
+    /// Read every file with this class, such as TRECCollection [default: each file's format is detected]
     #[arg(short = 'C', long, value_name = "CLASS")]
     pub(super) collection: Option<String>,
-    /// Make the terms that another engine would: anserini
+    /// Tokenise, stop and stem as another engine does. The one choice is anserini
     #[arg(long, value_name = "ENGINE")]
     pub(super) preset: Option<String>,
-    /// Analyse the text as this language: an ISO code or a name, such as de or German
+    /// The text's language, such as de or German (see `patterdale list languages`)
     #[arg(long, value_name = "LANGUAGE")]
     pub(super) language: Option<String>,
-    /// The list of files, in place of etc/collection.spec
+    /// A file that lists the files to index [default: etc/collection.spec]
     #[arg(short, long, value_name = "FILE", conflicts_with = "files")]
     pub(super) spec: Option<PathBuf>,
     /// Store each document's text, for snippets and showdocument
@@ -80,37 +80,37 @@ pub(super) struct BatchIndexing {
     /// Take the dense vectors from this .npy file, which has a row for each document
     #[arg(long, value_name = "FILE")]
     pub(super) vectors: Option<String>,
-    /// Replace an existing index, in one step, once the new one is whole
+    /// Replace an existing index. The old one stays until the new one is complete
     #[arg(long)]
     pub(super) overwrite: bool,
-    /// Add to the index that is there
+    /// Add the documents to an existing index
     #[arg(long, conflicts_with_all = ["overwrite", "go_live"])]
     pub(super) append: bool,
-    /// Route the documents to N shards, part-00000 and on
+    /// Split the index into N shards, named part-00000 and so on
     #[arg(long, value_name = "N")]
     pub(super) shards: Option<NonZeroUsize>,
     /// Renumber the documents by graph bisection, for a smaller index and quicker searches
     #[arg(long)]
     pub(super) reorder: bool,
-    /// Then commit the result to this index, replacing documents with the same docno
+    /// After the build, add its documents to this other index, replacing any with the same docno
     #[arg(long, value_name = "INDEX")]
     pub(super) go_live: Option<PathBuf>,
     /// Turn the files into documents with a morphline
     #[arg(long, value_name = "FILE", conflicts_with = "collection")]
     pub(super) morphline_file: Option<String>,
-    /// Which morphline in that file [default: the first]
+    /// Which of that file's morphlines to run [default: the first]
     #[arg(long, value_name = "ID")]
     pub(super) morphline_id: Option<String>,
-    /// A folder with Solr's conf/schema.xml or conf/managed-schema, which types the fields
+    /// Take the fields and their types from the Solr schema in FOLDER/conf (schema.xml or managed-schema)
     #[arg(long, value_name = "FOLDER")]
     pub(super) solr_home_dir: Option<String>,
-    /// Only write a plan file, whose tasks `patterdale task` runs
+    /// Do not index: write a plan of the build's tasks, for `patterdale task` to run
     #[arg(long, value_name = "FILE", conflicts_with_all = ["go_live", "dry_run"])]
     pub(super) plan: Option<PathBuf>,
     /// Go on past bad records and unreadable files, and list them beside the index
     #[arg(long)]
     pub(super) skip_bad: bool,
-    /// When a docno comes again, keep its first or its last document
+    /// Which document to keep if several have the same docno [default: stop with an error]
     #[arg(long, value_name = "WHICH", value_parser = ["first", "last"])]
     pub(super) duplicates: Option<String>,
     /// Print each document's docno, fields, terms and values, and write nothing

@@ -8,6 +8,7 @@ use clap::{ArgGroup, Args};
 use super::evaluation::Evaluate;
 use super::indexing::{BatchIndexing, Threads};
 use super::inspect::{Printer, Structure, print_statistics};
+use super::options::DepthOption;
 use super::restructure::AddDirect;
 use super::retrieval::run_batch;
 use super::{Common, Context, definition, set_flag};
@@ -44,10 +45,10 @@ pub(super) struct Legacy {
     /// With -i: leave out the direct index
     #[arg(short = 'j', long, requires = "index")]
     ifile: bool,
-    /// With -i: the MapReduce job: like -j, and on Spark if spark.master is set
+    /// With -i: leave out the direct index, and index on Spark if spark.master is set
     #[arg(short = 'H', long, requires = "index")]
     hadoop: bool,
-    /// With -i: accepted, since indexing always uses all cores
+    /// With -i: has no effect, since indexing always uses all cores
     #[arg(short = 'P', long, requires = "index")]
     parallel: bool,
     /// With -i: replace an existing index
@@ -62,9 +63,12 @@ pub(super) struct Legacy {
     /// Add the direct index; also written -id
     #[arg(long, group = "action")]
     inverted2direct: bool,
-    /// With -r: the model's main parameter
+    /// With -r: the model's main parameter, such as BM25's b or PL2's c
     #[arg(short, value_name = "X", requires = "retrieve", conflicts_with = "index")]
     c: Option<String>,
+    /// With -r: how many documents to keep for each query, or 0 for all [default: 1000]
+    #[arg(long, value_name = "N", requires = "retrieve")]
+    depth: Option<u32>,
     /// With -r: write docids in place of docnos
     #[arg(long, requires = "retrieve")]
     docids: bool,
@@ -129,6 +133,7 @@ impl Legacy {
             set_flag(&mut home, &keys::EXPAND, self.queryexpand.then_some("true"))?;
             set_flag(&mut home, &keys::C, self.c.as_deref())?;
             set_flag(&mut home, &keys::OUTPUT_FORMAT, self.docids.then_some("TRECDocidOutputFormat"))?;
+            DepthOption { depth: self.depth }.apply(&mut home)?;
             run_batch(&index, &home, Threads::default(), Naming::Terrier4)?;
         }
         if self.printstats {

@@ -36,7 +36,7 @@ pub(super) struct MapReduceIndexer {
     /// Which morphline in that file [default: the first]
     #[arg(long, value_name = "ID", default_value = "", hide_default_value = true)]
     morphline_id: String,
-    /// Where to write results/part-00000/data/index and so on, in the place of earlier results
+    /// The folder for the shards, which go in results/part-00000/data/index and so on. Earlier results are replaced
     #[arg(long, value_name = "FOLDER", required_unless_present = "dry_run")]
     output_dir: Option<PathBuf>,
     /// Then commit the results to the collection, replacing documents with the same id
@@ -57,13 +57,13 @@ pub(super) struct MapReduceIndexer {
     /// A file that lists the input, or - for standard input
     #[arg(long, value_name = "FILE")]
     input_list: Vec<PathBuf>,
-    /// What to do when an id comes again [default: keep the one from the newest file]
+    /// Which document to keep if several have the same id [default: the one from the newest file]
     #[arg(long, value_name = "CLASS")]
     update_conflict_resolver: Option<String>,
     /// Print the documents, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// A log4j.properties, whose level for org.kitesdk.morphline says which of the morphline's log commands print
+    /// A log4j.properties file. Its level for org.kitesdk.morphline sets how much the morphline logs
     #[arg(long, value_name = "FILE")]
     log4j: Option<PathBuf>,
     /// Also list the input files, and the shards that are written

@@ -9,8 +9,10 @@ mod indexers;
 mod indexing;
 mod inspect;
 mod legacy;
+mod list;
 mod live;
 mod map_reduce;
+mod options;
 mod paths;
 mod properties;
 mod querying;
@@ -31,9 +33,18 @@ use crate::error::Result;
 use crate::index::{Index, Location};
 use crate::terrier;
 
+const WHERE_NEXT: &str = "\
+New here? Run `patterdale quickstart`.
+
+To see what there is to choose from, with each one's parameters and defaults:
+  patterdale list models
+  patterdale list stages
+  patterdale list measures
+  patterdale list languages";
+
 /// An information retrieval research engine with Terrier's commands, models and scores.
 #[derive(Parser)]
-#[command(name = "patterdale", version, after_help = "New here? Run `patterdale quickstart`.")]
+#[command(name = "patterdale", version, after_help = WHERE_NEXT)]
 struct Cli {
     /// Set a property, overriding the properties file and any -D after the command
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
@@ -45,7 +56,7 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(rename_all = "lower")]
 enum CliCommand {
-    /// Index, search and evaluate a small sample collection
+    /// Index, search and evaluate a small sample collection, and then serve its search page
     Quickstart(quickstart::Quickstart),
     /// List a collection's files in etc/collection.spec
     #[command(name = "trec_setup")]
@@ -53,12 +64,12 @@ enum CliCommand {
     /// Build an index
     #[command(visible_alias = "bi")]
     BatchIndexing(indexing::BatchIndexing),
-    /// Run one task of a planned build, as a job scheduler would
+    /// Run one task of a build that `batchindexing --plan` wrote out for a job scheduler
     Task(indexing::RunTask),
-    /// Commit a freshly built index to one that is being searched
+    /// Add a newly built index's documents to an index that is being served
     #[command(name = "go-live")]
     GoLive(restructure::GoLive),
-    /// Build shards with a morphline and go live, with the flags of Solr's MapReduceIndexerTool
+    /// Index files through a morphline, with the flags of Solr's MapReduceIndexerTool
     #[command(aliases = ["MapReduceIndexerTool", "org.apache.solr.hadoop.MapReduceIndexerTool"])]
     MapReduceIndexerTool(map_reduce::MapReduceIndexer),
     /// Create, list, empty and delete the server's collections
@@ -71,14 +82,14 @@ enum CliCommand {
     /// Evaluate runs against relevance judgments
     #[command(visible_alias = "be")]
     BatchEvaluate(evaluation::Evaluate),
-    /// NIST's evaluator: its options, measures and output
+    /// Evaluate a run with the options and output of NIST's trec_eval
     #[command(name = "trec_eval")]
     TrecEval(trec_eval::TrecEval),
     /// Tabulate runs, with tests of significance against the first
     Compare(evaluation::Compare),
     /// Choose parameters by cross-validation, and write the held-out run
     Tune(retrieval::Tune),
-    /// Join runs into one
+    /// Fuse several runs into one, by reciprocal rank or by their scores
     Fuse(exchange::FuseRuns),
     /// Run a whole experiment from one file, and write its report
     Experiment(evaluation::Experiment),
@@ -91,10 +102,10 @@ enum CliCommand {
     /// Write the index in the Common Index File Format
     #[command(name = "export-ciff")]
     ExportCiff(exchange::ExportCiff),
-    /// Make an index of a file in the Common Index File Format
+    /// Import an index in the Common Index File Format
     #[command(name = "import-ciff")]
     ImportCiff(imports::ImportCiff),
-    /// Make an index of one that Terrier 5 wrote
+    /// Import an index that Terrier 5 wrote
     #[command(name = "import-terrier")]
     ImportTerrier(imports::ImportTerrier),
     /// Type queries and see the results
@@ -102,12 +113,12 @@ enum CliCommand {
     /// Serve a search page and Solr's protocol
     #[command(visible_alias = "http")]
     Serve(live::Serve),
-    /// Store queries, and see which ones documents match
+    /// Store standing queries, and find which of them a document matches
     #[command(subcommand)]
     Queries(live::Queries),
     #[command(flatten)]
     Indexers(indexers::IndexerCommand),
-    /// Break one document's score into its parts
+    /// Show how one document's score for a query is made up, or why it is not retrieved
     Explain(querying::Explain),
     /// Print documents' terms and stored text
     #[command(visible_alias = "sd")]
@@ -126,7 +137,9 @@ enum CliCommand {
     /// Terrier 4's flags for indexing, retrieval and evaluation
     #[command(name = "trec_terrier")]
     TrecTerrier(legacy::Legacy),
-    /// List the properties, with their defaults and the values in force
+    /// List the models, stages, measures or languages, with their parameters and defaults
+    List(list::ListParts),
+    /// List the properties, with their defaults and current values
     Properties(properties::ListProperties),
     /// Print a shell's completion script
     Completions {
@@ -224,6 +237,7 @@ impl CliCommand {
             }
             Self::IndexUtil(command) => command.run(context),
             Self::TrecTerrier(command) => command.run(context),
+            Self::List(command) => command.run(context),
             Self::Properties(command) => command.run(context),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

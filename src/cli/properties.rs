@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 
 #[derive(Args)]
 pub(super) struct ListProperties {
-    /// Only the properties whose names hold this
+    /// List only the properties whose names contain this
     filter: Option<String>,
     /// Print the manual's reference page
     #[arg(long, conflicts_with = "filter")]

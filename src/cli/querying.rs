@@ -8,12 +8,13 @@ use rustyline::error::ReadlineError;
 
 use super::console::{Console, printable};
 use super::inspect::{find_document, joined};
+use super::options::DepthOption;
 use super::{Common, Context, set_flag};
 use crate::config::{Home, Origin, keys};
 use crate::error::{Error, IoContext, Result, problem};
 use crate::experiment::{java_double, show_query};
 use crate::index::Index;
-use crate::pipeline::{Stage, explain};
+use crate::pipeline::{Stage, absence, explain};
 use crate::query::Syntax;
 use crate::rank::{SnippetPiece, snippet};
 use crate::terrier::{self, Searcher};
@@ -22,30 +23,32 @@ use crate::topics::Topic;
 /// How to rank.
 #[derive(Args)]
 pub(super) struct RankingOptions {
-    /// The weighting model (trec.model) [default: DPH]
+    /// The weighting model, such as BM25 (see `patterdale list models`) [default: DPH]
     #[arg(short, long, value_name = "MODEL")]
     wmodel: Option<String>,
     /// The model as a formula, such as 'qtf * ln(N / df) * tf / (tf + k1)'. Set its parameters with -c
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     formula: Option<String>,
-    /// Give another engine's models, defaults and ties: anserini
+    /// Use another engine's models, defaults and tie-breaking. The one choice is anserini
     #[arg(long, value_name = "ENGINE")]
     preset: Option<String>,
-    /// The stages to run, such as 'BM25 >> RM3 >> BM25'
+    /// The stages to run, such as 'BM25 >> RM3 >> BM25' (see `patterdale list stages`)
     #[arg(long, value_name = "STAGES")]
     pipeline: Option<String>,
-    /// Controls, such as 'bm25.k_1:0.9;bm25.b:0.4'
+    /// Set parameters, such as 'bm25.k_1=0.9;bm25.b=0.4'. One that has no effect is an error
     #[arg(short, long, value_name = "LIST")]
     controls: Vec<String>,
-    /// Expand queries, with trec.qe.model [default: Bo1]
+    /// Expand queries by pseudo-relevance feedback. Choose the model with -c qemodel=RM3 [default: Bo1]
     #[arg(short, long)]
     queryexpansion: bool,
     #[command(flatten)]
+    depth: DepthOption,
+    #[command(flatten)]
     neural: NeuralOptions,
-    /// Queries are in the matchop language
+    /// Read queries in Terrier's matchop language, as in #1(spring tide)
     #[arg(short, long)]
     matchingql: bool,
-    /// Log each query as it is finally run
+    /// Log each query's terms and weights, after stemming and any expansion
     #[arg(long)]
     show_queries: bool,
     #[command(flatten)]
@@ -61,7 +64,7 @@ pub(super) struct NeuralOptions {
     /// How many documents to re-rank [default: 100]
     #[arg(long, value_name = "N")]
     rerank_depth: Option<String>,
-    /// Where the index's encoder is, if it has moved or is not on this machine yet
+    /// The encoder that the index was built with, if it has moved: a folder, or a name on Hugging Face
     #[arg(long, value_name = "MODEL")]
     encoder: Option<String>,
 }
@@ -99,6 +102,7 @@ impl RankingOptions {
         for controls in &self.controls {
             home.properties.set_controls(controls, Origin::Control)?;
         }
+        self.depth.apply(&mut home)?;
         Ok((home, index))
     }
 }
@@ -150,6 +154,12 @@ impl Interactive {
                 log::info!("{}", problem!["there is no stored text to show; ", cure].reported())
             }
             _ => {}
+        }
+        // A depth that is asked for is also shown.
+        if self.ranking.depth.depth.is_some()
+            && home.properties.origin(&keys::INTERACTIVE_LENGTH) < Some(Origin::Argument)
+        {
+            set_flag(&mut home, &keys::INTERACTIVE_LENGTH, Some("0"))?;
         }
         let rows = home.properties.get(&keys::INTERACTIVE_LENGTH).unwrap_or(if on_terminal { 10 } else { 0 });
         let is_bold = on_terminal && std::env::var_os("NO_COLOR").is_none();
@@ -253,7 +263,7 @@ impl Shell<'_> {
 
 #[derive(Args)]
 pub(super) struct Explain {
-    /// Read the query in the classic language, rather than as plain text
+    /// Read operators in the query, such as +word and "a phrase" [default: it is plain text]
     #[arg(short, long)]
     singleline: bool,
     /// The document
@@ -332,14 +342,20 @@ impl Explain {
                 &format!("{:.4}", if is_formula { term.raw_weight } else { term.weight }),
                 &tf,
                 &part.length.to_string(),
-                &term.df.to_string(),
-                &term.cf.to_string(),
+                &format!("{}{}", term.df, part.frequencies.mark()),
+                &format!("{}{}", term.cf, part.frequencies.mark()),
                 &score,
             ])?;
         }
         for (name, value) in explanation.summary() {
             row([name, "", "", "", "", "", &java_double(value)])?;
         }
-        out.line(explanation.rank.map_or("not retrieved".into(), |rank| format!("rank: {rank}")))
+        for note in explanation.frequency_notes() {
+            out.line(note)?;
+        }
+        if let Some(absence) = absence(&index, &mut ranking, doc)? {
+            out.line(format_args!("not retrieved: {}", absence.reason(0)))?;
+        }
+        explanation.rank.map_or(Ok(()), |rank| out.line(format_args!("rank: {rank}")))
     }
 }

@@ -38,9 +38,9 @@ impl AddDirect {
 
 #[derive(Args)]
 pub(super) struct GoLive {
-    /// The index that is being searched. The new one is named by -I
+    /// The index that is being served, which gets the documents. Name the newly built one with -I
     live: PathBuf,
-    /// Replace that index whole, with its schema and shards, and not only the documents with the same docno
+    /// Replace the whole of the served index, with its schema and shards [default: replace only documents with the same docno]
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]

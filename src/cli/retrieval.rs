@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::console::Console;
 use super::indexing::Threads;
+use super::options::{output_help, warn_of_namesake};
 use super::querying::RankingOptions;
 use super::{Context, set_flag};
 use crate::config::{Home, keys};
@@ -21,10 +22,10 @@ pub(super) struct Topics {
     /// The topic files, separated by commas (trec.topics)
     #[arg(short, long, value_name = "FILES")]
     topics: Option<String>,
-    /// What makes the query: title, desc, narr, or any tag or key, separated by commas [default: title]
+    /// The parts of a topic that make its query: title, desc, narr or any other, separated by commas [default: title]
     #[arg(long, value_name = "LIST", conflicts_with = "singleline")]
     topic_fields: Option<String>,
-    /// Each line of the topic files is an id and a query in the classic language
+    /// Each line of the topic files is an id and a query, which may have operators such as +word and "a phrase"
     #[arg(short, long)]
     singleline: bool,
 }
@@ -44,13 +45,12 @@ pub(super) struct Retrieval {
     /// A .npy file with each topic's dense vector, in order
     #[arg(long, value_name = "FILE")]
     query_vectors: Option<String>,
-    /// The run's file: under var/results unless it starts with / or ./, and - for standard output
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "NAME", help = output_help!("the run", "the model's name and a number"))]
     output: Option<String>,
-    /// Write docids in place of docnos
+    /// Write the index's own document numbers in place of docnos
     #[arg(short, long, conflicts_with = "format")]
     docids: bool,
-    /// The output format (trec.querying.outputformat)
+    /// Terrier's name for the output format, such as LETOROutputFormat (trec.querying.outputformat)
     #[arg(short = 'F', long, value_name = "CLASS")]
     format: Option<String>,
     #[command(flatten)]
@@ -58,13 +58,13 @@ pub(super) struct Retrieval {
     /// Expand queries from the relevant documents in these judgments
     #[arg(long, value_name = "QRELS")]
     feedback: Option<String>,
-    /// Score only the documents in this run
+    /// Re-rank this run: score only its documents
     #[arg(long, value_name = "RUN")]
     rerank: Option<String>,
-    /// Write LETOR rows with these features, such as 'WMODEL:PL2;QI:Dl'
+    /// Write a learning-to-rank (LETOR) file with these features, such as 'WMODEL:PL2;QI:Dl'
     #[arg(long, value_name = "LIST", conflicts_with = "docids")]
     features: Option<String>,
-    /// Write LETOR rows, labelled from these judgments
+    /// Write a LETOR file whose labels come from these judgments
     #[arg(long, value_name = "QRELS", conflicts_with = "docids")]
     labels: Option<String>,
     #[command(flatten)]
@@ -82,6 +82,7 @@ impl Retrieval {
         let (mut home, index) = self.ranking.open(context)?;
         self.topics.apply(&mut home)?;
         set_flag(&mut home, &keys::QUERY_VECTORS, self.query_vectors.as_deref())?;
+        warn_of_namesake(&home, self.output.as_deref());
         set_flag(&mut home, &keys::RUN_FILE, self.output.as_deref())?;
         set_flag(&mut home, &keys::FEEDBACK_QRELS, self.feedback.as_deref())?;
         set_flag(&mut home, &keys::EXPAND, self.feedback.as_ref().map(|_| "true"))?;
@@ -138,13 +139,13 @@ pub(super) struct Validation {
     /// The relevance judgments (trec.qrels)
     #[arg(long, value_name = "FILE")]
     qrels: Option<String>,
-    /// The measure to tune for [default: AP]
+    /// The measure to tune for (see `patterdale list measures`) [default: AP]
     #[arg(long)]
     measure: Option<String>,
     /// A number of folds, or a file of `topic fold` lines [default: 5]
     #[arg(long, value_name = "N|FILE")]
     folds: Option<String>,
-    /// The seed of the folds [default: 1]
+    /// The random seed for dividing topics into folds [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
 }

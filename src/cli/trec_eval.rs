@@ -31,11 +31,14 @@ pub(super) struct TrecEval {
     /// Take unjudged documents out of each ranking
     #[arg(short = 'J', long = "Judged_docs_only")]
     judged_only: bool,
-    /// The size of the collection, for utility
+    /// The number of documents in the collection, for the measure utility
     #[arg(short = 'N', long = "Number_docs_in_coll", default_value_t = 0, value_name = "N")]
     collection_size: u64,
     /// Use only the best N documents of each topic
     #[arg(short = 'M', long = "Max_retrieved_per_topic", value_name = "N")]
+    most_retrieved: Option<usize>,
+    /// The same as -M, except that 0 means all
+    #[arg(long, value_name = "N", conflicts_with = "most_retrieved")]
     depth: Option<usize>,
     /// The format of the judgments. Only qrels is read
     #[arg(short = 'R', long = "Rel_info_format", default_value = "qrels", value_name = "FORMAT")]
@@ -84,8 +87,9 @@ impl TrecEval {
                 format!("the judged topic {} has no results; add -c to count such topics as zero", excerpt(id));
             return Err(Error::in_file(run.path(), problem));
         }
+        let depth = self.most_retrieved.or(self.depth.filter(|&depth| depth > 0));
         for topic in evaluation.topics.values_mut() {
-            topic.ranking.truncate(self.depth.unwrap_or(usize::MAX));
+            topic.ranking.truncate(depth.unwrap_or(usize::MAX));
             topic.ranking.retain(|&grade| grade >= Some(0) || !self.judged_only);
         }
         context.out.text(

@@ -118,9 +118,11 @@ fn read_scores(run: &Run, path: &Path) -> Result<Vec<Vec<Option<f64>>>> {
 }
 
 /// Writes `run` with its best documents ranked by `scores`, and the others below them as they were.
+/// Each topic keeps its first `length`.
 pub(crate) fn import_scores(
     run: &Path,
     scores_path: &Path,
+    length: usize,
     properties: &Properties,
     output: Option<&Path>,
 ) -> Result<()> {
@@ -150,7 +152,7 @@ pub(crate) fn import_scores(
         TieOrder::FallingDocno.sort(&mut head);
         let unscored = rows.iter().zip(scores).filter(|(_, score)| score.is_none()).map(|(row, _)| run.docno(row));
         let tail = unscored.zip(scores_below(head.last().map_or(0.0, |last| last.1)));
-        write_ranking(id, head.iter().copied().chain(tail), &tag, &mut out)?;
+        write_ranking(id, head.iter().copied().chain(tail).take(length), &tag, &mut out)?;
     }
     let note = format!("the first {depth} of {} were re-ranked by {}", run.path().display(), scores_path.display());
     commit_run(out, Some(RunSettings { notes: vec![note], topics: run.asked.clone(), ..RunSettings::default() }))

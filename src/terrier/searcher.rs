@@ -247,6 +247,11 @@ impl SearchFiles {
         }
         let is_anserini = properties.get(&keys::PRESET) == Preset::Anserini;
         if job == SearchJob::Retrieve {
+            // Where every search has a depth of its own, the general one is left to cut the final ranking.
+            let is_depth_idle = end.is_none() && !properties.used().contains_key(keys::DEPTH.name);
+            if is_depth_idle && properties.origin(&keys::DEPTH) >= Some(Origin::Argument) {
+                pipeline.push(Cutoff { start: 0, end: stages::depth(properties) });
+            }
             if is_anserini {
                 pipeline.push(AnseriniScores);
             }

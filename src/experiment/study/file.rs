@@ -13,12 +13,13 @@ use crate::input::table::split_outside_brackets;
 use crate::terrier;
 
 /// Short names for properties.
-const SHORT: [(&str, &str); 5] = [
+const SHORT: [(&str, &str); 6] = [
     ("topics", keys::TOPICS.name),
     ("qrels", keys::QRELS.name),
     ("measures", keys::MEASURES.name),
     ("model", keys::MODEL.name),
     ("features", keys::FEATURES.name),
+    ("depth", keys::DEPTH.name),
 ];
 const OWN: [&str; 4] = ["collection", "index", "systems", "output"];
 
