@@ -8,6 +8,8 @@ use clap::{Args, Subcommand};
 
 use super::console::printable;
 use super::indexing::Threads;
+use super::options::DepthOption;
+use super::test_collection::PageTopics;
 use super::{Common, Context, set_flag};
 use crate::config::keys;
 use crate::error::{Error, Result, excerpt};
@@ -22,10 +24,10 @@ use crate::{terrier, topics};
 
 #[derive(Args)]
 pub(super) struct Delete {
-    /// The documents
+    /// The documents to delete
     #[arg(required_unless_present = "query", value_name = "DOCNO")]
     docnos: Vec<String>,
-    /// Also those that match a query in Solr's syntax
+    /// Delete the documents that match this query, in Solr's syntax
     #[arg(long, allow_hyphen_values = true)]
     query: Option<String>,
     /// Go on if a docno is not in the index
@@ -66,13 +68,13 @@ pub(super) struct Serve {
     port: u16,
     #[arg(hide = true, conflicts_with = "port")]
     terrier_port: Option<u16>,
-    /// The address. Any but loopback needs a token
+    /// The address to listen on. One that other machines can reach needs a token
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     host: IpAddr,
     /// A file with the token that requests must carry [default: the variable PATTERDALE_TOKEN]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
-    /// Take updates, making an empty index if there is none
+    /// Accept updates. If there is no index, an empty one is made
     #[arg(long)]
     writable: bool,
     /// A folder with Solr's conf/schema.xml, for the index and the collections that the server makes
@@ -81,12 +83,16 @@ pub(super) struct Serve {
     /// The folder of the collections [default: collections, in the index's folder]
     #[arg(long, value_name = "FOLDER")]
     collections: Option<String>,
-    /// The model for requests that name none (trec.model) [default: SolrBM25 if the server made the index, or else DPH]
+    /// The default model (see `patterdale list models`) [default: SolrBM25 if the server made the index, or else DPH]
     #[arg(short, long, value_name = "MODEL")]
     wmodel: Option<String>,
-    /// That model as a formula. Set its parameters with -D
+    /// The default model as a formula. Set its parameters with -D
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     formula: Option<String>,
+    #[command(flatten)]
+    topics: PageTopics,
+    #[command(flatten)]
+    depth: DepthOption,
     #[command(flatten)]
     neural: super::querying::NeuralOptions,
     #[command(flatten)]
@@ -101,15 +107,17 @@ impl Serve {
         set_flag(&mut home, &keys::SOLR_HOME, self.solr_home_dir.as_deref())?;
         set_flag(&mut home, &keys::COLLECTIONS_PATH, self.collections.as_deref())?;
         self.neural.apply(&mut home)?;
+        self.depth.apply(&mut home)?;
+        let topics = self.topics.read(&home)?;
         let token = self.token_file.map(|path| read_text(&path, encoding_rs::UTF_8)).transpose()?;
         let token = token.or_else(|| std::env::var("PATTERDALE_TOKEN").ok()).map(|token| token.trim().into());
         let address = SocketAddr::new(self.host, self.terrier_port.unwrap_or(self.port));
-        serve(&home, &location, &Options { address, writable: self.writable, token }, |address, names| {
+        serve(&home, &location, &Options { address, writable: self.writable, token }, topics, |address, names| {
             let mode = if self.writable { "writable" } else { "read-only" };
             for name in names {
                 log::info!("Solr's protocol is at http://{address}/solr/{name} ({mode})");
             }
-            log::info!("The search page is at:");
+            log::info!("Ctrl-C stops the server. The search page is at:");
             context.out.line(format_args!("http://{address}/")).and_then(|()| context.out.flush())
         })
     }

@@ -20,6 +20,7 @@ mod quickstart;
 mod restructure;
 mod retrieval;
 mod setup;
+mod test_collection;
 mod trec_eval;
 
 use std::ffi::OsString;

@@ -1,19 +1,21 @@
 //! Connections, limits and signals.
 
 use std::net::{SocketAddr, TcpListener};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::http::request::Parts;
 use axum::http::{Method, Response};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use http_body_util::BodyExt;
+use sha2::{Digest, Sha256};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
 use super::request::{Failure, Outcome, Parameters, Reply, Request};
 use super::wire::{WireFormat, javabin};
-use super::{AccessControl, Server, targets};
+use super::{AccessControl, Server, page, targets};
 use crate::error::{Error, IoContext, Result, Setting, problem};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
@@ -28,11 +30,15 @@ const STREAM_PAUSE: Duration = Duration::from_millis(50);
 /// How long requests that are under way get to finish, after a signal.
 const GRACE: Duration = Duration::from_secs(5);
 
-const HEADERS: [(&str, &str); 5] = [
-    (
-        "content-security-policy",
-        "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
-    ),
+/// A page may use its own style and its own script, which is known by its digest, and nothing else.
+static CONTENT_POLICY: LazyLock<String> = LazyLock::new(|| {
+    // Browsers take the digest once they have read every line ending as a line feed.
+    let script = BASE64_STANDARD.encode(Sha256::digest(page::SCRIPT.replace("\r\n", "\n")));
+    let others = "style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
+    format!("default-src 'none'; script-src 'sha256-{script}'; {others}")
+});
+
+const HEADERS: [(&str, &str); 4] = [
     ("cross-origin-resource-policy", "same-origin"),
     ("x-content-type-options", "nosniff"),
     ("referrer-policy", "same-origin"),
@@ -176,7 +182,7 @@ impl Dispatcher {
             failure.reply(parameters.wire_format().unwrap_or(WireFormat::PLAIN))
         };
         let Reply { status, content_type, body } = self.reply(request).await.unwrap_or_else(refusal);
-        let mut response = Response::builder().status(status);
+        let mut response = Response::builder().status(status).header("content-security-policy", &*CONTENT_POLICY);
         for (name, value) in HEADERS {
             response = response.header(name, value);
         }

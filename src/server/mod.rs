@@ -28,6 +28,7 @@ use std::time::Instant;
 
 pub(crate) use client::{collections_at, is_ours};
 use guard::AccessControl;
+pub(crate) use page::TestCollection;
 use request::{Failure, Outcome, Reply, Request};
 use served::ServedIndex;
 #[cfg(any(test, feature = "internals"))]
@@ -58,6 +59,8 @@ struct Server {
     home: Home,
     collections: Collections,
     writable: bool,
+    /// The topics and judgments of the search page.
+    test_collection: TestCollection,
     /// By name. Each is opened when it is first asked for.
     served: Mutex<BTreeMap<String, Arc<ServedIndex>>>,
     /// It is held while one is opened, made or deleted.
@@ -70,11 +73,12 @@ pub(crate) fn serve(
     home: &Home,
     location: &Location,
     options: &Options,
+    test_collection: TestCollection,
     ready: impl FnOnce(SocketAddr, &[String]) -> Result<()>,
 ) -> Result<()> {
     let guard = AccessControl::new(options)?;
     let listener = http::bind(options.address)?;
-    let server = Arc::new(Server::open(home, location, options.writable)?);
+    let server = Arc::new(Server::open(home, location, options.writable, test_collection)?);
     let names = server.collections.names()?;
     let served = http::run(listener, guard, Arc::clone(&server), |address| ready(address, &names));
     let open = std::mem::take(&mut *lock(&server.served));
@@ -82,14 +86,20 @@ pub(crate) fn serve(
 }
 
 impl Server {
-    fn open(home: &Home, location: &Location, writable: bool) -> Result<Self> {
+    fn open(home: &Home, location: &Location, writable: bool, test_collection: TestCollection) -> Result<Self> {
         if writable && !location.has_index()? {
             IndexWriter::create_at(location, terrier::for_records(home)?)?;
         }
         let collections = terrier::collections(&home.clone(), location);
         let names = collections.names()?;
-        let server =
-            Self { home: home.clone(), collections, writable, served: Mutex::default(), changing: Mutex::default() };
+        let server = Self {
+            home: home.clone(),
+            collections,
+            writable,
+            test_collection,
+            served: Mutex::default(),
+            changing: Mutex::default(),
+        };
         if names.is_empty() || names.contains(&location.prefix) {
             server.open_index(&location.prefix, location)?;
         }
@@ -139,7 +149,7 @@ impl Server {
         let main = &self.collections.main.prefix;
         let first = || Ok::<_, Failure>(self.collections.names()?.into_iter().next().unwrap_or_else(|| main.clone()));
         let served = self.served(main).or_else(|_| self.served(&first()?))?;
-        Ok(page::answer(&served, request, path))
+        page::answer(&served, &self.test_collection, request, path)
     }
 
     fn answer(&self, request: &Request) -> Reply {

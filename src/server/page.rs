@@ -1,174 +1,149 @@
-//! The search page. It has no script and no outside asset.
+//! The search page. It loads no outside asset, works without its one small script, and has all of its state in its address.
+//!
+//! `choice` reads the systems that a request asks for, and `search` runs them. `results`, `document` and `topics`
+//! each make one kind of page, which `frame` puts under the form. Users' text only ever passes through maud, which
+//! escapes it.
 
-mod markup;
+mod choice;
+mod document;
+mod frame;
+mod judgments;
+mod notices;
+mod results;
+mod search;
+mod shown;
+mod topics;
 
-use std::time::Instant;
-
-use markup::{Paging, SearchForm, ShownDocument, ShownHit};
+use choice::{SECOND, SystemChoice};
+pub(super) use frame::SCRIPT;
+use judgments::PickedTopic;
+pub(crate) use judgments::TestCollection;
 use maud::Markup;
+use search::PageSystem;
 
 use super::ServedIndex;
 use super::request::{Failure, Outcome, Parameters, Reply, Request};
-use crate::config::{Home, keys};
-use crate::error::{Result, excerpt};
-use crate::index::{DocId, Index, document_texts};
-use crate::pipeline::{Ranking, Stage, explain};
-use crate::query::{Query, Syntax};
-use crate::rank::{Hit, SnippetPiece, snippet};
-use crate::terrier;
-use crate::topics::Topic;
+use crate::error::Result;
+use crate::index::Index;
 
-const PAGE_SIZE: usize = 10;
-/// Snippets are sought in so many bytes of a text.
-const SNIPPET_BYTES: usize = 100_000;
-
-#[rustfmt::skip]
-const OFFERED_MODELS: [&str; 26] = [
-    "DPH", "BM25", "PL2", "DirichletLM", "TF_IDF", "BB2", "BM25+", "DFIC", "DFIZ", "DFR_BM25", "DFRee", "DFReeKLIM", "DLH", "DLH13",
-    "Hiemstra_LM", "IFB2", "InB2", "InL2", "In_expB2", "In_expC2", "Js_KLs", "LGD", "LemurTF_IDF", "LuceneBM25", "SolrBM25", "XSqrA_M",
-];
-
+/// What one request asks of the page.
 struct PageView<'a> {
     server: &'a ServedIndex,
     index: &'a Index,
-    home: Home,
+    collection: &'a TestCollection,
     parameters: &'a Parameters,
-    query: &'a str,
+    topic: Option<PickedTopic<'a>>,
+    /// What was typed, or else the topic's text.
+    query: String,
+    /// The form has two systems, even while only the first is run.
+    choices: [SystemChoice; 2],
+    is_comparing: bool,
 }
 
-fn is_title(name: &str) -> bool {
-    let first_word = name.split('_').next().unwrap_or(name).to_lowercase();
-    first_word == "title" || first_word == "headline"
+/// Which part of a long list is shown.
+struct Paging {
+    /// Its places in the list, from 0.
+    shown: std::ops::Range<usize>,
+    previous_link: Option<String>,
+    next_link: Option<String>,
 }
 
-fn shown_document(index: &Index, doc: DocId) -> Result<ShownDocument> {
-    let mut fields = document_texts(index, doc)?;
-    fields.retain(|(name, text)| name != "id" && !name.starts_with('_') && !text.trim().is_empty());
-    let mut title = None;
-    if let Some(place) = fields.iter().position(|(name, _)| is_title(name)) {
-        let (_, text) = fields.remove(place);
-        title = Some(text);
-    }
-    Ok(ShownDocument { title, fields })
-}
-
-/// The snippet with the most matches is the best, and of those the longest.
-fn merit(pieces: &[SnippetPiece]) -> (usize, usize) {
-    let matches = pieces.iter().filter(|piece| piece.is_match).count();
-    let length = pieces.iter().map(|piece| piece.text.len()).sum();
-    (matches, length)
-}
-
-fn offered_models<'a>(index: &Index, chosen: &'a str) -> Vec<&'a str> {
-    let mut models = Vec::from(OFFERED_MODELS);
-    if !index.schema().fields.is_empty() {
-        models.extend(["BM25F", "PL2F"]);
-    }
-    if index.schema().dense.as_ref().is_some_and(|dense| dense.encoder.is_some()) {
-        models.extend(terrier::DENSE_MODELS);
-    }
-    models.extend(terrier::registered_models());
-    if !models.contains(&chosen) {
-        models.push(chosen);
-    }
-    models
+fn first_value<'a>(parameters: &'a Parameters, name: &str) -> Option<&'a str> {
+    parameters.all(name).next().map(str::trim)
 }
 
 impl PageView<'_> {
-    /// A link that keeps the query, the model and its parameters.
-    fn link(&self, path: &str, name: &str, value: &str) -> String {
-        let kept = self.parameters.iter().filter(|&(name, _)| name != "page" && name != "docno");
-        let query =
-            form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).append_pair(name, value).finish();
-        format!("{path}?{query}")
+    /// The request's parameters that have a bearing, apart from those in `dropped`.
+    fn kept_parameters(&self, dropped: &[&str]) -> Vec<(&str, &str)> {
+        let has_bearing =
+            |name: &str, value: &str| !value.is_empty() && (self.is_comparing || !name.starts_with(SECOND));
+        self.parameters.iter().filter(|(name, value)| has_bearing(name, value) && !dropped.contains(name)).collect()
     }
 
-    fn ranking(&self) -> Result<Ranking> {
-        let syntax = if self.home.properties.get(&keys::MATCHOP) { Syntax::Matchop } else { Syntax::Classic };
-        let ranking = self.server.searcher(self.index, &self.home)?.rank(&Topic::unnamed(self.query, syntax))?;
-        self.home.properties.check_applied()?;
-        Ok(ranking)
-    }
-
-    fn item(&self, query: &Query, hit: &Hit) -> Result<Markup> {
-        let analyzer = self.index.analyzer();
-        let docno = self.index.docno(hit.doc)?;
-        let document = shown_document(self.index, hit.doc)?;
-        let starts = document.fields.iter().map(|(_, text)| &text[..text.floor_char_boundary(SNIPPET_BYTES)]);
-        let snippets = starts.map(|text| snippet(analyzer, query, text));
-        Ok(markup::hit(&ShownHit {
-            docno: &docno,
-            score: hit.score,
-            link: self.link("document", "docno", &docno),
-            title: document.title.as_deref().map(|title| snippet(analyzer, query, title)),
-            snippet: snippets.max_by_key(|pieces| merit(pieces)).unwrap_or_default(),
-        }))
-    }
-
-    fn results(&self) -> Outcome<Markup> {
-        if self.query.is_empty() {
-            return Ok(markup::welcome(self.index.documents()));
+    fn link(&self, path: &str, dropped: &[&str], added: Option<(&str, &str)>) -> String {
+        let pairs = self.kept_parameters(dropped).into_iter().chain(added);
+        match form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish() {
+            query if query.is_empty() => path.into(),
+            query => format!("{path}?{query}"),
         }
-        let started = Instant::now();
-        let mut ranking = self.ranking()?;
-        let query = ranking.shared_query(self.index)?;
-        let hits = ranking.hits(self.index)?;
-        let count = hits.len();
-        let milliseconds = started.elapsed().as_secs_f64() * 1e3;
-        if count == 0 {
-            return Ok(markup::no_results());
-        }
-        let page = self.parameters.number("page", 1, u32::MAX as usize)?.clamp(1, count.div_ceil(PAGE_SIZE));
-        let first = (page - 1) * PAGE_SIZE + 1;
-        let last = count.min(page * PAGE_SIZE);
-        let items = hits[first - 1..last].iter().map(|hit| self.item(&query, hit)).collect::<Result<Vec<_>>>()?;
-        let link_to = |page: usize| self.link("./", "page", &page.to_string());
-        let previous_link = (page > 1).then(|| link_to(page - 1));
-        let next_link = (last < count).then(|| link_to(page + 1));
-        let paging = Paging { first, last, retrieved: count, previous_link, next_link };
-        Ok(markup::results(&items, &paging, milliseconds))
     }
 
-    fn document(&self) -> Outcome<Markup> {
-        let docno = self.parameters.one("docno")?.unwrap_or("");
-        let doc = self
-            .index
-            .find(docno)?
-            .ok_or_else(|| Failure::new(404, format!("there is no document '{}'", excerpt(docno))))?;
-        let document = shown_document(self.index, doc)?;
-        let mut scores = None;
-        if !self.query.is_empty() {
-            let explanation = explain(self.index, &mut self.ranking()?, doc)?;
-            scores = Some(markup::explanation(&self.home.properties.system(), &explanation));
+    fn document_link(&self, docno: &str) -> String {
+        self.link("document", &["docno"], Some(("docno", docno)))
+    }
+
+    fn results_link(&self) -> String {
+        self.link("./", &["docno"], None)
+    }
+
+    /// A link to a topic's results, or with no id to the list of topics. It keeps the systems.
+    fn topic_link(&self, id: Option<&str>) -> String {
+        self.link("./", &["docno", "page", "q", "topic"], id.map(|id| ("topic", id)))
+    }
+
+    /// The part of a list of `count` items that the request asks for.
+    fn paging(&self, count: usize, page_size: usize) -> Result<Paging> {
+        let last_page = count.div_ceil(page_size).max(1);
+        let page = self.parameters.number("page", 1, u32::MAX as usize)?.clamp(1, last_page);
+        let link_to = |page: usize| self.link("./", &["docno", "page"], Some(("page", &page.to_string())));
+        Ok(Paging {
+            shown: (page - 1) * page_size..count.min(page * page_size),
+            previous_link: (page > 1).then(|| link_to(page - 1)),
+            next_link: (page < last_page).then(|| link_to(page + 1)),
+        })
+    }
+
+    /// The systems to run.
+    fn systems(&self) -> Result<Vec<PageSystem>> {
+        let count = if self.is_comparing { 2 } else { 1 };
+        self.choices[..count].iter().map(|choice| PageSystem::new(self, choice)).collect()
+    }
+
+    fn content(&self, path: &str, systems: &[PageSystem]) -> Outcome<Markup> {
+        match path {
+            "" if self.query.is_empty() && self.topic.is_none() => Ok(topics::welcome(self, &systems[0])?),
+            "" => Ok(results::page(self, systems)?),
+            "/document" => document::page(self, systems),
+            _ => {
+                let name = &self.index.location().prefix;
+                Err(Failure::new(404, format!("there is no such page; Solr's protocol is under /solr/{name}/")))
+            }
         }
-        Ok(markup::document(docno, &document, scores))
     }
 }
 
-pub(super) fn answer(server: &ServedIndex, Request { parameters, .. }: &Request, path: &str) -> Reply {
+pub(super) fn answer(
+    server: &ServedIndex,
+    collection: &TestCollection,
+    request: &Request,
+    path: &str,
+) -> Outcome<Reply> {
+    let parameters = &request.parameters;
     let index = &server.latest.get();
-    let query = parameters.all("q").next().unwrap_or("").trim();
-    let mut model =
-        server.home_for(index, &Parameters::default()).map_or(String::new(), |home| home.properties.model());
-    let content = server.home_for(index, parameters).map_err(Failure::from).and_then(|home| {
-        model = home.properties.model();
-        let view = PageView { server, index, home, parameters, query };
-        match path {
-            "" => view.results(),
-            "/document" => view.document(),
-            _ => Err(Failure::new(
-                404,
-                format!("there is no such page; Solr's protocol is under /solr/{}/", index.location().prefix),
-            )),
-        }
-    });
-    let (status, content) = match content {
-        Ok(content) => (200, content),
-        Err(Failure { status, message }) => (status, markup::alert(&message)),
+    let (topic, topic_failure) = match first_value(parameters, "topic").map(|id| collection.pick(id)).transpose() {
+        Ok(topic) => (topic, None),
+        Err(failure) => (None, Some(failure)),
     };
-    // A pipeline that names its own models leaves none to choose.
-    let models = if server.takes_model { offered_models(index, &model) } else { Vec::new() };
-    let form = SearchForm { query, models, chosen_model: &model };
-    let body = markup::page(&form, &content).into_string();
-    Reply { status, content_type: "text/html; charset=utf-8", body: body.into() }
+    let typed = first_value(parameters, "q").map(String::from);
+    let view = PageView {
+        server,
+        index,
+        collection,
+        parameters,
+        query: typed.or_else(|| topic.map(PickedTopic::query)).unwrap_or_default(),
+        topic,
+        choices: SystemChoice::both(parameters),
+        is_comparing: !matches!(parameters.flag("compare"), Ok(None | Some(false))),
+    };
+    let (systems, system_failure) = match view.systems() {
+        Ok(systems) => (systems, None),
+        Err(error) => (Vec::new(), Some(error.into())),
+    };
+    // A fault is shown under the form, so that what was typed can be mended.
+    let (status, content) = match topic_failure.or(system_failure).map_or_else(|| view.content(path, &systems), Err) {
+        Ok(content) => (200, content),
+        Err(Failure { status, message }) => (status, frame::alert(&message)),
+    };
+    let body = frame::page(&view, &systems, &content)?.into_string();
+    Ok(Reply { status, content_type: "text/html; charset=utf-8", body: body.into() })
 }

@@ -33,6 +33,12 @@ impl Request {
 #[derive(Default)]
 pub(super) struct Parameters(Vec<(String, String)>);
 
+impl FromIterator<(String, String)> for Parameters {
+    fn from_iter<Pairs: IntoIterator<Item = (String, String)>>(pairs: Pairs) -> Self {
+        Self(pairs.into_iter().collect())
+    }
+}
+
 impl Parameters {
     pub(super) fn add(&mut self, encoded: &[u8]) -> Outcome<()> {
         let too_large = || {

@@ -68,8 +68,14 @@ impl ServedIndex {
         } else {
             (Arc::new(Latest::new(index)), None)
         };
+        // The server's own controls are checked when it starts. From here on, a control is what a request sets.
+        let mut own = home.clone();
+        for (name, value) in home.properties.controls() {
+            own.properties.unset(name);
+            own.properties.set(name, value, Origin::Argument)?;
+        }
         Ok(Self {
-            home: home.clone(),
+            home: own,
             latest,
             lineage,
             assumed: settings.schema,
