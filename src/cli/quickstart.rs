@@ -1,13 +1,16 @@
 //! `quickstart`: the real commands, run on the embedded sample collection.
 
 use std::fs;
+use std::io::{self, IsTerminal};
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use clap::Args;
+use clap::{Args, Parser};
 
-use super::Context;
+use super::{Cli, Context};
 use crate::analysis::BUILT_IN_STOPWORDS;
+use crate::config::keys;
 use crate::error::{Error, IoContext, Result};
 use crate::index::{Index, Location};
 use crate::store::write_atomically;
@@ -28,12 +31,24 @@ const SAMPLE: &[(&str, &str)] = embedded![
 ];
 /// Marks a folder as ours to use again.
 const MARKER: &str = ".quickstart";
+/// Phrases need positions, and the search page shows titles and text.
+const INDEXING: &str = "batchindexing --blocks --store-text -Dindexer.meta.forward.keys=title";
+const SERVING: &str = "serve -w BM25 -t share/sample/topics.trec -q share/sample/qrels";
 
 #[derive(Args)]
 pub(super) struct Quickstart {
-    /// The new home, which must be empty or made by an earlier quickstart
+    /// The folder to work in. It must be new, empty, or from an earlier quickstart
     #[arg(default_value = "quickstart")]
     dir: PathBuf,
+    /// End by serving the search page [default: only if the output is a terminal]
+    #[arg(long)]
+    serve: bool,
+    /// Do not serve the search page
+    #[arg(long, conflicts_with = "serve")]
+    no_serve: bool,
+    /// The search page's port. If it is busy, a free one is taken
+    #[arg(long, value_name = "N", default_value_t = 8080, conflicts_with = "no_serve")]
+    port: u16,
 }
 
 /// Echoes a command, then runs it in `home`. What it prints goes to `out`.
@@ -64,16 +79,37 @@ impl Quickstart {
             }
         }
         log::info!("$ cd {}", home.display());
-        let indexing = if index.is_some() { "batchindexing --overwrite" } else { "batchindexing" };
+        let indexing = if index.is_some() { &format!("{INDEXING} --overwrite") } else { INDEXING };
         let retrieval = "batchretrieval -w BM25 -t share/sample/topics.trec -o BM25.res";
         for arguments in
             ["trec_setup share/sample/collection", indexing, retrieval, "batchevaluate -q share/sample/qrels BM25.res"]
         {
-            step(home, arguments, std::io::stderr())?;
+            step(home, arguments, io::stderr())?;
         }
-        step(home, "experiment share/sample/experiment.properties -o var/experiment", Stdio::inherit())?;
+        step(home, "experiment share/sample/experiment.properties -o ./var/experiment", Stdio::inherit())?;
         context.out.line(
             "\nThe sample is a demonstration with model-labelled judgments: it does not show which model is better.",
-        )
+        )?;
+        if self.serve || io::stdout().is_terminal() && !self.no_serve {
+            context.out.flush()?;
+            return self.serve_page(context);
+        }
+        context.out.line(format_args!("To search it in a browser, run this in {}:", home.display()))?;
+        context.out.line(format_args!("    patterdale {SERVING}"))
+    }
+
+    /// It serves in this process, so that no server is left behind when this one is stopped.
+    fn serve_page(&self, context: &mut Context) -> Result<()> {
+        let mut port = self.port;
+        if TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_err() {
+            log::info!("\nPort {port} is busy, so the search page takes a free one.");
+            port = 0;
+        }
+        let arguments = format!("patterdale {SERVING} --port {port}");
+        log::info!("\n$ {arguments}");
+        std::env::set_current_dir(&self.dir).failed_to("open", &self.dir)?;
+        // As for the other steps, the environment must not name another home.
+        context.definitions = vec![(keys::HOME.name.into(), ".".into()), (keys::ETC.name.into(), "etc".into())];
+        Cli::parse_from(arguments.split(' ')).command.run(context)
     }
 }
