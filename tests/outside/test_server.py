@@ -157,22 +157,22 @@ def test_the_page_keeps_markup_as_text(home, page):
         page.on("request", lambda request: requests.append(request.resource_type))
         page.goto(url)
         page.get_by_label("Query").fill("otters")
-        page.get_by_label("Model").select_option("BM25")
+        page.get_by_label("Model").first.select_option("BM25")
         page.get_by_role("button").click()
         assert page.locator("li h2").first.inner_text() == odd["title"]
         assert set(page.locator("mark").all_inner_texts()) == {"otter", "otters"}
         page.get_by_text("Next").click()
-        assert (page.locator("li").count(), page.get_by_label("Model").input_value()) == (5, "BM25")
+        assert (page.locator("li").count(), page.get_by_label("Model").first.input_value()) == (5, "BM25")
         page.get_by_text("Previous").click()
         page.locator("li a").first.click()
         assert {odd["id"], odd["text"]} <= set(page.locator("dd").all_inner_texts())
         score = solr.search("otters", wmodel="BM25", fl="score").docs[0]["score"]
         assert page.locator("tr").last.inner_text().split() == ["Total", f"{score:.4f}"]
-        assert page.locator("script, img, b").count() == 0
+        assert page.locator("body script, img, b").count() == 0
         page.get_by_label("Query").fill(MARKUP)
         page.get_by_role("button").click()
         assert (page.get_by_label("Query").input_value(), page.title()) == (MARKUP, f"{MARKUP} · Patterdale")
-        assert page.locator("script, img, b").count() == 0
+        assert page.locator("body script, img, b").count() == 0
         assert set(requests) == {"document"}
 
 

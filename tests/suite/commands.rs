@@ -10,6 +10,7 @@ fn quickstart_prints_its_table_and_can_run_again() {
     for _ in 0..2 {
         let (table, log) = home.run_noisily("quickstart");
         assert!(table.contains("BM25         0.3937          0.4894         0.3000"), "{table}");
+        assert!(table.contains("patterdale serve -w BM25 -t share/sample/topics.trec"), "{table}");
         assert!(log.contains("$ patterdale batchindexing"), "{log}");
         assert!(home.read("quickstart/var/experiment/report.html").contains("<svg"));
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::home::{FISH, Home};
 
 /// Its process, its address, and the collection that is asked.
-pub struct Server(Child, pub String, pub &'static str);
+pub struct Server(pub Child, pub String, pub &'static str);
 
 impl Server {
     pub fn start(home: &Home, options: &str) -> Self {
