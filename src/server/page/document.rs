@@ -57,7 +57,7 @@ pub(super) fn page(view: &PageView, systems: &[PageSystem]) -> Outcome<Markup> {
                     dd { (with_matches(view, &all_terms, text)) }
                 }
             }
-            @if document.fields.is_empty() {
+            @if document.fields.is_empty() && !view.index.keeps_fields() {
                 p.note { "Its text is not stored. To see it here, index with --store-text." }
             }
         }

@@ -6,6 +6,7 @@ use super::super::request::Parameters;
 use super::PageView;
 use super::choice::{SECOND, offered_feedback, offered_models};
 use super::search::PageSystem;
+use super::shown::capitalised;
 use crate::config::Properties;
 use crate::error::Result;
 
@@ -76,7 +77,7 @@ fn system_fields(view: &PageView, number: usize, system: Option<&PageSystem>, de
             }
             @for (name, value) in choice.text_parameters() {
                 label.formula {
-                    span { (name) }
+                    span { (capitalised(name)) }
                     textarea name={ (prefix) (name) } rows="2" autocapitalize="off" spellcheck="false" { (value) }
                 }
             }
