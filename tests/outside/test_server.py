@@ -73,10 +73,11 @@ def test_pysolr(home):
         assert solr.search("*:*").hits == 151
         solr.add([{"id": "b", "title_t": "A green boat"}], commitWithin="200")
         services.wait_for(lambda: ids(solr.search("green")) == ["b"])
+        solr.add([{"id": "n200", "year_i": 1}], fieldUpdates={"year_i": "inc"}, commit=True)
+        assert ids(solr.search("wall", fq="year_i:201", sort="id asc")) == ["n200", "n201"]
         for mention, attempt in {
-            "atomic": lambda: solr.add([{"id": "b", "year_i": 1}], fieldUpdates={"year_i": "inc"}),
             "boost": lambda: solr.add([{"id": "b", "year_i": 1}], boost={"year_i": "2"}),
-            "facet": lambda: solr.search("*:*", facet="on"),
+            "facet": lambda: solr.search("*:*", facet="on", **{"facet.range": "year_i"}),
             "colour": lambda: solr.search("colour:red"),
         }.items():
             with pytest.raises(pysolr.SolrError, match=f"HTTP 400.*{mention}"):
