@@ -27,7 +27,7 @@ pub(super) struct Judging {
     /// The relevance judgments (trec.qrels)
     #[arg(short, long, value_name = "FILE")]
     qrels: Option<String>,
-    /// Measures, such as nDCG@10 or 'AP,R(rel=2)@1000'
+    /// Measures, such as nDCG@10 or 'AP,R(rel=2)@1000' (see `patterdale list measures`)
     #[arg(short, long = "measure", alias = "measures", value_name = "LIST")]
     measures: Vec<String>,
     /// Ignore a document whose docno is its topic's id
@@ -123,7 +123,7 @@ pub(super) struct Compare {
     /// holm, bonferroni, bh or none [default: holm]
     #[arg(long)]
     correction: Option<String>,
-    /// Correct together the tests of each `measure`, or `all` [default: measure]
+    /// Which tests are corrected as one family: those of each `measure`, or `all` [default: measure]
     #[arg(long)]
     family: Option<String>,
     /// The level of significance [default: 0.05]
@@ -143,7 +143,7 @@ pub(super) struct Compare {
     /// Only the table of means, without that of tests
     #[arg(long)]
     brief: bool,
-    /// What to call the next run, once for each [default: the files' names]
+    /// A run's name in the tables. Give it once for each run, in order [default: the files' names]
     #[arg(long = "name", value_name = "NAME", allow_hyphen_values = true)]
     names: Vec<String>,
     /// The baseline, then the other runs

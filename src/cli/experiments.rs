@@ -7,9 +7,10 @@ use clap::{Args, ValueEnum};
 
 use super::evaluation::{Judging, find_run, short_names};
 use super::indexing::Threads;
+use super::options::{DepthOption, output_path};
 use super::retrieval::Topics;
 use super::{Common, Context, definition};
-use crate::config::keys;
+use crate::config::{Home, keys};
 use crate::error::{Error, IoContext, Result};
 use crate::experiment::Naming;
 use crate::experiment::diagnosis::{Inquiry, diagnose_runs, usual_top};
@@ -60,9 +61,11 @@ fn absolute(path: &Path) -> Result<PathBuf> {
 }
 
 /// Moves to the folder of an experiment's file, and opens it.
-fn open(file: &Path, output: Option<&Path>, mut definitions: Vec<(String, String)>) -> Result<WholeExperiment> {
-    if let Some(output) = output {
-        definitions.push(("output".into(), absolute(output)?.to_string_lossy().into()));
+fn open(file: &Path, output: Option<&str>, mut definitions: Vec<(String, String)>) -> Result<WholeExperiment> {
+    if output.is_some() {
+        let folder = output_path(&Home::locate(&[])?.load()?, output);
+        let folder = folder.ok_or_else(|| Error::invalid("an experiment writes a folder; give -o a name"))?;
+        definitions.push(("output".into(), absolute(&folder)?.to_string_lossy().into()));
     }
     absolute(file)?.parent().map_or(Ok(()), std::env::set_current_dir).failed_to("open", file)?;
     WholeExperiment::open(Path::new(file.file_name().unwrap_or_default()), &definitions)
@@ -72,9 +75,12 @@ fn open(file: &Path, output: Option<&Path>, mut definitions: Vec<(String, String
 pub(super) struct Experiment {
     /// The experiment's properties file. Its paths start from its own folder
     file: PathBuf,
-    /// The folder for indices, runs and the report [default: the file's name with .results]
-    #[arg(short, long, value_name = "FOLDER")]
-    output: Option<PathBuf>,
+    /// The folder for the indices, runs and report: NAME is under var/results, and ./NAME and /NAME are paths
+    /// [default: beside the file, with the ending .results]
+    #[arg(short, long, value_name = "NAME")]
+    output: Option<String>,
+    #[command(flatten)]
+    depth: DepthOption,
     /// Set a property for all systems, overriding the file
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
     definitions: Vec<(String, String)>,
@@ -86,9 +92,10 @@ pub(super) struct Experiment {
 
 impl Experiment {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let definitions = [&self.definitions[..], &context.definitions].concat();
+        let mut definitions = [&self.definitions[..], &context.definitions].concat();
+        definitions.extend(self.depth.depth.map(|depth| (keys::DEPTH.name.into(), depth.to_string())));
         let mut why = vec!["patterdale".into(), "why".into(), "-e".into(), self.file.display().to_string()];
-        why.extend(self.output.iter().flat_map(|output| ["--results".into(), output.display().to_string()]));
+        why.extend(self.output.iter().flat_map(|output| ["--results".into(), output.clone()]));
         let shown = definitions.iter().filter(|(name, _)| !name.starts_with("spark."));
         why.extend(shown.map(|(name, value)| format!("-D{name}={value}")));
 
@@ -118,9 +125,9 @@ pub(super) struct Why {
     /// Which of its data sets
     #[arg(long, value_name = "NAME", requires = "experiment")]
     dataset: Option<String>,
-    /// Its folder of results, if it was run with -o
-    #[arg(long, value_name = "FOLDER", requires = "experiment")]
-    results: Option<PathBuf>,
+    /// What its -o was, if it was run with one
+    #[arg(long, value_name = "NAME", requires = "experiment")]
+    results: Option<String>,
     /// How many documents of each ranking to show; relevant ones below them are missed [default: 10]
     #[arg(long, value_name = "N")]
     top: Option<NonZeroUsize>,

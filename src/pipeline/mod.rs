@@ -9,7 +9,9 @@
 //!
 //! Any stage can follow any other. `examples/own_stage.rs` has one of your own.
 
+mod absence;
 mod by_topic;
+mod coverage;
 mod dense;
 mod docnos;
 mod expand;
@@ -19,7 +21,6 @@ mod fuse;
 mod hybrid;
 mod learned;
 mod markov;
-mod misses;
 mod passages;
 mod prose;
 mod proximity;
@@ -33,11 +34,13 @@ mod thin;
 
 use std::sync::Arc;
 
+pub(crate) use absence::{Absence, absence, absences};
 pub(crate) use by_topic::{GivenRun, Judgments};
+pub(crate) use coverage::TermCoverage;
 pub(crate) use dense::{DenseModel, DenseRocchio, DenseScores, DenseSearch};
 pub use docnos::DocnoList;
 pub use expand::{Expand, Expansion};
-pub(crate) use explain::{Explanation, explain};
+pub(crate) use explain::{EntryScore, Explanation, explain};
 pub use features::Features;
 pub(crate) use features::{EntryKind, Feature};
 pub(crate) use fuse::Pool;
@@ -45,7 +48,6 @@ pub use fuse::{Fuse, Fusion, Scaling};
 pub(crate) use hybrid::HybridSum;
 pub(crate) use learned::{Forest, Learned, LearnedModel, feature_table, linear_scores};
 pub(crate) use markov::MarkovField;
-pub(crate) use misses::{Miss, TermCoverage};
 pub(crate) use passages::{PassageChoice, PassageScores};
 pub(crate) use proximity::PairWeight;
 pub use proximity::{Dependence, Proximity};

@@ -36,7 +36,13 @@ fn each_missed_document_has_its_reason() {
     home.write("theirs.res", "7 Q0 c 1 9 x\n");
     let expected = [
         ("b", ["rank 2, score 2.0000", "not among the 1 retrieved"]),
-        ("c", ["not among the 2 retrieved: it scored 1.0000, at rank 3; lacks red", "rank 1, score 9.0000; lacks red"]),
+        (
+            "c",
+            [
+                "not retrieved: it scores 1.0000, at rank 3, and only the best 2 are kept; lacks red",
+                "rank 1, score 9.0000; lacks red",
+            ],
+        ),
         (
             "d",
             [
@@ -44,7 +50,13 @@ fn each_missed_document_has_its_reason() {
                 "not among the 1 retrieved; lacks every term of the topic",
             ],
         ),
-        ("e", ["ruled out by a requirement or filter of the query", "not among the 1 retrieved"]),
+        (
+            "e",
+            [
+                "not retrieved: it is filtered out, since it has what the query forbids: weed",
+                "not among the 1 retrieved",
+            ],
+        ),
         ("z", ["not in the collection", "not in the collection"]),
     ];
     let expected = expected.map(|(docno, own)| (docno.to_owned(), own.map(String::from).to_vec()));
@@ -80,7 +92,11 @@ fn the_rank_and_score_of_a_document_below_the_cut_are_those_of_a_deeper_run() {
             for (docno, reasons) in reasons(&home, &format!("{topic} short.res -q qrels")) {
                 let start = match ranking.iter().position(|row| row.1 == docno) {
                     Some(place) => {
-                        format!("not among the 5 retrieved: it scored {:.4}, at rank {}", ranking[place].2, place + 1)
+                        format!(
+                            "not retrieved: it scores {:.4}, at rank {}, and only the best 5 are kept",
+                            ranking[place].2,
+                            place + 1
+                        )
                     }
                     None => "not retrieved".into(),
                 };
@@ -107,10 +123,7 @@ fn an_experiments_topic_has_its_folds_settings_and_its_re_ranker_is_not_run_agai
     let calls = home.read("calls");
     let text = home.run("why 2 -e e.properties");
     assert!(text.contains("Expanded: ") && !text.contains("does not give this run"), "{text}");
-    assert!(
-        text.contains("tuned: not among the 5 retrieved: it scored")
-            && text.contains("again: not among the 5 retrieved: the first stage")
-    );
+    assert!(text.contains("tuned: not retrieved: it scores") && text.contains("again: not retrieved: the first stage"));
     assert_eq!(home.read("calls"), calls);
     home.refuses("why 2 tunde -e e.properties", &["did you mean 'tuned'"]);
 

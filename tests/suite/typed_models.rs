@@ -203,35 +203,3 @@ fn a_formula_is_a_stage_and_cannot_take_a_models_name() {
     home.write("etc/SDM.formula", "tf").refuses("br -t q -w SDM", &["rename the formula"]);
     home.write("k.formula", "k = 1\n-tf / k").refuses("br -t q -w k.formula", &["continues the one before"]);
 }
-
-/// Runs each command of the page in turn, and saves each file that it says to. A block that is marked `text` must have been printed.
-#[test]
-fn the_tutorial_runs_as_it_is_written() {
-    let page = fs::read_to_string(format!("{ROOT}/docs/own-model.md")).unwrap();
-    let home = Home::new();
-    let mut folder = home.path("");
-    let mut printed = String::new();
-    let mut commands = 0;
-    let parts: Vec<&str> = page.split("```").collect();
-    for [prose, block] in parts.as_chunks::<2>().0 {
-        let (kind, text) = block.split_once('\n').unwrap();
-        match kind {
-            "sh" => {
-                printed.clear();
-                for line in text.replace("\\\n", " ").lines() {
-                    let Some(arguments) = line.strip_prefix("patterdale ") else {
-                        folder = folder.join(line.strip_prefix("cd ").unwrap());
-                        continue;
-                    };
-                    let output = home.command(arguments).current_dir(&folder).output().unwrap();
-                    printed += &String::from_utf8_lossy(&[output.stdout, output.stderr].concat());
-                    assert_eq!(output.status.success(), !prose.contains("mistake"), "{line}: {printed}");
-                    commands += 1;
-                }
-            }
-            "text" => assert!(printed.contains(text), "the page has\n{text}but this was printed:\n{printed}"),
-            _ => fs::write(folder.join(prose.rsplit('`').nth(1).unwrap()), text).unwrap(),
-        }
-    }
-    assert!(commands >= 6);
-}

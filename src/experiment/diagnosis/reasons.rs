@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{RankedTopic, Subject};
 use crate::error::Result;
 use crate::index::{DocId, Index};
-use crate::pipeline::{Miss, Ranking, Stage, TermCoverage};
+use crate::pipeline::{Absence, Ranking, Stage, TermCoverage, absences};
 use crate::query::Query;
 use crate::report::Reason;
 use crate::topics::Topic;
@@ -26,10 +26,8 @@ pub(super) struct Evidence<'a> {
     indexed: HashMap<&'a str, usize>,
     coverage: Option<TermCoverage>,
     /// What the retrieval made of those that the run lacks.
-    misses: HashMap<&'a str, Miss>,
+    absences: HashMap<&'a str, Absence>,
     depth: usize,
-    /// Whether the run's scores are not those of its retrieval.
-    is_rescored: bool,
     /// Whether running the query again gave another ranking.
     is_stale: bool,
 }
@@ -63,9 +61,8 @@ impl<'a> Evidence<'a> {
             expanded: None,
             indexed: HashMap::new(),
             coverage: None,
-            misses: HashMap::new(),
+            absences: HashMap::new(),
             depth,
-            is_rescored: false,
             is_stale: false,
         };
         let Some(index) = &subject.index else { return Ok(evidence) };
@@ -98,16 +95,18 @@ impl<'a> Evidence<'a> {
         self.coverage = Some(TermCoverage::of(index, &query, &docs(&found))?);
         self.query = Some(Arc::clone(&query));
         let (Some(searcher), Some(search)) = (searcher, &subject.search) else { return Ok(()) };
-        let ranking = searcher.rank(topic)?;
+        let mut ranking = searcher.rank(topic)?;
         self.is_stale = !reproduces(&ranking, self.ranked, search.is_partial)?;
         if self.is_stale {
             return Ok(());
         }
-        self.is_rescored = search.is_partial || !ranking.has_retrieval_scores();
+        if search.is_partial {
+            ranking.expect_new_scores();
+        }
         self.expanded = ranking.retrieving_query().filter(|own| own.entries != query.entries).cloned();
         found.retain(|(docno, _)| !self.ranked.relevant.contains_key(*docno));
-        let misses = ranking.misses(&docs(&found), self.depth)?.unwrap_or_default();
-        self.misses = found.iter().map(|&(docno, _)| docno).zip(misses).collect();
+        let mut absences = absences(index, &mut ranking, &docs(&found), self.depth)?;
+        self.absences = found.iter().filter_map(|(docno, doc)| Some((*docno, absences.remove(doc)?))).collect();
         Ok(())
     }
 
@@ -154,18 +153,13 @@ impl<'a> Evidence<'a> {
             return format!("rank {rank}, score {score:.4}");
         }
         let length = self.ranked.length;
-        match self.misses.get(docno) {
+        match self.absences.get(docno) {
             _ if self.has_index && !self.indexed.contains_key(docno) => "not in the collection".into(),
-            None if length == 0 => "not retrieved, nor was any other".into(),
-            None => format!("not among the {length} retrieved"),
-            Some(Miss::Unmatched) if self.expanded.is_some() => "not retrieved, even by the expanded query".into(),
-            Some(Miss::Unmatched) => "not retrieved".into(),
-            Some(Miss::Filtered) => "ruled out by a requirement or filter of the query".into(),
-            Some(Miss::Scored { score, rank }) => {
-                let stage = if self.is_rescored { "the first stage scored it" } else { "it scored" };
-                let place = rank.map_or(format!("below rank {}", self.depth), |rank| format!("at rank {rank}"));
-                format!("not among the {length} retrieved: {stage} {score:.4}, {place}")
-            }
+            None | Some(Absence::Unscored { .. }) if length == 0 => "not retrieved, nor was any other".into(),
+            None | Some(Absence::Unscored { .. }) => format!("not among the {length} retrieved"),
+            Some(Absence::LacksTerms) if self.expanded.is_some() => "not retrieved, even by the expanded query".into(),
+            Some(Absence::LacksTerms) => "not retrieved".into(),
+            Some(absence) => format!("not retrieved: {}", absence.reason(1)),
         }
     }
 

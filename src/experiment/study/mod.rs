@@ -24,7 +24,7 @@ pub(crate) use whole::WholeExperiment;
 use super::batch::{check_queries, settled};
 use super::diagnosis::{Inquiry, Subject, usual_top};
 use super::{BatchRetrieval, Tuning, configured_topics, fuse, read_run, record, tune};
-use crate::config::{Home, Origin, declared, keys};
+use crate::config::{Home, Origin, ask_of_any_parameter, declared, keys};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::eval::{Comparison, Evaluation, Measure, Protocol, Qrels, judge};
 use crate::index::Index;
@@ -195,7 +195,8 @@ fn check_systems(design: &Design, indices: &Indices) -> Result<()> {
     match shared.into_keys().find(|name| is_for_ranking(name) && !used.contains_key(*name)) {
         // A data set for tuning lacks the systems that are not tuned on it.
         Some(name) if design.is_reported => {
-            Err(Error::invalid(format!("{name} has no effect on any system; remove it, or set what it depends on")))
+            let cure = ask_of_any_parameter(name).unwrap_or("remove it, or set what it depends on".into());
+            Err(Error::invalid(format!("{name} has no effect on any system; {cure}")))
         }
         _ => Ok(()),
     }

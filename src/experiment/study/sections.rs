@@ -26,7 +26,7 @@ const MOST_MISSED: usize = 20_000;
 const MOST_REASONS: usize = 100_000;
 const LEAST_MISSED_IN_TOPIC: usize = 10;
 /// Seeking a rank further down would take longer than the runs did.
-const SOUGHT_DEPTH: usize = 10_000;
+const SOUGHT_DEPTH: usize = 4000;
 
 pub(super) struct StudyReport<'a> {
     page: &'a mut ReportPage,
