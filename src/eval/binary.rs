@@ -1,5 +1,7 @@
 //! The measures for which a document is relevant or not.
 
+use super::subtopics::SubtopicRanking;
+
 /// One topic's ranking, reduced to what measures need.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Judged {
@@ -7,6 +9,8 @@ pub(crate) struct Judged {
     pub(crate) ranking: Vec<Option<i32>>,
     /// The grades of all the judged documents, highest first.
     pub(crate) grades: Vec<i32>,
+    /// The same ranking for diversity measures, if the judgments have subtopics.
+    pub(crate) by_subtopic: Option<SubtopicRanking>,
 }
 
 /// A ranking, with the lowest grade that counts as relevant. As in trec_eval, a negative grade means

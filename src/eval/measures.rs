@@ -1,6 +1,7 @@
 //! A measure: a formula, and the part of a ranking that it looks at.
 
 use super::binary::{Judged, View, ratio, total};
+use super::diversity::DiversityFormula;
 use super::graded::{Gains, expected_reciprocal_rank, rank_biased};
 use super::{Qrels, TieOrder};
 use crate::error::{Cure, Error, Result, problem};
@@ -52,11 +53,15 @@ pub(super) enum MeasureFormula {
     ExpectedReciprocalRank(i32),
     RankBiased(f64),
     GradedRankBiased(f64, Gains),
+    /// trec_eval's, which is 0 if every retrieved document is judged.
     RankBiasedResidual(f64),
+    /// cwl_eval's: how far `RankBiased` would rise if all that is unjudged or not retrieved were relevant.
+    CwlResidual(f64),
+    Diversity(DiversityFormula),
 }
 
 impl MeasureFormula {
-    /// `topic` has already been cut at `depth`, if there is one.
+    /// `topic` has already been cut at `depth`, if there is one. Diversity measures need more than its grades.
     fn of(&self, topic: View, depth: Option<usize>) -> f64 {
         let retrieved = topic.ranking.len();
         let relevant = topic.relevant();
@@ -122,6 +127,12 @@ impl MeasureFormula {
                 let unjudged = topic.ranking.iter().map(|&grade| f64::from(is_unjudged(grade)));
                 persistence.powf(retrieved as f64) + rank_biased(unjudged, *persistence)
             }
+            Self::CwlResidual(persistence) => {
+                let is_unknown = |rank: usize| topic.ranking.get(rank).is_none_or(Option::is_none);
+                let unknown = (0..CWL_DEPTH).map(|rank| f64::from(is_unknown(rank)));
+                rank_biased(unknown, *persistence) / (1.0 - persistence.powi(CWL_DEPTH as i32))
+            }
+            Self::Diversity(_) => unreachable!("`Measure::of` gives these their subtopics"),
         }
     }
 }
@@ -136,7 +147,7 @@ pub(crate) struct Measure {
     pub(super) depth: Option<usize>,
     /// Whether unjudged documents are first taken out of the ranking.
     pub(super) judged_only: bool,
-    /// Whether it has ir_measures' name, and so its value, rather than trec_eval's.
+    /// Whether it has ir_measures' name, and so its value, rather than trec_eval's or ndeval's.
     pub(super) follows_ir_measures: bool,
 }
 
@@ -160,8 +171,8 @@ impl Measure {
         }
         match &self.formula {
             MeasureFormula::ReciprocalRank if self.depth.is_some() => TieOrder::RisingDocno,
-            MeasureFormula::Judged => TieOrder::RisingDocno,
-            MeasureFormula::RankBiased(_) => TieOrder::AsListed,
+            MeasureFormula::Judged | MeasureFormula::Diversity(_) => TieOrder::RisingDocno,
+            MeasureFormula::RankBiased(_) | MeasureFormula::CwlResidual(_) => TieOrder::AsListed,
             MeasureFormula::ExpectedReciprocalRank(_) => TieOrder::FallingDocno,
             MeasureFormula::Ndcg(gains) if gains.is_exponential => TieOrder::FallingDocno,
             _ => TieOrder::SinglePrecision,
@@ -178,6 +189,11 @@ impl Measure {
         self.level
     }
 
+    /// Whether it reads subtopics, which only [`Qrels::judge`] gives a ranking.
+    pub(crate) fn needs_subtopics(&self) -> bool {
+        matches!(self.formula, MeasureFormula::Diversity(_))
+    }
+
     /// How many of the best documents decide its value, if not all do.
     pub(crate) fn depth(&self) -> Option<usize> {
         self.depth.filter(|_| !self.judged_only)
@@ -185,8 +201,14 @@ impl Measure {
 
     /// Its value for one topic, whose documents are in its [`order`](Self::order).
     pub(crate) fn of(&self, topic: &Judged) -> f64 {
+        if let MeasureFormula::Diversity(formula) = self.formula {
+            let by_subtopic = topic.by_subtopic.as_ref();
+            return by_subtopic.map_or(0.0, |topic| formula.of(topic, self.level, self.depth, self.judged_only));
+        }
         // In ir_measures a topic with no results adds nothing, even to the counts of topics and relevant documents.
-        if self.follows_ir_measures && topic.ranking.is_empty() {
+        // But all of its RBP is then unknown.
+        let is_residual = matches!(self.formula, MeasureFormula::CwlResidual(_));
+        if self.follows_ir_measures && topic.ranking.is_empty() && !is_residual {
             return 0.0;
         }
         let judged: Vec<Option<i32>>;
@@ -199,9 +221,12 @@ impl Measure {
         self.formula.of(view.cut(self.depth.unwrap_or(usize::MAX)), self.depth)
     }
 
-    /// Fails if these judgments' grades would make it meaningless.
+    /// Fails if these judgments would make it meaningless.
     pub(crate) fn check(&self, qrels: &Qrels) -> Result<()> {
         let name = &self.name;
+        if self.needs_subtopics() {
+            qrels.require_subtopics(name)?;
+        }
         let highest = qrels.highest_grade();
         let problem = match &self.formula {
             MeasureFormula::ExpectedReciprocalRank(scale) if highest > *scale => {
@@ -235,11 +260,8 @@ impl Measure {
 
     /// 1 if higher values are better, and otherwise -1.
     pub(crate) fn direction(&self) -> f64 {
-        if matches!(self.formula, MeasureFormula::Unjudged | MeasureFormula::RankBiasedResidual(_)) {
-            -1.0
-        } else {
-            1.0
-        }
+        use MeasureFormula::*;
+        if matches!(self.formula, Unjudged | RankBiasedResidual(_) | CwlResidual(_)) { -1.0 } else { 1.0 }
     }
 
     /// Its value over all topics: the sum of a count, and a mean of anything else.

@@ -1,7 +1,8 @@
-//! Evaluation: measures as trec_eval and ir_measures have them, and tests of significance.
+//! Evaluation: measures as trec_eval and ir_measures have them, tests of significance, and comparisons of rankings.
 
 mod binary;
 mod comparison;
+mod diversity;
 mod evaluate;
 mod graded;
 mod measures;
@@ -13,6 +14,7 @@ mod qrels_file;
 mod run;
 mod run_file;
 pub(crate) mod significance;
+mod subtopics;
 mod trec_names;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -162,7 +164,7 @@ impl Evaluation {
     }
 }
 
-/// A topic in the other orders, which are left out unless documents with different grades tie, or nearly do.
+/// A topic in the other orders, which are left out unless documents with different judgments tie, or nearly do.
 fn other_orders(run: &Run, rows: &[RunRow], judged: &Judged, qrels: &Qrels, topic: &str) -> HashMap<TieOrder, Judged> {
     let key = |row: &RunRow| TieOrder::SinglePrecision.key(row.score);
     let mut orders = HashMap::new();
@@ -170,7 +172,8 @@ fn other_orders(run: &Run, rows: &[RunRow], judged: &Judged, qrels: &Qrels, topi
     for tied in rows.chunk_by(|a, b| key(a) == key(b)) {
         let ranks = start..start + tied.len();
         start = ranks.end;
-        if judged.ranking[ranks.clone()].iter().all(|grade| *grade == judged.ranking[ranks.start]) {
+        let has_same_subtopics = judged.by_subtopic.as_ref().is_none_or(|own| are_alike(&own.ranking[ranks.clone()]));
+        if are_alike(&judged.ranking[ranks.clone()]) && has_same_subtopics {
             continue;
         }
         let mut listed = run.as_listed(tied);
@@ -178,12 +181,19 @@ fn other_orders(run: &Run, rows: &[RunRow], judged: &Judged, qrels: &Qrels, topi
         for order in [TieOrder::AsListed, TieOrder::RisingDocno, TieOrder::SinglePrecision] {
             order.sort(&mut listed);
             let own = orders.entry(order).or_insert_with(|| judged.clone());
-            for (grade, (docno, _)) in own.ranking[ranks.clone()].iter_mut().zip(&listed) {
-                *grade = qrels.grade(topic, docno);
+            for (rank, (docno, _)) in ranks.clone().zip(&listed) {
+                own.ranking[rank] = qrels.grade(topic, docno);
+                if let Some(by_subtopic) = &mut own.by_subtopic {
+                    by_subtopic.ranking[rank] = by_subtopic.judgments.number(docno);
+                }
             }
         }
     }
     orders
+}
+
+fn are_alike<T: PartialEq>(values: &[T]) -> bool {
+    values.iter().all(|value| *value == values[0])
 }
 
 fn grade_sign(grade: &Option<i32>) -> char {

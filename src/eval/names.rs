@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::diversity::{Discount, DiversityFormula, MAX_DIVERSITY_DEPTH, Yardstick};
 use super::graded::Gains;
 use super::measures::{MAX_EXPONENTIAL_GRADE, Measure, MeasureFormula};
 use super::trec_names::{self, TrecColumn};
@@ -11,6 +12,18 @@ struct KnownMeasure {
     name: &'static str,
     formula: MeasureFormula,
     needs_cut_off: bool,
+}
+
+/// Names that ir_measures lacks, whose ties go as in trec_eval and in ndeval's traditional order.
+const TREC_NAMES: [&str; 8] = ["GMAP", "alpha-nDCG", "alpha-DCG", "ERR-IA", "nERR-IA", "P-IA", "MAP-IA", "strec"];
+
+const OPTIONS: &str = "rel=N for binary and diversity measures, judged_only=true, dcg=exp-log2 or gains={1:1,2:3} for nDCG, \
+    max=N for ERR, p=X for RBP and its residual, beta=X for SetF and NRBP, alpha=X for alpha_nDCG, ERR_IA and NRBP, \
+    and relative=true for SetP";
+
+/// With ndeval's default for alpha.
+fn novelty(discount: Discount, yardstick: Yardstick) -> MeasureFormula {
+    MeasureFormula::Diversity(DiversityFormula::Novelty { alpha: 0.5, discount, yardstick })
 }
 
 fn known() -> Vec<KnownMeasure> {
@@ -35,6 +48,7 @@ fn known() -> Vec<KnownMeasure> {
         plain("Judged", Judged),
         plain("ERR", ExpectedReciprocalRank(4)),
         plain("RBP", RankBiased(0.8)),
+        plain("RBP_residual", CwlResidual(0.8)),
         with_cut_off("IPrec", OldInterpolated(Vec::new())),
         plain("SetP", Precision),
         plain("SetRelP", RelativePrecision),
@@ -45,13 +59,56 @@ fn known() -> Vec<KnownMeasure> {
         plain("NumRet", Retrieved),
         plain("NumRel", Relevant),
         plain("NumRelRet", RelevantRetrieved),
+        with_cut_off("alpha_nDCG", novelty(Discount::Logarithmic, Yardstick::Ideal)),
+        with_cut_off("alpha-nDCG", novelty(Discount::Logarithmic, Yardstick::Ideal)),
+        with_cut_off("alpha_DCG", novelty(Discount::Logarithmic, Yardstick::Perfect)),
+        with_cut_off("alpha-DCG", novelty(Discount::Logarithmic, Yardstick::Perfect)),
+        with_cut_off("ERR_IA", novelty(Discount::Reciprocal, Yardstick::Perfect)),
+        with_cut_off("ERR-IA", novelty(Discount::Reciprocal, Yardstick::Perfect)),
+        with_cut_off("nERR_IA", novelty(Discount::Reciprocal, Yardstick::Ideal)),
+        with_cut_off("nERR-IA", novelty(Discount::Reciprocal, Yardstick::Ideal)),
+        plain("NRBP", novelty(Discount::Geometric { beta: 0.5 }, Yardstick::Perfect)),
+        plain("nNRBP", novelty(Discount::Geometric { beta: 0.5 }, Yardstick::Ideal)),
+        with_cut_off("P_IA", Diversity(DiversityFormula::Precision)),
+        with_cut_off("P-IA", Diversity(DiversityFormula::Precision)),
+        plain("AP_IA", Diversity(DiversityFormula::AveragePrecision)),
+        plain("MAP_IA", Diversity(DiversityFormula::AveragePrecision)),
+        plain("MAP-IA", Diversity(DiversityFormula::AveragePrecision)),
+        with_cut_off("StRecall", Diversity(DiversityFormula::SubtopicRecall)),
+        with_cut_off("strec", Diversity(DiversityFormula::SubtopicRecall)),
     ]
+}
+
+/// A measure's options. Commas within braces do not separate them.
+fn split_options(options: &str) -> impl Iterator<Item = &str> {
+    let mut is_in_braces = false;
+    let items = options.split(move |c| {
+        is_in_braces = c == '{' || is_in_braces && c != '}';
+        c == ',' && !is_in_braces
+    });
+    items.filter(|option| !option.is_empty())
+}
+
+/// `{grade:gain,...}`, as Python writes a dictionary. Neither may be negative, and no grade may come twice.
+fn special_gains(text: &str) -> Option<Vec<(i32, f64)>> {
+    let mut gains = Vec::new();
+    for pair in text.strip_prefix('{')?.strip_suffix('}')?.split_terminator(',') {
+        let (grade, gain) = pair.split_once(':')?;
+        let grade = grade.parse().ok().filter(|&grade: &i32| grade >= 0)?;
+        let gain = gain.parse().ok().filter(|gain| (0.0..1e12).contains(gain))?;
+        if gains.iter().any(|&(earlier, _)| earlier == grade) {
+            return None;
+        }
+        gains.push((grade, gain));
+    }
+    Some(gains)
 }
 
 impl Measure {
     fn set_option(&mut self, name: &str, value: &str) -> Option<()> {
         use MeasureFormula::*;
         match (name, &mut self.formula) {
+            ("judged_only" | "rel", CwlResidual(_)) => return None,
             ("judged_only", _) => self.judged_only = value.to_lowercase().parse().ok()?,
             ("dcg", Ndcg(gains)) => {
                 gains.is_exponential = match value {
@@ -60,10 +117,19 @@ impl Measure {
                     _ => return None,
                 }
             }
+            ("gains", Ndcg(gains)) => gains.special = special_gains(value)?,
             ("max", ExpectedReciprocalRank(highest)) => {
                 *highest = value.parse().ok().filter(|grade| (1..=MAX_EXPONENTIAL_GRADE).contains(grade))?
             }
-            ("p", RankBiased(persistence)) => *persistence = value.parse().ok().filter(|&p| p > 0.0 && p < 1.0)?,
+            ("p", RankBiased(persistence) | CwlResidual(persistence)) => {
+                *persistence = value.parse().ok().filter(|&p| p > 0.0 && p < 1.0)?
+            }
+            ("alpha", Diversity(DiversityFormula::Novelty { alpha, .. })) => {
+                *alpha = value.parse().ok().filter(|alpha| (0.0..=1.0).contains(alpha))?
+            }
+            ("beta", Diversity(DiversityFormula::Novelty { discount: Discount::Geometric { beta }, .. })) => {
+                *beta = value.parse().ok().filter(|beta| (0.0..1.0).contains(beta))?
+            }
             ("beta", F(weight)) => *weight = value.parse().ok().filter(|weight| (0.0..1e12).contains(weight))?,
             ("relative", Precision) if self.depth.is_none() => {
                 if value.to_lowercase().parse().ok()? {
@@ -101,7 +167,8 @@ impl FromStr for Measure {
 
     /// Takes trec_eval's name for one measure too.
     fn from_str(text: &str) -> Result<Self> {
-        let text: String = text.split_whitespace().collect();
+        // ir_measures also takes `α_nDCG`, and prints it as `alpha_nDCG`.
+        let text = text.split_whitespace().collect::<String>().replace('α', "alpha");
         let all = known();
         // Both write `Rprec` and `infAP`.
         let is_known = all.iter().any(|known| known.name == text);
@@ -115,14 +182,13 @@ impl FromStr for Measure {
             None => (text.as_str(), None),
         };
         let (name, options) = call.strip_suffix(')').and_then(|call| call.split_once('(')).unwrap_or((call, ""));
-        let Some(KnownMeasure { formula, needs_cut_off, .. }) =
+        let Some(KnownMeasure { name: known_name, formula, needs_cut_off }) =
             all.iter().find(|known| known.name.eq_ignore_ascii_case(name))
         else {
             return Err(Error::invalid(unknown("measure", name, all.iter().map(|known| known.name))));
         };
         let mut measure = Self::new(&text, formula.clone(), None);
-        // It has no GMAP, which is trec_eval's gm_map.
-        measure.follows_ir_measures = !matches!(formula, MeasureFormula::Geometric(_));
+        measure.follows_ir_measures = !TREC_NAMES.contains(known_name);
         match (depth, &mut measure.formula) {
             (None, _) if *needs_cut_off => return Err(fault(&format!("needs a cut-off, as in {name}@10"))),
             (None, _) => {}
@@ -137,12 +203,18 @@ impl FromStr for Measure {
                 measure.depth = Some(depth.ok_or_else(|| fault("needs a whole number above 0 after its @"))?);
             }
         }
-        for option in options.split(',').filter(|option| !option.is_empty()) {
+        if measure.needs_subtopics() && measure.depth > Some(MAX_DIVERSITY_DEPTH) {
+            return Err(fault(&format!("needs a cut-off of at most {MAX_DIVERSITY_DEPTH}")));
+        }
+        for option in split_options(options) {
             let set = option
                 .split_once('=')
                 .and_then(|(name, value)| measure.set_option(name, value.trim_matches(['\'', '"'])));
-            let choices = "rel=N for binary measures, judged_only=true, dcg=exp-log2 for nDCG, max=N for ERR, p=X for RBP, beta=X for SetF and relative=true for SetP";
-            set.ok_or_else(|| fault(&format!("cannot take '{}'; the options are {choices}", excerpt(option))))?;
+            set.ok_or_else(|| fault(&format!("cannot take '{}'; the options are {OPTIONS}", excerpt(option))))?;
+        }
+        if matches!(&measure.formula, MeasureFormula::Ndcg(gains) if gains.is_exponential && !gains.special.is_empty())
+        {
+            return Err(fault("sets its gains twice; keep either gains or dcg=exp-log2"));
         }
         Ok(measure)
     }

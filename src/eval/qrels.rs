@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::mismatch::prefix_and_number;
 use super::qrels_file::{Judgment, for_each_judgment, not_whole};
+use super::subtopics::{SubtopicGrades, SubtopicRanking};
 use super::{Judged, TieOrder, without_leading_zeros};
 use crate::error::{Error, Result, excerpt};
 use crate::input;
@@ -21,6 +23,8 @@ pub struct Qrels {
     /// What all the ids have before their numbers, if that is the same. `by_number` then has the bare numbers too.
     prefix: Option<String>,
     subtopics: Subtopics,
+    /// The same by topic, for diversity measures. It is empty unless they are surely subtopics.
+    by_subtopic: HashMap<String, Arc<SubtopicGrades>>,
 }
 
 /// By topic, and then by docno.
@@ -36,11 +40,15 @@ struct GradeList {
     /// The subtopic of the first judgment. Until another comes, `subtopics` is left empty.
     first_subtopic: Option<String>,
     subtopics: Subtopics,
+    /// Whether the file calls a column a subtopic.
+    names_subtopic: bool,
 }
 
 impl GradeList {
     /// Spreadsheets and data frames write 1 as 1.0.
-    fn add(&mut self, Judgment { topic, docno, grade: value, subtopic }: Judgment) -> Result<(), String> {
+    fn add(&mut self, judgment: Judgment) -> Result<(), String> {
+        let Judgment { topic, docno, grade: value, subtopic, names_subtopic } = judgment;
+        self.names_subtopic |= names_subtopic;
         let grade = value as i32;
         if f64::from(grade) != value {
             return Err(not_whole(&value.to_string()));
@@ -70,6 +78,19 @@ impl GradeList {
         }
         Err(format!("{} is graded both {earlier} and {grade} for topic {}; keep one", excerpt(docno), excerpt(topic)))
     }
+
+    /// A second column that varies may be something else, such as TREC-COVID's rounds of judging.
+    /// It is surely a subtopic if it has that name, or if some document is judged for several.
+    fn by_subtopic(&self) -> HashMap<String, Arc<SubtopicGrades>> {
+        if !self.names_subtopic && self.subtopics.values().all(|own| own.len() == 1) {
+            return HashMap::default();
+        }
+        let mut topics = BTreeMap::<&str, BTreeMap<&str, _>>::new();
+        for ((topic, docno), grades) in &self.subtopics {
+            topics.entry(topic).or_default().insert(docno, grades.as_slice());
+        }
+        topics.iter().map(|(&topic, grades)| (topic.into(), Arc::new(SubtopicGrades::new(grades)))).collect()
+    }
 }
 
 impl Qrels {
@@ -95,7 +116,7 @@ impl Qrels {
         );
         if qrels.subtopics.values().any(|own| own.len() > 1) {
             log::info!(
-                "{}: a document that is judged for several subtopics counts at its highest grade",
+                "{}: a document that is judged for several subtopics counts at its highest grade, except in diversity measures",
                 path.display()
             );
         }
@@ -107,7 +128,7 @@ impl Qrels {
         let name = Path::new("the qrels");
         let mut list = GradeList::default();
         for (topic, docno, grade) in judgments {
-            list.add(Judgment { topic, docno, grade, subtopic: "" })
+            list.add(Judgment { topic, docno, grade, subtopic: "", names_subtopic: false })
                 .map_err(|problem| Error::in_file(name, problem))?;
         }
         Self::of_grades(list, name)
@@ -119,7 +140,23 @@ impl Qrels {
         self.subtopics.get(&key).map_or(&[], Vec::as_slice)
     }
 
-    fn of_grades(GradeList { topics, subtopics, .. }: GradeList, path: &Path) -> Result<Self> {
+    /// Fails unless the judgments are by subtopic, as the measure with this name needs.
+    pub(super) fn require_subtopics(&self, measure: &str) -> Result<()> {
+        if !self.by_subtopic.is_empty() {
+            return Ok(());
+        }
+        let reason = if self.subtopics.is_empty() {
+            "these have none; give a file of diversity judgments, whose lines are `topic subtopic docno grade`"
+        } else {
+            "no document here is judged for more than one, so the iteration column may mean something else; \
+             if it does hold subtopics, name it so, as in a first line `topic subtopic docno grade`"
+        };
+        Err(Error::in_file(&self.path, format!("{measure} needs judgments with subtopics, and {reason}")))
+    }
+
+    fn of_grades(list: GradeList, path: &Path) -> Result<Self> {
+        let by_subtopic = list.by_subtopic();
+        let GradeList { topics, subtopics, .. } = list;
         if !topics.values().flat_map(HashMap::values).any(|&grade| grade > 0) {
             return Err(Error::in_file(
                 path,
@@ -141,7 +178,7 @@ impl Qrels {
             by_number.entry((*number).into()).or_insert_with(|| id.clone());
         }
         let prefix = split.map(|split| split[0].0.into());
-        Ok(Self { path: path.into(), topics, by_number, prefix, subtopics })
+        Ok(Self { path: path.into(), topics, by_number, prefix, subtopics, by_subtopic })
     }
 
     /// The file that they came from.
@@ -187,10 +224,20 @@ impl Qrels {
     /// Grades a ranking by one topic's judgments.
     pub(crate) fn judge<'a>(&self, topic: &str, docnos: impl Iterator<Item = &'a str>) -> Judged {
         let Some(judgments) = self.topics.get(topic) else {
-            return Judged { ranking: docnos.map(|_| None).collect(), grades: Vec::new() };
+            return Judged { ranking: docnos.map(|_| None).collect(), ..Judged::default() };
         };
         let mut grades: Vec<i32> = judgments.values().copied().collect();
         grades.sort_unstable_by(|a, b| b.cmp(a));
-        Judged { ranking: docnos.map(|docno| judgments.get(docno).copied()).collect(), grades }
+        let by_subtopic = self.by_subtopic.get(topic);
+        let mut by_subtopic =
+            by_subtopic.map(|own| SubtopicRanking { judgments: Arc::clone(own), ranking: Vec::new() });
+        let mut ranking = Vec::with_capacity(docnos.size_hint().0);
+        for docno in docnos {
+            ranking.push(judgments.get(docno).copied());
+            if let Some(own) = &mut by_subtopic {
+                own.ranking.push(own.judgments.number(docno));
+            }
+        }
+        Judged { ranking, grades, by_subtopic }
     }
 }

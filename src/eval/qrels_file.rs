@@ -10,8 +10,8 @@ use crate::input::names;
 use crate::input::rows::{WordTable, word_rows};
 use crate::input::table::without_leading_zeros;
 
-const TABLE: WordTable<4> =
-    WordTable { names: [names::TOPIC, names::DOCNO, names::GRADE, names::SUBTOPIC], required: 3 };
+const TABLE: WordTable<5> =
+    WordTable { names: [names::TOPIC, names::DOCNO, names::GRADE, names::SUBTOPIC, names::ITERATION], required: 3 };
 const USUAL: &[&str] = &["topic iteration docno grade", "topic docno grade", "topic docno"];
 const HIGHEST_USUAL_GRADE: u64 = 10;
 const SMART: &[&str] = &["topic docno 0 0"];
@@ -22,6 +22,8 @@ pub(super) struct Judgment<'a> {
     pub(super) grade: f64,
     /// In most files, this is an iteration that means nothing.
     pub(super) subtopic: &'a str,
+    /// Whether the file calls that column a subtopic.
+    pub(super) names_subtopic: bool,
 }
 
 pub(super) fn not_whole(grade: &str) -> String {
@@ -77,7 +79,9 @@ pub(super) fn for_each_judgment(
 ) -> Result<String> {
     let layouts =
         if TABLE.is_named_in(text) { USUAL } else { layouts(text).map_err(|problem| Error::in_file(path, problem))? };
-    TABLE.for_each_row(path, text, layouts, |line, [topic, docno, grade, subtopic]| {
+    TABLE.for_each_row(path, text, layouts, |line, [topic, docno, grade, subtopic, iteration]| {
+        let names_subtopic = !subtopic.is_empty();
+        let subtopic = if names_subtopic { subtopic } else { iteration };
         let docno = if layouts == SMART { without_leading_zeros(docno) } else { docno };
         // NTCIR writes the grade 2 as L2.
         let grade = if grade.is_empty() {
@@ -86,7 +90,7 @@ pub(super) fn for_each_judgment(
             grade.strip_prefix('L').unwrap_or(grade).parse().map_err(|_| not_whole(grade))
         };
         grade
-            .and_then(|grade| visit(Judgment { topic, docno, grade, subtopic }))
+            .and_then(|grade| visit(Judgment { topic, docno, grade, subtopic, names_subtopic }))
             .map_err(|problem| Error::at(path, line, problem))
     })
 }

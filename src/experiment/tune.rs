@@ -68,7 +68,7 @@ impl TopicJudgments {
                 ranking.extend(named.into_iter().map(|(_, grade)| grade));
             }
         }
-        Ok(Judged { ranking, grades: self.grades.clone() })
+        Ok(Judged { ranking, grades: self.grades.clone(), by_subtopic: None })
     }
 }
 
@@ -76,6 +76,7 @@ impl TopicJudgments {
 struct GridRun<'a> {
     index: &'a Index,
     topics: &'a [Topic],
+    qrels: &'a Qrels,
     judgments: Vec<Option<TopicJudgments>>,
     measure: Measure,
     /// The most documents of a ranking that count.
@@ -107,7 +108,21 @@ impl GridRun<'_> {
     fn score(&self, topic: usize, mut hits: Vec<Hit>) -> Result<f64> {
         let Some(judgments) = &self.judgments[topic] else { return Ok(0.0) };
         hits.truncate(self.length);
-        Ok(self.measure.of(&judgments.judge(self.index, hits, self.measure.order())?))
+        let judged = if self.measure.needs_subtopics() {
+            hits.retain(|hit| Some(hit.doc) != judgments.own_doc);
+            self.judge_by_docno(topic, &hits)?
+        } else {
+            judgments.judge(self.index, hits, self.measure.order())?
+        };
+        Ok(self.measure.of(&judged))
+    }
+
+    /// This is slower than judging by docid, but keeps the subtopics.
+    fn judge_by_docno(&self, topic: usize, hits: &[Hit]) -> Result<Judged> {
+        let id = &self.topics[topic].id;
+        let docnos = hits.iter().map(|hit| self.index.docno(hit.doc)).collect::<Result<Vec<_>>>()?;
+        let rows = docnos.iter().zip(hits).map(|(docno, hit)| (docno.as_str(), hit.score)).collect();
+        Ok(self.qrels.judge_scores(self.qrels.judged_id(id).unwrap_or(id), rows, self.measure.order()))
     }
 
     /// Each topic's score. Rankings go only deep enough to settle it, whatever order ties take.
@@ -185,7 +200,8 @@ pub(crate) fn tune(index: &Index, home: &Home, grid: Grid, batch: &BatchRetrieva
         }
     }
 
-    let sweep = GridRun { index, topics: &topics, judgments, measure, length, workers: Workers::new(batch.threads)? };
+    let workers = Workers::new(batch.threads)?;
+    let sweep = GridRun { index, topics: &topics, qrels: &qrels, judgments, measure, length, workers };
     let searcher_at = |point| files.searcher(index, &grid.home_at(point, &home)?, SearchJob::Retrieve);
     let tuning = if grid.learns() {
         if grid.points() > 1 || added_stages(&grid.home_at(0, &home)?.properties) != ["learned"] {

@@ -40,7 +40,8 @@ pub(crate) const DOCNO: &[&str] =
     &["corpusid", "docno", "docid", "pid", "passageid", "documentid", "cordid", "document"];
 pub(crate) const GRADE: &[&str] =
     &["relevance", "label", "grade", "rel", "judgment", "judgement", "assessment", "score"];
-pub(crate) const SUBTOPIC: &[&str] = &["subtopic", "subtopicid", "intent", "iteration"];
+pub(crate) const SUBTOPIC: &[&str] = &["subtopic", "subtopicid", "intent"];
+pub(crate) const ITERATION: &[&str] = &["iteration"];
 pub(crate) const SCORE: &[&str] = &["score", "sim", "similarity"];
 pub(crate) const RANK: &[&str] = &["rank"];
 pub(crate) const TAG: &[&str] = &["tag", "runid", "runname", "system"];

@@ -5,7 +5,7 @@ use crate::eval::significance::{Correction, Differences, Test};
 
 #[test]
 fn named_measures_match_values_worked_by_hand() {
-    let topic = crate::eval::Judged { ranking: vec![None, Some(1), Some(0), Some(2)], grades: vec![2, 2, 1, 0] };
+    let topic = crate::eval::Judged { ranking: vec![None, Some(1), Some(0), Some(2)], grades: vec![2, 2, 1, 0], by_subtopic: None };
     let second = 1.0 / 3f64.log2();
     let fourth = 1.0 / 5f64.log2();
     for (name, value) in [

@@ -5,6 +5,8 @@ import json
 import ir_measures
 import numpy as np
 import pytest
+from cwl.ruler.measures.cwl_rbp import RBPCWLMetric
+from cwl.ruler.ranking import Ranking
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
@@ -17,7 +19,9 @@ MEASURES = [
     *[f"IPrec@{recall}" for recall in [0.0, 0.1, 0.125, 0.25, 0.3, 0.334, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]],
 ]
 GRADED = ["R(rel=2)@1000", "AP(rel=2)", "RR(rel=2)@10", "P(rel=2)@3", "Bpref(rel=2)", "IPrec(rel=2)@0.4"]
-COUNTS = ["NumQ", "NumRet", "NumRel", "NumRelRet", "NumRet(rel=2)"]
+GRADED += ["SetRelP(rel=2)", "SetF(rel=2,beta=2.0)", "nDCG(gains={0:0,1:1,2:3,3:7})@10", "nDCG(gains={1:0,2:1})"]
+GRADED += ["nDCG(gains={0:1,1:5,3:2})@5", "nDCG(gains={2:10},judged_only=True)@5"]
+COUNTS = ["NumQ", "NumRet", "NumRel", "NumRelRet", "NumRet(rel=1)", "NumRet(rel=2)"]
 
 
 def compare(home, runs, *options):
@@ -70,6 +74,26 @@ def test_measures_with_ties_near_ties_negative_grades_and_missing_topics(home, s
     rows = list(ir_measures.read_trec_run(str(home.path / "run")))
     for name in COUNTS:
         assert f"{name}: {ir_measures.parse_measure(name).calc_aggregate(judgments, rows):.0f}\n" in printed
+
+
+@pytest.mark.parametrize("p", [0.5, 0.8, 0.999])
+def test_the_residual_of_rbp_is_that_of_cwl_eval(home, p):
+    random = np.random.default_rng(1)
+    lengths = [0, 1, 1000, 1100, *random.integers(1, 60, 20)]
+    # NaN stands for an unjudged document, and the last topic has none.
+    gains = [random.choice([0, 1, np.nan], length) for length in lengths] + [np.ones(3)]
+    rows = [(topic, d, gain) for topic, own in enumerate(gains) for d, gain in enumerate(own)]
+    judged = [f"{topic} 0 d{d} {gain}\n" for topic, d, gain in rows if not np.isnan(gain)]
+    home.write("qrels", "".join(judged + [f"{topic} 0 other 1\n" for topic in range(len(gains))]))
+    # Ties stay as they are listed.
+    home.write("run", "".join(f"{topic} Q0 d{d} 0 {-(d // 3)} x\n" for topic, d, _ in rows))
+    ours = compare(home, ["run"], "-m", f"RBP_residual(p={p})")
+    metric = RBPCWLMetric(p)
+    metric.residuals = True
+    for topic, value in zip(ours["topics"], ours["measures"][0]["systems"][0]["per_topic"], strict=True):
+        own = list(gains[int(topic)])
+        metric.measure(Ranking(topic, own, [1.0] * len(own)))
+        assert value == pytest.approx(metric.residual_expected_utility, abs=1e-12), topic
 
 
 def differences(systems):

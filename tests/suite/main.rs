@@ -8,6 +8,7 @@ mod commands;
 mod conditions;
 mod corpus;
 mod dense;
+mod diversity;
 mod documents;
 mod downloads;
 mod evaluation;
