@@ -117,9 +117,15 @@ impl Evaluate {
 pub(super) struct Compare {
     #[command(flatten)]
     judging: Judging,
-    /// t, wilcoxon or randomisation [default: t]
+    /// t, wilcoxon, randomisation, tukey (all pairs) or tost (equivalence) [default: t]
     #[arg(long)]
     test: Option<String>,
+    /// For tost, the smallest difference in a measure that would matter
+    #[arg(long, value_name = "X")]
+    margin: Option<String>,
+    /// The confidence intervals: t, bootstrap or tukey [default: t, or tukey for that test]
+    #[arg(long, value_name = "METHOD")]
+    interval: Option<String>,
     /// holm, bonferroni, bh or none [default: holm]
     #[arg(long)]
     correction: Option<String>,
@@ -129,10 +135,10 @@ pub(super) struct Compare {
     /// The level of significance [default: 0.05]
     #[arg(long)]
     alpha: Option<String>,
-    /// The trials of the randomisation test [default: 100000]
+    /// The trials of the randomisation test, and the samples of the bootstrap [default: 100000]
     #[arg(long, value_name = "N")]
     trials: Option<String>,
-    /// Its seed [default: 1]
+    /// Their seed [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
     /// How to write the tables
@@ -152,7 +158,7 @@ pub(super) struct Compare {
 }
 
 /// The files' names without their endings, unless that would make two alike.
-fn short_names(runs: &[PathBuf]) -> Vec<String> {
+pub(super) fn short_names(runs: &[PathBuf]) -> Vec<String> {
     let short = |run: &PathBuf| {
         let name = without_compression(run).file_name().unwrap_or_default().to_string_lossy().into_owned();
         [".res", ".run", ".txt", ".trec"]
@@ -170,6 +176,8 @@ impl Compare {
         let (mut home, _) = context.home(&self.common)?;
         let (qrels, measures) = self.judging.read(&mut home)?;
         set_flag(&mut home, &keys::TEST, self.test.as_deref())?;
+        set_flag(&mut home, &keys::MARGIN, self.margin.as_deref())?;
+        set_flag(&mut home, &keys::INTERVAL, self.interval.as_deref())?;
         set_flag(&mut home, &keys::CORRECTION, self.correction.as_deref())?;
         set_flag(&mut home, &keys::FAMILY, self.family.as_deref())?;
         set_flag(&mut home, &keys::ALPHA, self.alpha.as_deref())?;

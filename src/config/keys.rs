@@ -260,12 +260,14 @@ declare! {
     "Comparing and tuning" {
         MEASURES: String = "eval.measures", TEXT, "AP,nDCG@10,P@10", "The measures of tables, separated by commas. Tuning maximises the first.";
         DROP_SELF_MATCHES: bool = "eval.drop.self.matches", FLAG, "false", "Ignore a retrieved document whose docno is its topic's id, as BEIR does for ArguAna and Quora.";
-        TEST: String = "eval.test", TEXT, "t", "The paired test: `t`, `wilcoxon` or `randomisation`.";
+        TEST: String = "eval.test", TEXT, "t", "The paired test: `t`, `wilcoxon`, `randomisation`, `tukey` (all pairs) or `tost` (equivalence).";
+        MARGIN: Option<f64> = "eval.margin", OPTIONAL_NUMBER, "", "For `tost`, the smallest difference in a measure that would matter.";
+        INTERVAL: String = "eval.interval", TEXT, "t", "The confidence intervals: `t`, `bootstrap`, or `tukey`, which is the default for that test.";
         CORRECTION: String = "eval.correction", TEXT, "holm", "`holm`, `bonferroni`, `bh` (Benjamini-Hochberg) or `none`.";
         FAMILY: String = "eval.family", TEXT, "measure", "Correct together the tests of each `measure`, or `all` of them.";
-        ALPHA: f64 = "eval.alpha", PROPER_SHARE, "0.05", "The level of significance. Intervals have a confidence of 1 minus this.";
-        TRIALS: usize = "eval.trials", POSITIVE_COUNT, "100000", "The trials of the randomisation test.";
-        SEED: usize = "eval.seed", COUNT, "1", "The seed of that test, and of folds.";
+        ALPHA: f64 = "eval.alpha", PROPER_SHARE, "0.05", "The level of significance. Intervals have a confidence of 1 minus this, or for `tost` 1 minus twice this.";
+        TRIALS: usize = "eval.trials", POSITIVE_COUNT, "100000", "The trials of the randomisation test, and the samples of the bootstrap.";
+        SEED: usize = "eval.seed", COUNT, "1", "The seed of those, and of folds.";
         FOLDS: String = "eval.folds", TEXT, "5", "How many folds to tune on, or a file that gives each topic's fold.";
     }
     "Fusion" {

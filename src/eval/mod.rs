@@ -1,6 +1,8 @@
 //! Evaluation: measures as trec_eval and ir_measures have them, tests of significance, and comparisons of rankings.
 
 mod binary;
+mod bootstrap;
+mod captions;
 mod comparison;
 mod diversity;
 mod evaluate;
@@ -14,13 +16,16 @@ mod qrels_file;
 mod run;
 mod run_file;
 pub(crate) mod significance;
+pub(crate) mod studentized_range;
 mod subtopics;
 mod trec_names;
+mod tukey;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
 pub(crate) use binary::Judged;
+pub(crate) use bootstrap::BOOTSTRAP_SAMPLES;
 pub(crate) use comparison::{Comparison, Contrast, Family, Protocol, SystemScore};
 pub(crate) use evaluate::judge;
 pub use evaluate::{Measurement, evaluate};
@@ -31,7 +36,7 @@ pub(crate) use order::TieOrder;
 pub use qrels::Qrels;
 pub use run::Run;
 pub(crate) use run::RunRow;
-pub(crate) use significance::{Correction, Test};
+pub(crate) use significance::{Correction, IntervalMethod, Test};
 pub(crate) use trec_names::{TrecColumn, columns, terrier_columns};
 
 use crate::error::{Error, Result, excerpt, problem};

@@ -1,4 +1,4 @@
-//! Paired two-sided tests on per-topic differences, and corrections for making several.
+//! Paired tests on per-topic differences, and corrections for making several.
 
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
@@ -10,7 +10,7 @@ const ALWAYS_EXACT: usize = 13;
 /// Up to so many, it is exact if there are no ties or zeros.
 const EXACT_WITHOUT_TIES: usize = 50;
 
-/// A test of whether differences have a centre of zero.
+/// A test of the centre of differences. All but `Tost` are two-sided, and ask whether it is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Test {
@@ -20,6 +20,22 @@ pub(crate) enum Test {
     Wilcoxon,
     /// Fisher's randomisation test of the mean.
     Randomisation,
+    /// Two one-sided t-tests of whether the mean is within a margin of zero (Schuirmann, 1987).
+    Tost,
+    /// Tukey's honestly significant difference, between all pairs of systems.
+    Tukey,
+}
+
+/// How the confidence interval of a mean difference is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum IntervalMethod {
+    /// From Student's t.
+    T,
+    /// From the percentiles of the mean over topics that are drawn with replacement.
+    Bootstrap,
+    /// From the studentized range. It goes only with Tukey's test.
+    Tukey,
 }
 
 /// A correction for a family of tests.
@@ -87,20 +103,39 @@ impl Differences {
         Some([self.mean() - margin, self.mean() + margin])
     }
 
-    /// The p-value. A t-test of one topic has none. `trials` and `seed` are for the randomisation test.
-    pub(crate) fn p_value(&self, test: Test, trials: usize, seed: u64) -> Option<f64> {
-        let changed: Vec<f64> = self.0.iter().copied().filter(|&value| value != 0.0).collect();
-        if changed.is_empty() {
-            return Some(1.0);
-        }
-        match test {
-            Test::T => self.t_test(),
-            Test::Wilcoxon => Some(wilcoxon(changed, self.0.len())),
-            Test::Randomisation => Some(randomisation(&changed, trials, seed)),
-        }
+    fn changed(&self) -> Vec<f64> {
+        self.0.iter().copied().filter(|&value| value != 0.0).collect()
     }
 
-    fn t_test(&self) -> Option<f64> {
+    /// The p-value of Wilcoxon's signed-rank test.
+    pub(crate) fn wilcoxon_test(&self) -> f64 {
+        let changed = self.changed();
+        if changed.is_empty() { 1.0 } else { wilcoxon(changed, self.0.len()) }
+    }
+
+    /// The p-value of the randomisation test.
+    pub(crate) fn randomisation_test(&self, trials: usize, seed: u64) -> f64 {
+        let changed = self.changed();
+        if changed.is_empty() { 1.0 } else { randomisation(&changed, trials, seed) }
+    }
+
+    /// The larger p-value of two one-sided t-tests: that the mean is above `-margin`, and that it is below `margin`.
+    /// One topic has none.
+    pub(crate) fn equivalence_test(&self, margin: f64) -> Option<f64> {
+        let Spread { deviation, distribution } = self.spread()?;
+        if deviation == 0.0 {
+            return Some(if self.0[0].abs() < margin { 0.0 } else { 1.0 });
+        }
+        // The nearer margin gives the larger p-value.
+        let t = (margin - self.mean().abs()) * (self.0.len() as f64).sqrt() / deviation;
+        Some(distribution.sf(t))
+    }
+
+    /// The p-value of the t-test. One topic has none, unless its difference is 0.
+    pub(crate) fn t_test(&self) -> Option<f64> {
+        if self.changed().is_empty() {
+            return Some(1.0);
+        }
         let Spread { deviation, distribution } = self.spread()?;
         if deviation == 0.0 {
             return Some(0.0);

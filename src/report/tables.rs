@@ -107,23 +107,26 @@ impl Table {
         if comparison.systems.len() < 2 {
             return None;
         }
-        let confidence = (1e6 * (1.0 - comparison.protocol.alpha)).round() / 1e4;
-        let caption = format!(
-            "Differences from {}, with {confidence}% t intervals (not corrected), Cohen's d for paired samples, and topics won, tied and lost ({}).",
-            comparison.systems[0],
-            comparison.method()
-        );
-        let header =
-            ["Measure", "System", "Difference", "Interval", "d", "p", "Corrected p", "W/T/L"].map(String::from);
-        let mut rows = vec![header.into()];
-        for (measure, cells) in comparison.measures.iter().zip(&comparison.cells) {
-            for (system, cell) in comparison.systems.iter().zip(cells) {
-                if let Some(contrast) = &cell.contrast {
-                    rows.push(test_row(measure.name(), system, contrast));
+        let mut header = vec!["Measure", "System", "Difference", "Interval", "d", "p", "Corrected p", "W/T/L"];
+        if comparison.compares_all_pairs() {
+            header.insert(2, "Against");
+        }
+        if comparison.tests_equivalence() {
+            header.push("Equivalent");
+        }
+        let mut rows = vec![header.into_iter().map(String::from).collect()];
+        for (number, measure) in comparison.measures.iter().enumerate() {
+            for (system, other, contrast) in comparison.contrasts(number) {
+                let mut row = test_row(measure.name(), &comparison.systems[system], contrast);
+                if comparison.compares_all_pairs() {
+                    row.insert(2, comparison.systems[other].clone());
                 }
+                row.extend(contrast.equivalent.map(|equivalent| if equivalent { "yes" } else { "no" }.into()));
+                rows.push(row);
             }
         }
-        Some(Self::new(&caption, 2, rows))
+        let labels = if comparison.compares_all_pairs() { 3 } else { 2 };
+        Some(Self::new(&comparison.caption_of_tests(), labels, rows))
     }
 
     /// The table in aligned columns.
@@ -263,20 +266,22 @@ fn contrast_cells(contrast: &Contrast) -> Vec<String> {
 }
 
 fn summary_csv(comparison: &Comparison) -> Result<String> {
-    let header = "system,measure,topics,mean,best,difference,low,high,d,p,corrected p,significant,wins,ties,losses,baseline,method";
+    let header = "system,measure,topics,mean,best,difference,low,high,d,p,corrected p,significant,wins,ties,losses,baseline,method,intervals,equivalent";
     let mut rows = vec![header.split(',').map(String::from).collect::<Vec<_>>()];
     for (measure, cells) in comparison.measures.iter().zip(&comparison.cells) {
         for (system, cell) in comparison.systems.iter().zip(cells) {
             let topics = comparison.topics.len().to_string();
             let mut row =
                 vec![system.clone(), measure.name().into(), topics, cell.mean.to_string(), cell.best.to_string()];
-            if let Some(contrast) = &cell.contrast {
-                row.extend(contrast_cells(contrast));
-                row.push(comparison.systems[0].clone());
-                row.push(comparison.method());
+            for (contrast, other) in cell.contrast.iter().chain(&cell.against_others).zip(&comparison.systems) {
+                let equivalent = contrast.equivalent.map(|equivalent| equivalent.to_string()).unwrap_or_default();
+                let notes = vec![other.clone(), comparison.method(), comparison.intervals(), equivalent];
+                rows.push([row.clone(), contrast_cells(contrast), notes].concat());
             }
-            row.resize(rows[0].len(), String::new());
-            rows.push(row);
+            if cell.contrast.is_none() {
+                row.resize(rows[0].len(), String::new());
+                rows.push(row);
+            }
         }
     }
     csv(rows)

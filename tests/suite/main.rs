@@ -34,6 +34,7 @@ mod restructure;
 mod server;
 mod settings;
 mod shards;
+mod significance;
 mod simd;
 mod stemmers;
 mod stored_queries;
