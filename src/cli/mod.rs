@@ -9,15 +9,18 @@ mod indexers;
 mod indexing;
 mod inspect;
 mod legacy;
+mod listing;
 mod live;
 mod map_reduce;
 mod paths;
+mod pool;
 mod properties;
 mod querying;
 mod quickstart;
 mod restructure;
 mod retrieval;
 mod setup;
+mod similarity;
 mod trec_eval;
 
 use std::ffi::OsString;
@@ -76,6 +79,10 @@ enum CliCommand {
     TrecEval(trec_eval::TrecEval),
     /// Tabulate runs, with tests of significance against the first
     Compare(evaluation::Compare),
+    /// Measure how alike runs' rankings are: overlap, RBO and Kendall's tau
+    Similarity(similarity::CompareRankings),
+    /// Pool runs' best documents for judging
+    Pool(pool::MakePool),
     /// Choose parameters by cross-validation, and write the held-out run
     Tune(retrieval::Tune),
     /// Join runs into one
@@ -203,6 +210,8 @@ impl CliCommand {
             Self::BatchEvaluate(command) => command.run(context),
             Self::TrecEval(command) => command.run(context),
             Self::Compare(command) => command.run(context),
+            Self::Similarity(command) => command.run(context),
+            Self::Pool(command) => command.run(context),
             Self::Tune(command) => command.run(context),
             Self::Fuse(command) => command.run(context),
             Self::Experiment(command) => command.run(context),

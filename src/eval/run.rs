@@ -142,7 +142,24 @@ impl Run {
 
     /// A topic's docnos and scores, best first.
     pub fn ranking(&self, topic: &str) -> Vec<(&str, f64)> {
-        self.rows(topic).iter().map(|row| (self.docno(row), row.score)).collect()
+        self.top(topic, usize::MAX)
+    }
+
+    /// The first `depth` of those.
+    pub(super) fn top(&self, topic: &str, depth: usize) -> Vec<(&str, f64)> {
+        self.rows(topic).iter().take(depth).map(|row| (self.docno(row), row.score)).collect()
+    }
+
+    /// Fails if it writes one topic in two ways, such as `51` and `051`.
+    pub(super) fn check_topic_forms(&self) -> Result<()> {
+        for (place, TopicRows { id, .. }) in self.topics.iter().enumerate() {
+            let first = self.by_number[without_leading_zeros(id)];
+            if first != place {
+                let [id, other] = [id, &self.topics[first].id].map(|id| excerpt(id));
+                return Err(Error::in_file(&self.path, format!("topic {id} is also written {other}; keep one form")));
+            }
+        }
+        Ok(())
     }
 
     /// Leading zeros do not tell topics apart, unless the run has both forms.

@@ -27,6 +27,7 @@ mod morphlines;
 mod operators;
 mod pipelines;
 mod query_terms;
+mod rankings;
 mod readers;
 mod released;
 mod reranking;
