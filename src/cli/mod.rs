@@ -15,6 +15,7 @@ mod map_reduce;
 mod paths;
 mod pool;
 mod properties;
+mod qpp;
 mod querying;
 mod quickstart;
 mod restructure;
@@ -83,6 +84,8 @@ enum CliCommand {
     Similarity(similarity::CompareRankings),
     /// Pool runs' best documents for judging
     Pool(pool::MakePool),
+    /// Predict each topic's performance: average IDF, clarity, WIG and NQC
+    Qpp(qpp::Predict),
     /// Choose parameters by cross-validation, and write the held-out run
     Tune(retrieval::Tune),
     /// Join runs into one
@@ -212,6 +215,7 @@ impl CliCommand {
             Self::Compare(command) => command.run(context),
             Self::Similarity(command) => command.run(context),
             Self::Pool(command) => command.run(context),
+            Self::Qpp(command) => command.run(context),
             Self::Tune(command) => command.run(context),
             Self::Fuse(command) => command.run(context),
             Self::Experiment(command) => command.run(context),

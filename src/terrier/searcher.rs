@@ -329,6 +329,13 @@ impl Searcher {
         self.read_query(&mut Ranking::new(topic.clone())).map(drop)
     }
 
+    /// A topic's query, before any stage has changed it.
+    pub(crate) fn query_of(&self, topic: &Topic) -> Result<Arc<Query>> {
+        let mut ranking = Ranking::new(topic.clone());
+        self.read_query(&mut ranking)?;
+        ranking.shared_query(&self.index)
+    }
+
     /// Fails if the runs or the judgments that it draws on have nothing to do with these topics.
     pub(crate) fn check_topics(&self, ids: &[&str]) -> Result<()> {
         for judgments in &self.judgments {

@@ -26,6 +26,7 @@ mod modules;
 mod morphlines;
 mod operators;
 mod pipelines;
+mod qpp;
 mod query_terms;
 mod rankings;
 mod readers;
