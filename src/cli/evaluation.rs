@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::experiments::TableFlags;
+use super::options::{DepthOption, output_help, write_output};
 use super::{Common, Context, set_flag};
 use crate::config::{Home, Origin, keys};
 use crate::error::{Error, Result};
@@ -56,6 +57,9 @@ impl Judging {
 pub(super) struct Evaluate {
     #[command(flatten)]
     pub(super) judging: Judging,
+    /// Evaluate only each topic's best N documents, or 0 for all [default: all]
+    #[arg(long, value_name = "N")]
+    pub(super) depth: Option<u32>,
     /// Also write each topic's values
     #[arg(short, long)]
     pub(super) perquery: bool,
@@ -77,6 +81,7 @@ impl Evaluate {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let (mut home, _) = context.home(&self.common)?;
         let (qrels, mut extra) = self.judging.read(&mut home)?;
+        let depth = DepthOption { depth: self.depth }.of_run(&mut home, usize::MAX)?;
         extra.retain(|_| home.properties.origin(&keys::MEASURES).is_some());
         let mut printed: Vec<(&str, Measure)> = vec![("Average Precision", "map".parse()?)];
         if self.reciprocal_rank {
@@ -91,7 +96,9 @@ impl Evaluate {
         // One bad run does not keep the others from being evaluated.
         let mut failure = None;
         for path in runs {
-            let judged = read_run(&path, &home.properties).and_then(|run| judge(&run, &qrels, run.asked.as_deref()));
+            let judged = read_run(&path, &home.properties).and_then(|run| {
+ let run = run.cut_to(depth);
+ judge(&run, &qrels, run.asked.as_deref()) });
             match judged.and_then(|evaluation| {
                 write_eval(&path, &evaluation, &extra, self.perquery, self.force).map(|()| evaluation)
             }) {
@@ -117,9 +124,15 @@ impl Evaluate {
 pub(super) struct Compare {
     #[command(flatten)]
     judging: Judging,
-    /// t, wilcoxon or randomisation [default: t]
+    /// t, wilcoxon, randomisation, tukey (all pairs) or tost (equivalence) [default: t]
     #[arg(long)]
     test: Option<String>,
+    /// For tost, the smallest difference in a measure that would matter
+    #[arg(long, value_name = "X")]
+    margin: Option<String>,
+    /// The confidence intervals: t, bootstrap or tukey [default: t, or tukey for that test]
+    #[arg(long, value_name = "METHOD")]
+    interval: Option<String>,
     /// holm, bonferroni, bh or none [default: holm]
     #[arg(long)]
     correction: Option<String>,
@@ -129,12 +142,17 @@ pub(super) struct Compare {
     /// The level of significance [default: 0.05]
     #[arg(long)]
     alpha: Option<String>,
-    /// The trials of the randomisation test [default: 100000]
+    /// The trials of the randomisation test, and the samples of the bootstrap [default: 100000]
     #[arg(long, value_name = "N")]
     trials: Option<String>,
-    /// Its seed [default: 1]
+    /// Their seed [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
+    /// Evaluate only each topic's best N documents, or 0 for all [default: all]
+    #[arg(long, value_name = "N")]
+    depth: Option<u32>,
+    #[arg(short, long, value_name = "NAME", help = output_help!("the tables", "standard output"))]
+    output: Option<String>,
     /// How to write the tables
     #[arg(long, default_value = "text")]
     format: TableFormat,
@@ -172,11 +190,14 @@ impl Compare {
         let (mut home, _) = context.home(&self.common)?;
         let (qrels, measures) = self.judging.read(&mut home)?;
         set_flag(&mut home, &keys::TEST, self.test.as_deref())?;
+        set_flag(&mut home, &keys::MARGIN, self.margin.as_deref())?;
+        set_flag(&mut home, &keys::INTERVAL, self.interval.as_deref())?;
         set_flag(&mut home, &keys::CORRECTION, self.correction.as_deref())?;
         set_flag(&mut home, &keys::FAMILY, self.family.as_deref())?;
         set_flag(&mut home, &keys::ALPHA, self.alpha.as_deref())?;
         set_flag(&mut home, &keys::TRIALS, self.trials.as_deref())?;
         set_flag(&mut home, &keys::SEED, self.seed.as_deref())?;
+        let depth = DepthOption { depth: self.depth }.of_run(&mut home, usize::MAX)?;
         let protocol = terrier::protocol(&home.properties)?;
         for (name, value) in self.style.definitions() {
             home.properties.set(&name, &value, Origin::Argument)?;
@@ -190,7 +211,8 @@ impl Compare {
             )));
         }
         let runs: Vec<PathBuf> = self.runs.iter().map(|run| find_run(&home, run)).collect();
-        let systems: Vec<_> = names.into_iter().zip(judge_together(&runs, &qrels, &home.properties)?).collect();
-        context.out.text(render(&Comparison::new(&systems, measures, protocol)?, self.format, &style, !self.brief)?)
+        let systems: Vec<_> = names.into_iter().zip(judge_together(&runs, &qrels, &home.properties, depth)?).collect();
+        let tables = render(&Comparison::new(&systems, measures, protocol)?, self.format, &style, !self.brief)?;
+        write_output(&home, self.output.as_deref(), &tables)
     }
 }

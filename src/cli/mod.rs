@@ -11,17 +11,21 @@ mod indexing;
 mod inspect;
 mod legacy;
 mod list;
+mod listing;
 mod live;
 mod map_reduce;
 mod options;
 mod paths;
+mod pool;
 mod properties;
+mod qpp;
 mod querying;
 mod quickstart;
 mod restructure;
 mod retrieval;
 mod setup;
 mod test_collection;
+mod similarity;
 mod trec_eval;
 
 use std::ffi::OsString;
@@ -89,6 +93,12 @@ enum CliCommand {
     TrecEval(trec_eval::TrecEval),
     /// Tabulate runs, with tests of significance against the first
     Compare(evaluation::Compare),
+    /// Measure how alike runs' rankings are: overlap, RBO and Kendall's tau
+    Similarity(similarity::CompareRankings),
+    /// Pool runs' best documents for judging
+    Pool(pool::MakePool),
+    /// Predict each topic's performance: average IDF, clarity, WIG and NQC
+    Qpp(qpp::Predict),
     /// Choose parameters by cross-validation, and write the held-out run
     Tune(retrieval::Tune),
     /// Fuse several runs into one, by reciprocal rank or by their scores
@@ -220,6 +230,9 @@ impl CliCommand {
             Self::BatchEvaluate(command) => command.run(context),
             Self::TrecEval(command) => command.run(context),
             Self::Compare(command) => command.run(context),
+            Self::Similarity(command) => command.run(context),
+            Self::Pool(command) => command.run(context),
+            Self::Qpp(command) => command.run(context),
             Self::Tune(command) => command.run(context),
             Self::Fuse(command) => command.run(context),
             Self::Experiment(command) => command.run(context),

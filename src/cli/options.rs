@@ -6,6 +6,7 @@ use clap::Args;
 
 use crate::config::{Home, Origin, keys};
 use crate::error::Result;
+use crate::output::Output;
 use crate::terrier;
 
 /// The `--depth` option.
@@ -53,6 +54,13 @@ pub(super) use output_help;
 pub(super) fn output_path(home: &Home, output: Option<&str>) -> Option<PathBuf> {
     warn_of_namesake(home, output);
     output.filter(|name| *name != "-").map(|name| home.in_results(name))
+}
+
+/// Writes a command's whole result where `-o` points.
+pub(super) fn write_output(home: &Home, output: Option<&str>, text: &str) -> Result<()> {
+    let mut output = Output::create(output_path(home, output).as_deref())?;
+    output.write(text.as_bytes())?;
+    output.commit()
 }
 
 /// Later commands look for their inputs in the working directory first, so they would read an old file that is there.

@@ -79,7 +79,7 @@ declare! {
         RECORD_COLUMNS: Vec<String> = "records.columns", LIST, "", "The names of the columns of a table that has no header. Empty means `docno,text`.";
         XML_RECORD: Vec<String> = "xml.doctag", LIST, "", "The elements that are XML records, or the keys of the lists of records in a JSON object. Empty finds the first with ids.";
         FILE_DOCNO: String = "files.docno", TEXT, "path", "The docno of a file that is one document: its `path` as listed, its `name`, or its `stem`.";
-        VECTOR_SCALE: Option<usize> = "vectors.scale", OPTIONAL_COUNT, "", "What term weights are multiplied by before rounding. Empty means 1 if the first document's are whole numbers, and otherwise 1000.";
+        VECTOR_SCALE: Option<usize> = "vectors.scale", OPTIONAL_COUNT, "", "What term weights are multiplied by before rounding. Empty means 1 if those of the first records are whole numbers, and otherwise 1000.";
         SOLR_HOME: String = "solr.home.dir", PATH, "", "A folder with Solr's `conf/schema.xml` or `conf/managed-schema`, which makes the index a collection (`--solr-home-dir`).";
         MORPHLINE_FILE: String = "morphline.file", PATH, "", "A morphline that turns files into documents (`--morphline-file`).";
         MORPHLINE_ID: String = "morphline.id", TEXT, "", "Which morphline in that file to run (`--morphline-id`). Empty means the first.";
@@ -260,12 +260,14 @@ declare! {
     "Comparing and tuning" {
         MEASURES: String = "eval.measures", TEXT, "AP,nDCG@10,P@10", "The measures of tables, separated by commas. Tuning maximises the first.";
         DROP_SELF_MATCHES: bool = "eval.drop.self.matches", FLAG, "false", "Ignore a retrieved document whose docno is its topic's id, as BEIR does for ArguAna and Quora.";
-        TEST: String = "eval.test", TEXT, "t", "The paired test: `t`, `wilcoxon` or `randomisation`.";
+        TEST: String = "eval.test", TEXT, "t", "The paired test: `t`, `wilcoxon`, `randomisation`, `tukey` (all pairs) or `tost` (equivalence).";
+        MARGIN: Option<f64> = "eval.margin", OPTIONAL_NUMBER, "", "For `tost`, the smallest difference in a measure that would matter.";
+        INTERVAL: String = "eval.interval", TEXT, "t", "The confidence intervals: `t`, `bootstrap`, or `tukey`, which is the default for that test.";
         CORRECTION: String = "eval.correction", TEXT, "holm", "`holm`, `bonferroni`, `bh` (Benjamini-Hochberg) or `none`.";
         FAMILY: String = "eval.family", TEXT, "measure", "Correct together the tests of each `measure`, or `all` of them.";
-        ALPHA: f64 = "eval.alpha", PROPER_SHARE, "0.05", "The level of significance. Intervals have a confidence of 1 minus this.";
-        TRIALS: usize = "eval.trials", POSITIVE_COUNT, "100000", "The trials of the randomisation test.";
-        SEED: usize = "eval.seed", COUNT, "1", "The seed of that test, and of folds.";
+        ALPHA: f64 = "eval.alpha", PROPER_SHARE, "0.05", "The level of significance. Intervals have a confidence of 1 minus this, or for `tost` 1 minus twice this.";
+        TRIALS: usize = "eval.trials", POSITIVE_COUNT, "100000", "The trials of the randomisation test, and the samples of the bootstrap.";
+        SEED: usize = "eval.seed", COUNT, "1", "The seed of those, and of folds.";
         FOLDS: String = "eval.folds", TEXT, "5", "How many folds to tune on, or a file that gives each topic's fold.";
     }
     "Tables and reports" {

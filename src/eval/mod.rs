@@ -1,7 +1,11 @@
-//! Evaluation: measures as trec_eval and ir_measures have them, and tests of significance.
+//! Evaluation: measures as trec_eval and ir_measures have them, tests of significance, and comparisons of rankings.
 
 mod binary;
+mod bootstrap;
+mod captions;
 mod comparison;
+pub(crate) mod correlation;
+mod diversity;
 mod evaluate;
 mod graded;
 mod listing;
@@ -9,17 +13,23 @@ mod measures;
 mod mismatch;
 mod names;
 mod order;
+mod pooling;
 mod qrels;
 mod qrels_file;
 mod run;
 mod run_file;
 pub(crate) mod significance;
+mod similarity;
+pub(crate) mod studentized_range;
+mod subtopics;
 mod trec_names;
+mod tukey;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
 pub(crate) use binary::Judged;
+pub(crate) use bootstrap::BOOTSTRAP_SAMPLES;
 pub(crate) use comparison::{Comparison, Contrast, Family, Protocol, SystemScore};
 pub(crate) use evaluate::judge;
 pub use evaluate::{Measurement, evaluate};
@@ -28,10 +38,12 @@ pub(crate) use measures::Measure;
 use measures::MeasureFormula;
 pub(crate) use mismatch::cure_for_docnos;
 pub(crate) use order::TieOrder;
+pub(crate) use pooling::{JudgingPool, PoolCounts, PoolSummary};
 pub use qrels::Qrels;
 pub use run::Run;
 pub(crate) use run::RunRow;
-pub(crate) use significance::{Correction, Test};
+pub(crate) use significance::{Correction, IntervalMethod, Test};
+pub(crate) use similarity::{RunSimilarity, Similarity};
 pub(crate) use trec_names::{TrecColumn, columns, terrier_columns, trec_measure_names};
 
 use crate::error::{Error, Result, excerpt, problem};
@@ -164,7 +176,7 @@ impl Evaluation {
     }
 }
 
-/// A topic in the other orders, which are left out unless documents with different grades tie, or nearly do.
+/// A topic in the other orders, which are left out unless documents with different judgments tie, or nearly do.
 fn other_orders(run: &Run, rows: &[RunRow], judged: &Judged, qrels: &Qrels, topic: &str) -> HashMap<TieOrder, Judged> {
     let key = |row: &RunRow| TieOrder::SinglePrecision.key(row.score);
     let mut orders = HashMap::new();
@@ -172,7 +184,8 @@ fn other_orders(run: &Run, rows: &[RunRow], judged: &Judged, qrels: &Qrels, topi
     for tied in rows.chunk_by(|a, b| key(a) == key(b)) {
         let ranks = start..start + tied.len();
         start = ranks.end;
-        if judged.ranking[ranks.clone()].iter().all(|grade| *grade == judged.ranking[ranks.start]) {
+        let has_same_subtopics = judged.by_subtopic.as_ref().is_none_or(|own| are_alike(&own.ranking[ranks.clone()]));
+        if are_alike(&judged.ranking[ranks.clone()]) && has_same_subtopics {
             continue;
         }
         let mut listed = run.as_listed(tied);
@@ -180,12 +193,19 @@ fn other_orders(run: &Run, rows: &[RunRow], judged: &Judged, qrels: &Qrels, topi
         for order in [TieOrder::AsListed, TieOrder::RisingDocno, TieOrder::SinglePrecision] {
             order.sort(&mut listed);
             let own = orders.entry(order).or_insert_with(|| judged.clone());
-            for (grade, (docno, _)) in own.ranking[ranks.clone()].iter_mut().zip(&listed) {
-                *grade = qrels.grade(topic, docno);
+            for (rank, (docno, _)) in ranks.clone().zip(&listed) {
+                own.ranking[rank] = qrels.grade(topic, docno);
+                if let Some(by_subtopic) = &mut own.by_subtopic {
+                    by_subtopic.ranking[rank] = by_subtopic.judgments.number(docno);
+                }
             }
         }
     }
     orders
+}
+
+fn are_alike<T: PartialEq>(values: &[T]) -> bool {
+    values.iter().all(|value| *value == values[0])
 }
 
 fn grade_sign(grade: &Option<i32>) -> char {

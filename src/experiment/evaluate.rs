@@ -56,13 +56,13 @@ pub(crate) fn read_run(path: &Path, properties: &Properties) -> Result<Run> {
     Ok(run)
 }
 
-/// Judges runs on one set of topics. Those that have no record are taken to have been asked what the others were.
-pub(crate) fn judge_together(paths: &[PathBuf], qrels: &Qrels, properties: &Properties) -> Result<Vec<Evaluation>> {
+/// Judges runs on one set of topics, down to `depth`. Those that have no record are taken to have been asked what the others were.
+pub(crate) fn judge_together(paths: &[PathBuf], qrels: &Qrels, properties: &Properties, depth: usize) -> Result<Vec<Evaluation>> {
     let records = paths.iter().map(|path| record::topics_asked(path)).collect::<Result<Vec<_>>>()?;
     let shared: Option<Vec<String>> =
         records.iter().any(Option::is_some).then(|| records.into_iter().flatten().flatten().collect());
     let judge = |path: &PathBuf| {
-        let run = read_run(path, properties)?;
+        let run = read_run(path, properties)?.cut_to(depth);
         judge(&run, qrels, run.asked.as_deref().or(shared.as_deref()))
     };
     paths.iter().map(judge).collect()

@@ -80,11 +80,11 @@ fn cell(table: &Table, column: usize, entry: &TableCell, style: &TableStyle) -> 
     } else if entry.is_best {
         text = format!("\\textbf{{{text}}}");
     }
-    if let Some(mark) = entry.mark() {
+    if let Some(mark) = entry.mark {
         // Marks take no width, so that digits line up.
         text += &format!("\\rlap{{{}}}", escaped(&mark.to_string()));
     }
-    if table.rows.iter().any(|row| row[column].mark().is_some()) {
+    if table.rows.iter().any(|row| row[column].mark.is_some()) {
         text += "\\enspace";
     }
     Ok(text)

@@ -15,4 +15,4 @@ pub(crate) use diagnosis::{Diagnosis, DiagnosisPanel, Reason, ShownText, SystemV
 pub(crate) use latex::check_maths;
 pub(crate) use overview::Overview;
 pub(crate) use page::{Figure, ReportPage};
-pub(crate) use tables::{Table, TableFormat, TableStyle, per_topic_csv, render};
+pub(crate) use tables::{Table, TableFormat, TableStyle, csv, per_topic_csv, render};

@@ -36,7 +36,7 @@ pub(crate) struct ReportPage {
 fn cell_content(cell: &TableCell) -> Markup {
     html! {
         @if cell.is_best { b { (cell.text) } } @else { (cell.text) }
-        @if let Some(mark) = cell.mark() { span.m { (mark) } }
+        @if let Some(mark) = cell.mark { span.m { (mark) } }
     }
 }
 
@@ -144,7 +144,7 @@ impl ReportPage {
     /// Adds the tables of means and of tests.
     pub(crate) fn comparison(&mut self, comparison: &Comparison, style: &TableStyle) {
         self.table(&Table::of_means(comparison, TableFormat::Markdown, style));
-        if let Some(tests) = Table::of_tests(comparison) {
+        if let Some(tests) = Table::of_tests(comparison, style) {
             self.table(&tests);
             self.fold_last("Tests", tests.rows.len() <= MOST_OPEN_TESTS);
         }

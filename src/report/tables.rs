@@ -57,8 +57,8 @@ impl TableStyle {
 pub(super) struct TableCell {
     pub(super) text: String,
     pub(super) is_best: bool,
-    /// Whether it is above the baseline, if it differs significantly.
-    pub(super) is_above: Option<bool>,
+    /// What its test against the baseline found, if anything.
+    pub(super) mark: Option<char>,
 }
 
 /// Rows of text under a header.
@@ -86,17 +86,18 @@ pub(super) fn marked_cells(comparison: &Comparison, measure: usize, digits: usiz
     let means = Vec::from_iter(scores.iter().map(|score| score.mean));
     let mut cells = mean_cells(&means, &comparison.measures[measure], digits);
     for (cell, score) in cells.iter_mut().zip(scores) {
-        let contrast = score.contrast.as_ref().filter(|contrast| contrast.significant);
-        cell.is_above = contrast.map(|contrast| contrast.difference > 0.0);
+        cell.mark = score.contrast.as_ref().and_then(Contrast::mark);
     }
     cells
 }
 
 /// The end of a caption: how the best are shown, and what the marks mean.
 pub(super) fn legend(comparison: &Comparison, format: TableFormat) -> String {
-    let [baseline, _, ..] = &comparison.systems[..] else { return ".".into() };
+    if comparison.systems.len() < 2 {
+        return ".".into();
+    }
     let best = if format == TableFormat::Text { "labelled" } else { "in bold" };
-    format!(", with the best {best}. ▲ and ▼ mark a significant difference from {baseline} ({}).", comparison.method())
+    format!(", with the best {best}. {}", comparison.marks())
 }
 
 pub(super) fn plain(text: impl AsRef<str>) -> TableCell {
@@ -107,12 +108,12 @@ fn p_text(p: Option<f64>) -> String {
     p.map_or("n/a".into(), |p| if p < 1e-4 { "<0.0001".into() } else { format!("{p:.4}") })
 }
 
-fn test_row(measure: &str, system: &str, contrast: &Contrast) -> Vec<String> {
+fn test_row(measure: &str, system: &str, contrast: &Contrast, digits: usize) -> Vec<String> {
     vec![
         measure.into(),
         system.into(),
-        format!("{:+.4}", contrast.difference),
-        contrast.interval.map_or("n/a".into(), |[low, high]| format!("[{low:+.4}, {high:+.4}]")),
+        format!("{:+.digits$}", contrast.difference),
+        contrast.interval.map_or("n/a".into(), |[low, high]| format!("[{low:+.digits$}, {high:+.digits$}]")),
         contrast.effect_size.map_or("n/a".into(), |size| format!("{size:+.2}")),
         p_text(contrast.p),
         p_text(contrast.adjusted_p),
@@ -171,27 +172,30 @@ impl Table {
     }
 
     /// Each test, if there is any.
-    pub(super) fn of_tests(comparison: &Comparison) -> Option<Self> {
+    pub(super) fn of_tests(comparison: &Comparison, style: &TableStyle) -> Option<Self> {
         if comparison.systems.len() < 2 {
             return None;
         }
-        let confidence = (1e6 * (1.0 - comparison.protocol.alpha)).round() / 1e4;
-        let caption = format!(
-            "Differences from {}, with {confidence}% t intervals (not corrected), Cohen's d for paired samples, and topics won, tied and lost ({}).",
-            comparison.systems[0],
-            comparison.method()
-        );
-        let header =
-            ["Measure", "System", "Difference", "Interval", "d", "p", "Corrected p", "W/T/L"].map(String::from);
-        let mut rows = vec![header.into()];
-        for (measure, cells) in comparison.measures.iter().zip(&comparison.cells) {
-            for (system, cell) in comparison.systems.iter().zip(cells) {
-                if let Some(contrast) = &cell.contrast {
-                    rows.push(test_row(measure.name(), system, contrast));
+        let mut header = vec!["Measure", "System", "Difference", "Interval", "d", "p", "Corrected p", "W/T/L"];
+        if comparison.compares_all_pairs() {
+            header.insert(2, "Against");
+        }
+        if comparison.tests_equivalence() {
+            header.push("Equivalent");
+        }
+        let mut rows = vec![header.into_iter().map(String::from).collect()];
+        for (number, measure) in comparison.measures.iter().enumerate() {
+            for (system, other, contrast) in comparison.contrasts(number) {
+                let mut row = test_row(measure.name(), &comparison.systems[system], contrast, style.digits);
+                if comparison.compares_all_pairs() {
+                    row.insert(2, comparison.systems[other].clone());
                 }
+                row.extend(contrast.equivalent.map(|equivalent| if equivalent { "yes" } else { "no" }.into()));
+                rows.push(row);
             }
         }
-        Some(Self::new(&caption, 2, rows))
+        let labels = if comparison.compares_all_pairs() { 3 } else { 2 };
+        Some(Self::new(&comparison.caption_of_tests(), labels, rows))
     }
 
     /// The table in aligned columns.
@@ -202,7 +206,7 @@ impl Table {
                 return entry.text.clone();
             }
             let best = if entry.is_best { BEST } else { "" };
-            format!("{}{}{best:width$}", entry.text, entry.mark().unwrap_or(' '), width = BEST.len())
+            format!("{}{}{best:width$}", entry.text, entry.mark.unwrap_or(' '), width = BEST.len())
         };
         let mut rows: Vec<Vec<String>> =
             self.rows.iter().map(|row| row.iter().enumerate().map(cell).collect()).collect();
@@ -235,7 +239,7 @@ impl Table {
             if entry.is_best {
                 text = format!("**{text}**");
             }
-            if let Some(mark) = entry.mark() {
+            if let Some(mark) = entry.mark {
                 text.push(mark);
             }
             text
@@ -247,12 +251,6 @@ impl Table {
         lines.insert(1, (0..lines[0].len()).map(alignment).collect());
         let table: String = lines.iter().map(|line| format!("| {} |\n", line.join(" | "))).collect();
         format!("{table}\n{}\n", markdown(&self.caption))
-    }
-}
-
-impl TableCell {
-    pub(super) fn mark(&self) -> Option<char> {
-        self.is_above.map(|is_above| if is_above { '▲' } else { '▼' })
     }
 }
 
@@ -296,20 +294,22 @@ fn contrast_cells(contrast: &Contrast) -> Vec<String> {
 }
 
 fn summary_csv(comparison: &Comparison) -> Result<String> {
-    let header = "system,measure,topics,mean,best,difference,low,high,d,p,corrected p,significant,wins,ties,losses,baseline,method";
+    let header = "system,measure,topics,mean,best,difference,low,high,d,p,corrected p,significant,wins,ties,losses,baseline,method,intervals,equivalent";
     let mut rows = vec![header.split(',').map(String::from).collect::<Vec<_>>()];
     for (measure, cells) in comparison.measures.iter().zip(&comparison.cells) {
         for (system, cell) in comparison.systems.iter().zip(cells) {
             let topics = comparison.topics.len().to_string();
             let mut row =
                 vec![system.clone(), measure.name().into(), topics, cell.mean.to_string(), cell.best.to_string()];
-            if let Some(contrast) = &cell.contrast {
-                row.extend(contrast_cells(contrast));
-                row.push(comparison.systems[0].clone());
-                row.push(comparison.method());
+            for (contrast, other) in cell.contrast.iter().chain(&cell.against_others).zip(&comparison.systems) {
+                let equivalent = contrast.equivalent.map(|equivalent| equivalent.to_string()).unwrap_or_default();
+                let notes = vec![other.clone(), comparison.method(), comparison.intervals(), equivalent];
+                rows.push([row.clone(), contrast_cells(contrast), notes].concat());
             }
-            row.resize(rows[0].len(), String::new());
-            rows.push(row);
+            if cell.contrast.is_none() {
+                row.resize(rows[0].len(), String::new());
+                rows.push(row);
+            }
         }
     }
     csv(rows)
@@ -350,7 +350,7 @@ pub(crate) fn render(
         }
     }
     let mut text = Table::of_means(comparison, format, style).written(format, style)?;
-    if with_tests && let Some(tests) = Table::of_tests(comparison) {
+    if with_tests && let Some(tests) = Table::of_tests(comparison, style) {
         let label = if style.label.is_empty() { String::new() } else { format!("{}-tests", style.label) };
         text.push('\n');
         text += &tests.written(format, &TableStyle { label, ..style.clone() })?;

@@ -334,8 +334,8 @@ impl Searcher {
         self.read_query(&mut Ranking::new(topic.clone())).map(drop)
     }
 
-    /// A topic's query after analysis, before any stage has changed it.
-    pub(crate) fn analysed(&self, topic: &Topic) -> Result<Arc<Query>> {
+    /// A topic's query, before any stage has changed it.
+    pub(crate) fn query_of(&self, topic: &Topic) -> Result<Arc<Query>> {
         let mut ranking = Ranking::new(topic.clone());
         self.read_query(&mut ranking)?;
         ranking.shared_query(&self.index)

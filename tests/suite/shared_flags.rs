@@ -13,6 +13,7 @@ fn home() -> Home {
     home.write("q", "1\tfish\n2\tfish\n").write("qrels", "1 0 d9 1\n2 0 d9 1\n").run("br -t q -w Tf -o ./run");
     let scores: String = numbers().map(|number| format!("1 d{number} -{number}\n2 d{number} -{number}\n")).collect();
     home.write("scores", scores).write("e", EXPERIMENT);
+    home.write("theirs", "topics = q\nqrels = qrels\nmeasures = AP\nsystem.a.run = run\n");
     home
 }
 
@@ -38,6 +39,12 @@ fn depth_cuts_every_ranking() {
         assert_eq!(rows("interactive fish"), kept);
         let counted = home.run(&format!("trec_eval -m num_ret qrels run --depth {depth}"));
         assert!(counted.ends_with(&format!("\t{}\n", 2 * kept)), "{counted}");
+        // The relevant document is at rank 4.
+        let ap = if kept < 4 { "0.0000" } else { "0.2500" };
+        for command in ["compare -q qrels -m AP run", "batchevaluate -q qrels run", "experiment theirs"] {
+            assert!(home.run(&format!("{command} --depth {depth}")).contains(&format!(" {ap}")), "{command}");
+        }
+        assert_eq!(rows("pool run"), 2 * kept);
         home.run(&format!("experiment e --depth {depth}"));
         assert_eq!(home.read("e.results/runs/Tf.res").lines().count(), 2 * kept);
     }
@@ -64,7 +71,8 @@ fn depth_overrides_the_limits_of_a_properties_file() {
 #[test]
 fn an_output_is_under_the_results_unless_it_is_a_path() {
     let home = home();
-    for (number, command) in WRITERS.into_iter().chain(["experiment e"]).enumerate() {
+    let others = ["experiment e", "compare -q qrels run", "similarity run run", "pool --depth 2 run", "qpp -t q"];
+    for (number, command) in WRITERS.into_iter().chain(others).enumerate() {
         let name = format!("out{number}");
         home.run(&format!("{command} -o {name}"));
         assert!(home.path("var/results").join(&name).exists() && !home.path(&name).exists(), "{command}");

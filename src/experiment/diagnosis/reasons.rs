@@ -88,8 +88,8 @@ impl<'a> Evidence<'a> {
     ) -> Result<()> {
         let searcher = subject.searcher(topic);
         let query = match searcher {
-            Some(searcher) => searcher.analysed(topic)?,
-            None => crate::Searcher::new(index, &[])?.analysed(topic)?,
+            Some(searcher) => searcher.query_of(topic)?,
+            None => crate::Searcher::new(index, &[])?.query_of(topic)?,
         };
         let docs = |found: &[(&str, DocId)]| Vec::from_iter(found.iter().map(|&(_, doc)| doc));
         self.coverage = Some(TermCoverage::of(index, &query, &docs(&found))?);
