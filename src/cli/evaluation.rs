@@ -97,8 +97,9 @@ impl Evaluate {
         let mut failure = None;
         for path in runs {
             let judged = read_run(&path, &home.properties).and_then(|run| {
- let run = run.cut_to(depth);
- judge(&run, &qrels, run.asked.as_deref()) });
+                let run = run.cut_to(depth);
+                judge(&run, &qrels, run.asked.as_deref())
+            });
             match judged.and_then(|evaluation| {
                 write_eval(&path, &evaluation, &extra, self.perquery, self.force).map(|()| evaluation)
             }) {

@@ -24,8 +24,8 @@ mod quickstart;
 mod restructure;
 mod retrieval;
 mod setup;
-mod test_collection;
 mod similarity;
+mod test_collection;
 mod trec_eval;
 
 use std::ffi::OsString;

@@ -68,14 +68,17 @@ impl CompareRankings {
         let text = match self.format {
             ListingFormat::Text if self.perquery => format!("{}\n{}", topic_table(&pairs), self.mean_table(&pairs)),
             ListingFormat::Text => self.mean_table(&pairs),
-            ListingFormat::Csv => csv(&pairs)?,
+            ListingFormat::Csv => per_topic_csv(&pairs)?,
             ListingFormat::Json => self.json(&pairs),
         };
         write_output(&home, self.output.as_deref(), &text)
     }
 
     fn method(&self) -> String {
-        let rankings = self.depth.map_or("the whole rankings".into(), |depth| format!("the top {depth} documents"));
+        let rankings = match self.depth {
+            0 => "the whole rankings".into(),
+            depth => format!("the top {depth} documents"),
+        };
         format!(
             "Means over topics, for {rankings}. RBO is extrapolated, with p = {}. \
              Kendall's tau-b is over the documents in both rankings.",
@@ -108,8 +111,7 @@ impl CompareRankings {
             })
         };
         let pairs: Vec<_> = pairs.iter().map(pair).collect();
-        let all =
-            json!({"depth": self.depth, "persistence": self.persistence, "method": self.method(), "pairs": pairs});
+        let all = json!({"depth": (self.depth > 0).then_some(self.depth), "persistence": self.persistence, "method": self.method(), "pairs": pairs});
         format!("{all}\n")
     }
 }
@@ -126,7 +128,7 @@ fn topic_table(pairs: &[RunPair]) -> String {
     Table::new("Each topic's values.", 3, rows).text()
 }
 
-fn csv(pairs: &[RunPair]) -> Result<String> {
+fn per_topic_csv(pairs: &[RunPair]) -> Result<String> {
     let mut rows = vec![cells(["first", "second", "kind", "topic", "shared", "overlap", "rbo", "tau"])];
     for RunPair { first, second, similarity } in pairs {
         let topics = similarity.topics.iter().map(|(id, own)| ("topic", id.as_str(), *own));

@@ -57,7 +57,12 @@ pub(crate) fn read_run(path: &Path, properties: &Properties) -> Result<Run> {
 }
 
 /// Judges runs on one set of topics, down to `depth`. Those that have no record are taken to have been asked what the others were.
-pub(crate) fn judge_together(paths: &[PathBuf], qrels: &Qrels, properties: &Properties, depth: usize) -> Result<Vec<Evaluation>> {
+pub(crate) fn judge_together(
+    paths: &[PathBuf],
+    qrels: &Qrels,
+    properties: &Properties,
+    depth: usize,
+) -> Result<Vec<Evaluation>> {
     let records = paths.iter().map(|path| record::topics_asked(path)).collect::<Result<Vec<_>>>()?;
     let shared: Option<Vec<String>> =
         records.iter().any(Option::is_some).then(|| records.into_iter().flatten().flatten().collect());

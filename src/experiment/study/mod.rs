@@ -150,7 +150,8 @@ impl Study {
             let outcome = outcome.map_err(|error| in_system(system, error))?;
             let shared = self.design.home.properties.clone();
             let is_cut = matches!(system.source, SystemSource::File(_)) && shared.origin(&keys::DEPTH).is_some();
-            let run = read_run(&outcome.run, &shared)?.cut_to(if is_cut { terrier::depth(&shared) } else { usize::MAX });
+            let run =
+                read_run(&outcome.run, &shared)?.cut_to(if is_cut { terrier::depth(&shared) } else { usize::MAX });
             let mut evaluation = judge(&run, &self.qrels, Some(run.asked.as_ref().unwrap_or(&asked)))?;
             let wanted: HashSet<&str> = asked.iter().filter_map(|id| self.qrels.judged_id(id)).collect();
             evaluation.topics.retain(|id, _| wanted.contains(id.as_str()));
@@ -350,7 +351,15 @@ impl Study {
 /// The settings that can change a run. Those of evaluation only can if it is tuned.
 fn ranking_settings(system: &System) -> BTreeMap<&str, &str> {
     let is_tuned = !matches!(&system.source, SystemSource::Retrieval(grid) if grid.axes.is_empty());
-    let of_tests = [keys::TEST.name, keys::MARGIN.name, keys::INTERVAL.name, keys::CORRECTION.name, keys::FAMILY.name, keys::ALPHA.name, keys::TRIALS.name];
+    let of_tests = [
+        keys::TEST.name,
+        keys::MARGIN.name,
+        keys::INTERVAL.name,
+        keys::CORRECTION.name,
+        keys::FAMILY.name,
+        keys::ALPHA.name,
+        keys::TRIALS.name,
+    ];
     let mut settings = system.home.properties.given();
     settings.retain(|name, _| {
         let is_for_show = name.starts_with("table.") || *name == keys::REPORT_TOPICS.name;
