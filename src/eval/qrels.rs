@@ -143,7 +143,7 @@ impl Qrels {
     /// Fails unless the judgments are by subtopic, as the measure with this name needs.
     pub(super) fn require_subtopics(&self, measure: &str) -> Result<()> {
         if !self.by_subtopic.is_empty() {
-            return Ok(());
+            return self.check_subtopics_are_given();
         }
         let reason = if self.subtopics.is_empty() {
             "these have none; give a file of diversity judgments, whose lines are `topic subtopic docno grade`"
@@ -152,6 +152,16 @@ impl Qrels {
              if it does hold subtopics, name it so, as in a first line `topic subtopic docno grade`"
         };
         Err(Error::in_file(&self.path, format!("{measure} needs judgments with subtopics, and {reason}")))
+    }
+
+    /// An empty cell would otherwise count as one more subtopic.
+    fn check_subtopics_are_given(&self) -> Result<()> {
+        let lacks_one = |grades: &[(String, i32)]| grades.iter().any(|(name, grade)| name.is_empty() && *grade > 0);
+        let lacking = self.subtopics.iter().filter(|(_, grades)| lacks_one(grades));
+        let Some((topic, docno)) = lacking.map(|(key, _)| key).min() else { return Ok(()) };
+        let problem =
+            format!("{} is relevant to topic {}, but has no subtopic; add it", excerpt(docno), excerpt(topic));
+        Err(Error::in_file(&self.path, problem))
     }
 
     fn of_grades(list: GradeList, path: &Path) -> Result<Self> {

@@ -55,6 +55,8 @@ fn a_diversity_measure_needs_judgments_that_surely_have_subtopics() {
     home.write("named", format!("topic iteration docno grade\n{rounds}"));
     home.refuses("compare -q named -m NRBP run", &["may mean something else"]);
     assert_values(&format!("topic subtopic docno grade\n{rounds}"), RUN, &[("StRecall@2", "0.5000")]);
+    home.write("gap", "topic,subtopic,docno,grade\n1,1,a,1\n1,2,b,1\n1,,c,1\n");
+    home.refuses("compare -q gap -m NRBP run", &["c is relevant to topic 1, but has no subtopic"]);
 
     let qrels = patterdale::Qrels::new([("1", "a", 1.0)]).unwrap();
     let run = patterdale::Run::read(home.path("run")).unwrap();
