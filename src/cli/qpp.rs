@@ -168,12 +168,18 @@ impl Predict {
                 None => Ok(PredictorScores::Ranking),
             };
         }
-        // A model that is no plain ranker, such as Dense, has no mu. Any real fault comes up when the topics are ranked.
-        let ranker = terrier::plain_ranker(index, &home.properties.unread()).ok();
-        let of_model = ranker.and_then(|ranker| ranker.model.likelihood).map(|likelihood| likelihood.mu);
-        let mu = self.mu.or(of_model).unwrap_or_else(|| home.properties.get(&keys::DIRICHLET_MU));
-        Ok(PredictorScores::Likelihood { mu })
+        let mu = self.mu.or_else(|| mu_of_model(index, home));
+        Ok(PredictorScores::Likelihood { mu: mu.unwrap_or_else(|| home.properties.get(&keys::DIRICHLET_MU)) })
     }
+}
+
+/// `QL` may have been given its mu under another name, and `AnseriniQL` has a default of its own.
+fn mu_of_model(index: &Index, home: &Home) -> Option<f64> {
+    let properties = home.properties.unread();
+    // Some models, such as Dense, make no plain ranker. A real fault comes up again when the topics are ranked.
+    let model = terrier::plain_ranker(index, &properties).ok()?.model;
+    let as_read = || properties.used().get(keys::DIRICHLET_MU.name)?.parse().ok();
+    model.likelihood.map(|likelihood| likelihood.mu).or_else(as_read)
 }
 
 struct PredictionReport {

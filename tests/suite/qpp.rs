@@ -32,6 +32,7 @@ fn predictors_match_values_worked_by_hand() {
     assert_close(value(2, 0), (a + b) / 2.0 - collection);
     assert_close(value(3, 0), (a - b) / 2.0 / -collection);
     assert!((0..4).all(|predictor| found["predictors"][predictor]["per_topic"][2].is_null()));
+    assert!(home.run("qpp -t topics -w AnseriniQL").contains("mu = 1000."));
 
     // Tf gives a and b the scores 2 and 1.
     let found = predictions(&home, "-w Tf --scores model --predictors wig,nqc --wig-docs 1");
