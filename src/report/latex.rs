@@ -84,9 +84,6 @@ fn cell(table: &Table, column: usize, entry: &TableCell, style: &TableStyle) -> 
         // Marks take no width, so that digits line up.
         text += &format!("\\rlap{{{}}}", escaped(&mark.to_string()));
     }
-    if table.rows.iter().any(|row| row[column].mark.is_some()) {
-        text += "\\enspace";
-    }
     Ok(text)
 }
 
@@ -105,11 +102,13 @@ fn group_row(table: &Table, style: &TableStyle) -> Result<String> {
 }
 
 pub(super) fn table(table: &Table, style: &TableStyle) -> Result<String> {
+    let count = table.rows[0].len();
+    let has_marks = |column: usize| table.rows.iter().any(|row| row[column].mark.is_some());
+    let room = Vec::from_iter((0..count).map(|column| if has_marks(column) { "\\enspace" } else { "" }));
     let row = |row: &Vec<TableCell>| {
-        let cells = row.iter().enumerate().map(|(column, entry)| cell(table, column, entry, style));
+        let cells = row.iter().enumerate().map(|(column, entry)| Ok(cell(table, column, entry, style)? + room[column]));
         Ok(cells.collect::<Result<Vec<_>>>()?.join(" & ") + " \\\\")
     };
-    let count = table.rows[0].len();
     let environment = if style.is_wide { "table*" } else { "table" };
     let [top, middle, bottom] =
         if style.has_booktabs { ["\\toprule", "\\midrule", "\\bottomrule"] } else { ["\\hline"; 3] };

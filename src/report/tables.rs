@@ -200,9 +200,10 @@ impl Table {
 
     /// The table in aligned columns.
     pub(crate) fn text(&self) -> String {
-        let is_marked = |column: usize| self.rows.iter().any(|row| row[column].is_best);
+        let has_best = |column: usize| self.rows.iter().any(|row| row[column].is_best);
+        let is_marked = Vec::from_iter((0..self.rows[0].len()).map(has_best));
         let cell = |(column, entry): (usize, &TableCell)| {
-            if !is_marked(column) {
+            if !is_marked[column] {
                 return entry.text.clone();
             }
             let best = if entry.is_best { BEST } else { "" };
