@@ -32,7 +32,9 @@ PLOT_TEXTS = """() => [...document.querySelectorAll('svg text')].map(text => {
 def experiment(factory, sample, lines):
     home = Home(factory.mktemp("report"))
     shared = [f"collection={sample}/collection", f"qrels={sample}/qrels", "model=BM25"]
-    home.write("hostile", "".join(f"{n}\t=cmd {MARKUP} {['light', 'water ice', 'sound'][n % 3]}\n" for n in range(1, 26)))
+    home.write(
+        "hostile", "".join(f"{n}\t=cmd {MARKUP} {['light', 'water ice', 'sound'][n % 3]}\n" for n in range(1, 26))
+    )
     home.run("experiment", home.write("e.properties", "\n".join(shared + lines)))
     return home.path / "e.results"
 
@@ -46,7 +48,9 @@ def hostile(tmp_path_factory, sample):
 
 @pytest.fixture(scope="module")
 def two(tmp_path_factory, sample):
-    return experiment(tmp_path_factory, sample, [f"topics={sample}/topics.trec", "systems=BM25,RM3", "system.RM3.rm3=on"])
+    return experiment(
+        tmp_path_factory, sample, [f"topics={sample}/topics.trec", "systems=BM25,RM3", "system.RM3.rm3=on"]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -106,15 +110,22 @@ def test_everything_fits_and_can_be_read(request, show, name, width):
     # On a wide screen, a table of twenty systems scrolls under its heading and beside its topics' ids.
     assert page.evaluate(OVERFLOWING) == (2 if (name, width) == ("twenty", 1280) else 0)
     assert not [text for text, size, is_inside in page.evaluate(PLOT_TEXTS) if size < 11 or not is_inside]
-    targets = page.locator("nav a").evaluate_all("links => links.map(link => document.querySelector(link.hash).textContent)")
+    targets = page.locator("nav a").evaluate_all(
+        "links => links.map(link => document.querySelector(link.hash).textContent)"
+    )
     assert targets == page.locator("h2, h3").all_text_contents()
 
 
 def test_twenty_systems_keep_their_whole_names_and_own_colours(twenty, show):
     series = show(twenty).locator("svg").first.locator(".series")
-    names = series.evaluate_all("all => all.map(own => [...own.querySelectorAll('text')].map(line => line.textContent).join(' '))")
+    names = series.evaluate_all(
+        "all => all.map(own => [...own.querySelectorAll('text')].map(line => line.textContent).join(' '))"
+    )
     assert names == [LONG_LABEL.format(n / 20) for n in range(20)]
-    assert len(set(series.locator("polyline").evaluate_all("lines => lines.map(line => line.getAttribute('stroke'))"))) == 20
+    assert (
+        len(set(series.locator("polyline").evaluate_all("lines => lines.map(line => line.getAttribute('stroke'))")))
+        == 20
+    )
 
 
 @pytest.mark.parametrize("width", WIDTHS)
@@ -138,7 +149,9 @@ def test_topics_sort_and_a_click_says_why(two, show, width):
     # The command that it names says the same.
     printed = Home(two.parent).run(*shlex.split(page.locator(".why code").last.text_content())[1:])
     missed = printed.split("Relevant documents that are missing")[1]
-    assert page.locator(".missed > div > p > b").all_text_contents() == re.findall(r"^(doc\d+) \(", missed, re.MULTILINE)
+    assert page.locator(".missed > div > p > b").all_text_contents() == re.findall(
+        r"^(doc\d+) \(", missed, re.MULTILINE
+    )
     reasons = page.locator(".missed .pair > div").all_text_contents()
     assert reasons and all(reason in " ".join(missed.split()) for reason in reasons)
 
@@ -175,7 +188,9 @@ def test_the_tables_compile(request, name, tables):
     results = request.getfixturevalue(name)
     packages = "\\usepackage{booktabs}" if name == "twenty" else ""
     body = "".join(f"\\input{{{table}}}" for table in tables)
-    (results / "paper.tex").write_text(f"\\documentclass{{article}}{packages}\\begin{{document}}{body}\\end{{document}}")
+    (results / "paper.tex").write_text(
+        f"\\documentclass{{article}}{packages}\\begin{{document}}{body}\\end{{document}}"
+    )
     latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "paper"]
     outcome = subprocess.run(latex, cwd=results, capture_output=True, text=True, errors="replace", check=False)
     assert outcome.returncode == 0, outcome.stdout
