@@ -34,7 +34,7 @@ def serve(command, folder, environment):
 
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
 def test_a_guide_runs_as_it_is_written(page, home):
-    """`sh` blocks are run, `text` blocks must have been printed, and any other is saved under the last name before it."""
+    """`sh` blocks are run, `text` blocks must have been printed, and others are saved under the name before them."""
     (home.path / "bin").mkdir()
     (home.path / "bin/patterdale").symlink_to(Path(os.environ["PATTERDALE"]).resolve())
     environment = home.environment | {"PATH": f"{home.path}/bin:{os.environ['PATH']}"}

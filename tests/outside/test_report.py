@@ -25,7 +25,8 @@ OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll('
 PLOT_TEXTS = """() => [...document.querySelectorAll('svg text')].map(text => {
     const plot = text.ownerSVGElement.getBoundingClientRect(), own = text.getBoundingClientRect();
     const size = parseFloat(getComputedStyle(text).fontSize) * plot.width / text.ownerSVGElement.viewBox.baseVal.width;
-    return [text.textContent, size, own.left >= plot.left - 1 && own.right <= plot.right + 1 && own.bottom <= plot.bottom + 1];
+    const isInside = own.left >= plot.left - 1 && own.right <= plot.right + 1 && own.bottom <= plot.bottom + 1;
+    return [text.textContent, size, isInside];
 })"""
 
 
@@ -67,8 +68,9 @@ def twenty(tmp_path_factory, sample):
 def browser():
     quiet = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
     with sync_playwright() as playwright:
-        with playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet) as browser:
-            yield browser
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture
