@@ -182,6 +182,9 @@ impl Tune {
         }
         let (tuning, summary) = tune(&index, &home, grid, &self.retrieval.threads.batch(Naming::Terrier5))?;
         log::info!("tried {} point(s)", tuning.grid.points());
+        for note in tuning.edge_notes(&tuning.chosen_points()) {
+            log::warn!("{note}");
+        }
         log_batch(&summary, started);
         print_tuning(&tuning, summary.path.map(|_| &mut context.out))
     }

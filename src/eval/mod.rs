@@ -30,7 +30,7 @@ use std::fmt::Write;
 
 pub(crate) use binary::Judged;
 pub(crate) use bootstrap::BOOTSTRAP_SAMPLES;
-pub(crate) use comparison::{Comparison, Contrast, Family, Protocol, SystemScore};
+pub(crate) use comparison::{Comparison, Contrast, Family, Protocol};
 pub(crate) use evaluate::judge;
 pub use evaluate::{Measurement, evaluate};
 pub(crate) use listing::listed_measures;

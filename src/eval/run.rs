@@ -46,7 +46,11 @@ pub struct Run {
 impl Run {
     /// Reads lines of `topic Q0 docno rank score tag`, or a run in another usual layout.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::read_logging(path.as_ref(), log::Level::Info)
+    }
+
+    /// The same, with how it was understood logged at `level`.
+    pub(crate) fn read_logging(path: &Path, level: log::Level) -> Result<Self> {
         let text = input::read_text(path, encoding_rs::UTF_8)?;
         let mut run = Self { path: path.into(), ..Self::default() };
         let mut tag = String::new();
@@ -75,7 +79,8 @@ impl Run {
             let count: usize = run.topics.iter().map(|topic| topic.rows.len()).sum();
             let first =
                 format!("topic {}, docno {}, score {}", excerpt(id), excerpt(run.docno(&rows[0])), rows[0].score);
-            log::info!(
+            log::log!(
+                level,
                 "{}: {count} row(s) for {} topic(s), as {form}; the first is {first}",
                 path.display(),
                 run.topics.len()

@@ -44,7 +44,9 @@ pub(crate) fn run_files(home: &Home) -> Result<Vec<PathBuf>> {
 
 /// Reads a run, with the topics that it was asked if it has a record of them.
 pub(crate) fn read_run(path: &Path, properties: &Properties) -> Result<Run> {
-    let mut run = Run::read(path)?;
+    // The layout of a run that we wrote is not in doubt.
+    let is_ours = record::path_for(path).exists();
+    let mut run = Run::read_logging(path, if is_ours { log::Level::Debug } else { log::Level::Info })?;
     if properties.get(&keys::DROP_SELF_MATCHES) {
         run.drop_self_matches();
     }

@@ -221,6 +221,32 @@ impl Tuning {
         Ok(first_best(self.training.len(), |point| direction * self.training[point]))
     }
 
+    pub(crate) fn chosen_points(&self) -> Vec<usize> {
+        self.choices.iter().map(|choice| choice.point).collect()
+    }
+
+    /// A remark on each parameter for which most of `points` have the grid's least or greatest value, since the best may lie beyond.
+    pub(crate) fn edge_notes(&self, points: &[usize]) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (axis, (name, values)) in self.grid.axes.iter().enumerate().filter(|(_, (_, values))| values.len() > 2) {
+            let Ok(numbers) = values.iter().map(|value| value.parse()).collect::<Result<Vec<f64>, _>>() else {
+                continue;
+            };
+            let edges =
+                [numbers.iter().copied().fold(f64::MAX, f64::min), numbers.iter().copied().fold(f64::MIN, f64::max)];
+            // These are mostly the limits of a parameter itself.
+            for edge in edges.into_iter().filter(|edge| ![0.0, 1.0].contains(edge)) {
+                let there = points.iter().filter(|&&point| numbers[self.grid.coordinates(point)[axis]] == edge);
+                if 2 * there.count() > points.len() {
+                    notes.push(format!(
+                        "tuning chose {name}={edge}, at the edge of its grid; a wider grid may do better"
+                    ));
+                }
+            }
+        }
+        notes
+    }
+
     /// A header, and a row for each fold.
     pub(crate) fn fold_rows(&self) -> Vec<Vec<String>> {
         let names = self.grid.axes.iter().map(|(name, _)| name.clone());

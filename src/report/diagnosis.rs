@@ -145,10 +145,10 @@ impl Diagnosis {
         }
         lines.push(String::new());
         lines.extend(self.rankings(labels));
-        let whose = if labels.len() > 1 { "either" } else { "the" };
+        let whose = if labels.len() > 1 { "at least one system" } else { "the system" };
         let count = self.missed;
         lines.push(format!(
-            "\nRelevant documents that are missing from {whose} top {}: {count} of {}",
+            "\nRelevant documents that {whose} does not have in its top {}: {count} of {}",
             self.top, self.relevant
         ));
         for (number, document) in self.documents[..count].iter().enumerate() {

@@ -117,6 +117,7 @@ pub(super) fn table(table: &Table, style: &TableStyle) -> Result<String> {
     if !style.label.is_empty() {
         lines.push(format!("\\label{{{}}}", style.label));
     }
+    lines.push("\\smallskip".into());
     if count > ROOMY_COLUMNS {
         lines.push("\\footnotesize\\setlength{\\tabcolsep}{4pt}".into());
     }

@@ -13,6 +13,6 @@ mod tables;
 pub(crate) use canvas::Svg;
 pub(crate) use diagnosis::{Diagnosis, DiagnosisPanel, Reason, ShownText, SystemView};
 pub(crate) use latex::check_maths;
-pub(crate) use overview::Overview;
+pub(crate) use overview::{DatasetColumn, Overview};
 pub(crate) use page::{Figure, ReportPage};
 pub(crate) use tables::{Table, TableFormat, TableStyle, csv, per_topic_csv, render};

@@ -86,8 +86,8 @@ function missedDocuments(diagnosis, views, labels) {
     cards.push(make("div", "missed", documentCard(shown, "", ""), make("div", "pair", ...cells)));
   });
   const count = `${diagnosis.unlisted ? "at least " : ""}${cards.length} of ${diagnosis.relevant}`;
-  const whose = views.length > 1 ? "either" : "the";
-  return [make("h4", "", `Relevant documents that are missing from ${whose} top ${diagnosis.top}: ${count}`), ...cards];
+  const whose = views.length > 1 ? "at least one system" : "the system";
+  return [make("h4", "", `Relevant documents that ${whose} does not have in its top ${diagnosis.top}: ${count}`), ...cards];
 }
 
 function systemCard(view, label) {

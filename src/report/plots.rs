@@ -12,7 +12,8 @@ const GAIN: usize = 0;
 const LOSS: usize = 1;
 /// Thousands of topics would be thinner than a pixel each.
 const MOST_BARS: usize = 300;
-const MOST_LABELS: usize = 30;
+/// Among more points than this, only half as many get labels.
+const MOST_LABELS: usize = 26;
 
 /// A line for each series. Each is a group, which the page's style can single out.
 pub(crate) fn lines(x_title: &str, y_title: &str, series: &[(String, Vec<(f64, f64)>)]) -> Svg {
@@ -97,7 +98,7 @@ impl TopicPairs<'_> {
             @for &(topic, x, y) in points.iter().rev() {
                 circle cx=(x) cy=(y) r="3.5" fill=(self.colour(topic)) opacity=".75" data-topic=(topic) { (self.tooltip(topic)) }
             }
-            @for &(topic, x, y) in points.iter().take(MOST_LABELS) {
+            @for &(topic, x, y) in points.iter().take(if points.len() > MOST_LABELS { MOST_LABELS / 2 } else { MOST_LABELS }) {
                 @let id = printable(&self.ids[topic]);
                 @if let Some((left, baseline)) = labels.place(x, y, text_width(&id)) {
                     text x=(left) y=(baseline) data-topic=(topic) { (id) }

@@ -77,4 +77,4 @@ def test_every_link_has_its_target_and_every_page_its_link():
             assert not anchor or anchor in anchors(target), f"{page.name} links to {path}#{anchor}"
             if page.name == "README.md":
                 linked.add(target)
-    assert set(pages) - linked == {ROOT / "README.md"}
+    assert set(pages) <= linked

@@ -150,7 +150,7 @@ def test_topics_sort_and_a_click_says_why(two, show, width):
 
     # The command that it names says the same.
     printed = Home(two.parent).run(*shlex.split(page.locator(".why code").last.text_content())[1:])
-    missed = printed.split("Relevant documents that are missing")[1]
+    missed = printed.split("Relevant documents that")[1]
     assert page.locator(".missed > div > p > b").all_text_contents() == re.findall(
         r"^(doc\d+) \(", missed, re.MULTILINE
     )

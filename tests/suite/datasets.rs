@@ -43,7 +43,7 @@ fn parameters_come_from_the_set_for_tuning_and_the_average_is_of_the_others() {
         home.write("e.properties", file + "datasets=even,pond\ntune.on=odd\n").run_noisily("experiment e.properties");
     assert_eq!(log.matches("indexing into").count(), 2);
     assert_eq!(Vec::from_iter(table.lines().next().unwrap().split_whitespace()), ["System", "even", "pond", "Average"]);
-    assert!(table.contains("The parameters of tuned were chosen on odd."));
+    assert!(table.contains(") were chosen on odd."));
     assert_eq!(home.list("e.results/datasets/odd/runs").iter().filter(|name| name.ends_with(".res")).count(), 1);
 
     let on = |topics: &str, b: f64| alone(&home, &format!("-t {topics} -w BM25 -c bm25.b={b}"));
@@ -85,6 +85,7 @@ fn a_file_whose_table_would_mislead_is_refused() {
         ("datasets=odd,even", "unknown data set 'pond'"),
         ("tune.on=od", "unknown data set 'od'"),
         ("dataset.all.topics=topics.trec\ntune.on=all", "tested on what it was tuned on"),
+        ("dataset.pond.language=de\npreset=anserini", "data set pond"),
         ("system.DPH.tune.on=odd", "has no grid"),
         ("dataset.odd.eval.test=wilcoxon", "the same for all data sets"),
         ("dataset.odd.trec.topics=even", "already set"),
@@ -96,5 +97,48 @@ fn a_file_whose_table_would_mislead_is_refused() {
         ),
     ] {
         home.write("e.properties", file.clone() + change).refuses("experiment e.properties", &[mention]);
+    }
+}
+
+#[test]
+fn a_misspelt_system_does_not_get_the_shared_model() {
+    let (home, file) = with_datasets();
+    let file = file.replace(SYSTEMS, "");
+    for change in ["preset=anserini\nsystems=QL,PL22", "model=BM25\nsystems=BM25,PL22", "model=DPH\nsystems=base,PL22"]
+    {
+        home.write("e.properties", file.clone() + change).refuses("experiment e.properties", &["needs a line such as"]);
+    }
+    home.write("e.properties", file + "model=DPH\nsystems=base,PL2").run("experiment e.properties");
+}
+
+#[test]
+fn a_run_for_one_data_set_has_a_dash_for_the_others() {
+    let (home, file) = with_datasets();
+    let own = "preset=anserini\nmeasures=AP\nsystems=BM25,theirs,both,QL\nsystem.theirs.label=Theirs\n\
+               dataset.pond.system.theirs.run=theirs.res\nsystem.both.fuse=BM25,theirs";
+    home.write("theirs.res", "1 Q0 a 1 2 x\n1 Q0 b 2 1 x\n2 Q0 c 1 1 x\n");
+    let table = home.write("e.properties", file.replace(SYSTEMS, "") + own).run("experiment e.properties");
+    let rows = Vec::from_iter(
+        table.lines().map(|row| Vec::from_iter(row.replace("(best)", "").split_whitespace().map(String::from))),
+    );
+    assert_eq!(rows[2], ["Theirs", "–", "–", "0.7500", "–"]);
+    assert_eq!(rows[3][..3], ["both", "–", "–"]);
+    let means = ["odd", "even", "pond"].map(|dataset| mean(&home, Some(dataset), "QL"));
+    assert_eq!(rows[4][4], format!("{:.4}", means.iter().sum::<f64>() / 3.0));
+}
+
+#[test]
+fn what_a_table_would_hide_gets_a_warning() {
+    let (home, file) = with_datasets();
+    let own = "dataset.odd.preset=anserini\nsystems=expanded,tuned\nmodel=BM25\nsystem.expanded.qe=on\nsystem.tuned.grid.bm25.k_1=20,30,40";
+    home.write("pond.tsv", home.read("pond.tsv") + "x007\tnewt\n").write("pond-qrels", "1 0 b 1\n2 0 x7 1\n");
+    let (_, log) = home.write("e.properties", file.replace(SYSTEMS, "") + own).run_noisily("experiment e.properties");
+    for warning in [
+        "expanded is not the same on even as on odd: bm25.b is 0.75, not 0.4",
+        "is Bo1, not",
+        "bm25.k_1=20, at the edge",
+        "it has x007",
+    ] {
+        assert!(log.contains(warning), "{warning} is not in {log}");
     }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::file::{TUNE_ON, check_name, long_name};
+use super::names::{TUNE_ON, check_name, long_name};
 use crate::config::{PropertyLine, declared, keys, parse_pairs};
 use crate::error::{Error, Result, excerpt, unknown};
 use crate::input;
@@ -24,6 +24,8 @@ pub(super) struct DatasetLines {
     pub(super) lines: Vec<PropertyLine>,
     /// The names of those that are its own.
     pub(super) own: Vec<String>,
+    /// The systems that any data set has lines of its own for.
+    pub(super) particular_systems: Vec<String>,
 }
 
 /// Doubles the backslashes in the maths of labels and captions, where `\beta` would otherwise be read as `beta`.
@@ -72,7 +74,7 @@ impl DatasetLines {
         let names = own.iter().map(|own| own.name.clone()).collect();
         lines.extend(own);
         lines.sort_by_key(|line| line.line);
-        Ok(Self { name: name.into(), label, is_reported: true, lines, own: names })
+        Ok(Self { name: name.into(), label, is_reported: true, lines, own: names, particular_systems: Vec::new() })
     }
 }
 
@@ -112,6 +114,10 @@ pub(super) fn read(path: &Path) -> Result<Vec<DatasetLines>> {
     if reported.is_empty() {
         return Err(Error::in_file(path, "`datasets` names none; list those of the table, or remove the line"));
     }
+    let own_lines = groups.iter().flat_map(|(_, lines)| lines);
+    let particular = Vec::from_iter(
+        own_lines.filter_map(|line| Some(line.name.strip_prefix("system.")?.split_once('.')?.0.to_owned())),
+    );
     let mut datasets = Vec::new();
     for &name in reported.iter().chain(defined.iter().filter(|name| !reported.contains(name))) {
         let own = groups.iter().filter(|(own, _)| own == name).flat_map(|(_, lines)| lines.clone()).collect::<Vec<_>>();
@@ -121,7 +127,11 @@ pub(super) fn read(path: &Path) -> Result<Vec<DatasetLines>> {
         }
         check_name("data set", name, &names).map_err(|error| Error::in_file(path, error))?;
         names.push(name);
-        datasets.push(DatasetLines { is_reported, ..DatasetLines::new(path, name, &shared, own)? });
+        datasets.push(DatasetLines {
+            is_reported,
+            particular_systems: particular.clone(),
+            ..DatasetLines::new(path, name, &shared, own)?
+        });
     }
     Ok(datasets)
 }

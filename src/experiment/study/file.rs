@@ -1,63 +1,16 @@
 //! The experiment file: Java properties that name the data and the systems.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::datasets::DatasetLines;
-use crate::config::{
-    Home, Origin, Properties, PropertyLine, could_be_parameter, declared, is_for_indexing, keys, main_name,
-};
-use crate::error::{Error, Result, excerpt, nearest, problem, unknown};
+use super::names::{OWN, TUNE_ON, check_name, set};
+use super::system::{System, SystemSource};
+use crate::config::{Home, Origin, Properties, PropertyLine, keys};
+use crate::error::{Error, Result, unknown};
 use crate::experiment::Grid;
 use crate::input::table::split_outside_brackets;
 use crate::terrier;
-
-/// Short names for properties.
-const SHORT: [(&str, &str); 6] = [
-    ("topics", keys::TOPICS.name),
-    ("qrels", keys::QRELS.name),
-    ("measures", keys::MEASURES.name),
-    ("model", keys::MODEL.name),
-    ("features", keys::FEATURES.name),
-    ("depth", keys::DEPTH.name),
-];
-pub(super) const TUNE_ON: &str = "tune.on";
-const OWN: [&str; 5] = ["collection", "index", "systems", "output", TUNE_ON];
-
-/// Where a system's run comes from.
-pub(super) enum SystemSource {
-    /// Retrieval, tuned if the grid has any axes.
-    Retrieval(Grid),
-    /// A run that something else made.
-    File(PathBuf),
-    /// The fusion of earlier systems, by their numbers.
-    Fusion(Vec<usize>),
-}
-
-impl SystemSource {
-    /// What the settings alone do not show.
-    pub(super) fn describe(&self, systems: &[System]) -> Option<String> {
-        match self {
-            Self::Retrieval(grid) => (!grid.axes.is_empty()).then(|| format!("tuned over {} points", grid.points())),
-            Self::File(path) => Some(format!("the run {}", path.display())),
-            Self::Fusion(parts) => Some(format!(
-                "fusion of {}",
-                Vec::from_iter(parts.iter().map(|&part| &*systems[part].label)).join(" and ")
-            )),
-        }
-    }
-}
-
-pub(super) struct System {
-    pub(super) name: String,
-    /// What tables call it.
-    pub(super) label: String,
-    pub(super) source: SystemSource,
-    pub(super) home: Home,
-    /// The data set that its parameters are chosen on, if that is another.
-    pub(super) tunes_on: Option<String>,
-}
 
 /// The experiment on one data set.
 pub(super) struct Design {
@@ -72,82 +25,9 @@ pub(super) struct Design {
     pub(super) index: Option<PathBuf>,
     /// The whole experiment's folder.
     pub(super) output: PathBuf,
+    /// The names of the table's rows. Those that have a run only on other data sets are not among `systems`.
+    pub(super) listed: Vec<String>,
     pub(super) systems: Vec<System>,
-}
-
-/// A name becomes part of paths, and must differ from the `earlier` ones on any file system.
-pub(super) fn check_name(kind: &str, name: &str, earlier: &[impl AsRef<str>]) -> Result<()> {
-    let is_unfit =
-        name.is_empty() || name.contains(|c: char| c.is_whitespace() || c.is_control() || "./\\".contains(c));
-    if is_unfit || earlier.iter().any(|earlier| earlier.as_ref().eq_ignore_ascii_case(name)) {
-        let problem = "must be its own, with no space, dot or slash; a label can be anything";
-        return Err(Error::invalid(format!("the {kind} name '{}' {problem}", excerpt(name))));
-    }
-    Ok(())
-}
-
-pub(super) fn long_name(name: &str) -> Cow<'_, str> {
-    main_name(SHORT.iter().find(|short| short.0 == name).map_or(name, |short| short.1))
-}
-
-/// An experiment's own names and any property can be set, but no other name: a slip would go unnoticed in a table.
-fn set(properties: &mut Properties, name: &str, value: &str, origin: Origin) -> Result<()> {
-    let name = &*long_name(name);
-    let short = SHORT.iter().map(|short| short.0);
-    if declared(name).is_none() {
-        let meant = nearest(name, OWN.into_iter().chain(short).chain(["label", "run", "fuse", "datasets"]));
-        let as_property =
-            [format!("eval.{name}"), format!("fusion.{name}")].into_iter().find(|long| declared(long).is_some());
-        // Whether a formula has this parameter is known once the systems are.
-        if as_property.is_none() && could_be_parameter(name) && value.parse::<f64>().is_ok() {
-            return properties.set(name, value, origin);
-        }
-        if let Some(meant) = as_property.as_deref().or(meant.filter(|meant| *meant != name)) {
-            return Err(Error::invalid(format!("unknown setting '{}'; did you mean '{meant}'?", excerpt(name))));
-        }
-        return properties.set(name, value, Origin::Control);
-    }
-    if declared(name).is_some_and(|row| ["Folders and files", "Runs"].contains(&row.group))
-        && ![keys::QRELS.name, keys::SHARE_FOLDER.name].contains(&name)
-    {
-        return Err(Error::invalid(format!(
-            "{name} does not apply to an experiment, which names its own files; remove it"
-        )));
-    }
-    properties.set(name, value, origin)
-}
-
-impl System {
-    fn set(&mut self, name: &str, value: &str, earlier: &[String]) -> Result<()> {
-        let is_plain = matches!(&self.source, SystemSource::Retrieval(grid) if grid.axes.is_empty());
-        match (name, name.strip_prefix("grid."), &mut self.source) {
-            ("label", ..) => self.label = value.into(),
-            (TUNE_ON, ..) => self.tunes_on = Some(value.into()),
-            ("run", ..) if is_plain => self.source = SystemSource::File(value.into()),
-            ("fuse", ..) if is_plain => {
-                let find = |part| {
-                    let found = earlier.iter().position(|name| name == part);
-                    found.ok_or_else(|| {
-                        Error::invalid(unknown("earlier system", part, earlier.iter().map(String::as_str)))
-                    })
-                };
-                self.source = SystemSource::Fusion(split_outside_brackets(value).map(find).collect::<Result<_>>()?);
-            }
-            (_, None, SystemSource::Retrieval(grid))
-                if name == keys::LEARNED_WEIGHTS.name && value == terrier::TO_LEARN =>
-            {
-                grid.add(name, value)?
-            }
-            (_, Some(name), SystemSource::Retrieval(grid)) => grid.add(&long_name(name), value)?,
-            ("run" | "fuse", ..) | (_, Some(_), _) => {
-                return Err(Error::invalid("a system takes only one of run, fuse and grid"));
-            }
-            // As controls, these would have to apply to queries.
-            _ if is_for_indexing(name) => set(&mut self.home.properties, name, value, Origin::Argument)?,
-            _ => set(&mut self.home.properties, name, value, Origin::Control)?,
-        }
-        Ok(())
-    }
 }
 
 /// The names of the systems that are tuned on a data set, and of those that they fuse.
@@ -216,7 +96,20 @@ impl Design {
         if !dataset.is_reported {
             names = tuned_on(&dataset.name, &names, &dataset.lines);
         }
+        let listed = names.clone();
         let home = Home::new(Path::new(""), properties);
+        let is_bare = |name: &str| !of_systems.iter().any(|&(_, system, key, _)| system == name && key != "label");
+        let mut absent: Vec<&str> = Vec::new();
+        for name in listed.iter().skip(1) {
+            let is_elsewhere =
+                dataset.particular_systems.contains(name) && terrier::check_model_name(name, &home.properties).is_err();
+            let fused = of_systems.iter().filter(|&&(_, system, key, _)| system == name && key == "fuse");
+            let lacks_a_part = fused.flat_map(|line| split_outside_brackets(line.3)).any(|part| absent.contains(&part));
+            if is_bare(name) && is_elsewhere || lacks_a_part {
+                absent.push(name);
+            }
+        }
+        names.retain(|name| !absent.contains(&name.as_str()));
         let mut systems = Vec::new();
         for (number, name) in names.iter().enumerate() {
             check_name("system", name, &names[..number]).map_err(|error| Error::in_file(path, error))?;
@@ -231,11 +124,22 @@ impl Design {
                 system.set(key, value, &names[..number]).map_err(|error| Error::at(path, line, error))?;
             }
             system.load_formulas()?;
-            system.settle_model().map_err(|error| Error::in_file(path, error))?;
+            // A bare name has the shared model. Were that already in the table, a slip would put it there again.
+            let shared_model =
+                home.properties.origin(&keys::MODEL).map_or("BM25".into(), |_| home.properties.clone().model());
+            let is_same = |other: &String| {
+                other != name
+                    && is_bare(other)
+                    && (*other == shared_model || terrier::check_model_name(other, &home.properties).is_err())
+            };
+            let may_inherit = !is_bare(name) || !names.iter().any(is_same);
+            system
+                .settle_model(may_inherit, number == 0 || !is_bare(name))
+                .map_err(|error| Error::in_file(path, error))?;
             system.settle_tuning(dataset, own.get(TUNE_ON).copied()).map_err(|error| Error::in_file(path, error))?;
             systems.push(system);
         }
-        if own.contains_key(TUNE_ON) && !systems.iter().any(System::is_tuned) {
+        if own.contains_key(TUNE_ON) && absent.is_empty() && !systems.iter().any(System::is_tuned) {
             return Err(Error::in_file(
                 path,
                 "tune.on has no effect, since no system has a grid; add one, or remove it",
@@ -262,6 +166,7 @@ impl Design {
                     name: dataset.name.clone(),
                     label: dataset.label.clone(),
                     is_reported: dataset.is_reported,
+                    listed,
                     home,
                     collection,
                     index: index.map(PathBuf::from),
@@ -274,59 +179,5 @@ impl Design {
             return Err(Error::in_file(path, problem));
         }
         Err(Error::in_file(path, format!("for the data set {}, {problem}", dataset.name)))
-    }
-}
-
-impl System {
-    fn is_tuned(&self) -> bool {
-        match &self.source {
-            SystemSource::Retrieval(grid) => !grid.axes.is_empty(),
-            SystemSource::Fusion(_) => self.home.properties.text(keys::FUSION_WEIGHTS.name) == Some(terrier::TO_LEARN),
-            SystemSource::File(_) => false,
-        }
-    }
-
-    /// `shared` is the data set that systems are tuned on unless they name another.
-    fn settle_tuning(&mut self, dataset: &DatasetLines, shared: Option<&str>) -> Result<()> {
-        if self.tunes_on.is_some() && !self.is_tuned() {
-            return Err(Error::invalid(format!(
-                "system.{}.tune.on has no effect, since it has no grid; add one",
-                self.name
-            )));
-        }
-        let named = self.tunes_on.take().or(shared.filter(|_| self.is_tuned()).map(String::from));
-        // On the data set that it is tuned on, it is cross-validated.
-        self.tunes_on = named.filter(|name| *name != dataset.name && dataset.is_reported);
-        Ok(())
-    }
-
-    /// It takes only those that it names, so that a change to another does not run it again.
-    fn load_formulas(&mut self) -> Result<()> {
-        let SystemSource::Retrieval(grid) = &self.source else { return Ok(()) };
-        let mut said = Vec::from_iter(self.home.properties.given().into_values().map(String::from));
-        said.extend(grid.axes.iter().flat_map(|(_, values)| values.clone()));
-        said.push(self.name.clone());
-        let etc = self.home.in_etc("");
-        self.home.properties.load_formulas(&etc, |name| said.iter().any(|text| text.contains(name)))
-    }
-
-    /// A system that is named after a model uses it. Any other must be given one, or a pipeline.
-    fn settle_model(&mut self) -> Result<()> {
-        let SystemSource::Retrieval(grid) = &self.source else { return Ok(()) };
-        let properties = &mut self.home.properties;
-        let varies = |key: &str| grid.axes.iter().any(|(name, _)| name == key);
-        let has_pipeline = properties.origin(&keys::PIPELINE).is_some() || varies(keys::PIPELINE.name);
-        let has_formula = properties.origin(&keys::FORMULA).is_some() || varies(keys::FORMULA.name);
-        let has_preset = properties.origin(&keys::PRESET).is_some();
-        let needs_model = !varies(keys::MODEL.name) && !has_pipeline && !has_formula && !has_preset;
-        let as_model = terrier::check_model_name(&self.name, properties);
-        match (properties.origin(&keys::MODEL), as_model) {
-            (Some(Origin::Control), _) => Ok(()),
-            (_, Ok(_)) => properties.set(keys::MODEL.name, &self.name, Origin::Control),
-            (None, Err(error)) if needs_model => {
-                Err(Error::invalid(problem![error, format!(". Or set system.{}.model", self.name)]))
-            }
-            _ => Ok(()),
-        }
     }
 }

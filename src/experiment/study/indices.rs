@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::file::{System, SystemSource};
+use super::system::{System, SystemSource};
 use super::{Study, in_system, key_of};
 use crate::config::{Origin, is_for_indexing, keys};
 use crate::error::{Error, IoContext, Result, excerpt, problem};
@@ -154,6 +154,19 @@ impl Indices {
     }
 }
 
+/// Says so if the index has a docno with more zeros before its number, as CACM's judgments need.
+fn padding_hint(index: &Index, docno: &str) -> Result<String> {
+    const MOST_DIGITS: usize = 12;
+    let (prefix, number) = docno.split_at(docno.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+    for width in (number.len() + 1..=MOST_DIGITS).filter(|_| !number.is_empty()) {
+        let padded = format!("{prefix}{number:0>width$}");
+        if index.find(&padded)?.is_some() {
+            return Ok(format!(" (it has {}, so the judgments may have lost leading zeros)", excerpt(&padded)));
+        }
+    }
+    Ok(String::new())
+}
+
 impl Study {
     fn check_docnos(&mut self, index: &Index) -> Result<()> {
         let judged =
@@ -178,7 +191,8 @@ impl Study {
             return Err(Error::in_file(self.qrels.path(), problem));
         }
         let note = format!(
-            "{count} of the {all} relevant documents, such as {example}, are not in the index, and count as missed"
+            "{count} of the {all} relevant documents, such as {example}, are not in the index, and count as missed{}",
+            padding_hint(index, absent.first().unwrap_or(&""))?
         );
         if count > 0 && !self.notes.contains(&note) {
             self.note(note);

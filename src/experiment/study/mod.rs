@@ -6,8 +6,10 @@
 mod datasets;
 mod file;
 mod indices;
+mod names;
 mod outputs;
 mod sections;
+mod system;
 mod transfer;
 mod whole;
 
@@ -15,16 +17,17 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use file::{Design, System, SystemSource};
+use file::Design;
 use indices::Indices;
 use serde::{Deserialize, Serialize};
+use system::{System, SystemSource};
 use transfer::Transfer;
 pub(crate) use whole::WholeExperiment;
 
 use super::batch::{check_queries, settled};
 use super::diagnosis::{Inquiry, Subject, usual_top};
 use super::{BatchRetrieval, Tuning, configured_topics, fuse, read_run, record, tune};
-use crate::config::{Home, Origin, ask_of_any_parameter, declared, keys};
+use crate::config::{Home, Origin, ask_of_any_parameter, declared, keys, main_name};
 use crate::error::{Error, IoContext, Result, excerpt};
 use crate::eval::{Comparison, Evaluation, Measure, Protocol, Qrels, judge};
 use crate::index::Index;
@@ -96,6 +99,8 @@ struct Study {
     transfers: BTreeMap<String, Transfer>,
     /// These have an item for each system, once it has run.
     outcomes: Vec<SystemOutcome>,
+    /// The settings that it reads, including those that have their defaults.
+    used: Vec<BTreeMap<String, String>>,
     evaluations: Vec<(String, Evaluation)>,
     subjects: Vec<Subject>,
 }
@@ -115,6 +120,7 @@ impl Study {
             notes: Vec::new(),
             transfers: BTreeMap::new(),
             outcomes: Vec::new(),
+            used: Vec::new(),
             evaluations: Vec::new(),
             subjects: Vec::new(),
         };
@@ -126,11 +132,29 @@ impl Study {
             measure.check(&study.qrels)?;
         }
         study.check_topics()?;
+        // A fault in these should not wait for other data sets to run.
+        for system in study.design.systems.iter().filter(|_| study.design.index.is_none()) {
+            terrier::analysis(&system.home).map_err(|error| in_system(system, error))?;
+        }
         for input in [path, study.qrels.path()].into_iter().chain(study.topics.iter().map(|topic| topic.file.as_path()))
         {
             study.digests.of(input)?;
         }
         Ok(study)
+    }
+
+    /// Of the settings that a system reads, those that decide its ranking. Tuned ones are left out.
+    fn ranking_parameters(&self, system: usize) -> BTreeMap<&str, &str> {
+        let chosen = self.outcomes[system].made.tuning.iter().flat_map(|tuning| &tuning.grid.axes);
+        let mut tuned = Vec::from_iter(chosen.map(|(name, _)| main_name(name)));
+        let transfer = self.transfers.get(&self.design.systems[system].name);
+        tuned.extend(transfer.iter().flat_map(|transfer| &transfer.parameters).map(|name| main_name(name)));
+        let ranks = |name: &str| {
+            let is_parameter = declared(name).is_some_and(|row| keys::RANKING_GROUPS.contains(&row.group));
+            (is_parameter || name == keys::MODEL.name) && !tuned.iter().any(|own| own == name)
+        };
+        let used = self.used[system].iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        used.filter(|&(name, value)| ranks(name) && !["", "false"].contains(&value)).collect()
     }
 
     /// One that leaves out no document and no rank.
@@ -142,7 +166,7 @@ impl Study {
     /// Makes or reuses each system's run, and judges it. `top` is how much of each ranking a diagnosis may show.
     fn run(&mut self, batch: &BatchRetrieval, top: Option<usize>) -> Result<()> {
         let indices = Indices::prepare(self, batch)?;
-        check_systems(&self.design, &indices)?;
+        self.used = check_systems(&self.design, &indices)?;
         let asked: Vec<String> = self.topics.iter().map(|topic| topic.id.clone()).collect();
         for number in 0..self.design.systems.len() {
             let outcome = self.make(number, &indices, batch);
@@ -164,8 +188,13 @@ impl Study {
                 subject.retrieved_by(&system.home, outcome.made.tuning.as_ref())?;
             }
             self.subjects.push(subject);
+            let edges = outcome.made.tuning.iter().flat_map(|tuning| tuning.edge_notes(&tuning.chosen_points()));
+            let notes = Vec::from_iter(edges.map(|note| format!("{}: {note}", system.label)));
             self.evaluations.push((system.label.clone(), evaluation));
             self.outcomes.push(outcome);
+            for note in notes {
+                self.note(note);
+            }
         }
         // Topics that were only for training are in no system's results.
         for tuning in self.outcomes.iter().filter_map(|outcome| outcome.made.tuning.as_ref()) {
@@ -188,20 +217,21 @@ fn in_system(system: &System, error: Error) -> Error {
 }
 
 /// Fails if a system could not be run, or if a table would show a setting that was never applied.
-fn check_systems(design: &Design, indices: &Indices) -> Result<()> {
+/// Returns the settings that each reads.
+fn check_systems(design: &Design, indices: &Indices) -> Result<Vec<BTreeMap<String, String>>> {
     let shared = design.home.properties.given();
-    let mut used = BTreeMap::new();
+    let mut used = Vec::new();
     for (number, system) in design.systems.iter().enumerate() {
-        used.extend(check_system(system, &shared, indices.of(number)).map_err(|error| in_system(system, error))?);
+        used.push(check_system(system, &shared, indices.of(number)).map_err(|error| in_system(system, error))?);
     }
     let is_for_ranking = |name: &str| declared(name).is_none_or(|row| keys::RANKING_GROUPS.contains(&row.group));
-    match shared.into_keys().find(|name| is_for_ranking(name) && !used.contains_key(*name)) {
+    match shared.into_keys().find(|name| is_for_ranking(name) && !used.iter().any(|own| own.contains_key(*name))) {
         // A data set for tuning lacks the systems that are not tuned on it.
-        Some(name) if design.is_reported => {
+        Some(name) if design.is_reported && design.listed.len() == design.systems.len() => {
             let cure = ask_of_any_parameter(name).unwrap_or("remove it, or set what it depends on".into());
             Err(Error::invalid(format!("{name} has no effect on any system; {cure}")))
         }
-        _ => Ok(()),
+        _ => Ok(used),
     }
 }
 

@@ -43,11 +43,14 @@ impl Study {
     }
 
     fn record(&self) -> Value {
-        let system = |(system, SystemOutcome { run, made, is_reused }): (&super::file::System, &SystemOutcome)| {
+        let system = |number: usize| {
+            let system = &self.design.systems[number];
+            let SystemOutcome { run, made, is_reused } = &self.outcomes[number];
             json!({
                 "name": system.name,
                 "label": system.label,
                 "settings": system.home.properties.given(),
+                "parameters": self.ranking_parameters(number),
                 "run": run.to_string_lossy(),
                 "sha256": made.files[0],
                 "reused": is_reused,
@@ -61,7 +64,7 @@ impl Study {
             "inputs": self.digests.own,
             "settings": self.design.home.properties.given(),
             "protocol": self.protocol,
-            "systems": Vec::from_iter(self.design.systems.iter().zip(&self.outcomes).map(system)),
+            "systems": Vec::from_iter((0..self.outcomes.len()).map(system)),
             "notes": self.notes,
         })
     }

@@ -280,8 +280,9 @@ impl<'a> StudyReport<'a> {
         };
         let shared = design.home.properties.given();
         let mut rows = vec![vec!["System".into(), "Settings".into()], vec!["All".into(), listed(&shared).join(", ")]];
-        for system in &design.systems {
+        for (number, system) in design.systems.iter().enumerate() {
             let mut own = system.home.properties.given();
+            own.extend(self.study.ranking_parameters(number));
             own.retain(|name, value| shared.get(name) != Some(value));
             let parts = Vec::from_iter(system.source.describe(&design.systems).into_iter().chain(listed(&own)));
             rows.push(vec![system.label.clone(), parts.join(", ")]);

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::Study;
 use super::datasets::DatasetLines;
-use super::file::{Design, SystemSource};
+use super::file::Design;
+use super::system::SystemSource;
 use crate::error::{Error, Result, excerpt};
 use crate::experiment::Grid;
 
@@ -16,7 +17,8 @@ use crate::experiment::Grid;
 pub(super) struct Transfer {
     /// That one's label.
     pub(super) dataset: String,
-    /// As `name=value name=value`.
+    pub(super) parameters: Vec<String>,
+    /// Those with their values, as `name=value name=value`.
     pub(super) settings: String,
     pub(super) measure: String,
     /// Its mean there, which is not a result.
@@ -29,14 +31,13 @@ fn has_same_documents(a: &Design, b: &Design) -> bool {
 
 /// Fails unless the data sets can share a table.
 pub(super) fn check_alike(path: &Path, datasets: &[DatasetLines], designs: &[Design]) -> Result<()> {
-    let names = |design: &Design| Vec::from_iter(design.systems.iter().map(|system| system.name.clone()));
     for (dataset, design) in datasets.iter().zip(designs).filter(|(_, design)| design.is_reported) {
-        if names(design) != names(&designs[0]) {
+        if design.listed != designs[0].listed {
             let problem =
                 format!("{} and {} have different systems; list them all in `systems`", designs[0].name, design.name);
             return Err(Error::in_file(path, problem));
         }
-        let is_shared_run = |system: &&super::file::System| {
+        let is_shared_run = |system: &&super::system::System| {
             matches!(system.source, SystemSource::File(_))
                 && !dataset.own.contains(&format!("system.{}.run", system.name))
         };
@@ -64,6 +65,32 @@ pub(super) fn running_order(path: &Path, studies: &[Study]) -> Result<Vec<usize>
         order.push((0..studies.len()).find(is_ready).ok_or_else(|| Error::in_file(path, circular))?);
     }
     Ok(order)
+}
+
+/// A sentence for each system whose parameters differ between data sets, as a preset or a language can make them.
+pub(super) fn differences(studies: &[&Study]) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for name in &studies[0].design.listed {
+        let found = studies.iter().filter_map(|study| {
+            let system = study.design.systems.iter().position(|own| own.name == *name)?;
+            Some((&study.design.systems[system].label, &study.design.label, study.ranking_parameters(system)))
+        });
+        let found = Vec::from_iter(found);
+        let Some(((label, first_set, first), others)) = found.split_first() else { continue };
+        for (_, other_set, other) in others {
+            let differs = |(name, value): (&&str, &&str)| {
+                other.get(name).filter(|own| *own != value).map(|own| format!("{name} is {own}, not {value}"))
+            };
+            let differing = Vec::from_iter(first.iter().filter_map(differs));
+            if !differing.is_empty() {
+                sentences.push(format!(
+                    "{label} is not the same on {other_set} as on {first_set}: {}",
+                    differing.join("; ")
+                ));
+            }
+        }
+    }
+    sentences
 }
 
 impl Study {
@@ -103,6 +130,7 @@ impl Study {
         if self.design.systems.iter().any(|system| is_tuned_there(&system.tunes_on)) {
             self.check_leak(training)?;
         }
+        let mut notes = Vec::new();
         for system in self.design.systems.iter_mut().filter(|system| is_tuned_there(&system.tunes_on)) {
             let there = training.design.systems.iter().zip(&training.outcomes).find(|(own, _)| own.name == system.name);
             let tuning = there.and_then(|(_, outcome)| outcome.made.tuning.as_ref()).ok_or_else(|| {
@@ -115,11 +143,16 @@ impl Study {
             }
             let transfer = Transfer {
                 dataset: training.design.label.clone(),
+                parameters: tuning.grid.axes.iter().map(|(name, _)| name.clone()).collect(),
                 settings: tuning.grid.describe(point),
                 measure: tuning.measure.clone(),
                 training: tuning.training[point],
             };
+            notes.extend(tuning.edge_notes(&[point]).iter().map(|note| format!("{}: {note}", system.label)));
             self.transfers.insert(system.name.clone(), transfer);
+        }
+        for note in notes {
+            self.note(note);
         }
         Ok(())
     }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::file::Design;
+use super::system::System;
 use super::{Study, datasets, outputs, sections, transfer};
 use crate::error::{Error, IoContext, Result, unknown};
 use crate::eval::Comparison;
 use crate::experiment::BatchRetrieval;
 use crate::parallel::Workers;
-use crate::report::{Diagnosis, Overview, ReportPage, TableFormat, TableStyle, check_maths, render};
+use crate::report::{DatasetColumn, Diagnosis, Overview, ReportPage, TableFormat, TableStyle, check_maths, render};
 use crate::store::{LockGuard, digest_file, lock_file, write_atomically};
 use crate::terrier;
 
@@ -44,8 +45,10 @@ impl WholeExperiment {
         let designs = datasets.iter().map(|lines| Design::read(path, lines, arguments)).collect::<Result<Vec<_>>>()?;
         transfer::check_alike(path, &datasets, &designs)?;
         let style = terrier::table_style(&designs[0].home.properties.clone())?;
-        let labels =
-            designs.iter().map(|design| &design.label).chain(designs[0].systems.iter().map(|system| &system.label));
+        let labels = designs
+            .iter()
+            .map(|design| &design.label)
+            .chain(designs.iter().flat_map(|design| &design.systems).map(|system| &system.label));
         for text in labels.chain([&style.caption]) {
             check_maths(text, &style).map_err(|error| Error::in_file(path, error))?;
         }
@@ -122,15 +125,38 @@ impl WholeExperiment {
         Ok((study.inquiry(top).diagnose_typed(topic, &subjects, &labels)?, labels))
     }
 
+    /// Each system of the main table, as the first data set that runs it has it.
+    fn rows(&self) -> Vec<&System> {
+        let find =
+            |name: &String| self.reported().flat_map(|study| &study.design.systems).find(|own| own.name == *name);
+        self.studies[0].design.listed.iter().filter_map(find).collect()
+    }
+
+    fn overview<'a>(&'a self, comparisons: &'a [Comparison]) -> Overview<'a> {
+        let rows = self.rows();
+        let column = |(study, comparison): (&'a Study, _)| {
+            let place = |row: &&System| study.design.systems.iter().position(|own| own.name == row.name);
+            DatasetColumn { label: &study.design.label, comparison, places: rows.iter().map(place).collect() }
+        };
+        Overview {
+            sets: self.reported().zip(comparisons).map(column).collect(),
+            systems: rows.iter().map(|system| system.label.clone()).collect(),
+            remarks: self.tuning_remarks(),
+        }
+    }
+
     /// For a caption: where each system's parameters were chosen, if that was on one data set.
     fn tuning_remarks(&self) -> Vec<String> {
-        let remark = |system: &super::file::System| {
+        let remark = |system: &System| {
             let transfer = self.reported().find_map(|study| study.transfers.get(&system.name))?;
             let is_in_table = self.reported().any(|study| study.design.label == transfer.dataset);
             let there = if is_in_table { ", where it is cross-validated" } else { "" };
-            Some(format!("The parameters of {} were chosen on {}{there}.", system.label, transfer.dataset))
+            Some(format!(
+                "The parameters of {} ({}) were chosen on {}{there}.",
+                system.label, transfer.settings, transfer.dataset
+            ))
         };
-        self.studies[0].design.systems.iter().filter_map(remark).collect()
+        self.rows().into_iter().filter_map(remark).collect()
     }
 
     /// Runs it, and writes its tables and its report. Returns the main table as text, and the report's path.
@@ -145,11 +171,14 @@ impl WholeExperiment {
         let main_table = if self.studies[0].design.name.is_empty() {
             render(&comparisons[0], TableFormat::Text, style, false)?
         } else {
-            let sets = self.reported().map(|study| study.design.label.as_str()).zip(&comparisons).collect();
-            let overview = Overview { sets, remarks: self.tuning_remarks() };
+            let overview = self.overview(&comparisons);
             outputs::write_overview(output, &overview, style, &self.studies)?;
             page.section("Overview");
             page.overview(&overview, style);
+            for difference in transfer::differences(&Vec::from_iter(self.reported())) {
+                log::warn!("{difference}");
+                page.paragraph(&format!("Note: {difference}."));
+            }
             overview.render(TableFormat::Text, style)?
         };
         let workers = Workers::new(batch.threads)?;
