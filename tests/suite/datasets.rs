@@ -130,7 +130,7 @@ fn a_run_for_one_data_set_has_a_dash_for_the_others() {
 #[test]
 fn what_a_table_would_hide_gets_a_warning() {
     let (home, file) = with_datasets();
-    let own = "dataset.odd.preset=anserini\nsystems=expanded,tuned\nmodel=BM25\nsystem.expanded.qe=on\nsystem.tuned.grid.bm25.k_1=20,30,40";
+    let own = "eval.folds=2\ndataset.odd.preset=anserini\nsystems=expanded,tuned\nmodel=BM25\nsystem.expanded.qe=on\nsystem.tuned.grid.bm25.k_1=20,30,40";
     home.write("pond.tsv", home.read("pond.tsv") + "x007\tnewt\n").write("pond-qrels", "1 0 b 1\n2 0 x7 1\n");
     let (_, log) = home.write("e.properties", file.replace(SYSTEMS, "") + own).run_noisily("experiment e.properties");
     for warning in [
