@@ -11,7 +11,7 @@ use super::options::{output_help, write_output};
 use super::querying::RankingOptions;
 use super::retrieval::Topics;
 use super::{Context, set_flag};
-use crate::config::{Home, Origin, keys};
+use crate::config::{Home, keys};
 use crate::error::{Error, Result};
 use crate::eval::Measure;
 use crate::experiment::{Correlations, Predictions, Predictor, PredictorScores};
