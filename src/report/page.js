@@ -52,6 +52,7 @@ function fitTables(width) {
 }
 
 function fitToScreen() {
+  document.body.classList.remove("paper");
   fitTables(innerWidth <= PHONE_WIDTH ? document.querySelector("main").clientWidth : Infinity);
 }
 
@@ -186,10 +187,11 @@ for (const table of document.querySelectorAll(".topics")) {
   sortBy(table, headerOf(table)[0]);
 }
 document.addEventListener("click", openTopic);
-document.addEventListener("toggle", fitToScreen, true);
+document.addEventListener("toggle", () => document.body.classList.contains("paper") || fitToScreen(), true);
 addEventListener("hashchange", followAddress);
 addEventListener("beforeprint", () => {
   for (const folded of document.querySelectorAll("details:not(:has(.topics))")) folded.open = true;
+  document.body.classList.add("paper");
   fitTables(PAPER_WIDTH);
 });
 addEventListener("afterprint", fitToScreen);
