@@ -43,12 +43,12 @@ fn parameters_come_from_the_set_for_tuning_and_the_average_is_of_the_others() {
         home.write("e.properties", file + "datasets=even,pond\ntune.on=odd\n").run_noisily("experiment e.properties");
     assert_eq!(log.matches("indexing into").count(), 2);
     assert_eq!(Vec::from_iter(table.lines().next().unwrap().split_whitespace()), ["System", "even", "pond", "Average"]);
-    assert!(table.contains(") were chosen on odd."));
     assert_eq!(home.list("e.results/datasets/odd/runs").iter().filter(|name| name.ends_with(".res")).count(), 1);
 
     let on = |topics: &str, b: f64| alone(&home, &format!("-t {topics} -w BM25 -c bm25.b={b}"));
     let training = [1.0, 0.75, 0.5, 0.25, 0.0].map(|b| (on("odd", b), b));
     let (_, best) = training.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+    assert!(table.contains(&format!("The parameters of tuned (bm25.b={best:.2}) were chosen on odd.")), "{table}");
     assert_close(mean(&home, Some("even"), "tuned"), on("even", best));
     assert!(home.read("e.results/datasets/pond/runs/tuned.res.settings").contains(&format!("bm25.b={best:.2}\n")));
     assert_close(mean(&home, Some("even"), "DPH"), alone(&home, "-t even -w DPH"));

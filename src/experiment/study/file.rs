@@ -30,6 +30,46 @@ pub(super) struct Design {
     pub(super) systems: Vec<System>,
 }
 
+/// A line `system.SYSTEM.KEY = VALUE`.
+struct SystemLine<'a> {
+    line: u64,
+    system: &'a str,
+    key: &'a str,
+    value: &'a str,
+}
+
+/// Whether a system has no lines, other than a label.
+fn is_bare(name: &str, lines: &[SystemLine]) -> bool {
+    !lines.iter().any(|line| line.system == name && line.key != "label")
+}
+
+/// The systems that only other data sets describe, and their fusions. The baseline is never one.
+fn absent_from<'a>(
+    dataset: &DatasetLines,
+    listed: &'a [String],
+    lines: &[SystemLine],
+    shared: &Properties,
+) -> Vec<&'a str> {
+    let mut absent = Vec::new();
+    for name in listed.iter().skip(1) {
+        let is_elsewhere =
+            dataset.particular_systems.contains(name) && terrier::check_model_name(name, shared).is_err();
+        let fused = lines.iter().filter(|line| line.system == name && line.key == "fuse");
+        let lacks_a_part = fused.flat_map(|line| split_outside_brackets(line.value)).any(|part| absent.contains(&part));
+        if is_bare(name, lines) && is_elsewhere || lacks_a_part {
+            absent.push(name.as_str());
+        }
+    }
+    absent
+}
+
+/// The systems that run the shared model just as it is.
+fn on_shared_model<'a>(names: &'a [String], lines: &[SystemLine], shared: &Properties) -> Vec<&'a String> {
+    let model = shared.origin(&keys::MODEL).map_or("BM25".into(), |_| shared.clone().model());
+    let has_it = |name: &str| name == model || terrier::check_model_name(name, shared).is_err();
+    names.iter().filter(|name| is_bare(name, lines) && has_it(name)).collect()
+}
+
 /// The names of the systems that are tuned on a data set, and of those that they fuse.
 fn tuned_on(dataset: &str, names: &[String], lines: &[PropertyLine]) -> Vec<String> {
     let value = |name: &str| lines.iter().find(|line| line.name == name).map(|line| line.value.as_str());
@@ -57,14 +97,19 @@ impl Design {
         if self.name.is_empty() { self.output.clone() } else { self.output.join("datasets").join(&self.name) }
     }
 
+    /// The number of the system with this name, if it is run on this data set.
+    pub(super) fn find(&self, name: &str) -> Option<usize> {
+        self.systems.iter().position(|system| system.name == name)
+    }
+
     /// Reads the lines of the file at `path`. `arguments` override what they set for all systems.
     pub(super) fn read(path: &Path, dataset: &DatasetLines, arguments: &[(String, String)]) -> Result<Self> {
         let mut properties = Properties::default();
         let mut own = HashMap::new();
         let mut of_systems = Vec::new();
         for PropertyLine { line, name, value } in &dataset.lines {
-            if let Some((system, name)) = name.strip_prefix("system.").and_then(|rest| rest.split_once('.')) {
-                of_systems.push((*line, system, name, value));
+            if let Some((system, key)) = name.strip_prefix("system.").and_then(|rest| rest.split_once('.')) {
+                of_systems.push(SystemLine { line: *line, system, key, value });
             } else if OWN.contains(&&**name) {
                 own.insert(name.as_str(), value.as_str());
             } else {
@@ -84,7 +129,7 @@ impl Design {
 
         let mut names: Vec<String> =
             own.get("systems").into_iter().flat_map(|list| split_outside_brackets(list)).map(String::from).collect();
-        for &(line, system, ..) in &of_systems {
+        for &SystemLine { line, system, .. } in &of_systems {
             if names.iter().any(|name| name == system) {
                 continue;
             }
@@ -98,18 +143,9 @@ impl Design {
         }
         let listed = names.clone();
         let home = Home::new(Path::new(""), properties);
-        let is_bare = |name: &str| !of_systems.iter().any(|&(_, system, key, _)| system == name && key != "label");
-        let mut absent: Vec<&str> = Vec::new();
-        for name in listed.iter().skip(1) {
-            let is_elsewhere =
-                dataset.particular_systems.contains(name) && terrier::check_model_name(name, &home.properties).is_err();
-            let fused = of_systems.iter().filter(|&&(_, system, key, _)| system == name && key == "fuse");
-            let lacks_a_part = fused.flat_map(|line| split_outside_brackets(line.3)).any(|part| absent.contains(&part));
-            if is_bare(name) && is_elsewhere || lacks_a_part {
-                absent.push(name);
-            }
-        }
+        let absent = absent_from(dataset, &listed, &of_systems, &home.properties);
         names.retain(|name| !absent.contains(&name.as_str()));
+        let inheriting = on_shared_model(&names, &of_systems, &home.properties);
         let mut systems = Vec::new();
         for (number, name) in names.iter().enumerate() {
             check_name("system", name, &names[..number]).map_err(|error| Error::in_file(path, error))?;
@@ -120,22 +156,15 @@ impl Design {
                 home: home.clone(),
                 tunes_on: None,
             };
-            for &(line, _, key, value) in of_systems.iter().filter(|setting| setting.1 == name) {
+            for &SystemLine { line, key, value, .. } in of_systems.iter().filter(|own| own.system == name) {
                 system.set(key, value, &names[..number]).map_err(|error| Error::at(path, line, error))?;
             }
             system.load_formulas()?;
             // A bare name has the shared model. Were that already in the table, a slip would put it there again.
-            let shared_model =
-                home.properties.origin(&keys::MODEL).map_or("BM25".into(), |_| home.properties.clone().model());
-            let is_same = |other: &String| {
-                other != name
-                    && is_bare(other)
-                    && (*other == shared_model || terrier::check_model_name(other, &home.properties).is_err())
-            };
-            let may_inherit = !is_bare(name) || !names.iter().any(is_same);
-            system
-                .settle_model(may_inherit, number == 0 || !is_bare(name))
-                .map_err(|error| Error::in_file(path, error))?;
+            let has_lines = !is_bare(name, &of_systems);
+            let may_inherit = has_lines || inheriting.iter().all(|&other| other == name);
+            let may_take_presets = has_lines || number == 0;
+            system.settle_model(may_inherit, may_take_presets).map_err(|error| Error::in_file(path, error))?;
             system.settle_tuning(dataset, own.get(TUNE_ON).copied()).map_err(|error| Error::in_file(path, error))?;
             systems.push(system);
         }

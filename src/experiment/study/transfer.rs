@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Study;
 use super::datasets::DatasetLines;
 use super::file::Design;
-use super::system::SystemSource;
+use super::system::{System, SystemSource};
 use crate::error::{Error, Result, excerpt};
 use crate::experiment::Grid;
 
@@ -37,7 +37,7 @@ pub(super) fn check_alike(path: &Path, datasets: &[DatasetLines], designs: &[Des
                 format!("{} and {} have different systems; list them all in `systems`", designs[0].name, design.name);
             return Err(Error::in_file(path, problem));
         }
-        let is_shared_run = |system: &&super::system::System| {
+        let is_shared_run = |system: &&System| {
             matches!(system.source, SystemSource::File(_))
                 && !dataset.own.contains(&format!("system.{}.run", system.name))
         };
@@ -72,7 +72,7 @@ pub(super) fn differences(studies: &[&Study]) -> Vec<String> {
     let mut sentences = Vec::new();
     for name in &studies[0].design.listed {
         let found = studies.iter().filter_map(|study| {
-            let system = study.design.systems.iter().position(|own| own.name == *name)?;
+            let system = study.design.find(name)?;
             Some((&study.design.systems[system].label, &study.design.label, study.ranking_parameters(system)))
         });
         let found = Vec::from_iter(found);
@@ -132,8 +132,8 @@ impl Study {
         }
         let mut notes = Vec::new();
         for system in self.design.systems.iter_mut().filter(|system| is_tuned_there(&system.tunes_on)) {
-            let there = training.design.systems.iter().zip(&training.outcomes).find(|(own, _)| own.name == system.name);
-            let tuning = there.and_then(|(_, outcome)| outcome.made.tuning.as_ref()).ok_or_else(|| {
+            let there = training.design.find(&system.name).and_then(|number| training.outcomes.get(number));
+            let tuning = there.and_then(|outcome| outcome.made.tuning.as_ref()).ok_or_else(|| {
                 Error::invalid(format!("system {} has no grid on {}; give it one", system.name, training.design.name))
             })?;
             let point = tuning.best_point()?;

@@ -108,10 +108,10 @@ impl WholeExperiment {
                 found.ok_or_else(|| Error::invalid(unknown("data set", name, names.iter().copied())))?
             }
         };
-        let all = &self.studies[place].design.systems;
+        let design = &self.studies[place].design;
+        let all = &design.systems;
         let find = |name: &String| {
-            let found =
-                all.iter().position(|own| own.name == *name).or_else(|| all.iter().position(|own| own.label == *name));
+            let found = design.find(name).or_else(|| all.iter().position(|own| own.label == *name));
             found.ok_or_else(|| Error::invalid(unknown("system", name, all.iter().map(|own| own.name.as_str()))))
         };
         let mut chosen = systems.iter().map(find).collect::<Result<Vec<_>>>()?;
@@ -135,7 +135,7 @@ impl WholeExperiment {
     fn overview<'a>(&'a self, comparisons: &'a [Comparison]) -> Overview<'a> {
         let rows = self.rows();
         let column = |(study, comparison): (&'a Study, _)| {
-            let place = |row: &&System| study.design.systems.iter().position(|own| own.name == row.name);
+            let place = |row: &&System| study.design.find(&row.name);
             DatasetColumn { label: &study.design.label, comparison, places: rows.iter().map(place).collect() }
         };
         Overview {
