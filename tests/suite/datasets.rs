@@ -112,6 +112,18 @@ fn a_misspelt_system_does_not_get_the_shared_model() {
 }
 
 #[test]
+fn a_shared_formula_can_be_compared_with_bm25() {
+    let (home, file) = with_datasets();
+    let file = file.replace(SYSTEMS, "measures=AP\n");
+    home.write("e.properties", file.clone() + "formula=tf/dl\nsystems=BM25,mine").run("experiment e.properties");
+    assert_close(mean(&home, Some("odd"), "BM25"), alone(&home, "-t odd -w BM25"));
+    assert_close(mean(&home, Some("odd"), "mine"), alone(&home, "-t odd -Dformula=tf/dl"));
+
+    home.write("e.properties", file + "pipeline=BM25 >> RM3 >> BM25\nsystems=BM25,PL22");
+    home.refuses("experiment e.properties", &["no stage of the pipeline"]);
+}
+
+#[test]
 fn a_run_for_one_data_set_has_a_dash_for_the_others() {
     let (home, file) = with_datasets();
     let own = "preset=anserini\nmeasures=AP\nsystems=BM25,theirs,both,QL\nsystem.theirs.label=Theirs\n\

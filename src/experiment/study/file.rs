@@ -65,7 +65,7 @@ fn absent_from<'a>(
 
 /// The systems that run the shared model just as it is.
 fn on_shared_model<'a>(names: &'a [String], lines: &[SystemLine], shared: &Properties) -> Vec<&'a String> {
-    let model = shared.origin(&keys::MODEL).map_or("BM25".into(), |_| shared.clone().model());
+    let model = shared.clone().model();
     let has_it = |name: &str| name == model || terrier::check_model_name(name, shared).is_err();
     names.iter().filter(|name| is_bare(name, lines) && has_it(name)).collect()
 }
